@@ -1,0 +1,6 @@
+//! Turns a Terraform plan into a [`Report`]. No I/O, clock or async: equal input gives equal bytes.
+
+pub mod path;
+pub mod report;
+
+pub use report::Report;

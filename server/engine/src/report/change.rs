@@ -1,0 +1,232 @@
+//! What happens to one object.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Shown, is_false};
+use crate::path::Path;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    /// Unique in its Report, and the same for the same object in the next plan.
+    pub id: String,
+    pub address: String,
+    /// The address that the object leaves.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous_address: Option<String>,
+    pub resource_type: String,
+    pub route: Route,
+    /// What Terraform says.
+    pub actions: Vec<String>,
+    #[serde(flatten)]
+    pub name: ObjectName,
+    /// What happens to the object.
+    pub effect: Effect,
+    /// Whether the cluster is changed, also when the apply fails.
+    pub reaches_cluster: bool,
+    /// Sentences for what fields cannot say: a move, an import, objects that are not visible.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// An object that comes or goes whole has none: see `object`.
+    pub fields: Vec<Field>,
+    /// Changed settings that only Terraform reads, such as `wait_for_rollout`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<Field>,
+    /// The masked object as planned; as it was, where it is deleted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub object: Option<Shown>,
+    /// Which side of the change `object` is the only one of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub whole: Option<Side>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub related: Option<Related>,
+}
+
+impl Change {
+    /// ``Deployment shop/cart``, or the address of what is no known Kubernetes object.
+    pub fn title(&self) -> String {
+        match self.name.kind {
+            Some(_) => self.name.to_string(),
+            None => self.address.clone(),
+        }
+    }
+
+    /// Whether something changes that the Report does not show, so that two equal Reports may
+    /// stand for different plans.
+    pub fn has_hidden_changes(&self) -> bool {
+        let whole = self.whole.is_some() && self.object.as_ref().is_some_and(Shown::hides_something);
+        whole || self.fields.iter().any(Field::hides_something)
+    }
+}
+
+/// An object's identity. All of it is absent for a resource that is no Kubernetes object.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ObjectName {
+    /// The provider's alias; absent for the unaliased one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
+    /// Empty for the core group.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// Also absent while it is known only after apply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+impl ObjectName {
+    /// `namespace/name`, or the name alone.
+    pub fn qualified(&self) -> String {
+        let name = self.name.as_deref().unwrap_or("(name known after apply)");
+        match &self.namespace {
+            Some(namespace) => format!("{namespace}/{name}"),
+            None => name.to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for ObjectName {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} {}", self.kind.as_deref().unwrap_or("Object"), self.qualified())?;
+        self.cluster.iter().try_for_each(|cluster| write!(out, " in {cluster}"))
+    }
+}
+
+/// How Terraform reaches the object.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Route {
+    /// A resource such as `kubernetes_deployment_v1`.
+    Typed,
+    /// `kubernetes_manifest`.
+    Manifest,
+    /// `kubectl_manifest`.
+    Kubectl,
+    /// An object of a Helm release's rendered manifest.
+    Helm,
+    /// A `helm_release` itself: its chart, version and values.
+    HelmRelease,
+    /// A resource such as `kubernetes_labels`, which edits an object that it does not own.
+    Patch,
+    /// Any other resource, shown by its attributes.
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    // Ordered worst first.
+    Fails,
+    Delete,
+    Replace,
+    Unknown,
+    Rollout,
+    Update,
+    Create,
+    None,
+}
+
+impl Effect {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Effect::Fails => "fails",
+            Effect::Delete => "delete",
+            Effect::Replace => "replace",
+            Effect::Unknown => "unknown",
+            Effect::Rollout => "rollout",
+            Effect::Update => "update",
+            Effect::Create => "create",
+            Effect::None => "none",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Side {
+    Before,
+    After,
+}
+
+/// One difference. A list item or a subtree that comes or goes whole is one field.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    pub path: Path,
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    pub before: Option<Shown>,
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    pub after: Option<Shown>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variation: Option<Variation>,
+    /// For text of several lines: the changed lines, with a few around them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<TextLine>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub forces_replacement: bool,
+    /// `before` was set in the cluster, and this change undoes that.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub drifted: bool,
+}
+
+impl Field {
+    pub fn hides_something(&self) -> bool {
+        self.before.iter().chain(&self.after).any(Shown::hides_something)
+    }
+}
+
+/// Keeps an explicit `null` apart from an absent side.
+fn present<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Shown>, D::Error> {
+    Shown::deserialize(input).map(Some)
+}
+
+/// A difference that leaves the content as it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Variation {
+    /// The same items in another order; `before` and `after` list them.
+    Reordered,
+    /// The same document, written another way.
+    Formatting,
+}
+
+/// A line of a text diff. It lacks its number on the side that lacks the line.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TextLine {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<usize>,
+    pub text: String,
+}
+
+/// The objects around a change, changed or not. The changed object is the first.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Related {
+    pub objects: Vec<Neighbour>,
+    pub links: Vec<Link>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Neighbour {
+    #[serde(flatten)]
+    pub name: ObjectName,
+    /// The id of its change, if the plan changes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<String>,
+}
+
+/// One object relies on another. A link that holds before and not after is broken by the plan.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    /// Positions in [`Related::objects`].
+    pub from: usize,
+    pub to: usize,
+    /// A verb, such as `selects` or `mounts`.
+    pub relation: String,
+    pub before: bool,
+    pub after: bool,
+}

@@ -1,0 +1,66 @@
+//! What a rule has to say.
+
+use serde::{Deserialize, Serialize};
+
+use super::is_false;
+use crate::path::Path;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    /// Follows from the rule, its object, that object's diff and the other objects it names.
+    pub id: String,
+    pub rule: String,
+    pub severity: Severity,
+    /// The id of the change that causes it. Absent where it is about the plan or its code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<String>,
+    /// The field that causes it; empty for the object as a whole.
+    #[serde(default)]
+    pub path: Path,
+    /// What happens, in the first sentence, and then why.
+    pub message: String,
+    /// What to do instead.
+    pub remedy: String,
+    /// Terraform code, ready to paste.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snippet: Option<String>,
+    /// Advice on the code rather than on this change: shown folded, and never part of the verdict.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub checklist: bool,
+}
+
+impl Finding {
+    /// The message's first sentence, and the rest.
+    pub fn headline(&self) -> (&str, &str) {
+        let mut in_code = false;
+        for (at, character) in self.message.char_indices() {
+            in_code ^= character == '`';
+            if !in_code && self.message[at..].starts_with(". ") {
+                return (&self.message[..=at], &self.message[at + 2..]);
+            }
+        }
+        (&self.message, "")
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Severity {
+    Note,
+    /// A reviewer should look.
+    Warning,
+    /// A failure, an outage, lost data or admin rights.
+    Danger,
+}
+
+impl Severity {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Severity::Note => "note",
+            Severity::Warning => "warning",
+            Severity::Danger => "danger",
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! The result of a review, as plain data. It is a stored format: add to it, never rename.
+//!
+//! Prose (`message`, `remedy`, `notes`) holds text from the plan only between backticks, and that
+//! text holds no backtick or line break. [`spans`] splits it for a renderer.
+
+mod change;
+mod finding;
+mod prose;
+mod shown;
+
+pub use change::{Change, Effect, Field, Link, Neighbour, ObjectName, Related, Route, Side, TextLine, Variation};
+pub use finding::{Finding, Severity};
+pub use prose::{Span, code, spans};
+pub use shown::{HIDDEN_PART, Shown, Syntax};
+
+use serde::{Deserialize, Serialize};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub format_version: u32,
+    pub verdict: Verdict,
+    pub plan: PlanStatus,
+    pub changes: Vec<Change>,
+    /// Worst first, with findings of one cause side by side.
+    pub findings: Vec<Finding>,
+    /// What changed in the cluster since the last apply. Not the author's work.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub drift: Vec<Drift>,
+    /// Changed root outputs; each path starts with the output's name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<Field>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    NoChanges,
+    Ok,
+    Warning,
+    Danger,
+}
+
+impl Verdict {
+    /// The verdict of a plan whose findings have these severities.
+    pub fn of(has_changes: bool, severities: impl IntoIterator<Item = Severity>) -> Self {
+        match severities.into_iter().max() {
+            Some(Severity::Danger) => Verdict::Danger,
+            Some(Severity::Warning) => Verdict::Warning,
+            _ if has_changes => Verdict::Ok,
+            _ => Verdict::NoChanges,
+        }
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Verdict::NoChanges => "no-changes",
+            Verdict::Ok => "ok",
+            Verdict::Warning => "warning",
+            Verdict::Danger => "danger",
+        }
+    }
+}
+
+/// What the plan says about itself.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct PlanStatus {
+    /// The version of Terraform or OpenTofu that wrote it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terraform_version: Option<String>,
+    /// Planning failed: the plan cannot be applied and may lack changes.
+    pub errored: bool,
+    /// Some resources got no planned action, through `-target` or a deferral.
+    pub partial: bool,
+    /// How many resources the plan leaves as they are.
+    pub unchanged: usize,
+}
+
+/// An object that was changed or deleted outside Terraform.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Drift {
+    pub address: String,
+    #[serde(flatten)]
+    pub object: ObjectName,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub deleted: bool,
+    pub fields: Vec<Field>,
+}
+
+impl Report {
+    /// Whether the apply has anything to do.
+    pub fn has_changes(&self) -> bool {
+        !self.changes.is_empty() || !self.outputs.is_empty()
+    }
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
