@@ -1,6 +1,8 @@
 //! Turns a Terraform plan into a [`Report`]. No I/O, clock or async: equal input gives equal bytes.
 
 pub mod path;
+pub mod quantity;
 pub mod report;
+pub mod value;
 
 pub use report::Report;

@@ -1,0 +1,256 @@
+//! A value from the plan, with its marks folded in. It may hold secrets, so it cannot be serialised:
+//! only [`crate::secrets`] turns it into something that a Report can hold.
+
+mod json;
+mod map;
+
+use std::fmt;
+
+pub use compact_str::CompactString as Text;
+pub use map::Map;
+
+use crate::report::HIDDEN_PART;
+
+static NULL: Value = Value::Null;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Value {
+    #[default]
+    Null,
+    Bool(bool),
+    Number(serde_json::Number),
+    String(Text),
+    List(Vec<Value>),
+    Map(Map),
+    /// Known only after apply.
+    Unknown,
+    /// Left for the server to fill in, so no change whatever was there before.
+    ServerSet,
+    /// Wraps scalars only: a mark on a container is pushed down to its leaves.
+    Sensitive(Secrecy, Box<Value>),
+}
+
+/// Why a value is hidden.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Secrecy {
+    /// Terraform, the resource or the team's configuration marks it.
+    Marked,
+    /// It is a Secret's data.
+    SecretData,
+    /// Its name says that it is a credential.
+    Credential,
+}
+
+/// Readers see through a sensitive mark, and take a missing or mistyped value for an empty one.
+impl Value {
+    /// The value without its sensitive mark.
+    pub fn plain(&self) -> &Value {
+        match self {
+            Value::Sensitive(_, inner) => inner,
+            _ => self,
+        }
+    }
+
+    /// A member of a map; `Null` where there is none.
+    pub fn get(&self, key: &str) -> &Value {
+        self.as_map().and_then(|map| map.get(key)).unwrap_or(&NULL)
+    }
+
+    /// The value at a dotted path. Below an unknown value everything is unknown.
+    pub fn at(&self, dotted: &str) -> &Value {
+        let steps = dotted.split('.').filter(|key| !key.is_empty());
+        steps.fold(self, |value, key| if value.is_unknown() { value } else { value.get(key) })
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
+        self.as_map_mut()?.get_mut(key)
+    }
+
+    pub fn at_mut(&mut self, dotted: &str) -> Option<&mut Value> {
+        dotted.split('.').try_fold(self, |value, key| value.get_mut(key))
+    }
+
+    /// Removes a member of a map; `Null` where there is none.
+    pub fn take(&mut self, key: &str) -> Value {
+        self.as_map_mut().and_then(|map| map.remove(key)).unwrap_or_default()
+    }
+
+    /// Sets the value at a dotted path, making the maps on the way.
+    pub fn set(&mut self, dotted: &str, value: Value) {
+        if self.is_null() {
+            *self = Value::Map(Map::default());
+        }
+        let Value::Map(map) = self else { return };
+        match dotted.split_once('.') {
+            Some((key, rest)) => map.entry(key).set(rest, value),
+            None => map.insert(dotted, value),
+        }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match self.plain() {
+            Value::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        match self.plain() {
+            Value::Bool(flag) => Some(*flag),
+            _ => None,
+        }
+    }
+
+    pub fn as_i64(&self) -> Option<i64> {
+        match self.plain() {
+            Value::Number(number) => number.as_i64(),
+            _ => None,
+        }
+    }
+
+    pub fn as_map(&self) -> Option<&Map> {
+        match self {
+            Value::Map(map) => Some(map),
+            _ => None,
+        }
+    }
+
+    pub fn as_map_mut(&mut self) -> Option<&mut Map> {
+        match self {
+            Value::Map(map) => Some(map),
+            _ => None,
+        }
+    }
+
+    /// A string, number or boolean as text, marked or not. For comparing; `Display` is for quoting.
+    pub fn scalar_text(&self) -> Option<Text> {
+        match self.plain() {
+            Value::String(text) => Some(text.clone()),
+            Value::Number(number) => Some(compact_str::format_compact!("{number}")),
+            Value::Bool(flag) => Some(Text::const_new(if *flag { "true" } else { "false" })),
+            _ => None,
+        }
+    }
+
+    pub fn items(&self) -> &[Value] {
+        match self {
+            Value::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.as_map().into_iter().flat_map(Map::iter)
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Value::Null)
+    }
+
+    pub fn is_true(&self) -> bool {
+        self.as_bool() == Some(true)
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Value::Unknown)
+    }
+
+    pub fn is_sensitive(&self) -> bool {
+        matches!(self, Value::Sensitive(..))
+    }
+
+    /// Null, left to the server, or a container with nothing in it.
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Value::Null | Value::ServerSet => true,
+            Value::List(items) => items.is_empty(),
+            Value::Map(map) => map.is_empty(),
+            _ => false,
+        }
+    }
+
+    /// Whether any leaf passes the test.
+    pub fn any_leaf(&self, test: &mut impl FnMut(&Value) -> bool) -> bool {
+        match self {
+            Value::List(items) => items.iter().any(|item| item.any_leaf(test)),
+            Value::Map(map) => map.iter().any(|(_, value)| value.any_leaf(test)),
+            leaf => test(leaf),
+        }
+    }
+
+    pub fn each_leaf(&self, visit: &mut impl FnMut(&Value)) {
+        self.any_leaf(&mut |leaf| {
+            visit(leaf);
+            false
+        });
+    }
+
+    pub fn holds_unknown(&self) -> bool {
+        self.any_leaf(&mut Value::is_unknown)
+    }
+
+    pub fn holds_sensitive(&self) -> bool {
+        self.any_leaf(&mut Value::is_sensitive)
+    }
+
+    /// Marks every leaf that has no mark yet.
+    pub fn mark(&mut self, secrecy: Secrecy) {
+        match self {
+            Value::List(items) => items.iter_mut().for_each(|item| item.mark(secrecy)),
+            Value::Map(map) => map.iter_mut().for_each(|(_, value)| value.mark(secrecy)),
+            Value::Bool(_) | Value::Number(_) | Value::String(_) => {
+                *self = Value::Sensitive(secrecy, Box::new(std::mem::take(self)));
+            }
+            Value::Null | Value::Unknown | Value::ServerSet | Value::Sensitive(..) => {}
+        }
+    }
+
+    /// Gives a value that was made from `source` the mark of `source`.
+    #[must_use]
+    pub fn marked_like(mut self, source: &Value) -> Value {
+        if let Value::Sensitive(secrecy, _) = source {
+            self.mark(*secrecy);
+        }
+        self
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Value::String(text.into())
+    }
+}
+
+impl From<i64> for Value {
+    fn from(number: i64) -> Self {
+        Value::Number(number.into())
+    }
+}
+
+impl From<bool> for Value {
+    fn from(flag: bool) -> Self {
+        Value::Bool(flag)
+    }
+}
+
+/// One line for a message, with marked values hidden.
+impl fmt::Display for Value {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Value::Null => out.write_str("null"),
+            Value::Bool(flag) => flag.fmt(out),
+            Value::Number(number) => number.fmt(out),
+            Value::String(text) => out.write_str(text),
+            Value::List(items) => {
+                let items: Vec<String> = items.iter().map(Value::to_string).collect();
+                write!(out, "[{}]", items.join(", "))
+            }
+            Value::Map(map) => {
+                let entries: Vec<String> = map.iter().map(|(key, value)| format!("{key}: {value}")).collect();
+                write!(out, "{{{}}}", entries.join(", "))
+            }
+            Value::Unknown | Value::ServerSet => out.write_str("(known after apply)"),
+            Value::Sensitive(..) => out.write_str(HIDDEN_PART),
+        }
+    }
+}
