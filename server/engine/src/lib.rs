@@ -3,6 +3,9 @@
 pub mod path;
 pub mod quantity;
 pub mod report;
+pub mod route;
+pub mod schema;
+mod table;
 pub mod value;
 
 pub use report::Report;

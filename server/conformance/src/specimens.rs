@@ -1,0 +1,58 @@
+//! Valid objects of every built-in kind, which the experiments edit.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::openapi::Model;
+use crate::pointer::merge;
+
+const FILES: [&str; 5] = [
+    include_str!("../specimens/workloads.yaml"),
+    include_str!("../specimens/network.yaml"),
+    include_str!("../specimens/storage.yaml"),
+    include_str!("../specimens/cluster.yaml"),
+    // Last, because quotas and limit ranges change what the namespace admits.
+    include_str!("../specimens/policy.yaml"),
+];
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Specimen {
+    pub object: Value,
+    /// Merge patches, each of which makes another specimen of the kind.
+    #[serde(default)]
+    variants: Vec<Value>,
+    /// Valid new values, by dotted path, for fields where no plain sample is one.
+    #[serde(default)]
+    pub values: BTreeMap<String, Value>,
+    /// A status to give the object once it exists, as a controller would.
+    pub status: Option<Value>,
+    /// Creating it would disturb the lab, so it is only ever sent as a dry run.
+    #[serde(default)]
+    pub dry_run_only: bool,
+}
+
+/// Every specimen and variant, placed in the namespace. Those without a name get one that begins with it.
+pub fn all(model: &Model, namespace: &str) -> Result<Vec<Specimen>> {
+    let mut all = Vec::new();
+    for file in FILES {
+        let file = file.replace("NAMESPACE", namespace);
+        for base in serde_saphyr::from_str::<Vec<Specimen>>(&file).context("reading the specimens")? {
+            for patch in [json!({})].iter().chain(&base.variants) {
+                let mut specimen = base.clone();
+                merge(&mut specimen.object, patch);
+                if specimen.object["metadata"]["name"].is_null() {
+                    specimen.object["metadata"]["name"] = json!(format!("{namespace}-{}", all.len()));
+                }
+                if model.kind_of(&specimen.object)?.namespaced {
+                    specimen.object["metadata"]["namespace"] = json!(namespace);
+                }
+                all.push(specimen);
+            }
+        }
+    }
+    Ok(all)
+}
