@@ -98,7 +98,8 @@ impl Probe<'_> {
                     "meta.v1.ObjectMeta" => !USER_METADATA.contains(&name.as_str()),
                     _ => name == "status" && field.holds == "any",
                 };
-                if !is_the_servers && !(site.fields.is_empty() && ["apiVersion", "kind"].contains(&name.as_str())) {
+                let names_the_kind = site.fields.is_empty() && ["apiVersion", "kind"].contains(&name.as_str());
+                if !is_the_servers && !names_the_kind {
                     self.try_field(object, &stored, &site, name, field)?;
                 }
             }
