@@ -27,6 +27,19 @@ impl Step {
             _ => None,
         }
     }
+
+    /// Whether this step leads to the list's item at `position`. An item that lacks a part of the key
+    /// has its default there.
+    pub(crate) fn leads_to(&self, position: usize, item: &Shown) -> bool {
+        match self {
+            Step::Field(_) => false,
+            Step::Index(index) => *index == position,
+            Step::Item(key) => key.iter().all(|(name, value)| match item.get(name) {
+                Some(own) => own == value,
+                None => key.len() > 1 && value.to_string() == "TCP",
+            }),
+        }
+    }
 }
 
 impl From<&str> for Step {

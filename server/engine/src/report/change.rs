@@ -44,12 +44,17 @@ pub struct Change {
 }
 
 impl Change {
-    /// ``Deployment shop/cart``, or the address of what is no known Kubernetes object.
+    /// `Deployment shop/cart`, or the address of what is no known Kubernetes object.
     pub fn title(&self) -> String {
-        match self.name.kind {
-            Some(_) => self.name.to_string(),
+        match self.noun() {
+            Some(noun) => format!("{noun} {}", self.name.located()),
             None => self.address.clone(),
         }
+    }
+
+    /// The object's kind, or `Helm release`.
+    pub fn noun(&self) -> Option<&str> {
+        self.name.kind.as_deref().or((self.route == Route::HelmRelease).then_some("Helm release"))
     }
 
     /// Whether something changes that the Report does not show, so that two equal Reports may
@@ -87,12 +92,19 @@ impl ObjectName {
             None => name.to_owned(),
         }
     }
+
+    /// The qualified name, and the cluster where it has an alias.
+    pub fn located(&self) -> String {
+        match &self.cluster {
+            Some(cluster) => format!("{} in {cluster}", self.qualified()),
+            None => self.qualified(),
+        }
+    }
 }
 
 impl fmt::Display for ObjectName {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{} {}", self.kind.as_deref().unwrap_or("Object"), self.qualified())?;
-        self.cluster.iter().try_for_each(|cluster| write!(out, " in {cluster}"))
+        write!(out, "{} {}", self.kind.as_deref().unwrap_or("Object"), self.located())
     }
 }
 

@@ -1,5 +1,8 @@
 //! What a rule has to say.
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::is_false;
@@ -32,6 +35,20 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Worst first, with the findings of one change side by side. Ties keep their order.
+    pub fn sort(findings: &mut [Finding]) {
+        findings.sort_by_key(|finding| (finding.checklist, Reverse(finding.severity)));
+        let mut first_places = HashMap::new();
+        let mut place = 0;
+        findings.sort_by_cached_key(|finding| {
+            place += 1;
+            match finding.change.clone().filter(|_| !finding.checklist) {
+                Some(change) => *first_places.entry(change).or_insert(place),
+                None => place,
+            }
+        });
+    }
+
     /// The message's first sentence, and the rest.
     pub fn headline(&self) -> (&str, &str) {
         let mut in_code = false;

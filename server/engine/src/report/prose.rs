@@ -2,25 +2,21 @@
 
 use std::fmt::Display;
 
-const LONGEST_CODE: usize = 300;
-
 /// Text from the plan, fit to stand in a sentence: between backticks that it cannot close.
 pub fn code(text: impl Display) -> String {
-    let text = text.to_string();
-    let mut quoted = String::from("`");
-    quoted.extend(text.chars().take(LONGEST_CODE).map(|character| match character {
+    match on_one_line(&text.to_string()) {
+        text if text.is_empty() => "`\"\"`".to_owned(),
+        text => format!("`{text}`"),
+    }
+}
+
+pub(crate) fn on_one_line(text: &str) -> String {
+    let harmless = |character: char| match character {
         '`' => '\'',
         _ if character.is_control() => ' ',
         _ => character,
-    }));
-    if text.chars().nth(LONGEST_CODE).is_some() {
-        quoted.push('…');
-    }
-    if text.is_empty() {
-        quoted.push_str("\"\"");
-    }
-    quoted.push('`');
-    quoted
+    };
+    text.chars().map(harmless).collect()
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

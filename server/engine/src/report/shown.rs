@@ -7,6 +7,8 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value as Json;
 
+use crate::path::Step;
+
 const MARKER: &str = "$kubeplan";
 
 /// Stands in a string for a part of it that is hidden.
@@ -24,7 +26,7 @@ pub enum Shown {
     Hidden,
     /// Known only after apply.
     Unknown,
-    /// A string that a field's path goes on into. It occurs only in a change's `object`.
+    /// A string that holds a document: one that a field's path goes on into, or one with hidden values.
     Document(Syntax, Box<Shown>),
 }
 
@@ -65,6 +67,23 @@ impl Shown {
             Shown::Map(entries) => entries.iter().any(|(_, value)| value.hides_something()),
             Shown::Document(_, content) => content.hides_something(),
             _ => false,
+        }
+    }
+
+    /// The value at the end of a path.
+    pub(crate) fn at_mut(&mut self, steps: &[Step]) -> Option<&mut Shown> {
+        let Some((step, rest)) = steps.split_first() else { return Some(self) };
+        match self {
+            Shown::Document(_, content) => content.at_mut(steps),
+            Shown::Map(entries) => {
+                let key = step.as_field()?;
+                let at = entries.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok()?;
+                entries[at].1.at_mut(rest)
+            }
+            Shown::List(items) => {
+                items.iter_mut().enumerate().find(|(position, item)| step.leads_to(*position, item))?.1.at_mut(rest)
+            }
+            _ => None,
         }
     }
 

@@ -1,8 +1,10 @@
 //! A value from the plan, with its marks folded in. It may hold secrets, so it cannot be serialised:
 //! only [`crate::secrets`] turns it into something that a Report can hold.
 
+pub mod document;
 mod json;
 mod map;
+pub mod yaml;
 
 use std::fmt;
 
@@ -35,6 +37,8 @@ pub enum Value {
 pub enum Secrecy {
     /// Terraform, the resource or the team's configuration marks it.
     Marked,
+    /// It is a leaf of a document that is marked as a whole, so probably harmless itself.
+    InMarkedDocument,
     /// It is a Secret's data.
     SecretData,
     /// Its name says that it is a credential.
@@ -139,6 +143,17 @@ impl Value {
         }
     }
 
+    pub fn items_mut(&mut self) -> &mut [Value] {
+        match self {
+            Value::List(items) => items,
+            _ => &mut [],
+        }
+    }
+
+    pub fn is_container(&self) -> bool {
+        matches!(self, Value::List(_) | Value::Map(_))
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Value)> {
         self.as_map().into_iter().flat_map(Map::iter)
     }
@@ -202,6 +217,25 @@ impl Value {
                 *self = Value::Sensitive(secrecy, Box::new(std::mem::take(self)));
             }
             Value::Null | Value::Unknown | Value::ServerSet | Value::Sensitive(..) => {}
+        }
+    }
+
+    /// Takes the mark off a scalar.
+    pub fn unmark(&mut self) {
+        if let Value::Sensitive(_, inner) = self {
+            *self = std::mem::take(inner);
+        }
+    }
+
+    /// Drops the members that are `null`, at any depth.
+    pub fn drop_nulls(&mut self) {
+        match self {
+            Value::List(items) => items.iter_mut().for_each(Value::drop_nulls),
+            Value::Map(map) => map.retain(|_, value| {
+                value.drop_nulls();
+                !value.is_null()
+            }),
+            _ => {}
         }
     }
 

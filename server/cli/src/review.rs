@@ -1,0 +1,104 @@
+//! `kubeplan review`.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use clap::ValueEnum;
+use kubeplan_engine::report::Verdict;
+use kubeplan_engine::{Config, Report, render};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// What `terraform show -json PLAN` printed, or - for standard input.
+    file: PathBuf,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Exit with status 1 if the verdict is this or worse.
+    #[arg(long, value_enum)]
+    fail_on: Option<FailOn>,
+    /// The team's settings, as in .github/kubeplan.yml.
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The stack's name, for the ignores in --config.
+    #[arg(long, value_name = "NAME", default_value = "default")]
+    stack: String,
+    /// Refuse a larger plan.
+    #[arg(long, value_name = "BYTES", env = "KUBEPLAN_MAX_PLAN_BYTES", default_value_t = 256 << 20)]
+    max_plan_bytes: u64,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Markdown,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FailOn {
+    Warning,
+    Danger,
+}
+
+impl FailOn {
+    pub fn is_reached_by(self, verdict: Verdict) -> bool {
+        match self {
+            FailOn::Warning => verdict >= Verdict::Warning,
+            FailOn::Danger => verdict >= Verdict::Danger,
+        }
+    }
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+    let config = arguments.config.as_deref().map(read_config).transpose()?.unwrap_or_default();
+    let plan = read_plan(&arguments.file, arguments.max_plan_bytes)
+        .with_context(|| format!("cannot read {}", arguments.file.display()))?;
+    let mut report = kubeplan_engine::review(&plan, &config)?;
+    drop(plan);
+    config.apply(&mut report, &arguments.stack);
+    match print(&report, arguments.format) {
+        // The reader has seen enough, as `head` does.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+        printed => printed.context("cannot write the review")?,
+    }
+    Ok(ExitCode::from(u8::from(arguments.fail_on.is_some_and(|level| level.is_reached_by(report.verdict)))))
+}
+
+fn read_config(path: &Path) -> anyhow::Result<Config> {
+    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(Config::parse(&text).unwrap_or_else(|mistake| {
+        let mistake = render::printable(&mistake.to_string()).into_owned();
+        eprintln!("kubeplan: {}, {mistake}. Going on with the defaults.", path.display());
+        Config::default()
+    }))
+}
+
+fn read_plan(path: &Path, limit: u64) -> anyhow::Result<Vec<u8>> {
+    let (source, size): (Box<dyn Read>, u64) = match path == Path::new("-") {
+        true => (Box::new(io::stdin().lock()), 0),
+        false => (Box::new(File::open(path)?), fs::metadata(path)?.len()),
+    };
+    let too_large = || format!("it is larger than {limit} bytes; --max-plan-bytes raises that limit");
+    ensure!(size <= limit, too_large());
+    let mut plan = Vec::with_capacity(usize::try_from(size)? + 1);
+    source.take(limit.saturating_add(1)).read_to_end(&mut plan)?;
+    ensure!(plan.len() as u64 <= limit, too_large());
+    Ok(plan)
+}
+
+fn print(report: &Report, format: Format) -> io::Result<()> {
+    let colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match format {
+        Format::Text => out.write_all(render::text(report, colour).as_bytes())?,
+        Format::Markdown => out.write_all(render::markdown(report).as_bytes())?,
+        Format::Json => {
+            serde_json::to_writer(&mut out, report)?;
+            writeln!(out)?;
+        }
+    }
+    out.flush()
+}

@@ -1,0 +1,149 @@
+//! `.github/kubeplan.yml`: how a team tunes its reviews.
+
+mod pattern;
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use serde::Deserialize;
+
+pub use pattern::{FieldSelector, NamePattern, PathPattern};
+
+use crate::report::{Finding, ObjectName, Report, Severity, Verdict};
+use crate::rules;
+use pattern::allows;
+
+const LARGEST: usize = 256 << 10;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    pub(crate) kubernetes_version: Option<KubernetesVersion>,
+    rules: BTreeMap<RuleId, Level>,
+    ignore: Vec<Ignore>,
+    /// Fields left out of diffs.
+    pub(crate) omit: Vec<FieldSelector>,
+    /// Fields whose values are secret.
+    pub(crate) hide: Vec<FieldSelector>,
+    /// Fields of custom resources that cannot be updated.
+    pub(crate) immutable: Vec<FieldSelector>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {message}")]
+pub struct ConfigError {
+    pub line: u64,
+    pub message: String,
+}
+
+/// The minor version of Kubernetes 1.x.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct KubernetesVersion(pub u32);
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+struct RuleId(String);
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Level {
+    Off,
+    Note,
+    Warning,
+    Danger,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Ignore {
+    rule: Option<RuleId>,
+    stack: Option<NamePattern>,
+    kind: Option<NamePattern>,
+    namespace: Option<NamePattern>,
+    name: Option<NamePattern>,
+    address: Option<NamePattern>,
+    /// Required, for whoever reads the file next.
+    #[serde(rename = "reason")]
+    _reason: String,
+}
+
+impl Config {
+    pub fn parse(text: &str) -> Result<Self, ConfigError> {
+        if text.len() > LARGEST {
+            return Err(ConfigError { line: 1, message: format!("the file is larger than {} KiB", LARGEST >> 10) });
+        }
+        let parsed: Result<Option<Config>, _> = serde_saphyr::from_str(text);
+        parsed.map(Option::unwrap_or_default).map_err(|error| {
+            let message = error.without_snippet().to_string();
+            let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message).to_owned();
+            ConfigError { line: error.location().map_or(1, |location| location.line()), message }
+        })
+    }
+
+    /// The severity that the team gives a finding about `object`; none where it is off or ignored.
+    pub fn severity(&self, finding: &Finding, object: Option<&ObjectName>, stack: &str) -> Option<Severity> {
+        if self.ignore.iter().any(|ignore| ignore.matches(finding, object, stack)) {
+            return None;
+        }
+        match self.rules.iter().find(|(rule, _)| rule.0 == finding.rule).map(|(_, level)| level) {
+            Some(Level::Off) => None,
+            None => Some(finding.severity),
+            Some(Level::Note) => Some(Severity::Note),
+            Some(Level::Warning) => Some(Severity::Warning),
+            Some(Level::Danger) => Some(Severity::Danger),
+        }
+    }
+
+    /// Applies the team's severities and ignores to a Report, and works its verdict out again.
+    pub fn apply(&self, report: &mut Report, stack: &str) {
+        let objects: HashMap<&str, &ObjectName> =
+            report.changes.iter().map(|change| (&*change.id, &change.name)).collect();
+        let mut is_reranked = false;
+        report.findings.retain_mut(|finding| {
+            let object = finding.change.as_deref().and_then(|id| objects.get(id)).copied();
+            let severity = self.severity(finding, object, stack);
+            is_reranked |= severity != Some(finding.severity);
+            finding.severity = severity.unwrap_or(finding.severity);
+            finding.checklist &= finding.severity == Severity::Note;
+            severity.is_some()
+        });
+        if is_reranked {
+            Finding::sort(&mut report.findings);
+            report.verdict =
+                Verdict::of(report.has_changes() || report.plan.errored, report.findings.iter().map(|f| f.severity));
+        }
+    }
+}
+
+impl Ignore {
+    fn matches(&self, finding: &Finding, object: Option<&ObjectName>, stack: &str) -> bool {
+        let part = |of: fn(&ObjectName) -> &Option<String>| object.and_then(|object| of(object).as_deref());
+        self.rule.as_ref().is_none_or(|rule| rule.0 == finding.rule)
+            && allows(self.stack.as_ref(), Some(stack))
+            && allows(self.kind.as_ref(), part(|object| &object.kind))
+            && allows(self.namespace.as_ref(), part(|object| &object.namespace))
+            && allows(self.name.as_ref(), part(|object| &object.name))
+            && allows(self.address.as_ref(), finding.address.as_deref())
+    }
+}
+
+impl TryFrom<String> for RuleId {
+    type Error = String;
+
+    fn try_from(id: String) -> Result<Self, String> {
+        let rule = rules::find(&id).ok_or_else(|| format!("there is no rule `{id}`; `kubeplan explain` lists them"))?;
+        Ok(RuleId(rule.id.to_owned()))
+    }
+}
+
+impl TryFrom<String> for KubernetesVersion {
+    type Error = String;
+
+    fn try_from(version: String) -> Result<Self, String> {
+        let minor =
+            version.trim_start_matches('v').strip_prefix("1.").and_then(|rest| rest.split('.').next()?.parse().ok());
+        minor.map(KubernetesVersion).ok_or_else(|| format!("`{version}` is no Kubernetes version, such as \"1.33\""))
+    }
+}

@@ -1,0 +1,108 @@
+//! Patterns in the configuration file: globs over names, and paths to fields.
+
+use globset::{Glob, GlobMatcher};
+use serde::Deserialize;
+
+use crate::path::Path;
+use crate::report::ObjectName;
+use crate::value::{Secrecy, Value};
+
+/// `*` stands for any text. Brackets stand for themselves, since addresses have them.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct NamePattern(GlobMatcher);
+
+impl TryFrom<String> for NamePattern {
+    type Error = globset::Error;
+
+    fn try_from(pattern: String) -> Result<Self, Self::Error> {
+        let parts: Vec<String> = pattern.split('*').map(globset::escape).collect();
+        Ok(NamePattern(Glob::new(&parts.join("*").replace("**", "*"))?.compile_matcher()))
+    }
+}
+
+impl NamePattern {
+    pub fn matches(&self, name: &str) -> bool {
+        self.0.is_match(name)
+    }
+}
+
+/// An absent pattern matches everything; a given one never matches what has no such name.
+pub(super) fn allows(pattern: Option<&NamePattern>, name: Option<&str>) -> bool {
+    pattern.is_none_or(|pattern| name.is_some_and(|name| pattern.matches(name)))
+}
+
+/// Such as `metadata.labels["helm.sh/chart"]` or `data.*`. List items are passed over.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct PathPattern(Vec<NamePattern>);
+
+impl TryFrom<String> for PathPattern {
+    type Error = String;
+
+    fn try_from(pattern: String) -> Result<Self, String> {
+        let mistake = || format!("`{pattern}` is no field path, such as metadata.labels[\"helm.sh/chart\"]");
+        let (mut rest, mut fields) = (pattern.as_str(), Vec::new());
+        while !rest.is_empty() {
+            let (field, after) = match rest.strip_prefix("[\"") {
+                Some(quoted) => quoted.split_once("\"]").ok_or_else(mistake)?,
+                None => rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len())),
+            };
+            if field.is_empty() {
+                return Err(mistake());
+            }
+            fields.push(NamePattern::try_from(field.to_owned()).map_err(|_| mistake())?);
+            let after = after.strip_prefix("[*]").unwrap_or(after);
+            rest = after.strip_prefix('.').unwrap_or(after);
+        }
+        if fields.is_empty() { Err(mistake()) } else { Ok(PathPattern(fields)) }
+    }
+}
+
+impl PathPattern {
+    /// Whether the path is a matching field or lies below one.
+    pub fn covers(&self, path: &Path) -> bool {
+        let mut fields = path.fields();
+        self.0.iter().all(|pattern| fields.next().is_some_and(|field| pattern.matches(field)))
+    }
+
+    /// Whether a change at the path can alter a matching field.
+    pub fn touches(&self, path: &Path) -> bool {
+        self.0.iter().zip(path.fields()).all(|(pattern, field)| pattern.matches(field))
+    }
+
+    /// Marks the matching values. A path that goes on into a string marks the string.
+    pub(crate) fn mark(&self, object: &mut Value) {
+        mark(&self.0, object);
+    }
+}
+
+fn mark(patterns: &[NamePattern], value: &mut Value) {
+    match (patterns, value) {
+        ([_, ..], Value::List(items)) => items.iter_mut().for_each(|item| mark(patterns, item)),
+        ([pattern, rest @ ..], Value::Map(map)) => {
+            map.iter_mut().filter(|(key, _)| pattern.matches(key)).for_each(|(_, member)| mark(rest, member));
+        }
+        (_, value) => value.mark(Secrecy::Marked),
+    }
+}
+
+/// A field, of every object or only of some.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FieldSelector {
+    pub path: PathPattern,
+    group: Option<NamePattern>,
+    kind: Option<NamePattern>,
+    namespace: Option<NamePattern>,
+    name: Option<NamePattern>,
+}
+
+impl FieldSelector {
+    pub fn applies_to(&self, object: &ObjectName) -> bool {
+        allows(self.group.as_ref(), object.group.as_deref())
+            && allows(self.kind.as_ref(), object.kind.as_deref())
+            && allows(self.namespace.as_ref(), object.namespace.as_deref())
+            && allows(self.name.as_ref(), object.name.as_deref())
+    }
+}

@@ -1,0 +1,216 @@
+//! Pairs the items of two lists: by the schema's keys, else by a unique name, else by alignment.
+
+use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::{Guide, Walk};
+use crate::path::Step;
+use crate::report::{Shown, Variation};
+use crate::value::{Text, Value};
+
+/// What authors identify items by, where no schema says.
+const USUAL_KEYS: [&str; 3] = ["name", "key", "id"];
+/// How far ahead alignment looks for the item that a changed one has become.
+const LOOKAHEAD: usize = 32;
+
+/// Positions in the old and the new list.
+type Pair = (Option<usize>, Option<usize>);
+
+impl Walk<'_> {
+    pub(super) fn lists(&mut self, old: &[Value], new: &[Value], guide: Guide<'_>) {
+        let declared = guide.keys();
+        let candidates = (!declared.is_empty()).then_some(declared).into_iter().chain(USUAL_KEYS.map(|key| vec![key]));
+        for fields in candidates {
+            let keys = Keys { fields, item: guide.item() };
+            if let Some((old_keys, new_keys)) = keys.of_all(old).zip(keys.of_all(new)) {
+                return self.by_key(
+                    Listed { items: old, keys: old_keys },
+                    Listed { items: new, keys: new_keys },
+                    &keys,
+                    guide,
+                );
+            }
+        }
+        self.by_alignment(old, new, guide);
+    }
+
+    fn by_key(&mut self, old: Listed<'_>, new: Listed<'_>, keys: &Keys<'_>, guide: Guide<'_>) {
+        let old_places: HashMap<&Text, usize> = old.keys.iter().zip(0..).collect();
+        let mut sources: Vec<Option<usize>> = new.keys.iter().map(|key| old_places.get(key).copied()).collect();
+        let kept: Vec<usize> = sources.iter().flatten().copied().collect();
+        let mut is_gone = vec![true; old.items.len()];
+        kept.iter().for_each(|at| is_gone[*at] = false);
+
+        // An item whose key is edited is still that item.
+        for (at, source) in sources.iter_mut().enumerate().filter(|(_, source)| source.is_none()) {
+            let nearby = at.saturating_sub(LOOKAHEAD)..old.items.len().min(at + LOOKAHEAD);
+            let is_origin =
+                |from: &usize| is_gone[*from] && keys.is_rekeyed(&old.items[*from], &new.items[at], *from == at);
+            *source = nearby.into_iter().find(is_origin);
+            source.iter().for_each(|from| is_gone[*from] = false);
+        }
+        for item in old.items.iter().zip(is_gone).filter_map(|(item, is_gone)| is_gone.then_some(item)) {
+            self.below(keys.step(item), |walk| walk.record(Some(item), None, keys.item));
+        }
+        for (item, source) in new.items.iter().zip(sources) {
+            match source.map(|from| &old.items[from]) {
+                Some(was) if was == item && !item.holds_unknown() => {}
+                Some(was) => self.below(keys.step(item), |walk| walk.values(was, item, keys.item)),
+                None => self.below(keys.step(item), |walk| walk.record(None, Some(item), keys.item)),
+            }
+        }
+        if !kept.is_sorted() && !guide.is_set() {
+            let listed =
+                |order: &[usize]| Value::List(order.iter().map(|at| Value::String(old.keys[*at].clone())).collect());
+            let mut old_order = kept.clone();
+            old_order.sort_unstable();
+            self.push(Some(listed(&old_order)), Some(listed(&kept)), Some(Variation::Reordered));
+        }
+    }
+
+    fn by_alignment(&mut self, old: &[Value], new: &[Value], guide: Guide<'_>) {
+        let item = guide.item();
+        let prints = |items: &[Value]| items.iter().map(|value| item.fingerprint(value)).collect::<Vec<_>>();
+        let (old_prints, new_prints) = (prints(old), prints(new));
+        let sorted = |prints: &[u64]| {
+            let mut sorted = prints.to_vec();
+            sorted.sort_unstable();
+            sorted
+        };
+        if old_prints != new_prints
+            && sorted(&old_prints) == sorted(&new_prints)
+            && !new.iter().any(Value::holds_unknown)
+        {
+            if !guide.is_set() {
+                self.record(Some(&Value::List(old.to_vec())), Some(&Value::List(new.to_vec())), guide);
+                self.diff.edits.last_mut().into_iter().for_each(|edit| edit.variation = Some(Variation::Reordered));
+            }
+            return;
+        }
+        let pairs = if guide.is_set() {
+            unordered(&old_prints, &new_prints)
+        } else {
+            aligned(old, new, &old_prints, &new_prints)
+        };
+        for (from, to) in pairs {
+            self.below(Step::Index(to.or(from).unwrap_or_default()), |walk| match (from, to) {
+                (Some(from), Some(to)) => walk.values(&old[from], &new[to], item),
+                _ => walk.record(from.map(|at| &old[at]), to.map(|at| &new[at]), item),
+            });
+        }
+    }
+}
+
+struct Listed<'a> {
+    items: &'a [Value],
+    keys: Vec<Text>,
+}
+
+struct Keys<'a> {
+    fields: Vec<&'a str>,
+    item: Guide<'a>,
+}
+
+impl<'a> Keys<'a> {
+    fn parts<'v>(&'v self, item: &'v Value) -> impl Iterator<Item = (&'a str, &'v Value)> {
+        self.fields.iter().map(move |field| match item.get(field) {
+            Value::Null | Value::ServerSet => (*field, self.item.member(field).default().unwrap_or(&Value::Null)),
+            value => (*field, value),
+        })
+    }
+
+    /// Each item's key, if all are known, distinct and not secret: a key shows in the path.
+    fn of_all(&self, items: &[Value]) -> Option<Vec<Text>> {
+        let key = |item: &Value| {
+            let parts = self.parts(item).map(|(_, part)| part.scalar_text().filter(|_| !part.is_sensitive()));
+            Some(Text::from(parts.collect::<Option<Vec<_>>>()?.join("/")))
+        };
+        let keys: Vec<Text> = items.iter().map(key).collect::<Option<_>>()?;
+        (keys.len() < 2 || keys.iter().collect::<HashSet<_>>().len() == keys.len()).then_some(keys)
+    }
+
+    fn step(&self, item: &Value) -> Step {
+        let shown = |part: &Value| match part {
+            Value::Number(number) => Shown::Number(number.clone()),
+            Value::Bool(flag) => Shown::Bool(*flag),
+            other => Shown::String(other.to_string().into()),
+        };
+        Step::Item(self.parts(item).map(|(field, part)| (field.into(), shown(part))).collect())
+    }
+
+    fn is_rekeyed(&self, old: &Value, new: &Value, same_position: bool) -> bool {
+        if self.fields != ["name"] {
+            let is_unnamed = old.get("name").is_null() && new.get("name").is_null();
+            return old.get("name") == new.get("name") && (same_position || !is_unnamed);
+        }
+        let unnamed = |item: &Value| {
+            let mut rest = item.clone();
+            rest.take("name");
+            self.item.fingerprint(&rest)
+        };
+        same_position && unnamed(old) == unnamed(new)
+    }
+}
+
+fn unordered(old: &[u64], new: &[u64]) -> Vec<Pair> {
+    let only_in = |own: &[u64], other: &[u64]| {
+        let other: HashSet<&u64> = other.iter().collect();
+        (0..own.len()).filter(|at| !other.contains(&own[*at])).collect::<Vec<_>>()
+    };
+    match (&only_in(old, new)[..], &only_in(new, old)[..]) {
+        ([from], [to]) => vec![(Some(*from), Some(*to))],
+        (gone, come) => {
+            gone.iter().map(|at| (Some(*at), None)).chain(come.iter().map(|at| (None, Some(*at)))).collect()
+        }
+    }
+}
+
+fn aligned(old: &[Value], new: &[Value], old_prints: &[u64], new_prints: &[u64]) -> Vec<Pair> {
+    let mut pairs = Vec::new();
+    let (mut from, mut to) = (0, 0);
+    for step in capture_diff_slices(Algorithm::Myers, old_prints, new_prints) {
+        if let (DiffTag::Equal, old_range, new_range) = step.as_tag_tuple() {
+            pair_changed(old, new, from..old_range.start, to..new_range.start, &mut pairs);
+            (from, to) = (old_range.end, new_range.end);
+            pairs.extend(old_range.map(Some).zip(new_range.map(Some)));
+        }
+    }
+    pair_changed(old, new, from..old.len(), to..new.len(), &mut pairs);
+    pairs
+}
+
+/// Between two equal stretches, pairs each item with the one most like it, keeping their order.
+fn pair_changed(old: &[Value], new: &[Value], gone: Range<usize>, mut come: Range<usize>, pairs: &mut Vec<Pair>) {
+    if gone.len() == come.len() {
+        return pairs.extend(gone.map(Some).zip(come.map(Some)));
+    }
+    let last = gone.end;
+    for from in gone {
+        let candidates = come.clone().take(LOOKAHEAD).map(|to| (likeness(&old[from], &new[to]), to));
+        let best = candidates.rev().max_by_key(|(likeness, _)| *likeness).filter(|(likeness, _)| *likeness > 0);
+        let has_rival = |(own, to): &(usize, usize)| {
+            (from + 1..last).take(LOOKAHEAD).any(|at| likeness(&old[at], &new[*to]) > *own)
+        };
+        match best.filter(|best| !has_rival(best)) {
+            Some((_, to)) => {
+                pairs.extend((come.start..to).map(|at| (None, Some(at))));
+                pairs.push((Some(from), Some(to)));
+                come.start = to + 1;
+            }
+            None => pairs.push((Some(from), None)),
+        }
+    }
+    pairs.extend(come.map(|at| (None, Some(at))));
+}
+
+/// How many leaves two values share; `--flag=a` is like `--flag=b`.
+fn likeness(old: &Value, new: &Value) -> usize {
+    let flag = |value: &Value| value.as_str()?.split_once('=').map(|(flag, _)| Text::from(flag));
+    match (old.plain(), new.plain()) {
+        (Value::Map(map), Value::Map(_)) => map.iter().map(|(key, member)| likeness(member, new.get(key))).sum(),
+        (Value::List(old), Value::List(new)) => old.iter().zip(new).map(|(old, new)| likeness(old, new)).sum(),
+        (old, new) => usize::from(old == new || flag(old).is_some() && flag(old) == flag(new)),
+    }
+}

@@ -1,0 +1,100 @@
+//! Finds the plan in a file as CI saved it, or says what the file is instead.
+
+use std::borrow::Cow;
+
+use super::shape::RawPlan;
+
+const HOW: &str = "Run `terraform plan -out tfplan`, then `terraform show -json tfplan`.";
+
+/// Why the input cannot be reviewed. It never quotes the input.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum InputError {
+    #[error("The input is empty. {HOW}")]
+    Empty,
+    #[error("This is a binary plan file. Run `terraform show -json` on it, in the folder where it was planned.")]
+    BinaryPlan,
+    #[error("This is a compressed file. Unpack it, to give what `terraform show -json tfplan` printed.")]
+    Compressed,
+    #[error("This is Terraform state, not a plan: `terraform show -json` prints state when given no plan file. {HOW}")]
+    State,
+    #[error("This is the log of `terraform plan -json`, which holds no values. {HOW}")]
+    StreamingLog,
+    #[error("This is a plan as text for people, not as JSON. {HOW}")]
+    HumanPlan,
+    #[error("This is an error message from Terraform, not a plan. Mend that error. {HOW}")]
+    Diagnostics,
+    #[error(
+        "This holds several plans. Give each stack's `terraform show -json tfplan` on its own; Terragrunt writes a file for each with `--json-out-dir`."
+    )]
+    SeveralPlans,
+    #[error("The plan's JSON is cut off. Run `terraform show -json tfplan` again, and keep all of its output.")]
+    CutOff,
+    #[error("This is not valid JSON (line {line}, column {column}). {HOW}")]
+    InvalidJson { line: usize, column: usize },
+    #[error("This JSON does not have a plan's shape, or is nested too deeply (line {line}, column {column}). {HOW}")]
+    WrongShape { line: usize, column: usize },
+    #[error("This is not a Terraform plan in JSON. {HOW}")]
+    NotAPlan,
+    #[error("The plan has format version {0}.x, and this kubeplan reads 0.x and 1.x. Upgrade kubeplan.")]
+    NewerFormat(u64),
+}
+
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, InputError> {
+    match bytes {
+        [b'P', b'K', 3, 4, ..] => Err(InputError::BinaryPlan),
+        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => Err(InputError::Compressed),
+        _ => Ok(encoding_rs::UTF_8.decode(bytes).0),
+    }
+}
+
+/// Wrappers put their own lines before and after the JSON; those are passed over.
+pub fn parse(text: &str) -> Result<RawPlan<'_>, InputError> {
+    let json = next_object(text).ok_or_else(|| what_text_is(text))?;
+    let mut values = serde_json::Deserializer::from_str(json).into_iter::<RawPlan>();
+    let plan = values.next().ok_or(InputError::Empty)?.map_err(|error| {
+        let skipped_lines = text[..text.len() - json.len()].matches('\n').count();
+        let (line, column) = (error.line() + skipped_lines, error.column());
+        match error.classify() {
+            serde_json::error::Category::Eof => InputError::CutOff,
+            serde_json::error::Category::Data => InputError::WrongShape { line, column },
+            _ if json.trim_end().lines().count() == error.line() && column == 0 => InputError::CutOff,
+            _ if json.lines().count() < error.line() => InputError::CutOff,
+            _ => InputError::InvalidJson { line, column },
+        }
+    })?;
+    if plan.log_level.is_some() {
+        return Err(InputError::StreamingLog);
+    }
+    let major = plan.format_version.as_str().and_then(|version| version.split('.').next()?.parse().ok());
+    if let Some(major) = major.filter(|major| *major > 1) {
+        return Err(InputError::NewerFormat(major));
+    }
+    if plan.planned_values.is_none() && plan.resource_changes.is_none() && plan.errored.is_none() {
+        let is_state = plan.lineage.is_some() || plan.values.is_some() || json.trim().len() < 40 && major.is_some();
+        return Err(if is_state { InputError::State } else { InputError::NotAPlan });
+    }
+    if next_object(&json[values.byte_offset()..]).is_some() {
+        return Err(InputError::SeveralPlans);
+    }
+    Ok(plan)
+}
+
+/// The text from the first line that opens a JSON object.
+fn next_object(text: &str) -> Option<&str> {
+    let text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    if text.starts_with('{') { Some(text) } else { text.find("\n{").map(|at| &text[at + 1..]) }
+}
+
+fn what_text_is(text: &str) -> InputError {
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+    match () {
+        () if text.trim().is_empty() => InputError::Empty,
+        () if text.trim_start().starts_with('[') && says(&["\"planned_values\""]) => InputError::SeveralPlans,
+        () if says(&["will perform the following actions", "No changes.", " to add, ", "Changes to Outputs:"]) => {
+            InputError::HumanPlan
+        }
+        () if says(&["Error: "]) => InputError::Diagnostics,
+        () => InputError::NotAPlan,
+    }
+}

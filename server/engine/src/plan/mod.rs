@@ -1,0 +1,188 @@
+//! Reads `terraform show -json` into resources whose values carry their marks.
+
+pub mod configuration;
+mod input;
+mod marks;
+mod resource;
+mod shape;
+
+use foldhash::HashMap;
+
+pub use configuration::Configuration;
+pub use input::{InputError, decode};
+pub use resource::{Operation, Resource};
+
+use crate::secrets::{self, Gathered};
+use crate::value::Value;
+use shape::{Raw, RawChange, RawResource, RawStateResource};
+
+/// What holds for the plan as a whole.
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub terraform_version: Option<String>,
+    pub errored: bool,
+    /// Terraform says that another round is needed.
+    pub incomplete: bool,
+    pub configuration: Configuration,
+    /// The addresses of provider actions that the apply runs.
+    pub invoked_actions: Vec<String>,
+    /// The changed outputs, by name.
+    pub outputs: Sides,
+}
+
+/// A resource's attributes. A side that does not exist is `Null`, as is `before` where nothing changes.
+#[derive(Debug, Default)]
+pub struct Sides {
+    pub before: Value,
+    pub after: Value,
+}
+
+/// A resource whose values are still text, so that only one is parsed at a time.
+pub struct Entry<'a> {
+    pub resource: Resource,
+    change: RawChange<'a>,
+}
+
+pub struct Reading<'a> {
+    pub plan: Plan,
+    pub changes: Vec<Entry<'a>>,
+    pub drift: Vec<Entry<'a>>,
+}
+
+pub fn read<'a>(text: &'a str, secrets: &mut Gathered) -> Result<Reading<'a>, InputError> {
+    let raw = input::parse(text)?;
+    let configuration = Configuration::read(raw.configuration, &raw.variables, secrets);
+    let entry = |raw: RawResource<'a>| Entry { resource: Resource::new(&raw, &configuration), change: raw.change };
+    let lasts = |raw: &RawResource<'_>| raw.mode.as_str() != Some("ephemeral");
+
+    let mut changes: Vec<Entry> = raw.resource_changes.into_iter().flatten().filter(lasts).map(entry).collect();
+    for deferral in raw.deferred_changes.into_iter().flatten() {
+        let mut deferred = entry(deferral.resource_change);
+        deferred.resource.deferred = Some(deferral.reason);
+        changes.push(deferred);
+    }
+    let state = raw.prior_state.unwrap_or_default().values;
+    for (_, output) in state.outputs.entries().filter(|(_, output)| output.get("sensitive").is_true()) {
+        secrets.add_leaves(output.get("value"));
+    }
+    for raw in read_state(state.root_module.into_resources(), &changes, secrets) {
+        let mut unplanned = entry(raw);
+        unplanned.resource.is_planned = false;
+        changes.push(unplanned);
+    }
+
+    // Like Terraform, show other providers' drift only where it feeds a change.
+    let relevant: foldhash::HashSet<_> =
+        raw.relevant_attributes.items().iter().filter_map(|item| item.get("resource").as_str()).collect();
+    let matters = |raw: &RawResource<'_>| {
+        raw.resource_type.starts_with("kube") || raw.resource_type == "helm_release" || relevant.contains(&*raw.address)
+    };
+    let drift = raw.resource_drift.into_iter().flatten().filter(matters).map(entry).collect();
+
+    let plan = Plan {
+        terraform_version: raw.terraform_version.as_str().map(str::to_owned),
+        errored: raw.errored == Some(true),
+        incomplete: raw.complete == Some(false),
+        invoked_actions: raw
+            .action_invocations
+            .items()
+            .iter()
+            .map(|action| action.get("address").to_string())
+            .collect(),
+        outputs: read_outputs(raw.output_changes.into_iter().flatten(), secrets),
+        configuration,
+    };
+    Ok(Reading { plan, changes, drift })
+}
+
+impl Entry<'_> {
+    /// Fails for values nested past serde_json's limit of 128 levels.
+    pub fn sides(&self, secrets: &mut Gathered) -> serde_json::Result<Sides> {
+        let (change, resource_type) = (&self.change, &self.resource.resource_type);
+        if self.resource.operation != Operation::Keep {
+            return read_sides(change, resource_type, secrets);
+        }
+        let mut after = read_marked(change.after.or(change.before), change.after_sensitive, resource_type, secrets)?;
+        if text(change.before_sensitive) != text(change.after_sensitive) {
+            marks::apply_sensitive(&mut after, change.before_sensitive, resource_type)?;
+            secrets.add_marked(&after);
+        }
+        Ok(Sides { before: Value::Null, after })
+    }
+}
+
+fn text(raw: Raw<'_>) -> Option<&str> {
+    raw.map(|raw| raw.get())
+}
+
+fn read_sides(change: &RawChange<'_>, resource_type: &str, secrets: &mut Gathered) -> serde_json::Result<Sides> {
+    let before = read_marked(change.before, change.before_sensitive, resource_type, secrets)?;
+    let mut after = read_marked(change.after, change.after_sensitive, resource_type, secrets)?;
+    marks::apply_unknown(&mut after, change.after_unknown)?;
+    Ok(Sides { before, after })
+}
+
+fn read_marked(
+    raw: Raw<'_>,
+    mirror: Raw<'_>,
+    resource_type: &str,
+    secrets: &mut Gathered,
+) -> serde_json::Result<Value> {
+    let mut value = marks::read(raw)?;
+    if marks::marks_something(mirror) {
+        marks::apply_sensitive(&mut value, mirror, resource_type)?;
+        secrets.add_marked(&value);
+    }
+    Ok(value)
+}
+
+/// Gathers the state's secrets, and returns the managed resources that the plan does not list.
+fn read_state<'a>(
+    state: Vec<RawStateResource<'a>>,
+    changes: &[Entry<'_>],
+    secrets: &mut Gathered,
+) -> Vec<RawResource<'a>> {
+    let mut planned = HashMap::default();
+    for Entry { resource, change } in changes {
+        for address in resource.previous_address.iter().chain([&resource.address]) {
+            planned.insert(address.as_str(), text(change.before_sensitive));
+        }
+    }
+    let mut unplanned = Vec::new();
+    for resource in state {
+        let (values, mirror) = (resource.values, resource.sensitive_values);
+        let is_data = resource.mode.as_str() == Some("data");
+        match planned.get(&*resource.address) {
+            None if !is_data => unplanned.push(RawResource {
+                address: resource.address.into_owned(),
+                resource_type: resource.resource_type.into_owned(),
+                change: RawChange {
+                    actions: Value::List(vec!["no-op".into()]),
+                    after: values,
+                    after_sensitive: mirror,
+                    ..RawChange::default()
+                },
+                ..RawResource::default()
+            }),
+            Some(known) if !is_data && (*known == text(mirror) || !marks::marks_something(mirror)) => {}
+            _ => {
+                if let Ok(mut value) = read_marked(values, mirror, &resource.resource_type, secrets) {
+                    secrets::conceal_attributes(&resource.resource_type, &mut value, secrets);
+                }
+            }
+        }
+    }
+    unplanned
+}
+
+fn read_outputs<'a>(outputs: impl Iterator<Item = (String, RawChange<'a>)>, secrets: &mut Gathered) -> Sides {
+    let (mut before, mut after) = (Vec::new(), Vec::new());
+    for (name, change) in outputs {
+        let sides = read_sides(&change, "", secrets).unwrap_or(Sides { before: Value::Null, after: Value::Unknown });
+        if change.actions.items() != [Value::from("no-op")] {
+            before.push((name.as_str().into(), sides.before));
+            after.push((name.into(), sides.after));
+        }
+    }
+    Sides { before: Value::Map(before.into()), after: Value::Map(after.into()) }
+}

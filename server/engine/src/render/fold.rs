@@ -1,0 +1,49 @@
+//! The same edit on many objects, such as a chart's version label, is shown once.
+
+use foldhash::HashMap;
+
+use crate::report::{Change, Field, Shown};
+
+const LEAST_OBJECTS: usize = 3;
+
+pub struct Folded<'a> {
+    pub folds: Vec<Fold<'a>>,
+    /// For each change, in order, the fields that are in no fold.
+    pub own_fields: Vec<Vec<&'a Field>>,
+}
+
+pub struct Fold<'a> {
+    pub field: &'a Field,
+    pub changes: Vec<&'a Change>,
+}
+
+pub fn fold<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Folded<'a> {
+    let mut folds: Vec<Fold> = Vec::new();
+    let mut places = HashMap::default();
+    let mut placed = Vec::new();
+    for change in changes {
+        let place = |field: &'a Field| {
+            let at = *places.entry(key(field)?).or_insert_with(|| {
+                folds.push(Fold { field, changes: Vec::new() });
+                folds.len() - 1
+            });
+            folds[at].changes.push(change);
+            Some(at)
+        };
+        placed.push(change.fields.iter().zip(change.fields.iter().map(place)).collect::<Vec<_>>());
+    }
+    let is_own = |(_, at): &(&Field, Option<usize>)| at.is_none_or(|at| folds[at].changes.len() < LEAST_OBJECTS);
+    let own_fields =
+        placed.into_iter().map(|fields| fields.into_iter().filter(is_own).map(|(field, _)| field).collect()).collect();
+    folds.retain(|fold| fold.changes.len() >= LEAST_OBJECTS);
+    Folded { folds, own_fields }
+}
+
+/// None for a field that needs its own place, or whose values may differ although they look alike.
+fn key(field: &Field) -> Option<String> {
+    let is_plain = |side: &Shown| !side.hides_something() && *side != Shown::Unknown;
+    let is_foldable =
+        field.lines.is_empty() && !field.forces_replacement && !field.drifted && !field.path.is_within("spec.selector");
+    let is_foldable = is_foldable && field.before.iter().chain(&field.after).all(is_plain);
+    serde_json::to_string(field).ok().filter(|_| is_foldable)
+}

@@ -1,0 +1,19 @@
+//! Draws a Report. Renderers read nothing else, and never decide what changed.
+
+mod compact;
+mod emphasis;
+mod fold;
+mod line;
+mod listing;
+mod markdown;
+mod summary;
+mod text;
+mod yaml;
+
+pub use compact::{diff, fields};
+pub use fold::{Fold, Folded, fold};
+pub use line::{Line, Mark, printable};
+pub use listing::listing;
+pub use markdown::markdown;
+pub use summary::{Tally, describe_actions, describe_change, describe_effect};
+pub use text::text;

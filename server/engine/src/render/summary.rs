@@ -1,0 +1,69 @@
+//! The few words that stand for a change, or for many.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use crate::report::{Change, Effect, Route};
+
+/// How many changes have each effect. Displays as `1 fails, 2 replaced`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Tally(pub BTreeMap<Effect, usize>);
+
+impl FromIterator<Effect> for Tally {
+    fn from_iter<Effects: IntoIterator<Item = Effect>>(effects: Effects) -> Self {
+        let mut tally = Tally::default();
+        effects.into_iter().for_each(|effect| *tally.0.entry(effect).or_default() += 1);
+        tally
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = |(effect, count): (&Effect, &usize)| {
+            let words = match (effect, count) {
+                (Effect::Fails, 1) => "fails",
+                (Effect::Fails, _) => "fail",
+                (Effect::Rollout, 1) => "rolls out",
+                (Effect::Rollout, _) => "roll out",
+                (Effect::Delete, _) => "deleted",
+                (Effect::Replace, _) => "replaced",
+                (Effect::Unknown, _) => "not foreseeable",
+                (Effect::Update, _) => "updated",
+                (Effect::Create, _) => "created",
+                (Effect::None, _) => "without effect",
+            };
+            format!("{count} {words}")
+        };
+        out.write_str(&self.0.iter().map(count).collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// What the cluster will do, such as `pods roll`.
+pub fn describe_effect(change: &Change) -> &'static str {
+    match change.effect {
+        Effect::Fails if change.reaches_cluster => "changed, but the apply fails",
+        Effect::Fails => "fails at apply",
+        Effect::Delete => "deleted",
+        Effect::Replace => "replaced",
+        Effect::Unknown if change.route == Route::HelmRelease => "upgraded, with unseen effects",
+        Effect::Unknown => "effect unknown",
+        Effect::Rollout => "pods roll",
+        Effect::Update => "updated in place",
+        Effect::Create => "created",
+        Effect::None => "stays as it is",
+    }
+}
+
+/// Such as `pods roll, 2 fields`.
+pub fn describe_change(change: &Change) -> String {
+    match change.fields.len() {
+        0 => describe_effect(change).to_owned(),
+        1 => format!("{}, 1 field", describe_effect(change)),
+        count => format!("{}, {count} fields", describe_effect(change)),
+    }
+}
+
+/// What Terraform says, such as `delete, then create`.
+pub fn describe_actions(change: &Change) -> String {
+    change.actions.join(", then ")
+}

@@ -1,0 +1,164 @@
+//! The stages of a review, in order.
+
+use foldhash::HashMap;
+
+use crate::config::Config;
+use crate::diff::{self, Guide};
+use crate::plan::{self, Entry, InputError, Operation, Plan};
+use crate::report::{Effect, Report, Route};
+use crate::rules::{self, Context, Draft, Rule};
+use crate::secrets::{self, Gathered, Hunter, counterpart};
+use crate::subject::{Subject, Version};
+use crate::value::Value;
+use crate::{assemble, drift, foresee, pairing, route, schema};
+
+/// Reviews what `terraform show -json PLAN` printed. It fails only if that is no plan.
+///
+/// Of the configuration it applies what must be known before a Report exists. A team's severities
+/// and ignores are left to [`Config::apply`].
+pub fn review(input: &[u8], config: &Config) -> Result<Report, InputError> {
+    let text = plan::decode(input)?;
+    let mut secrets = Gathered::default();
+    let reading = plan::read(&text, &mut secrets)?;
+    let mut plan = reading.plan;
+
+    let mut subjects = pairing::by_identity(read_subjects(reading.changes, &plan, config, &mut secrets));
+    let definitions = Definitions::of(&subjects);
+    subjects.iter_mut().for_each(|subject| compare(subject, &definitions, &mut secrets));
+
+    let mut drifted = Vec::new();
+    for entry in reading.drift {
+        for mut subject in read_subjects([entry], &plan, config, &mut secrets) {
+            drift::prepare(&mut subject);
+            compare(&mut subject, &definitions, &mut secrets);
+            drifted.extend(drift::if_meaningful(subject));
+        }
+    }
+    drift::mark_reverts(&mut subjects, &drifted);
+
+    secrets::conceal(&mut plan.outputs.before, &mut secrets);
+    secrets::conceal(&mut plan.outputs.after, &mut secrets);
+    let mut outputs =
+        diff::compare(&plan.outputs.before, &plan.outputs.after, Guide::Attributes, false, &mut secrets).edits;
+
+    let diffs = subjects.iter_mut().chain(&mut drifted).map(|subject| &mut subject.diff.edits[..]);
+    let hunter = hunt(diffs.chain([&mut outputs[..]]), &mut secrets);
+
+    let drafts = run_rules(&plan, config, &mut subjects);
+    Ok(assemble::Parts { plan: &plan, config, hunter: &hunter, definitions: &definitions }
+        .report(subjects, &drifted, &outputs, drafts))
+}
+
+fn read_subjects<'a>(
+    entries: impl IntoIterator<Item = Entry<'a>>,
+    plan: &Plan,
+    config: &Config,
+    secrets: &mut Gathered,
+) -> Vec<Subject> {
+    let mut subjects = Vec::new();
+    for entry in entries {
+        match entry.sides(secrets) {
+            Ok(sides) => subjects.extend(route::subjects(entry.resource, sides, &plan.configuration, secrets)),
+            Err(_) => subjects.push(route::unreadable(entry.resource)),
+        }
+    }
+    for subject in &mut subjects {
+        for version in subject.old.iter_mut().chain(&mut subject.new) {
+            conceal(version, &subject.resource.resource_type, config, secrets);
+        }
+    }
+    subjects
+}
+
+fn conceal(version: &mut Version, resource_type: &str, config: &Config, secrets: &mut Gathered) {
+    for hidden in config.hide.iter().filter(|hidden| hidden.applies_to(&version.name)) {
+        hidden.path.mark(&mut version.body);
+    }
+    secrets.add_marked(&version.body);
+    if version.name.kind.is_none() {
+        secrets::conceal_attributes(resource_type, &mut version.body, secrets);
+    } else {
+        secrets::conceal(&mut version.body, secrets);
+    }
+    secrets::conceal(&mut version.settings, secrets);
+    if version.name.kind.as_deref() == Some("Secret") {
+        secrets::conceal(&mut version.server, secrets);
+        secrets::conceal(&mut version.declared, secrets);
+    }
+    secrets.add_public(version.body.at("metadata.name"));
+    secrets.add_public(version.body.at("metadata.namespace"));
+}
+
+/// The schemas of the CRDs in the plan, by `apiVersion` and kind.
+pub(crate) struct Definitions(HashMap<(String, String), Value>);
+
+impl Definitions {
+    fn of(subjects: &[Subject]) -> Self {
+        let used: foldhash::HashSet<&str> = subjects.iter().filter(|s| s.is_reported()).map(Subject::kind).collect();
+        let mut schemas = HashMap::default();
+        for subject in subjects.iter().filter(|subject| subject.kind() == "CustomResourceDefinition") {
+            let spec = subject.latest().body.get("spec");
+            let Some(kind) = spec.at("names.kind").as_str().filter(|kind| used.contains(kind)) else { continue };
+            for version in spec.get("versions").items() {
+                let api_version = format!("{}/{}", spec.get("group"), version.get("name"));
+                schemas.insert((api_version, kind.to_owned()), version.at("schema.openAPIV3Schema").clone());
+            }
+        }
+        Definitions(schemas)
+    }
+
+    pub fn guide(&self, subject: &Subject) -> Guide<'_> {
+        let api_version = subject.latest().body.get("apiVersion").as_str().unwrap_or_default();
+        match (subject.route, schema::root(api_version, subject.kind())) {
+            (Route::Other, _) => Guide::Attributes,
+            (Route::HelmRelease, _) => Guide::Exact,
+            (_, Some(root)) => Guide::Root(root),
+            _ => Guide::CustomRoot(
+                self.0.get(&(api_version.to_owned(), subject.kind().to_owned())).unwrap_or(&Value::Null),
+            ),
+        }
+    }
+}
+
+fn compare(subject: &mut Subject, definitions: &Definitions, secrets: &mut Gathered) {
+    let guide = definitions.guide(subject);
+    let (Some(old), Some(new)) = (&subject.old, &subject.new) else { return };
+    if !old.body.is_unknown() && !new.body.is_unknown() {
+        subject.diff = diff::compare(&old.body, &new.body, guide, subject.route == Route::Typed, secrets);
+    }
+    // Another resource type has other settings.
+    if subject.former_resource.as_ref().is_none_or(|former| former.resource_type == subject.resource.resource_type) {
+        subject.setting_edits = diff::compare(&old.settings, &new.settings, Guide::Attributes, false, secrets).edits;
+    }
+    let is_replaced = matches!(subject.operation, Operation::Replace { .. });
+    // What a provider computes for a new resource is not the author's change.
+    let is_computed = |edit: &diff::Edit| is_replaced && edit.after.as_ref().is_some_and(Value::is_unknown);
+    subject.setting_edits.retain(|edit| !is_computed(edit));
+    route::narrow_forcing(subject);
+}
+
+fn hunt<'a>(diffs: impl Iterator<Item = &'a mut [diff::Edit]>, secrets: &mut Gathered) -> Hunter {
+    let (first, known) = (Hunter::new(secrets), secrets.len());
+    diffs.for_each(|edits| counterpart::extend(edits, &first, secrets));
+    if secrets.len() == known { first } else { Hunter::new(secrets) }
+}
+
+fn run_rules(plan: &Plan, config: &Config, subjects: &mut [Subject]) -> Vec<(&'static Rule, Draft)> {
+    for subject in subjects.iter_mut() {
+        subject.effect = foresee::effect(subject);
+        subject.reaches_cluster = subject.effect != Effect::None && subject.resource.deferred.is_none();
+    }
+    let mut drafts = Vec::new();
+    for rule in rules::all() {
+        for draft in (rule.check)(&Context { plan, config, subjects }) {
+            if let Some((subject, (effect, reaches_cluster))) =
+                draft.subject.map(|at| &mut subjects[at]).zip(draft.outcome)
+                && subject.effect != Effect::Fails
+            {
+                (subject.effect, subject.reaches_cluster) = (effect, reaches_cluster);
+            }
+            drafts.push((*rule, draft));
+        }
+    }
+    drafts
+}

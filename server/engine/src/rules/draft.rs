@@ -1,0 +1,93 @@
+//! What a rule is given, and what it hands back.
+
+use crate::config::Config;
+use crate::path::Path;
+use crate::plan::{Operation, Plan};
+use crate::report::{Effect, Severity};
+use crate::subject::Subject;
+
+pub(crate) struct Context<'a> {
+    pub plan: &'a Plan,
+    pub config: &'a Config,
+    /// Every object of the plan, changed or not.
+    pub subjects: &'a [Subject],
+}
+
+impl<'a> Context<'a> {
+    /// The objects that the apply acts on.
+    pub fn changed(&self) -> impl Iterator<Item = &'a Subject> + use<'a> {
+        let is_acted_on =
+            |subject: &&Subject| !matches!(subject.operation, Operation::Keep | Operation::Forget | Operation::Read);
+        self.subjects.iter().filter(is_acted_on).filter(|subject| subject.resource.deferred.is_none())
+    }
+}
+
+/// A finding before it is masked. Its prose quotes the plan only through `code` and `label`.
+pub(crate) struct Draft {
+    /// The index of the subject that causes it.
+    pub subject: Option<usize>,
+    pub address: Option<String>,
+    /// The rule's own unless set.
+    pub severity: Option<Severity>,
+    pub path: Path,
+    pub message: String,
+    pub remedy: String,
+    pub snippet: Option<String>,
+    /// The other objects that it names, and whatever else tells it from the rule's other findings.
+    pub names: Vec<String>,
+    /// The effect that the change really has, and whether it reaches the cluster.
+    pub outcome: Option<(Effect, bool)>,
+}
+
+impl Draft {
+    /// The first sentence of `message` says what happens, and stands alone as a headline.
+    pub fn new(subject: &Subject, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Draft {
+            subject: Some(subject.index),
+            address: Some(subject.resource.address.clone()),
+            ..Draft::general(message, remedy)
+        }
+    }
+
+    /// About the plan or its code, not one change.
+    pub fn general(message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Draft {
+            subject: None,
+            address: None,
+            severity: None,
+            path: Path::default(),
+            message: message.into(),
+            remedy: remedy.into(),
+            snippet: None,
+            names: Vec::new(),
+            outcome: None,
+        }
+    }
+
+    pub fn at(self, path: Path) -> Self {
+        Draft { path, ..self }
+    }
+
+    pub fn severity(self, severity: Severity) -> Self {
+        Draft { severity: Some(severity), ..self }
+    }
+
+    pub fn snippet(self, snippet: String) -> Self {
+        Draft { snippet: Some(snippet), ..self }
+    }
+
+    pub fn naming(mut self, names: impl IntoIterator<Item = String>) -> Self {
+        self.names.extend(names);
+        self
+    }
+
+    /// The apply ends in an error for this change.
+    pub fn fails(self, reaches_cluster: bool) -> Self {
+        Draft { outcome: Some((Effect::Fails, reaches_cluster)), ..self }
+    }
+
+    /// The change has another effect than the plan suggests.
+    pub fn ends_as(self, effect: Effect) -> Self {
+        Draft { outcome: Some((effect, effect != Effect::None)), ..self }
+    }
+}

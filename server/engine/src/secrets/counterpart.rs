@@ -1,0 +1,146 @@
+//! A place that holds a secret on one side held one on the other. A rotated variable's old value is
+//! marked nowhere in the plan, so this is all that gives it away.
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::hunter::merged;
+use super::{Gathered, Hunter, Span, names};
+use crate::diff::Edit;
+use crate::value::{Secrecy, Value};
+
+/// Marks and gathers the other side of each secret among one object's edits.
+pub fn extend(edits: &mut [Edit], hunter: &Hunter, secrets: &mut Gathered) {
+    let (mut loses_secret, mut gains_secret) = (false, false);
+    for edit in edits.iter_mut() {
+        let hides = |side: &Option<Value>| side.as_ref().is_some_and(|value| holds_secret(value, hunter));
+        let (old_hides, new_hides) = (hides(&edit.before), hides(&edit.after));
+        loses_secret |= old_hides;
+        gains_secret |= new_hides;
+        if let (Some(before), Some(after)) = (&mut edit.before, &mut edit.after)
+            && (old_hides || new_hides)
+        {
+            extend_in_place(before, after, hunter, secrets);
+        }
+    }
+    // A secret can also move, to a variable or flag of another name.
+    for edit in edits {
+        let moved = match (&edit.before, &edit.after) {
+            (Some(removed), None) if gains_secret => removed,
+            (None, Some(added)) if loses_secret => added,
+            _ => continue,
+        };
+        let mut moved = moved.clone();
+        moved.mark(Secrecy::InMarkedDocument);
+        secrets.add_marked(&moved);
+    }
+}
+
+fn holds_secret(value: &Value, hunter: &Hunter) -> bool {
+    value.any_leaf(&mut |leaf| leaf.is_sensitive() || leaf.as_str().is_some_and(|text| !hunter.spans(text).is_empty()))
+}
+
+fn extend_in_place(before: &mut Value, after: &mut Value, hunter: &Hunter, secrets: &mut Gathered) {
+    if let (Some(old), Some(new)) = (before.as_str(), after.as_str()) {
+        let (old_spans, new_spans) = spans(old, new, hunter);
+        for (text, spans) in [(old, old_spans), (new, new_spans)] {
+            spans.into_iter().for_each(|span| secrets.add_guess(&text[span]));
+        }
+        if !before.is_sensitive() && !after.is_sensitive() {
+            return;
+        }
+    }
+    // A whole that was swapped for a part, as a map for a string, has no place-by-place match.
+    let secrecy = [&*before, &*after].into_iter().find_map(|side| match side {
+        Value::Sensitive(secrecy, _) => Some(*secrecy),
+        _ => None,
+    });
+    if !before.is_unknown() && !after.is_unknown() {
+        before.mark(secrecy.unwrap_or(Secrecy::Marked));
+        after.mark(secrecy.unwrap_or(Secrecy::Marked));
+    }
+}
+
+/// What to hide of an old and a new text: their own secrets, and the words that stand in their place.
+pub(super) fn spans(before: &str, after: &str, hunter: &Hunter) -> (Vec<Span>, Vec<Span>) {
+    let (mut old_spans, mut new_spans) = (hunter.spans(before), hunter.spans(after));
+    if old_spans.is_empty() && new_spans.is_empty() {
+        return (old_spans, new_spans);
+    }
+    let (old, new) = (tokens(before, &old_spans), tokens(after, &new_spans));
+    let (old_words, new_words) = (texts(before, &old), texts(after, &new));
+    let mut hunks: Vec<(Span, Span)> = Vec::new();
+    for step in capture_diff_slices(Algorithm::Myers, &old_words, &new_words) {
+        let (tag, old_range, new_range) = step.as_tag_tuple();
+        // Punctuation inside an old secret can match the text around the new one by chance.
+        let is_glue = |between: Span| old_words[between].iter().all(|word| word.len() == 1 && *word != "\n");
+        match hunks.last_mut() {
+            _ if tag == DiffTag::Equal => {}
+            Some(last) if is_glue(last.0.end.min(old_range.start)..old_range.start) => {
+                last.0.end = last.0.end.max(old_range.end);
+                last.1.end = last.1.end.max(new_range.end);
+            }
+            _ => hunks.push((old_range, new_range)),
+        }
+    }
+    let (mut loses_secret, mut gains_secret) = (false, false);
+    let mut plain_hunks = Vec::new();
+    for (old_range, new_range) in hunks {
+        let (old, new) = (&old[old_range], &new[new_range]);
+        let count = |tokens: &[Token]| tokens.iter().filter(|token| token.is_secret).count();
+        let (lost, gained) = (count(old), count(new));
+        if gained > lost {
+            old_spans.extend(covering(old));
+        } else if lost > gained {
+            new_spans.extend(covering(new));
+        }
+        (loses_secret, gains_secret) = (loses_secret || lost > gained, gains_secret || gained > lost);
+        plain_hunks.push((old, new));
+    }
+    // A secret can also move to another line.
+    for (old, new) in plain_hunks {
+        old_spans.extend(
+            old.iter().filter(|token| gains_secret && token.looks_random(before)).map(|token| token.span.clone()),
+        );
+        new_spans.extend(
+            new.iter().filter(|token| loses_secret && token.looks_random(after)).map(|token| token.span.clone()),
+        );
+    }
+    (merged(old_spans), merged(new_spans))
+}
+
+struct Token {
+    span: Span,
+    is_secret: bool,
+}
+
+impl Token {
+    fn looks_random(&self, text: &str) -> bool {
+        names::random_parts(&text[self.span.clone()]).next().is_some()
+    }
+}
+
+/// Words and single other characters; a secret is one token.
+fn tokens(text: &str, secrets: &[Span]) -> Vec<Token> {
+    let (mut tokens, mut secrets, mut at) = (Vec::new(), secrets.iter().peekable(), 0);
+    while let Some(first) = text[at..].chars().next() {
+        let token = match secrets.next_if(|secret| secret.start <= at) {
+            Some(secret) => Token { span: at..secret.end, is_secret: true },
+            None => {
+                let rest = &text[at..secrets.peek().map_or(text.len(), |secret| secret.start)];
+                let word = rest.find(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').unwrap_or(rest.len());
+                Token { span: at..at + word.max(first.len_utf8()), is_secret: false }
+            }
+        };
+        at = token.span.end;
+        tokens.push(token);
+    }
+    tokens
+}
+
+fn texts<'a>(text: &'a str, tokens: &[Token]) -> Vec<&'a str> {
+    tokens.iter().map(|token| &text[token.span.clone()]).collect()
+}
+
+fn covering(tokens: &[Token]) -> Option<Span> {
+    Some(tokens.first()?.span.start..tokens.last()?.span.end)
+}

@@ -1,0 +1,203 @@
+//! Finds the gathered secrets, and anything with a credential's form, inside strings.
+
+use std::borrow::Cow;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use foldhash::HashSet;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::gathered::is_word_like;
+use super::{Gathered, Span, conceal, forms};
+use crate::report::{HIDDEN_PART, on_one_line};
+use crate::value::Text;
+
+/// Longer secrets are searched for one by one, to keep the automaton small.
+const LONGEST_PATTERN: usize = 256;
+const SHORTEST_BASE64: usize = 12;
+const BASE64_LAYERS: usize = 4;
+const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+pub struct Hunter {
+    automaton: AhoCorasick,
+    /// By pattern: whether it counts only as a whole word.
+    is_word: Vec<bool>,
+    /// Shortest first.
+    long: Vec<String>,
+    /// Ports and counts, which count only as a whole value.
+    numbers: HashSet<Text>,
+}
+
+impl Hunter {
+    pub fn new(secrets: &Gathered) -> Self {
+        let (mut patterns, mut is_word, mut long, mut numbers) =
+            (Vec::new(), Vec::new(), Vec::new(), HashSet::default());
+        for text in &secrets.texts {
+            if text.len() > LONGEST_PATTERN {
+                long.push(text.to_string());
+            } else if text.len() <= 5 && text.bytes().all(|byte| byte.is_ascii_digit()) {
+                numbers.insert(text.clone());
+            } else if !(is_word_like(text) && secrets.public.contains(text)) {
+                patterns.extend(spellings(text));
+                is_word.resize(patterns.len(), is_word_like(text));
+            }
+        }
+        long.sort_by_key(String::len);
+        let automaton = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&patterns);
+        let automaton = automaton.or_else(|_| AhoCorasick::new(&patterns)).expect("a plan's secrets fit an automaton");
+        Hunter { automaton, is_word, long, numbers }
+    }
+
+    /// What to hide of a value, in order and without overlaps.
+    pub fn spans(&self, text: &str) -> Vec<Span> {
+        let mut spans = Vec::new();
+        if text.len() < 4 {
+            return spans;
+        }
+        if text.len() <= 5 && self.numbers.contains(text) {
+            spans.push(0..text.len());
+        }
+        self.find_known(text.as_bytes(), true, &mut spans);
+        spans.extend(forms::find(text).into_iter().map(|found| found.span));
+        self.find_encoded(text.as_bytes(), BASE64_LAYERS, &mut spans);
+        merged(spans)
+    }
+
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        hide(text, &self.spans(text))
+    }
+
+    /// For keys and addresses, where a secret that is also a word is just that word.
+    pub fn mask_name<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        let mut spans = Vec::new();
+        if name.len() >= 8 {
+            self.find_known(name.as_bytes(), false, &mut spans);
+        }
+        if name.len() >= 20 && name.contains(|c: char| c.is_ascii_digit() || c == '@') {
+            spans.extend(forms::find(name).into_iter().map(|found| found.span));
+            self.find_encoded(name.as_bytes(), BASE64_LAYERS, &mut spans);
+        }
+        hide(name, &merged(spans))
+    }
+
+    fn find_known(&self, text: &[u8], with_words: bool, spans: &mut Vec<Span>) {
+        let in_word = |at: Option<usize>| {
+            at.and_then(|at| text.get(at)).is_some_and(|b| b.is_ascii_alphanumeric() || b"_-".contains(b))
+        };
+        for found in self.automaton.find_overlapping_iter(text) {
+            let stands_alone = || !in_word(found.start().checked_sub(1)) && !in_word(Some(found.end()));
+            let is_long_word = found.len() >= 12;
+            if !self.is_word[found.pattern()] || with_words && (is_long_word || stands_alone()) {
+                spans.push(found.range());
+            }
+        }
+        for secret in self.long.iter().take_while(|secret| secret.len() <= text.len()) {
+            spans.extend(memchr::memmem::find_iter(text, secret.as_bytes()).map(|at| at..at + secret.len()));
+        }
+    }
+
+    /// Runs of base64, wrapped or not, that hold a secret at any alignment and under any layer.
+    fn find_encoded(&self, text: &[u8], layers: usize, spans: &mut Vec<Span>) {
+        let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
+        let mut start = 0;
+        while layers > 0 && start + SHORTEST_BASE64 <= text.len() {
+            let (mut end, mut digits) = (start, 0);
+            loop {
+                let line = text[end..].iter().take_while(|byte| is_digit(byte)).count();
+                (end, digits) = (end + line, digits + line);
+                let gap = text[end..].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
+                let is_wrapped =
+                    line >= 60 && text[end..end + gap].contains(&b'\n') && text.get(end + gap).is_some_and(is_digit);
+                if !is_wrapped {
+                    break;
+                }
+                end += gap;
+            }
+            let run = &text[start..end];
+            let is_mixed = || run.iter().any(u8::is_ascii_uppercase) && run.iter().any(u8::is_ascii_lowercase);
+            if digits >= SHORTEST_BASE64 && is_mixed() && self.encodes_secret(run, layers) {
+                spans.push(start..end + text[end..].iter().take_while(|byte| **byte == b'=').count());
+            }
+            start = end + 1;
+        }
+    }
+
+    fn encodes_secret(&self, run: &[u8], layers: usize) -> bool {
+        let standard = |byte: &u8| match byte {
+            b'-' => Some(b'+'),
+            b'_' => Some(b'/'),
+            _ => (!byte.is_ascii_whitespace()).then_some(*byte),
+        };
+        let mut digits: Vec<u8> = run.iter().filter_map(standard).collect();
+        // Zeros complete the last group, whatever the alignment.
+        digits.extend(b"AAA");
+        (0..4).any(|skipped| {
+            let digits = &digits[skipped..];
+            let decoded = STANDARD_NO_PAD.decode(&digits[..digits.len() / 4 * 4]).unwrap_or_default();
+            let mut spans = Vec::new();
+            self.find_known(&decoded, true, &mut spans);
+            self.find_encoded(&decoded, layers - 1, &mut spans);
+            let text = str::from_utf8(&decoded).unwrap_or_default().trim_end_matches('\0');
+            let hides_in_document = || {
+                let content = conceal::text("", text, false, &mut Gathered::default());
+                content.is_some_and(|content| content.holds_sensitive())
+            };
+            !spans.is_empty() || !forms::find(text).is_empty() || hides_in_document()
+        })
+    }
+}
+
+/// The ways in which a text is copied into another.
+fn spellings(text: &str) -> Vec<String> {
+    let mut spellings = vec![text.to_owned()];
+    if text.len() < SHORTEST_BASE64 {
+        spellings.push(STANDARD.encode(text));
+    }
+    if !text.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        let quoted = serde_json::to_string(text).unwrap_or_default();
+        let json = &quoted[1..quoted.len() - 1];
+        let url = utf8_percent_encode(text, URL_ESCAPED).to_string();
+        spellings.extend([
+            json.to_owned(),
+            json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026"),
+            text.replace('\'', "''"),
+            url.replace("%20", "+"),
+            url,
+            on_one_line(text),
+        ]);
+        spellings.sort_unstable();
+        spellings.dedup();
+    }
+    spellings
+}
+
+pub(super) fn merged(mut spans: Vec<Span>) -> Vec<Span> {
+    spans.retain(|span| !span.is_empty());
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by(|next, kept| {
+        let overlaps = next.start <= kept.end;
+        if overlaps {
+            kept.end = kept.end.max(next.end);
+        }
+        overlaps
+    });
+    spans
+}
+
+/// Replaces each span, line by line, so that the text keeps its line numbers.
+pub(super) fn hide<'a>(text: &'a str, spans: &[Span]) -> Cow<'a, str> {
+    if spans.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    let (mut masked, mut done) = (String::new(), 0);
+    for span in spans {
+        masked.push_str(&text[done..span.start]);
+        for line in text[span.clone()].split_inclusive('\n') {
+            masked.push_str(if line == "\n" { "" } else { HIDDEN_PART });
+            masked.push_str(if line.ends_with('\n') { "\n" } else { "" });
+        }
+        done = span.end;
+    }
+    Cow::Owned(masked + &text[done..])
+}

@@ -1,0 +1,115 @@
+//! From values that may hold secrets to what a Report may hold.
+
+use super::hunter::hide;
+use super::{Gathered, Hunter, Span, conceal, counterpart};
+use crate::path::{Path, Step};
+use crate::report::{ObjectName, Shown, Span as Prose, spans};
+use crate::value::yaml::Dialect;
+use crate::value::{Value, document};
+
+const LONGEST_QUOTE: usize = 300;
+/// Documents in strings in documents are followed this far.
+const DEEPEST: usize = 4;
+
+impl Hunter {
+    pub fn show(&self, value: &Value) -> Shown {
+        self.show_under("", value, DEEPEST)
+    }
+
+    fn show_under(&self, name: &str, value: &Value, depth: usize) -> Shown {
+        match value {
+            Value::Null => Shown::Null,
+            Value::Bool(flag) => Shown::Bool(*flag),
+            Value::Number(number) => match number.as_u64().filter(|whole| *whole > 99_999) {
+                Some(whole) if !self.spans(&whole.to_string()).is_empty() => Shown::Hidden,
+                _ => Shown::Number(number.clone()),
+            },
+            Value::String(text) => {
+                self.show_document(name, text, depth).unwrap_or_else(|| shown_text(text, &self.spans(text)))
+            }
+            Value::List(items) => Shown::List(items.iter().map(|item| self.show_under(name, item, depth)).collect()),
+            Value::Map(map) => {
+                let members = map.iter().filter(|(_, member)| !matches!(member, Value::ServerSet));
+                let entry = |(key, member)| (self.mask_name(key).into(), self.show_under(key, member, depth));
+                let mut entries: Vec<(crate::value::Text, Shown)> = members.map(entry).collect();
+                // Masking a key can change its place.
+                entries.sort_by(|a, b| a.0.cmp(&b.0));
+                entries.dedup_by(|a, b| a.0 == b.0);
+                Shown::Map(entries)
+            }
+            Value::Unknown | Value::ServerSet => Shown::Unknown,
+            Value::Sensitive(..) => Shown::Hidden,
+        }
+    }
+
+    /// A document with secrets in it is shown by its structure, where they can be hidden exactly.
+    fn show_document(&self, name: &str, text: &str, depth: usize) -> Option<Shown> {
+        if !conceal::may_hide_in_document(text) {
+            return None;
+        }
+        let mut document = match document::parse(name, text, Dialect::Yaml12) {
+            Ok(document) if depth > 0 => document?,
+            _ => return Some(Shown::Hidden),
+        };
+        conceal(&mut document.content, &mut Gathered::default());
+        let content = self.show_under("", &document.content, depth - 1);
+        content.hides_something().then(|| Shown::Document(document.syntax, Box::new(content)))
+    }
+
+    /// The two sides of an edit.
+    pub fn show_pair(
+        &self,
+        name: &str,
+        before: Option<&Value>,
+        after: Option<&Value>,
+    ) -> (Option<Shown>, Option<Shown>) {
+        let alone = |side: Option<&Value>| side.map(|value| self.show_under(name, value, DEEPEST));
+        let (Some(Value::String(old)), Some(Value::String(new))) = (before, after) else {
+            return (alone(before), alone(after));
+        };
+        let (old_spans, new_spans) = counterpart::spans(old, new, self);
+        let side = |text: &str, spans: &[Span]| {
+            self.show_document(name, text, DEEPEST).unwrap_or_else(|| shown_text(text, spans))
+        };
+        (Some(side(old, &old_spans)), Some(side(new, &new_spans)))
+    }
+
+    pub fn show_path(&self, path: &Path) -> Path {
+        let step = |step: &Step| match step {
+            Step::Field(name) => Step::Field(self.mask_name(name).into()),
+            Step::Index(_) => step.clone(),
+            Step::Item(key) => {
+                let part = |part: &Shown| match part {
+                    Shown::String(text) => shown_text(text, &self.spans(text)),
+                    other => other.clone(),
+                };
+                Step::Item(key.iter().map(|(name, value)| (name.clone(), part(value))).collect())
+            }
+        };
+        Path(path.0.iter().map(step).collect())
+    }
+
+    pub fn show_name(&self, name: &ObjectName) -> ObjectName {
+        let as_value = |part: &Option<String>| part.as_deref().map(|text| self.mask(text).into_owned());
+        ObjectName { namespace: as_value(&name.namespace), name: as_value(&name.name), ..name.clone() }
+    }
+
+    /// Masks, and then shortens, what a sentence quotes.
+    pub fn show_prose(&self, prose: &str) -> String {
+        let span = |span| match span {
+            Prose::Words(words) => words.to_owned(),
+            Prose::Code(quoted) => match self.mask(quoted) {
+                masked if masked.len() <= LONGEST_QUOTE => format!("`{masked}`"),
+                masked => format!("`{}…`", &masked[..masked.floor_char_boundary(LONGEST_QUOTE)]),
+            },
+        };
+        spans(prose).map(span).collect()
+    }
+}
+
+fn shown_text(text: &str, spans: &[Span]) -> Shown {
+    match spans {
+        [whole] if whole.len() >= text.trim().len() => Shown::Hidden,
+        _ => Shown::String(hide(text, spans).into()),
+    }
+}

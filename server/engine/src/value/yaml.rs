@@ -1,0 +1,213 @@
+//! Reads YAML into a [`Value`], within limits on depth and on what aliases may expand to.
+
+use foldhash::HashMap;
+use granit_parser::{Event, Parser, ScalarStyle, Tag};
+
+use super::{Text, Value};
+
+pub const DEEPEST: usize = 64;
+/// How much all aliases of one text may copy, counting a byte of text or a node's 32.
+pub const ALIAS_BYTES: usize = 4 << 20;
+const NODE_BYTES: usize = 32;
+
+/// What unquoted scalars such as `no` and `0755` mean.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    /// As Kubernetes, Helm and the kubectl provider read them.
+    Yaml11,
+    Yaml12,
+}
+
+/// It never quotes the text, which may be secret.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum YamlError {
+    #[error("it is not valid YAML (line {0})")]
+    Invalid(usize),
+    #[error("it is nested more than {DEEPEST} levels deep")]
+    TooDeep,
+    #[error("its aliases expand to more than {} MiB", ALIAS_BYTES >> 20)]
+    TooManyAliases,
+}
+
+/// Every document that is not empty.
+pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Value>, YamlError> {
+    let mut builder = Builder::default();
+    for event in Parser::new_from_str(text.trim_start_matches('\u{feff}')) {
+        let (event, span) = event.map_err(|error| YamlError::Invalid(error.marker().line()))?;
+        builder.take(event, dialect).map_err(|error| error.unwrap_or(YamlError::Invalid(span.start.line())))?;
+    }
+    Ok(builder.documents)
+}
+
+#[derive(Default)]
+struct Builder {
+    documents: Vec<Value>,
+    open: Vec<Open>,
+    anchors: HashMap<usize, Value>,
+    copied: usize,
+}
+
+#[derive(Default)]
+struct Open {
+    anchor: usize,
+    is_map: bool,
+    items: Vec<Value>,
+    entries: Vec<(Text, Value)>,
+    key: Option<Text>,
+}
+
+/// `None` stands for invalid YAML at the current line.
+type Step = Result<(), Option<YamlError>>;
+
+impl Builder {
+    fn take(&mut self, event: Event<'_>, dialect: Dialect) -> Step {
+        match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let is_key = self.open.last().is_some_and(|open| open.is_map && open.key.is_none());
+                let literal =
+                    is_key || !matches!(style, ScalarStyle::Plain { .. }) || tag.as_deref().is_some_and(is_string_tag);
+                let resolved = if literal { None } else { resolve(&value, dialect) };
+                self.place(resolved.unwrap_or_else(|| Value::String(value.into())), anchor_id)
+            }
+            Event::SequenceStart { anchor_id, .. } => self.begin(anchor_id, false),
+            Event::MappingStart { anchor_id, .. } => self.begin(anchor_id, true),
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                let open = self.open.pop().ok_or(None)?;
+                let value = if open.is_map { merged(open.entries) } else { Value::List(open.items) };
+                self.place(value, open.anchor)
+            }
+            Event::Alias { anchor_id, .. } => {
+                let value = self.anchors.get(&anchor_id).ok_or(None)?.clone();
+                self.charge(&value)?;
+                self.place(value, 0)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn begin(&mut self, anchor: usize, is_map: bool) -> Step {
+        self.open.push(Open { anchor, is_map, ..Open::default() });
+        if self.open.len() > DEEPEST { Err(Some(YamlError::TooDeep)) } else { Ok(()) }
+    }
+
+    fn charge(&mut self, copy: &Value) -> Step {
+        let (bytes, depth) = measure(copy);
+        self.copied += bytes;
+        match () {
+            () if self.copied > ALIAS_BYTES => Err(Some(YamlError::TooManyAliases)),
+            () if self.open.len() + depth > DEEPEST => Err(Some(YamlError::TooDeep)),
+            () => Ok(()),
+        }
+    }
+
+    fn place(&mut self, value: Value, anchor: usize) -> Step {
+        if anchor != 0 {
+            self.charge(&value)?;
+            self.anchors.insert(anchor, value.clone());
+        }
+        match self.open.last_mut() {
+            None if value.is_null() => {}
+            None => self.documents.push(value),
+            Some(open) if !open.is_map => open.items.push(value),
+            Some(open) => match open.key.take() {
+                Some(key) => open.entries.push((key, value)),
+                None => open.key = Some(value.scalar_text().ok_or(None)?),
+            },
+        }
+        Ok(())
+    }
+}
+
+fn is_string_tag(tag: &Tag) -> bool {
+    tag.is_yaml_core_schema_tag("str")
+}
+
+/// Size and depth.
+fn measure(value: &Value) -> (usize, usize) {
+    let items = value.items().iter().map(|item| ("", item));
+    let own = NODE_BYTES + value.as_str().map_or(0, str::len);
+    items.chain(value.entries()).fold((own, 0), |(bytes, depth), (key, child)| {
+        let (child_bytes, child_depth) = measure(child);
+        (bytes + key.len() + child_bytes, depth.max(child_depth + 1))
+    })
+}
+
+/// A map with its `<<` keys applied: its own entries win, then the earlier of the merged maps.
+fn merged(mut entries: Vec<(Text, Value)>) -> Value {
+    let sources: Vec<_> = entries.extract_if(.., |(key, value)| key == "<<" && value.is_container()).collect();
+    let maps = sources.into_iter().flat_map(|(_, source)| match source {
+        Value::List(maps) => maps,
+        map => vec![map],
+    });
+    for map in maps {
+        if let Value::Map(map) = map {
+            entries.splice(..0, map);
+        }
+    }
+    Value::Map(entries.into())
+}
+
+/// What an unquoted scalar stands for, unless it is a string.
+fn resolve(text: &str, dialect: Dialect) -> Option<Value> {
+    let old = dialect == Dialect::Yaml11;
+    match text {
+        "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
+        "true" | "True" | "TRUE" => Some(true.into()),
+        "false" | "False" | "FALSE" => Some(false.into()),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" if old => Some(true.into()),
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if old => Some(false.into()),
+        _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => None,
+        _ if old && text.contains('_') => number(&text.replace('_', ""), old),
+        _ => number(text, old),
+    }
+}
+
+fn number(text: &str, leading_zero_is_octal: bool) -> Option<Value> {
+    let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let (radix, digits) = match digits.split_at_checked(2) {
+        Some(("0x", rest)) => (16, rest),
+        Some(("0o", rest)) => (8, rest),
+        Some(_) if leading_zero_is_octal && digits.starts_with('0') => (8, digits),
+        _ => (10, digits),
+    };
+    if !digits.starts_with(['+', '-'])
+        && let Ok(whole) = i64::from_str_radix(digits, radix)
+    {
+        return Some(Value::from(if text.starts_with('-') { -whole } else { whole }));
+    }
+    // Longer runs of digits stay text, so that no change is rounded away.
+    let is_float = text.len() <= 17 && text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte));
+    serde_json::Number::from_f64(text.parse().ok().filter(|_| is_float)?).map(Value::Number)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Dialect, YamlError, parse};
+
+    fn read(text: &str, dialect: Dialect) -> String {
+        parse(text, dialect).unwrap()[0].to_string()
+    }
+
+    #[test]
+    fn dialects_differ_on_words_and_leading_zeros() {
+        let text = "a: no\nb: 0644\nc: 'yes'\non: 1.5\ne: 1.2.3";
+        assert_eq!(read(text, Dialect::Yaml11), "{a: false, b: 420, c: yes, e: 1.2.3, on: 1.5}");
+        assert_eq!(read(text, Dialect::Yaml12), "{a: no, b: 644, c: yes, e: 1.2.3, on: 1.5}");
+    }
+
+    #[test]
+    fn own_entries_win_over_merged_ones() {
+        assert_eq!(
+            read("a: &a {x: 1, z: 2}\nb: {z: 3, <<: *a}", Dialect::Yaml11),
+            "{a: {x: 1, z: 2}, b: {x: 1, z: 3}}"
+        );
+    }
+
+    #[test]
+    fn limits_hold() {
+        let level = |n: usize| format!("l{}: &l{} [{}]\n", n + 1, n + 1, vec![format!("*l{n}"); 9].join(","));
+        let bomb = format!("l0: &l0 [x]\n{}", (0..12).map(level).collect::<String>());
+        assert_eq!(parse(&bomb, Dialect::Yaml11), Err(YamlError::TooManyAliases));
+        assert_eq!(parse(&format!("{}{}", "[".repeat(99), "]".repeat(99)), Dialect::Yaml11), Err(YamlError::TooDeep));
+    }
+}
