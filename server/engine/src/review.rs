@@ -160,5 +160,6 @@ fn run_rules(plan: &Plan, config: &Config, subjects: &mut [Subject]) -> Vec<(&'s
             drafts.push((*rule, draft));
         }
     }
+    foresee::fail_releases(subjects);
     drafts
 }

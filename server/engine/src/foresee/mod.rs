@@ -1,5 +1,9 @@
 //! What the apply does to an object if nothing refuses it. Rules then mark the changes that fail.
 
+use std::rc::Rc;
+
+use foldhash::HashSet;
+
 use crate::plan::Operation;
 use crate::report::{Effect, Route};
 use crate::subject::Subject;
@@ -13,6 +17,17 @@ pub fn effect(subject: &Subject) -> Effect {
         Operation::Replace { .. } | Operation::Readdress => Effect::Replace,
         Operation::Update => update_effect(subject),
         Operation::Unrecognised => Effect::Unknown,
+    }
+}
+
+/// A Helm release fails when one of its objects does.
+pub fn fail_releases(subjects: &mut [Subject]) {
+    let failing = subjects.iter().filter(|subject| subject.route == Route::Helm && subject.effect == Effect::Fails);
+    let failed: HashSet<_> = failing.map(|subject| Rc::as_ptr(&subject.resource)).collect();
+    for release in subjects.iter_mut().filter(|subject| subject.route == Route::HelmRelease) {
+        if failed.contains(&Rc::as_ptr(&release.resource)) {
+            release.effect = Effect::Fails;
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod draft;
 mod forced_replacement;
+mod immutable_selector;
 mod wording;
 
 pub(crate) use draft::{Context, Draft};
@@ -11,6 +12,7 @@ use crate::report::Severity;
 /// Rules run in this order, and each sees the effects that earlier ones decided.
 static RULES: &[&Rule] = &[
     // These decide how a change ends.
+    &immutable_selector::RULE,
     // These read the outcome.
     &forced_replacement::RULE,
 ];
