@@ -1,5 +1,6 @@
 //! `.github/kubeplan.yml`: how a team tunes its reviews.
 
+mod github;
 mod pattern;
 
 use std::collections::BTreeMap;
@@ -28,6 +29,10 @@ pub struct Config {
     pub(crate) hide: Vec<FieldSelector>,
     /// Fields of custom resources that cannot be updated.
     pub(crate) immutable: Vec<FieldSelector>,
+    stacks: Option<Vec<github::Stack>>,
+    check: github::Check,
+    comment: github::Comment,
+    acknowledging: github::Acknowledging,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -14,6 +14,6 @@ pub use compact::{diff, fields};
 pub use fold::{Fold, Folded, fold};
 pub use line::{Line, Mark, printable};
 pub use listing::listing;
-pub use markdown::markdown;
+pub use markdown::{Acceptance, Medium, Remark, Since, StackSummary, Summary, markdown};
 pub use summary::{Tally, describe_actions, describe_change, describe_effect};
 pub use text::text;

@@ -1,0 +1,158 @@
+//! The keys that shape the comment and the check on GitHub.
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::Deserialize;
+
+use super::Config;
+use crate::report::Severity;
+
+/// A stack that CI plans whenever a pull request changes one of its files.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Stack {
+    name: String,
+    /// Without them it is planned for every pull request.
+    paths: Option<Vec<FilePattern>>,
+}
+
+/// A glob over a repository's files, or a folder. With a leading `!` it takes files out again.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+struct FilePattern {
+    globs: GlobSet,
+    excludes: bool,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Check {
+    fail_on: FailOn,
+    merge_queue: MergeQueue,
+}
+
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum FailOn {
+    Warning,
+    #[default]
+    Danger,
+    Never,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum MergeQueue {
+    #[default]
+    Reuse,
+    Replan,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Comment {
+    public_values: bool,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Acknowledging {
+    require_other_than_author: bool,
+}
+
+impl Config {
+    /// The stacks that a change to these files concerns; all of them where the files are not known.
+    /// None where the configuration does not name its stacks.
+    pub fn expected_stacks(&self, files: Option<&[String]>) -> Option<Vec<String>> {
+        let is_concerned = |stack: &&Stack| files.is_none_or(|files| stack.is_concerned_by(files));
+        Some(self.stacks.as_ref()?.iter().filter(is_concerned).map(|stack| stack.name.clone()).collect())
+    }
+
+    /// Whether a finding of this severity fails the check until it is acknowledged.
+    pub fn fails_check(&self, severity: Severity) -> bool {
+        match self.check.fail_on {
+            FailOn::Warning => severity >= Severity::Warning,
+            FailOn::Danger => severity >= Severity::Danger,
+            FailOn::Never => false,
+        }
+    }
+
+    /// Whether a merge queue's entry waits for plans of its own.
+    pub fn replans_merge_queue(&self) -> bool {
+        self.check.merge_queue == MergeQueue::Replan
+    }
+
+    /// Whether the comment and the check of a public repository may show values from the plan.
+    pub fn shows_values_in_public(&self) -> bool {
+        self.comment.public_values
+    }
+
+    pub fn lets_author_acknowledge(&self) -> bool {
+        !self.acknowledging.require_other_than_author
+    }
+}
+
+impl Stack {
+    /// The last pattern that matches a file decides, as in a workflow's `paths`.
+    fn is_concerned_by(&self, files: &[String]) -> bool {
+        let Some(patterns) = &self.paths else { return true };
+        let deciding = |file: &String| patterns.iter().rfind(|pattern| pattern.globs.is_match(file));
+        files.iter().filter_map(deciding).any(|pattern| !pattern.excludes)
+    }
+}
+
+impl TryFrom<String> for FilePattern {
+    type Error = globset::Error;
+
+    fn try_from(written: String) -> Result<Self, Self::Error> {
+        let excluded = written.strip_prefix('!');
+        let path = excluded.unwrap_or(&written).trim_start_matches("./").trim_matches('/');
+        let path = if ["", "."].contains(&path) { "**".to_owned() } else { path.replace("**.", "**/*.") };
+        let mut globs = GlobSetBuilder::new();
+        for glob in [format!("{path}/**"), path] {
+            globs.add(GlobBuilder::new(&glob).literal_separator(true).build()?);
+        }
+        Ok(FilePattern { globs: globs.build()?, excludes: excluded.is_some() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Config;
+
+    fn concerns(paths: &str, file: &str) -> bool {
+        let config = Config::parse(&format!("stacks: [{{name: prod, paths: [{paths}]}}]")).unwrap();
+        config.expected_stacks(Some(&[file.to_owned()])).unwrap() == ["prod"]
+    }
+
+    #[test]
+    fn a_folder_may_be_written_in_any_usual_way() {
+        for written in
+            ["envs/prod", "envs/prod/", "./envs/prod", "/envs/prod", "envs/prod/**", "envs/*", "'**.tf'", "."]
+        {
+            assert!(concerns(written, "envs/prod/apps/main.tf"), "{written}");
+        }
+        for written in ["envs/pro", "'*.tf'", "envs/prod/*.tf", "prod"] {
+            assert!(!concerns(written, "envs/prod/apps/main.tf"), "{written}");
+        }
+    }
+
+    #[test]
+    fn the_last_matching_pattern_decides() {
+        assert!(!concerns("envs, '!**/*.md'", "envs/README.md"));
+        assert!(concerns("envs, '!**/*.md', envs/motd.md", "envs/motd.md"));
+    }
+
+    #[test]
+    fn a_stack_is_expected_when_in_doubt() {
+        let config = Config::parse("stacks: [{name: always}, {name: prod, paths: [prod]}]").unwrap();
+        assert_eq!(config.expected_stacks(Some(&[])).unwrap(), ["always"]);
+        assert_eq!(config.expected_stacks(None).unwrap(), ["always", "prod"]);
+        assert_eq!(Config::default().expected_stacks(None), None);
+    }
+
+    #[test]
+    fn a_mistake_names_its_line() {
+        assert_eq!(Config::parse("check:\n  fail_on: always").unwrap_err().line, 2);
+        assert!(Config::parse("stacks:\n  - name: prod\n    paths: ['a[']").unwrap_err().message.contains("a["));
+    }
+}

@@ -1,0 +1,163 @@
+//! The changes, each folded away under a line that says what happens to it.
+
+use foldhash::{HashMap, HashSet};
+
+use super::markup::{code, counted, details, fenced, html_code, is_inert, prose, some_of};
+use super::{Page, StackSummary, Summary};
+use crate::render::{self, Fold, Folded, Line, describe_actions, describe_change};
+use crate::report::{Change, Effect, Field, Severity};
+
+/// Beyond this many the page is the better place to read them.
+const MOST_SHOWN: usize = 100;
+const MOST_LINES: usize = 120;
+const MOST_LINES_OF_WHOLE_OBJECT: usize = 40;
+
+/// One change, with each stack that has just the same.
+struct Entry<'a> {
+    change: &'a Change,
+    stacks: Vec<&'a StackSummary>,
+    has_finding: bool,
+}
+
+fn entries(summary: &Summary) -> Vec<Entry<'_>> {
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut places: HashMap<&str, Vec<usize>> = HashMap::default();
+    for stack in &summary.stacks {
+        let findings = stack.remarks.iter().map(|remark| &remark.finding);
+        let weighty = findings.filter(|finding| finding.severity > Severity::Note);
+        let causes: HashSet<&str> = weighty.filter_map(|finding| finding.change.as_deref()).collect();
+        for change in &stack.changes {
+            let namesakes = places.entry(&change.id).or_default();
+            let is_same =
+                |at: &&usize| entries[**at].change == change && entries[**at].stacks[0].outdated == stack.outdated;
+            match namesakes.iter().find(is_same).copied() {
+                Some(at) => entries[at].stacks.push(stack),
+                None => {
+                    namesakes.push(entries.len());
+                    entries.push(Entry { change, stacks: vec![stack], has_finding: causes.contains(&*change.id) });
+                }
+            }
+        }
+    }
+    entries.sort_by_key(|entry| (entry.stacks[0].outdated.is_some(), !entry.has_finding, entry.change.effect));
+    entries
+}
+
+/// Returns how many changes are not shown.
+pub fn write(summary: &Summary, page: &mut Page) -> usize {
+    let entries = entries(summary);
+    let Folded { folds, own_fields } = render::fold(entries.iter().map(|entry| entry.change));
+    // Edits that the same objects share make one block.
+    let are_of_same_objects =
+        |a: &Fold, b: &Fold| a.changes.iter().map(|change| &change.id).eq(b.changes.iter().map(|change| &change.id));
+    let folds: Vec<String> = folds.chunk_by(are_of_same_objects).map(|folds| shared_edit(summary, folds)).collect();
+    // Room is kept for them, since no object's own block is complete without.
+    let kept: usize = folds.iter().map(|block| block.len() + 2).sum();
+    let is_folding = kept < page.room() / 2 && folds.len() < MOST_SHOWN;
+    let kept = if is_folding { kept } else { 0 };
+
+    let (mut blocks, mut shown) = (0, 0);
+    for (entry, own) in entries.iter().zip(own_fields) {
+        let change = entry.change;
+        let own = if is_folding { own } else { change.fields.iter().collect() };
+        let says_more = !own.is_empty() || !change.notes.is_empty() || !change.settings.is_empty();
+        if says_more || change.fields.is_empty() || change.effect != Effect::Update {
+            let block = (blocks < MOST_SHOWN).then(|| entry.block(summary, &own));
+            if !block.is_some_and(|block| block.len() + kept <= page.room() && page.add(&block)) {
+                continue;
+            }
+            blocks += 1;
+        }
+        shown += entry.stacks.len();
+    }
+    for block in folds.iter().filter(|_| is_folding) {
+        page.add(block);
+    }
+    for stack in summary.stacks.iter().filter(|stack| !stack.outputs.is_empty()) {
+        let title = format!("{}{}", stack_prefix(summary, &[stack]), counted(stack.outputs.len(), "output"));
+        page.add(&details(&title, &[fields(summary, &stack.outputs.iter().collect::<Vec<_>>())]));
+    }
+    summary.tally().0.values().sum::<usize>().saturating_sub(shown)
+}
+
+impl Entry<'_> {
+    fn block(&self, summary: &Summary, own: &[&Field]) -> String {
+        let change = self.change;
+        let mut lines =
+            vec![format!("{} · Terraform says: {}", code(&change.address), prose(&describe_actions(change)))];
+        if !summary.withholds_values {
+            lines.extend(change.notes.iter().map(|note| prose(note)));
+        }
+        let mut parts = vec![lines.join("\n")];
+        parts.push(match change.whole {
+            Some(_) if summary.withholds_values => String::new(),
+            Some(_) => diff(&render::diff(change), MOST_LINES_OF_WHOLE_OBJECT),
+            None => fields(summary, own),
+        });
+        if own.len() < change.fields.len() {
+            parts.push(format!(
+                "Shared with other objects, below: {}.",
+                counted(change.fields.len() - own.len(), "field")
+            ));
+        }
+        if !change.settings.is_empty() {
+            parts.push("Settings that only Terraform reads:".into());
+            parts.push(fields(summary, &change.settings.iter().collect::<Vec<_>>()));
+        }
+        let name = match change.noun() {
+            Some(noun) if noun.split(' ').all(is_inert) => format!("{noun} {}", html_code(&change.name.located())),
+            _ => html_code(&change.title()),
+        };
+        let stacks = stack_prefix(summary, &self.stacks);
+        details(&format!("{stacks}{name}: {}{}", describe_change(change), self.age()), &parts)
+    }
+
+    fn age(&self) -> String {
+        let mut since = self.stacks.iter().filter_map(|stack| stack.since.as_ref());
+        match &self.stacks[0].outdated {
+            Some(commit) => format!(" (as of {commit})"),
+            None if since.clone().any(|since| since.added.contains(&self.change.id)) => " <b>(new)</b>".into(),
+            None if since.any(|since| since.altered.contains(&self.change.id)) => " <b>(altered)</b>".into(),
+            None => String::new(),
+        }
+    }
+}
+
+fn stack_prefix(summary: &Summary, stacks: &[&StackSummary]) -> String {
+    let names = stacks.iter().filter_map(|stack| stack.name.as_deref()).map(html_code);
+    if summary.has_several_stacks() { format!("{} · ", some_of(names)) } else { String::new() }
+}
+
+fn shared_edit(summary: &Summary, folds: &[Fold<'_>]) -> String {
+    let objects = &folds[0].changes;
+    let edits: Vec<&Field> = folds.iter().map(|fold| fold.field).collect();
+    let title = format!("The same edit on {} objects: {}", objects.len(), counted(edits.len(), "field"));
+    details(&title, &[some_of(objects.iter().map(|change| code(change.title()))), fields(summary, &edits)])
+}
+
+fn fields(summary: &Summary, fields: &[&Field]) -> String {
+    if !summary.withholds_values {
+        return diff(&render::fields(fields.iter().copied()), MOST_LINES);
+    }
+    // The key of a list's item is a value too.
+    let name = |field: &&Field| {
+        let sign = match (&field.before, &field.after) {
+            (None, Some(_)) => '+',
+            (Some(_), None) => '-',
+            _ => '!',
+        };
+        format!("{sign} {}", field.path.fields().collect::<Vec<_>>().join("."))
+    };
+    let mut names: Vec<String> = fields.iter().map(name).collect();
+    names.dedup();
+    abridged(names.iter().cloned(), names.len(), MOST_LINES)
+}
+
+fn diff(lines: &[Line], most: usize) -> String {
+    abridged(lines.iter().map(Line::to_string), lines.len(), most)
+}
+
+fn abridged(lines: impl Iterator<Item = String>, count: usize, most: usize) -> String {
+    let more = (count > most).then(|| format!("  … {} left out", counted(count - most, "more line")));
+    fenced("diff", lines.take(most).chain(more))
+}

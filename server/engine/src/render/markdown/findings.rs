@@ -1,0 +1,181 @@
+//! Findings: alerts for what needs a look, and lists for the rest.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+
+use super::markup::{alert, code, counted, details, fenced, prose, some_of};
+use super::{Medium, Page, Remark, StackSummary, Summary};
+use crate::report::{Finding, Severity};
+use crate::rules;
+
+/// More alerts than this are a wall that nobody reads.
+const MOST_ALERTS: usize = 10;
+const MOST_IN_CHECKLIST: usize = 30;
+/// For the tags around a folded list, and the line breaks between lists.
+const LIST_OVERHEAD: usize = 200;
+
+/// One finding, with each stack that has it in the same state.
+struct Entry<'a> {
+    summary: &'a Summary,
+    remark: &'a Remark,
+    stacks: Vec<&'a StackSummary>,
+    /// Another stack has its id too, so the id alone does not name it.
+    is_shared: bool,
+}
+
+/// Worst first, with the findings of one cause side by side.
+fn entries(summary: &Summary, is_wanted: impl Fn(&Finding) -> bool) -> Vec<Entry<'_>> {
+    let mut entries: Vec<Entry> = Vec::new();
+    let (mut places, mut stacks_with) = (HashMap::default(), HashMap::<&str, usize>::default());
+    for stack in &summary.stacks {
+        for remark in stack.remarks.iter().filter(|remark| is_wanted(&remark.finding)) {
+            let Finding { id, severity, message, .. } = &remark.finding;
+            *stacks_with.entry(id).or_default() += 1;
+            let state = (id, severity, message, remark.is_new, &remark.acceptance, &stack.outdated);
+            let at = *places.entry(state).or_insert(entries.len());
+            if at == entries.len() {
+                entries.push(Entry { summary, remark, stacks: Vec::new(), is_shared: false });
+            }
+            entries[at].stacks.push(stack);
+        }
+    }
+    entries.iter_mut().for_each(|entry| entry.is_shared = stacks_with[&*entry.remark.finding.id] > 1);
+    entries.sort_by_key(|entry| (entry.stacks[0].outdated.is_some(), Reverse(entry.remark.finding.severity)));
+    entries
+}
+
+/// Returns how many did not fit.
+pub fn write(summary: &Summary, medium: Medium, page: &mut Page) -> usize {
+    let (notes, weighty): (Vec<_>, Vec<_>) = (entries(summary, |finding| !finding.checklist).into_iter())
+        .partition(|entry| entry.remark.finding.severity == Severity::Note);
+    let (open, accepted): (Vec<_>, Vec<_>) = weighty.into_iter().partition(|entry| entry.remark.acceptance.is_none());
+
+    // Every finding has its line before any has its detail.
+    let lines: usize = open.iter().chain(&accepted).map(|entry| entry.line().len()).sum();
+    let mut spare = page.room().saturating_sub(lines + LIST_OVERHEAD);
+    let mut in_alerts = 0;
+    for cause in open.chunk_by(Entry::has_cause_of).take(MOST_ALERTS) {
+        let paragraphs: Vec<String> = cause.iter().map(Entry::paragraph).collect();
+        let block = alert(medium, cause[0].remark.finding.severity, &paragraphs.join("\n\n"));
+        let saved: usize = cause.iter().map(|entry| entry.line().len()).sum();
+        match (spare + saved).checked_sub(block.len() + 2) {
+            Some(left) if page.add(&block) => (spare, in_alerts) = (left, in_alerts + cause.len()),
+            _ => break,
+        }
+    }
+    let rest = &open[in_alerts..];
+    let lead = if in_alerts > 0 { "More findings:" } else { "Findings:" };
+    list(page, rest, Entry::line, |lines| format!("{lead}\n{lines}"))
+        + list(page, &accepted, Entry::line, |lines| format!("Acknowledged:\n{lines}"))
+        + list(page, &notes, Entry::note, |lines| details(&counted(notes.len(), "note"), &[lines.into()]))
+}
+
+pub fn write_checklist(summary: &Summary, page: &mut Page) {
+    let entries = entries(summary, |finding| finding.checklist);
+    let (shown, more) = entries.split_at(entries.len().min(MOST_IN_CHECKLIST));
+    let title = format!("Checklist: {} on the code, no part of the verdict", counted(entries.len(), "suggestion"));
+    let more = if more.is_empty() { String::new() } else { format!("\n- and {} more", more.len()) };
+    list(page, shown, Entry::advice, |lines| details(&title, &[format!("{lines}{more}")]));
+}
+
+/// Writes as many lines as fit, and returns how many findings did not.
+fn list<'a>(
+    page: &mut Page,
+    entries: &[Entry<'a>],
+    line: impl Fn(&Entry<'a>) -> String,
+    frame: impl Fn(&str) -> String,
+) -> usize {
+    let room = page.room().saturating_sub(frame(" ").len());
+    let (mut lines, mut left_out) = (String::new(), 0);
+    for entry in entries {
+        match Some(entry).filter(|_| left_out == 0).map(&line) {
+            Some(line) if lines.len() + line.len() <= room => lines += &line,
+            _ => left_out += entry.stacks.len(),
+        }
+    }
+    if !lines.is_empty() {
+        page.add(&frame(lines.trim_end()));
+    }
+    left_out
+}
+
+impl Entry<'_> {
+    fn has_cause_of(&self, other: &Self) -> bool {
+        let (own, others) = (&self.remark.finding, &other.remark.finding);
+        let is_same_change = own.change.is_some() && own.change == others.change;
+        is_same_change && own.severity == others.severity && self.stacks[0].name == other.stacks[0].name
+    }
+
+    /// What happens, why, and what to do. A message quotes values, so without them the rule speaks in its place.
+    fn sentences(&self) -> [String; 3] {
+        let finding = &self.remark.finding;
+        if !self.summary.withholds_values {
+            let (headline, why) = finding.headline();
+            return [headline, why, &finding.remedy].map(prose);
+        }
+        let subject = match (self.remark.object.as_ref().filter(|object| object.kind.is_some()), &finding.address) {
+            (Some(object), _) => format!("{}: ", code(object)),
+            (None, Some(address)) => format!("{}: ", code(address)),
+            (None, None) => String::new(),
+        };
+        let rule = rules::find(&finding.rule);
+        let [what, why, remedy] =
+            rule.map_or(["See the review.", "", ""], |rule| [rule.summary, rule.why, rule.remedy]);
+        [format!("{subject}{}", prose(what)), prose(why), prose(remedy)]
+    }
+
+    fn paragraph(&self) -> String {
+        let [headline, why, remedy] = self.sentences();
+        let mut lines = vec![format!("**{headline}** {why}"), remedy];
+        let snippet = self.remark.finding.snippet.as_ref().filter(|_| !self.summary.withholds_values);
+        lines.extend(snippet.map(|snippet| fenced("hcl", snippet.lines())));
+        lines.push(format!("<sub>{}</sub>", self.tags()));
+        lines.retain(|line| !line.is_empty());
+        lines.join("\n")
+    }
+
+    fn line(&self) -> String {
+        let [headline, ..] = self.sentences();
+        let accepted = self.remark.acceptance.as_ref().map(|given| match self.summary.withholds_values {
+            true => format!(" Accepted by {}.", code(&given.by)),
+            false => format!(" Accepted by {}: {}", code(&given.by), code(&given.reason)),
+        });
+        let severity = if self.remark.finding.severity == Severity::Danger { "Danger" } else { "Warning" };
+        format!("- **{severity}:** {headline}{} <sub>{}</sub>\n", accepted.unwrap_or_default(), self.tags())
+    }
+
+    fn note(&self) -> String {
+        let [headline, why, _] = self.sentences();
+        format!("- {headline} {why} <sub>{}</sub>\n", self.tags())
+    }
+
+    fn advice(&self) -> String {
+        let [headline, ..] = self.sentences();
+        format!("- {headline} <sub>{}</sub>\n", self.tags())
+    }
+
+    fn tags(&self) -> String {
+        let Remark { finding, is_new, is_blocking, acceptance, .. } = self.remark;
+        let mut tags = Vec::new();
+        if self.summary.has_several_stacks() {
+            tags.push(some_of(self.stacks.iter().filter_map(|stack| stack.name.as_ref()).map(code)));
+        }
+        tags.push(prose(&finding.rule));
+        tags.extend(is_new.then(|| "**new**".to_owned()));
+        let handle = match (self.is_shared, &self.stacks[..]) {
+            (false, _) => finding.id.clone(),
+            (true, [StackSummary { name: Some(stack), .. }]) => format!("{stack}:{}", finding.id),
+            (true, _) => format!("STACK:{}", finding.id),
+        };
+        match (&self.stacks[0].outdated, acceptance) {
+            (Some(commit), _) => tags.push(format!("as of {commit}")),
+            (None, Some(_)) => tags.push(format!("to withdraw: {}", code(format!("/kubeplan unack {handle}")))),
+            (None, None) if *is_blocking => {
+                tags.push(format!("to accept: {}", code(format!("/kubeplan ack {handle} reason"))));
+            }
+            (None, None) => {}
+        }
+        tags.join(" · ")
+    }
+}

@@ -1,0 +1,95 @@
+//! Markdown's building blocks, made so that what they hold cannot get out, mention anyone or link anything.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use super::Medium;
+use crate::render::printable;
+use crate::report::{self, Severity, Span, spans};
+
+const LONGEST_NAME: usize = 300;
+const LONGEST_LINE: usize = 500;
+const MOST_NAMED: usize = 8;
+
+fn clipped(text: &str, longest: usize) -> Cow<'_, str> {
+    match text.len() > longest {
+        true => format!("{}…", &text[..text.floor_char_boundary(longest)]).into(),
+        false => text.into(),
+    }
+}
+
+pub fn code(text: impl Display) -> String {
+    report::code(clipped(&printable(&text.to_string()), LONGEST_NAME))
+}
+
+/// Code inside raw HTML, where backticks mean nothing.
+pub fn html_code(text: &str) -> String {
+    let text = printable(text);
+    let text = clipped(&text, LONGEST_NAME).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    format!("<code>{text}</code>")
+}
+
+/// A message, remedy or note. A word that GitHub would act on goes into code too, wherever it came from.
+pub fn prose(text: &str) -> String {
+    let word = |word: &str| if is_inert(word) { word.to_owned() } else { code(word) };
+    let span = |span| match span {
+        Span::Code(text) => code(text),
+        Span::Words(words) => words.split(' ').map(word).collect::<Vec<_>>().join(" "),
+    };
+    spans(text).map(span).collect()
+}
+
+pub fn is_inert(word: &str) -> bool {
+    let is_harmless = |character: char| character.is_alphanumeric() || ".,;:'\"()-/%?!=+…‹›’–×".contains(character);
+    // As in GH-26, and in a repository's own prefixes.
+    let is_reference = word.split('-').skip(1).any(|rest| rest.starts_with(|first: char| first.is_ascii_digit()));
+    let is_address = word.contains("://") || word.to_ascii_lowercase().contains("www.");
+    word.chars().all(is_harmless) && !is_reference && !is_address
+}
+
+pub fn fenced(language: &str, lines: impl IntoIterator<Item = impl Display>) -> String {
+    let line = |line: &dyn Display| format!("{}\n", clipped(&printable(&line.to_string()), LONGEST_LINE));
+    let body: String = lines.into_iter().map(|text| line(&text)).collect();
+    let longest_run = body.split(|character| character != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    if body.is_empty() { body } else { format!("{fence}{language}\n{body}{fence}") }
+}
+
+/// `title` is HTML, and `parts` are Markdown.
+pub fn details(title: &str, parts: &[String]) -> String {
+    let parts: Vec<&str> = parts.iter().map(String::as_str).filter(|part| !part.is_empty()).collect();
+    format!("<details><summary>{title}</summary>\n\n{}\n</details>", parts.join("\n\n"))
+}
+
+pub fn alert(medium: Medium, severity: Severity, body: &str) -> String {
+    let label = match (medium, severity) {
+        (Medium::Comment, Severity::Danger) => "[!CAUTION]\n",
+        (Medium::Comment, Severity::Warning) => "[!WARNING]\n",
+        (Medium::Comment, Severity::Note) => "[!NOTE]\n",
+        (Medium::Check, Severity::Danger) => "Danger: ",
+        (Medium::Check, Severity::Warning) => "Warning: ",
+        (Medium::Check, Severity::Note) => "",
+    };
+    let quoted: Vec<String> =
+        format!("{label}{body}").lines().map(|line| format!("> {line}").trim_end().into()).collect();
+    quoted.join("\n")
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Those that are not zero.
+pub fn counts(nouns: &[(usize, &str)]) -> Vec<String> {
+    nouns.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)).collect()
+}
+
+/// The first few, and how many more there are.
+pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
+    let mut items = items.into_iter();
+    let named = items.by_ref().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
+}

@@ -1,0 +1,181 @@
+//! The plans of one commit as GitHub's Markdown, worst news first. Text from a plan only ever stands in code.
+
+mod diffs;
+mod findings;
+mod heading;
+mod markup;
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::Tally;
+use crate::report::{Change, Field, Finding, ObjectName, Report};
+
+/// What GitHub takes in a comment and in a check's summary, less room for a hidden marker.
+const LONGEST: usize = 65_400;
+/// Kept free for the sentence that says what was left out.
+const FOOTER: usize = 200;
+
+/// What there is to say about one commit, over all of its stacks.
+#[derive(Debug, Default)]
+pub struct Summary {
+    pub commit: Option<String>,
+    /// The page that has all of it.
+    pub url: Option<String>,
+    pub stacks: Vec<StackSummary>,
+    /// Stacks whose plans are yet to come.
+    pub waiting: Vec<String>,
+    /// Stacks that failed before they had a plan.
+    pub failed: Vec<String>,
+    /// Prose about the review itself.
+    pub notices: Vec<String>,
+    /// Name objects, fields and rules, but show no value.
+    pub withholds_values: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct StackSummary {
+    pub name: Option<String>,
+    /// The earlier commit that this plan is for, while that of the present one is awaited.
+    pub outdated: Option<String>,
+    pub has_changes: bool,
+    pub errored: bool,
+    pub partial: bool,
+    /// Of all its changes, also those that `changes` lacks.
+    pub effects: Tally,
+    pub remarks: Vec<Remark>,
+    /// The changes to draw, if there is room.
+    pub changes: Vec<Change>,
+    pub outputs: Vec<Field>,
+    pub since: Option<Since>,
+}
+
+/// A finding, and where it stands in the review.
+#[derive(Debug)]
+pub struct Remark {
+    pub finding: Finding,
+    pub object: Option<ObjectName>,
+    /// The previous push did not have it.
+    pub is_new: bool,
+    /// It fails the check unless it is acknowledged.
+    pub is_blocking: bool,
+    pub acceptance: Option<Acceptance>,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Acceptance {
+    pub by: String,
+    pub reason: String,
+}
+
+/// How a stack's plan differs from that of the previous push.
+#[derive(Debug, Default)]
+pub struct Since {
+    pub commit: String,
+    /// Ids of changes.
+    pub added: BTreeSet<String>,
+    pub altered: BTreeSet<String>,
+    pub dropped: usize,
+    /// Warnings and dangers that are gone.
+    pub resolved: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Medium {
+    Comment,
+    /// A check's summary. It has its title apart, draws no alerts and leaves the diffs to the comment.
+    Check,
+}
+
+/// One plan, in a size that fits a comment.
+pub fn markdown(report: &Report) -> String {
+    Summary { stacks: vec![StackSummary::from(report)], ..Summary::default() }.markdown(Medium::Comment)
+}
+
+impl From<&Report> for StackSummary {
+    fn from(report: &Report) -> Self {
+        let objects: HashMap<&str, &ObjectName> =
+            report.changes.iter().map(|change| (&*change.id, &change.name)).collect();
+        let remark = |finding: &Finding| Remark {
+            finding: finding.clone(),
+            object: finding.change.as_deref().and_then(|id| objects.get(id)).map(|&object| object.clone()),
+            is_new: false,
+            is_blocking: false,
+            acceptance: None,
+        };
+        StackSummary {
+            has_changes: report.has_changes(),
+            errored: report.plan.errored,
+            partial: report.plan.partial,
+            effects: report.changes.iter().map(|change| change.effect).collect(),
+            remarks: report.findings.iter().map(remark).collect(),
+            changes: report.changes.clone(),
+            outputs: report.outputs.clone(),
+            ..StackSummary::default()
+        }
+    }
+}
+
+impl Summary {
+    /// Under 65,535 bytes, whatever it holds: the checklist goes first, then diffs, then the findings' detail.
+    pub fn markdown(&self, medium: Medium) -> String {
+        let mut page = Page { text: String::new(), limit: LONGEST - FOOTER - self.url.as_ref().map_or(0, String::len) };
+        heading::write(self, medium, &mut page);
+        let findings_left_out = findings::write(self, medium, &mut page);
+        let mut changes_left_out = 0;
+        if medium == Medium::Comment {
+            changes_left_out = match findings_left_out {
+                0 => diffs::write(self, &mut page),
+                _ => self.tally().0.values().sum(),
+            };
+            if findings_left_out + changes_left_out == 0 {
+                findings::write_checklist(self, &mut page);
+            }
+        }
+        let left_out = markup::counts(&[(findings_left_out, "finding"), (changes_left_out, "change")]);
+        if !left_out.is_empty() {
+            let rest = match &self.url {
+                Some(url) => format!("[The review]({url}) has them all."),
+                None => "`--format text` has them all.".to_owned(),
+            };
+            page.text += &format!("Left out for want of room: {}. {rest}\n", left_out.join(" and "));
+        }
+        page.text.trim_end().to_owned() + "\n"
+    }
+
+    fn tally(&self) -> Tally {
+        let mut all = Tally::default();
+        for (effect, count) in self.stacks.iter().flat_map(|stack| &stack.effects.0) {
+            *all.0.entry(*effect).or_default() += count;
+        }
+        all
+    }
+
+    /// Whether a finding or a diff has to say which stack it is of.
+    fn has_several_stacks(&self) -> bool {
+        self.stacks.iter().filter(|stack| stack.has_changes || stack.errored).nth(1).is_some()
+    }
+}
+
+/// Takes whole blocks only, so that no fence or tag is ever left open.
+struct Page {
+    text: String,
+    limit: usize,
+}
+
+impl Page {
+    fn room(&self) -> usize {
+        self.limit.saturating_sub(self.text.len() + 2)
+    }
+
+    /// Returns whether it fitted.
+    fn add(&mut self, block: &str) -> bool {
+        let fits = block.len() <= self.room();
+        if fits && !block.is_empty() {
+            self.text += block;
+            self.text += "\n\n";
+        }
+        fits
+    }
+}
