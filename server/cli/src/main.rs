@@ -1,7 +1,11 @@
 //! The `kubeplan` command.
 
+#[cfg(feature = "serve")]
+mod doctor;
 mod explain;
 mod review;
+#[cfg(feature = "serve")]
+mod serve;
 
 use std::process::ExitCode;
 
@@ -25,12 +29,22 @@ enum Command {
     Review(review::Arguments),
     /// Explain a rule, or list them all.
     Explain(explain::Arguments),
+    /// Run the server: the API, the dashboard and the GitHub App.
+    #[cfg(feature = "serve")]
+    Serve(Box<serve::Arguments>),
+    /// Check the server's settings, and say what to mend.
+    #[cfg(feature = "serve")]
+    Doctor(Box<kubeplan_service::Options>),
 }
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Review(arguments) => review::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
+        #[cfg(feature = "serve")]
+        Command::Serve(arguments) => serve::run(*arguments),
+        #[cfg(feature = "serve")]
+        Command::Doctor(options) => doctor::run(*options),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("kubeplan: {error:#}");

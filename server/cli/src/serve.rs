@@ -1,0 +1,58 @@
+//! `kubeplan serve`.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use kubeplan_service::{Options, Server, Settings};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::EnvFilter;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Serve sample pull requests from a throwaway database
+    #[arg(long)]
+    demo: bool,
+    /// What to log, such as `debug` or `warn,kubeplan=debug`
+    #[arg(long, env = "KUBEPLAN_LOG", value_name = "FILTER", default_value = "warn,kubeplan=info")]
+    log: String,
+    #[arg(long, env = "KUBEPLAN_LOG_FORMAT", value_enum, default_value_t = LogFormat::Text)]
+    log_format: LogFormat,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let mut settings = Settings::try_from(arguments.options)?;
+    settings.demo = arguments.demo;
+    let filter = EnvFilter::try_new(&arguments.log).context("KUBEPLAN_LOG is no log filter")?;
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
+    match arguments.log_format {
+        LogFormat::Text => log.with_ansi(io::stderr().is_terminal()).init(),
+        LogFormat::Json => log.json().flatten_event(true).init(),
+    }
+    tokio::runtime::Runtime::new()?.block_on(serve(settings))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn serve(settings: Settings) -> Result<()> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let server = Server::start(settings).await?;
+    println!("kubeplan is listening on {}", server.address());
+    if let Some(file) = server.admin_token_file() {
+        println!("The admin token is in {}", file.display());
+    }
+    println!("Sign in (this link works once): {}", server.sign_in_link().await?);
+    tokio::select! {
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
+    server.stop().await;
+    Ok(())
+}

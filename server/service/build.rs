@@ -1,0 +1,5 @@
+fn main() {
+    // The macros that embed these folders notice a changed file, but not a new one.
+    println!("cargo::rerun-if-changed=../../migrations");
+    println!("cargo::rerun-if-changed=../../static");
+}

@@ -1,0 +1,247 @@
+//! Decides whether a caller may write to a pull request or a branch, before any body is read.
+//!
+//! GitHub is asked only what the database cannot say, and its silence refuses as little as it can.
+
+use chrono::Utc;
+use kubeplan_engine::Config;
+
+use crate::caller::Caller;
+use crate::db;
+use crate::db::pulls::{self, Pull};
+use crate::db::repositories::{self, Repository};
+use crate::error::{Error, Result};
+use crate::github::{self, RepositoryApi};
+use crate::mirror::{self, CONFIG_PATH};
+use crate::names::{self, RepositoryName};
+use crate::oidc::Claims;
+use crate::state::State;
+
+/// GitHub lists no more of a pull request's commits.
+const MOST_COMMITS_LISTED: usize = 250;
+
+#[derive(Debug, Clone)]
+pub enum Target {
+    Pull(i32),
+    Branch(String),
+}
+
+/// Leave to write at one commit.
+pub struct Admission {
+    pub name: RepositoryName,
+    /// Absent where this is the first that is heard of it.
+    pub repository: Option<Repository>,
+    pub target: Target,
+    pub commit: String,
+    pub uploaded_by: String,
+    /// What GitHub said on the way, to be stored with whatever is written.
+    pub description: Option<pulls::Description>,
+    /// The caller's branch, where GitHub could not say whether it is the pull request's.
+    pub claimed_branch: Option<String>,
+    /// Whose configuration applies, where it is not the default branch's.
+    base_branch: Option<String>,
+}
+
+pub async fn admit(
+    state: &State,
+    caller: &Caller,
+    name: RepositoryName,
+    target: Target,
+    commit: String,
+) -> Result<Admission> {
+    let repository = repository(state, caller, &name).await?;
+    let mut admission = Admission::unchecked(name, repository, target, commit, caller.describe());
+    match (admission.target.clone(), admission.repository.clone()) {
+        (Target::Pull(number), Some(repository)) => admission.check_pull(state, caller, &repository, number).await?,
+        (Target::Pull(_), None) => {}
+        (Target::Branch(branch), _) => {
+            if let Caller::Actions(claims) = caller
+                && claims.branch() != Some(&branch)
+            {
+                return Err(not_for(claims, &format!("branch {branch}")));
+            }
+            admission.base_branch = names::merge_queue_entry(&branch).map(|(base, _)| base.to_owned());
+        }
+    }
+    Ok(admission)
+}
+
+fn not_for(claims: &Claims, what: &str) -> Error {
+    Error::Forbidden(format!("a token for {} cannot write to {what}", claims.git_ref))
+}
+
+/// The repository that the caller means, and may write to.
+pub async fn repository(state: &State, caller: &Caller, name: &RepositoryName) -> Result<Option<Repository>> {
+    let known = match caller {
+        Caller::Admin => repositories::by_name(&state.db, name).await?,
+        Caller::Actions(claims) if name.is(&claims.repository) => {
+            repositories::by_github_id(&state.db, claims.repository_id).await?
+        }
+        Caller::Actions(claims) => {
+            return Err(Error::Forbidden(format!("a token for {} cannot write to {name}", claims.repository)));
+        }
+    };
+    let repository = confirmed(state, caller, name, known).await?;
+    if matches!(caller, Caller::Actions(_)) && !repository.as_ref().is_some_and(|found| caller.may_read(found)) {
+        return Err(Error::Forbidden(format!("the kubeplan App is not installed on {name}, or is suspended there")));
+    }
+    Ok(repository)
+}
+
+/// Asks GitHub about the name, unless it was just asked.
+async fn confirmed(
+    state: &State,
+    caller: &Caller,
+    name: &RepositoryName,
+    known: Option<Repository>,
+) -> Result<Option<Repository>> {
+    let Some(app) = state.app().await? else { return Ok(known) };
+    let is_current = |known: &Repository| {
+        let is_fresh = known.checked_at.is_some_and(|at| mirror::is_fresh(state, at));
+        is_fresh && name.is(&known.full_name()) && caller.may_read(known)
+    };
+    if known.as_ref().is_some_and(is_current) {
+        return Ok(known);
+    }
+    if let Some((installation, until)) = known.as_ref().and_then(|known| known.installation().zip(known.paused_until)) {
+        app.pause(installation, until);
+    }
+    match (state.impatiently(mirror::look_up(&app, name)).await, known) {
+        (Ok(Some((installation, seen))), _) => mirror::repository(state, installation, &seen).await.map(Some),
+        (Ok(None) | Err(github::Error::NotFound), Some(known)) => {
+            repositories::detach(&state.db, known.id).await?;
+            Ok(Some(repositories::get(&state.db, known.id).await?))
+        }
+        (Ok(None) | Err(github::Error::NotFound), None) => Ok(None),
+        (Err(_), Some(known)) if known.checked_at.is_some() => Ok(Some(known)),
+        (Err(source), _) => Err(Error::NeverFetched { needed: "the repository's configuration", source }),
+    }
+}
+
+impl Admission {
+    pub fn unchecked(
+        name: RepositoryName,
+        repository: Option<Repository>,
+        target: Target,
+        commit: String,
+        uploaded_by: String,
+    ) -> Self {
+        Admission {
+            name,
+            repository,
+            target,
+            commit,
+            uploaded_by,
+            description: None,
+            claimed_branch: None,
+            base_branch: None,
+        }
+    }
+
+    async fn check_pull(&mut self, state: &State, caller: &Caller, repository: &Repository, number: i32) -> Result<()> {
+        let forbidden = |claims| Err(not_for(claims, &format!("pull request {number}")));
+        // The branch that must be the pull request's head, for a token that is not good for it anyway.
+        let needed_head = match caller {
+            Caller::Admin => None,
+            Caller::Actions(claims) if claims.pull() == Some(number) => None,
+            Caller::Actions(claims) => match claims.branch() {
+                Some(branch) if repository.default_branch.as_deref() == Some(branch) => None,
+                Some(branch) => Some((claims, branch)),
+                None => return forbidden(claims),
+            },
+        };
+
+        let stored = pulls::by_number(&state.db, repository.id, number).await?;
+        let described = stored.as_ref().filter(|pull| pull.described_at.is_some());
+        let api = state.api(repository).await?;
+        if let Some(api) = &api
+            && described.is_none_or(|pull| pull.head_sha != self.commit)
+        {
+            self.description = describe(state, api, repository, number).await?;
+        }
+        let branches = match (&self.description, described) {
+            (Some(fresh), _) => Some((fresh.head_branch.clone(), Some(fresh.base_branch.clone()))),
+            (None, known) => known.map(|pull| (pull.head_branch.clone(), pull.base_branch.clone())),
+        };
+        match (needed_head, &branches) {
+            (Some((claims, needed)), Some((head, _))) if head.as_deref() != Some(needed) => return forbidden(claims),
+            (Some((_, needed)), None) => self.claimed_branch = Some(needed.to_owned()),
+            _ => {}
+        }
+        self.base_branch = branches.and_then(|(_, base)| base);
+
+        match (&api, &self.description) {
+            (Some(api), Some(fresh)) => check_commit(state, api, stored.as_ref(), fresh, &self.commit).await,
+            _ => Ok(()),
+        }
+    }
+
+    /// The configuration that says what to hide. An upload never goes ahead without it.
+    pub async fn config(&self, state: &State) -> Result<Config> {
+        let Some(repository) = &self.repository else { return Ok(Config::default()) };
+        let Some(branch) = self.base_branch.as_ref().or(repository.default_branch.as_ref()) else {
+            return Ok(Config::default());
+        };
+        let fetched = match state.api(repository).await? {
+            Some(api) => mirror::config(state, &api, repository, branch, true).await?,
+            None => Ok(()),
+        };
+        let content = match (db::configs::get(&state.db, repository.id, branch).await?, fetched) {
+            (Some(cached), _) => cached.content,
+            (None, Ok(())) => None,
+            (None, Err(source)) => {
+                return Err(Error::NeverFetched { needed: "the repository's configuration", source });
+            }
+        };
+        mirror::parse_config(content.as_deref()).map_err(|why| {
+            Error::Invalid(format!(
+                "{CONFIG_PATH} on {branch} cannot be used, and may name values to hide: {why}. \
+                 Mend it in a pull request that changes nothing else."
+            ))
+        })
+    }
+}
+
+/// `None` while GitHub cannot say.
+async fn describe(
+    state: &State,
+    api: &RepositoryApi,
+    repository: &Repository,
+    number: i32,
+) -> Result<Option<pulls::Description>> {
+    let asked_at = Utc::now();
+    match state.impatiently(api.pull(number)).await {
+        Ok(Some(seen)) if seen.base.repo.as_ref().map(|base| base.id) == repository.github_id => {
+            Ok(Some(mirror::pull_description(&seen, asked_at)))
+        }
+        Ok(None) => Err(Error::NotFound(format!("{} has no pull request {number}", repository.full_name()))),
+        Ok(Some(_)) | Err(_) => Ok(None),
+    }
+}
+
+/// A commit that cannot be checked is let through: only a plan for the head is ever shown as current.
+async fn check_commit(
+    state: &State,
+    api: &RepositoryApi,
+    stored: Option<&Pull>,
+    pull: &pulls::Description,
+    commit: &str,
+) -> Result<()> {
+    if pull.head_sha == commit {
+        return Ok(());
+    }
+    if let Some(stored) = stored
+        && pulls::has_push(&state.db, stored.id, commit).await?
+    {
+        return Ok(());
+    }
+    match state.impatiently(api.pull_commits(pull.number)).await {
+        Ok(commits) if commits.len() < MOST_COMMITS_LISTED && !commits.iter().any(|listed| listed == commit) => {
+            Err(Error::Invalid(format!(
+                "commit {commit} is not in pull request {}, whose head is {}. Send the head's whole SHA: \
+                 in GitHub Actions that is github.event.pull_request.head.sha, not GITHUB_SHA.",
+                pull.number, pull.head_sha
+            )))
+        }
+        _ => Ok(()),
+    }
+}

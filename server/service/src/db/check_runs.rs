@@ -1,0 +1,52 @@
+//! The check run that each commit has on GitHub, as far as we know.
+
+use sqlx::PgExecutor;
+
+use super::Result;
+
+pub struct Key<'a> {
+    pub repository_id: i64,
+    pub commit: &'a str,
+    /// The pull request or merge group that the run speaks for.
+    pub subject: &'a str,
+}
+
+#[derive(Default, sqlx::FromRow)]
+pub struct Written {
+    pub github_id: Option<i64>,
+    pub conclusion: Option<String>,
+    /// Absent while a write may or may not have happened.
+    pub digest: Option<Vec<u8>>,
+    /// Someone asked for a run newer than `github_id`.
+    pub rerun: bool,
+}
+
+pub async fn get(db: impl PgExecutor<'_>, key: &Key<'_>) -> Result<Option<Written>> {
+    let query =
+        sqlx::query_as("select * from check_runs where repository_id = $1 and commit_sha = $2 and subject = $3");
+    query.bind(key.repository_id).bind(key.commit).bind(key.subject).fetch_optional(db).await
+}
+
+pub async fn set(db: impl PgExecutor<'_>, key: &Key<'_>, written: &Written) -> Result<()> {
+    sqlx::query(
+        "insert into check_runs values ($1, $2, $3, $4, $5, $6, $7)
+         on conflict (repository_id, commit_sha, subject) do update set github_id = $4, conclusion = $5, digest = $6, rerun = $7",
+    )
+    .bind(key.repository_id)
+    .bind(key.commit)
+    .bind(key.subject)
+    .bind(written.github_id)
+    .bind(&written.conclusion)
+    .bind(&written.digest)
+    .bind(written.rerun)
+    .execute(db)
+    .await
+    .map(drop)
+}
+
+pub async fn ask_for_rerun(db: impl PgExecutor<'_>, key: &Key<'_>) -> Result<()> {
+    let query = sqlx::query(
+        "update check_runs set rerun = true, digest = null where repository_id = $1 and commit_sha = $2 and subject = $3",
+    );
+    query.bind(key.repository_id).bind(key.commit).bind(key.subject).execute(db).await.map(drop)
+}

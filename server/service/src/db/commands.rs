@@ -1,0 +1,53 @@
+//! The `/kubeplan` commands that were carried out or refused.
+
+use sqlx::PgExecutor;
+
+use super::Result;
+use super::pulls::Pull;
+
+pub struct Handled<'a> {
+    pub comment_id: i64,
+    pub line: i32,
+    pub user_login: &'a str,
+    /// `stack:id`, where it was carried out.
+    pub finding: Option<&'a str>,
+    pub refusal: Option<&'a str>,
+}
+
+pub async fn record(db: impl PgExecutor<'_>, pull: &Pull, command: &Handled<'_>) -> Result<()> {
+    sqlx::query("insert into commands values ($1, $2, $3, $4, $5, $6, $7)")
+        .bind(pull.id)
+        .bind(command.comment_id)
+        .bind(command.line)
+        .bind(command.user_login)
+        .bind(&pull.head_sha)
+        .bind(command.finding)
+        .bind(command.refusal)
+        .execute(db)
+        .await
+        .map(drop)
+}
+
+pub async fn is_handled(db: impl PgExecutor<'_>, pull_id: i64, comment_id: i64) -> Result<bool> {
+    let query = sqlx::query_scalar("select exists (select from commands where pull_id = $1 and comment_id = $2)");
+    query.bind(pull_id).bind(comment_id).fetch_one(db).await
+}
+
+/// Whether a later comment has already spoken about this finding.
+pub async fn is_overtaken(db: impl PgExecutor<'_>, pull_id: i64, comment_id: i64, finding: &str) -> Result<bool> {
+    let query = sqlx::query_scalar(
+        "select exists (select from commands where pull_id = $1 and comment_id > $2 and finding = $3)",
+    );
+    query.bind(pull_id).bind(comment_id).bind(finding).fetch_one(db).await
+}
+
+/// Who was refused what in the latest comment with commands, if there was no push since.
+pub async fn latest_refusals(db: impl PgExecutor<'_>, pull: &Pull) -> Result<Vec<(String, String)>> {
+    let query = sqlx::query_as(
+        "select distinct user_login, refusal from commands
+         where pull_id = $1 and head_sha = $2 and refusal is not null
+           and comment_id = (select max(comment_id) from commands where pull_id = $1)
+         order by refusal limit 3",
+    );
+    query.bind(pull.id).bind(&pull.head_sha).fetch_all(db).await
+}

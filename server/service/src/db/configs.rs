@@ -1,0 +1,32 @@
+//! Each branch's `.github/kubeplan.yml`, as last fetched.
+
+use chrono::{DateTime, Utc};
+use sqlx::PgExecutor;
+
+use super::Result;
+
+#[derive(sqlx::FromRow)]
+pub struct Cached {
+    /// Absent where the branch has no such file.
+    pub content: Option<Vec<u8>>,
+    pub fetched_at: DateTime<Utc>,
+}
+
+pub async fn get(db: impl PgExecutor<'_>, repository_id: i64, branch: &str) -> Result<Option<Cached>> {
+    let query = sqlx::query_as("select content, fetched_at from configs where repository_id = $1 and branch = $2");
+    query.bind(repository_id).bind(branch).fetch_optional(db).await
+}
+
+pub async fn set(db: impl PgExecutor<'_>, repository_id: i64, branch: &str, fetched: &Cached) -> Result<()> {
+    let query = sqlx::query(
+        "insert into configs values ($1, $2, $3, $4)
+         on conflict (repository_id, branch) do update set content = $3, fetched_at = $4 where configs.fetched_at < $4",
+    );
+    query.bind(repository_id).bind(branch).bind(&fetched.content).bind(fetched.fetched_at).execute(db).await.map(drop)
+}
+
+/// Makes the next reader ask GitHub. Returns whether anything was cached.
+pub async fn expire(db: impl PgExecutor<'_>, repository_id: i64, branch: &str) -> Result<bool> {
+    let query = sqlx::query("update configs set fetched_at = 'epoch' where repository_id = $1 and branch = $2");
+    Ok(query.bind(repository_id).bind(branch).execute(db).await?.rows_affected() == 1)
+}

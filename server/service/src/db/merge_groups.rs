@@ -1,0 +1,47 @@
+//! The entries of merge queues.
+
+use sqlx::PgExecutor;
+
+use super::Result;
+
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct MergeGroup {
+    pub id: i64,
+    pub repository_id: i64,
+    pub head_sha: String,
+    pub head_branch: String,
+    pub base_branch: String,
+    /// The last pull request in it.
+    pub pull_number: Option<i32>,
+    pub destroyed: bool,
+}
+
+/// Returns its id; the one given is not read. A destroyed group stays so, in whichever order the events come.
+pub async fn record(db: impl PgExecutor<'_>, group: &MergeGroup) -> Result<i64> {
+    sqlx::query_scalar(
+        "insert into merge_groups (repository_id, head_sha, head_branch, base_branch, pull_number, destroyed)
+         values ($1, $2, $3, $4, $5, $6)
+         on conflict (repository_id, head_sha) do update set destroyed = merge_groups.destroyed or $6 returning id",
+    )
+    .bind(group.repository_id)
+    .bind(&group.head_sha)
+    .bind(&group.head_branch)
+    .bind(&group.base_branch)
+    .bind(group.pull_number)
+    .bind(group.destroyed)
+    .fetch_one(db)
+    .await
+}
+
+pub async fn get(db: impl PgExecutor<'_>, id: i64) -> Result<Option<MergeGroup>> {
+    sqlx::query_as("select * from merge_groups where id = $1").bind(id).fetch_optional(db).await
+}
+
+pub async fn queued(db: impl PgExecutor<'_>, repository_id: i64) -> Result<Vec<MergeGroup>> {
+    let query = sqlx::query_as("select * from merge_groups where repository_id = $1 and not destroyed order by id");
+    query.bind(repository_id).fetch_all(db).await
+}
+
+pub async fn delete_old(db: impl PgExecutor<'_>) -> Result<()> {
+    sqlx::query("delete from merge_groups where created_at < now() - interval '8 days'").execute(db).await.map(drop)
+}

@@ -1,0 +1,68 @@
+//! All SQL, a file per subject.
+
+pub mod access;
+pub mod acknowledgements;
+pub mod announcements;
+pub mod check_runs;
+pub mod commands;
+pub mod comments;
+pub mod configs;
+pub mod deliveries;
+pub mod installations;
+pub mod merge_groups;
+pub mod plans;
+pub mod pull_files;
+pub mod pulls;
+pub mod queue;
+pub mod reports;
+pub mod repositories;
+pub mod shared;
+
+use std::time::Duration;
+
+use anyhow::Context;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, Connection, PgExecutor, PgPool};
+
+pub type Result<T> = sqlx::Result<T>;
+
+/// Each running job holds one connection for its lock, and uses a second.
+const CONNECTIONS: u32 = 20;
+
+pub async fn connect(url: &str) -> anyhow::Result<PgPool> {
+    let options: PgConnectOptions = url.parse().ok().context("DATABASE_URL is not a postgres:// URL")?;
+    let options = options.application_name("kubeplan").disable_statement_logging();
+    // The pool would retry in silence, and then report only that it timed out.
+    let first = tokio::time::timeout(Duration::from_secs(10), options.connect()).await;
+    first.context("the database does not answer")?.context("cannot connect to the database")?.close().await?;
+    let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(Duration::from_secs(10));
+    Ok(pool.connect_lazy_with(options))
+}
+
+pub async fn migrate(pool: &PgPool) -> anyhow::Result<()> {
+    // During a rolling upgrade an old replica may start after a new one has migrated.
+    sqlx::migrate!("../../migrations").set_ignore_missing(true).run(pool).await.context("cannot migrate the database")
+}
+
+pub async fn version(db: impl PgExecutor<'_>) -> Result<String> {
+    sqlx::query_scalar("select current_setting('server_version')").fetch_one(db).await
+}
+
+pub async fn is_migrated(db: impl PgExecutor<'_>) -> Result<bool> {
+    sqlx::query_scalar("select to_regclass('shared_values') is not null").fetch_one(db).await
+}
+
+/// Takes a lock that every replica respects, until the transaction ends.
+pub async fn lock(transaction: impl PgExecutor<'_>, name: &str) -> Result<()> {
+    sqlx::query("select pg_advisory_xact_lock(hashtextextended($1, 0))").bind(name).execute(transaction).await.map(drop)
+}
+
+pub async fn try_lock(transaction: impl PgExecutor<'_>, name: &str) -> Result<bool> {
+    let query = sqlx::query_scalar("select pg_try_advisory_xact_lock(hashtextextended($1, 0))");
+    query.bind(name).fetch_one(transaction).await
+}
+
+/// Text as a `text` column can hold it.
+pub fn storable(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}

@@ -1,0 +1,161 @@
+//! Pull requests and their pushes.
+
+use chrono::{DateTime, Utc};
+use sqlx::{PgConnection, PgExecutor};
+
+use super::{Result, storable};
+
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct Pull {
+    pub id: i64,
+    pub repository_id: i64,
+    pub number: i32,
+    pub head_sha: String,
+    pub state: PullState,
+    pub title: Option<String>,
+    pub author_id: Option<i64>,
+    pub author_login: Option<String>,
+    /// Absent for a fork: its branch is none of this repository's.
+    pub head_branch: Option<String>,
+    pub base_branch: Option<String>,
+    /// Absent until GitHub has described it.
+    pub described_at: Option<DateTime<Utc>>,
+    /// Why the comment or the check is behind.
+    pub sync_error: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "lowercase")]
+pub enum PullState {
+    Open,
+    Closed,
+    Merged,
+}
+
+/// What GitHub says about a pull request.
+#[derive(Debug, Clone)]
+pub struct Description {
+    pub number: i32,
+    pub head_sha: String,
+    pub state: PullState,
+    pub draft: bool,
+    pub title: String,
+    pub author_id: Option<i64>,
+    pub author_login: Option<String>,
+    pub head_branch: Option<String>,
+    pub base_branch: String,
+    pub created_at: Option<DateTime<Utc>>,
+    /// When GitHub was asked. An answer never replaces that to a later question.
+    pub asked_at: DateTime<Utc>,
+}
+
+pub async fn get(db: impl PgExecutor<'_>, id: i64) -> Result<Pull> {
+    sqlx::query_as("select * from pulls where id = $1").bind(id).fetch_one(db).await
+}
+
+pub async fn by_number(db: impl PgExecutor<'_>, repository_id: i64, number: i32) -> Result<Option<Pull>> {
+    let query = sqlx::query_as("select * from pulls where repository_id = $1 and number = $2");
+    query.bind(repository_id).bind(number).fetch_optional(db).await
+}
+
+pub async fn recent(db: impl PgExecutor<'_>, repository_id: i64, limit: i64) -> Result<Vec<Pull>> {
+    let query = sqlx::query_as("select * from pulls where repository_id = $1 order by number desc limit $2");
+    query.bind(repository_id).bind(limit).fetch_all(db).await
+}
+
+pub async fn open_at(db: impl PgExecutor<'_>, repository_id: i64, head_sha: &str) -> Result<Vec<Pull>> {
+    let query = sqlx::query_as("select * from pulls where repository_id = $1 and head_sha = $2 and state = 'open'");
+    query.bind(repository_id).bind(head_sha).fetch_all(db).await
+}
+
+/// The ids of the open ones, and with `or_planned` of all that may have a comment.
+pub async fn open_ids(db: impl PgExecutor<'_>, repository_id: i64, or_planned: bool) -> Result<Vec<i64>> {
+    let query = sqlx::query_scalar(
+        "select id from pulls where repository_id = $1
+         and (state = 'open' or $2 and exists (select from plans where pull_id = pulls.id)) order by id desc",
+    );
+    query.bind(repository_id).bind(or_planned).fetch_all(db).await
+}
+
+/// The pull request, made with this head if there is none. Its row is locked until the transaction ends.
+pub async fn ensure(db: impl PgExecutor<'_>, repository_id: i64, number: i32, head_sha: &str) -> Result<Pull> {
+    let query = sqlx::query_as(
+        "insert into pulls (repository_id, number, head_sha) values ($1, $2, $3)
+         on conflict (repository_id, number) do update set number = $2 returning *",
+    );
+    query.bind(repository_id).bind(number).bind(head_sha).fetch_one(db).await
+}
+
+pub async fn record(transaction: &mut PgConnection, repository_id: i64, described: &Description) -> Result<Pull> {
+    let before = ensure(&mut *transaction, repository_id, described.number, &described.head_sha).await?;
+    if before.described_at.is_some_and(|at| at > described.asked_at) {
+        return Ok(before);
+    }
+    if before.described_at.is_none() || before.head_sha != described.head_sha {
+        move_head(&mut *transaction, before.id, &described.head_sha).await?;
+    }
+    // A plan from a branch that turns out not to be this pull request's becomes that branch's.
+    sqlx::query(
+        "update plans set claimed_branch = null,
+             pull_id = case when claimed_branch = $2 then pull_id end, branch = nullif(claimed_branch, $2)
+         where pull_id = $1 and claimed_branch is not null",
+    )
+    .bind(before.id)
+    .bind(&described.head_branch)
+    .execute(&mut *transaction)
+    .await?;
+    sqlx::query_as(
+        "update pulls set state = $2, draft = $3, title = $4, author_id = $5, author_login = $6, head_branch = $7,
+             base_branch = $8, created_at = coalesce($9, created_at), described_at = $10,
+             updated_at = case when state = $2 then updated_at else now() end
+         where id = $1 returning *",
+    )
+    .bind(before.id)
+    .bind(described.state)
+    .bind(described.draft)
+    .bind(storable(&described.title))
+    .bind(described.author_id)
+    .bind(&described.author_login)
+    .bind(&described.head_branch)
+    .bind(&described.base_branch)
+    .bind(described.created_at)
+    .bind(described.asked_at)
+    .fetch_one(transaction)
+    .await
+}
+
+/// Makes this commit the head, and the newest push.
+pub async fn move_head(db: impl PgExecutor<'_>, id: i64, commit: &str) -> Result<()> {
+    let query = sqlx::query(
+        "with moved as (update pulls set head_sha = $2, updated_at = now() where id = $1)
+         insert into pushes values ($1, $2, clock_timestamp())
+         on conflict (pull_id, commit_sha) do update set pushed_at = excluded.pushed_at",
+    );
+    query.bind(id).bind(commit).execute(db).await.map(drop)
+}
+
+/// Notes a commit that is not known to be the head. Until it is, it counts as older than the head.
+pub async fn note_push(db: impl PgExecutor<'_>, id: i64, commit: &str) -> Result<()> {
+    let query = sqlx::query(
+        "insert into pushes values ($1, $2, coalesce(
+             (select pushed_at - interval '1 microsecond' from pushes join pulls on id = pull_id
+              where id = $1 and commit_sha = head_sha),
+             clock_timestamp()))
+         on conflict do nothing",
+    );
+    query.bind(id).bind(commit).execute(db).await.map(drop)
+}
+
+pub async fn has_push(db: impl PgExecutor<'_>, id: i64, commit: &str) -> Result<bool> {
+    let query = sqlx::query_scalar("select exists (select from pushes where pull_id = $1 and commit_sha = $2)");
+    query.bind(id).bind(commit).fetch_one(db).await
+}
+
+pub async fn touch(db: impl PgExecutor<'_>, id: i64) -> Result<()> {
+    sqlx::query("update pulls set updated_at = now() where id = $1").bind(id).execute(db).await.map(drop)
+}
+
+pub async fn set_sync_error(db: impl PgExecutor<'_>, id: i64, error: Option<&str>) -> Result<()> {
+    let query = sqlx::query("update pulls set sync_error = $2 where id = $1 and sync_error is distinct from $2");
+    query.bind(id).bind(error.map(storable)).execute(db).await.map(drop)
+}

@@ -1,0 +1,31 @@
+//! Adds to graphile_worker's queue, inside the caller's transaction.
+
+use chrono::{DateTime, Utc};
+use sqlx::PgExecutor;
+use sqlx::types::Json;
+
+use super::Result;
+
+/// Queues a job, in place of a waiting one with the same key. With `run_at`, a waiting one keeps its own time.
+pub async fn add(
+    db: impl PgExecutor<'_>,
+    task: &str,
+    key: &str,
+    payload: &(impl serde::Serialize + Sync),
+    run_at: Option<DateTime<Utc>>,
+) -> Result<()> {
+    let mode = if run_at.is_some() { "preserve_run_at" } else { "replace" };
+    let query = sqlx::query(
+        "select from graphile_worker.add_job($1, $2::json, run_at => $3, job_key => $4, job_key_mode => $5)",
+    );
+    query.bind(task).bind(Json(payload)).bind(run_at).bind(key).bind(mode).execute(db).await.map(drop)
+}
+
+/// A job that was replaced while its server was being killed is left behind, never to run.
+pub async fn delete_abandoned(db: impl PgExecutor<'_>) -> Result<()> {
+    let query = sqlx::query(
+        "select from graphile_worker.complete_jobs(array(
+             select id from graphile_worker.jobs where attempts >= max_attempts and locked_at is null))",
+    );
+    query.execute(db).await.map(drop)
+}

@@ -1,0 +1,249 @@
+//! A Report as rows: a change or a finding each, so that part of one can be read.
+
+use std::collections::{BTreeMap, HashMap};
+use std::mem;
+
+use aws_lc_rs::digest;
+use kubeplan_engine::Report;
+use kubeplan_engine::report::{Change, Effect, Finding, ObjectName, PlanStatus, Verdict};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::{PgConnection, PgExecutor, PgPool};
+use uuid::Uuid;
+
+use super::{Result, storable};
+use crate::crypto::sha256;
+
+/// How many changes go into one statement, which the driver copies whole.
+const BATCH: usize = 1000;
+
+/// A Report, ready to insert. Making one is CPU-bound.
+pub struct Rows {
+    pub digest: Vec<u8>,
+    pub(super) verdict: Verdict,
+    pub(super) has_changes: bool,
+    pub(super) status: PlanStatus,
+    pub(super) effects: BTreeMap<Effect, usize>,
+    pub(super) envelope: String,
+    changes: Vec<ChangeRow>,
+    findings: Vec<FindingRow>,
+}
+
+struct ChangeRow {
+    id: String,
+    address: String,
+    name: ObjectName,
+    effect: Effect,
+    digest: Vec<u8>,
+    hides: bool,
+    body: String,
+}
+
+struct FindingRow {
+    finding: Finding,
+    object: Option<String>,
+    hides: bool,
+    body: String,
+}
+
+/// The Report is only borrowed from, and is as it was afterwards.
+impl From<&mut Report> for Rows {
+    fn from(report: &mut Report) -> Self {
+        let parts = (mem::take(&mut report.changes), mem::take(&mut report.findings));
+        let envelope = encode(report);
+        (report.changes, report.findings) = parts;
+
+        let changes: Vec<ChangeRow> = report.changes.iter().map(ChangeRow::from).collect();
+        let by_id: HashMap<&str, &Change> = report.changes.iter().map(|change| (change.id.as_str(), change)).collect();
+        let finding_row = |finding: &Finding| {
+            let change = finding.change.as_deref().and_then(|id| by_id.get(id));
+            FindingRow {
+                finding: finding.clone(),
+                object: change.map(|change| encode(&change.name)),
+                hides: change.is_some_and(|change| change.has_hidden_changes()),
+                body: encode(finding),
+            }
+        };
+        let findings: Vec<FindingRow> = report.findings.iter().map(finding_row).collect();
+
+        let mut digest = digest::Context::new(&digest::SHA256);
+        let bodies = changes.iter().map(|row| &row.body).chain(findings.iter().map(|row| &row.body));
+        bodies.chain([&envelope]).for_each(|body| digest.update(body.as_bytes()));
+        let mut effects = BTreeMap::new();
+        changes.iter().for_each(|change| *effects.entry(change.effect).or_default() += 1);
+        Rows {
+            digest: digest.finish().as_ref().to_vec(),
+            verdict: report.verdict,
+            has_changes: report.has_changes(),
+            status: report.plan.clone(),
+            effects,
+            envelope,
+            changes,
+            findings,
+        }
+    }
+}
+
+impl From<&Change> for ChangeRow {
+    fn from(change: &Change) -> Self {
+        let whole_object = change.whole.and(change.object.as_ref());
+        ChangeRow {
+            id: change.id.clone(),
+            address: change.address.clone(),
+            name: change.name.clone(),
+            effect: change.effect,
+            digest: sha256(encode(&(change.effect, &change.fields, &change.settings, whole_object))),
+            hides: change.has_hidden_changes(),
+            body: encode(change),
+        }
+    }
+}
+
+fn encode(part: &impl Serialize) -> String {
+    serde_json::to_string(part).expect("a Report's maps have strings for keys")
+}
+
+/// The engine has bounded the depth, which with documents inside strings may pass serde_json's limit.
+pub(super) fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {
+    let mut reader = serde_json::Deserializer::from_str(json);
+    reader.disable_recursion_limit();
+    T::deserialize(&mut reader).map_err(|error| sqlx::Error::Decode(error.into()))
+}
+
+fn column<'a, Row, T>(rows: &'a [Row], value: impl Fn(&'a Row) -> T) -> Vec<T> {
+    rows.iter().map(value).collect()
+}
+
+pub(super) async fn insert(
+    transaction: &mut PgConnection,
+    plan_id: Uuid,
+    repository_id: i64,
+    rows: &Rows,
+) -> Result<()> {
+    for (batch, changes) in rows.changes.chunks(BATCH).enumerate() {
+        sqlx::query(
+            "insert into changes (plan_id, repository_id, position, id, address, kind, namespace, name, effect, digest,
+                                  hides, body)
+             select $1, $2, $3 + n - 1, id, address, kind, namespace, name, effect, digest, hides, body
+             from unnest($4, $5, $6, $7, $8, $9, $10, $11, $12)
+                  with ordinality as given (id, address, kind, namespace, name, effect, digest, hides, body, n)",
+        )
+        .bind(plan_id)
+        .bind(repository_id)
+        .bind((batch * BATCH) as i64)
+        .bind(column(changes, |row| row.id.as_str()))
+        .bind(column(changes, |row| storable(&row.address)))
+        .bind(column(changes, |row| row.name.kind.as_deref().map(storable)))
+        .bind(column(changes, |row| row.name.namespace.as_deref().map(storable)))
+        .bind(column(changes, |row| row.name.name.as_deref().map(storable)))
+        .bind(column(changes, |row| row.effect.as_str()))
+        .bind(column(changes, |row| row.digest.as_slice()))
+        .bind(column(changes, |row| row.hides))
+        .bind(column(changes, |row| row.body.as_str()))
+        .execute(&mut *transaction)
+        .await?;
+    }
+    if rows.findings.is_empty() {
+        return Ok(());
+    }
+    sqlx::query(
+        "insert into findings (plan_id, position, id, rule, severity, change_id, object, hides, body)
+         select $1, n - 1, id, rule, severity, change_id, object, hides, body
+         from unnest($2, $3, $4, $5, $6, $7, $8)
+              with ordinality as given (id, rule, severity, change_id, object, hides, body, n)",
+    )
+    .bind(plan_id)
+    .bind(column(&rows.findings, |row| row.finding.id.as_str()))
+    .bind(column(&rows.findings, |row| row.finding.rule.as_str()))
+    .bind(column(&rows.findings, |row| row.finding.severity.as_str()))
+    .bind(column(&rows.findings, |row| row.finding.change.as_deref()))
+    .bind(column(&rows.findings, |row| row.object.as_deref()))
+    .bind(column(&rows.findings, |row| row.hides))
+    .bind(column(&rows.findings, |row| row.body.as_str()))
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+/// A whole Report as it was read. Decoding it is CPU-bound.
+pub struct Encoded {
+    envelope: String,
+    changes: Vec<String>,
+    findings: Vec<String>,
+}
+
+impl Encoded {
+    /// The Report exactly as the engine made it.
+    pub fn decode(self) -> Result<Report> {
+        Ok(Report {
+            changes: self.changes.into_iter().map(|body| decode(&body)).collect::<Result<_>>()?,
+            findings: self.findings.into_iter().map(|body| decode(&body)).collect::<Result<_>>()?,
+            ..decode(&self.envelope)?
+        })
+    }
+}
+
+pub async fn whole(pool: &PgPool, plan_id: Uuid) -> Result<Encoded> {
+    let texts = |sql: &'static str| sqlx::query_scalar(sql).bind(plan_id);
+    Ok(Encoded {
+        envelope: texts("select envelope from plans where id = $1").fetch_one(pool).await?,
+        changes: texts("select body from changes where plan_id = $1 order by position").fetch_all(pool).await?,
+        findings: texts("select body from findings where plan_id = $1 order by position").fetch_all(pool).await?,
+    })
+}
+
+/// The Report without its changes and findings.
+pub async fn envelope(db: impl PgExecutor<'_>, plan_id: Uuid) -> Result<Report> {
+    let query = sqlx::query_scalar::<_, String>("select envelope from plans where id = $1");
+    decode(&query.bind(plan_id).fetch_one(db).await?)
+}
+
+/// A finding with what is needed of its change.
+pub struct StoredFinding {
+    pub plan_id: Uuid,
+    pub finding: Finding,
+    pub object: Option<ObjectName>,
+    /// Its change has hidden values, so that the same id may stand for another change.
+    pub hides: bool,
+}
+
+pub async fn findings(db: impl PgExecutor<'_>, plan_ids: &[Uuid]) -> Result<Vec<StoredFinding>> {
+    let query =
+        sqlx::query_as("select plan_id, body, object, hides from findings where plan_id = any($1) order by position");
+    let stored = |(plan_id, body, object, hides): (Uuid, String, Option<String>, bool)| {
+        Ok(StoredFinding {
+            plan_id,
+            finding: decode(&body)?,
+            object: object.as_deref().map(decode).transpose()?,
+            hides,
+        })
+    };
+    query.bind(plan_ids).fetch_all(db).await?.into_iter().map(stored).collect()
+}
+
+/// The changes that matter most: those with a finding, then by effect.
+pub async fn worst_changes(db: impl PgExecutor<'_>, plan_id: Uuid, limit: usize) -> Result<Vec<Change>> {
+    let query = sqlx::query_scalar::<_, String>(
+        "select body from changes where plan_id = $1
+         order by id in (select change_id from findings where plan_id = $1 and severity <> 'note' and change_id is not null) desc,
+             array_position('{fails,delete,replace,unknown,rollout,update,create,none}'::text[], effect), position
+         limit $2",
+    );
+    query.bind(plan_id).bind(limit as i64).fetch_all(db).await?.iter().map(|body| decode(body)).collect()
+}
+
+/// The ids of the changes that one plan adds to another and alters, and how many it drops.
+pub async fn differences(
+    db: impl PgExecutor<'_>,
+    old: Option<Uuid>,
+    new: Uuid,
+) -> Result<(Vec<String>, Vec<String>, i64)> {
+    let query = sqlx::query_as(
+        "select coalesce(array_agg(later.id) filter (where earlier.id is null), '{}'),
+                coalesce(array_agg(later.id) filter (where earlier.digest <> later.digest), '{}'),
+                count(*) filter (where later.id is null)
+         from (select id, digest from changes where plan_id = $1) earlier
+         full join (select id, digest from changes where plan_id = $2) later on earlier.id = later.id",
+    );
+    query.bind(old).bind(new).fetch_one(db).await
+}

@@ -1,0 +1,45 @@
+//! Why a request or a job could not be done. The messages are fit to show to the client.
+
+use crate::github;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The request is not well formed.
+    #[error("{0}")]
+    Malformed(String),
+    /// The request is well formed, but what it asks for makes no sense.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    Unauthenticated(String),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    TooLarge(String),
+    /// Something is needed from GitHub that was never fetched, and cannot be now.
+    #[error("{needed} could not be fetched: {source}")]
+    NeverFetched { needed: &'static str, source: github::Error },
+    #[error(transparent)]
+    GitHub(#[from] github::Error),
+    #[error("the database failed: {0}")]
+    Database(#[from] sqlx::Error),
+    #[error("{0:#}")]
+    Internal(#[from] anyhow::Error),
+}
+
+impl Error {
+    /// The same for what is absent and for what the caller may not see.
+    pub fn no_such(thing: &str) -> Self {
+        Error::NotFound(format!("there is no such {thing}"))
+    }
+}
+
+/// Runs CPU-bound work off the threads that serve requests.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    // A panic's message may quote the plan.
+    tokio::task::spawn_blocking(work).await.map_err(|_| anyhow::anyhow!("the work was interrupted"))?
+}

@@ -1,0 +1,125 @@
+//! The GitHub App, and the calls that it makes as itself.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use http::Method;
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize, Serializer};
+use tokio::sync::OnceCell;
+
+use super::error::optional;
+use super::models::{AppProfile, Comment, Delivery, HookConfig, Installation, Repository};
+use super::{Client, RepositoryApi, Result};
+
+/// As GitHub hands them out. They are serialised only to be encrypted.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Credentials {
+    pub id: i64,
+    #[serde(serialize_with = "expose")]
+    pub pem: SecretString,
+    #[serde(serialize_with = "expose_optional")]
+    pub webhook_secret: Option<SecretString>,
+    pub client_id: Option<String>,
+    #[serde(serialize_with = "expose_optional")]
+    pub client_secret: Option<SecretString>,
+}
+
+fn expose<S: Serializer>(secret: &SecretString, out: S) -> std::result::Result<S::Ok, S::Error> {
+    secret.expose_secret().serialize(out)
+}
+
+fn expose_optional<S: Serializer>(secret: &Option<SecretString>, out: S) -> std::result::Result<S::Ok, S::Error> {
+    secret.as_ref().map(ExposeSecret::expose_secret).serialize(out)
+}
+
+pub struct App {
+    pub credentials: Credentials,
+    client: Client,
+    /// Each keeps its token and its rate limit.
+    installations: Mutex<HashMap<i64, Client>>,
+    profile: OnceCell<AppProfile>,
+}
+
+impl App {
+    pub fn new(api: &str, timeout: Duration, credentials: Credentials) -> anyhow::Result<Self> {
+        let client = Client::app(api, timeout, credentials.id.cast_unsigned(), credentials.pem.expose_secret())?;
+        Ok(App { credentials, client, installations: Mutex::default(), profile: OnceCell::new() })
+    }
+
+    fn installation_client(&self, id: i64) -> Client {
+        let mut clients = self.installations.lock().unwrap_or_else(PoisonError::into_inner);
+        clients.entry(id).or_insert_with(|| self.client.for_installation(id)).clone()
+    }
+
+    /// Honours a rate limit that another replica met.
+    pub fn pause(&self, installation: i64, until: DateTime<Utc>) {
+        self.installation_client(installation).pause_until(until);
+    }
+
+    pub fn repository(&self, installation: i64, full_name: &str) -> RepositoryApi {
+        RepositoryApi::new(self.installation_client(installation), self.credentials.id, full_name)
+    }
+
+    pub async fn profile(&self) -> Result<&AppProfile> {
+        self.profile.get_or_try_init(|| self.client.get("/app")).await
+    }
+
+    /// A comment that a person made through the App's sign-in also names the App, so the author must be a bot.
+    pub async fn wrote(&self, comment: &Comment) -> Result<bool> {
+        let Some(slug) = comment.user.as_ref().and_then(|user| user.login.strip_suffix("[bot]")) else {
+            return Ok(false);
+        };
+        Ok(match &comment.performed_via_github_app {
+            Some(app) => app.id == self.credentials.id,
+            None => slug == self.profile().await?.slug,
+        })
+    }
+
+    pub async fn installation(&self, id: i64) -> Result<Option<Installation>> {
+        optional(self.client.get(&format!("/app/installations/{id}")).await)
+    }
+
+    pub async fn installation_on(&self, full_name: &str) -> Result<Option<Installation>> {
+        optional(self.client.get(&format!("/repos/{full_name}/installation")).await)
+    }
+
+    pub async fn installations(&self) -> Result<Vec<Installation>> {
+        self.client.list("/app/installations").await
+    }
+
+    pub async fn repositories(&self, installation: i64) -> Result<Vec<Repository>> {
+        #[derive(Deserialize)]
+        struct Page {
+            repositories: Vec<Repository>,
+        }
+        let pages: Vec<Page> = self.installation_client(installation).pages("/installation/repositories").await?;
+        Ok(pages.into_iter().flat_map(|page| page.repositories).collect())
+    }
+
+    pub async fn hook_config(&self) -> Result<Option<HookConfig>> {
+        optional(self.client.get("/app/hook/config").await)
+    }
+
+    /// Newest first.
+    pub async fn failed_deliveries(&self, since: DateTime<Utc>) -> Result<Vec<Delivery>> {
+        let mut deliveries: Vec<Delivery> = Vec::new();
+        let mut next = Some("/app/hook/deliveries?status=failure&per_page=100".to_owned());
+        while let Some(path) = next {
+            let page = self.client.page::<Vec<Delivery>>(Method::GET, &path, None).await?;
+            deliveries.extend(page.content);
+            next = page.next.filter(|_| deliveries.last().is_some_and(|oldest| oldest.delivered_at >= since));
+        }
+        // Older servers do not know the filter.
+        deliveries.retain(|delivery| delivery.delivered_at >= since && !(200..300).contains(&delivery.status_code));
+        Ok(deliveries)
+    }
+
+    pub async fn redeliver(&self, delivery: i64) -> Result<()> {
+        let path = format!("/app/hook/deliveries/{delivery}/attempts");
+        self.client.send::<IgnoredAny>(Method::POST, &path, None).await.map(drop)
+    }
+}

@@ -1,0 +1,195 @@
+//! One call: its timeout, its rate limits and its pages. Retrying is the job queue's business.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use http::{HeaderMap, Method, StatusCode};
+use octocrab::Octocrab;
+use octocrab::models::{AppId, InstallationId};
+use octocrab::service::middleware::retry::RetryConfig;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Error, Result};
+
+const LONGEST_PAUSE_SECONDS: i64 = 3600;
+
+#[derive(Clone)]
+pub struct Client {
+    octocrab: Octocrab,
+    timeout: Duration,
+    installation: Option<i64>,
+    pause: Arc<Mutex<Pause>>,
+}
+
+#[derive(Default)]
+struct Pause {
+    until: DateTime<Utc>,
+    /// Secondary limits met in a row.
+    strikes: u32,
+}
+
+pub(super) struct Page<T> {
+    pub content: T,
+    pub next: Option<String>,
+}
+
+impl Client {
+    pub fn anonymous(base: &str, timeout: Duration) -> anyhow::Result<Self> {
+        let builder = Octocrab::builder().add_retry_config(RetryConfig::None).base_uri(base).map_err(cause)?;
+        Ok(Self::new(builder.build().map_err(cause)?, timeout, None))
+    }
+
+    pub(super) fn app(base: &str, timeout: Duration, id: u64, pem: &str) -> anyhow::Result<Self> {
+        let builder = Octocrab::builder().add_retry_config(RetryConfig::None).base_uri(base).map_err(cause)?;
+        let builder = builder.app_from_rsa_pem(AppId(id), pem).map_err(|_| {
+            anyhow::anyhow!("the GitHub App's private key is not an RSA key in PEM form; use the .pem file as it is")
+        })?;
+        Ok(Self::new(builder.build().map_err(cause)?, timeout, None))
+    }
+
+    /// Panics unless this is an App's client.
+    pub(super) fn for_installation(&self, id: i64) -> Self {
+        let octocrab = self.octocrab.installation(InstallationId(id.cast_unsigned())).expect("this is an App's client");
+        Self::new(octocrab, self.timeout, Some(id))
+    }
+
+    fn new(octocrab: Octocrab, timeout: Duration, installation: Option<i64>) -> Self {
+        Client { octocrab, timeout, installation, pause: Arc::default() }
+    }
+
+    pub(super) fn pause_until(&self, until: DateTime<Utc>) {
+        let mut pause = self.pause();
+        pause.until = pause.until.max(until);
+    }
+
+    fn pause(&self) -> MutexGuard<'_, Pause> {
+        self.pause.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.send(Method::GET, path, None).await
+    }
+
+    pub(super) async fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<T> {
+        Ok(self.page(method, path, body).await?.content)
+    }
+
+    /// The content of every page.
+    pub(super) async fn pages<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        let mut pages = Vec::new();
+        let mut next = Some(format!("{path}{}per_page=100", if path.contains('?') { '&' } else { '?' }));
+        while let Some(path) = next {
+            let page = self.page(Method::GET, &path, None).await?;
+            pages.push(page.content);
+            next = page.next;
+        }
+        Ok(pages)
+    }
+
+    pub(super) async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        Ok(self.pages::<Vec<T>>(path).await?.into_iter().flatten().collect())
+    }
+
+    pub(super) async fn page<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Page<T>> {
+        let until = self.pause().until;
+        if until > Utc::now() {
+            return Err(Error::RateLimited { until, installation: self.installation });
+        }
+        let exchange = async {
+            let request = self.octocrab.build_request(http::Request::builder().method(method).uri(path), body)?;
+            let response = self.octocrab.execute(request).await?;
+            let (status, headers) = (response.status(), response.headers().clone());
+            Ok((status, headers, self.octocrab.body_to_string(response).await?))
+        };
+        let (status, headers, text) = match tokio::time::timeout(self.timeout, exchange).await {
+            Err(_) => return Err(Error::TimedOut),
+            // The installation's token was refused. A 404 for that says nothing about `path`.
+            Ok(Err(octocrab::Error::GitHub { source, .. })) => {
+                let message = format!("no token for the installation: {}", source.message);
+                return Err(self.failure(source.status_code, &source.headers.unwrap_or_default(), message));
+            }
+            Ok(Err(error)) => return Err(cause(error)),
+            Ok(Ok(answer)) => answer,
+        };
+        if status == StatusCode::NOT_FOUND {
+            return Err(Error::NotFound);
+        }
+        if !status.is_success() {
+            return Err(self.failure(status, &headers, message(&text)));
+        }
+        self.pause().strikes = 0;
+        if let Some(reset) = exhausted_until(&headers) {
+            self.pause_until(reset);
+        }
+        let content = serde_json::from_str(if text.is_empty() { "null" } else { &text });
+        let content = content.map_err(|_| Error::Unavailable("its answer is not what its API promises".into()))?;
+        Ok(Page { content, next: next_link(&headers) })
+    }
+
+    fn failure(&self, status: StatusCode, headers: &HeaderMap, message: String) -> Error {
+        let is_limit_status = [StatusCode::FORBIDDEN, StatusCode::TOO_MANY_REQUESTS].contains(&status);
+        let after = |seconds: i64| Utc::now() + TimeDelta::seconds(seconds.clamp(1, LONGEST_PAUSE_SECONDS));
+        let told = number(headers, "retry-after").map(after);
+        let until = told.or_else(|| exhausted_until(headers).filter(|_| is_limit_status)).or_else(|| {
+            let is_secondary = is_limit_status && message.to_lowercase().contains("rate limit");
+            (is_secondary || status == StatusCode::TOO_MANY_REQUESTS).then(|| {
+                let mut pause = self.pause();
+                pause.strikes += 1;
+                after(30 << pause.strikes.min(7))
+            })
+        });
+        match until {
+            Some(until) => {
+                self.pause_until(until);
+                Error::RateLimited { until, installation: self.installation }
+            }
+            None if status.is_client_error() && status != StatusCode::REQUEST_TIMEOUT => {
+                Error::Refused { status: status.as_u16(), message }
+            }
+            None => Error::Unavailable(status.to_string()),
+        }
+    }
+}
+
+fn number(headers: &HeaderMap, name: &str) -> Option<i64> {
+    headers.get(name)?.to_str().ok()?.parse().ok()
+}
+
+/// When the primary limit resets, if it is used up. The bounds allow for clocks that differ.
+fn exhausted_until(headers: &HeaderMap) -> Option<DateTime<Utc>> {
+    number(headers, "x-ratelimit-remaining").filter(|remaining| *remaining == 0)?;
+    let now = Utc::now().timestamp();
+    DateTime::from_timestamp(number(headers, "x-ratelimit-reset")?.clamp(now + 1, now + LONGEST_PAUSE_SECONDS), 0)
+}
+
+fn next_link(headers: &HeaderMap) -> Option<String> {
+    let link = headers.get("link")?.to_str().ok()?.split(',').find(|link| link.contains("rel=\"next\""))?;
+    Some(link.split_once('<')?.1.split_once('>')?.0.to_owned())
+}
+
+fn message(body: &str) -> String {
+    #[derive(Deserialize)]
+    struct Refusal {
+        message: String,
+    }
+    serde_json::from_str(body).map_or_else(|_| "no reason given".into(), |refusal: Refusal| refusal.message)
+}
+
+/// octocrab's own messages can hold a backtrace, so the innermost is taken.
+fn cause(error: octocrab::Error) -> Error {
+    let error = anyhow::Error::from(error);
+    Error::Unavailable(error.root_cause().to_string().lines().next().unwrap_or_default().to_owned())
+}

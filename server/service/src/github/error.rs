@@ -1,0 +1,35 @@
+//! How a call failed, sorted by what to do about it.
+
+use chrono::{DateTime, Utc};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Error {
+    /// Worth trying again. A write may have happened all the same.
+    #[error("GitHub is unavailable: {0}")]
+    Unavailable(String),
+    #[error("GitHub did not answer in time")]
+    TimedOut,
+    #[error("GitHub takes no more calls until {}", until.format("%H:%M:%S UTC"))]
+    RateLimited { until: DateTime<Utc>, installation: Option<i64> },
+    #[error("GitHub does not find it, or hides it from the App")]
+    NotFound,
+    #[error("GitHub refused ({status}): {message}")]
+    Refused { status: u16, message: String },
+}
+
+impl Error {
+    /// Trying again would change nothing until a person acts.
+    pub fn is_permanent(&self) -> bool {
+        matches!(self, Error::NotFound | Error::Refused { .. })
+    }
+}
+
+/// For calls where absence is an answer.
+pub(super) fn optional<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::NotFound) => Ok(None),
+        other => other.map(Some),
+    }
+}

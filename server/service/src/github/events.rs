@@ -1,0 +1,161 @@
+//! Webhook payloads, cut down to what they are about. State is read from GitHub afresh, so order does not matter.
+
+use chrono::{DateTime, Utc};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::models::User;
+
+/// A stored format: add to it, never rename.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Event {
+    /// Something changed about an installation, or about which repositories it has.
+    Installation {
+        id: i64,
+    },
+    RepositoryDeleted {
+        github_id: i64,
+    },
+    Repository {
+        installation: i64,
+        github_id: i64,
+        full_name: String,
+        what: Happening,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Happening {
+    Pull {
+        number: i32,
+        head_sha: String,
+        merged_into: Option<String>,
+    },
+    Push {
+        branch: String,
+    },
+    Rerun {
+        commit: String,
+    },
+    MergeGroup {
+        head_sha: String,
+        head_branch: String,
+        base_branch: String,
+        destroyed: bool,
+    },
+    Commands(Commands),
+    /// A bot's comment came, went or was edited by a person.
+    BotComment {
+        number: i32,
+        id: i64,
+        created: bool,
+    },
+}
+
+/// A comment that speaks to kubeplan.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Commands {
+    pub number: i32,
+    pub comment_id: i64,
+    pub author: User,
+    pub written_at: DateTime<Utc>,
+    pub body: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the event lacks a valid `{0}`")]
+pub struct Lacking(&'static str);
+
+struct Payload<'a>(&'a Value);
+
+impl Payload<'_> {
+    fn at<T: DeserializeOwned>(&self, pointer: &'static str) -> Result<T, Lacking> {
+        self.0.pointer(pointer).and_then(|value| T::deserialize(value).ok()).ok_or(Lacking(pointer))
+    }
+
+    fn text(&self, pointer: &str) -> &str {
+        self.0.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    fn branch(&self, pointer: &'static str) -> Result<String, Lacking> {
+        let name: String = self.at(pointer)?;
+        Ok(name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned())
+    }
+}
+
+/// `None` for events and actions that ask nothing of us, known or not.
+pub fn read(name: &str, payload: &Value, marker: &str) -> Result<Option<Event>, Lacking> {
+    let payload = Payload(payload);
+    let what = match (name, payload.text("/action")) {
+        ("repository", "deleted") => {
+            return Ok(Some(Event::RepositoryDeleted { github_id: payload.at("/repository/id")? }));
+        }
+        ("installation" | "installation_repositories" | "installation_target" | "repository", _) => {
+            return Ok(Some(Event::Installation { id: payload.at("/installation/id")? }));
+        }
+        (
+            "pull_request",
+            "opened" | "reopened" | "synchronize" | "closed" | "edited" | "ready_for_review" | "converted_to_draft"
+            | "unlocked",
+        ) => Happening::Pull {
+            number: payload.at("/pull_request/number")?,
+            head_sha: payload.at("/pull_request/head/sha")?,
+            merged_into: payload
+                .at("/pull_request/base/ref")
+                .ok()
+                .filter(|_| !payload.text("/pull_request/merged_at").is_empty()),
+        },
+        ("push", _) if payload.text("/ref").starts_with("refs/heads/") => {
+            Happening::Push { branch: payload.branch("/ref")? }
+        }
+        ("check_run", "rerequested") => Happening::Rerun { commit: payload.at("/check_run/head_sha")? },
+        ("check_suite", "rerequested") => Happening::Rerun { commit: payload.at("/check_suite/head_sha")? },
+        ("merge_group", action @ ("checks_requested" | "destroyed")) => Happening::MergeGroup {
+            head_sha: payload.at("/merge_group/head_sha")?,
+            head_branch: payload.branch("/merge_group/head_ref")?,
+            base_branch: payload.branch("/merge_group/base_ref")?,
+            destroyed: action == "destroyed",
+        },
+        ("issue_comment", action) if payload.0["issue"]["pull_request"].is_object() => {
+            match comment(&payload, action, marker)? {
+                Some(what) => what,
+                None => return Ok(None),
+            }
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(Event::Repository {
+        installation: payload.at("/installation/id")?,
+        github_id: payload.at("/repository/id")?,
+        full_name: payload.at("/repository/full_name")?,
+        what,
+    }))
+}
+
+fn comment(payload: &Payload<'_>, action: &str, marker: &str) -> Result<Option<Happening>, Lacking> {
+    let (number, id) = (payload.at("/issue/number")?, payload.at("/comment/id")?);
+    let body = payload.text("/comment/body");
+    if payload.text("/comment/user/type") == "Bot" {
+        let was_ours = body.contains(marker) || payload.text("/changes/body/from").contains(marker);
+        let is_own_edit = action == "edited" && payload.text("/sender/type") == "Bot";
+        return Ok((was_ours && !is_own_edit).then_some(Happening::BotComment {
+            number,
+            id,
+            created: action == "created",
+        }));
+    }
+    // Others with write access can edit a comment, so only a new one speaks for its author.
+    if action != "created" || !body.contains("/kubeplan") {
+        return Ok(None);
+    }
+    Ok(Some(Happening::Commands(Commands {
+        number,
+        comment_id: id,
+        author: payload.at("/comment/user")?,
+        written_at: payload.at("/comment/created_at")?,
+        body: body.to_owned(),
+    })))
+}

@@ -1,0 +1,17 @@
+//! Calls to GitHub. octocrab signs in and carries them; the shapes are our own, and hold only what is read.
+
+mod app;
+mod client;
+mod error;
+pub mod events;
+mod hosts;
+pub mod models;
+mod registration;
+mod repository;
+
+pub use app::{App, Credentials};
+pub use client::Client;
+pub use error::{Error, Result};
+pub use hosts::Hosts;
+pub use registration::{EVENTS, PERMISSIONS, manifest, register};
+pub use repository::{CheckRunRequest, RepositoryApi};

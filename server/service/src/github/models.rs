@@ -1,0 +1,109 @@
+//! The parts of GitHub's answers that are read.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Deserialize, Serialize)]
+pub struct User {
+    pub id: i64,
+    pub login: String,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Id {
+    pub id: i64,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct AppProfile {
+    pub slug: String,
+    pub html_url: String,
+    #[serde(default)]
+    pub permissions: BTreeMap<String, String>,
+    #[serde(default)]
+    pub events: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Installation {
+    pub id: i64,
+    pub account: Option<Account>,
+    pub suspended_at: Option<String>,
+    #[serde(default)]
+    pub permissions: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Account {
+    /// An enterprise has none.
+    pub login: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Repository {
+    pub id: i64,
+    pub full_name: String,
+    pub private: bool,
+    pub default_branch: Option<String>,
+    pub created_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Pull {
+    pub number: i32,
+    pub state: String,
+    pub title: String,
+    #[serde(default)]
+    pub draft: bool,
+    pub merged_at: Option<String>,
+    pub user: Option<User>,
+    pub head: PullEnd,
+    pub base: PullEnd,
+    pub created_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct PullEnd {
+    #[serde(rename = "ref")]
+    pub branch: String,
+    pub sha: String,
+    /// Absent where a fork was deleted.
+    pub repo: Option<Repository>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct ChangedFile {
+    pub filename: String,
+    pub previous_filename: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Comment {
+    pub id: i64,
+    #[serde(default)]
+    pub body: String,
+    pub user: Option<User>,
+    pub performed_via_github_app: Option<Id>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct CheckRun {
+    pub id: i64,
+    pub external_id: Option<String>,
+    pub conclusion: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Delivery {
+    pub id: i64,
+    pub guid: String,
+    pub delivered_at: DateTime<Utc>,
+    pub status_code: u16,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct HookConfig {
+    pub url: Option<String>,
+}

@@ -1,0 +1,156 @@
+//! The calls that an installation makes about one repository.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use http::Method;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::error::optional;
+use super::models::{ChangedFile, CheckRun, Comment, Id, Pull, Repository, User};
+use super::{Client, Error, Result};
+
+/// Branch protection refers to the check by this name.
+const CHECK_NAME: &str = "kubeplan";
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+pub struct RepositoryApi {
+    client: Client,
+    app_id: i64,
+    base: String,
+}
+
+pub struct CheckRunRequest {
+    pub details_url: String,
+    /// Absent while it is in progress.
+    pub conclusion: Option<&'static str>,
+    pub title: String,
+    pub summary: String,
+}
+
+impl CheckRunRequest {
+    pub fn body(&self) -> Value {
+        let mut body = json!({
+            "name": CHECK_NAME,
+            "details_url": self.details_url,
+            "status": if self.conclusion.is_some() { "completed" } else { "in_progress" },
+            "output": { "title": self.title, "summary": self.summary },
+        });
+        if let Some(conclusion) = self.conclusion {
+            body["conclusion"] = conclusion.into();
+        }
+        body
+    }
+}
+
+impl RepositoryApi {
+    pub(super) fn new(client: Client, app_id: i64, full_name: &str) -> Self {
+        RepositoryApi { client, app_id, base: format!("/repos/{full_name}") }
+    }
+
+    pub async fn describe(&self) -> Result<Repository> {
+        self.client.get(&self.base).await
+    }
+
+    pub async fn file(&self, path: &str, revision: &str) -> Result<Option<Vec<u8>>> {
+        let url = format!("{}/contents/{path}?ref={}", self.base, utf8_percent_encode(revision, RESERVED));
+        let Some(file) = optional(self.client.get::<Value>(&url).await)? else { return Ok(None) };
+        let encoded = file["content"].as_str().filter(|_| file["encoding"] == "base64");
+        let content = encoded.and_then(|lines| BASE64_STANDARD.decode(lines.replace('\n', "")).ok());
+        content
+            .map(Some)
+            .ok_or_else(|| Error::Refused { status: 422, message: format!("{path} is no file under 1 MB") })
+    }
+
+    pub async fn pull(&self, number: i32) -> Result<Option<Pull>> {
+        optional(self.client.get(&format!("{}/pulls/{number}", self.base)).await)
+    }
+
+    pub async fn open_pulls(&self) -> Result<Vec<Pull>> {
+        self.client.list(&format!("{}/pulls?state=open", self.base)).await
+    }
+
+    pub async fn pull_commits(&self, number: i32) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Commit {
+            sha: String,
+        }
+        let commits: Vec<Commit> = self.client.list(&format!("{}/pulls/{number}/commits", self.base)).await?;
+        Ok(commits.into_iter().map(|commit| commit.sha).collect())
+    }
+
+    pub async fn pull_files(&self, number: i32) -> Result<Vec<ChangedFile>> {
+        self.client.list(&format!("{}/pulls/{number}/files", self.base)).await
+    }
+
+    pub async fn may_write(&self, user: &User) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Access {
+            permission: String,
+            user: Option<Id>,
+        }
+        let path = format!("{}/collaborators/{}/permission", self.base, utf8_percent_encode(&user.login, RESERVED));
+        // A login can pass to someone else.
+        let is_writer = |access: Access| {
+            ["admin", "write"].contains(&access.permission.as_str())
+                && access.user.is_some_and(|found| found.id == user.id)
+        };
+        Ok(optional(self.client.get(&path).await)?.is_some_and(is_writer))
+    }
+
+    /// Oldest first.
+    pub async fn comments(&self, number: i32) -> Result<Vec<Comment>> {
+        self.client.list(&format!("{}/issues/{number}/comments", self.base)).await
+    }
+
+    pub async fn create_comment(&self, number: i32, body: &str) -> Result<i64> {
+        self.write(Method::POST, &format!("issues/{number}/comments"), json!({ "body": body })).await
+    }
+
+    /// Returns whether the comment is still there.
+    pub async fn edit_comment(&self, id: i64, body: &str) -> Result<bool> {
+        let edited = self.write(Method::PATCH, &format!("issues/comments/{id}"), json!({ "body": body })).await;
+        Ok(optional(edited)?.is_some())
+    }
+
+    pub async fn delete_comment(&self, id: i64) -> Result<()> {
+        let path = format!("{}/issues/comments/{id}", self.base);
+        optional(self.client.send::<IgnoredAny>(Method::DELETE, &path, None).await).map(drop)
+    }
+
+    pub async fn react(&self, comment: i64, reaction: &str) -> Result<()> {
+        let path = format!("issues/comments/{comment}/reactions");
+        self.write(Method::POST, &path, json!({ "content": reaction })).await.map(drop)
+    }
+
+    /// This App's runs on the commit, superseded ones too.
+    pub async fn check_runs(&self, commit: &str) -> Result<Vec<CheckRun>> {
+        #[derive(Deserialize)]
+        struct Page {
+            check_runs: Vec<CheckRun>,
+        }
+        let query = format!("check_name={CHECK_NAME}&app_id={}&filter=all", self.app_id);
+        let pages: Vec<Page> = self.client.pages(&format!("{}/commits/{commit}/check-runs?{query}", self.base)).await?;
+        Ok(pages.into_iter().flat_map(|page| page.check_runs).collect())
+    }
+
+    pub async fn create_check_run(&self, commit: &str, external_id: &str, run: &CheckRunRequest) -> Result<i64> {
+        let mut body = run.body();
+        body["head_sha"] = commit.into();
+        body["external_id"] = external_id.into();
+        self.write(Method::POST, "check-runs", body).await
+    }
+
+    /// Returns whether the run is still there.
+    pub async fn update_check_run(&self, id: i64, run: &CheckRunRequest) -> Result<bool> {
+        Ok(optional(self.write(Method::PATCH, &format!("check-runs/{id}"), run.body()).await)?.is_some())
+    }
+
+    async fn write(&self, method: Method, path: &str, body: Value) -> Result<i64> {
+        let written: Id = self.client.send(method, &format!("{}/{path}", self.base), Some(&body)).await?;
+        Ok(written.id)
+    }
+}

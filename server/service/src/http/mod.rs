@@ -1,0 +1,54 @@
+//! The routes. actix's types stay in here and in `server`.
+
+mod access;
+mod api;
+mod assets;
+mod body;
+mod health;
+mod pages;
+mod problem;
+mod webhook;
+
+use actix_web::middleware::DefaultHeaders;
+use actix_web::web::{self, ServiceConfig};
+use actix_web::{HttpRequest, HttpResponse, ResponseError};
+
+use crate::error::Error;
+use crate::state::State;
+
+pub fn routes(config: &mut ServiceConfig, state: web::Data<State>) {
+    let malformed = |error: &dyn std::error::Error| actix_web::Error::from(Error::Malformed(error.to_string()));
+    config
+        .app_data(web::PayloadConfig::new(state.settings.max_plan_bytes))
+        .app_data(web::QueryConfig::default().error_handler(move |error, _| malformed(&error)))
+        .app_data(state)
+        .service(web::scope("/api/v1").configure(api::routes))
+        .route("/webhooks/github", web::post().to(webhook::receive))
+        .route("/healthz", web::get().to(health::alive))
+        .route("/readyz", web::get().to(health::ready))
+        .route("/static/{path:.*}", web::get().to(assets::serve))
+        .configure(pages::routes)
+        .default_service(web::to(not_found));
+}
+
+pub fn headers(state: &State) -> DefaultHeaders {
+    // Registering the App posts a form to GitHub.
+    let github = url::Url::parse(&state.settings.hosts.web).map(|url| url.origin().ascii_serialization());
+    let policy = format!(
+        "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'; \
+         form-action 'self' {}",
+        github.unwrap_or_default()
+    );
+    DefaultHeaders::new()
+        .add(("content-security-policy", policy))
+        .add(("x-content-type-options", "nosniff"))
+        .add(("referrer-policy", "same-origin"))
+        .add(("cache-control", "no-store"))
+}
+
+async fn not_found(request: HttpRequest) -> HttpResponse {
+    match request.path().starts_with("/api/") {
+        true => Error::NotFound(format!("the API has no {} at this path", request.method())).error_response(),
+        false => pages::PageError::from(Error::no_such("page")).error_response(),
+    }
+}

@@ -1,0 +1,108 @@
+//! Registers the GitHub App, by GitHub's manifest flow.
+
+use std::time::Duration;
+
+use actix_web::HttpRequest;
+use actix_web::web::{Data, Query};
+use askama::Template;
+use serde::Deserialize;
+
+use super::{Page, page, redirect};
+use crate::db::access::{self as codes, Purpose};
+use crate::error::{Error, Result};
+use crate::github::models::AppProfile;
+use crate::http::access;
+use crate::jobs::{self, Job};
+use crate::names::RepositoryName;
+use crate::state::State;
+use crate::{doctor, github};
+
+/// GitHub allows the flow an hour.
+const STATE_LIFETIME: Duration = Duration::from_secs(3600);
+const LONGEST_APP_NAME: usize = 34;
+
+#[derive(Template)]
+#[template(path = "setup.html")]
+struct SetupPage<'a> {
+    step: Step,
+    public_url: &'a str,
+}
+
+enum Step {
+    /// Why it cannot be done yet.
+    Blocked(&'static str),
+    ChooseOwner,
+    Register {
+        action: String,
+        manifest: String,
+    },
+    Registered(Result<AppProfile, github::Error>),
+}
+
+#[derive(Deserialize)]
+pub struct OwnerQuery {
+    /// Empty for the admin's own account.
+    organization: Option<String>,
+}
+
+pub async fn show(state: Data<State>, request: HttpRequest, query: Query<OwnerQuery>) -> Page {
+    access::admin(&request).await?;
+    let step = match (state.app().await?, &query.organization) {
+        (Some(app), _) => Step::Registered(state.impatiently(app.profile()).await.cloned()),
+        _ if state.settings.demo => Step::Blocked("The demo keeps nothing. Run kubeplan serve without --demo."),
+        _ if state.vault.is_none() => Step::Blocked(
+            "Set KUBEPLAN_SECRET_KEY, the same on every replica, and start kubeplan again. It encrypts the App's \
+             credentials. Make one with: openssl rand -hex 32",
+        ),
+        (None, None) => Step::ChooseOwner,
+        (None, Some(organization)) => registration(&state, organization.trim()).await?,
+    };
+    page(&SetupPage { step, public_url: &state.public_url })
+}
+
+async fn registration(state: &State, organization: &str) -> Result<Step> {
+    let (settings, name) = match organization {
+        "" => ("settings".to_owned(), "kubeplan".to_owned()),
+        _ if RepositoryName::new(organization, "any").is_err() => {
+            return Err(Error::Malformed("give the organization's name as it stands in its address on GitHub".into()));
+        }
+        // An App's name is unique on all of GitHub.
+        _ => (format!("organizations/{organization}/settings"), format!("kubeplan-{organization}")),
+    };
+    let code = codes::issue_code(&state.db, Purpose::RegisterApp, STATE_LIFETIME).await?;
+    Ok(Step::Register {
+        action: format!("{}/{settings}/apps/new?state={code}", state.settings.hosts.web),
+        manifest: github::manifest(&name[..name.len().min(LONGEST_APP_NAME)], &state.public_url).to_string(),
+    })
+}
+
+impl SetupPage<'_> {
+    fn is_unreachable(&self) -> bool {
+        doctor::is_local(self.public_url)
+    }
+}
+
+#[derive(Deserialize)]
+pub struct CallbackQuery {
+    code: String,
+    state: String,
+}
+
+pub async fn callback(state: Data<State>, request: HttpRequest, query: Query<CallbackQuery>) -> Page {
+    access::admin(&request).await?;
+    let (None, Some(vault)) = (state.app().await?, &state.vault) else { return Ok(redirect("/setup")) };
+    let settings = &state.settings;
+    let anonymous =
+        github::Client::anonymous(&settings.hosts.api, settings.timing.call_timeout).map_err(Error::from)?;
+
+    // The state is spent only with the commit, so that reloading the page retries after a failure of GitHub's.
+    let mut transaction = state.db.begin().await?;
+    if !codes::redeem_code(&mut *transaction, Purpose::RegisterApp, &query.state).await? {
+        return Err(Error::Forbidden("this registration was not begun here, or took over an hour".into()).into());
+    }
+    let registered = github::register(&anonymous, &query.code).await.map_err(Error::from)?;
+    state.store_app(vault, &registered.credentials).await?;
+    jobs::enqueue(&mut *transaction, Job::Upkeep).await?;
+    transaction.commit().await?;
+    Ok(redirect(&format!("{}/installations/new", registered.html_url)))
+}

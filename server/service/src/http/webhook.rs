@@ -1,0 +1,49 @@
+//! Verifies a delivery, stores it and answers. The work is a job's.
+
+use actix_web::web::{Data, Payload};
+use actix_web::{HttpRequest, HttpResponse};
+use anyhow::Context;
+
+use super::body;
+use crate::error::{Error, Result, blocking};
+use crate::github::events;
+use crate::jobs::{self, Job};
+use crate::state::State;
+use crate::{crypto, db};
+
+/// GitHub sends nothing larger.
+const LARGEST_PAYLOAD: usize = 25 << 20;
+
+pub async fn receive(state: Data<State>, request: HttpRequest, payload: Payload) -> Result<HttpResponse> {
+    let header = |name: &str| request.headers().get(name).and_then(|value| value.to_str().ok());
+    let app = state.app().await?.ok_or_else(|| Error::NotFound("no GitHub App is set up".into()))?;
+    let secret = app.credentials.webhook_secret.clone().ok_or_else(|| {
+        Error::Forbidden("KUBEPLAN_GITHUB_WEBHOOK_SECRET is not set, so no delivery can be trusted".into())
+    })?;
+    let signature = header("x-hub-signature-256").and_then(|value| hex::decode(value.strip_prefix("sha256=")?).ok());
+    let signature =
+        signature.ok_or_else(|| Error::Unauthenticated("X-Hub-Signature-256 is missing or malformed".into()))?;
+    let name = header("x-github-event").unwrap_or_default().to_owned();
+
+    let body = body::raw(payload, LARGEST_PAYLOAD).await?;
+    let event = blocking(move || {
+        if !crypto::is_signed(&secret, &body, &signature) {
+            return Err(Error::Unauthenticated("the signature does not match; check the webhook secret".into()));
+        }
+        let payload = serde_json::from_slice(&body).map_err(|_| Error::Malformed("the body is not JSON".into()))?;
+        let event = events::read(&name, &payload, jobs::MARKER).map_err(|error| Error::Malformed(error.to_string()))?;
+        Ok(event.as_ref().map(serde_json::to_string).transpose().context("cannot encode the event")?)
+    })
+    .await?;
+
+    let guid = header("x-github-delivery").filter(|guid| guid.len() <= 100);
+    let guid = guid.ok_or_else(|| Error::Malformed("X-GitHub-Delivery is missing".into()))?;
+    let mut transaction = state.db.begin().await?;
+    db::deliveries::insert(&mut *transaction, guid, event.as_deref()).await?;
+    // Also for a repeat: an event that was handled is not handled again, and one that failed gets another chance.
+    if event.is_some() {
+        jobs::enqueue(&mut *transaction, Job::Delivery { guid: guid.to_owned() }).await?;
+    }
+    transaction.commit().await?;
+    Ok(HttpResponse::Accepted().finish())
+}

@@ -1,0 +1,153 @@
+//! Runs jobs: one at a time for each subject across all replicas, with every retry decided here.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use chrono::{DateTime, Utc};
+use graphile_worker::{IntoTaskHandlerResult, TaskHandler, Worker, WorkerContext, WorkerOptions};
+use serde::{Deserialize, Serialize};
+use sqlx::PgExecutor;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+use super::{Job, Then};
+use crate::error::Error;
+use crate::state::State;
+use crate::{db, github};
+
+const CONCURRENCY: usize = 6;
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+/// About a day, at the longest wait.
+const MOST_FAILURES: u32 = 300;
+/// A blip is not worth showing on a page.
+const QUIET_FAILURES: u32 = 3;
+const WHEN_BUSY: Duration = Duration::from_millis(100);
+/// New jobs wake a worker at once; those that wait for a time are found this often.
+const POLL: Duration = Duration::from_millis(500);
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Attempt {
+    job: Job,
+    failures: u32,
+}
+
+impl TaskHandler for Attempt {
+    const IDENTIFIER: &'static str = "kubeplan";
+
+    /// An error here is the database's, and graphile_worker's own retry covers it.
+    async fn run(self, context: WorkerContext) -> impl IntoTaskHandlerResult {
+        let state = context.get_ext::<Arc<State>>().expect("workers are given the state");
+        self.perform(state).await.map_err(|error| error.to_string())
+    }
+}
+
+impl Attempt {
+    pub(super) fn first(job: Job) -> Self {
+        Attempt { job, failures: 0 }
+    }
+
+    pub(super) async fn queue(&self, db: impl PgExecutor<'_>, run_at: Option<DateTime<Utc>>) -> db::Result<()> {
+        db::queue::add(db, Self::IDENTIFIER, &self.job.key(), self, run_at).await
+    }
+
+    async fn perform(self, state: &State) -> db::Result<()> {
+        // The lock goes with its connection, so a killed server holds up nobody.
+        let mut lock = state.db.begin().await?;
+        if !db::try_lock(&mut *lock, &self.job.key()).await? {
+            lock.rollback().await?;
+            return self.queue(&state.db, Some(Utc::now() + WHEN_BUSY)).await;
+        }
+        let next = match self.job.run(state).await {
+            Ok(Then::Rest) => None,
+            Ok(Then::AgainAt(time)) => Some((Attempt::first(self.job), time)),
+            Err(error) => self.after_failure(state, &error).await?,
+        };
+        lock.commit().await?;
+        match next {
+            Some((attempt, time)) => attempt.queue(&state.db, Some(time)).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn after_failure(self, state: &State, error: &Error) -> db::Result<Option<(Self, DateTime<Utc>)>> {
+        let failures = self.failures + 1;
+        let backoff = (state.settings.timing.first_retry * (1 << self.failures.min(20))).min(LONGEST_WAIT);
+        let retry_at = match error {
+            Error::GitHub(limit @ github::Error::RateLimited { until, .. }) => {
+                state.share_rate_limit(limit).await;
+                Some(*until)
+            }
+            _ if matches!(self.job, Job::Upkeep) => Some(Utc::now() + backoff),
+            Error::GitHub(error) if error.is_permanent() => None,
+            // Spread out, so that jobs which failed together do not return together.
+            _ => Some(Utc::now() + backoff.mul_f64(0.5 + fastrand::f64() / 2.0)).filter(|_| failures < MOST_FAILURES),
+        };
+        tracing::warn!(job = self.job.key(), failures, will_retry = retry_at.is_some(), %error, "a job failed");
+
+        let is_long = retry_at.is_some_and(|time| time > Utc::now() + Duration::from_secs(30));
+        if let Job::Pull { id } = self.job
+            && (retry_at.is_none() || is_long || failures > QUIET_FAILURES)
+        {
+            let cause = if let Error::GitHub(error) = error { error.to_string() } else { "kubeplan failed".into() };
+            let prospect = match retry_at {
+                Some(_) => "It is being tried again.",
+                None => "It is tried again with the next plan, push or re-run.",
+            };
+            let said = format!("{}. {prospect}", cause.trim_end_matches('.'));
+            db::pulls::set_sync_error(&state.db, id, Some(&said)).await?;
+        }
+        Ok(retry_at.map(|time| (Attempt { job: self.job, failures }, time)))
+    }
+}
+
+pub struct Workers {
+    stop: watch::Sender<bool>,
+    task: JoinHandle<()>,
+}
+
+impl Workers {
+    /// Also migrates the queue's own schema.
+    pub async fn start(state: Arc<State>) -> anyhow::Result<Self> {
+        let (stop, stopped) = watch::channel(false);
+        let mut first = Some(worker(&state, stopped.clone()).await.context("cannot set up the job queue")?);
+        // A worker ends when the database goes away, and a new one takes over when it is back.
+        let task = tokio::spawn(async move {
+            while !*stopped.borrow() {
+                let worker = match first.take() {
+                    Some(worker) => Ok(worker),
+                    None => worker(&state, stopped.clone()).await,
+                };
+                let ended = async { Ok::<_, anyhow::Error>(worker?.run().await?) };
+                if let Err(error) = ended.await {
+                    tracing::warn!(%error, "the job queue stopped, and will be started again");
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+            }
+        });
+        Ok(Workers { stop, task })
+    }
+
+    /// Lets running jobs finish, for a few seconds.
+    pub async fn stop(self) {
+        self.stop.send_replace(true);
+        self.task.await.ok();
+    }
+}
+
+async fn worker(state: &Arc<State>, mut stopped: watch::Receiver<bool>) -> anyhow::Result<Worker> {
+    let options = WorkerOptions::default()
+        .pg_pool(state.db.clone())
+        .concurrency(CONCURRENCY)
+        .poll_interval(POLL)
+        .listen_os_shutdown_signals(false)
+        .shutdown_signal(async move { drop(stopped.wait_for(|stopped| *stopped).await) })
+        .shutdown_interrupted_job_retry_delay(Duration::ZERO)
+        .heartbeat_interval(Duration::from_secs(3))
+        .sweep_interval(Duration::from_secs(5))
+        .sweep_threshold(Duration::from_secs(15))
+        .recovery_delay(Duration::ZERO)
+        .add_extension(state.clone())
+        .define_job::<Attempt>();
+    Ok(options.init().await?)
+}

@@ -1,0 +1,61 @@
+//! Work that comes round: missed deliveries, signing keys and expired rows.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use chrono::{DateTime, TimeDelta, Utc};
+
+use super::{Job, Then, enqueue};
+use crate::error::Result;
+use crate::github::App;
+use crate::state::State;
+use crate::{db, oidc};
+
+const INTERVAL: Duration = Duration::from_secs(300);
+const CAUGHT_UP_TO: &str = "deliveries-caught-up-to";
+/// GitHub may list a delivery minutes after its time.
+const OVERLAP: TimeDelta = TimeDelta::minutes(15);
+/// GitHub Enterprise Server keeps deliveries this long; github.com for 3 days.
+const KEPT: TimeDelta = TimeDelta::days(7);
+
+pub(super) async fn run(state: &State) -> Result<Then> {
+    db::access::delete_expired(&state.db).await?;
+    db::deliveries::delete_old(&state.db).await?;
+    db::merge_groups::delete_old(&state.db).await?;
+    db::queue::delete_abandoned(&state.db).await?;
+    if let Some(app) = state.app().await? {
+        // Neither waits for the other to work.
+        let keys = oidc::prefetch(state).await;
+        catch_up(state, &app).await.and(keys)?;
+    }
+    Ok(Then::AgainAt(Utc::now() + INTERVAL))
+}
+
+/// GitHub never retries a delivery by itself.
+async fn catch_up(state: &State, app: &App) -> Result<()> {
+    let began_at = Utc::now();
+    let stored = db::shared::get(&state.db, CAUGHT_UP_TO).await?;
+    let caught_up_to = stored.and_then(|stored| str::from_utf8(&stored.value).ok()?.parse::<DateTime<Utc>>().ok());
+    // The App may be older than this database, or have been away for longer than GitHub remembers.
+    if caught_up_to.is_none_or(|time| time < began_at - TimeDelta::days(3)) {
+        for installation in app.installations().await? {
+            enqueue(&state.db, Job::Installation { id: installation.id }).await?;
+        }
+    }
+    let since = caught_up_to.map_or(began_at - KEPT, |time| (time - OVERLAP).max(began_at - KEPT));
+    let failed = match app.failed_deliveries(since).await {
+        // An App without a webhook has no deliveries.
+        Err(crate::github::Error::NotFound) => Vec::new(),
+        other => other?,
+    };
+    let mut asked = HashSet::new();
+    for delivery in failed.iter().rev() {
+        if asked.insert(&delivery.guid) && !db::deliveries::exists(&state.db, &delivery.guid).await? {
+            match app.redeliver(delivery.id).await {
+                Err(error) if error.is_permanent() => tracing::warn!(%error, delivery.guid, "a delivery is lost"),
+                other => other?,
+            }
+        }
+    }
+    Ok(db::shared::set(&state.db, CAUGHT_UP_TO, began_at.to_rfc3339().as_bytes()).await?)
+}

@@ -1,0 +1,30 @@
+//! The kubeplan server: takes plans, keeps their Reports, and shows them on pages and on GitHub.
+//!
+//! `http` and `jobs` call the modules between them and `db` and `github`. All SQL is in `db`, only
+//! `github` names octocrab, and those two do not know each other.
+
+mod acknowledge;
+mod admission;
+mod caller;
+mod crypto;
+mod db;
+mod demo;
+mod doctor;
+mod error;
+mod github;
+mod http;
+mod ingest;
+mod jobs;
+mod mirror;
+mod names;
+mod oidc;
+mod postgres;
+mod review;
+mod server;
+mod settings;
+mod state;
+
+pub use doctor::{Diagnosis, Health, diagnose};
+pub use postgres::PrivatePostgres;
+pub use server::Server;
+pub use settings::{Options, Settings, Timing};

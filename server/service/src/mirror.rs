@@ -1,0 +1,119 @@
+//! Copies what GitHub says about repositories, pull requests and configuration into the database.
+
+use chrono::{DateTime, Utc};
+use kubeplan_engine::Config;
+
+use crate::db;
+use crate::db::configs::Cached;
+use crate::db::pulls::{self, PullState};
+use crate::db::repositories::{self, Repository};
+use crate::error::Result;
+use crate::github::{self, App, RepositoryApi, models};
+use crate::jobs::{self, Job};
+use crate::names::RepositoryName;
+use crate::state::State;
+
+pub const CONFIG_PATH: &str = ".github/kubeplan.yml";
+
+pub fn is_fresh(state: &State, fetched_at: DateTime<Utc>) -> bool {
+    Utc::now() < fetched_at + state.settings.timing.cache_lifetime
+}
+
+/// The repository of this name with its installation, if the App is installed on it.
+pub async fn look_up(app: &App, name: &RepositoryName) -> github::Result<Option<(i64, models::Repository)>> {
+    let name = name.to_string();
+    let installation = app.installation_on(&name).await?;
+    let Some(installation) = installation.filter(|found| found.suspended_at.is_none()) else { return Ok(None) };
+    Ok(Some((installation.id, app.repository(installation.id, &name).describe().await?)))
+}
+
+/// Stores a description that came through this installation, which is thereby known to work.
+pub async fn repository(state: &State, installation_id: i64, seen: &models::Repository) -> Result<Repository> {
+    let description = repositories::Description {
+        github_id: seen.id,
+        name: RepositoryName::parse(&seen.full_name)?,
+        private: seen.private,
+        default_branch: seen.default_branch.as_deref(),
+        created_at: seen.created_at,
+        installation_id,
+    };
+    let mut transaction = state.db.begin().await?;
+    let resumed = db::installations::activate(&mut *transaction, installation_id).await?;
+    let (before, now) = repositories::record(&mut transaction, &description).await?;
+    // Comments link to it by name, and say less once it is public.
+    let is_comment_stale =
+        before.as_ref().is_some_and(|before| before.full_name() != now.full_name() || before.private != now.private);
+    if is_comment_stale || before.is_none_or(|before| before.installation() != now.installation()) {
+        jobs::enqueue(&mut *transaction, Job::Repository { id: now.id, closed_too: is_comment_stale }).await?;
+    }
+    for id in resumed {
+        jobs::enqueue(&mut *transaction, Job::Repository { id, closed_too: false }).await?;
+    }
+    transaction.commit().await?;
+    Ok(now)
+}
+
+pub fn pull_description(seen: &models::Pull, asked_at: DateTime<Utc>) -> pulls::Description {
+    let id = |end: &models::PullEnd| end.repo.as_ref().map(|repository| repository.id);
+    pulls::Description {
+        number: seen.number,
+        head_sha: seen.head.sha.clone(),
+        state: match seen.state.as_str() {
+            "open" => PullState::Open,
+            _ if seen.merged_at.is_some() => PullState::Merged,
+            _ => PullState::Closed,
+        },
+        draft: seen.draft,
+        title: seen.title.clone(),
+        author_id: seen.user.as_ref().map(|user| user.id),
+        author_login: seen.user.as_ref().map(|user| user.login.clone()),
+        head_branch: (id(&seen.head) == id(&seen.base)).then(|| seen.head.branch.clone()),
+        base_branch: seen.base.branch.clone(),
+        created_at: seen.created_at,
+        asked_at,
+    }
+}
+
+/// Brings a branch's cached configuration up to date. The inner result is GitHub's; on its failure the cache stays.
+pub async fn config(
+    state: &State,
+    api: &RepositoryApi,
+    repository: &Repository,
+    branch: &str,
+    is_client_waiting: bool,
+) -> Result<github::Result<()>> {
+    let cached = db::configs::get(&state.db, repository.id, branch).await?;
+    if cached.as_ref().is_some_and(|cached| is_fresh(state, cached.fetched_at)) {
+        return Ok(Ok(()));
+    }
+    let fetched_at = Utc::now();
+    let fetch = async {
+        let content = api.file(CONFIG_PATH, branch).await?;
+        // A repository that the App can no longer see gives a 404 too, and its hidden values must stay hidden.
+        let has_vanished = content.is_none() && cached.as_ref().is_some_and(|cached| cached.content.is_some());
+        if has_vanished && Some(api.describe().await?.id) != repository.github_id {
+            return Err(github::Error::NotFound);
+        }
+        Ok(content)
+    };
+    let content = match if is_client_waiting { state.impatiently(fetch).await } else { fetch.await } {
+        Ok(content) => content,
+        Err(error) => return Ok(Err(error)),
+    };
+    let has_changed = cached.is_some_and(|cached| cached.content != content);
+    let mut transaction = state.db.begin().await?;
+    db::configs::set(&mut *transaction, repository.id, branch, &Cached { content, fetched_at }).await?;
+    if has_changed {
+        let job = Job::Repository { id: repository.id, closed_too: false };
+        jobs::enqueue(&mut *transaction, job).await?;
+    }
+    transaction.commit().await?;
+    Ok(Ok(()))
+}
+
+/// The error is a sentence that names the line.
+pub fn parse_config(content: Option<&[u8]>) -> Result<Config, String> {
+    let Some(content) = content else { return Ok(Config::default()) };
+    let text = str::from_utf8(content).map_err(|_| "it is not UTF-8".to_owned())?;
+    Config::parse(text).map_err(|error| error.to_string())
+}

@@ -1,0 +1,169 @@
+//! Verifies the OIDC tokens of GitHub Actions.
+
+use std::time::{Duration, Instant};
+
+use chrono::Utc;
+use jsonwebtoken::errors::ErrorKind;
+use jsonwebtoken::{Algorithm, DecodingKey, Validation};
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+
+use crate::error::{Error, Result};
+use crate::state::State;
+use crate::{db, github};
+
+/// A key that GitHub has withdrawn is trusted for this long at most, while GitHub can be reached.
+const KEY_LIFETIME: Duration = Duration::from_secs(3600);
+
+/// `sub` is not read: its form varies, and can be customised.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Claims {
+    pub repository: String,
+    #[serde(deserialize_with = "number_in_string")]
+    pub repository_id: i64,
+    #[serde(rename = "ref")]
+    pub git_ref: String,
+    pub actor: Option<String>,
+}
+
+fn number_in_string<'de, D: serde::Deserializer<'de>>(input: D) -> Result<i64, D::Error> {
+    String::deserialize(input)?.parse().map_err(serde::de::Error::custom)
+}
+
+impl Claims {
+    pub fn pull(&self) -> Option<i32> {
+        self.git_ref.strip_prefix("refs/pull/")?.split_once('/')?.0.parse().ok()
+    }
+
+    pub fn branch(&self) -> Option<&str> {
+        self.git_ref.strip_prefix("refs/heads/")
+    }
+}
+
+#[derive(Deserialize, Serialize)]
+struct KeySet {
+    keys: Vec<Key>,
+}
+
+/// Keys of other types lack these fields, and are passed over.
+#[derive(Deserialize, Serialize)]
+struct Key {
+    kid: Option<String>,
+    n: Option<String>,
+    e: Option<String>,
+}
+
+impl KeySet {
+    fn find(&self, id: &str) -> Option<DecodingKey> {
+        let key = self.keys.iter().find(|key| key.kid.as_deref() == Some(id))?;
+        DecodingKey::from_rsa_components(key.n.as_ref()?, key.e.as_ref()?).ok()
+    }
+}
+
+/// Keeps tokens with made-up key ids from causing a flood of fetches. The keys themselves are in the database.
+#[derive(Default)]
+pub struct Keys {
+    last_fetch: Mutex<Option<(Instant, github::Result<()>)>>,
+}
+
+pub fn audience(state: &State) -> &str {
+    state.settings.oidc_audience.as_deref().unwrap_or(&state.public_url)
+}
+
+pub async fn verify(state: &State, token: &str) -> Result<Claims> {
+    let refused = |why: &str| Error::Unauthenticated(format!("the OIDC token is refused: {why}"));
+    let header = jsonwebtoken::decode_header(token).map_err(|_| refused("it is not a signed JWT"))?;
+    let Some(key_id) = header.kid.filter(|_| header.alg == Algorithm::RS256) else {
+        return Err(refused("it must be signed with RS256 and name its key"));
+    };
+    let issuer = &state.settings.hosts.oidc_issuer;
+    let key = key(state, &key_id).await?.ok_or_else(|| refused(&format!("{issuer} has no key with its id")))?;
+
+    let mut validation = Validation::new(Algorithm::RS256);
+    validation.set_issuer(&[issuer]);
+    validation.set_audience(&[audience(state)]);
+    validation.set_required_spec_claims(&["exp", "iss", "aud"]);
+    validation.validate_nbf = true;
+    let verified = jsonwebtoken::decode(token, &key, &validation).map_err(|error| match error.kind() {
+        ErrorKind::ExpiredSignature => refused("it has expired; ask for it just before the upload"),
+        ErrorKind::ImmatureSignature => refused("it is not valid yet; check this server's clock"),
+        ErrorKind::InvalidAudience => refused(&format!("its audience must be {}", audience(state))),
+        ErrorKind::InvalidIssuer => refused(&format!("its issuer must be {issuer}")),
+        ErrorKind::InvalidSignature => refused("its signature is wrong"),
+        _ => refused("it lacks the claims of a GitHub Actions token"),
+    })?;
+    Ok(verified.claims)
+}
+
+async fn key(state: &State, id: &str) -> Result<Option<DecodingKey>> {
+    if let Some((keys, true)) = cached(state).await?
+        && let Some(key) = keys.find(id)
+    {
+        return Ok(Some(key));
+    }
+    let fetched = refresh(state).await?;
+    match (cached(state).await?.and_then(|(keys, _)| keys.find(id)), fetched) {
+        (None, Err(source)) => Err(Error::NeverFetched { needed: "the key that signed the OIDC token", source }),
+        (key, _) => Ok(key),
+    }
+}
+
+fn shared_name(state: &State) -> String {
+    format!("oidc-keys {}", state.settings.hosts.oidc_issuer)
+}
+
+/// The keys, and whether they are fresh.
+async fn cached(state: &State) -> Result<Option<(KeySet, bool)>> {
+    let Some(shared) = db::shared::get(&state.db, &shared_name(state)).await? else { return Ok(None) };
+    Ok(serde_json::from_slice(&shared.value).ok().map(|keys| (keys, Utc::now() < shared.updated_at + KEY_LIFETIME)))
+}
+
+/// Has the keys at hand before GitHub goes down.
+pub async fn prefetch(state: &State) -> Result<()> {
+    if !matches!(cached(state).await?, Some((_, true))) {
+        store(state, &fetch(state).await?).await?;
+    }
+    Ok(())
+}
+
+/// Fetches the keys, unless that was just tried. Returns how the last try went.
+async fn refresh(state: &State) -> Result<github::Result<()>> {
+    let timing = state.settings.timing;
+    let mut last_fetch = state.oidc_keys.last_fetch.lock().await;
+    if let Some((at, outcome)) = &*last_fetch
+        && at.elapsed() < if outcome.is_ok() { timing.cache_lifetime } else { timing.first_retry * 4 }
+    {
+        return Ok(outcome.clone());
+    }
+    let fetched = state.impatiently(fetch(state)).await;
+    if let Ok(keys) = &fetched {
+        store(state, keys).await?;
+    }
+    Ok(last_fetch.insert((Instant::now(), fetched.map(drop))).1.clone())
+}
+
+async fn store(state: &State, keys: &KeySet) -> Result<()> {
+    let encoded = serde_json::to_vec(keys).map_err(anyhow::Error::from)?;
+    Ok(db::shared::set(&state.db, &shared_name(state), &encoded).await?)
+}
+
+async fn fetch(state: &State) -> github::Result<KeySet> {
+    fetch_from(&state.settings.hosts.oidc_issuer, state.settings.timing.call_timeout).await
+}
+
+/// How many keys the issuer publishes.
+pub async fn count_keys(issuer: &str, timeout: Duration) -> github::Result<usize> {
+    Ok(fetch_from(issuer, timeout).await?.keys.len())
+}
+
+async fn fetch_from(issuer: &str, timeout: Duration) -> github::Result<KeySet> {
+    #[derive(Deserialize)]
+    struct Discovery {
+        jwks_uri: String,
+    }
+    let origin = url::Url::parse(issuer).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
+    let client =
+        github::Client::anonymous(&origin, timeout).map_err(|error| github::Error::Unavailable(error.to_string()))?;
+    let discovery: Discovery = client.get(&format!("{issuer}/.well-known/openid-configuration")).await?;
+    client.get(&discovery.jwks_uri).await
+}

@@ -1,0 +1,250 @@
+//! A commit's plans as a team reads them: with its configuration and acknowledgements applied.
+//!
+//! Nothing here calls GitHub or reads a plan's changes, so pages and jobs can both afford it.
+
+mod outcome;
+mod summary;
+
+use std::collections::{BTreeSet, HashMap};
+
+use kubeplan_engine::report::{Finding, ObjectName, Severity, Verdict};
+use kubeplan_engine::{Config, Report};
+use sqlx::PgPool;
+use uuid::Uuid;
+
+pub use outcome::Conclusion;
+pub use summary::Detail;
+
+use crate::db::acknowledgements::{self, Acknowledgement};
+use crate::db::announcements::{self, Announcement, Scope};
+use crate::db::merge_groups::MergeGroup;
+use crate::db::plans::{self, Plan};
+use crate::db::pulls::{self, Pull};
+use crate::db::repositories::{self, Repository};
+use crate::db::{self, reports};
+use crate::error::{Result, blocking};
+use crate::mirror::{self, CONFIG_PATH};
+use crate::names;
+
+pub struct Review {
+    pub commit: String,
+    pub config: Config,
+    /// The latest plan of each stack, by name.
+    pub stacks: Vec<StackReview>,
+    /// Each stack's latest plan among earlier pushes.
+    pub earlier: Vec<Plan>,
+    /// Expected, and not here yet.
+    pub waiting: Vec<String>,
+    /// CI says that these failed before they had a plan.
+    pub failed: Vec<String>,
+    /// Whether the configuration or CI has said what to expect, be it nothing.
+    pub is_informed: bool,
+    /// What is wrong with the configuration, as prose.
+    pub config_problem: Option<String>,
+}
+
+pub struct StackReview {
+    pub plan: Plan,
+    pub verdict: Verdict,
+    /// With the team's severities, without those that it ignores, worst first.
+    pub findings: Vec<ReviewedFinding>,
+}
+
+pub struct ReviewedFinding {
+    pub finding: Finding,
+    pub object: Option<ObjectName>,
+    /// Its change has hidden values, so an acknowledgement holds for this plan only.
+    pub hides: bool,
+    pub acknowledgement: Option<Acknowledgement>,
+}
+
+/// The cached configuration of a branch, or of the default branch; the defaults, and why, where it is broken.
+pub async fn config(pool: &PgPool, repository: &Repository, branch: Option<&str>) -> Result<(Config, Option<String>)> {
+    let Some(branch) = branch.or(repository.default_branch.as_deref()) else { return Ok((Config::default(), None)) };
+    let content = db::configs::get(pool, repository.id, branch).await?.and_then(|cached| cached.content);
+    Ok(mirror::parse_config(content.as_deref())
+        .map_or_else(|why| (Config::default(), Some(why)), |config| (config, None)))
+}
+
+/// A plan's whole Report, with the team's severities and ignores applied.
+pub async fn report(pool: &PgPool, repository: &Repository, plan: &Plan) -> Result<Report> {
+    let base = match (plan.pull_id, &plan.branch) {
+        (Some(id), _) => pulls::get(pool, id).await?.base_branch,
+        (None, branch) => branch.as_deref().and_then(names::merge_queue_entry).map(|(base, _)| base.to_owned()),
+    };
+    let (config, _) = config(pool, repository, base.as_deref()).await?;
+    let (encoded, stack) = (reports::whole(pool, plan.id).await?, plan.stack.clone());
+    blocking(move || {
+        let mut report = encoded.decode()?;
+        config.apply(&mut report, &stack);
+        Ok(report)
+    })
+    .await
+}
+
+/// Whose announcements count for a pull request.
+pub fn pull_scopes(pull: &Pull) -> Vec<Scope<'_>> {
+    let own_branch = pull.head_branch.as_deref().map(Scope::Branch);
+    [Scope::Everyone, Scope::Pull(pull.number)].into_iter().chain(own_branch).collect()
+}
+
+pub fn branch_scopes(branch: &str) -> Vec<Scope<'_>> {
+    vec![Scope::Everyone, Scope::Branch(branch)]
+}
+
+/// Judges plans by a configuration, in the order given. None of their findings is acknowledged yet.
+pub async fn judge(pool: &PgPool, config: &Config, plans: Vec<Plan>) -> Result<Vec<StackReview>> {
+    let ids: Vec<Uuid> = plans.iter().map(|plan| plan.id).collect();
+    let mut by_plan: HashMap<Uuid, Vec<reports::StoredFinding>> = HashMap::new();
+    for stored in reports::findings(pool, &ids).await? {
+        by_plan.entry(stored.plan_id).or_default().push(stored);
+    }
+    let judge_plan = |plan: Plan| {
+        let judge_finding = |reports::StoredFinding { finding, object, hides, .. }| {
+            let severity = config.severity(&finding, object.as_ref(), &plan.stack)?;
+            let checklist = finding.checklist && severity == Severity::Note;
+            let finding = Finding { severity, checklist, ..finding };
+            Some(ReviewedFinding { finding, object, hides, acknowledgement: None })
+        };
+        let mut findings: Vec<_> = by_plan.remove(&plan.id).into_iter().flatten().filter_map(judge_finding).collect();
+        findings.sort_by_key(|reviewed| (reviewed.finding.checklist, std::cmp::Reverse(reviewed.finding.severity)));
+        let counted = findings.iter().map(|reviewed| &reviewed.finding).filter(|finding| !finding.checklist);
+        let verdict = Verdict::of(plan.has_changes || plan.errored, counted.map(|finding| finding.severity));
+        StackReview { plan, verdict, findings }
+    };
+    Ok(plans.into_iter().map(judge_plan).collect())
+}
+
+impl StackReview {
+    /// Applies those of a pull request's standing acknowledgements that hold for this plan.
+    pub fn acknowledge(&mut self, config: &Config, pull: &Pull, standing: &[Acknowledgement]) {
+        for reviewed in &mut self.findings {
+            let holds = |given: &&Acknowledgement| {
+                let is_by_author = given.user_id.is_some() && given.user_id == pull.author_id;
+                given.stack == self.plan.stack
+                    && given.finding_id == reviewed.finding.id
+                    && (!reviewed.hides || given.plan_id == Some(self.plan.id))
+                    && (config.lets_author_acknowledge() || !is_by_author)
+            };
+            reviewed.acknowledgement = standing.iter().find(holds).cloned();
+        }
+    }
+}
+
+impl Review {
+    /// A pull request at one of its commits, usually `pull.head_sha`.
+    pub async fn of_pull(pool: &PgPool, repository: &Repository, pull: &Pull, commit: &str) -> Result<Self> {
+        let (config, base_error) = config(pool, repository, pull.base_branch.as_deref()).await?;
+        let mut stacks = judge(pool, &config, plans::of_pull(pool, pull.id, commit).await?).await?;
+        let standing = acknowledgements::standing(pool, pull.id).await?;
+        stacks.iter_mut().for_each(|stack| stack.acknowledge(&config, pull, &standing));
+
+        let announced = announcements::of(pool, repository.id, commit, &pull_scopes(pull)).await?;
+        let earlier = plans::before(pool, pull.id, commit).await?;
+        let files = db::pull_files::get(pool, pull, commit).await?;
+        let is_only_config = files.as_ref().is_some_and(|files| files.paths == [CONFIG_PATH]);
+        let is_repair = base_error.is_some() && is_only_config;
+        let paths = files.as_ref().filter(|files| files.complete).map(|files| files.paths.as_slice());
+        // An App that is installed on a whole organisation also hears of repositories that have no Terraform.
+        let is_bystander = paths.is_some_and(|paths| !paths.iter().any(|path| names::is_terraform_file(path)))
+            && !repositories::has_plans(pool, repository.id).await?;
+        let configured = config.expected_stacks(paths);
+        let is_configured = configured.is_some();
+        let expected: Vec<String> = if let Some(configured) = configured {
+            configured
+        } else if announced.is_empty() && !is_repair {
+            // With nothing else to go by, CI is taken to plan what it planned for the last push.
+            let of_last_push = earlier.iter().filter(|plan| plan.commit_sha == earlier[0].commit_sha);
+            of_last_push.map(|plan| plan.stack.clone()).collect()
+        } else {
+            Vec::new()
+        };
+
+        let mut review = Review::new(commit, config, stacks, expected, announced);
+        review.earlier = earlier;
+        review.is_informed |= is_configured || is_repair || is_bystander;
+        review.config_problem = match files.and_then(|files| files.config_error) {
+            Some(why) => Some(config_problem("in this pull request", &why)),
+            None => base_error.filter(|_| !is_repair).map(|why| config_problem("on the base branch", &why)),
+        };
+        Ok(review)
+    }
+
+    /// A merge queue's entry. Without plans of its own it has the review of its pull request.
+    pub async fn of_merge_group(pool: &PgPool, repository: &Repository, group: &MergeGroup) -> Result<Self> {
+        let (config, _) = config(pool, repository, Some(&group.base_branch)).await?;
+        let plans = plans::of_branch(pool, repository.id, &group.head_branch, &group.head_sha).await?;
+        let announced =
+            announcements::of(pool, repository.id, &group.head_sha, &branch_scopes(&group.head_branch)).await?;
+        let is_planned = config.replans_merge_queue() || !plans.is_empty() || !announced.is_empty();
+
+        let mut own = Review::of_queued_pull(pool, repository, group).await?;
+        if let Some(own) = own.take_if(|_| !is_planned) {
+            return Ok(own);
+        }
+        let mut stacks = judge(pool, &config, plans).await?;
+        // The entry holds the pull requests ahead of it too, and what was accepted in each stays accepted.
+        for queued in db::merge_groups::queued(pool, repository.id).await? {
+            if queued.base_branch == group.base_branch
+                && let Some(accepted) = Review::of_queued_pull(pool, repository, &queued).await?
+            {
+                stacks.iter_mut().for_each(|stack| accepted.lend_acknowledgements(stack));
+            }
+        }
+        let expected = own.iter().flat_map(|own| &own.stacks).map(|stack| stack.plan.stack.clone()).collect();
+        let mut review = Review::new(&group.head_sha, config, stacks, expected, announced);
+        review.is_informed |= own.is_some_and(|own| own.is_informed);
+        Ok(review)
+    }
+
+    async fn of_queued_pull(pool: &PgPool, repository: &Repository, group: &MergeGroup) -> Result<Option<Self>> {
+        let Some(number) = group.pull_number else { return Ok(None) };
+        let Some(pull) = pulls::by_number(pool, repository.id, number).await? else { return Ok(None) };
+        Review::of_pull(pool, repository, &pull, &pull.head_sha).await.map(Some)
+    }
+
+    fn lend_acknowledgements(&self, to: &mut StackReview) {
+        let same_stack = self.stacks.iter().filter(|stack| stack.plan.stack == to.plan.stack);
+        for given in same_stack.flat_map(|stack| &stack.findings).filter_map(|own| own.acknowledgement.as_ref()) {
+            let same_finding = to.findings.iter_mut().filter(|reviewed| reviewed.finding.id == given.finding_id);
+            same_finding.for_each(|reviewed| reviewed.acknowledgement = Some(given.clone()));
+        }
+    }
+
+    fn new(
+        commit: &str,
+        config: Config,
+        stacks: Vec<StackReview>,
+        expected: Vec<String>,
+        announced: Vec<Announcement>,
+    ) -> Self {
+        let is_informed = !announced.is_empty();
+        let failed: BTreeSet<String> = announced.iter().flat_map(|said| said.failed.clone()).collect();
+        let mut waiting: BTreeSet<String> =
+            announced.into_iter().flat_map(|said| said.expected).chain(expected).collect();
+        waiting.retain(|name| !failed.contains(name) && !stacks.iter().any(|stack| stack.plan.stack == *name));
+        Review {
+            commit: commit.to_owned(),
+            config,
+            stacks,
+            earlier: Vec::new(),
+            waiting: waiting.into_iter().collect(),
+            failed: failed.into_iter().collect(),
+            is_informed,
+            config_problem: None,
+        }
+    }
+
+    /// The worst of its stacks'. Absent while there is no plan.
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.stacks.iter().map(|stack| stack.verdict).max()
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = (&StackReview, &ReviewedFinding)> {
+        self.stacks.iter().flat_map(|stack| stack.findings.iter().map(move |finding| (stack, finding)))
+    }
+}
+
+fn config_problem(place: &str, why: &str) -> String {
+    format!("`{CONFIG_PATH}` {place} cannot be used: {}", kubeplan_engine::report::code(why))
+}

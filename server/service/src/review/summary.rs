@@ -1,0 +1,122 @@
+//! Gathers what the comment and the check say about a review.
+
+use std::collections::HashSet;
+
+use kubeplan_engine::render::{Acceptance, Remark, Since, StackSummary, Summary, Tally};
+use kubeplan_engine::report::Severity;
+
+use super::{Review, ReviewedFinding, StackReview, judge};
+use crate::db::pulls::Pull;
+use crate::db::repositories::Repository;
+use crate::db::{acknowledgements, reports};
+use crate::error::Result;
+use crate::names::short_commit;
+use crate::state::State;
+
+/// More diffs than this do not fit in a comment anyway.
+const MOST_CHANGES: usize = 200;
+
+#[derive(Clone, Copy)]
+pub enum Detail<'a> {
+    Findings,
+    /// Also diffs, what is new since the last push, and that push's plans for stacks that have none yet.
+    Everything(&'a Pull),
+}
+
+impl Review {
+    pub async fn summary(
+        &self,
+        state: &State,
+        repository: &Repository,
+        url: String,
+        detail: Detail<'_>,
+    ) -> Result<Summary> {
+        let mut summary = Summary {
+            commit: Some(short_commit(&self.commit).to_owned()),
+            url: Some(url),
+            waiting: self.waiting.clone(),
+            failed: self.failed.clone(),
+            notices: self.config_problem.iter().cloned().collect(),
+            withholds_values: !repository.private && !self.config.shows_values_in_public(),
+            stacks: self.stacks.iter().map(|stack| self.stack_summary(stack)).collect(),
+        };
+        if let Detail::Everything(pull) = detail {
+            self.add_detail(state, pull, &mut summary).await?;
+        }
+        Ok(summary)
+    }
+
+    async fn add_detail(&self, state: &State, pull: &Pull, summary: &mut Summary) -> Result<()> {
+        let mut earlier = judge(&state.db, &self.config, self.earlier.clone()).await?;
+        let mut shown: Vec<&StackReview> = self.stacks.iter().collect();
+        for (part, stack) in summary.stacks.iter_mut().zip(&self.stacks) {
+            let before = earlier.iter().find(|before| before.plan.stack == stack.plan.stack);
+            if let Some(push) = before.or(earlier.first()) {
+                compare(state, &push.plan.commit_sha, before, stack, part).await?;
+            }
+        }
+        earlier.retain(|before| self.waiting.contains(&before.plan.stack));
+        let standing = acknowledgements::standing(&state.db, pull.id).await?;
+        earlier.iter_mut().for_each(|before| before.acknowledge(&self.config, pull, &standing));
+        for before in &earlier {
+            let outdated = Some(short_commit(&before.plan.commit_sha).to_owned());
+            summary.stacks.push(StackSummary { outdated, ..self.stack_summary(before) });
+            shown.push(before);
+        }
+
+        let changed = shown.iter().filter(|stack| stack.plan.has_changes).count();
+        for (part, stack) in summary.stacks.iter_mut().zip(shown).filter(|(_, stack)| stack.plan.has_changes) {
+            part.changes = reports::worst_changes(&state.db, stack.plan.id, MOST_CHANGES.div_ceil(changed)).await?;
+            part.outputs = reports::envelope(&state.db, stack.plan.id).await?.outputs;
+        }
+        Ok(())
+    }
+
+    fn stack_summary(&self, stack: &StackReview) -> StackSummary {
+        let remark = |reviewed: &ReviewedFinding| Remark {
+            finding: reviewed.finding.clone(),
+            object: reviewed.object.clone(),
+            is_new: false,
+            is_blocking: self.needs_acknowledgement(reviewed),
+            acceptance: (reviewed.acknowledgement.as_ref())
+                .map(|given| Acceptance { by: given.user_login.clone(), reason: given.reason.clone() }),
+        };
+        StackSummary {
+            name: Some(stack.plan.stack.clone()),
+            has_changes: stack.plan.has_changes,
+            errored: stack.plan.errored,
+            partial: stack.plan.partial,
+            effects: Tally(stack.plan.effects.clone()),
+            remarks: stack.findings.iter().map(remark).collect(),
+            ..StackSummary::default()
+        }
+    }
+}
+
+/// Where the earlier commit had no plan of this stack, all of it is new.
+async fn compare(
+    state: &State,
+    earlier_commit: &str,
+    before: Option<&StackReview>,
+    now: &StackReview,
+    part: &mut StackSummary,
+) -> Result<()> {
+    let ids = |stack: &StackReview| -> HashSet<String> {
+        let findings = stack.findings.iter().map(|reviewed| &reviewed.finding);
+        findings.filter(|finding| finding.severity > Severity::Note).map(|finding| finding.id.clone()).collect()
+    };
+    let (old, new) = (before.map(ids).unwrap_or_default(), ids(now));
+    for remark in &mut part.remarks {
+        remark.is_new = new.contains(&remark.finding.id) && !old.contains(&remark.finding.id);
+    }
+    let (added, altered, dropped) =
+        reports::differences(&state.db, before.map(|before| before.plan.id), now.plan.id).await?;
+    part.since = Some(Since {
+        commit: short_commit(earlier_commit).to_owned(),
+        added: added.into_iter().collect(),
+        altered: altered.into_iter().collect(),
+        dropped: usize::try_from(dropped).unwrap_or_default(),
+        resolved: old.difference(&new).count(),
+    });
+    Ok(())
+}

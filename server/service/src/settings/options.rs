@@ -1,0 +1,87 @@
+//! The flags and environment variables, as given.
+
+use std::path::PathBuf;
+
+/// How to run the server. A value that is set but empty counts as not set.
+#[derive(Clone, clap::Args)]
+pub struct Options {
+    /// Address to listen on
+    #[arg(long, env = "KUBEPLAN_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8080")]
+    pub(super) listen: String,
+    /// Where browsers, CI and GitHub reach this server [default: the listening address]
+    #[arg(long, env = "KUBEPLAN_PUBLIC_URL", value_name = "URL")]
+    pub(super) public_url: Option<String>,
+    /// PostgreSQL to use [default: a private one under the data folder]
+    #[arg(long, env = "DATABASE_URL", value_name = "URL", hide_env_values = true)]
+    pub(super) database_url: Option<String>,
+    /// Folder for the private database and generated secrets [default: the user's data folder]
+    #[arg(long, env = "KUBEPLAN_DATA_DIR", value_name = "DIR")]
+    pub(super) data_dir: Option<String>,
+    /// Folder that holds `initdb` and `postgres` [default: PATH and the usual places]
+    #[arg(long, env = "KUBEPLAN_POSTGRES_BIN", value_name = "DIR")]
+    pub(super) postgres_bin: Option<String>,
+    /// Token that may do everything [default: made at first start, in the data folder]
+    #[arg(long, env = "KUBEPLAN_ADMIN_TOKEN", value_name = "TOKEN", hide_env_values = true)]
+    pub(super) admin_token: Option<String>,
+    /// Encrypts stored credentials; replicas share it [default: made with the private database]
+    #[arg(long, env = "KUBEPLAN_SECRET_KEY", value_name = "KEY", hide_env_values = true)]
+    pub(super) secret_key: Option<String>,
+    /// Largest plan to accept, after decompression
+    #[arg(long, env = "KUBEPLAN_MAX_PLAN_BYTES", value_name = "BYTES", default_value_t = 256 << 20)]
+    pub(super) max_plan_bytes: usize,
+
+    /// The App's number [default: the App registered at /setup]
+    #[arg(long, env = "KUBEPLAN_GITHUB_APP_ID", value_name = "ID", help_heading = GITHUB)]
+    pub(super) github_app_id: Option<String>,
+    /// The App's private key
+    #[arg(long, env = "KUBEPLAN_GITHUB_PRIVATE_KEY", value_name = "PEM", hide_env_values = true)]
+    #[arg(allow_hyphen_values = true, help_heading = GITHUB)]
+    pub(super) github_private_key: Option<String>,
+    /// The secret that signs the App's webhooks
+    #[arg(long, env = "KUBEPLAN_GITHUB_WEBHOOK_SECRET", value_name = "SECRET", hide_env_values = true)]
+    #[arg(help_heading = GITHUB)]
+    pub(super) github_webhook_secret: Option<String>,
+    /// The App's client ID, for signing in
+    #[arg(long, env = "KUBEPLAN_GITHUB_CLIENT_ID", value_name = "ID", help_heading = GITHUB)]
+    pub(super) github_client_id: Option<String>,
+    /// The App's client secret, for signing in
+    #[arg(long, env = "KUBEPLAN_GITHUB_CLIENT_SECRET", value_name = "SECRET", hide_env_values = true)]
+    #[arg(help_heading = GITHUB)]
+    pub(super) github_client_secret: Option<String>,
+    /// GitHub's web address; set it for GitHub Enterprise [default: https://github.com]
+    #[arg(long, env = "KUBEPLAN_GITHUB_WEB_URL", value_name = "URL", help_heading = GITHUB)]
+    pub(super) github_web_url: Option<String>,
+    /// GitHub's REST API [default: follows from the web address]
+    #[arg(long, env = "KUBEPLAN_GITHUB_API_URL", value_name = "URL", help_heading = GITHUB)]
+    pub(super) github_api_url: Option<String>,
+    /// Issuer of GitHub Actions' OIDC tokens [default: follows from the web address]
+    #[arg(long, env = "KUBEPLAN_OIDC_ISSUER", value_name = "URL", help_heading = GITHUB)]
+    pub(super) oidc_issuer: Option<String>,
+    /// Audience that OIDC tokens must name [default: the public URL]
+    #[arg(long, env = "KUBEPLAN_OIDC_AUDIENCE", value_name = "TEXT", help_heading = GITHUB)]
+    pub(super) oidc_audience: Option<String>,
+
+    #[arg(long, env = "DATABASE_URL_FILE", value_name = "FILE", help_heading = FILES)]
+    pub(super) database_url_file: Option<String>,
+    #[arg(long, env = "KUBEPLAN_ADMIN_TOKEN_FILE", value_name = "FILE", help_heading = FILES)]
+    pub(super) admin_token_file: Option<String>,
+    #[arg(long, env = "KUBEPLAN_SECRET_KEY_FILE", value_name = "FILE", help_heading = FILES)]
+    pub(super) secret_key_file: Option<String>,
+    #[arg(long, env = "KUBEPLAN_GITHUB_PRIVATE_KEY_FILE", value_name = "FILE", help_heading = FILES)]
+    pub(super) github_private_key_file: Option<String>,
+    #[arg(long, env = "KUBEPLAN_GITHUB_WEBHOOK_SECRET_FILE", value_name = "FILE", help_heading = FILES)]
+    pub(super) github_webhook_secret_file: Option<String>,
+    #[arg(long, env = "KUBEPLAN_GITHUB_CLIENT_SECRET_FILE", value_name = "FILE", help_heading = FILES)]
+    pub(super) github_client_secret_file: Option<String>,
+}
+
+const GITHUB: &str = "GitHub";
+const FILES: &str = "Secrets read from files";
+
+pub(super) fn given(value: Option<String>) -> Option<String> {
+    value.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+pub(super) fn given_path(value: Option<String>) -> Option<PathBuf> {
+    given(value).map(PathBuf::from)
+}

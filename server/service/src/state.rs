@@ -1,0 +1,137 @@
+//! What requests and jobs share.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use secrecy::SecretString;
+use sqlx::PgPool;
+use uuid::Uuid;
+
+use crate::crypto::Vault;
+use crate::db::repositories::Repository;
+use crate::error::Result;
+use crate::github::{self, App, Credentials, RepositoryApi};
+use crate::settings::Settings;
+use crate::{db, oidc};
+
+const STORED_APP: &str = "github-app";
+
+/// How long requests go without GitHub after a call has timed out, in timeouts.
+const TIMEOUTS_TO_STAY_AWAY: u32 = 2;
+
+pub struct State {
+    pub db: PgPool,
+    pub settings: Settings,
+    /// Without a final slash.
+    pub public_url: String,
+    pub admin_token: SecretString,
+    /// Where the admin token is kept, if it was not given.
+    pub admin_token_file: Option<PathBuf>,
+    pub vault: Option<Vault>,
+    pub oidc_keys: oidc::Keys,
+    app: OnceLock<Arc<App>>,
+    github_stalled_at: Mutex<Option<Instant>>,
+}
+
+impl fmt::Debug for State {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("State").finish_non_exhaustive()
+    }
+}
+
+impl State {
+    pub fn new(
+        db: PgPool,
+        settings: Settings,
+        public_url: String,
+        (admin_token, admin_token_file): (SecretString, Option<PathBuf>),
+    ) -> anyhow::Result<Self> {
+        Ok(State {
+            db,
+            public_url,
+            admin_token,
+            admin_token_file,
+            vault: settings.secret_key()?.as_ref().map(Vault::new),
+            oidc_keys: oidc::Keys::default(),
+            app: OnceLock::new(),
+            github_stalled_at: Mutex::default(),
+            settings,
+        })
+    }
+
+    /// The App of the settings, or else the one that any replica has registered.
+    pub async fn app(&self) -> Result<Option<Arc<App>>> {
+        if let Some(app) = self.app.get() {
+            return Ok(Some(app.clone()));
+        }
+        let credentials = match &self.settings.credentials {
+            _ if self.settings.demo => None,
+            Some(credentials) => Some(credentials.clone()),
+            None => stored_credentials(&self.db, self.vault.as_ref()).await?,
+        };
+        let Some(credentials) = credentials else { return Ok(None) };
+        let app = App::new(&self.settings.hosts.api, self.settings.timing.call_timeout, credentials)?;
+        Ok(Some(self.app.get_or_init(|| Arc::new(app)).clone()))
+    }
+
+    pub async fn store_app(&self, vault: &Vault, credentials: &Credentials) -> Result<()> {
+        let sealed = vault.seal(STORED_APP, serde_json::to_vec(credentials).context("cannot encode credentials")?)?;
+        Ok(db::shared::set(&self.db, STORED_APP, &sealed).await?)
+    }
+
+    /// GitHub's API for this repository, if the App is installed on it.
+    pub async fn api(&self, repository: &Repository) -> Result<Option<RepositoryApi>> {
+        let Some(installation) = repository.installation() else { return Ok(None) };
+        let Some(app) = self.app().await? else { return Ok(None) };
+        if let Some(until) = repository.paused_until {
+            app.pause(installation, until);
+        }
+        Ok(Some(app.repository(installation, &repository.full_name())))
+    }
+
+    /// Calls GitHub for a client that is waiting. Once a call has timed out, the next ones fail at once for a while.
+    pub async fn impatiently<T>(&self, call: impl Future<Output = github::Result<T>>) -> github::Result<T> {
+        let stalled_at = || self.github_stalled_at.lock().unwrap_or_else(PoisonError::into_inner);
+        let absence: Duration = self.settings.timing.call_timeout * TIMEOUTS_TO_STAY_AWAY;
+        if stalled_at().is_some_and(|at| at.elapsed() < absence) {
+            return Err(github::Error::TimedOut);
+        }
+        let result = call.await;
+        match &result {
+            Err(github::Error::TimedOut) => *stalled_at() = Some(Instant::now()),
+            Err(error) => self.share_rate_limit(error).await,
+            Ok(_) => {}
+        }
+        result
+    }
+
+    /// Tells the other replicas. One that does not hear of it finds out with a single call.
+    pub async fn share_rate_limit(&self, error: &github::Error) {
+        if let github::Error::RateLimited { until, installation: Some(id) } = error {
+            db::installations::pause(&self.db, *id, *until).await.ok();
+        }
+    }
+
+    pub fn plan_url(&self, id: Uuid) -> String {
+        format!("{}/plans/{id}", self.public_url)
+    }
+
+    pub fn repository_url(&self, repository: &Repository) -> String {
+        format!("{}/repos/{}", self.public_url, repository.full_name())
+    }
+
+    pub fn pull_url(&self, repository: &Repository, number: i32) -> String {
+        format!("{}/pulls/{number}", self.repository_url(repository))
+    }
+}
+
+pub async fn stored_credentials(pool: &PgPool, vault: Option<&Vault>) -> Result<Option<Credentials>> {
+    let Some(stored) = db::shared::get(pool, STORED_APP).await? else { return Ok(None) };
+    let opened = vault.and_then(|vault| vault.open(STORED_APP, &stored.value)).context(
+        "the stored GitHub App cannot be decrypted; set KUBEPLAN_SECRET_KEY to the key that it was registered under",
+    )?;
+    Ok(Some(serde_json::from_slice(&opened).ok().context("the stored GitHub App cannot be read")?))
+}

@@ -1,0 +1,94 @@
+//! Who is calling the API, and whether they may.
+
+use chrono::Utc;
+use jsonwebtoken::Algorithm;
+use serde_json::Value;
+
+use super::exchange::{Reply, Request};
+use super::world::{APP_ID, World};
+use super::{CLIENT_ID, keys};
+
+const LONGEST_JWT_SECONDS: i64 = 600;
+
+#[derive(Clone, PartialEq)]
+pub enum Actor {
+    Nobody,
+    App,
+    Installation(i64),
+    User(String),
+}
+
+pub fn actor(world: &World, request: &Request) -> Result<Actor, Reply> {
+    let Some((scheme, token)) = request.header("authorization").split_once(' ') else { return Ok(Actor::Nobody) };
+    let bad = || Reply::refusal(401, "Bad credentials");
+    if token.starts_with("ghs_") {
+        let id = world.installation_tokens.get(token).ok_or_else(bad)?;
+        return match world.installations.get(id).ok_or_else(bad)?.suspended {
+            true => Err(Reply::refusal(403, "This installation has been suspended")),
+            false => Ok(Actor::Installation(*id)),
+        };
+    }
+    if token.starts_with("ghu_") {
+        let found = world.user_tokens.iter().find(|known| known.access == token && !known.is_expired);
+        return Ok(Actor::User(found.ok_or_else(bad)?.login.clone()));
+    }
+    match scheme.eq_ignore_ascii_case("bearer") && is_app_jwt(token) {
+        true => Ok(Actor::App),
+        false => Err(Reply::refusal(401, "A JSON web token could not be decoded")),
+    }
+}
+
+fn is_app_jwt(token: &str) -> bool {
+    // The library would refuse an issuer that is a number, so the claims are read apart from the signature.
+    let Ok(unverified) = jsonwebtoken::dangerous::insecure_decode::<Value>(token) else { return false };
+    let (message, signature) = token.rsplit_once('.').unwrap_or_default();
+    let is_signed = jsonwebtoken::crypto::verify(signature, message.as_bytes(), &keys::APP.public(), Algorithm::RS256);
+    let (claims, now) = (unverified.claims, Utc::now().timestamp());
+    is_signed.unwrap_or(false)
+        && unverified.header.alg == Algorithm::RS256
+        && (claims["iss"] == APP_ID || claims["iss"] == APP_ID.to_string().as_str() || claims["iss"] == CLIENT_ID)
+        && claims["iat"].as_i64().is_some_and(|issued| issued <= now)
+        && claims["exp"].as_i64().is_some_and(|expiry| (now..=now + LONGEST_JWT_SECONDS).contains(&expiry))
+}
+
+impl Actor {
+    pub fn must_be_app(&self) -> Result<(), Reply> {
+        (*self == Actor::App).then_some(()).ok_or_else(|| Reply::refusal(401, "A JSON web token could not be decoded"))
+    }
+
+    pub fn user(&self) -> Result<&str, Reply> {
+        match self {
+            Actor::User(login) => Ok(login),
+            Actor::Nobody => Err(Reply::refusal(401, "Requires authentication")),
+            _ => Err(not_accessible()),
+        }
+    }
+
+    /// A person sees a private repository only where the App is installed too.
+    pub fn sees(&self, world: &World, repository: i64) -> bool {
+        let stored = &world.repositories[&repository];
+        !stored.private
+            || match self {
+                Actor::Installation(id) => stored.installation == Some(*id),
+                Actor::User(login) => stored.installation.is_some() && stored.roles.contains_key(login),
+                Actor::App | Actor::Nobody => false,
+            }
+    }
+
+    /// `level` is `read` or `write`. Only the installation on a repository writes to it.
+    pub fn needs(&self, world: &World, repository: i64, permission: &str, level: &str) -> Result<(), Reply> {
+        let stored = &world.repositories[&repository];
+        let granted = world.app.permissions.get(permission);
+        let is_own = stored.installation.map(Actor::Installation).as_ref() == Some(self);
+        match level {
+            _ if !granted.is_some_and(|granted| granted == level || granted == "write") => Err(not_accessible()),
+            "write" if !is_own => Err(not_accessible()),
+            "write" if stored.archived => Err(Reply::refusal(403, "Repository was archived so is read-only.")),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub fn not_accessible() -> Reply {
+    Reply::refusal(403, "Resource not accessible by integration")
+}

@@ -1,0 +1,196 @@
+//! A stateful GitHub on loopback, laid out as GitHub Enterprise Server is. It refuses what GitHub refuses.
+//!
+//! Tests act as people do, through [`Repository`] and [`Pull`], and each act sends its signed webhook.
+
+mod auth;
+mod exchange;
+mod faults;
+mod hooks;
+mod keys;
+mod oauth;
+mod pull;
+mod repository;
+mod rest;
+mod shapes;
+mod web;
+mod world;
+
+use std::net::TcpListener;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use actix_web::web::{Bytes, PayloadConfig};
+use actix_web::{App, HttpRequest, HttpServer};
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+pub use faults::{Call, Fault};
+pub use hooks::{Delivery, signature};
+pub use keys::{sign_as_issuer, sign_as_stranger};
+pub use pull::{MergeEntry, Pull};
+pub use repository::Repository;
+pub use world::{AppSettings, CheckRun, Comment};
+
+use world::World;
+
+pub const WEBHOOK_SECRET: &str = "webhook-secret-for-tests";
+pub const CLIENT_ID: &str = "Iv23fakeclient";
+pub const CLIENT_SECRET: &str = "client-secret-for-tests";
+
+#[derive(Clone)]
+struct Shared(Arc<Mutex<World>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, World> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Stops when its last clone is dropped.
+#[derive(Clone)]
+pub struct FakeGitHub {
+    url: String,
+    world: Shared,
+    _running: Arc<oneshot::Sender<()>>,
+}
+
+impl FakeGitHub {
+    pub fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let world = Shared(Arc::new(Mutex::new(World::new(&url))));
+        let (running, stopped) = oneshot::channel();
+        let shared = world.clone();
+        std::thread::spawn(move || actix_web::rt::System::new().block_on(serve(listener, shared, stopped)));
+        FakeGitHub { url, world, _running: Arc::new(running) }
+    }
+
+    /// The web address. The API is under `/api/v3`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub(crate) fn host_flags(url: &str) -> [String; 3] {
+        [
+            format!("--github-web-url={url}"),
+            format!("--github-api-url={url}/api/v3"),
+            format!("--oidc-issuer={url}/_services/token"),
+        ]
+    }
+
+    pub fn app_flags(&self) -> Vec<String> {
+        vec![
+            format!("--github-app-id={}", world::APP_ID),
+            format!("--github-private-key={}", keys::APP.pem),
+            format!("--github-webhook-secret={WEBHOOK_SECRET}"),
+            format!("--github-client-id={CLIENT_ID}"),
+            format!("--github-client-secret={CLIENT_SECRET}"),
+        ]
+    }
+
+    /// Sets the App's webhook and sign-in callback to those of the server at this address.
+    pub fn point_app_at(&self, server: &str) {
+        self.change_app(|app| {
+            app.hook_url = Some(format!("{server}/webhooks/github"));
+            app.callback_urls.push(format!("{server}/login/github/callback"));
+        });
+    }
+
+    /// Installations get changed permissions at once.
+    pub fn change_app<T>(&self, change: impl FnOnce(&mut AppSettings) -> T) -> T {
+        change(&mut self.world.lock().app)
+    }
+
+    /// A private repository with the App installed on it.
+    pub fn add_repository(&self, full_name: &str) -> Repository {
+        let repository = self.add_repository_without_app(full_name);
+        repository.install();
+        repository
+    }
+
+    pub fn add_repository_without_app(&self, full_name: &str) -> Repository {
+        Repository { id: self.world.lock().add_repository(full_name), github: self.clone() }
+    }
+
+    /// Suspends or resumes the installation on an account.
+    pub fn suspend(&self, account: &str, suspended: bool) {
+        let mut world = self.world.lock();
+        let id = world.installation_of(account);
+        world.installations.get_mut(&id).unwrap().suspended = suspended;
+        world.emit_for_installation("installation", if suspended { "suspend" } else { "unsuspend" }, id);
+    }
+
+    /// Removes the installation on an account.
+    pub fn uninstall(&self, account: &str) {
+        let mut world = self.world.lock();
+        let id = world.installation_of(account);
+        world.emit_for_installation("installation", "deleted", id);
+        world.installations.remove(&id);
+        world
+            .repositories
+            .values_mut()
+            .for_each(|stored| stored.installation.take_if(|own| *own == id).map_or((), drop));
+    }
+
+    /// The person is made if there is none.
+    pub fn user_id(&self, login: &str) -> i64 {
+        self.world.lock().user_id(login)
+    }
+
+    /// Who browsers are on GitHub. They authorise the App at once; with nobody, they are shown a form for a login.
+    pub fn sign_in_as(&self, login: &str) {
+        self.world.lock().browser_user = Some(login.to_owned());
+    }
+
+    /// The person takes back the App's authorisation: their tokens die, and the webhook says so.
+    pub fn revoke_authorization(&self, login: &str) {
+        let mut world = self.world.lock();
+        world.user_tokens.retain(|token| token.login != login);
+        let sender = shapes::user(&mut world, login);
+        world.emit("github_app_authorization", json!({"action": "revoked", "sender": sender}));
+    }
+
+    /// Every installation's and person's access token now gives 401. Refresh tokens go on working.
+    pub fn expire_tokens(&self) {
+        let mut world = self.world.lock();
+        world.installation_tokens.clear();
+        world.user_tokens.iter_mut().for_each(|token| token.is_expired = true);
+    }
+
+    /// Sets the `expires_in` of the user tokens to come. It is 8 hours at first.
+    pub fn set_user_token_lifetime(&self, lifetime: Duration) {
+        self.world.lock().user_token_lifetime = lifetime;
+    }
+
+    /// Signs OIDC tokens with a new key from now on.
+    pub fn rotate_oidc_key(&self) {
+        self.world.lock().oidc_key_ids.push(format!("key-{}", fastrand::u32(..)));
+    }
+
+    /// Sends any event.
+    pub fn send_event(&self, name: &str, payload: Value) {
+        self.world.lock().emit(name, payload);
+    }
+
+    /// What was sent that GitHub would never take.
+    pub fn violations(&self) -> Vec<String> {
+        self.world.lock().violations.clone()
+    }
+}
+
+async fn serve(listener: TcpListener, world: Shared, stopped: oneshot::Receiver<()>) {
+    let courier = actix_web::rt::spawn(hooks::deliver_for_ever(world.clone()));
+    let app = move || {
+        let world = world.clone();
+        let handler = move |request: HttpRequest, body: Bytes| faults::answer(world.clone(), request, body);
+        App::new().app_data(PayloadConfig::new(25 << 20)).default_service(actix_web::web::to(handler))
+    };
+    // A connection that the fake closes just as it is used again would be a fault that no test asked for.
+    let server = HttpServer::new(app).workers(1).keep_alive(Duration::from_secs(3600)).disable_signals();
+    let server = server.client_request_timeout(Duration::ZERO).listen(listener).unwrap().run();
+    let handle = server.handle();
+    actix_web::rt::spawn(server);
+    stopped.await.ok();
+    courier.abort();
+    handle.stop(false).await;
+}

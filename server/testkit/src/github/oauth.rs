@@ -1,0 +1,99 @@
+//! Signing people in: the web flow with PKCE, and refresh tokens.
+
+use aws_lc_rs::digest;
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use serde_json::{Value, json};
+use url::{Url, form_urlencoded};
+
+use super::exchange::{Outcome, Reply, Request};
+use super::world::{World, secret};
+use super::{CLIENT_ID, CLIENT_SECRET};
+
+const LOGIN_FORM: &str = r#"<!doctype html><html lang="en"><title>Sign in to GitHub</title>
+<form method="post"><label>Login <input id="login" name="login"></label> <button id="authorize">Authorize</button></form>"#;
+
+/// What a code stands for.
+pub struct Grant {
+    login: String,
+    redirect_uri: String,
+    challenge: String,
+}
+
+pub struct UserToken {
+    pub login: String,
+    pub access: String,
+    pub is_expired: bool,
+    refresh: String,
+}
+
+/// GitHub only recommends `state` and PKCE; the fake insists.
+pub fn authorize(world: &mut World, request: &Request) -> Outcome {
+    let [client_id, redirect_uri, state, challenge, method, typed] =
+        ["client_id", "redirect_uri", "state", "code_challenge", "code_challenge_method", "login"]
+            .map(|name| request.parameter(name));
+    if client_id != CLIENT_ID {
+        return Err(Reply::not_found());
+    }
+    if !world.app.callback_urls.contains(&redirect_uri) {
+        return Err(Reply::refusal(400, "The redirect_uri is not associated with this application."));
+    }
+    if state.is_empty() || method != "S256" || challenge.len() != 43 {
+        return Err(Reply::refusal(400, "A state and an S256 code challenge are needed."));
+    }
+    let typed = Some(typed).filter(|_| request.method == "POST");
+    let Some(login) = typed.or_else(|| world.browser_user.clone()) else {
+        return Ok(Reply::new(200, "text/html", LOGIN_FORM.into()));
+    };
+    let (code, mut back) = (secret("", 20), Url::parse(&redirect_uri).unwrap());
+    back.query_pairs_mut().append_pair("code", &code).append_pair("state", &state);
+    world.grants.insert(code, Grant { login, redirect_uri, challenge });
+    Ok(Reply::redirect(back))
+}
+
+/// Failures come as 200 too, and the answer is a form unless JSON is asked for.
+pub fn access_token(world: &mut World, request: &Request) -> Reply {
+    let answer = match redeem(world, request) {
+        Ok(login) => issue(world, login),
+        Err(error) => json!({"error": error, "error_description": error.replace('_', " ")}),
+    };
+    if request.header("accept").contains("application/json") {
+        return Reply::ok(answer);
+    }
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let pairs = answer.as_object().unwrap().iter().map(|(name, value)| (name, text(value)));
+    let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+    Reply::new(200, "application/x-www-form-urlencoded", form)
+}
+
+/// A code and a refresh token each work once. Returns whose it was.
+fn redeem(world: &mut World, request: &Request) -> Result<String, &'static str> {
+    if request.parameter("client_id") != CLIENT_ID || request.parameter("client_secret") != CLIENT_SECRET {
+        return Err("incorrect_client_credentials");
+    }
+    if request.parameter("grant_type") == "refresh_token" {
+        let at = world.user_tokens.iter().position(|token| token.refresh == request.parameter("refresh_token"));
+        return Ok(world.user_tokens.remove(at.ok_or("bad_refresh_token")?).login);
+    }
+    let grant = world.grants.remove(&request.parameter("code")).ok_or("bad_verification_code")?;
+    let proof = digest::digest(&digest::SHA256, request.parameter("code_verifier").as_bytes());
+    match () {
+        () if request.parameter("redirect_uri") != grant.redirect_uri => Err("redirect_uri_mismatch"),
+        () if BASE64_URL_SAFE_NO_PAD.encode(proof) != grant.challenge => Err("bad_verification_code"),
+        () => Ok(grant.login),
+    }
+}
+
+fn issue(world: &mut World, login: String) -> Value {
+    let token = UserToken { login, access: secret("ghu_", 36), refresh: secret("ghr_", 76), is_expired: false };
+    let answer = json!({
+        "access_token": token.access,
+        "expires_in": world.user_token_lifetime.as_secs(),
+        "refresh_token": token.refresh,
+        "refresh_token_expires_in": 15_897_600,
+        "scope": "",
+        "token_type": "bearer",
+    });
+    world.user_tokens.push(token);
+    answer
+}

@@ -1,0 +1,180 @@
+//! What people do to a pull request, and what they see on it.
+
+use chrono::Utc;
+use serde_json::json;
+
+use super::repository::CONFIG_PATH;
+use super::world::{CheckRun, Comment, StoredPull, StoredRepository};
+use super::{Repository, shapes};
+
+#[derive(Clone)]
+pub struct Pull {
+    pub repository: Repository,
+    pub number: i32,
+}
+
+/// A pull request's place in the merge queue.
+pub struct MergeEntry {
+    pub commit: String,
+    pub branch: String,
+    repository: Repository,
+}
+
+impl Pull {
+    fn with<T>(&self, act: impl FnOnce(&mut StoredPull) -> T) -> T {
+        self.repository.with(|stored| act(stored.pulls.get_mut(&self.number).unwrap()))
+    }
+
+    pub(super) fn emit(&self, action: &str) {
+        let shape = shapes::pull(&mut self.repository.github.world.lock(), self.repository.id, self.number);
+        self.repository.emit("pull_request", json!({"action": action, "number": self.number, "pull_request": shape}));
+    }
+
+    fn change(&self, action: &str, change: impl FnOnce(&mut StoredPull)) {
+        self.with(change);
+        self.emit(action);
+    }
+
+    pub fn head(&self) -> String {
+        self.with(|pull| pull.head().to_owned())
+    }
+
+    /// The `ref` of a job that runs on `pull_request`.
+    pub fn merge_ref(&self) -> String {
+        format!("refs/pull/{}/merge", self.number)
+    }
+
+    pub fn branch_ref(&self) -> String {
+        self.with(|pull| format!("refs/heads/{}", pull.branch))
+    }
+
+    /// Returns the new head.
+    pub fn push(&self) -> String {
+        self.push_changing(|_, _| {})
+    }
+
+    /// The earlier commits leave the pull request.
+    pub fn force_push(&self) -> String {
+        self.push_changing(|pull, _| pull.commits.clear())
+    }
+
+    /// After this push the pull request changes just these files.
+    pub fn push_files(&self, files: &[&str]) -> String {
+        self.push_changing(|pull, _| pull.files = files.iter().map(|file| file.to_string()).collect())
+    }
+
+    /// Proposes this `.github/kubeplan.yml`.
+    pub fn push_config(&self, content: &str) -> String {
+        self.push_changing(|pull, config| {
+            pull.files.retain(|file| file != CONFIG_PATH);
+            pull.files.push(CONFIG_PATH.into());
+            *config = Some(content.into());
+        })
+    }
+
+    fn push_changing(&self, change: impl FnOnce(&mut StoredPull, &mut Option<Vec<u8>>)) -> String {
+        let commit = self.repository.with(|stored| {
+            let commit = stored.new_commit();
+            let pull = stored.pulls.get_mut(&self.number).unwrap();
+            let mut config = stored.files.get(&(pull.head().to_owned(), CONFIG_PATH.into())).cloned();
+            change(pull, &mut config);
+            pull.commits.push(commit.clone());
+            stored.files.extend(config.map(|content| ((commit.clone(), CONFIG_PATH.into()), content)));
+            commit
+        });
+        self.emit("synchronize");
+        commit
+    }
+
+    pub fn set_title(&self, title: &str) {
+        self.change("edited", |pull| pull.title = title.to_owned());
+    }
+
+    pub fn set_base(&self, branch: &str) {
+        self.change("edited", |pull| pull.base = branch.to_owned());
+    }
+
+    pub fn close(&self) {
+        self.change("closed", |pull| pull.is_closed = true);
+    }
+
+    pub fn reopen(&self) {
+        self.change("reopened", |pull| pull.is_closed = false);
+    }
+
+    pub fn merge(&self) {
+        self.change("closed", |pull| (pull.is_closed, pull.merged_at) = (true, Some(Utc::now())));
+    }
+
+    pub fn set_locked(&self, is_locked: bool) {
+        self.change(if is_locked { "locked" } else { "unlocked" }, |pull| pull.is_locked = is_locked);
+    }
+
+    /// Returns the comment's id.
+    pub fn comment(&self, login: &str, body: &str) -> i64 {
+        self.repository.github.world.lock().add_comment(self.repository.id, self.number, login, body).id
+    }
+
+    pub fn edit_comment(&self, login: &str, id: i64, body: &str) {
+        self.repository.github.world.lock().edit_comment(self.repository.id, id, login, body).unwrap();
+    }
+
+    pub fn delete_comment(&self, login: &str, id: i64) {
+        self.repository.github.world.lock().delete_comment(self.repository.id, id, login).unwrap();
+    }
+
+    pub fn comments(&self) -> Vec<Comment> {
+        self.repository.with(|stored| stored.comments.iter().filter(|own| own.number == self.number).cloned().collect())
+    }
+
+    /// The App's comments.
+    pub fn bot_comments(&self) -> Vec<Comment> {
+        let bot = self.repository.github.world.lock().bot();
+        self.comments().into_iter().filter(|comment| comment.author == bot).collect()
+    }
+
+    /// The body of the App's one comment.
+    #[track_caller]
+    pub fn bot_comment(&self) -> String {
+        let mut comments = self.bot_comments();
+        assert_eq!(comments.len(), 1, "the App's comments are {comments:#?}");
+        comments.remove(0).body
+    }
+
+    /// The newest run on the head.
+    #[track_caller]
+    pub fn check(&self) -> CheckRun {
+        self.repository.check_on(&self.head())
+    }
+
+    /// Presses "Re-run".
+    pub fn rerun_check(&self) {
+        self.repository
+            .emit("check_run", json!({"action": "rerequested", "check_run": shapes::check_run(&self.check())}));
+    }
+
+    pub fn add_to_merge_queue(&self) -> MergeEntry {
+        let commit = self.repository.with(StoredRepository::new_commit);
+        let branch = format!("gh-readonly-queue/main/pr-{}-{}", self.number, "0".repeat(40));
+        let entry = MergeEntry { commit, branch, repository: self.repository.clone() };
+        entry.emit("checks_requested");
+        entry
+    }
+}
+
+impl MergeEntry {
+    fn emit(&self, action: &str) {
+        let head_ref = format!("refs/heads/{}", self.branch);
+        let group = json!({"head_sha": self.commit, "head_ref": head_ref, "base_ref": "refs/heads/main"});
+        self.repository.emit("merge_group", json!({"action": action, "merge_group": group}));
+    }
+
+    #[track_caller]
+    pub fn check(&self) -> CheckRun {
+        self.repository.check_on(&self.commit)
+    }
+
+    pub fn leave_queue(&self) {
+        self.emit("destroyed");
+    }
+}

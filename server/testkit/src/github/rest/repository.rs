@@ -1,0 +1,93 @@
+//! One repository: its files, its people and its pull requests.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+
+use super::{checks, comments, number};
+use crate::github::auth::Actor;
+use crate::github::exchange::{Outcome, Reply, Request};
+use crate::github::shapes;
+use crate::github::world::World;
+
+const MOST_FILES_LISTED: usize = 3000;
+const MOST_COMMITS_LISTED: usize = 250;
+const LARGEST_FILE_IN_JSON: usize = 1 << 20;
+
+pub fn route(world: &mut World, request: &Request, actor: &Actor, id: i64, path: &[&str]) -> Outcome {
+    if path == ["installation"] {
+        actor.must_be_app()?;
+        let installation = world.repository(id).installation.ok_or_else(Reply::not_found)?;
+        return Ok(Reply::ok(shapes::installation(world, installation)));
+    }
+    if !actor.sees(world, id) {
+        return Err(Reply::not_found());
+    }
+    let permission = match path.first().copied() {
+        Some("contents") => "contents",
+        Some("pulls" | "issues") => "pull_requests",
+        Some("check-runs" | "commits") => "checks",
+        _ => "metadata",
+    };
+    actor.needs(world, id, permission, if request.method == "GET" { "read" } else { "write" })?;
+    match (request.method.as_str(), path, actor) {
+        (_, ["issues", rest @ ..], _) => comments::route(world, request, id, rest),
+        (_, ["check-runs" | "commits", ..], _) => checks::route(world, request, id, path),
+        ("GET", [], Actor::User(login)) => Ok(Reply::ok(shapes::repository_for(world, id, login))),
+        ("GET", [], _) => Ok(Reply::ok(shapes::repository(world, id))),
+        ("GET", ["contents", file @ ..], _) => contents(world, request, id, &file.join("/")),
+        ("GET", ["collaborators", login, "permission"], _) => access(world, id, login),
+        ("GET", ["pulls", rest @ ..], _) => pulls(world, request, id, rest),
+        _ => Err(Reply::not_found()),
+    }
+}
+
+fn contents(world: &mut World, request: &Request, id: i64, path: &str) -> Outcome {
+    let revision = Some(request.parameter("ref")).filter(|given| !given.is_empty()).unwrap_or_else(|| "main".into());
+    let content = world.repository(id).files.get(&(revision, path.to_owned())).ok_or_else(Reply::not_found)?;
+    if content.len() > LARGEST_FILE_IN_JSON {
+        return Ok(Reply::ok(json!({"type": "file", "path": path, "encoding": "none", "content": ""})));
+    }
+    let lines: String = content.chunks(45).map(|line| BASE64_STANDARD.encode(line) + "\n").collect();
+    Ok(Reply::ok(json!({"type": "file", "path": path, "encoding": "base64", "content": lines})))
+}
+
+/// On a public repository a stranger has `read`.
+fn access(world: &mut World, id: i64, login: &str) -> Outcome {
+    if !world.users.contains_key(login) {
+        return Err(Reply::not_found());
+    }
+    let stored = world.repository(id);
+    let role = stored.roles.get(login).cloned().unwrap_or_else(|| if stored.private { "none" } else { "read" }.into());
+    let permission = match role.as_str() {
+        "maintain" => "write",
+        "triage" => "read",
+        other => other,
+    };
+    Ok(Reply::ok(json!({"permission": permission, "role_name": role, "user": shapes::user(world, login)})))
+}
+
+fn pulls(world: &mut World, request: &Request, id: i64, path: &[&str]) -> Outcome {
+    let Some((first, rest)) = path.split_first() else {
+        let open: Vec<i32> =
+            world.repository(id).pulls.values().filter(|pull| !pull.is_closed).map(|pull| pull.number).collect();
+        return Ok(
+            request.page(open.into_iter().rev().map(|number| shapes::pull(world, id, number)).collect(), Value::from)
+        );
+    };
+    let pull = world.repository(id).pulls.get(&number(first)?).ok_or_else(Reply::not_found)?.clone();
+    let items = match rest {
+        [] => return Ok(Reply::ok(shapes::pull(world, id, pull.number))),
+        ["commits"] => pull.commits.iter().take(MOST_COMMITS_LISTED).map(|sha| json!({"sha": sha})).collect(),
+        ["files"] => pull.files.iter().take(MOST_FILES_LISTED).map(|file| changed_file(file)).collect(),
+        _ => return Err(Reply::not_found()),
+    };
+    Ok(request.page(items, Value::from))
+}
+
+fn changed_file(file: &str) -> Value {
+    match file.split_once(" -> ") {
+        Some((old, new)) => json!({"filename": new, "previous_filename": old, "status": "renamed"}),
+        None => json!({"filename": file, "status": "modified"}),
+    }
+}

@@ -1,0 +1,25 @@
+//! What the tests of the service and the command line share: real servers on a real PostgreSQL, and a fake GitHub.
+//!
+//! ```text
+//! let (server, github) = TestServer::with_github().await;
+//! let pull = github.add_repository("acme/infra").open_pull("alice", &["prod/main.tf"]);
+//! server.upload_to(&pull, "prod", scenario("routine-release")).await.expect(201);
+//! server.settle().await;
+//! assert!(pull.bot_comment().contains("pods roll"));
+//! ```
+
+mod client;
+mod database;
+pub mod github;
+mod plans;
+mod process;
+mod server;
+mod waiting;
+
+pub use client::{Answer, Client, Sendable};
+pub use database::Database;
+pub use github::FakeGitHub;
+pub use plans::{config_map_plan, scenario, scenario_names};
+pub use process::ServerProcess;
+pub use server::{ADMIN_TOKEN, SECRET_KEY, ServerBuilder, TestServer, settings};
+pub use waiting::eventually;
