@@ -8,14 +8,15 @@ use sha2::{Digest, Sha256};
 use crate::config::Config;
 use crate::diff::Edit;
 use crate::diff::text::{self, Masked};
+use crate::graph::Surroundings;
 use crate::notes;
 use crate::plan::{Operation, Plan};
 use crate::report::{
-    Change, Drift, Effect, FORMAT_VERSION, Field, Finding, HIDDEN_PART, PlanStatus, Report, Route, Shown, Side,
-    Variation, Verdict,
+    Change, Drift, Effect, FORMAT_VERSION, Field, Finding, HIDDEN_PART, Neighbour, ObjectName, PlanStatus, Related,
+    Report, Route, Shown, Side, Variation, Verdict,
 };
 use crate::review::Definitions;
-use crate::rules::{Draft, Rule};
+use crate::rules::{Draft, Judgement, Rule};
 use crate::secrets::Hunter;
 use crate::subject::Subject;
 use crate::value::Value;
@@ -33,7 +34,7 @@ impl Parts<'_> {
         subjects: Vec<Subject>,
         drifted: &[Subject],
         outputs: &[Edit],
-        drafts: Vec<(&Rule, Draft)>,
+        Judgement { drafts, surroundings }: Judgement,
     ) -> Report {
         let is_unchanged =
             |s: &&Subject| !s.is_reported() && s.route != Route::Helm && s.resource.is_planned && !s.resource.is_data;
@@ -50,10 +51,16 @@ impl Parts<'_> {
         };
         let mut ids = Ids::default();
         // Each subject is dropped as its change is made, so a large plan is not held twice.
-        let changes: Vec<Option<Change>> = subjects
+        let mut changes: Vec<Option<Change>> = subjects
             .into_iter()
             .map(|subject| subject.is_reported().then(|| self.change(&subject, &mut ids)))
             .collect();
+        for (at, surroundings) in surroundings.into_iter().enumerate() {
+            let related = surroundings.map(|surroundings| self.related(surroundings, &changes));
+            if let Some(change) = &mut changes[at] {
+                change.related = related;
+            }
+        }
         let mut findings: Vec<Finding> =
             drafts.into_iter().map(|(rule, draft)| self.finding(rule, draft, &changes, &mut ids)).collect();
         Finding::sort(&mut findings);
@@ -113,6 +120,14 @@ impl Parts<'_> {
             name,
             fields,
         }
+    }
+
+    fn related(&self, Surroundings { objects, links }: Surroundings, changes: &[Option<Change>]) -> Related {
+        let neighbour = |(at, name): (usize, ObjectName)| Neighbour {
+            name: self.hunter.show_name(&name),
+            change: changes[at].as_ref().map(|change| change.id.clone()),
+        };
+        Related { objects: objects.into_iter().map(neighbour).collect(), links }
     }
 
     fn object(&self, subject: &Subject, fields: &[Field]) -> Option<Shown> {

@@ -1,16 +1,18 @@
 //! Turns a Terraform plan into a [`Report`]. No I/O, clock or async: equal input gives equal bytes.
 
-#![allow(dead_code)]
-
 mod assemble;
 pub mod config;
+mod crossplane;
 mod diff;
 mod drift;
+mod footprint;
 mod foresee;
+mod graph;
 mod notes;
 mod pairing;
 pub mod path;
 mod plan;
+mod pod_security;
 pub mod quantity;
 pub mod render;
 pub mod report;
@@ -25,6 +27,7 @@ mod table;
 mod testing;
 pub mod value;
 mod workload;
+mod written;
 
 pub use config::{Config, ConfigError};
 pub use plan::InputError;

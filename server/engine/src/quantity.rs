@@ -30,6 +30,14 @@ impl Quantity {
         let amount = if shift >= 0 { amount.checked_mul(factor)? } else { amount.checked_add(factor - 1)? / factor };
         Some(Quantity(if number.starts_with('-') { -amount } else { amount }))
     }
+
+    /// For prose, in the unit of another quantity, to two decimals.
+    pub(crate) fn spelled_like(self, other: &Value) -> String {
+        let unit = split_suffix(other.as_str().unwrap_or_default()).1;
+        let one = Quantity::parse(&format!("1{unit}")).unwrap_or(Quantity::ONE);
+        let number = format!("{:.2}", self.0 as f64 / one.0 as f64);
+        format!("{}{unit}", number.trim_end_matches('0').trim_end_matches('.'))
+    }
 }
 
 /// The number, and the unit after it.

@@ -5,12 +5,11 @@ use foldhash::HashMap;
 use crate::config::Config;
 use crate::diff::{self, Guide};
 use crate::plan::{self, Entry, InputError, Operation, Plan};
-use crate::report::{Effect, Report, Route};
-use crate::rules::{self, Context, Draft, Rule};
+use crate::report::{Report, Route};
 use crate::secrets::{self, Gathered, Hunter, counterpart};
 use crate::subject::{Subject, Version};
 use crate::value::Value;
-use crate::{assemble, drift, foresee, pairing, route, schema};
+use crate::{assemble, drift, pairing, route, rules, schema};
 
 /// Reviews what `terraform show -json PLAN` printed. It fails only if that is no plan.
 ///
@@ -44,9 +43,9 @@ pub fn review(input: &[u8], config: &Config) -> Result<Report, InputError> {
     let diffs = subjects.iter_mut().chain(&mut drifted).map(|subject| &mut subject.diff.edits[..]);
     let hunter = hunt(diffs.chain([&mut outputs[..]]), &mut secrets);
 
-    let drafts = run_rules(&plan, config, &mut subjects);
+    let judgement = rules::run(&plan, config, &hunter, &mut subjects);
     Ok(assemble::Parts { plan: &plan, config, hunter: &hunter, definitions: &definitions }
-        .report(subjects, &drifted, &outputs, drafts))
+        .report(subjects, &drifted, &outputs, judgement))
 }
 
 fn read_subjects<'a>(
@@ -75,6 +74,9 @@ fn conceal(version: &mut Version, resource_type: &str, config: &Config, secrets:
         hidden.path.mark(&mut version.body);
     }
     secrets.add_marked(&version.body);
+    if version.name.kind.as_deref() == Some("Secret") {
+        version.unmarked_data = secrets::unmarked_data([&version.body, &version.server]);
+    }
     if version.name.kind.is_none() {
         secrets::conceal_attributes(resource_type, &mut version.body, secrets);
     } else {
@@ -141,25 +143,4 @@ fn hunt<'a>(diffs: impl Iterator<Item = &'a mut [diff::Edit]>, secrets: &mut Gat
     let (first, known) = (Hunter::new(secrets), secrets.len());
     diffs.for_each(|edits| counterpart::extend(edits, &first, secrets));
     if secrets.len() == known { first } else { Hunter::new(secrets) }
-}
-
-fn run_rules(plan: &Plan, config: &Config, subjects: &mut [Subject]) -> Vec<(&'static Rule, Draft)> {
-    for subject in subjects.iter_mut() {
-        subject.effect = foresee::effect(subject);
-        subject.reaches_cluster = subject.effect != Effect::None && subject.resource.deferred.is_none();
-    }
-    let mut drafts = Vec::new();
-    for rule in rules::all() {
-        for draft in (rule.check)(&Context { plan, config, subjects }) {
-            if let Some((subject, (effect, reaches_cluster))) =
-                draft.subject.map(|at| &mut subjects[at]).zip(draft.outcome)
-                && subject.effect != Effect::Fails
-            {
-                (subject.effect, subject.reaches_cluster) = (effect, reaches_cluster);
-            }
-            drafts.push((*rule, draft));
-        }
-    }
-    foresee::fail_releases(subjects);
-    drafts
 }

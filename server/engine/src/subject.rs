@@ -6,9 +6,12 @@ use crate::diff::{Diff, Edit};
 use crate::path::Path;
 use crate::plan::{Operation, Resource};
 use crate::report::{Effect, ObjectName, Route, code};
-use crate::value::Value;
+use crate::value::{Text, Value};
 
 static ABSENT: Value = Value::Null;
+
+/// Stands in an object's name for a namespace that is not known yet.
+pub const UNKNOWN_NAMESPACE: &str = "(known after apply)";
 
 /// An object on one side of the plan.
 #[derive(Debug, Clone, Default)]
@@ -22,6 +25,10 @@ pub struct Version {
     pub server: Value,
     /// `kubernetes_manifest` only, before the change: its `manifest`, without the cluster's values.
     pub declared: Value,
+    /// A provider's copy of the object or values that has no mark, so that Terraform's own output prints it.
+    pub printed_copy: Option<Text>,
+    /// A Secret's fields that Terraform has not marked.
+    pub unmarked_data: Vec<&'static str>,
 }
 
 #[derive(Debug)]
@@ -139,6 +146,13 @@ impl Subject {
             .as_ref()
             .zip(self.new.as_ref())
             .is_some_and(|(old, new)| old.name != new.name || new.name.name.is_none())
+    }
+
+    /// Whether the apply deletes the old object, be it to create it again.
+    pub fn loses_old(&self) -> bool {
+        let is_replaced = matches!(self.operation, Operation::Replace { .. } | Operation::Readdress);
+        let fails_midway = self.effect == Effect::Fails && self.reaches_cluster && is_replaced;
+        self.old.is_some() && (matches!(self.effect, Effect::Delete | Effect::Replace) || fails_midway)
     }
 
     /// Whether it becomes one of the Report's changes.

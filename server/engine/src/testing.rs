@@ -132,3 +132,26 @@ impl TestPlan {
         assert!(self.findings(rule).is_empty(), "expected no {rule}:\n{}", render::text(&self.review(), false));
     }
 }
+
+/// The Namespace `shop`, with labels.
+pub fn namespace(labels: &str) -> String {
+    format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: shop, labels: {{{labels}}}}}}}")
+}
+
+/// A Service for `app: NAME`, with more YAML for its port 80.
+pub fn service(name: &str, port: &str) -> String {
+    object("v1/Service", name, &format!("spec: {{selector: {{app: {name}}}, ports: [{{port: 80, {port}}}]}}"))
+}
+
+pub fn autoscaler(deployment: &str, least: u32) -> String {
+    let target = format!("scaleTargetRef: {{apiVersion: apps/v1, kind: Deployment, name: {deployment}}}");
+    let spec = format!("spec: {{{target}, minReplicas: {least}, maxReplicas: 12}}");
+    object("autoscaling/v2/HorizontalPodAutoscaler", deployment, &spec)
+}
+
+/// One side of [`TestPlan::helm`], with a rendered manifest.
+pub fn rendered(objects: &[&str]) -> Json {
+    let manifest: serde_json::Map<_, _> =
+        objects.iter().enumerate().map(|(at, object)| (at.to_string(), yaml(object))).collect();
+    json!({"manifest": Json::from(manifest).to_string()})
+}

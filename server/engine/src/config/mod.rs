@@ -116,8 +116,10 @@ impl Config {
         });
         if is_reranked {
             Finding::sort(&mut report.findings);
-            report.verdict =
-                Verdict::of(report.has_changes() || report.plan.errored, report.findings.iter().map(|f| f.severity));
+            report.verdict = Verdict::of(
+                report.has_changes() || report.plan.errored || report.plan.partial,
+                report.findings.iter().map(|f| f.severity),
+            );
         }
     }
 }

@@ -21,7 +21,7 @@ use shape::{Raw, RawChange, RawResource, RawStateResource};
 pub struct Plan {
     pub terraform_version: Option<String>,
     pub errored: bool,
-    /// Terraform says that another round is needed.
+    /// Some resources got no planned action.
     pub incomplete: bool,
     pub configuration: Configuration,
     /// The addresses of provider actions that the apply runs.
@@ -65,6 +65,7 @@ pub fn read<'a>(text: &'a str, secrets: &mut Gathered) -> Result<Reading<'a>, In
     for (_, output) in state.outputs.entries().filter(|(_, output)| output.get("sensitive").is_true()) {
         secrets.add_leaves(output.get("value"));
     }
+    let planned = changes.len();
     for raw in read_state(state.root_module.into_resources(), &changes, secrets) {
         let mut unplanned = entry(raw);
         unplanned.resource.is_planned = false;
@@ -82,7 +83,8 @@ pub fn read<'a>(text: &'a str, secrets: &mut Gathered) -> Result<Reading<'a>, In
     let plan = Plan {
         terraform_version: raw.terraform_version.as_str().map(str::to_owned),
         errored: raw.errored == Some(true),
-        incomplete: raw.complete == Some(false),
+        // OpenTofu has no such flag. Its plans list every resource, unless they are targeted or only refresh.
+        incomplete: raw.complete.map_or(planned > 0 && changes.len() > planned, |complete| !complete),
         invoked_actions: raw
             .action_invocations
             .items()

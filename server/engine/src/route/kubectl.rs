@@ -89,11 +89,15 @@ fn side(resource: &Resource, mut attributes: Value, notes: &mut Vec<String>) -> 
         }
         identity(resource, &header, "default")
     });
+    let printed_copy = match attributes.take("yaml_body_parsed") {
+        Value::String(text) if resource.operation != Operation::Keep => Some(text),
+        _ => None,
+    };
     if let Some(settings) = attributes.as_map_mut() {
         settings.retain(|key, _| !COMPUTED.contains(&key));
     }
     let version = version(resource, body, attributes, "default");
-    Version { name: name.unwrap_or(version.name), ..version }
+    Version { name: name.unwrap_or(version.name), printed_copy, ..version }
 }
 
 /// The provider keeps hashes of the live fields, as of the last apply and as of now. alekc's hashes

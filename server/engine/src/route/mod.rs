@@ -16,7 +16,7 @@ use crate::plan::{Configuration, Operation, Resource, Sides};
 use crate::report::{ObjectName, Route};
 use crate::schema;
 use crate::secrets::Gathered;
-use crate::subject::{Subject, Version};
+use crate::subject::{Subject, UNKNOWN_NAMESPACE, Version};
 use crate::value::Value;
 
 const SERVER_METADATA: [&str; 6] =
@@ -108,7 +108,7 @@ fn identity(resource: &Resource, body: &Value, default_namespace: &str) -> Objec
     let unknown_namespace = body.at("metadata.namespace").is_unknown();
     let namespace = match scope(group.as_deref(), kind.as_deref()) {
         Some(false) => None,
-        _ if unknown_namespace => Some(Value::Unknown.to_string()),
+        _ if unknown_namespace => Some(UNKNOWN_NAMESPACE.to_owned()),
         Some(true) => text("metadata.namespace").or_else(|| Some(default_namespace.to_owned())),
         None => text("metadata.namespace"),
     };

@@ -1,19 +1,35 @@
 //! What a rule is given, and what it hands back.
 
+use std::cell::OnceCell;
+
 use crate::config::Config;
+use crate::graph::Graph;
 use crate::path::Path;
 use crate::plan::{Operation, Plan};
 use crate::report::{Effect, Severity};
+use crate::secrets::Hunter;
 use crate::subject::Subject;
 
 pub(crate) struct Context<'a> {
     pub plan: &'a Plan,
+    #[allow(dead_code)]
     pub config: &'a Config,
     /// Every object of the plan, changed or not.
     pub subjects: &'a [Subject],
+    pub hunter: &'a Hunter,
+    pub(super) graph: OnceCell<Graph<'a>>,
 }
 
 impl<'a> Context<'a> {
+    pub fn graph(&self) -> &Graph<'a> {
+        self.graph.get_or_init(|| Graph::new(self.subjects))
+    }
+
+    /// The changed objects whose change the cluster sees, or would if it did not fail.
+    pub fn effective(&self) -> impl Iterator<Item = &'a Subject> + use<'a> {
+        self.changed().filter(|subject| subject.effect != Effect::None)
+    }
+
     /// The objects that the apply acts on.
     pub fn changed(&self) -> impl Iterator<Item = &'a Subject> + use<'a> {
         let is_acted_on =
@@ -78,6 +94,15 @@ impl Draft {
 
     pub fn naming(mut self, names: impl IntoIterator<Item = String>) -> Self {
         self.names.extend(names);
+        self
+    }
+
+    /// For a finding that relates `cause` to other objects: a deleted one may have been in another cluster.
+    pub fn if_same_cluster(mut self, cause: &Subject) -> Self {
+        if cause.resource.cluster.is_uncertain {
+            self.message.push_str(" The plan does not say which cluster it was in, so this may not happen.");
+            self.severity = Some(self.severity.unwrap_or(Severity::Warning).min(Severity::Warning));
+        }
         self
     }
 

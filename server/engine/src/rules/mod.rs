@@ -1,20 +1,78 @@
 //! The rules: one file each, with its explanation, its check and its tests.
 
+mod address_churn;
+mod budget_blocks_drain;
+mod cascading_delete;
+mod checklist;
+mod crossplane_destroy;
+mod crossplane_unreviewed_apply;
+mod dangling_reference;
+mod data_loss;
 mod draft;
 mod forced_replacement;
+mod hcl;
+mod hpa_conflict;
 mod immutable_selector;
+mod major_upgrade;
+mod name_collision;
+mod network_exposure;
+mod object_deleted;
+mod plaintext_secret;
+mod plan_incomplete;
+mod pods_forbidden;
+mod privilege_escalation;
+mod reverts_drift;
+mod run;
+mod scheduling_change;
+mod service_without_pods;
+mod stale_config;
+mod suspicious_quantity;
+mod two_owners;
 mod wording;
 
 pub(crate) use draft::{Context, Draft};
+pub(crate) use run::{Judgement, run};
 
 use crate::report::Severity;
 
 /// Rules run in this order, and each sees the effects that earlier ones decided.
 static RULES: &[&Rule] = &[
+    &plan_incomplete::RULE,
     // These decide how a change ends.
+    &name_collision::RULE,
     &immutable_selector::RULE,
     // These read the outcome.
+    &cascading_delete::RULE,
+    &data_loss::RULE,
     &forced_replacement::RULE,
+    &address_churn::RULE,
+    &object_deleted::RULE,
+    &service_without_pods::RULE,
+    &dangling_reference::RULE,
+    &pods_forbidden::RULE,
+    &budget_blocks_drain::RULE,
+    &stale_config::RULE,
+    &hpa_conflict::RULE,
+    &reverts_drift::RULE,
+    &two_owners::RULE,
+    &privilege_escalation::RULE,
+    &network_exposure::RULE,
+    &plaintext_secret::RULE,
+    &suspicious_quantity::RULE,
+    &major_upgrade::RULE,
+    &crossplane_destroy::RULE,
+    &crossplane_unreviewed_apply::RULE,
+    &scheduling_change::RULE,
+    &checklist::deprecated_type::RULE,
+    &checklist::unpinned_chart::RULE,
+    &checklist::unpinned_provider::RULE,
+    &checklist::cluster_in_same_state::RULE,
+    &checklist::static_cluster_token::RULE,
+    &checklist::unpinned_kube_context::RULE,
+    &checklist::crd_in_same_apply::RULE,
+    &checklist::index_keyed_manifests::RULE,
+    &checklist::rollout_wait_off::RULE,
+    &checklist::better_in_gitops::RULE,
 ];
 
 /// The texts are Markdown paragraphs with nothing but backticks in them.

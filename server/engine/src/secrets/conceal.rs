@@ -16,6 +16,20 @@ pub fn conceal_attributes(resource_type: &str, attributes: &mut Value, secrets: 
     conceal(attributes, secrets);
 }
 
+/// The fields in which any copy of a Secret has a value without a mark. Call it before [`conceal`].
+pub fn unmarked_data(copies: [&Value; 2]) -> Vec<&'static str> {
+    let is_unmarked = |data: &Value| data.any_leaf(&mut |leaf| matches!(leaf, Value::String(text) if !text.is_empty()));
+    let mut fields: Vec<_> = ["data", "stringData"]
+        .into_iter()
+        .filter(|field| copies.iter().any(|copy| is_unmarked(copy.get(field))))
+        .collect();
+    let has_data = |copy: &Value| matches!(copy, Value::String(text) if text.contains("ata\":"));
+    if copies.iter().any(|copy| has_data(copy.at("metadata.annotations").get(LAST_APPLIED))) {
+        fields.push(LAST_APPLIED);
+    }
+    fields
+}
+
 pub fn conceal(value: &mut Value, secrets: &mut Gathered) {
     under("", value, secrets);
 }

@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::gathered::is_word_like;
-use super::{Gathered, Span, conceal, forms};
+use super::{Gathered, Span, conceal, forms, names};
 use crate::report::{HIDDEN_PART, on_one_line};
 use crate::value::Text;
 
@@ -66,6 +66,13 @@ impl Hunter {
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         hide(text, &self.spans(text))
+    }
+
+    /// Whether the text holds a secret of the plan that cannot be there by chance.
+    pub fn finds_copy_in(&self, text: &str) -> bool {
+        let mut spans = Vec::new();
+        self.find_known(text.as_bytes(), false, &mut spans);
+        spans.into_iter().any(|span| text.get(span).is_some_and(|copy| names::random_parts(copy).next().is_some()))
     }
 
     /// For keys and addresses, where a secret that is also a word is just that word.

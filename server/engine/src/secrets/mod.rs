@@ -13,7 +13,7 @@ mod hunter;
 pub mod names;
 mod show;
 
-pub use conceal::{conceal, conceal_attributes};
+pub use conceal::{conceal, conceal_attributes, unmarked_data};
 pub use gathered::Gathered;
 pub use hunter::Hunter;
 

@@ -31,6 +31,12 @@ pub fn subjects(resource: &Rc<Resource>, mut sides: Sides, secrets: &mut Gathere
     let mut notes = Vec::new();
     let (old, new) = each_side(sides, |attributes| release(resource, attributes, &mut notes, secrets));
     let mut release = Subject::new(resource, Route::HelmRelease, old, new);
+    // Terraform leaves out what does not change.
+    if let Some((old, new)) = release.old.as_mut().zip(release.new.as_mut())
+        && old.printed_copy == new.printed_copy
+    {
+        (old.printed_copy, new.printed_copy) = (None, None);
+    }
     release.forcing = resource.replace_paths.iter().cloned().map(Path).collect();
     notes.dedup();
     if failed && resource.operation == Operation::Update {
@@ -64,6 +70,12 @@ fn release(resource: &Resource, mut attributes: Value, notes: &mut Vec<String>, 
     body.retain(|_, value| !value.is_null());
     let values = values::effective(&mut attributes, notes, secrets);
     body.insert("values", values);
+    // In provider 2.x `metadata` is a list of one.
+    let metadata = attributes.get("metadata");
+    let printed_copy = match metadata.items().first().unwrap_or(metadata).get("values") {
+        Value::String(text) if resource.operation != Operation::Keep => Some(text.clone()),
+        _ => None,
+    };
     for name in COMPUTED {
         attributes.take(name);
     }
@@ -74,7 +86,7 @@ fn release(resource: &Resource, mut attributes: Value, notes: &mut Vec<String>, 
         name: text("name"),
         ..ObjectName::default()
     };
-    Version { name, body: Value::Map(body), settings: attributes, ..Version::default() }
+    Version { name, body: Value::Map(body), settings: attributes, printed_copy, ..Version::default() }
 }
 
 /// `manifest` is JSON: a map of every object that the chart renders.

@@ -1,0 +1,118 @@
+//! Label selectors, against labels that may be unknown.
+
+use crate::value::Value;
+
+#[derive(Clone, Copy)]
+pub struct Selector<'a> {
+    labels: &'a Value,
+    expressions: &'a Value,
+}
+
+impl<'a> Selector<'a> {
+    /// The selector by which an object picks pods.
+    pub fn of(kind: &str, object: &'a Value) -> Option<Self> {
+        let structured = |selector: &'a Value| Selector {
+            labels: selector.at("matchLabels"),
+            expressions: selector.at("matchExpressions"),
+        };
+        match (kind, object.at("spec.selector")) {
+            ("Service", _) if object.at("spec.type").as_str() == Some("ExternalName") => None,
+            ("Service", labels) if !labels.is_empty() => Some(Selector { labels, expressions: &Value::Null }),
+            ("PodDisruptionBudget", selector) if !selector.is_null() => Some(structured(selector)),
+            ("NetworkPolicy", _) => Some(structured(object.at("spec.podSelector"))),
+            _ => None,
+        }
+    }
+
+    pub fn selects_all(self) -> bool {
+        self.labels.is_empty() && self.expressions.is_empty()
+    }
+
+    pub fn is_known(self) -> bool {
+        !self.labels.holds_unknown() && !self.expressions.holds_unknown()
+    }
+
+    /// The labels that every selected pod has.
+    pub fn required(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.labels.entries().filter_map(|(key, value)| Some((key, value.as_str()?)))
+    }
+
+    /// None where that hangs on an unknown value.
+    pub fn matches(self, labels: &Value) -> Option<bool> {
+        let label = |key: &str| if labels.is_unknown() { labels } else { labels.get(key) };
+        let by_label = self.labels.entries().map(|(key, wanted)| same(label(key), wanted));
+        let by_expression = self.expressions.items().iter().map(|expression| {
+            let own = label(expression.get("key").as_str()?);
+            let values = expression.get("values");
+            let is_listed = || {
+                let found = values.items().iter().any(|value| same(own, value) == Some(true));
+                (found || !own.is_unknown() && !values.holds_unknown()).then_some(found)
+            };
+            match expression.get("operator").as_str()? {
+                "In" => is_listed(),
+                "NotIn" => is_listed().map(|is_listed| !is_listed),
+                _ if labels.is_unknown() => None,
+                "Exists" => Some(!own.is_null()),
+                "DoesNotExist" => Some(own.is_null()),
+                _ => None,
+            }
+        });
+        let mut is_certain = !self.labels.is_unknown() && !self.expressions.is_unknown();
+        for holds in by_label.chain(by_expression) {
+            match holds {
+                Some(false) => return Some(false),
+                Some(true) => {}
+                None => is_certain = false,
+            }
+        }
+        is_certain.then_some(true)
+    }
+}
+
+fn same(own: &Value, wanted: &Value) -> Option<bool> {
+    match () {
+        () if own.is_null() => Some(false),
+        () if own.is_unknown() || wanted.is_unknown() => None,
+        () => Some(own.scalar_text() == wanted.scalar_text()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Selector;
+    use crate::value::Value;
+    use crate::value::yaml::{Dialect, parse};
+
+    fn read(text: &str) -> Value {
+        parse(text, Dialect::Yaml11).unwrap().remove(0)
+    }
+
+    #[test]
+    fn every_operator_is_understood() {
+        let labels = read("{app: web, tier: front}");
+        let cases = [
+            ("{key: app, operator: In, values: [web, api]}", true),
+            ("{key: app, operator: NotIn, values: [web]}", false),
+            ("{key: zone, operator: NotIn, values: [a]}", true),
+            ("{key: tier, operator: Exists}", true),
+            ("{key: tier, operator: DoesNotExist}", false),
+        ];
+        for (expression, expected) in cases {
+            let budget = read(&format!("spec: {{selector: {{matchExpressions: [{expression}]}}}}"));
+            let selector = Selector::of("PodDisruptionBudget", &budget).unwrap();
+            assert_eq!(selector.matches(&labels), Some(expected), "{expression}");
+        }
+    }
+
+    #[test]
+    fn an_unknown_label_decides_nothing_unless_another_rules_the_pod_out() {
+        let mut labels = read("{tier: front}");
+        labels.set("app", Value::Unknown);
+        let matches = |selector: &str| {
+            let service = read(&format!("spec: {{selector: {selector}}}"));
+            Selector::of("Service", &service).unwrap().matches(&labels)
+        };
+        assert_eq!(matches("{app: web, tier: front}"), None);
+        assert_eq!(matches("{app: web, tier: back}"), Some(false));
+    }
+}

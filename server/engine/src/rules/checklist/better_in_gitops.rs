@@ -1,0 +1,45 @@
+use crate::diff::Edit;
+use crate::report::Severity;
+use crate::rules::{Context, Draft, Rule};
+use crate::subject::Subject;
+
+pub static RULE: Rule = Rule {
+    id: "better-in-gitops",
+    severity: Severity::Note,
+    checklist: true,
+    summary: "The plan does nothing but bump an application's image.",
+    why: "Each release then needs the state's lock and the credentials of the whole stack, and Terraform cannot roll it \
+          back.",
+    remedy: "Let a delivery tool such as Argo CD or Flux release applications, and keep the platform in Terraform.",
+    acceptable: "For platform components, and for teams that release rarely.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let is_image = |edit: &Edit| {
+        let mut fields = edit.path.fields().rev();
+        matches!((fields.next(), fields.next()), (Some("image"), _) | (Some("tag"), Some("image")))
+    };
+    let is_bump = |subject: &Subject| !subject.edits().is_empty() && subject.edits().iter().all(is_image);
+    let bumps =
+        context.effective().all(is_bump).then(|| context.effective().map(|subject| subject.resource.block_address()));
+    super::note(
+        bumps.into_iter().flatten(),
+        |blocks| format!("This plan only bumps the image of {blocks}."),
+        RULE.remedy,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{RULE, Severity};
+    use crate::testing::{TestPlan, deployment, object};
+
+    #[test]
+    fn any_other_change_makes_it_more_than_a_release() {
+        let web = deployment("web", "", "");
+        let bumped = TestPlan::new().update(&web, &web.replace("web:1", "web:2"));
+        bumped.fires(RULE.id, Severity::Note, "only bumps");
+        bumped.create(&object("v1/ConfigMap", "settings", "")).quiet(RULE.id);
+    }
+}

@@ -1,0 +1,60 @@
+use crate::plan::configuration::references;
+use crate::report::Severity;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "cluster-in-same-state",
+    severity: Severity::Note,
+    checklist: true,
+    summary: "A provider gets its connection from a cluster that the same state creates.",
+    why: "When a plan changes the cluster, its address is unknown, so the provider cannot connect or falls back to \
+          localhost. Plans and destroys then fail halfway.",
+    remedy: "Keep the cluster in one state and what runs on it in another, and read the connection from data sources.",
+    acceptable: "For short-lived clusters that are only ever created and destroyed whole.",
+    check,
+};
+
+const CLUSTERS: [&str; 6] =
+    ["_eks_cluster", "_container_cluster", "_kubernetes_cluster", "_k8s_cluster", "_lke_cluster", "kind_cluster"];
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let blocks = &context.plan.configuration.blocks;
+    let clusters: Vec<_> = blocks
+        .iter()
+        .filter(|(_, block)| !block.is_data && CLUSTERS.iter().any(|end| block.resource_type.ends_with(end)))
+        .collect();
+    let is_cluster = |reference: &str| {
+        let module = format!("{reference}.");
+        clusters.iter().any(|(address, block)| *address == reference || block.module.starts_with(&module))
+    };
+    // A data source that is read from the cluster's outputs waits for the cluster just the same.
+    let leads_to_cluster = |reference: &&str| {
+        is_cluster(reference)
+            || blocks
+                .get(*reference)
+                .is_some_and(|block| block.is_data && references(&block.expressions).into_iter().any(is_cluster))
+    };
+    let keys = super::providers(context, |provider| references(&provider.expressions).iter().any(leads_to_cluster));
+    super::note(keys, |keys| format!("The cluster that {keys} connects to is created in the same state."), RULE.remedy)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::coded;
+    use super::{RULE, Severity};
+
+    #[test]
+    fn a_managed_cluster_counts_and_one_that_is_only_read_does_not() {
+        let connected = |address: &str, mode: &str| {
+            let provider = json!({"name": "kubernetes", "expressions": {"host": {"references": [format!("{address}.endpoint"), address]}}});
+            coded(
+                json!({"kubernetes": provider}),
+                json!([{"address": address, "mode": mode, "type": "aws_eks_cluster"}]),
+            )
+        };
+        connected("aws_eks_cluster.main", "managed").fires(RULE.id, Severity::Note, "`kubernetes`");
+        connected("data.aws_eks_cluster.main", "data").quiet(RULE.id);
+    }
+}

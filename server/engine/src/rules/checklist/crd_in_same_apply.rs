@@ -1,0 +1,45 @@
+use crate::report::{Effect, Route, Severity};
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "crd-in-same-apply",
+    severity: Severity::Note,
+    checklist: true,
+    summary: "One state holds both a CRD and objects of its kind.",
+    why: "`kubernetes_manifest` needs the CRD in the cluster to plan at all, so the state cannot be applied to a new \
+          cluster. Other routes can race with the CRD being established.",
+    remedy: "Install CRDs from a state, or an apply, of their own.",
+    acceptable: "With `kubectl_manifest` and a `depends_on`.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let after = &context.graph().after;
+    let definitions = after.of_kind("CustomResourceDefinition").filter(|definition| {
+        after.members(definition).iter().any(|object| {
+            let are_new = definition.subject.effect == Effect::Create && object.subject.effect == Effect::Create;
+            object.subject.route == Route::Manifest
+                || are_new && object.subject.resource.address != definition.subject.resource.address
+        })
+    });
+    let names = definitions.map(|definition| definition.key.name.to_owned());
+    super::note(names, |names| format!("This state installs {names} along with objects of that kind."), RULE.remedy)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{RULE, Severity};
+    use crate::testing::{TestPlan, object};
+
+    #[test]
+    fn a_definition_and_its_object_are_created_together() {
+        let definition = object(
+            "apiextensions.k8s.io/v1/CustomResourceDefinition",
+            "vaults.example.com",
+            "spec: {group: example.com, names: {kind: Vault}}",
+        );
+        let vault = object("example.com/v1/Vault", "cards", "");
+        TestPlan::new().create(&definition).create(&vault).fires(RULE.id, Severity::Note, "`vaults.example.com`");
+        TestPlan::new().keep(&definition).create(&vault).quiet(RULE.id);
+    }
+}

@@ -1,0 +1,45 @@
+use crate::report::Severity;
+use crate::route::typed;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "deprecated-type",
+    severity: Severity::Note,
+    checklist: true,
+    summary: "The code uses an unversioned resource type, such as `kubernetes_deployment`.",
+    why: "Provider 3.0 deprecates these in favour of their `_v1` twins. Renaming the type later deletes and creates \
+          the object, unless it is done with care.",
+    remedy: "Move to the versioned type with a `removed` block (`destroy = false`) and an `import` block.",
+    acceptable: "Until you upgrade to a provider that drops them.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let types: std::collections::BTreeSet<&String> =
+        context.plan.configuration.blocks.values().map(|block| &block.resource_type).collect();
+    let has_twin = |name: &&String| *name == "kubernetes_daemonset" || typed::kind_of(&format!("{name}_v1")).is_some();
+    super::note(
+        types.into_iter().filter(has_twin).cloned(),
+        |types| format!("The code uses deprecated resource types: {types}."),
+        RULE.remedy,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::coded;
+    use super::{RULE, Severity};
+    use crate::report::Verdict;
+
+    #[test]
+    fn unversioned_types_are_noted_without_touching_the_verdict() {
+        let using = |name: &str| coded(json!({}), json!([{"address": format!("{name}.a"), "type": name}]));
+        assert!(using("kubernetes_deployment").fires(RULE.id, Severity::Note, "`kubernetes_deployment`").checklist);
+        assert_eq!(using("kubernetes_deployment").review().verdict, Verdict::Ok);
+        using("kubernetes_deployment_v1").quiet(RULE.id);
+        using("kubernetes_manifest").quiet(RULE.id);
+        using("kubernetes_deployment").with("change/actions", json!(["no-op"])).quiet(RULE.id);
+    }
+}

@@ -1,0 +1,45 @@
+use crate::report::{Route, Severity};
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "index-keyed-manifests",
+    severity: Severity::Note,
+    checklist: true,
+    summary: "Several manifests are told apart by their `count` index.",
+    why: "An object added to or removed from the middle shifts all that follow, and Terraform deletes and creates \
+          each of them.",
+    remedy: "Use `for_each`, keyed by kind and name.",
+    acceptable: "When `count` only switches one object on and off, which raises nothing.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let manifests = context
+        .subjects
+        .iter()
+        .filter(|subject| matches!(subject.route, Route::Manifest | Route::Kubectl) && subject.new.is_some());
+    let blocks = manifests
+        .filter(|subject| subject.resource.address.ends_with("[1]"))
+        .map(|subject| subject.resource.block_address());
+    super::note(blocks, |blocks| format!("The objects of {blocks} are told apart only by their position."), RULE.remedy)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{RULE, Severity};
+    use crate::testing::{TestPlan, object};
+
+    #[test]
+    fn one_instance_is_a_switch() {
+        let at = |index: &str| {
+            TestPlan::new()
+                .create(&object("v1/ConfigMap", "a", ""))
+                .with("address", json!(format!("kubectl_manifest.all[{index}]")))
+        };
+        at("1").fires(RULE.id, Severity::Note, "`kubectl_manifest.all`");
+        at("0").quiet(RULE.id);
+        at("\"ConfigMap/a\"").quiet(RULE.id);
+    }
+}

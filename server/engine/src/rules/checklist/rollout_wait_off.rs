@@ -1,0 +1,47 @@
+use crate::report::{Route, Severity};
+use crate::rules::{Context, Draft, Rule};
+use crate::subject::Subject;
+
+pub static RULE: Rule = Rule {
+    id: "rollout-wait-off",
+    severity: Severity::Note,
+    checklist: true,
+    summary: "A changed workload or release does not wait for its pods.",
+    why: "The apply is green as soon as the API server takes the change, even if no new pod ever starts.",
+    remedy: "Leave `wait_for_rollout`, or `wait` on a release, at `true`.",
+    acceptable: "When something else watches the rollout.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let does_not_wait = |subject: &&Subject| match subject.route {
+        Route::HelmRelease => subject.setting("wait").as_bool() == Some(false) && !subject.setting("atomic").is_true(),
+        _ => subject.group() == "apps" && subject.setting("wait_for_rollout").as_bool() == Some(false),
+    };
+    let blocks = context
+        .effective()
+        .filter(|subject| subject.new.is_some())
+        .filter(does_not_wait)
+        .map(|subject| subject.resource.block_address());
+    super::note(blocks, |blocks| format!("The apply does not wait for the pods of {blocks}."), RULE.remedy)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{RULE, Severity};
+    use crate::testing::{TestPlan, deployment};
+
+    #[test]
+    fn only_an_explicit_false_counts() {
+        let created = TestPlan::new().create(&deployment("web", "", ""));
+        created.quiet(RULE.id);
+        created.with("change/after/wait_for_rollout", json!(false)).fires(
+            RULE.id,
+            Severity::Note,
+            "`kubectl_manifest.r0`",
+        );
+        TestPlan::new().helm(json!({}), json!({"wait": false})).fires(RULE.id, Severity::Note, "`helm_release.web`");
+    }
+}

@@ -1,0 +1,54 @@
+use super::Connection;
+use crate::report::Severity;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "static-cluster-token",
+    severity: Severity::Note,
+    checklist: true,
+    summary: "A provider signs in with a fixed token, or mixes `exec` with a token or a certificate.",
+    why: "A token is saved in the plan and can expire before the apply; those of EKS last 15 minutes. Beside `exec`, a \
+          token or certificate is used in its place.",
+    remedy: "Sign in with `exec` alone, which gets a fresh token when it is needed.",
+    acceptable: "With a long-lived token from a secret store, where the apply follows the plan at once.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let keys = super::providers(context, |provider| {
+        let connection = Connection::of(provider);
+        let is_ephemeral = crate::plan::configuration::references(&provider.expressions)
+            .iter()
+            .any(|name| name.starts_with("ephemeral."));
+        connection.sets("token") && !is_ephemeral
+            || connection.sets("exec") && (connection.sets("token") || connection.sets("client_certificate"))
+    });
+    super::note(keys, |keys| format!("A fixed token or certificate, not `exec` alone, signs {keys} in."), RULE.remedy)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::super::coded;
+    use super::{RULE, Severity};
+
+    #[test]
+    fn exec_alone_is_fine() {
+        let signed_in = |name: &str, expressions: Value| {
+            coded(json!({name: {"name": name, "expressions": expressions}}), json!([]))
+        };
+        let (token, exec) = (
+            json!({"references": ["data.aws_eks_cluster_auth.main.token"]}),
+            json!([{"command": {"constant_value": "aws"}}]),
+        );
+        signed_in("kubernetes", json!({"token": token})).fires(RULE.id, Severity::Note, "`kubernetes`");
+        signed_in("helm", json!({"kubernetes": [{"token": token}]})).fires(RULE.id, Severity::Note, "`helm`");
+        signed_in("kubectl", json!({"exec": exec, "client_certificate": token})).fires(
+            RULE.id,
+            Severity::Note,
+            "`kubectl`",
+        );
+        signed_in("kubernetes", json!({"exec": exec})).quiet(RULE.id);
+    }
+}

@@ -1,0 +1,43 @@
+use crate::report::Severity;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "unpinned-provider",
+    severity: Severity::Note,
+    checklist: true,
+    summary: "A provider that reaches the cluster has no upper bound on its version.",
+    why: "Major versions of these providers change how resources are written and planned.",
+    remedy: "Give it a constraint such as `~> 3.1` in `required_providers`, and commit the lock file.",
+    acceptable: "When the lock file is committed and `terraform init -upgrade` is reviewed.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let providers = || context.plan.configuration.providers.values().filter(|provider| provider.reaches_kubernetes());
+    let is_bounded = |constraint: &str| constraint.split(',').any(|part| !part.trim().starts_with(['>', '!']));
+    // A constraint in any module binds the provider in all of them.
+    let bounded: Vec<&String> = providers()
+        .filter(|provider| provider.version_constraint.as_deref().is_some_and(is_bounded))
+        .map(|provider| &provider.name)
+        .collect();
+    let names = providers().map(|provider| provider.name.clone()).filter(|name| !bounded.contains(&name));
+    super::note(names, |names| format!("Nothing keeps {names} from a new major version."), RULE.remedy)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::super::coded;
+    use super::{RULE, Severity};
+
+    #[test]
+    fn a_lower_bound_is_no_pin() {
+        let constrained =
+            |constraint: Value| coded(json!({"helm": {"name": "helm", "version_constraint": constraint}}), json!([]));
+        constrained(json!(null)).fires(RULE.id, Severity::Note, "`helm`");
+        constrained(json!(">= 2.0")).fires(RULE.id, Severity::Note, "`helm`");
+        constrained(json!(">= 2.0, < 4.0")).quiet(RULE.id);
+        constrained(json!("~> 3.1")).quiet(RULE.id);
+    }
+}
