@@ -73,6 +73,7 @@ fn not_for(claims: &Claims, what: &str) -> Error {
 pub async fn repository(state: &State, caller: &Caller, name: &RepositoryName) -> Result<Option<Repository>> {
     let known = match caller {
         Caller::Admin => repositories::by_name(&state.db, name).await?,
+        Caller::User(_) => return Err(Error::Forbidden("uploading takes a token".into())),
         Caller::Actions(claims) if name.is(&claims.repository) => {
             repositories::by_github_id(&state.db, claims.repository_id).await?
         }
@@ -141,7 +142,7 @@ impl Admission {
         let forbidden = |claims| Err(not_for(claims, &format!("pull request {number}")));
         // The branch that must be the pull request's head, for a token that is not good for it anyway.
         let needed_head = match caller {
-            Caller::Admin => None,
+            Caller::Admin | Caller::User(_) => None,
             Caller::Actions(claims) if claims.pull() == Some(number) => None,
             Caller::Actions(claims) => match claims.branch() {
                 Some(branch) if repository.default_branch.as_deref() == Some(branch) => None,

@@ -1,19 +1,44 @@
-//! Who is asking, and what they may read.
+//! Who is asking, and what they may do.
 
+use std::sync::Arc;
+
+use crate::crypto;
+use crate::db::acknowledgements::Person;
 use crate::db::repositories::Repository;
+use crate::db::sessions::Grants;
 use crate::error::{Error, Result};
 use crate::oidc::{self, Claims};
 use crate::state::State;
-use crate::{crypto, db};
 
 #[derive(Debug, Clone)]
 pub enum Caller {
     Admin,
     /// A job of GitHub Actions.
     Actions(Claims),
+    /// Signed in with GitHub.
+    User(Arc<User>),
 }
 
+#[derive(Debug)]
+pub struct User {
+    pub id: i64,
+    pub login: String,
+    pub grants: Grants,
+}
+
+/// What a person needs on a repository for more than reading it.
+#[derive(Debug, Clone, Copy)]
+pub enum Role {
+    Write,
+    Admin,
+}
+
+/// Stands for the admin token wherever a login does. No GitHub login has a space.
+const ADMIN_LOGIN: &str = "kubeplan admin";
+
 impl Caller {
+    pub const ADMIN_READER: i64 = 0;
+
     pub async fn from_bearer(state: &State, token: &str) -> Result<Self> {
         if crypto::is_same_secret(&state.admin_token, token) {
             return Ok(Caller::Admin);
@@ -27,19 +52,42 @@ impl Caller {
         oidc::verify(state, token).await.map(Caller::Actions)
     }
 
-    pub async fn from_session(state: &State, token: &str) -> Result<Self> {
-        match db::access::is_session(&state.db, token).await? {
-            true => Ok(Caller::Admin),
-            false => Err(Error::Unauthenticated("the session has ended; sign in again".into())),
-        }
-    }
-
     pub fn may_read(&self, repository: &Repository) -> bool {
         match self {
             Caller::Admin => true,
+            Caller::User(user) => is_among(repository, &user.grants.readable),
             Caller::Actions(claims) => {
                 repository.github_id == Some(claims.repository_id) && repository.installation().is_some()
             }
+        }
+    }
+
+    /// Who is acting, if the caller is a person with that role.
+    pub fn person(&self, repository: &Repository, role: Role) -> Result<Person> {
+        match (self, role) {
+            (Caller::Admin, _) => Ok(Person { id: None, login: ADMIN_LOGIN.into() }),
+            (Caller::User(user), _) if is_among(repository, user.holding(role)) => {
+                Ok(Person { id: Some(user.id), login: user.login.clone() })
+            }
+            (_, Role::Write) => Err(Error::Forbidden("this takes a person with write access to the repository".into())),
+            (_, Role::Admin) => Err(Error::Forbidden("this takes an admin of the repository".into())),
+        }
+    }
+
+    /// Whose visits and marks are kept: a user's GitHub id, or the admin's stand-in for one.
+    pub fn reader_id(&self) -> Option<i64> {
+        match self {
+            Caller::Admin => Some(Self::ADMIN_READER),
+            Caller::User(user) => Some(user.id),
+            _ => None,
+        }
+    }
+
+    pub fn login(&self) -> Option<&str> {
+        match self {
+            Caller::Admin => Some(ADMIN_LOGIN),
+            Caller::User(user) => Some(&user.login),
+            _ => None,
         }
     }
 
@@ -47,10 +95,25 @@ impl Caller {
     pub fn describe(&self) -> String {
         match self {
             Caller::Admin => "the admin token".into(),
+            Caller::User(user) => user.login.clone(),
             Caller::Actions(Claims { actor: Some(actor), git_ref, .. }) => {
                 format!("GitHub Actions, for {actor} on {git_ref}")
             }
             Caller::Actions(claims) => format!("GitHub Actions, on {}", claims.git_ref),
         }
     }
+}
+
+impl User {
+    fn holding(&self, role: Role) -> &[i64] {
+        match role {
+            Role::Write => &self.grants.writable,
+            Role::Admin => &self.grants.administered,
+        }
+    }
+}
+
+/// `granted` is sorted. Taking the App off a repository ends its people's access at once.
+fn is_among(repository: &Repository, granted: &[i64]) -> bool {
+    repository.installation().is_some() && repository.github_id.is_some_and(|id| granted.binary_search(&id).is_ok())
 }

@@ -12,6 +12,7 @@ mod demo;
 mod doctor;
 mod error;
 mod github;
+mod history;
 mod http;
 mod ingest;
 mod jobs;
@@ -21,6 +22,7 @@ mod oidc;
 mod postgres;
 mod review;
 mod server;
+mod session;
 mod settings;
 mod state;
 

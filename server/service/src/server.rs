@@ -57,7 +57,12 @@ impl Server {
             demo::load(&state).await?;
         }
         let data = web::Data::from(state.clone());
-        let app = move || App::new().wrap(http::headers(&data)).configure(|config| http::routes(config, data.clone()));
+        let app = move || {
+            App::new()
+                .wrap(actix_web::middleware::from_fn(http::guard))
+                .wrap(http::headers(&data))
+                .configure(|config| http::routes(config, data.clone()))
+        };
         let running = HttpServer::new(app).disable_signals().shutdown_timeout(SECONDS_TO_FINISH_REQUESTS);
         let running = running.listen(listener)?.run();
         let http = running.handle();

@@ -1,6 +1,7 @@
 //! The whole object as YAML, with its changes in place.
 
 use foldhash::HashMap;
+use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::yaml::{Label, Writer, in_reading_order, step_to};
 use super::{Line, Mark, emphasis};
@@ -21,6 +22,31 @@ pub fn listing(change: &Change) -> Vec<Line> {
     }
     emphasis::add(&mut writer.lines);
     writer.lines
+}
+
+/// From the object that one plan leads to, to the one that another does. Absent where either has none.
+pub fn between(earlier: &Change, later: &Change) -> Option<Vec<Line>> {
+    let planned = |change: &Change| {
+        let mut writer = Writer { path: Some(Path::default()), ..Writer::default() };
+        let object = change.object.as_ref().filter(|_| change.whole != Some(Side::Before))?;
+        writer.value(Mark::Context, 0, Label::Root, object);
+        Some(writer.lines)
+    };
+    let (old, new) = (planned(earlier)?, planned(later)?);
+    let [old_texts, new_texts] = [&old, &new].map(|lines| lines.iter().map(|line| &line.text).collect::<Vec<_>>());
+    let mut lines = Vec::new();
+    let mut add = |from: &[Line], mark| lines.extend(from.iter().map(|line| Line { mark, ..line.clone() }));
+    for step in capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts) {
+        match step.as_tag_tuple() {
+            (DiffTag::Equal, _, kept) => add(&new[kept], Mark::Context),
+            (_, gone, come) => {
+                add(&old[gone], Mark::Removed);
+                add(&new[come], Mark::Added);
+            }
+        }
+    }
+    emphasis::add(&mut lines);
+    Some(lines)
 }
 
 /// A value of the planned object, and the changed fields at or below it.

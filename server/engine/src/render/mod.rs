@@ -13,7 +13,7 @@ mod yaml;
 pub use compact::{diff, fields};
 pub use fold::{Fold, Folded, fold};
 pub use line::{Line, Mark, printable};
-pub use listing::listing;
+pub use listing::{between, listing};
 pub use markdown::{Acceptance, Medium, Remark, Since, StackSummary, Summary, markdown};
 pub use summary::{Tally, describe_actions, describe_change, describe_effect};
 pub use text::text;

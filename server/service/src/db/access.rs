@@ -1,4 +1,4 @@
-//! Sessions and one-time codes. Only their digests are stored.
+//! One-time codes. Only their digests are stored.
 
 use std::time::Duration;
 
@@ -26,19 +26,6 @@ pub async fn redeem_code(db: impl PgExecutor<'_>, purpose: Purpose, code: &str) 
     let query =
         sqlx::query("delete from one_time_codes where code_digest = $1 and purpose = $2 and expires_at > now()");
     Ok(query.bind(sha256(code)).bind(purpose).execute(db).await?.rows_affected() == 1)
-}
-
-pub async fn open_session(db: impl PgExecutor<'_>, lifetime: Duration) -> Result<String> {
-    let token = random_token();
-    let query = sqlx::query("insert into sessions (token_digest, expires_at) values ($1, now() + $2)");
-    query.bind(sha256(&token)).bind(lifetime).execute(db).await?;
-    Ok(token)
-}
-
-pub async fn is_session(db: impl PgExecutor<'_>, token: &str) -> Result<bool> {
-    let query =
-        sqlx::query_scalar("select exists (select from sessions where token_digest = $1 and expires_at > now())");
-    query.bind(sha256(token)).fetch_one(db).await
 }
 
 pub async fn delete_expired(pool: &PgPool) -> Result<()> {

@@ -1,6 +1,7 @@
 //! All SQL, a file per subject.
 
 pub mod access;
+pub mod acknowledgement_log;
 pub mod acknowledgements;
 pub mod announcements;
 pub mod check_runs;
@@ -8,15 +9,22 @@ pub mod commands;
 pub mod comments;
 pub mod configs;
 pub mod deliveries;
+pub mod demo;
+pub mod inbox;
 pub mod installations;
 pub mod merge_groups;
+pub mod objects;
+pub mod outline;
 pub mod plans;
 pub mod pull_files;
 pub mod pulls;
 pub mod queue;
+pub mod reading;
 pub mod reports;
 pub mod repositories;
+pub mod sessions;
 pub mod shared;
+pub mod timeline;
 
 use std::time::Duration;
 
@@ -65,4 +73,9 @@ pub async fn try_lock(transaction: impl PgExecutor<'_>, name: &str) -> Result<bo
 /// Text as a `text` column can hold it.
 pub fn storable(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
+}
+
+/// A pattern for `like` that finds this text anywhere.
+fn containing(text: &str) -> String {
+    format!("%{}%", storable(text).replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_"))
 }

@@ -138,11 +138,6 @@ pub async fn before(db: impl PgExecutor<'_>, pull_id: i64, commit: &str) -> Resu
     query.bind(pull_id).bind(commit).fetch_all(db).await
 }
 
-pub async fn recent_of_branches(db: impl PgExecutor<'_>, repository_id: i64, limit: i64) -> Result<Vec<Plan>> {
-    let query = select!("", "where repository_id = $1 and branch is not null order by created_at desc limit $2");
-    query.bind(repository_id).bind(limit).fetch_all(db).await
-}
-
 /// Whether any plan of the pull request, at any commit, gave a reviewer something to read.
 pub async fn any_of_note(db: impl PgExecutor<'_>, pull_id: i64) -> Result<bool> {
     let query = sqlx::query_scalar(

@@ -24,8 +24,9 @@ pub struct Pull {
     pub sync_error: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, sqlx::Type)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, sqlx::Type, serde::Serialize, serde::Deserialize)]
 #[sqlx(type_name = "text", rename_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
 pub enum PullState {
     Open,
     Closed,
@@ -56,11 +57,6 @@ pub async fn get(db: impl PgExecutor<'_>, id: i64) -> Result<Pull> {
 pub async fn by_number(db: impl PgExecutor<'_>, repository_id: i64, number: i32) -> Result<Option<Pull>> {
     let query = sqlx::query_as("select * from pulls where repository_id = $1 and number = $2");
     query.bind(repository_id).bind(number).fetch_optional(db).await
-}
-
-pub async fn recent(db: impl PgExecutor<'_>, repository_id: i64, limit: i64) -> Result<Vec<Pull>> {
-    let query = sqlx::query_as("select * from pulls where repository_id = $1 order by number desc limit $2");
-    query.bind(repository_id).bind(limit).fetch_all(db).await
 }
 
 pub async fn open_at(db: impl PgExecutor<'_>, repository_id: i64, head_sha: &str) -> Result<Vec<Pull>> {

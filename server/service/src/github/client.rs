@@ -56,7 +56,7 @@ impl Client {
         Self::new(octocrab, self.timeout, Some(id))
     }
 
-    fn new(octocrab: Octocrab, timeout: Duration, installation: Option<i64>) -> Self {
+    pub(super) fn new(octocrab: Octocrab, timeout: Duration, installation: Option<i64>) -> Self {
         Client { octocrab, timeout, installation, pause: Arc::default() }
     }
 
@@ -189,7 +189,7 @@ fn message(body: &str) -> String {
 }
 
 /// octocrab's own messages can hold a backtrace, so the innermost is taken.
-fn cause(error: octocrab::Error) -> Error {
+pub(super) fn cause(error: octocrab::Error) -> Error {
     let error = anyhow::Error::from(error);
     Error::Unavailable(error.root_cause().to_string().lines().next().unwrap_or_default().to_owned())
 }

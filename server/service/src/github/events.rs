@@ -15,6 +15,10 @@ pub enum Event {
     Installation {
         id: i64,
     },
+    /// A person took back their leave for the App to act as them.
+    AuthorizationRevoked {
+        user_id: i64,
+    },
     RepositoryDeleted {
         github_id: i64,
     },
@@ -90,6 +94,9 @@ impl Payload<'_> {
 pub fn read(name: &str, payload: &Value, marker: &str) -> Result<Option<Event>, Lacking> {
     let payload = Payload(payload);
     let what = match (name, payload.text("/action")) {
+        ("github_app_authorization", "revoked") => {
+            return Ok(Some(Event::AuthorizationRevoked { user_id: payload.at("/sender/id")? }));
+        }
         ("repository", "deleted") => {
             return Ok(Some(Event::RepositoryDeleted { github_id: payload.at("/repository/id")? }));
         }

@@ -8,6 +8,7 @@ mod hosts;
 pub mod models;
 mod registration;
 mod repository;
+pub mod user;
 
 pub use app::{App, Credentials};
 pub use client::Client;

@@ -1,26 +1,27 @@
 //! Turns a request into a caller, and its path into what that caller may see.
 //!
-//! Handlers reach a repository or a plan only through these functions, so none can forget the check.
+//! Handlers reach a repository or a plan only through these functions, which hand out what `guard` has let pass.
 
 use actix_web::http::header;
-use actix_web::{HttpRequest, web};
-use uuid::Uuid;
+use actix_web::{HttpMessage, HttpRequest, web};
 
-use crate::caller::Caller;
-use crate::db::plans::{self, Plan};
+use crate::caller::{Caller, Role};
+use crate::db::acknowledgements::Person;
+use crate::db::plans::Plan;
 use crate::db::pulls::{self, Pull};
 use crate::db::repositories::{self, Repository};
 use crate::error::{Error, Result};
 use crate::names::{self, RepositoryName};
+use crate::session;
 use crate::state::State;
 
 pub const SESSION_COOKIE: &str = "kubeplan_session";
 
-fn state(request: &HttpRequest) -> &State {
+pub(super) fn state(request: &HttpRequest) -> &web::Data<State> {
     request.app_data::<web::Data<State>>().expect("every route is given the state")
 }
 
-fn segment<'a>(request: &'a HttpRequest, name: &str) -> &'a str {
+pub(super) fn segment<'a>(request: &'a HttpRequest, name: &str) -> &'a str {
     request.match_info().get(name).unwrap_or_default()
 }
 
@@ -35,19 +36,34 @@ pub async fn bearer(request: &HttpRequest) -> Result<Caller> {
     }
 }
 
-/// By a token or a session. For requests that change nothing.
+/// By a token or a session. The guard has refused a request with a session that another site forged.
 pub async fn reader(request: &HttpRequest) -> Result<Caller> {
-    match request.cookie(SESSION_COOKIE).filter(|_| !request.headers().contains_key(header::AUTHORIZATION)) {
-        Some(session) => Caller::from_session(state(request), session.value()).await,
-        None => bearer(request).await,
+    if let Some(known) = passed(request) {
+        return Ok(known);
     }
+    let caller = match request.cookie(SESSION_COOKIE).filter(|_| !request.headers().contains_key(header::AUTHORIZATION))
+    {
+        Some(cookie) => session::caller(state(request), cookie.value()).await?,
+        None => bearer(request).await?,
+    };
+    request.extensions_mut().insert(caller.clone());
+    Ok(caller)
+}
+
+fn passed<T: Clone + 'static>(request: &HttpRequest) -> Option<T> {
+    request.extensions().get().cloned()
 }
 
 pub async fn admin(request: &HttpRequest) -> Result<()> {
     match reader(request).await? {
         Caller::Admin => Ok(()),
-        Caller::Actions(_) => Err(Error::Forbidden("this takes the admin token".into())),
+        _ => Err(Error::Forbidden("this takes the admin token".into())),
     }
+}
+
+/// The admin, or a signed-in person who has that role.
+pub async fn person(request: &HttpRequest, repository: &Repository, role: Role) -> Result<Person> {
+    reader(request).await?.person(repository, role)
 }
 
 /// From the path's `{owner}` and `{repo}`.
@@ -63,9 +79,7 @@ pub async fn repositories(request: &HttpRequest) -> Result<Vec<Repository>> {
 }
 
 pub async fn repository(request: &HttpRequest) -> Result<Repository> {
-    let caller = reader(request).await?;
-    let found = repositories::by_name(&state(request).db, &repository_name(request)?).await?;
-    found.filter(|repository| caller.may_read(repository)).ok_or_else(|| Error::no_such("repository"))
+    passed(request).ok_or_else(|| Error::no_such("repository"))
 }
 
 /// From the path's `{number}`.
@@ -78,10 +92,5 @@ pub async fn pull(request: &HttpRequest) -> Result<(Repository, Pull)> {
 
 /// From the path's `{id}`.
 pub async fn plan(request: &HttpRequest) -> Result<(Repository, Plan)> {
-    let caller = reader(request).await?;
-    let db = &state(request).db;
-    let id = Uuid::parse_str(segment(request, "id")).map_err(|_| Error::no_such("plan"))?;
-    let plan = plans::get(db, id).await?.ok_or_else(|| Error::no_such("plan"))?;
-    let repository = repositories::get(db, plan.repository_id).await?;
-    caller.may_read(&repository).then_some((repository, plan)).ok_or_else(|| Error::no_such("plan"))
+    passed(request).zip(passed(request)).ok_or_else(|| Error::no_such("plan"))
 }

@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod assets;
 mod body;
+mod guard;
 mod health;
 mod pages;
 mod problem;
@@ -12,6 +13,8 @@ mod webhook;
 use actix_web::middleware::DefaultHeaders;
 use actix_web::web::{self, ServiceConfig};
 use actix_web::{HttpRequest, HttpResponse, ResponseError};
+
+pub use guard::guard;
 
 use crate::error::Error;
 use crate::state::State;
@@ -35,8 +38,8 @@ pub fn headers(state: &State) -> DefaultHeaders {
     // Registering the App posts a form to GitHub.
     let github = url::Url::parse(&state.settings.hosts.web).map(|url| url.origin().ascii_serialization());
     let policy = format!(
-        "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'; \
-         form-action 'self' {}",
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+         base-uri 'none'; frame-ancestors 'none'; form-action 'self' {}",
         github.unwrap_or_default()
     );
     DefaultHeaders::new()

@@ -65,7 +65,7 @@ fn is_outage(error: &sqlx::Error) -> bool {
     }
 }
 
-fn retry_seconds(error: &Error) -> i64 {
+pub(super) fn retry_seconds(error: &Error) -> i64 {
     match error {
         Error::NeverFetched { source: github::Error::RateLimited { until, .. }, .. }
         | Error::GitHub(github::Error::RateLimited { until, .. }) => (*until - Utc::now()).num_seconds().max(0) + 1,

@@ -16,6 +16,7 @@ pub(super) async fn handle(state: &State, guid: &str) -> Result<()> {
     let Some(stored) = deliveries::unhandled(&state.db, guid).await? else { return Ok(()) };
     match serde_json::from_str(&stored).context("a stored event cannot be read")? {
         Event::Installation { id } => enqueue(&state.db, Job::Installation { id }).await?,
+        Event::AuthorizationRevoked { user_id } => db::sessions::close_all_of(&state.db, user_id).await?,
         Event::RepositoryDeleted { github_id } => repositories::release_name(&state.db, github_id).await?,
         Event::Repository { installation, github_id, full_name, what } => {
             if let Some(repository) = repository(state, installation, github_id, &full_name).await? {

@@ -100,22 +100,27 @@ pub async fn judge(pool: &PgPool, config: &Config, plans: Vec<Plan>) -> Result<V
         by_plan.entry(stored.plan_id).or_default().push(stored);
     }
     let judge_plan = |plan: Plan| {
+        let stored = by_plan.remove(&plan.id).unwrap_or_default();
+        StackReview::judged(config, plan, stored)
+    };
+    Ok(plans.into_iter().map(judge_plan).collect())
+}
+
+impl StackReview {
+    pub fn judged(config: &Config, plan: Plan, stored: Vec<reports::StoredFinding>) -> Self {
         let judge_finding = |reports::StoredFinding { finding, object, hides, .. }| {
             let severity = config.severity(&finding, object.as_ref(), &plan.stack)?;
             let checklist = finding.checklist && severity == Severity::Note;
             let finding = Finding { severity, checklist, ..finding };
             Some(ReviewedFinding { finding, object, hides, acknowledgement: None })
         };
-        let mut findings: Vec<_> = by_plan.remove(&plan.id).into_iter().flatten().filter_map(judge_finding).collect();
+        let mut findings: Vec<_> = stored.into_iter().filter_map(judge_finding).collect();
         findings.sort_by_key(|reviewed| (reviewed.finding.checklist, std::cmp::Reverse(reviewed.finding.severity)));
         let counted = findings.iter().map(|reviewed| &reviewed.finding).filter(|finding| !finding.checklist);
         let verdict = Verdict::of(plan.has_changes || plan.errored, counted.map(|finding| finding.severity));
         StackReview { plan, verdict, findings }
-    };
-    Ok(plans.into_iter().map(judge_plan).collect())
-}
+    }
 
-impl StackReview {
     /// Applies those of a pull request's standing acknowledgements that hold for this plan.
     pub fn acknowledge(&mut self, config: &Config, pull: &Pull, standing: &[Acknowledgement]) {
         for reviewed in &mut self.findings {

@@ -1,26 +1,59 @@
-//! The pages.
+//! The pages. Handlers gather what a page shows, `view` lays it out, and templates/ holds the markup.
 
+mod actions;
+mod comparison;
+mod desk;
+mod dropped;
+mod frame;
+mod help;
+mod inbox;
 mod login;
-mod plan;
+mod objects;
 mod repositories;
+mod review;
 mod setup;
+mod timeline;
+mod view;
 
 use actix_web::http::{StatusCode, header};
 use actix_web::web::{self, ServiceConfig};
 use actix_web::{HttpResponse, ResponseError};
 use askama::Template;
 
+pub use login::sign_in_instead;
+
 use super::problem;
 use crate::error::Error;
 
 pub fn routes(config: &mut ServiceConfig) {
+    let repository = web::scope("/repos/{owner}/{repo}")
+        .route("", web::get().to(repositories::show))
+        .route("/acknowledgements", web::get().to(repositories::acknowledgements))
+        .route("/objects", web::get().to(objects::search))
+        .route("/objects/{change}", web::get().to(objects::history))
+        .route("/pulls/{number}", web::get().to(review::pull))
+        .route("/pulls/{number}/pushes", web::get().to(timeline::show))
+        .route("/pulls/{number}/compare", web::get().to(comparison::show));
+    let plan = web::scope("/plans/{id}")
+        .route("", web::get().to(review::plan))
+        .route("/changes/{change}", web::get().to(review::change))
+        .route("/changes/{change}/viewed", web::post().to(actions::mark_viewed))
+        .route("/findings/{finding}/acknowledgement", web::post().to(actions::acknowledge));
     config
-        .route("/", web::get().to(repositories::index))
-        .route("/repos/{owner}/{repo}", web::get().to(repositories::show))
-        .route("/repos/{owner}/{repo}/pulls/{number}", web::get().to(repositories::pull))
-        .route("/plans/{id}", web::get().to(plan::show))
+        .route("/", web::get().to(inbox::show))
+        .route("/repos", web::get().to(repositories::index))
+        .service(repository)
+        .service(plan)
+        .route("/try", web::get().to(dropped::form))
+        .route("/try", web::post().to(dropped::review))
+        .route("/rules", web::get().to(help::rules))
+        .route("/help", web::get().to(help::start))
+        .route("/login", web::get().to(login::show))
         .route("/login", web::post().to(login::with_token))
         .route("/login/once", web::get().to(login::with_code))
+        .route("/login/github", web::get().to(login::to_github))
+        .route("/login/github/callback", web::get().to(login::from_github))
+        .route("/logout", web::post().to(login::sign_out))
         .route("/setup", web::get().to(setup::show))
         .route("/setup/callback", web::get().to(setup::callback));
 }
@@ -42,7 +75,13 @@ fn redirect(to: &str) -> HttpResponse {
     HttpResponse::SeeOther().insert_header((header::LOCATION, to)).finish()
 }
 
-/// An error as a page. For want of credentials, that is the sign-in form.
+/// A path that came from the client, if it leads to a page of this server; else the inbox's.
+fn own_path(given: &str) -> &str {
+    let is_plain = given.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+    if is_plain && given.starts_with('/') && !given.starts_with("//") { given } else { "/" }
+}
+
+/// An error as a page. For want of credentials, the guard shows the sign-in form in its place.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct PageError(#[from] Error);
@@ -56,18 +95,28 @@ impl From<sqlx::Error> for PageError {
 #[derive(Template)]
 #[template(path = "error.html")]
 struct ErrorPage {
-    title: &'static str,
+    status: StatusCode,
     detail: String,
 }
 
 impl ResponseError for PageError {
     fn error_response(&self) -> HttpResponse {
-        match self.0.status_code() {
-            StatusCode::UNAUTHORIZED => login::form(None),
-            status => {
-                let title = status.canonical_reason().unwrap_or("Error");
-                html(status, &ErrorPage { title, detail: problem::detail(&self.0) })
-            }
+        let status = self.0.status_code();
+        let mut response = html(status, &ErrorPage { status, detail: problem::detail(&self.0) });
+        if status == StatusCode::SERVICE_UNAVAILABLE || status == StatusCode::TOO_MANY_REQUESTS {
+            response.headers_mut().insert(header::RETRY_AFTER, problem::retry_seconds(&self.0).into());
+        }
+        response
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_paths_of_this_server_are_followed() {
+        assert_eq!(super::own_path("/plans/1?at=a#b"), "/plans/1?at=a#b");
+        for elsewhere in ["", "//example.com", "/\\example.com", "/\t/example.com", "https://example.com", "/a\nb"] {
+            assert_eq!(super::own_path(elsewhere), "/");
         }
     }
 }

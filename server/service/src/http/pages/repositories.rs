@@ -1,57 +1,104 @@
-//! The repositories, one of them, and a pull request.
+//! The repositories, one of them at a glance, and its log of acknowledgements.
 
 use actix_web::HttpRequest;
 use actix_web::web::Data;
 use askama::Template;
 
+use super::frame::Frame;
+use super::view::chart::Chart;
+use super::view::params::Pager;
+use super::view::words;
 use super::{Page, page};
-use crate::db::plans::{self, Plan};
-use crate::db::pulls::{self, Pull};
-use crate::db::repositories::Repository;
+use crate::db::acknowledgement_log::{self as log, Entry};
+use crate::db::pulls::PullState;
+use crate::db::repositories::{self, Repository};
+use crate::history::inbox::{self, Filter, Inbox};
+use crate::history::statistics::{self, RuleCount, Stack};
 use crate::http::access;
-use crate::review::Review;
 use crate::state::State;
 
-const MOST_LISTED: i64 = 100;
+const PER_PAGE: usize = 50;
+const AT_A_GLANCE: usize = 5;
+const COMMONEST_RULES: usize = 8;
+const USUAL_DAYS: u64 = 30;
 
 #[derive(Template)]
 #[template(path = "repositories.html")]
-struct IndexPage<'a> {
+struct IndexPage {
+    frame: Frame,
     repositories: Vec<Repository>,
-    public_url: &'a str,
+    pager: Pager,
 }
 
-pub async fn index(state: Data<State>, request: HttpRequest) -> Page {
-    page(&IndexPage { repositories: access::repositories(&request).await?, public_url: &state.public_url })
+pub async fn index(request: HttpRequest) -> Page {
+    let frame = Frame::of(&request).await?;
+    let (text, number) = (frame.params.text("q").to_lowercase(), frame.params.page()?);
+    let matching = access::repositories(&request).await?.into_iter();
+    let mut matching =
+        matching.filter(|found| found.full_name().to_lowercase().contains(&text)).skip((number - 1) * PER_PAGE);
+    let repositories = matching.by_ref().take(PER_PAGE).collect();
+    page(&IndexPage { pager: Pager::numbered(&frame.params, number, matching.next().is_some()), frame, repositories })
 }
 
 #[derive(Template)]
 #[template(path = "repository.html")]
 struct RepositoryPage {
+    frame: Frame,
     repository: Repository,
-    pulls: Vec<Pull>,
-    branch_plans: Vec<Plan>,
+    has_plans: bool,
+    days: u64,
+    plans: Chart,
+    findings: Chart,
+    rules: Vec<RuleCount>,
+    stacks: Vec<Stack>,
+    inbox: Inbox,
+    acknowledgements: Vec<Entry>,
 }
 
 pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
-    let repository = access::repository(&request).await?;
+    let (frame, repository, db) = (Frame::of(&request).await?, access::repository(&request).await?, &state.db);
+    let days = frame.params.parsed("days")?.unwrap_or(USUAL_DAYS);
+    let open = Filter {
+        state: PullState::Open,
+        text: "",
+        author: None,
+        verdict: None,
+        needs_attention: false,
+        offset: 0,
+        limit: AT_A_GLANCE,
+    };
+    let (mut activity, stacks, inbox) = tokio::try_join!(
+        statistics::activity(db, &repository, days),
+        statistics::stacks(db, &repository),
+        inbox::list(db, std::slice::from_ref(&repository), &open),
+    )?;
+    activity.rules.truncate(COMMONEST_RULES);
     page(&RepositoryPage {
-        pulls: pulls::recent(&state.db, repository.id, MOST_LISTED).await?,
-        branch_plans: plans::recent_of_branches(&state.db, repository.id, MOST_LISTED).await?,
+        has_plans: repositories::has_plans(db, repository.id).await?,
+        plans: Chart::new(&activity.days, &[("plan", |day| day.plans)]),
+        findings: Chart::new(&activity.days, &[("danger", |day| day.dangers), ("warning", |day| day.warnings)]),
+        rules: activity.rules,
+        acknowledgements: log::page(db, repository.id, None, None, AT_A_GLANCE).await?,
+        frame,
         repository,
+        days,
+        stacks,
+        inbox,
     })
 }
 
 #[derive(Template)]
-#[template(path = "pull.html")]
-struct PullPage {
+#[template(path = "acknowledgements.html")]
+struct LogPage {
+    frame: Frame,
     repository: Repository,
-    pull: Pull,
-    review: Review,
+    entries: Vec<Entry>,
+    pager: Pager,
 }
 
-pub async fn pull(state: Data<State>, request: HttpRequest) -> Page {
-    let (repository, pull) = access::pull(&request).await?;
-    let review = Review::of_pull(&state.db, &repository, &pull, &pull.head_sha).await?;
-    page(&PullPage { repository, pull, review })
+pub async fn acknowledgements(state: Data<State>, request: HttpRequest) -> Page {
+    let (frame, repository) = (Frame::of(&request).await?, access::repository(&request).await?);
+    let mut entries = log::page(&state.db, repository.id, None, frame.params.parsed("before")?, PER_PAGE + 1).await?;
+    let pager = Pager::backwards(&frame.params, &mut entries, PER_PAGE, |entry| entry.id.to_string());
+    page(&LogPage { frame, repository, entries, pager })
 }

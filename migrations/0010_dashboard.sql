@@ -1,0 +1,44 @@
+-- People who sign in, what they have read, and what makes history quick to ask.
+
+-- All null in a session of the admin's. The three lists hold GitHub's ids of repositories.
+alter table sessions
+    add user_id bigint, -- GitHub's
+    add login text,
+    add credentials bytea, -- the user's tokens, encrypted under the cookie, which is not stored
+    add readable bigint[],
+    add writable bigint[],
+    add administered bigint[],
+    add checked_at timestamptz;
+create index sessions_by_user on sessions (user_id);
+
+-- A reader is a user's GitHub id, or 0 for the admin.
+create table visits (
+    pull_id bigint not null references pulls on delete cascade,
+    reader bigint not null,
+    commit_sha text not null,
+    previous_sha text,
+    primary key (pull_id, reader)
+);
+
+create table viewed_changes (
+    pull_id bigint not null references pulls on delete cascade,
+    reader bigint not null,
+    stack text not null,
+    change_id text not null,
+    digest bytea not null,
+    plan_id uuid not null,
+    primary key (pull_id, reader, stack, change_id)
+);
+
+-- A cache of each pull request's review in brief. It holds while the stamp of its inputs is the same.
+create table standings (
+    pull_id bigint primary key references pulls on delete cascade,
+    stamp text not null,
+    body text not null
+);
+
+-- A plan's id grows with time, so this also reads an object's history from its end.
+drop index changes_by_object;
+create index changes_by_object on changes (repository_id, id, plan_id);
+create index pulls_by_update on pulls (repository_id, updated_at desc);
+create index pulls_by_state on pulls (state, updated_at desc);

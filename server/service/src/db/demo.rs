@@ -1,0 +1,17 @@
+//! Gives the demo's data a past.
+
+use chrono::{DateTime, Utc};
+use sqlx::PgExecutor;
+
+use super::Result;
+
+/// Makes all that happened at a commit have happened at this time.
+pub async fn date_back(db: impl PgExecutor<'_>, commit: &str, time: DateTime<Utc>) -> Result<()> {
+    let query = sqlx::query(
+        "with planned as (update plans set created_at = $2 where commit_sha = $1 returning id),
+              pushed as (update pushes set pushed_at = $2 where commit_sha = $1),
+              updated as (update pulls set updated_at = $2 where head_sha = $1)
+         update acknowledgements set created_at = $2 + interval '40 minutes' where plan_id in (select id from planned)",
+    );
+    query.bind(commit).bind(time).execute(db).await.map(drop)
+}

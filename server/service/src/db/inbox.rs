@@ -1,0 +1,81 @@
+//! Lists of pull requests, each with its cached standing.
+
+use chrono::{DateTime, Utc};
+use sqlx::PgExecutor;
+
+use super::pulls::PullState;
+use super::{Result, containing};
+
+#[derive(sqlx::FromRow)]
+pub struct Listed {
+    pub id: i64,
+    pub repository_id: i64,
+    pub number: i32,
+    pub head_sha: String,
+    pub state: PullState,
+    pub draft: bool,
+    pub title: Option<String>,
+    pub author_login: Option<String>,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
+    /// Differs whenever anything does that the pull request's review is made from.
+    pub stamp: String,
+    /// As JSON; absent where none was cached under that stamp.
+    pub standing: Option<String>,
+}
+
+pub struct Selection<'a> {
+    pub repository_ids: &'a [i64],
+    pub state: PullState,
+    pub author: Option<&'a str>,
+    /// Each is found in the title, number, branch, author or repository.
+    pub words: &'a [&'a str],
+    pub offset: usize,
+    pub limit: Option<usize>,
+}
+
+/// Those that CI has sent something for, the last updated first.
+pub async fn list(db: impl PgExecutor<'_>, selection: &Selection<'_>) -> Result<Vec<Listed>> {
+    sqlx::query_as(
+        "with chosen as materialized (
+             select p.id, p.repository_id, p.number, p.head_sha, p.state, p.draft, p.title, p.author_login,
+                 p.created_at, p.updated_at,
+                 md5(concat_ws('|', p.head_sha, p.updated_at, p.base_branch, p.head_branch, p.author_id,
+                     (select concat(count(*), max(id), max(withdrawn_at)) from acknowledgements where pull_id = p.id),
+                     (select concat(count(*), max(sequence)) from plans
+                      where pull_id = p.id and commit_sha = p.head_sha),
+                     (select md5(content) from configs
+                      where repository_id = r.id and branch = coalesce(p.base_branch, r.default_branch)),
+                     (select concat(head_sha, base_branch, cardinality(paths), config_error) from pull_files
+                      where pull_id = p.id),
+                     (select string_agg(concat(scope, expected, failed), '' order by scope) from announcements
+                      where repository_id = r.id and commit_sha = p.head_sha))) as stamp
+             from pulls p join repositories r on r.id = p.repository_id
+             where p.repository_id = any($1) and p.state = $2
+               and ($3::text is null or lower(p.author_login) = lower($3))
+               and concat_ws(' ', p.title, '#' || p.number, p.head_branch, p.author_login, r.owner || '/' || r.name)
+                   ilike all($4)
+               and ((select true from plans where pull_id = p.id limit 1)
+                    or (select true from announcements
+                        where repository_id = r.id and commit_sha = p.head_sha and expected <> '{}' limit 1))
+             order by p.updated_at desc, p.id desc offset $5 limit $6)
+         select chosen.*, (select body from standings s where s.pull_id = chosen.id and s.stamp = chosen.stamp) as standing
+         from chosen order by updated_at desc, id desc",
+    )
+    .bind(selection.repository_ids)
+    .bind(selection.state)
+    .bind(selection.author.map(super::storable))
+    .bind(selection.words.iter().copied().map(containing).collect::<Vec<_>>())
+    .bind(i64::try_from(selection.offset).unwrap_or(i64::MAX))
+    .bind(selection.limit.and_then(|limit| i64::try_from(limit).ok()))
+    .fetch_all(db)
+    .await
+}
+
+pub async fn cache(db: impl PgExecutor<'_>, listed: &Listed, standing: &str) -> Result<()> {
+    let query = sqlx::query(
+        "insert into standings select id, $2, $3 from pulls where id = $1
+         on conflict (pull_id) do update set stamp = $2, body = $3",
+    );
+    query.bind(listed.id).bind(&listed.stamp).bind(standing).execute(db).await.map(drop)
+}

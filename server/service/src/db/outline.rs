@@ -1,0 +1,121 @@
+//! A plan's changes without their content, and the content of chosen ones.
+
+use kubeplan_engine::Report;
+use kubeplan_engine::report::{Change, Effect, ObjectName};
+use serde::de::DeserializeOwned;
+use serde::de::value::StrDeserializer;
+use sqlx::postgres::PgRow;
+use sqlx::{FromRow, PgExecutor, Row};
+use uuid::Uuid;
+
+use super::Result;
+use super::reports::{StoredFinding, decode};
+
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Outline {
+    pub id: String,
+    pub address: String,
+    pub kind: Option<String>,
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+    pub effect: Effect,
+    /// Of the effect and the diff as shown.
+    #[serde(skip)]
+    pub digest: Vec<u8>,
+    /// Something changes that the digest cannot see.
+    #[serde(skip)]
+    pub hides: bool,
+}
+
+impl Outline {
+    /// `Deployment shop/cart`, or the address of what is no known Kubernetes object.
+    pub fn title(&self) -> String {
+        match (&self.kind, &self.namespace, &self.name) {
+            (Some(kind), Some(namespace), Some(name)) => format!("{kind} {namespace}/{name}"),
+            (Some(kind), None, Some(name)) => format!("{kind} {name}"),
+            _ => self.address.clone(),
+        }
+    }
+}
+
+/// Of a change that is not stored, and so is compared with none.
+impl From<&Change> for Outline {
+    fn from(change: &Change) -> Self {
+        let ObjectName { kind, namespace, name, .. } = change.name.clone();
+        let (id, address) = (change.id.clone(), change.address.clone());
+        Outline { id, address, kind, namespace, name, effect: change.effect, digest: Vec::new(), hides: false }
+    }
+}
+
+impl FromRow<'_, PgRow> for Outline {
+    fn from_row(row: &PgRow) -> Result<Self> {
+        Ok(Outline {
+            id: row.try_get("id")?,
+            address: row.try_get("address")?,
+            kind: row.try_get("kind")?,
+            namespace: row.try_get("namespace")?,
+            name: row.try_get("name")?,
+            effect: word(row.try_get("effect")?)?,
+            digest: row.try_get("digest")?,
+            hides: row.try_get("hides")?,
+        })
+    }
+}
+
+fn word<T: DeserializeOwned>(text: &str) -> Result<T> {
+    T::deserialize(StrDeserializer::<serde::de::value::Error>::new(text))
+        .map_err(|error| sqlx::Error::Decode(error.into()))
+}
+
+/// An outline, and the plan that it belongs to.
+#[derive(sqlx::FromRow)]
+pub struct Placed {
+    pub plan_id: Uuid,
+    #[sqlx(flatten)]
+    pub outline: Outline,
+}
+
+/// Each plan's in their order.
+pub async fn of_plans(db: impl PgExecutor<'_>, plan_ids: &[Uuid]) -> Result<Vec<Placed>> {
+    let query = sqlx::query_as(
+        "select plan_id, id, address, kind, namespace, name, effect, digest, hides from changes
+         where plan_id = any($1) order by plan_id, position",
+    );
+    query.bind(plan_ids).fetch_all(db).await
+}
+
+/// The changes with these plans and ids, in that order.
+pub async fn changes(
+    db: impl PgExecutor<'_>,
+    repository_id: i64,
+    wanted: &[(Uuid, &str)],
+) -> Result<Vec<Option<Change>>> {
+    let (plan_ids, ids): (Vec<Uuid>, Vec<&str>) = wanted.iter().copied().unzip();
+    let query = sqlx::query_scalar::<_, Option<String>>(
+        "select (select body from changes c where (c.repository_id, c.id, c.plan_id) = ($1, wanted.id, wanted.plan_id))
+         from unnest($2, $3) with ordinality as wanted (plan_id, id, place) order by place",
+    );
+    let bodies = query.bind(repository_id).bind(plan_ids).bind(ids).fetch_all(db).await?;
+    bodies.iter().map(|body| body.as_deref().map(decode).transpose()).collect()
+}
+
+/// The findings of one object in each of these plans.
+pub async fn findings(db: impl PgExecutor<'_>, plan_ids: &[Uuid], change_id: &str) -> Result<Vec<StoredFinding>> {
+    let query = sqlx::query_as(
+        "select plan_id, body, object, hides from findings where plan_id = any($1) and change_id = $2 order by position",
+    );
+    query.bind(plan_ids).bind(change_id).fetch_all(db).await?.into_iter().map(stored_finding).collect()
+}
+
+pub(super) fn stored_finding(row: (Uuid, String, Option<String>, bool)) -> Result<StoredFinding> {
+    let (plan_id, body, object, hides) = row;
+    Ok(StoredFinding { plan_id, finding: decode(&body)?, object: object.as_deref().map(decode).transpose()?, hides })
+}
+
+/// The Reports of these plans without their changes and findings, in that order.
+pub async fn envelopes(db: impl PgExecutor<'_>, plan_ids: &[Uuid]) -> Result<Vec<Report>> {
+    let query = sqlx::query_scalar::<_, String>(
+        "select envelope from unnest($1) with ordinality as wanted (id, place) join plans using (id) order by place",
+    );
+    query.bind(plan_ids).fetch_all(db).await?.iter().map(|envelope| decode(envelope)).collect()
+}

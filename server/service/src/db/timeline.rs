@@ -1,0 +1,107 @@
+//! Pushes and plans, by time.
+
+use chrono::{DateTime, NaiveDate, Utc};
+use sqlx::PgExecutor;
+use uuid::Uuid;
+
+use super::Result;
+use super::outline::stored_finding;
+use super::plans::Plan;
+use super::reports::StoredFinding;
+
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct Push {
+    pub commit_sha: String,
+    pub pushed_at: DateTime<Utc>,
+    pub has_plans: bool,
+}
+
+/// Newest first.
+pub async fn pushes(db: impl PgExecutor<'_>, pull_id: i64) -> Result<Vec<Push>> {
+    let query = sqlx::query_as(
+        "select commit_sha, pushed_at,
+             exists (select from plans where pull_id = $1 and commit_sha = pushes.commit_sha and claimed_branch is null)
+             as has_plans
+         from pushes where pull_id = $1 order by pushed_at desc",
+    );
+    query.bind(pull_id).fetch_all(db).await
+}
+
+macro_rules! select_plans {
+    ($before:literal, $after:literal) => {
+        sqlx::query_as(concat!(
+            $before,
+            " p.id, p.repository_id, p.pull_id, p.branch, p.commit_sha, p.stack, p.uploaded_by, p.digest,
+              p.has_changes, p.errored, p.partial, p.effects, p.created_at ",
+            $after
+        ))
+    };
+}
+
+/// The latest plan of each stack at each of these commits.
+pub async fn plans_at(db: impl PgExecutor<'_>, pull_id: i64, commits: &[&str]) -> Result<Vec<Plan>> {
+    let query = select_plans!(
+        "select distinct on (commit_sha, stack)",
+        "from plans p where pull_id = $1 and commit_sha = any($2) and claimed_branch is null
+         order by commit_sha, stack, sequence desc"
+    );
+    query.bind(pull_id).bind(commits).fetch_all(db).await
+}
+
+/// Each stack's latest plan of the default branch, or else of any branch but a merge queue's.
+pub async fn latest_of_branches(
+    db: impl PgExecutor<'_>,
+    repository_id: i64,
+    default: Option<&str>,
+) -> Result<Vec<Plan>> {
+    // Skips along the index from each branch and stack to the next.
+    let query = select_plans!(
+        "with recursive latest as (
+             (select branch, stack, id from plans where repository_id = $1 and branch is not null
+              order by branch, stack, sequence desc limit 1)
+             union all
+             select next.* from latest, lateral (
+                 select branch, stack, id from plans
+                 where repository_id = $1 and branch is not null and (branch, stack) > (latest.branch, latest.stack)
+                 order by branch, stack, sequence desc limit 1) next)
+         select",
+        "from (select distinct on (stack) id from latest where branch not like 'gh-readonly-queue/%'
+               order by stack, branch is not distinct from $2 desc, id desc) chosen
+         join plans p using (id) order by stack"
+    );
+    query.bind(repository_id).bind(default).fetch_all(db).await
+}
+
+/// How many plans came on each day, in UTC.
+pub async fn plans_per_day(
+    db: impl PgExecutor<'_>,
+    repository_id: i64,
+    since: DateTime<Utc>,
+) -> Result<Vec<(NaiveDate, i64)>> {
+    let query = sqlx::query_as(
+        "select (created_at at time zone 'UTC')::date, count(*) from plans
+         where repository_id = $1 and created_at >= $2 group by 1",
+    );
+    query.bind(repository_id).bind(since).fetch_all(db).await
+}
+
+/// Each finding once for its pull request or branch and its stack, with that stack and the first day it was raised.
+pub async fn first_findings(
+    db: impl PgExecutor<'_>,
+    repository_id: i64,
+    since: DateTime<Utc>,
+) -> Result<Vec<(NaiveDate, String, StoredFinding)>> {
+    let query = sqlx::query_as::<_, (NaiveDate, String, Uuid, String, Option<String>, bool)>(
+        "select day, stack, plan_id, body, object, hides from (
+             select distinct on (p.pull_id, p.branch, p.stack, f.id)
+                 (p.created_at at time zone 'UTC')::date as day, p.stack, p.id as plan_id, f.position
+             from plans p join lateral (select id, position from findings where plan_id = p.id offset 0) f on true
+             where p.repository_id = $1 and p.created_at >= $2
+             order by p.pull_id, p.branch, p.stack, f.id, p.created_at) first
+         join lateral (select body, object, hides from findings f
+                       where (f.plan_id, f.position) = (first.plan_id, first.position) offset 0) content on true",
+    );
+    let rows = query.bind(repository_id).bind(since).fetch_all(db).await?.into_iter();
+    rows.map(|(day, stack, plan, body, object, hides)| Ok((day, stack, stored_finding((plan, body, object, hides))?)))
+        .collect()
+}

@@ -1,0 +1,99 @@
+//! Sample data: recorded plans, taken in as any upload is, and then dated back.
+
+mod story;
+
+use anyhow::Context;
+use chrono::{DateTime, TimeDelta, Utc};
+use kubeplan_engine::Config;
+use serde_json::Value;
+
+use self::story::{BRANCH_PLANS, OWNER, PULLS, Pull, Push, Recording};
+use crate::admission::{Admission, Target};
+use crate::caller::Caller;
+use crate::db::acknowledgements::{self, Person};
+use crate::db::pulls::{self, Description};
+use crate::db::{demo, reading, repositories};
+use crate::error::Result;
+use crate::names::RepositoryName;
+use crate::review::Review;
+use crate::state::State;
+use crate::{crypto, ingest};
+
+const BRANCH: &str = "main";
+
+pub async fn load(state: &State) -> Result<()> {
+    let of_pulls =
+        PULLS.iter().flat_map(|pull| pull.pushes.iter().map(move |push| (pull.repository, Some(pull), push)));
+    let mut pushes: Vec<_> =
+        of_pulls.chain(BRANCH_PLANS.iter().map(|(repository, push)| (*repository, None, push))).collect();
+    // History is ordered by arrival.
+    pushes.sort_by_key(|(_, _, push)| -push.hours_ago);
+    for (repository, pull, push) in pushes {
+        let name = RepositoryName::new(OWNER, repository)?;
+        let commit = commit(repository, pull, push);
+        let target = pull.map_or_else(|| Target::Branch(BRANCH.into()), |pull| Target::Pull(pull.number));
+        let mut admission = Admission::unchecked(name.clone(), None, target, commit.clone(), "the demo".into());
+        admission.description = pull.map(|pull| description(pull, &commit));
+        for (stack, recording) in push.plans {
+            ingest::plan(state, &admission, Config::default(), stack, vary(recording)?).await?;
+        }
+        if let Some(pull) = pull {
+            react(state, &name, pull, push).await?;
+        }
+        demo::date_back(&state.db, &commit, time(push)).await?;
+    }
+    Ok(())
+}
+
+fn commit(repository: &str, pull: Option<&Pull>, push: &Push) -> String {
+    hex::encode(&crypto::sha256(format!("{repository} {:?} {}", pull.map(|pull| pull.number), push.hours_ago))[..20])
+}
+
+fn time(push: &Push) -> DateTime<Utc> {
+    Utc::now() - TimeDelta::hours(push.hours_ago)
+}
+
+fn description(pull: &Pull, commit: &str) -> Description {
+    Description {
+        number: pull.number,
+        head_sha: commit.into(),
+        state: pull.state,
+        draft: false,
+        title: pull.title.into(),
+        author_id: None,
+        author_login: Some(pull.author.into()),
+        head_branch: Some(pull.branch.into()),
+        base_branch: BRANCH.into(),
+        created_at: pull.pushes.first().map(time),
+        asked_at: Utc::now(),
+    }
+}
+
+fn vary(recording: &Recording) -> Result<String> {
+    let json = recording.replacing.iter().fold(recording.json.to_owned(), |json, (old, new)| json.replace(old, new));
+    if recording.without.is_empty() {
+        return Ok(json);
+    }
+    let mut plan: Value = serde_json::from_str(&json).context("a recorded plan is no JSON")?;
+    if let Some(changes) = plan["resource_changes"].as_array_mut() {
+        changes.retain(|change| recording.without.iter().all(|address| change["address"] != *address));
+    }
+    Ok(plan.to_string())
+}
+
+/// The visitor has seen every push but the last, and a reviewer may have accepted the last one's dangers.
+async fn react(state: &State, name: &RepositoryName, told: &Pull, push: &Push) -> Result<()> {
+    let repository = repositories::by_name(&state.db, name).await?.context("the demo's repository is gone")?;
+    let pull =
+        pulls::by_number(&state.db, repository.id, told.number).await?.context("the demo's pull request is gone")?;
+    if told.pushes.iter().any(|later| later.hours_ago < push.hours_ago) {
+        reading::visit(&state.db, pull.id, Caller::ADMIN_READER, &pull.head_sha).await?;
+    } else if let Some((login, reason)) = told.accepted {
+        let review = Review::of_pull(&state.db, &repository, &pull, &pull.head_sha).await?;
+        let person = Person { id: None, login: login.into() };
+        for (stack, reviewed) in review.findings().filter(|(_, reviewed)| review.needs_acknowledgement(reviewed)) {
+            acknowledgements::insert(&state.db, &stack.plan, &reviewed.finding, &person, reason).await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! Pull requests across repositories, those that need attention first.
+
+use std::collections::HashMap;
+
+use anyhow::Context;
+use chrono::{DateTime, Utc};
+use kubeplan_engine::report::Verdict;
+use serde::Serialize;
+use sqlx::PgPool;
+
+use super::standing::{Attention, Standing};
+use crate::db::inbox::{self, Listed, Selection};
+use crate::db::pulls::{self, PullState};
+use crate::db::repositories::Repository;
+use crate::error::{Error, Result};
+use crate::review::Review;
+
+pub struct Filter<'a> {
+    pub state: PullState,
+    /// Words that must all be in the title, number, branch, author or repository.
+    pub text: &'a str,
+    pub author: Option<&'a str>,
+    /// These two are for open pull requests only.
+    pub verdict: Option<Verdict>,
+    pub needs_attention: bool,
+    pub offset: usize,
+    pub limit: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Entry {
+    /// `owner/name`.
+    pub repository: String,
+    pub number: i32,
+    pub title: Option<String>,
+    pub author: Option<String>,
+    pub state: PullState,
+    pub draft: bool,
+    pub commit: String,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
+    #[serde(flatten)]
+    pub standing: Standing,
+}
+
+pub struct Inbox {
+    pub entries: Vec<Entry>,
+    pub has_more: bool,
+    /// Only open pull requests are counted.
+    pub counts: Option<Counts>,
+}
+
+/// Of all that match, but for `needs_attention`.
+#[derive(Clone, Copy)]
+pub struct Counts {
+    pub open: usize,
+    pub need_attention: usize,
+}
+
+impl Entry {
+    pub fn needs_attention(&self) -> bool {
+        !self.draft && self.standing.attention <= Attention::Look
+    }
+}
+
+/// Open pull requests come by their need of attention; any other by their last update.
+pub async fn list(pool: &PgPool, repositories: &[Repository], filter: &Filter<'_>) -> Result<Inbox> {
+    let is_open = filter.state == PullState::Open;
+    if !is_open && (filter.verdict.is_some() || filter.needs_attention) {
+        return Err(Error::Malformed("only open pull requests can be filtered by verdict or need of attention".into()));
+    }
+    let by_id: HashMap<i64, &Repository> = repositories.iter().map(|repository| (repository.id, repository)).collect();
+    let selection = Selection {
+        repository_ids: &by_id.keys().copied().collect::<Vec<_>>(),
+        state: filter.state,
+        author: filter.author,
+        words: &filter.text.split_whitespace().collect::<Vec<_>>(),
+        offset: if is_open { 0 } else { filter.offset },
+        limit: (!is_open).then_some(filter.limit + 1),
+    };
+    let mut entries = Vec::new();
+    for listed in inbox::list(pool, &selection).await? {
+        entries.push(entry(pool, by_id[&listed.repository_id], listed).await?);
+    }
+
+    let counts = is_open.then(|| {
+        entries.retain(|entry| filter.verdict.is_none() || entry.standing.totals.verdict == filter.verdict);
+        let need_attention = entries.iter().filter(|entry| entry.needs_attention()).count();
+        let counts = Counts { open: entries.len(), need_attention };
+        entries.retain(|entry| !filter.needs_attention || entry.needs_attention());
+        entries.sort_by_key(|entry| (entry.draft, entry.standing.attention));
+        entries.drain(..filter.offset.min(entries.len()));
+        counts
+    });
+    let has_more = entries.len() > filter.limit;
+    entries.truncate(filter.limit);
+    Ok(Inbox { entries, has_more, counts })
+}
+
+async fn entry(pool: &PgPool, repository: &Repository, listed: Listed) -> Result<Entry> {
+    let standing = match listed.standing.as_deref().and_then(|json| serde_json::from_str(json).ok()) {
+        Some(cached) => cached,
+        None => {
+            // The stamp was read first, so what is cached under it is never older than it.
+            let pull = pulls::get(pool, listed.id).await?;
+            let standing = Standing::from(&Review::of_pull(pool, repository, &pull, &listed.head_sha).await?);
+            inbox::cache(pool, &listed, &serde_json::to_string(&standing).context("cannot encode a standing")?).await?;
+            standing
+        }
+    };
+    Ok(Entry {
+        repository: repository.full_name(),
+        number: listed.number,
+        title: listed.title,
+        author: listed.author_login,
+        state: listed.state,
+        draft: listed.draft,
+        commit: listed.head_sha,
+        created_at: listed.created_at,
+        updated_at: listed.updated_at,
+        standing,
+    })
+}

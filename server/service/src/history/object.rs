@@ -1,0 +1,49 @@
+//! Every pull request that planned to change an object, merged or not.
+
+use kubeplan_engine::report::{Change, Finding};
+use serde::Serialize;
+use sqlx::PgPool;
+use uuid::Uuid;
+
+use crate::db::objects::{self, Occurrence};
+use crate::db::outline;
+use crate::db::repositories::Repository;
+use crate::error::Result;
+use crate::review;
+
+#[derive(Debug, Serialize)]
+pub struct Entry {
+    #[serde(flatten)]
+    pub occurrence: Occurrence,
+    pub change: Change,
+    /// By the default branch's configuration.
+    pub findings: Vec<Finding>,
+}
+
+/// Newest first. An object's id is that of its change in any plan. The last entry's plan is the next `before`.
+pub async fn history(
+    pool: &PgPool,
+    repository: &Repository,
+    id: &str,
+    before: Option<Uuid>,
+    limit: usize,
+) -> Result<Vec<Entry>> {
+    let occurrences = objects::occurrences(pool, repository.id, id, before, limit).await?;
+    if occurrences.is_empty() {
+        return Ok(Vec::new());
+    }
+    let plan_ids: Vec<Uuid> = occurrences.iter().map(|occurrence| occurrence.plan_id).collect();
+    let wanted: Vec<_> = plan_ids.iter().map(|plan_id| (*plan_id, id)).collect();
+    let changes = outline::changes(pool, repository.id, &wanted).await?;
+    let mut stored = outline::findings(pool, &plan_ids, id).await?;
+    let (config, _) = review::config(pool, repository, None).await?;
+    let entry = |(occurrence, change): (Occurrence, Option<Change>)| {
+        let own = stored.extract_if(.., |stored| stored.plan_id == occurrence.plan_id);
+        let judged = own.filter_map(|stored| {
+            let severity = config.severity(&stored.finding, stored.object.as_ref(), &occurrence.stack)?;
+            Some(Finding { severity, ..stored.finding })
+        });
+        Some(Entry { findings: judged.collect(), change: change?, occurrence })
+    };
+    Ok(occurrences.into_iter().zip(changes).filter_map(entry).collect())
+}

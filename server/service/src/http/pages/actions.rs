@@ -1,0 +1,72 @@
+//! What a reviewer does on a review page.
+
+use actix_web::HttpRequest;
+use actix_web::web::{Data, Form};
+use serde::Deserialize;
+
+use super::{Page, own_path, redirect};
+use crate::acknowledge;
+use crate::caller::Role;
+use crate::db::pulls;
+use crate::db::{reading, storable};
+use crate::error::Error;
+use crate::http::access;
+use crate::review::Review;
+use crate::state::State;
+
+#[derive(Deserialize)]
+pub struct AcknowledgementForm {
+    #[serde(default)]
+    reason: String,
+    #[serde(default)]
+    withdraw: bool,
+    #[serde(default)]
+    back: String,
+}
+
+/// The path names the plan that the person has read, which may no longer be the latest.
+pub async fn acknowledge(state: Data<State>, request: HttpRequest, form: Form<AcknowledgementForm>) -> Page {
+    let (repository, plan) = access::plan(&request).await?;
+    let person = access::person(&request, &repository, Role::Write).await?;
+    let pull = pulls::get(&state.db, plan.pull_id.ok_or_else(not_of_a_pull)?).await?;
+    let review = Review::of_pull(&state.db, &repository, &pull, &pull.head_sha).await?;
+    let handle = format!("{}:{}", plan.stack, access::segment(&request, "finding"));
+    let (latest, reviewed) = acknowledge::find(&review, &handle)?;
+
+    let mut transaction = state.db.begin().await?;
+    if form.withdraw {
+        acknowledge::withdraw(&mut transaction, &pull, &review, &handle, &person).await?;
+    } else if reviewed.hides && latest.plan.id != plan.id {
+        let why = "a newer plan has come, and the hidden values of this change may differ in it; read that one first";
+        return Err(Error::Invalid(why.into()).into());
+    } else {
+        acknowledge::accept(&mut transaction, &pull, &review, &handle, &person, &form.reason).await?;
+    }
+    transaction.commit().await?;
+    Ok(redirect(own_path(&form.back)))
+}
+
+#[derive(Deserialize)]
+pub struct ViewedForm {
+    viewed: bool,
+    #[serde(default)]
+    back: String,
+}
+
+pub async fn mark_viewed(state: Data<State>, request: HttpRequest, form: Form<ViewedForm>) -> Page {
+    let (_, plan) = access::plan(&request).await?;
+    plan.pull_id.ok_or_else(not_of_a_pull)?;
+    let reader = access::reader(&request).await?.reader_id();
+    let reader = reader.ok_or_else(|| Error::Forbidden("only a person can mark an object as viewed".into()))?;
+    let change = storable(access::segment(&request, "change"));
+    if !form.viewed {
+        reading::unmark_viewed(&state.db, &plan, reader, &change).await?;
+    } else if !reading::mark_viewed(&state.db, &plan, reader, &change).await? {
+        return Err(Error::no_such("object in this plan").into());
+    }
+    Ok(redirect(own_path(&form.back)))
+}
+
+fn not_of_a_pull() -> Error {
+    Error::Invalid("this plan is of a branch, not of a pull request".into())
+}

@@ -1,0 +1,96 @@
+//! Reads a plan without storing it. The browser keeps the file, and sends it again for each filter and page.
+
+use std::collections::HashMap;
+
+use actix_web::web::{Data, Payload};
+use actix_web::{HttpMessage, HttpRequest};
+use askama::Template;
+use kubeplan_engine::report::Change;
+use kubeplan_engine::{Config, Report};
+
+use super::frame::Frame;
+use super::view::card::{Setting, anchor};
+use super::view::finding::FindingView;
+use super::view::params::Params;
+use super::view::selection::{Item, Section, Selection};
+use super::view::sheet::{Host, Sheet};
+use super::view::words;
+use super::{Page, page};
+use crate::db::outline::Outline;
+use crate::error::{Error, Result, blocking};
+use crate::history::standing::Totals;
+use crate::http::body;
+use crate::review::ReviewedFinding;
+use crate::state::State;
+
+const STACK: &str = "plan";
+
+#[derive(Template)]
+#[template(path = "try.html")]
+struct FormPage {
+    frame: Frame,
+}
+
+pub async fn form(request: HttpRequest) -> Page {
+    page(&FormPage { frame: Frame::of(&request).await? })
+}
+
+#[derive(Template)]
+#[template(path = "dropped.html")]
+struct DroppedPage {
+    frame: Frame,
+    totals: Totals,
+    sheet: Sheet,
+}
+
+pub async fn review(state: Data<State>, request: HttpRequest, payload: Payload) -> Page {
+    let frame = Frame::of(&request).await?;
+    let is_pasted = request.content_type() == "text/plain";
+    let body = body::plan(&request, payload, state.settings.max_plan_bytes).await?;
+    let shown = blocking(move || {
+        // A form without JavaScript sends its one field as `plan=TEXT`.
+        let plan = body.strip_prefix(b"plan=").filter(|_| is_pasted).unwrap_or(&body);
+        let report =
+            kubeplan_engine::review(plan, &Config::default()).map_err(|error| Error::Invalid(error.to_string()))?;
+        drop(body);
+        DroppedPage::new(frame, report)
+    });
+    page(&shown.await?)
+}
+
+impl DroppedPage {
+    fn new(frame: Frame, mut report: Report) -> Result<Self> {
+        let totals = Totals::of_report(&report, STACK);
+        let (changes, findings) = (std::mem::take(&mut report.changes), std::mem::take(&mut report.findings));
+        let unjudged = |finding| ReviewedFinding { finding, object: None, hides: false, acknowledgement: None };
+        let findings: Vec<ReviewedFinding> = findings.into_iter().map(unjudged).collect();
+        let outlines = changes.iter().map(Outline::from).collect();
+        let sections = [Section {
+            stack: STACK,
+            plan: None,
+            findings: &findings,
+            outlines,
+            envelope: report,
+            viewed: HashMap::new(),
+        }];
+
+        let selection = Selection::new(&sections, &frame.params)?;
+        let mut by_id: HashMap<String, Change> =
+            changes.into_iter().map(|change| (change.id.clone(), change)).collect();
+        let on_page: Vec<_> = selection.on_page().iter().map(|item| by_id.remove(&item.outline.id)).collect();
+        let sheet = Sheet::new(&selection, &on_page, &Unstored(&frame.params), frame.layout);
+        Ok(DroppedPage { frame, totals, sheet })
+    }
+}
+
+struct Unstored<'a>(&'a Params);
+
+impl Host for Unstored<'_> {
+    fn setting(&self, item: &Item<'_>) -> Setting {
+        Setting { whole_url: Some(self.0.with("open", &item.anchor)), ..Setting::default() }
+    }
+
+    fn finding(&self, _: &Section<'_>, reviewed: &ReviewedFinding, _: Option<&str>) -> FindingView {
+        FindingView::plain(anchor(STACK, &reviewed.finding.id), reviewed.finding.clone())
+    }
+}

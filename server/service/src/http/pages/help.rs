@@ -1,0 +1,44 @@
+//! The rule reference, and how to send plans.
+
+use actix_web::HttpRequest;
+use askama::Template;
+use kubeplan_engine::report::Effect;
+use kubeplan_engine::rules::{self, Rule};
+
+use super::frame::Frame;
+use super::view::words;
+use super::{Page, page};
+
+const EFFECTS: [(Effect, &str); 8] = [
+    (Effect::Fails, "The apply ends in an error for it, whatever Terraform plans."),
+    (Effect::Delete, "It goes."),
+    (Effect::Replace, "It is deleted and created again."),
+    (Effect::Unknown, "The plan does not hold enough to tell."),
+    (Effect::Rollout, "It is changed in place, and its pods are replaced."),
+    (Effect::Update, "It is changed in place, and no pod is replaced."),
+    (Effect::Create, "It appears."),
+    (Effect::None, "The cluster ends up as it was."),
+];
+
+#[derive(Template)]
+#[template(path = "rules.html")]
+struct RulesPage {
+    frame: Frame,
+    rules: Vec<&'static Rule>,
+}
+
+pub async fn rules(request: HttpRequest) -> Page {
+    let mut rules = rules::all().to_vec();
+    rules.sort_by_key(|rule| (rule.checklist, std::cmp::Reverse(rule.severity), rule.id));
+    page(&RulesPage { frame: Frame::of(&request).await?, rules })
+}
+
+#[derive(Template)]
+#[template(path = "help.html")]
+struct StartPage {
+    frame: Frame,
+}
+
+pub async fn start(request: HttpRequest) -> Page {
+    page(&StartPage { frame: Frame::of(&request).await? })
+}

@@ -1,0 +1,67 @@
+//! The first page: pull requests across the reader's repositories.
+
+use actix_web::HttpRequest;
+use actix_web::web::Data;
+use askama::Template;
+use kubeplan_engine::report::Verdict;
+
+use super::frame::Frame;
+use super::view::params::Pager;
+use super::view::words;
+use super::{Page, page};
+use crate::db::pulls::PullState;
+use crate::db::repositories::Repository;
+use crate::history::inbox::{self, Filter, Inbox};
+use crate::http::access;
+use crate::state::State;
+
+const PER_PAGE: usize = 30;
+const MOST_REPOSITORIES_OFFERED: usize = 200;
+const VERDICTS: [(Verdict, &str); 4] = [
+    (Verdict::Danger, "Danger"),
+    (Verdict::Warning, "Warning"),
+    (Verdict::Ok, "OK"),
+    (Verdict::NoChanges, "No changes"),
+];
+
+#[derive(Template)]
+#[template(path = "inbox.html")]
+struct InboxPage {
+    frame: Frame,
+    repositories: Vec<Repository>,
+    inbox: Inbox,
+    pager: Pager,
+}
+
+pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
+    let frame = Frame::of(&request).await?;
+    let repositories = access::repositories(&request).await?;
+    let (params, number) = (&frame.params, frame.params.page()?);
+    let pull_state = match params.text("show") {
+        "merged" => PullState::Merged,
+        "closed" => PullState::Closed,
+        _ => PullState::Open,
+    };
+    let mut verdicts = VERDICTS.iter().map(|(verdict, _)| *verdict).filter(|_| pull_state == PullState::Open);
+    let filter = Filter {
+        state: pull_state,
+        text: params.text("q"),
+        author: params.get("author"),
+        verdict: verdicts.find(|verdict| params.is("verdict", verdict.as_str())),
+        needs_attention: params.is("show", "attention"),
+        offset: (number - 1) * PER_PAGE,
+        limit: PER_PAGE,
+    };
+    let is_chosen = |repository: &&Repository| {
+        params.get("repo").is_none_or(|name| repository.full_name().eq_ignore_ascii_case(name))
+    };
+    let chosen: Vec<Repository> = repositories.iter().filter(is_chosen).cloned().collect();
+    let inbox = inbox::list(&state.db, &chosen, &filter).await?;
+    page(&InboxPage { pager: Pager::numbered(params, number, inbox.has_more), frame, repositories, inbox })
+}
+
+impl InboxPage {
+    fn is_filtered(&self) -> bool {
+        ["q", "repo", "author", "verdict"].iter().any(|key| self.frame.params.get(key).is_some())
+    }
+}

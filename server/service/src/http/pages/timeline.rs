@@ -1,0 +1,57 @@
+//! A pull request's pushes, and its acknowledgements between them.
+
+use actix_web::HttpRequest;
+use actix_web::web::Data;
+use askama::Template;
+
+use super::frame::Frame;
+use super::view::params::Pager;
+use super::view::words;
+use super::{Page, page};
+use crate::db::acknowledgement_log::{self as log, Entry};
+use crate::db::pulls::Pull;
+use crate::db::repositories::Repository;
+use crate::history::timeline::{self, Push};
+use crate::http::access;
+use crate::state::State;
+
+const PER_PAGE: usize = 25;
+const MOST_ACKNOWLEDGEMENTS: usize = 200;
+
+#[derive(Template)]
+#[template(path = "timeline.html")]
+struct TimelinePage {
+    frame: Frame,
+    repository: Repository,
+    pull: Pull,
+    /// One more than is shown, if there are more, for the last to be compared with.
+    pushes: Vec<Push>,
+    acknowledgements: Vec<Entry>,
+    pager: Pager,
+}
+
+pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
+    let (frame, (repository, pull)) = (Frame::of(&request).await?, access::pull(&request).await?);
+    let number = frame.params.page()?;
+    let pushes = timeline::pushes(&state.db, &repository, &pull, (number - 1) * PER_PAGE, PER_PAGE + 1).await?;
+    page(&TimelinePage {
+        acknowledgements: log::page(&state.db, repository.id, Some(pull.id), None, MOST_ACKNOWLEDGEMENTS).await?,
+        pager: Pager::numbered(&frame.params, number, pushes.len() > PER_PAGE),
+        frame,
+        repository,
+        pull,
+        pushes,
+    })
+}
+
+impl TimelinePage {
+    /// The next older push that has plans.
+    fn before(&self, push: &Push) -> Option<&Push> {
+        self.pushes.iter().skip_while(|other| other.commit != push.commit).skip(1).find(|older| !older.plans.is_empty())
+    }
+
+    /// Those given on one of its plans.
+    fn acknowledged_at(&self, push: &Push) -> Vec<&Entry> {
+        self.acknowledgements.iter().filter(|entry| entry.commit.as_ref() == Some(&push.commit)).collect()
+    }
+}

@@ -1,0 +1,47 @@
+//! A finding, with what the reader can do about it.
+
+use askama::Template;
+use kubeplan_engine::report::Finding;
+
+use crate::db::acknowledgements::Acknowledgement;
+
+#[derive(Template)]
+#[template(path = "parts/finding.html")]
+pub struct FindingView {
+    pub anchor: String,
+    pub finding: Finding,
+    pub acknowledgement: Option<Acknowledgement>,
+    /// It fails the check until it is acknowledged.
+    pub blocks: bool,
+    pub offer: Offer,
+}
+
+/// Whether the reader can acknowledge it.
+pub enum Offer {
+    /// Nobody can here: the plan is old, or of no open pull request.
+    Nothing,
+    /// Why this reader cannot.
+    Refusal(&'static str),
+    Form {
+        action: String,
+        /// The page to come back to.
+        back: String,
+        /// Why this reader may only withdraw.
+        refusal: Option<&'static str>,
+        /// The change has hidden values, so the acknowledgement lapses with the next plan.
+        lapses: bool,
+    },
+}
+
+impl FindingView {
+    /// For reading only.
+    pub fn plain(anchor: String, finding: Finding) -> Self {
+        FindingView { anchor, finding, acknowledgement: None, blocks: false, offer: Offer::Nothing }
+    }
+
+    /// About the size of its markup.
+    pub(super) fn bytes(&self) -> usize {
+        let Finding { message, remedy, snippet, .. } = &self.finding;
+        1500 + message.len() + remedy.len() + snippet.as_ref().map_or(0, String::len)
+    }
+}

@@ -1,0 +1,160 @@
+//! Which of a review's changes a page shows, and in what order.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use kubeplan_engine::Report;
+use kubeplan_engine::report::{Effect, Severity};
+
+use super::card::anchor_prefix;
+use super::params::Params;
+use crate::db::outline::Outline;
+use crate::db::plans::Plan;
+use crate::error::Result;
+use crate::review::ReviewedFinding;
+
+pub const CARDS_PER_PAGE: usize = 20;
+pub const FILTERS: [&str; 8] = ["q", "effect", "severity", "kind", "stack", "namespace", "rule", "unviewed"];
+
+/// What stands for no namespace in an address. No namespace can have this name.
+pub const NO_NAMESPACE: &str = "-";
+
+/// One stack's plan, without the content of its changes.
+pub struct Section<'a> {
+    pub stack: &'a str,
+    /// Absent for a plan that is not stored.
+    pub plan: Option<&'a Plan>,
+    pub findings: &'a [ReviewedFinding],
+    pub outlines: Vec<Outline>,
+    pub envelope: Report,
+    /// The ids of the changes that the reader has marked, and whether each is still as it was then.
+    pub viewed: HashMap<String, bool>,
+}
+
+#[derive(Clone)]
+pub struct Item<'a> {
+    pub section: &'a Section<'a>,
+    pub outline: &'a Outline,
+    pub anchor: String,
+    pub findings: Vec<&'a ReviewedFinding>,
+}
+
+impl Item<'_> {
+    pub fn namespace(&self) -> &str {
+        self.outline.namespace.as_deref().unwrap_or(NO_NAMESPACE)
+    }
+
+    pub fn is_viewed(&self) -> bool {
+        self.section.viewed.get(&self.outline.id) == Some(&true)
+    }
+
+    /// The worst of its findings, if that is more than a note.
+    pub fn severity(&self) -> Option<Severity> {
+        self.findings.iter().map(|reviewed| reviewed.finding.severity).max().filter(|worst| *worst > Severity::Note)
+    }
+
+    /// Sorts the worst first. Acknowledging does not move it.
+    fn rank(&self) -> Rank {
+        (Reverse(self.severity()), self.outline.effect)
+    }
+
+    fn passes(&self, params: &Params, words: &[String]) -> bool {
+        let allows = |key: &str, value: &str| params.get(key).is_none_or(|wanted| wanted == value);
+        let outline = self.outline;
+        let has_finding = || self.findings.iter().any(|reviewed| finding_passes(reviewed, params));
+        let has_words = || {
+            let messages = self.findings.iter().map(|reviewed| reviewed.finding.message.as_str());
+            let title = outline.title();
+            let text = [title.as_str(), &outline.address, self.section.stack].into_iter().chain(messages);
+            let text = text.collect::<Vec<_>>().join("\n").to_lowercase();
+            words.iter().all(|word| text.contains(word))
+        };
+        allows("effect", outline.effect.as_str())
+            && allows("kind", outline.kind.as_deref().unwrap_or_default())
+            && allows("stack", self.section.stack)
+            && allows("namespace", self.namespace())
+            && (params.get("unviewed").is_none() || !self.is_viewed())
+            && (params.get("severity").or(params.get("rule")).is_none() || has_finding())
+            && (words.is_empty() || has_words())
+    }
+}
+
+type Rank = (Reverse<Option<Severity>>, Effect);
+
+pub fn finding_passes(reviewed: &ReviewedFinding, params: &Params) -> bool {
+    params.get("severity").is_none_or(|wanted| wanted == reviewed.finding.severity.as_str())
+        && params.get("rule").is_none_or(|wanted| wanted == reviewed.finding.rule)
+}
+
+pub struct Selection<'a> {
+    pub sections: &'a [Section<'a>],
+    pub params: &'a Params,
+    /// Those that pass the filters, by stack and namespace, and at each level the worst first.
+    pub items: Vec<Item<'a>>,
+    pub page: usize,
+}
+
+impl<'a> Selection<'a> {
+    pub fn new(sections: &'a [Section<'a>], params: &'a Params) -> Result<Self> {
+        let words: Vec<String> = params.text("q").split_whitespace().map(str::to_lowercase).collect();
+        let mut items: Vec<Item> =
+            sections.iter().flat_map(items_of).filter(|item| item.passes(params, &words)).collect();
+
+        let mut worst: HashMap<(&str, Option<&str>), Rank> = HashMap::new();
+        let groups = |item: &Item<'a>| {
+            let namespace = item.outline.namespace.as_deref().unwrap_or(NO_NAMESPACE);
+            [(item.section.stack, None), (item.section.stack, Some(namespace))]
+        };
+        for item in &items {
+            for group in groups(item) {
+                worst.entry(group).and_modify(|rank| *rank = item.rank().min(*rank)).or_insert(item.rank());
+            }
+        }
+        items.sort_by_cached_key(|item| {
+            let outline = item.outline;
+            (groups(item).map(|group| (worst[&group], group)), item.rank(), &outline.name, &outline.kind)
+        });
+
+        let wanted = params.get("at").or(params.get("open"));
+        let page = match wanted.and_then(|anchor| items.iter().position(|item| item.anchor == anchor)) {
+            Some(position) => position / CARDS_PER_PAGE + 1,
+            None => params.page()?.min(items.len().div_ceil(CARDS_PER_PAGE).max(1)),
+        };
+        Ok(Selection { sections, params, items, page })
+    }
+
+    /// The positions in `items` of those on this page.
+    pub fn range(&self) -> std::ops::Range<usize> {
+        (self.page - 1) * CARDS_PER_PAGE..self.items.len().min(self.page * CARDS_PER_PAGE)
+    }
+
+    pub fn on_page(&self) -> &[Item<'a>] {
+        &self.items[self.range()]
+    }
+
+    /// A link to `fragment`, which is in the card of the item at this position.
+    pub fn link(&self, position: usize, fragment: &str) -> String {
+        match self.range().contains(&position) {
+            true => format!("#{fragment}"),
+            false => format!("{}#{fragment}", self.params.with("at", &self.items[position].anchor)),
+        }
+    }
+
+    pub fn is_filtered(&self) -> bool {
+        FILTERS.iter().any(|key| self.params.get(key).is_some())
+    }
+}
+
+fn items_of<'a>(section: &'a Section<'a>) -> impl Iterator<Item = Item<'a>> {
+    let mut findings: HashMap<&str, Vec<&ReviewedFinding>> = HashMap::new();
+    for reviewed in section.findings {
+        findings.entry(reviewed.finding.change.as_deref().unwrap_or_default()).or_default().push(reviewed);
+    }
+    let prefix = anchor_prefix(section.stack);
+    section.outlines.iter().map(move |outline| Item {
+        section,
+        outline,
+        anchor: format!("{prefix}{}", outline.id),
+        findings: findings.remove(outline.id.as_str()).unwrap_or_default(),
+    })
+}

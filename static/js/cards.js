@@ -1,0 +1,167 @@
+// An object's card: folding, links to its lines, and marking it as viewed.
+
+import { all, attempt, href, on, one } from "./dom.js";
+import { fetchPage } from "./pages.js";
+
+/**
+ * Fetches the lines that the page left out. Findings and open folds stay as they are.
+ * @param {HTMLElement} diff
+ * @returns {Promise<HTMLElement>} the diff that takes its place
+ */
+async function complete(diff) {
+  const link = one("a.fold", diff);
+  if (!link) {
+    return diff;
+  }
+  const anchor = diff.dataset.anchor ?? "";
+  const page = await fetchPage(href(link));
+  const whole = one(`.diff[data-anchor="${anchor}"]`, page) ?? one(".diff", page);
+  if (!whole) {
+    throw new Error("The rest of this diff is no longer there.");
+  }
+  for (const number of all("a.n", whole)) {
+    number.id = number.id.replace(whole.dataset.anchor ?? "", anchor);
+    number.setAttribute("href", `#${number.id}`);
+  }
+  whole.dataset.anchor = anchor;
+  const findings = all(".finding", diff);
+  all(".finding", whole).forEach((finding, at) => finding.replaceWith(findings[at] ?? ""));
+  for (const fold of all("details.fold", whole)) {
+    fold.toggleAttribute("open", one(`details.fold[open][data-start="${fold.dataset.start}"]`, diff) !== null);
+  }
+  diff.replaceWith(whole);
+  return whole;
+}
+
+/** @param {HTMLElement} card */
+export async function expand(card) {
+  setOpen(card, true);
+  for (const diff of all(".diff", card)) {
+    all("details.fold", await complete(diff)).forEach((fold) => fold.setAttribute("open", ""));
+  }
+}
+
+/**
+ * @param {Element} card
+ * @param {boolean} isOpen
+ */
+function setOpen(card, isOpen) {
+  one(".card-body", card)?.toggleAttribute("open", isOpen);
+  if (!isOpen && card.getBoundingClientRect().top < 0) {
+    card.scrollIntoView();
+  }
+}
+
+/**
+ * Opens whatever hides it, and goes there.
+ * @param {HTMLElement} element
+ */
+export function reveal(element) {
+  for (let fold = element.closest("details"); fold; fold = fold.parentElement?.closest("details") ?? null) {
+    fold.open = true;
+  }
+  element.focus({ preventScroll: true });
+  element.scrollIntoView({ block: element.matches("article, .finding, .n") ? "start" : "nearest" });
+}
+
+/** The line whose number was last clicked, which is in sight already. */
+let clickedLine = "";
+
+/** Goes to what the address names, which may be a line that is not loaded. */
+async function followFragment() {
+  const id = location.hash.slice(1);
+  const diff = all(".diff").find((candidate) => id.startsWith(`${candidate.dataset.anchor}-`));
+  if (diff && !document.getElementById(id)) {
+    await complete(diff);
+    // Makes it the page's target.
+    location.replace(location.hash);
+  }
+  const target = document.getElementById(id);
+  if (target && id !== clickedLine) {
+    reveal(target);
+  }
+}
+
+on("click", "a.fold", async (link, event) => {
+  event.preventDefault();
+  const diff = /** @type {HTMLElement} */ (link.closest(".diff"));
+  one(`details.fold[data-start="${link.dataset.start}"]`, await complete(diff))?.setAttribute("open", "");
+});
+
+// The address then leads to the line from anywhere, whichever page its object is on.
+on("click", "a.n", (number, event) => {
+  event.preventDefault();
+  const { scrollX, scrollY } = window;
+  clickedLine = number.id;
+  location.replace(`#${number.id}`);
+  scrollTo(scrollX, scrollY);
+  const url = new URL(location.href);
+  const card = number.closest("#cards > .card");
+  if (card) {
+    url.searchParams.set("at", card.id);
+  }
+  history.replaceState(null, "", url);
+});
+
+on("click", ".collapse", (button) => {
+  setOpen(/** @type {Element} */ (button.closest(".card")), button.ariaExpanded !== "true");
+});
+
+document.addEventListener(
+  "toggle",
+  ({ target }) => {
+    if (target instanceof HTMLDetailsElement && target.matches(".card-body")) {
+      target.parentElement?.querySelector(".collapse")?.setAttribute("aria-expanded", String(target.open));
+    }
+  },
+  { capture: true },
+);
+
+on("submit", "form[data-viewed]", async (form, event) => {
+  event.preventDefault();
+  const [button, card] = [one("button", form), form.closest(".card")];
+  if (!button || !card) {
+    return;
+  }
+  const isViewed = button.ariaPressed !== "true";
+  const body = new URLSearchParams({ viewed: String(isViewed) });
+  const response = await fetch(form.getAttribute("action") ?? "", { method: "POST", body, redirect: "manual" });
+  if (response.type !== "opaqueredirect") {
+    throw new Error("That could not be saved. Reload the page.");
+  }
+  if (button.ariaPressed === String(isViewed)) {
+    return;
+  }
+  button.ariaPressed = String(isViewed);
+  setOpen(card, !isViewed);
+  one("header .badge.solid", card)?.remove();
+  one(`.tree a[href$="#${card.id}"]`)?.classList.toggle("seen", isViewed);
+  const count = one("#viewed-count");
+  count?.replaceChildren(String(Number(count.textContent) + (isViewed ? 1 : -1)));
+});
+
+// The tree follows the card at the top of the window.
+const atTop = new IntersectionObserver(
+  (entries) => {
+    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+      one(".tree [aria-current]")?.removeAttribute("aria-current");
+      one(`.tree a[href$="#${target.id}"]`)?.setAttribute("aria-current", "location");
+    }
+  },
+  { rootMargin: "-40px 0px -85% 0px" },
+);
+
+function watchCards() {
+  atTop.disconnect();
+  all("#cards > .card").forEach((card) => atTop.observe(card));
+}
+
+function arrive() {
+  watchCards();
+  void attempt(followFragment);
+}
+
+addEventListener("hashchange", () => void attempt(followFragment));
+document.addEventListener("shown", arrive);
+document.addEventListener("extended", watchCards);
+arrive();
