@@ -5,6 +5,7 @@ create table configs (
     repository_id bigint not null references repositories on delete cascade,
     branch text not null,
     content bytea, -- null where the branch has no such file
+    usable_content bytea, -- the last that had no mistake
     fetched_at timestamptz not null,
     primary key (repository_id, branch)
 );

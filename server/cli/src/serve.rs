@@ -48,7 +48,11 @@ async fn serve(settings: Settings) -> Result<()> {
     if let Some(file) = server.admin_token_file() {
         println!("The admin token is in {}", file.display());
     }
-    println!("Sign in (this link works once): {}", server.sign_in_link().await?);
+    // Where the token was given, the output is likely a log that others read.
+    match server.admin_token_file().is_some() || io::stdout().is_terminal() {
+        true => println!("Sign in (this link works once): {}", server.sign_in_link().await?),
+        false => println!("Sign in at {}", server.public_url()),
+    }
     tokio::select! {
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}

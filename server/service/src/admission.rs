@@ -6,15 +6,14 @@ use chrono::Utc;
 use kubeplan_engine::Config;
 
 use crate::caller::Caller;
-use crate::db;
 use crate::db::pulls::{self, Pull};
 use crate::db::repositories::{self, Repository};
 use crate::error::{Error, Result};
 use crate::github::{self, RepositoryApi};
-use crate::mirror::{self, CONFIG_PATH};
 use crate::names::{self, RepositoryName};
 use crate::oidc::Claims;
 use crate::state::State;
+use crate::{db, mirror};
 
 /// GitHub lists no more of a pull request's commits.
 const MOST_COMMITS_LISTED: usize = 250;
@@ -186,19 +185,10 @@ impl Admission {
             Some(api) => mirror::config(state, &api, repository, branch, true).await?,
             None => Ok(()),
         };
-        let content = match (db::configs::get(&state.db, repository.id, branch).await?, fetched) {
-            (Some(cached), _) => cached.content,
-            (None, Ok(())) => None,
-            (None, Err(source)) => {
-                return Err(Error::NeverFetched { needed: "the repository's configuration", source });
-            }
-        };
-        mirror::parse_config(content.as_deref()).map_err(|why| {
-            Error::Invalid(format!(
-                "{CONFIG_PATH} on {branch} cannot be used, and may name values to hide: {why}. \
-                 Mend it in a pull request that changes nothing else."
-            ))
-        })
+        match (db::configs::get(&state.db, repository.id, branch).await?, fetched) {
+            (None, Err(source)) => Err(Error::NeverFetched { needed: "the repository's configuration", source }),
+            (cached, _) => Ok(mirror::config_in_force(cached.as_ref()).0),
+        }
     }
 }
 

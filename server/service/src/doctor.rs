@@ -97,26 +97,30 @@ async fn database(settings: &Settings, notes: &mut Notes) -> Option<PgPool> {
 }
 
 async fn credentials(settings: &Settings, pool: Option<&PgPool>, notes: &mut Notes) -> Option<Credentials> {
-    if settings.credentials.is_some() {
-        return settings.credentials.clone();
-    }
     let vault = settings.existing_secret_key().as_ref().map(Vault::new);
-    match state::stored_credentials(pool?, vault.as_ref()).await {
-        Ok(Some(credentials)) => {
-            notes.add("Secret key", Health::Good, "opens the App's stored credentials");
-            return Some(credentials);
+    let stored = match pool.filter(|_| settings.credentials.is_none()) {
+        Some(pool) => state::stored_credentials(pool, vault.as_ref()).await,
+        None => Ok(None),
+    };
+    let (health, said) = match (&stored, &vault) {
+        (Err(error), _) => (Health::Broken, error.to_string()),
+        (Ok(Some(_)), _) => (Health::Good, "opens the App's stored credentials".into()),
+        (Ok(None), Some(_)) => (Health::Good, "is set".into()),
+        (Ok(None), None) if settings.database_url.is_none() => (Health::Good, "is made at first start".into()),
+        (Ok(None), None) => {
+            (Health::Lacking, "set KUBEPLAN_SECRET_KEY (`openssl rand -hex 32`): /setup and signing in need it".into())
         }
-        Ok(None) if vault.is_none() => {
-            notes.add("Secret key", Health::Lacking, "set KUBEPLAN_SECRET_KEY (`openssl rand -hex 32`) to use /setup");
-        }
-        Ok(None) => notes.add("Secret key", Health::Good, "is set"),
-        Err(error) => {
-            notes.add("Secret key", Health::Broken, error.to_string());
-            return None;
-        }
+    };
+    notes.add("Secret key", health, said);
+    let credentials = settings.credentials.clone().or(stored.ok()?);
+    if credentials.is_none() && pool.is_some() {
+        notes.add(
+            "GitHub App",
+            Health::Lacking,
+            "there is none, so no comment or check is posted; register one at /setup",
+        );
     }
-    notes.add("GitHub App", Health::Lacking, "there is none, so no comment or check is posted; register one at /setup");
-    None
+    credentials
 }
 
 /// Whether only this machine can reach the address.

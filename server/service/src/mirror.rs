@@ -100,9 +100,13 @@ pub async fn config(
         Ok(content) => content,
         Err(error) => return Ok(Err(error)),
     };
-    let has_changed = cached.is_some_and(|cached| cached.content != content);
+    let has_changed = cached.as_ref().is_some_and(|cached| cached.content != content);
+    let usable_content = match parse_config(content.as_deref()) {
+        Ok(_) => content.clone(),
+        Err(_) => cached.and_then(|cached| cached.usable_content),
+    };
     let mut transaction = state.db.begin().await?;
-    db::configs::set(&mut *transaction, repository.id, branch, &Cached { content, fetched_at }).await?;
+    db::configs::set(&mut *transaction, repository.id, branch, &Cached { content, usable_content, fetched_at }).await?;
     if has_changed {
         let job = Job::Repository { id: repository.id, closed_too: false };
         jobs::enqueue(&mut *transaction, job).await?;
@@ -113,7 +117,18 @@ pub async fn config(
 
 /// The error is a sentence that names the line.
 pub fn parse_config(content: Option<&[u8]>) -> Result<Config, String> {
-    let Some(content) = content else { return Ok(Config::default()) };
-    let text = str::from_utf8(content).map_err(|_| "it is not UTF-8".to_owned())?;
-    Config::parse(text).map_err(|error| error.to_string())
+    Config::parse(&String::from_utf8_lossy(content.unwrap_or_default())).map_err(|error| error.to_string())
+}
+
+/// With a mistake in it, the defaults and the mistake. What it hides, and what it hid when it last worked, stays hidden.
+pub fn config_in_force(cached: Option<&Cached>) -> (Config, Option<String>) {
+    let Some(cached) = cached else { return (Config::default(), None) };
+    match parse_config(cached.content.as_deref()) {
+        Ok(config) => (config, None),
+        Err(mistake) => {
+            let versions = cached.content.iter().chain(&cached.usable_content);
+            let texts: Vec<_> = versions.map(|content| String::from_utf8_lossy(content)).collect();
+            (Config::defaults_hiding_as(texts.iter().map(AsRef::as_ref)), Some(mistake))
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! `.github/kubeplan.yml`: how a team tunes its reviews.
 
+mod fallback;
 mod github;
 mod pattern;
 

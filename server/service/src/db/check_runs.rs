@@ -44,9 +44,11 @@ pub async fn set(db: impl PgExecutor<'_>, key: &Key<'_>, written: &Written) -> R
     .map(drop)
 }
 
-pub async fn ask_for_rerun(db: impl PgExecutor<'_>, key: &Key<'_>) -> Result<()> {
+/// Makes the next sync ask GitHub about the run, and with `rerun` post a new one.
+pub async fn doubt(db: impl PgExecutor<'_>, key: &Key<'_>, rerun: bool) -> Result<()> {
     let query = sqlx::query(
-        "update check_runs set rerun = true, digest = null where repository_id = $1 and commit_sha = $2 and subject = $3",
+        "update check_runs set rerun = rerun or $4, digest = null
+         where repository_id = $1 and commit_sha = $2 and subject = $3",
     );
-    query.bind(key.repository_id).bind(key.commit).bind(key.subject).execute(db).await.map(drop)
+    query.bind(key.repository_id).bind(key.commit).bind(key.subject).bind(rerun).execute(db).await.map(drop)
 }

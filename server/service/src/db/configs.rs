@@ -9,20 +9,23 @@ use super::Result;
 pub struct Cached {
     /// Absent where the branch has no such file.
     pub content: Option<Vec<u8>>,
+    /// The last content that had no mistake.
+    pub usable_content: Option<Vec<u8>>,
     pub fetched_at: DateTime<Utc>,
 }
 
 pub async fn get(db: impl PgExecutor<'_>, repository_id: i64, branch: &str) -> Result<Option<Cached>> {
-    let query = sqlx::query_as("select content, fetched_at from configs where repository_id = $1 and branch = $2");
+    let query = sqlx::query_as("select * from configs where repository_id = $1 and branch = $2");
     query.bind(repository_id).bind(branch).fetch_optional(db).await
 }
 
 pub async fn set(db: impl PgExecutor<'_>, repository_id: i64, branch: &str, fetched: &Cached) -> Result<()> {
     let query = sqlx::query(
-        "insert into configs values ($1, $2, $3, $4)
-         on conflict (repository_id, branch) do update set content = $3, fetched_at = $4 where configs.fetched_at < $4",
+        "insert into configs values ($1, $2, $3, $4, $5) on conflict (repository_id, branch)
+         do update set content = $3, usable_content = $4, fetched_at = $5 where configs.fetched_at < $5",
     );
-    query.bind(repository_id).bind(branch).bind(&fetched.content).bind(fetched.fetched_at).execute(db).await.map(drop)
+    let query = query.bind(repository_id).bind(branch).bind(&fetched.content).bind(&fetched.usable_content);
+    query.bind(fetched.fetched_at).execute(db).await.map(drop)
 }
 
 /// Makes the next reader ask GitHub. Returns whether anything was cached.

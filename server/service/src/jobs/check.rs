@@ -15,6 +15,7 @@ use crate::state::State;
 const HOW_TO_END_THE_WAIT: &str = "If no plan will come, have CI say so (`PUT …/commits/SHA/stacks`), or name this \
     repository's stacks and their paths in `.github/kubeplan.yml`.";
 
+/// Returns whether anything was written.
 pub(super) async fn publish(
     state: &State,
     api: &RepositoryApi,
@@ -22,12 +23,12 @@ pub(super) async fn publish(
     review: &Review,
     key: &Key<'_>,
     url: String,
-) -> Result<()> {
+) -> Result<bool> {
     let request = request(state, repository, review, url).await?;
     let digest = sha256(request.body().to_string());
     let stored = check_runs::get(&state.db, key).await?;
     let mut current = match stored {
-        Some(stored) if stored.digest.as_ref() == Some(&digest) => return Ok(()),
+        Some(stored) if stored.digest.as_ref() == Some(&digest) => return Ok(false),
         Some(stored) if stored.digest.is_none() => rediscover(api, key, stored).await?,
         stored => stored.unwrap_or_default(),
     };
@@ -42,7 +43,8 @@ pub(super) async fn publish(
     };
     let conclusion = request.conclusion.map(str::to_owned);
     let written = Written { github_id: Some(id), conclusion, digest: Some(digest), rerun: false };
-    Ok(check_runs::set(&state.db, key, &written).await?)
+    check_runs::set(&state.db, key, &written).await?;
+    Ok(true)
 }
 
 /// Asks GitHub how the last write went.

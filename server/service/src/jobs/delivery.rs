@@ -92,8 +92,8 @@ async fn rerun(state: &State, repository: &Repository, commit: &str) -> Result<(
         }
         let mut transaction = state.db.begin().await?;
         db::lock(&mut *transaction, &job.key()).await?;
-        check_runs::ask_for_rerun(&mut *transaction, &Key { repository_id: repository.id, commit, subject: &subject })
-            .await?;
+        let key = Key { repository_id: repository.id, commit, subject: &subject };
+        check_runs::doubt(&mut *transaction, &key, true).await?;
         enqueue(&mut *transaction, job).await?;
         transaction.commit().await?;
     }

@@ -27,5 +27,5 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<()> {
         None => state.repository_url(&repository),
     };
     let key = Key { repository_id: repository.id, commit: &group.head_sha, subject: SUBJECT };
-    check::publish(state, &api, &repository, &review, &key, url).await
+    check::publish(state, &api, &repository, &review, &key, url).await.map(drop)
 }

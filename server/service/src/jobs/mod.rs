@@ -29,6 +29,10 @@ pub enum Job {
     Pull {
         id: i64,
     },
+    /// A write to it timed out a while ago, and may have landed since.
+    Recheck {
+        pull_id: i64,
+    },
     MergeGroup {
         id: i64,
     },
@@ -63,6 +67,7 @@ impl Job {
     fn key(&self) -> String {
         match self {
             Job::Pull { id } => format!("pull:{id}"),
+            Job::Recheck { pull_id } => format!("recheck:{pull_id}"),
             Job::MergeGroup { id } => format!("merge-group:{id}"),
             Job::Repository { id, closed_too } => format!("repository:{id}:{closed_too}"),
             Job::Config { repository_id, branch } => format!("config:{repository_id}:{branch}"),
@@ -76,6 +81,7 @@ impl Job {
         match self {
             Job::Pull { id } => return pull::sync(state, *id).await,
             Job::Upkeep => return upkeep::run(state).await,
+            Job::Recheck { pull_id } => pull::recheck(state, *pull_id).await?,
             Job::MergeGroup { id } => merge_group::sync(state, *id).await?,
             Job::Repository { id, closed_too } => installation::sync_repository(state, *id, *closed_too).await?,
             Job::Config { repository_id, branch } => installation::sync_config(state, *repository_id, branch).await?,

@@ -46,12 +46,7 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<Then> {
     }
 
     // A locked conversation must not cost the check, nor the other way round.
-    let mut checked = Ok(());
-    if pull.state == PullState::Open || review.outcome().conclusion != Conclusion::Waiting {
-        let key = check_runs::Key { repository_id: repository.id, commit: &pull.head_sha, subject: &subject(&pull) };
-        checked =
-            check::publish(state, &api, &repository, &review, &key, state.pull_url(&repository, pull.number)).await;
-    }
+    let checked = publish_check(state, &api, &repository, &pull, &review).await;
     let commented = comment::publish(state, &api, &repository, &pull, &review).await;
     match (checked, commented) {
         (Err(Error::GitHub(refusal)), Err(other)) if refusal.is_permanent() => return Err(other),
@@ -59,6 +54,47 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<Then> {
     }
     pulls::set_sync_error(&state.db, id, None).await?;
     Ok(Then::Rest)
+}
+
+/// A check belongs to a commit, so where several pull requests have one head, each posts the worst of their reviews.
+async fn publish_check(
+    state: &State,
+    api: &RepositoryApi,
+    repository: &Repository,
+    pull: &Pull,
+    review: &Review,
+) -> Result<()> {
+    let mut twins = Vec::new();
+    for other in pulls::open_at(&state.db, repository.id, &pull.head_sha).await? {
+        if other.id != pull.id {
+            twins.push((Review::of_pull(&state.db, repository, &other, &pull.head_sha).await?, other));
+        }
+    }
+    let is_open = pull.state == PullState::Open;
+    let reviews = twins.iter().map(|(review, twin)| (review, twin)).chain(is_open.then_some((review, pull)));
+    let (worst, of) = reviews.max_by_key(|(review, _)| review.outcome().conclusion).unwrap_or((review, pull));
+    if !is_open && twins.is_empty() && review.outcome().conclusion == Conclusion::Waiting {
+        return Ok(());
+    }
+    let key = check_runs::Key { repository_id: repository.id, commit: &pull.head_sha, subject: &subject(pull) };
+    if check::publish(state, api, repository, worst, &key, state.pull_url(repository, of.number)).await? {
+        for (_, twin) in &twins {
+            enqueue(&state.db, Job::Pull { id: twin.id }).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Has the next sync read the comment and the check from GitHub, instead of trusting what it last wrote.
+pub(super) async fn recheck(state: &State, id: i64) -> Result<()> {
+    let (pull, job) = (pulls::get(&state.db, id).await?, Job::Pull { id });
+    let key = check_runs::Key { repository_id: pull.repository_id, commit: &pull.head_sha, subject: &subject(&pull) };
+    let mut transaction = state.db.begin().await?;
+    db::lock(&mut *transaction, &job.key()).await?;
+    db::comments::forget(&mut *transaction, id).await?;
+    check_runs::doubt(&mut *transaction, &key, false).await?;
+    enqueue(&mut *transaction, job).await?;
+    Ok(transaction.commit().await?)
 }
 
 pub(super) fn subject(pull: &Pull) -> String {
@@ -99,7 +135,6 @@ async fn files(api: &RepositoryApi, pull: &Pull) -> Result<PullFiles> {
     let complete = listed.len() < MOST_FILES_LISTED;
     let paths: Vec<String> =
         listed.into_iter().flat_map(|file| [Some(file.filename), file.previous_filename]).flatten().collect();
-    // Once merged, a broken configuration would stop every upload.
     let config_error = match paths.iter().any(|path| path == CONFIG_PATH) {
         true => mirror::parse_config(api.file(CONFIG_PATH, &pull.head_sha).await?.as_deref()).err(),
         false => None,

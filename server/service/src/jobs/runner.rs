@@ -22,6 +22,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const MOST_FAILURES: u32 = 300;
 /// A blip is not worth showing on a page.
 const QUIET_FAILURES: u32 = 3;
+/// By then GitHub has either made a write that timed out, or dropped it.
+const TIMEOUTS_TO_RECHECK: u32 = 3;
 const WHEN_BUSY: Duration = Duration::from_millis(100);
 /// New jobs wake a worker at once; those that wait for a time are found this often.
 const POLL: Duration = Duration::from_millis(500);
@@ -85,6 +87,10 @@ impl Attempt {
         };
         tracing::warn!(job = self.job.key(), failures, will_retry = retry_at.is_some(), %error, "a job failed");
 
+        if let (Job::Pull { id }, Error::GitHub(github::Error::TimedOut)) = (&self.job, error) {
+            let time = Utc::now() + state.settings.timing.call_timeout * TIMEOUTS_TO_RECHECK;
+            Attempt::first(Job::Recheck { pull_id: *id }).queue(&state.db, Some(time)).await?;
+        }
         let is_long = retry_at.is_some_and(|time| time > Utc::now() + Duration::from_secs(30));
         if let Job::Pull { id } = self.job
             && (retry_at.is_none() || is_long || failures > QUIET_FAILURES)

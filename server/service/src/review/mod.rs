@@ -7,7 +7,7 @@ mod summary;
 
 use std::collections::{BTreeSet, HashMap};
 
-use kubeplan_engine::report::{Finding, ObjectName, Severity, Verdict};
+use kubeplan_engine::report::{Finding, ObjectName, Severity, Verdict, code};
 use kubeplan_engine::{Config, Report};
 use sqlx::PgPool;
 use uuid::Uuid;
@@ -41,6 +41,8 @@ pub struct Review {
     pub is_informed: bool,
     /// What is wrong with the configuration, as prose.
     pub config_problem: Option<String>,
+    /// Once merged, it would drop all that the team has configured.
+    pub proposes_broken_config: bool,
 }
 
 pub struct StackReview {
@@ -61,9 +63,7 @@ pub struct ReviewedFinding {
 /// The cached configuration of a branch, or of the default branch; the defaults, and why, where it is broken.
 pub async fn config(pool: &PgPool, repository: &Repository, branch: Option<&str>) -> Result<(Config, Option<String>)> {
     let Some(branch) = branch.or(repository.default_branch.as_deref()) else { return Ok((Config::default(), None)) };
-    let content = db::configs::get(pool, repository.id, branch).await?.and_then(|cached| cached.content);
-    Ok(mirror::parse_config(content.as_deref())
-        .map_or_else(|why| (Config::default(), Some(why)), |config| (config, None)))
+    Ok(mirror::config_in_force(db::configs::get(pool, repository.id, branch).await?.as_ref()))
 }
 
 /// A plan's whole Report, with the team's severities and ignores applied.
@@ -148,7 +148,6 @@ impl Review {
         let earlier = plans::before(pool, pull.id, commit).await?;
         let files = db::pull_files::get(pool, pull, commit).await?;
         let is_only_config = files.as_ref().is_some_and(|files| files.paths == [CONFIG_PATH]);
-        let is_repair = base_error.is_some() && is_only_config;
         let paths = files.as_ref().filter(|files| files.complete).map(|files| files.paths.as_slice());
         // An App that is installed on a whole organisation also hears of repositories that have no Terraform.
         let is_bystander = paths.is_some_and(|paths| !paths.iter().any(|path| names::is_terraform_file(path)))
@@ -157,7 +156,7 @@ impl Review {
         let is_configured = configured.is_some();
         let expected: Vec<String> = if let Some(configured) = configured {
             configured
-        } else if announced.is_empty() && !is_repair {
+        } else if announced.is_empty() {
             // With nothing else to go by, CI is taken to plan what it planned for the last push.
             let of_last_push = earlier.iter().filter(|plan| plan.commit_sha == earlier[0].commit_sha);
             of_last_push.map(|plan| plan.stack.clone()).collect()
@@ -167,10 +166,14 @@ impl Review {
 
         let mut review = Review::new(commit, config, stacks, expected, announced);
         review.earlier = earlier;
-        review.is_informed |= is_configured || is_repair || is_bystander;
-        review.config_problem = match files.and_then(|files| files.config_error) {
-            Some(why) => Some(config_problem("in this pull request", &why)),
-            None => base_error.filter(|_| !is_repair).map(|why| config_problem("on the base branch", &why)),
+        review.is_informed |= is_configured || is_only_config || is_bystander;
+        let proposed_error = files.and_then(|files| files.config_error);
+        review.proposes_broken_config = proposed_error.is_some();
+        review.config_problem = match proposed_error {
+            Some(why) => Some(format!("`{CONFIG_PATH}` in this pull request has a mistake: {}.", code(why))),
+            None => base_error.map(|why| {
+                format!("`{CONFIG_PATH}` on the base branch has a mistake, so the defaults apply: {}.", code(why))
+            }),
         };
         Ok(review)
     }
@@ -237,6 +240,7 @@ impl Review {
             failed: failed.into_iter().collect(),
             is_informed,
             config_problem: None,
+            proposes_broken_config: false,
         }
     }
 
@@ -248,8 +252,4 @@ impl Review {
     pub fn findings(&self) -> impl Iterator<Item = (&StackReview, &ReviewedFinding)> {
         self.stacks.iter().flat_map(|stack| stack.findings.iter().map(move |finding| (stack, finding)))
     }
-}
-
-fn config_problem(place: &str, why: &str) -> String {
-    format!("`{CONFIG_PATH}` {place} cannot be used: {}", kubeplan_engine::report::code(why))
 }

@@ -2,10 +2,11 @@
 
 use super::{Review, ReviewedFinding};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Best first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Conclusion {
-    Waiting,
     Success,
+    Waiting,
     Failure,
 }
 
@@ -31,8 +32,8 @@ impl Review {
             + self.stacks.iter().filter(|stack| stack.plan.errored && !self.failed.contains(&stack.plan.stack)).count();
         let changed = self.stacks.iter().filter(|stack| stack.plan.has_changes).count();
 
-        let (conclusion, title) = if self.config_problem.is_some() {
-            (Conclusion::Failure, "The kubeplan configuration cannot be used".into())
+        let (conclusion, title) = if self.proposes_broken_config {
+            (Conclusion::Failure, "The proposed kubeplan.yml has a mistake".into())
         } else if unplanned > 0 {
             (Conclusion::Failure, format!("{} failed to plan", counted(unplanned, "stack")))
         } else if !open.is_empty() {

@@ -86,6 +86,17 @@ impl Pull {
         commit
     }
 
+    /// Another pull request from the same branch.
+    pub fn open_twin(&self, base: &str) -> Pull {
+        let twin = self.repository.with(|stored| {
+            let number = stored.next_number();
+            stored.pulls.insert(number, StoredPull { number, base: base.into(), ..stored.pulls[&self.number].clone() });
+            Pull { number, ..self.clone() }
+        });
+        twin.emit("opened");
+        twin
+    }
+
     pub fn set_title(&self, title: &str) {
         self.change("edited", |pull| pull.title = title.to_owned());
     }

@@ -110,7 +110,7 @@ impl Repository {
 
     fn open(&self, author: &str, files: &[&str], is_from_fork: bool) -> Pull {
         let number = self.with(|stored| {
-            let number = i32::try_from(stored.pulls.len()).unwrap() + 1;
+            let number = stored.next_number();
             let pull = StoredPull {
                 number,
                 title: format!("Change {number}"),

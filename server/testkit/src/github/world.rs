@@ -122,6 +122,10 @@ impl StoredRepository {
         self.full_name.split_once('/').unwrap().0
     }
 
+    pub fn next_number(&self) -> i32 {
+        self.pulls.keys().last().unwrap_or(&0) + 1
+    }
+
     pub fn new_commit(&mut self) -> String {
         let sha = format!("{:032x}{:08x}", fastrand::u128(..), fastrand::u32(..));
         self.commits.insert(sha.clone());

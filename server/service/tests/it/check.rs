@@ -1,0 +1,147 @@
+//! The check run.
+
+use kubeplan_testkit::scenario;
+use serde_json::json;
+
+use crate::story::{DANGEROUS, REPOSITORY, ROUTINE, Story, UNCHANGED, assert_has};
+
+const STACKS: &str = "
+stacks:
+  - {name: prod, paths: [prod, modules]}
+  - {name: eu, paths: [eu, modules]}
+  - {name: us, paths: [us, modules]}
+  - {name: dev, paths: [dev, modules]}
+  - {name: test, paths: [test, modules]}
+";
+
+impl Story {
+    async fn announce(&self, stacks: serde_json::Value) {
+        self.server.announce(REPOSITORY, &self.pull.head(), stacks).await.expect(200);
+    }
+}
+
+#[tokio::test]
+async fn it_follows_the_plans_of_the_head() {
+    let story = Story::new().await;
+    assert_eq!(story.check().await, "in_progress");
+    for (name, state) in
+        [(DANGEROUS, "failure"), (ROUTINE, "success"), ("errored-plan", "failure"), (UNCHANGED, "success")]
+    {
+        story.plan("prod", name).await;
+        assert_eq!(story.check().await, state, "{name}");
+    }
+    let run = story.pull.check();
+    assert_eq!((&*run.name, run.details_url), ("kubeplan", format!("{}/repos/acme/infra/pulls/1", story.server.url)));
+}
+
+#[tokio::test]
+async fn it_is_never_green_before_the_last_of_five_stacks() {
+    let story = Story::with_config(STACKS).await;
+    let head = story.pull.push_files(&["modules/app/main.tf"]);
+    for stack in ["prod", "eu", "us", "dev"] {
+        story.plan(stack, ROUTINE).await;
+    }
+    assert!(story.repository.checks_on(&head).iter().all(|run| run.conclusion.is_none()));
+    assert_eq!(story.pull.check().title, "Waiting for 1 of 5 stacks");
+    story.plan("test", UNCHANGED).await;
+    assert_eq!(story.check().await, "success");
+}
+
+#[tokio::test]
+async fn it_passes_at_once_where_no_stack_is_concerned() {
+    let story = Story::with_config(STACKS).await;
+    story.pull.push_files(&["README.md", "production.txt"]);
+    assert_eq!(story.check().await, "success");
+    assert!(story.pull.comments().is_empty());
+}
+
+#[tokio::test]
+async fn every_file_counts_be_it_renamed_on_a_later_page_or_past_what_github_lists() {
+    let story = Story::with_config(STACKS).await;
+    let pages: Vec<String> = (0..3001).map(|at| format!("docs/{at}.md")).collect();
+    let pages: Vec<&str> = pages.iter().map(String::as_str).collect();
+    let cases = [
+        (vec!["eu/main.tf -> attic/main.tf"], "Waiting for 1 of 1 stack"),
+        ([&pages[..150], &["us/main.tf", "eu/main.tf"]].concat(), "Waiting for 2 of 2 stacks"),
+        (pages.clone(), "Waiting for 5 of 5 stacks"),
+    ];
+    for (files, title) in cases {
+        story.pull.push_files(&files);
+        story.server.settle().await;
+        assert_eq!(story.pull.check().title, title);
+    }
+}
+
+#[tokio::test]
+async fn it_does_not_hang_in_a_repository_without_terraform() {
+    let story = Story::new().await;
+    let elsewhere = story.github.add_repository("acme/website").open_pull("alice", &["index.html"]);
+    story.server.settle().await;
+    assert_eq!(elsewhere.check().state(), "success");
+}
+
+#[tokio::test]
+async fn ci_can_add_stacks_and_report_one_that_failed() {
+    let story = Story::with_config(STACKS).await;
+    story.announce(json!({"expected": ["preview"]})).await;
+    story.plan("prod", ROUTINE).await;
+    assert_eq!(story.check().await, "in_progress");
+
+    story.announce(json!({"failed": ["preview"]})).await;
+    assert_eq!(story.check().await, "failure");
+    assert_has(&story.pull.bot_comment(), &["1 stack failed to plan", "`preview`"]);
+    story.plan("preview", UNCHANGED).await;
+    assert_eq!(story.check().await, "success");
+}
+
+#[tokio::test]
+async fn ci_can_say_that_there_are_no_stacks_only_where_none_is_configured() {
+    for (story, state) in [(Story::new().await, "success"), (Story::with_config(STACKS).await, "in_progress")] {
+        story.announce(json!({"expected": []})).await;
+        assert_eq!(story.check().await, state);
+    }
+}
+
+#[tokio::test]
+async fn what_fails_it_is_configurable_but_an_errored_plan_always_does() {
+    let story = Story::with_config("check: {fail_on: never}").await;
+    story.plan("prod", DANGEROUS).await;
+    assert_eq!(story.check().await, "success");
+
+    let as_warnings = "rules: {immutable-selector: warning, forced-replacement: warning}";
+    for (check, state) in [("{fail_on: warning}", "failure"), ("{fail_on: danger}", "success")] {
+        story.repository.set_config(format!("check: {check}\n{as_warnings}"));
+        assert_eq!(story.check().await, state);
+    }
+    story.repository.set_config("check: {fail_on: never}");
+    story.plan("dev", "errored-plan").await;
+    assert_eq!(story.check().await, "failure");
+}
+
+#[tokio::test]
+async fn rerun_reads_everything_afresh_and_posts_a_new_run() {
+    let story = Story::new().await;
+    story.plan("prod", DANGEROUS).await;
+    let first = story.pull.check();
+    story.pull.rerun_check();
+    assert_eq!(story.check().await, "failure");
+    assert!(story.pull.check().id > first.id);
+
+    story.github.hold_webhooks();
+    story.repository.set_config("check: {fail_on: never}");
+    story.github.release_webhooks(Vec::clear);
+    story.pull.rerun_check();
+    assert_eq!(story.check().await, "success");
+}
+
+#[tokio::test]
+async fn a_second_pull_request_with_the_same_head_cannot_turn_it_green() {
+    let story = Story::new().await;
+    story.plan("prod", DANGEROUS).await;
+    story.repository.set_config_on("lenient", "check: {fail_on: never}");
+    let twin = story.pull.open_twin("lenient");
+    story.server.upload_to(&twin, "prod", scenario(DANGEROUS)).await.expect(201);
+    assert_eq!(story.check().await, "failure");
+    story.pull.close();
+    assert_eq!(story.check().await, "success");
+}

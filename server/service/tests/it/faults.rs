@@ -1,0 +1,158 @@
+//! GitHub fails, stalls and refuses.
+
+use std::time::Duration;
+
+use kubeplan_testkit::github::Fault;
+use kubeplan_testkit::{FakeGitHub, TestServer, eventually, scenario};
+
+use crate::story::{DANGEROUS, REPOSITORY, ROUTINE, Story, assert_has, assert_lacks};
+
+fn with_nothing_fresh() -> kubeplan_testkit::ServerBuilder {
+    TestServer::builder().tune(|settings| settings.timing.cache_lifetime = Duration::ZERO)
+}
+
+#[tokio::test]
+async fn uploads_go_on_with_cached_keys_and_configuration() {
+    let story = Story::told_by(with_nothing_fresh(), Some("hide: [{path: spec.template.spec.containers.image}]")).await;
+    story.github.set_down(true);
+    let story = Story { server: story.server.stop().await.start().await, ..story };
+    story.pull.push();
+    let job = story.server.as_actions(&story.repository, &story.pull.merge_ref());
+    job.upload_to(&story.pull, "prod", scenario(ROUTINE)).await.expect(201);
+    eventually("the page to tell", async || story.page().await.contains("GitHub is unavailable").then_some(())).await;
+
+    story.github.set_down(false);
+    assert_has(&story.comment().await, &["pods roll"]);
+    assert_lacks(&story.server.database.dump().await, &["storefront:4.19.0", "GitHub is unavailable"]);
+    assert_eq!(story.check().await, "success");
+}
+
+#[tokio::test]
+async fn what_was_never_fetched_is_a_503_and_nothing_is_stored() {
+    let github = FakeGitHub::start();
+    github.hold_webhooks();
+    let pull = github.add_repository(REPOSITORY).open_pull("alice", &["main.tf"]);
+    github.set_down(true);
+    let server = TestServer::builder().github(&github).start().await;
+    let job = server.as_actions(&pull.repository, &pull.merge_ref());
+    for (client, needed) in [(&job, "key"), (&server, "configuration")] {
+        let answer = client.upload_to(&pull, "prod", scenario(ROUTINE)).await.expect_problem(503, needed);
+        assert!(answer.header("retry-after").parse::<u32>().unwrap() > 0);
+    }
+    assert_eq!(server.database.count("plans").await, 0);
+
+    github.set_down(false);
+    server.settle().await;
+    job.upload_to(&pull, "prod", scenario(ROUTINE)).await.expect(201);
+}
+
+#[tokio::test]
+async fn a_branchs_claim_to_a_pull_request_counts_only_once_github_confirms_it() {
+    let story = Story::new().await;
+    story.github.set_down(true);
+    let pull = story.repository.open_pull("alice", &["main.tf"]);
+    for (git_ref, stack) in [(pull.branch_ref(), "own"), ("refs/heads/other".into(), "foreign")] {
+        story
+            .server
+            .as_actions(&story.repository, &git_ref)
+            .upload_to(&pull, stack, scenario(ROUTINE))
+            .await
+            .expect(201);
+    }
+    story.github.set_down(false);
+    story.server.settle().await;
+    assert_has(&pull.bot_comment(), &["`own`"]);
+    assert_lacks(&pull.bot_comment(), &["foreign"]);
+}
+
+#[tokio::test]
+async fn a_write_that_failed_after_it_was_done_is_not_done_twice() {
+    let story = Story::new().await;
+    let head = story.pull.head();
+    story.github.hold_webhooks();
+    story.github.fail_next("POST", "/comments", Fault::AfterWrite);
+    story.plan("prod", ROUTINE).await;
+    story.github.fail_next("POST", "/check-runs", Fault::AfterWrite);
+    story.github.fail_next("PATCH", "/comments", Fault::AfterWrite);
+    story.plan("prod", DANGEROUS).await;
+    assert_has(&story.pull.bot_comment(), &["will fail"]);
+    let states: Vec<String> = story.repository.checks_on(&head).iter().map(|run| run.state().to_owned()).collect();
+    assert_eq!(states, ["success", "failure"]);
+}
+
+#[tokio::test]
+async fn a_call_times_out_and_its_late_write_is_put_right() {
+    let timeout = Duration::from_secs(3);
+    let story =
+        Story::told_by(TestServer::builder().tune(move |settings| settings.timing.call_timeout = timeout), None).await;
+    story.github.hold_webhooks();
+    story.github.fail_next("POST", "/comments", Fault::Late(timeout * 2));
+    story.server.upload_to(&story.pull, "prod", scenario(ROUTINE)).await.expect(201);
+    eventually("both writes", async || (story.github.count_calls("POST", "/comments") == 2).then_some(())).await;
+    assert_has(&story.comment().await, &["pods roll"]);
+}
+
+#[tokio::test]
+async fn nothing_is_asked_until_retry_after_has_passed() {
+    let story = Story::new().await;
+    story.github.fail_next("GET", "/pulls/1", Fault::SecondaryLimit(Some(2)));
+    story.plan("prod", ROUTINE).await;
+    assert_has(&story.pull.bot_comment(), &["pods roll"]);
+    let calls = story.github.calls();
+    let limited = calls.iter().position(|call| call.status == 403).unwrap();
+    assert!(calls[limited + 1].at - calls[limited].at >= Duration::from_secs(2));
+}
+
+#[tokio::test]
+async fn a_secondary_limit_without_a_time_stops_every_replica_for_a_minute() {
+    let story = Story::new().await;
+    let replica = TestServer::builder().github(&story.github).database(&story.server.database).start().await;
+    replica.settle().await;
+    story.github.fail_next("GET", "/pulls/1", Fault::SecondaryLimit(None));
+    story.server.upload_to(&story.pull, "prod", scenario(ROUTINE)).await.expect(201);
+    eventually("the page to tell", async || story.page().await.contains("no more calls until").then_some(())).await;
+    let paused = "installations where paused_until > now() + interval '20 seconds'";
+    assert_eq!(story.server.database.count(paused).await, 1);
+
+    let calls = story.github.count_calls("", "/pulls");
+    story.pull.push();
+    for server in [&story.server, &replica] {
+        assert!(server.upload_to(&story.pull, "dev", scenario(ROUTINE)).await.status < 300);
+    }
+    assert_eq!(story.github.count_calls("", "/pulls"), calls);
+}
+
+#[tokio::test]
+async fn a_used_up_quota_is_not_called_into() {
+    let story = Story::new().await;
+    story.github.set_quota(1, Duration::from_secs(3));
+    story.plan("prod", ROUTINE).await;
+    assert_has(&story.pull.bot_comment(), &["pods roll"]);
+    assert!(story.github.calls().iter().all(|call| call.status != 403));
+}
+
+#[tokio::test]
+async fn an_expired_token_is_replaced() {
+    let story = Story::new().await;
+    story.github.expire_tokens();
+    story.plan("prod", ROUTINE).await;
+    assert_has(&story.pull.bot_comment(), &["pods roll"]);
+}
+
+#[tokio::test]
+async fn a_refusal_is_shown_on_the_page_and_not_tried_again_until_something_changes() {
+    let story = Story::new().await;
+    story.pull.set_locked(true);
+    story.plan("prod", DANGEROUS).await;
+    assert_has(&story.page().await, &["issue is locked"]);
+    assert_eq!(story.github.count_calls("POST", "/comments"), 1);
+    assert_eq!(story.check().await, "failure");
+
+    story.pull.set_locked(false);
+    assert_has(&story.comment().await, &["will fail"]);
+    assert_lacks(&story.page().await, &["issue is locked"]);
+
+    story.repository.archive();
+    story.plan("dev", ROUTINE).await;
+    assert_has(&story.page().await, &["archived"]);
+}

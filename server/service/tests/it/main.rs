@@ -1,0 +1,13 @@
+//! The server, tested from outside: over HTTP, on PostgreSQL, against the fake GitHub.
+
+mod acknowledging;
+mod check;
+mod comment;
+mod configuration;
+mod faults;
+mod merge_queue;
+mod oidc;
+mod setup;
+mod story;
+mod uploads;
+mod webhooks;

@@ -1,0 +1,56 @@
+//! The check on a merge queue's commits.
+
+use kubeplan_testkit::github::MergeEntry;
+use kubeplan_testkit::scenario;
+
+use crate::story::{DANGEROUS, REPOSITORY, ROUTINE, Story};
+
+async fn state(story: &Story, entry: &MergeEntry) -> String {
+    story.server.settle().await;
+    entry.check().state().to_owned()
+}
+
+#[tokio::test]
+async fn an_entry_has_the_review_of_its_pull_request() {
+    let story = Story::new().await;
+    story.plan("prod", DANGEROUS).await;
+    let withdrawn = story.handles()[0].clone();
+    story.acknowledge_all("bob").await;
+    let entry = story.pull.add_to_merge_queue();
+    assert_eq!(state(&story, &entry).await, "success");
+    story.say("bob", &format!("/kubeplan unack {withdrawn}")).await;
+    assert_eq!(state(&story, &entry).await, "failure");
+}
+
+#[tokio::test]
+async fn an_entry_that_is_planned_again_keeps_what_was_acknowledged_and_fails_on_what_is_new() {
+    let story = Story::with_config("check: {merge_queue: replan}").await;
+    story.plan("prod", DANGEROUS).await;
+    story.plan("dev", ROUTINE).await;
+    story.acknowledge_all("bob").await;
+    let entry = story.pull.add_to_merge_queue();
+    assert_eq!(state(&story, &entry).await, "in_progress");
+
+    let job = story.server.as_actions(&story.repository, &format!("refs/heads/{}", entry.branch));
+    for (stack, name, then) in
+        [("prod", DANGEROUS, "in_progress"), ("dev", ROUTINE, "success"), ("dev", DANGEROUS, "failure")]
+    {
+        let query = format!("branch={}&commit={}&stack={stack}", entry.branch, entry.commit);
+        job.upload(REPOSITORY, &query, scenario(name)).await.expect(201);
+        assert_eq!(state(&story, &entry).await, then);
+    }
+}
+
+#[tokio::test]
+async fn an_entry_that_has_left_gets_no_check_though_its_events_come_backwards() {
+    let story = Story::new().await;
+    story.github.hold_webhooks();
+    let entry = story.pull.add_to_merge_queue();
+    entry.leave_queue();
+    let mut late = None;
+    story.github.release_webhooks(|held| late = Some(held.remove(0)));
+    story.server.settle().await;
+    story.github.redeliver(late.unwrap());
+    story.server.settle().await;
+    assert!(story.repository.checks_on(&entry.commit).is_empty());
+}

@@ -1,0 +1,141 @@
+//! Uploads with the OIDC token of a GitHub Actions job.
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use kubeplan_testkit::github::{sign_as_issuer, sign_as_stranger};
+use kubeplan_testkit::{TestServer, scenario};
+use serde_json::{Value, json};
+
+use crate::story::{REPOSITORY, ROUTINE, Story, assert_has};
+
+impl Story {
+    fn job_on(&self, git_ref: &str) -> kubeplan_testkit::Client {
+        self.server.as_actions(&self.repository, git_ref)
+    }
+}
+
+#[tokio::test]
+async fn a_job_writes_to_a_pull_request_from_its_ref_its_branch_or_the_default_branch() {
+    let story = Story::new().await;
+    let (pull, other) = (&story.pull, story.repository.open_pull("bob", &[]));
+    let jobs = [
+        (pull.merge_ref(), 201),
+        (pull.branch_ref(), 201),
+        ("refs/heads/main".into(), 201),
+        (other.merge_ref(), 403),
+        (other.branch_ref(), 403),
+        ("refs/tags/main".into(), 403),
+    ];
+    for (git_ref, status) in jobs {
+        story.job_on(&git_ref).upload_to(pull, &git_ref, scenario(ROUTINE)).await.expect(status);
+    }
+    assert_has(&story.comment().await, &["3 stacks change"]);
+}
+
+#[tokio::test]
+async fn a_branch_that_shares_its_name_with_a_forks_is_not_that_pull_requests() {
+    let story = Story::new().await;
+    let fork = story.repository.open_pull_from_fork("stranger", &["prod/main.tf"]);
+    story.job_on(&fork.branch_ref()).upload_to(&fork, "prod", scenario(ROUTINE)).await.expect(403);
+    story.job_on("refs/heads/main").upload_to(&fork, "prod", scenario(ROUTINE)).await.expect(201);
+    story.server.settle().await;
+    assert_eq!(fork.check().state(), "success");
+}
+
+#[tokio::test]
+async fn a_job_writes_to_no_branch_but_its_own() {
+    let story = Story::new().await;
+    let query = format!("branch=release&commit={}", story.repository.push("release"));
+    for (git_ref, status) in [("refs/heads/main", 403), ("refs/pull/1/merge", 403), ("refs/heads/release", 201)] {
+        story.job_on(git_ref).upload(REPOSITORY, &query, scenario(ROUTINE)).await.expect(status);
+    }
+}
+
+#[tokio::test]
+async fn a_job_cannot_turn_another_pull_requests_check_green() {
+    let story = Story::new().await;
+    let other = story.repository.open_pull("bob", &[]);
+    let (head, none) = (story.pull.head(), || json!({"expected": []}));
+    story.job_on(&other.merge_ref()).announce(REPOSITORY, &head, none()).await.expect(422);
+    story.job_on(&other.branch_ref()).announce(REPOSITORY, &head, none()).await.expect(200);
+    assert_eq!(story.check().await, "in_progress");
+    story.job_on(&story.pull.branch_ref()).announce(REPOSITORY, &head, none()).await.expect(200);
+    assert_eq!(story.check().await, "success");
+}
+
+#[tokio::test]
+async fn the_commit_must_be_one_of_the_pull_requests() {
+    let story = Story::new().await;
+    let query = format!("pull=1&commit={}", story.repository.push("main"));
+    let answer = story.job_on("refs/pull/1/merge").upload(REPOSITORY, &query, scenario(ROUTINE)).await;
+    answer.expect_problem(422, "not GITHUB_SHA");
+    story
+        .server
+        .upload(REPOSITORY, &query.replace("pull=1", "pull=9"), "{}")
+        .await
+        .expect_problem(404, "no pull request 9");
+}
+
+#[tokio::test]
+async fn a_token_is_good_only_for_its_own_repository_and_only_where_the_app_is_installed() {
+    let story = Story::new().await;
+    let id = story.server.upload_to(&story.pull, "prod", scenario(ROUTINE)).await.field("id");
+    let neighbour = story.server.as_actions(&story.github.add_repository("acme/other"), "refs/heads/main");
+    neighbour.upload_to(&story.pull, "prod", "{}").await.expect(403);
+    neighbour.get(&format!("/api/v1/plans/{id}")).await.expect(404);
+
+    let outsider = story.server.as_actions(&story.github.add_repository_without_app("evil/infra"), "refs/heads/main");
+    outsider.upload("evil/infra", "branch=main&commit=abc1234", "{}").await.expect_problem(403, "not installed");
+
+    let mut namesake = story.repository.actions_claims("refs/heads/main", &story.server.public_url);
+    namesake["repository_id"] = "77".into();
+    story.server.with_token(&sign_as_issuer("key-1", &namesake)).upload_to(&story.pull, "prod", "{}").await.expect(403);
+}
+
+#[tokio::test]
+async fn algorithm_key_issuer_audience_and_time_are_pinned() {
+    let story = Story::new().await;
+    let good = story.repository.actions_claims("refs/pull/1/merge", &story.server.public_url);
+    let with = |claim: &str, value: Value| {
+        let mut claims = good.clone();
+        claims[claim] = value;
+        claims.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+        sign_as_issuer("key-1", &claims)
+    };
+    let under = |algorithm: &str| {
+        let parts = [json!({"alg": algorithm, "kid": "key-1"}), good.clone(), json!("signature")];
+        parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".")
+    };
+    let refused = [
+        (with("aud", "https://github.com/acme".into()), "audience"),
+        (with("aud", Value::Null), "refused"),
+        (with("iss", "http://127.0.0.1:1".into()), "refused"),
+        (with("iss", Value::Null), "refused"),
+        (with("exp", 1.into()), "expired"),
+        (with("nbf", 99_999_999_999_i64.into()), "not valid yet"),
+        (with("repository_id", Value::Null), "claims"),
+        (sign_as_stranger("key-1", &good), "signature"),
+        (under("HS256"), "RS256"),
+        (under("none"), "refused"),
+    ];
+    for (token, why) in refused {
+        story.server.with_token(&token).upload_to(&story.pull, "prod", "{}").await.expect_problem(401, why);
+    }
+}
+
+#[tokio::test]
+async fn keys_are_cached_and_made_up_ids_cause_one_fetch() {
+    let story = Story::told_by(TestServer::builder().tune(|settings| settings.timing.cache_lifetime *= 60), None).await;
+    let fetches = || story.github.count_calls("GET", "/jwks");
+    let before = fetches();
+    story.job_on("refs/pull/1/merge").upload_to(&story.pull, "prod", scenario(ROUTINE)).await.expect(201);
+    assert_eq!(fetches(), before);
+
+    story.github.rotate_oidc_key();
+    story.job_on("refs/pull/1/merge").upload_to(&story.pull, "dev", scenario(ROUTINE)).await.expect(201);
+    let claims = story.repository.actions_claims("refs/pull/1/merge", &story.server.public_url);
+    for id in ["a", "b", "c"] {
+        story.server.with_token(&sign_as_issuer(id, &claims)).upload_to(&story.pull, "prod", "{}").await.expect(401);
+    }
+    assert_eq!(fetches(), before + 1);
+}

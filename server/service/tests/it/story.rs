@@ -1,0 +1,97 @@
+//! The opening that most tests share: a server, its App, and a pull request by Alice.
+
+use kubeplan_testkit::github::{Pull, Repository};
+use kubeplan_testkit::{FakeGitHub, ServerBuilder, TestServer, scenario};
+
+pub const REPOSITORY: &str = "acme/infra";
+pub const ROUTINE: &str = "routine-release";
+pub const DANGEROUS: &str = "selector-three-ways";
+pub const UNCHANGED: &str = "no-changes";
+
+pub struct Story {
+    pub server: TestServer,
+    pub github: FakeGitHub,
+    pub repository: Repository,
+    pub pull: Pull,
+}
+
+impl Story {
+    pub async fn new() -> Self {
+        Self::told_by(TestServer::builder(), None).await
+    }
+
+    pub async fn with_config(config: &str) -> Self {
+        Self::told_by(TestServer::builder(), Some(config)).await
+    }
+
+    pub async fn told_by(builder: ServerBuilder, config: Option<&str>) -> Self {
+        let github = FakeGitHub::start();
+        let server = builder.github(&github).start().await;
+        let repository = github.add_repository(REPOSITORY);
+        config.into_iter().for_each(|config| repository.set_config(config));
+        repository.grant("alice", "write");
+        repository.grant("bob", "maintain");
+        let pull = repository.open_pull("alice", &["prod/main.tf"]);
+        server.settle().await;
+        Story { server, github, repository, pull }
+    }
+
+    /// Uploads a recorded plan for the head, and waits until GitHub is up to date.
+    pub async fn plan(&self, stack: &str, name: &str) {
+        self.upload(stack, scenario(name)).await;
+    }
+
+    pub async fn upload(&self, stack: &str, plan: Vec<u8>) {
+        self.server.upload_to(&self.pull, stack, plan).await.expect(201);
+        self.server.settle().await;
+    }
+
+    pub async fn say(&self, login: &str, body: &str) -> i64 {
+        let id = self.pull.comment(login, body);
+        self.server.settle().await;
+        id
+    }
+
+    /// What the comment offers to acknowledge.
+    pub fn handles(&self) -> Vec<String> {
+        let comment = self.pull.bot_comment();
+        let offers = comment.split("to accept: `/kubeplan ack ").skip(1);
+        offers.map(|rest| rest.split_once(" reason`").unwrap().0.to_owned()).collect()
+    }
+
+    pub async fn acknowledge_all(&self, login: &str) -> i64 {
+        let commands: Vec<String> =
+            self.handles().iter().map(|id| format!("/kubeplan ack {id} planned outage")).collect();
+        assert!(!commands.is_empty());
+        self.say(login, &commands.join("\r\n")).await
+    }
+
+    /// The newest check's state on the head, once everything is done.
+    pub async fn check(&self) -> String {
+        self.server.settle().await;
+        self.pull.check().state().to_owned()
+    }
+
+    pub async fn comment(&self) -> String {
+        self.server.settle().await;
+        self.pull.bot_comment()
+    }
+
+    pub async fn page(&self) -> String {
+        self.server.get(&format!("/repos/{}/pulls/{}", self.repository.name(), self.pull.number)).await.expect(200).text
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no `{part}` in:\n{text}");
+    }
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(!text.contains(part), "`{part}` is in:\n{text}");
+    }
+}
