@@ -48,7 +48,11 @@
               nodeAffinity:
                 requiredDuringSchedulingIgnoredDuringExecution:
                   nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: In, values: [a]}]}]
+                preferredDuringSchedulingIgnoredDuringExecution:
+                  - {weight: 1, preference: {matchExpressions: [{key: zone, operator: Exists}]}}
               podAntiAffinity:
+                preferredDuringSchedulingIgnoredDuringExecution:
+                  - {weight: 1, podAffinityTerm: {topologyKey: zone, labelSelector: *selector}}
                 requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, labelSelector: *selector}]
             volumes:
               - {name: scratch, emptyDir: {}}
@@ -168,3 +172,9 @@
     - spec:
         behavior: {scaleUp: {policies: [{type: Pods, value: 1, periodSeconds: 60}]}}
         metrics: [{type: Pods, pods: {metric: {name: queue}, target: {type: AverageValue, averageValue: "5"}}}]
+    - spec:
+        metrics:
+          - {type: External, external: {metric: {name: queue}, target: {type: Value, value: "5"}}}
+          - {type: Object, object: {describedObject: *target, metric: {name: hits}, target: {type: Value, value: "5"}}}
+          - type: ContainerResource
+            containerResource: {name: cpu, container: web, target: {type: Utilization, averageUtilization: 70}}

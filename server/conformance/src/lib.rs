@@ -1,6 +1,7 @@
 //! A developer tool that asks a real API server and real Terraform what the engine needs to know.
 
 mod api;
+mod differential;
 mod openapi;
 mod pointer;
 mod specimens;
@@ -9,20 +10,34 @@ mod terraform;
 
 use anyhow::Result;
 
+use differential::compare;
+
 /// Derives kubeplan's tables from the lab, and checks kubeplan against it.
 #[derive(clap::Parser)]
 #[command(name = "conformance")]
 pub enum Command {
     /// Regenerate server/engine/tables.
     Tables(tables::Options),
+    /// Plan and apply seeded edits, and list where kubeplan disagreed.
+    Differential(differential::Options),
+    /// List the disagreements in earlier recordings, without the lab.
+    Compare(compare::Options),
 }
 
 impl Command {
     pub fn run(self) -> Result<()> {
-        let api = api::Api::connect()?;
-        let model = openapi::Model::fetch(&api)?;
         match self {
-            Command::Tables(options) => tables::generate(&api, &model, &options),
+            Command::Tables(options) => in_lab(|api, model| tables::generate(api, model, &options)),
+            Command::Differential(options) => {
+                let files = in_lab(|api, model| differential::record(api, model, &options))?;
+                compare::run(&compare::Options { files })
+            }
+            Command::Compare(options) => compare::run(&options),
         }
     }
+}
+
+fn in_lab<T>(experiment: impl FnOnce(&api::Api, &openapi::Model) -> Result<T>) -> Result<T> {
+    let api = api::Api::connect()?;
+    experiment(&api, &openapi::Model::fetch(&api)?)
 }

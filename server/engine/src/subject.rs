@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use crate::diff::{Diff, Edit};
+use crate::foresee::Objection;
 use crate::path::Path;
 use crate::plan::{Operation, Resource};
 use crate::report::{Effect, ObjectName, Route, code};
@@ -53,6 +54,8 @@ pub struct Subject {
     /// A Helm release whose rendered objects the plan lacks.
     pub hides_objects: bool,
     pub notes: Vec<String>,
+    /// Why the change does not go as planned.
+    pub objections: Vec<Objection>,
     pub effect: Effect,
     pub reaches_cluster: bool,
 }
@@ -74,6 +77,7 @@ impl Subject {
             hashed_drift: None,
             hides_objects: false,
             notes: Vec::new(),
+            objections: Vec::new(),
             effect: Effect::None,
             reaches_cluster: false,
         }

@@ -1,6 +1,8 @@
 //! Writes the engine's tables.
 
+mod constraints;
 mod defaults;
+mod explore;
 mod immutable;
 pub mod typed;
 mod typed_exceptions;
@@ -18,7 +20,7 @@ pub struct Options {
     /// Where to write the tables.
     #[arg(long, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../engine/tables"))]
     out: PathBuf,
-    /// Leave the tables of defaults and immutable fields as they are. Their dry runs take a minute.
+    /// Leave the tables that come from experiments as they are. Their dry runs take a few minutes.
     #[arg(long)]
     skip_experiments: bool,
 }
@@ -42,12 +44,12 @@ pub fn generate(api: &Api, model: &Model, options: &Options) -> Result<()> {
 
     let namespace = format!("conformance-{}", std::process::id());
     api.make_namespace(&namespace)?;
-    let experiments = specimens::all(model, &namespace).and_then(|specimens| {
-        Ok((defaults::probe(api, model, &specimens)?, immutable::probe(api, model, &specimens)?))
-    });
+    let experiments = specimens::all(model, &namespace)
+        .and_then(|specimens| Ok((explore::run(api, model, &specimens)?, immutable::probe(api, model, &specimens)?)));
     api.delete(&format!("/api/v1/namespaces/{namespace}"))?;
-    let (defaults, immutable) = experiments?;
+    let ((defaults, constraints), immutable) = experiments?;
     write("defaults.tsv", "type, field, fact, value, kinds", defaults.rows())?;
+    write("constraints.tsv", "type, field, constraint, except in kinds", constraints.rows())?;
     write("immutable.tsv", "kind, group, path, refused", immutable)
 }
 

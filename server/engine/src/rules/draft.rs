@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 
-use crate::config::Config;
 use crate::graph::Graph;
 use crate::path::Path;
 use crate::plan::{Operation, Plan};
@@ -12,8 +11,6 @@ use crate::subject::Subject;
 
 pub(crate) struct Context<'a> {
     pub plan: &'a Plan,
-    #[allow(dead_code)]
-    pub config: &'a Config,
     /// Every object of the plan, changed or not.
     pub subjects: &'a [Subject],
     pub hunter: &'a Hunter,

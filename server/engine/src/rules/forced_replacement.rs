@@ -79,12 +79,26 @@ fn cause(subject: &Subject) -> (String, &'static str) {
         _ => {
             let verb = agreeing(fields.len(), "forces", "force");
             let changes = agreeing(fields.len(), "change", "changes");
-            (
-                format!("The {changes} to {} {verb} that.", listed(fields.iter().map(code))),
-                "Undo that change if it is not needed.",
-            )
+            let (who, remedy) = match is_possible_in_place(subject) {
+                true => (
+                    ", though only in the provider: Kubernetes would take it in place",
+                    "Make the same change with `kubectl` first, and the plan will find nothing to replace.",
+                ),
+                false => ("", "Undo that change if it is not needed."),
+            };
+            (format!("The {changes} to {} {verb} that{who}.", listed(fields.iter().map(code))), remedy)
         }
     }
+}
+
+/// Only the provider insists on the replacement.
+fn is_possible_in_place(subject: &Subject) -> bool {
+    subject.route == Route::Typed
+        && !subject.is_renamed()
+        && !subject.edits().is_empty()
+        && subject.objections.is_empty()
+        && !subject.changes("metadata.generateName")
+        && !["CertificateSigningRequest", "TokenRequest"].contains(&subject.kind())
 }
 
 /// None for resources outside Kubernetes that cost nothing to replace.

@@ -1,10 +1,9 @@
 use super::{Context, Draft, Rule};
-use crate::diff::Edit;
+use crate::foresee::{Objection, Sort};
 use crate::path::Path;
 use crate::plan::Operation;
 use crate::report::{Route, Severity, code};
 use crate::subject::Subject;
-use crate::value::Value;
 
 pub static RULE: Rule = Rule {
     id: "immutable-selector",
@@ -23,22 +22,17 @@ const REMEDY: &str = "Keep the selector, and put new labels on the pod template 
                       workload under a new name, switch its Service over, then remove the old one.";
 
 fn check(context: &Context<'_>) -> Vec<Draft> {
-    context.changed().filter(|subject| has_fixed_selector(subject)).filter_map(finding).collect()
+    context.changed().filter_map(finding).collect()
 }
 
-/// The kinds whose selector is this rule's to report.
-pub(super) fn has_fixed_selector(subject: &Subject) -> bool {
-    subject.is("batch", "Job")
-        || subject.group() == "apps"
-            && ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"].contains(&subject.kind())
+/// Whether the objection is this rule's to report.
+pub(super) fn is_about_selector(subject: &Subject, objection: &Objection) -> bool {
+    let is_workload = subject.is("batch", "Job") || subject.group() == "apps";
+    is_workload && objection.sort == Sort::Immutable && objection.path.is_within("spec.selector")
 }
 
 fn finding(subject: &Subject) -> Option<Draft> {
-    let edits: Vec<&Edit> = subject.edits().iter().filter(|edit| edit.path.is_within("spec.selector")).collect();
-    if edits.is_empty() || subject.is_renamed() {
-        return None;
-    }
-    let is_certain = edits.iter().any(|edit| !edit.after.as_ref().is_some_and(Value::holds_unknown));
+    let is_certain = subject.objections.iter().find(|objection| is_about_selector(subject, objection))?.doubt.is_none();
     let (label, change) = (subject.label(), change(subject));
     let draft = |message: String| Draft::new(subject, message, REMEDY).at(Path::dotted("spec.selector"));
     match subject.operation {
@@ -116,7 +110,8 @@ mod tests {
     #[test]
     fn an_unknown_selector_only_may_fail() {
         let (before, after) = relabelled();
-        let unknown = json!({"manifest": {"spec": {"selector": {"matchLabels": {"app": true}}}}});
+        let unknown = json!({"spec": {"selector": {"matchLabels": {"app": true}}}});
+        let unknown = json!({"manifest": unknown, "object": unknown});
         let plan = TestPlan::new().update_manifest(&before, &after).with("change/after_unknown", unknown);
         plan.fires(RULE, Warning, "may fail");
         assert_ne!(plan.review().changes[0].effect, Effect::Fails);

@@ -3,6 +3,7 @@
 mod address_churn;
 mod budget_blocks_drain;
 mod cascading_delete;
+mod change_ignored;
 mod checklist;
 mod crossplane_destroy;
 mod crossplane_unreviewed_apply;
@@ -12,7 +13,9 @@ mod draft;
 mod forced_replacement;
 mod hcl;
 mod hpa_conflict;
+mod immutable_field;
 mod immutable_selector;
+mod invalid_object;
 mod major_upgrade;
 mod name_collision;
 mod network_exposure;
@@ -21,6 +24,8 @@ mod plaintext_secret;
 mod plan_incomplete;
 mod pods_forbidden;
 mod privilege_escalation;
+mod provider_inconsistency;
+mod refusal;
 mod reverts_drift;
 mod run;
 mod scheduling_change;
@@ -28,6 +33,7 @@ mod service_without_pods;
 mod stale_config;
 mod suspicious_quantity;
 mod two_owners;
+mod unknown_field;
 mod wording;
 
 pub(crate) use draft::{Context, Draft};
@@ -41,6 +47,11 @@ static RULES: &[&Rule] = &[
     // These decide how a change ends.
     &name_collision::RULE,
     &immutable_selector::RULE,
+    &immutable_field::RULE,
+    &invalid_object::RULE,
+    &unknown_field::RULE,
+    &provider_inconsistency::RULE,
+    &change_ignored::RULE,
     // These read the outcome.
     &cascading_delete::RULE,
     &data_loss::RULE,

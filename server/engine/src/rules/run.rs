@@ -18,14 +18,11 @@ pub(crate) struct Judgement {
 }
 
 pub(crate) fn run(plan: &Plan, config: &Config, hunter: &Hunter, subjects: &mut [Subject]) -> Judgement {
-    for subject in subjects.iter_mut() {
-        subject.effect = foresee::effect(subject);
-        subject.reaches_cluster = subject.effect != Effect::None && subject.resource.deferred.is_none();
-    }
+    foresee::look_ahead(subjects, config);
     let (mut rules, mut drafts) = (super::all().iter(), Vec::new());
     // A context, with its graph, serves every rule up to the next one that corrects an effect.
     let surroundings = loop {
-        let context = Context { plan, config, hunter, subjects, graph: OnceCell::new() };
+        let context = Context { plan, hunter, subjects, graph: OnceCell::new() };
         let mut outcomes = Vec::new();
         while let Some(rule) = outcomes.is_empty().then(|| rules.next()).flatten() {
             for draft in (rule.check)(&context) {

@@ -30,6 +30,24 @@ impl Facts {
 }
 
 impl Field {
+    /// Whether the server stores nothing for this value.
+    pub fn is_dropped(&self, value: &Value) -> bool {
+        match value {
+            Value::List(_) | Value::Map(_) => self.shape != Shape::Single && value.is_empty(),
+            _ => self.facts.drops_zero && is_zero(value),
+        }
+    }
+
+    /// Whether an object with nothing in it is the same as none.
+    pub fn is_there_when_empty(&self) -> bool {
+        self.facts.drops_zero
+    }
+
+    /// Whether the server ever fills it in.
+    pub fn has_default(&self) -> bool {
+        self.facts.default.is_some() || self.facts.default_in_kinds.is_some() || self.facts.varies
+    }
+
     /// Whether leaving the field out of `parent` gives the server the same object as this value does.
     pub fn is_default(&self, value: &Value, parent: &Value) -> bool {
         self.is_default_in("", value, parent)

@@ -44,11 +44,11 @@ pub fn tables() -> Tables {
     let by_type: Vec<&[[&str; 7]]> = fields.chunk_by(|a, b| a[0] == b[0]).collect();
     let index_of = |id: &str| by_type.binary_search_by(|rows| rows[0][0].cmp(id)).ok();
 
-    let build = |rows: &&[[&'static str; 7]]| {
+    let build = |(number, rows): (usize, &&[[&'static str; 7]])| {
         let id = rows[0][0];
-        Type { id, name: short_name(id), fields: rows.iter().map(|row| field(*row, index_of)).collect() }
+        Type { id, name: short_name(id), number, fields: rows.iter().map(|row| field(*row, index_of)).collect() }
     };
-    let mut types: Vec<Type> = by_type.iter().map(build).collect();
+    let mut types: Vec<Type> = by_type.iter().enumerate().map(build).collect();
     for [id, name, fact, value, kinds] in rows(include_str!("../../tables/defaults.tsv")) {
         let field = index_of(id).and_then(|at| types[at].fields.iter_mut().find(|field| field.name == name));
         if let Some(field) = field {

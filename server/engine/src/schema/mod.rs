@@ -24,6 +24,11 @@ pub fn is_namespaced(group: &str, kind: &str) -> Option<bool> {
     in_group(group, kind).map(|known| known.namespaced)
 }
 
+/// By its id in the tables, such as `core.v1.PodSpec`.
+pub(crate) fn type_by_id(id: &str) -> Option<&'static Type> {
+    TABLES.types.binary_search_by(|known| known.id.cmp(id)).ok().map(|at| &TABLES.types[at])
+}
+
 fn group_of(api_version: &str) -> &str {
     api_version.rsplit_once('/').map_or("", |(group, _)| group)
 }
@@ -50,10 +55,16 @@ pub struct Type {
     /// Such as `core.v1.PodSpec`.
     id: &'static str,
     name: &'static str,
+    number: usize,
     fields: Vec<Field>,
 }
 
 impl Type {
+    /// Its place among all types, for tables beside these.
+    pub(crate) fn number(&self) -> usize {
+        self.number
+    }
+
     /// Kubernetes' own name for it, such as `PodSpec`.
     pub fn name(&self) -> &'static str {
         self.name

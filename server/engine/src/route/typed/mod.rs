@@ -40,24 +40,21 @@ pub fn to_object(resource_type: &str, mut attributes: Value, expressions: Option
         "kubernetes_horizontal_pod_autoscaler" if !object.at("spec.metrics").is_empty() => {
             object.set("apiVersion", "autoscaling/v2".into());
         }
-        "kubernetes_job" | "kubernetes_job_v1" => add_indexed_limits(object.get_mut("spec")),
-        "kubernetes_cron_job" | "kubernetes_cron_job_v1" => add_indexed_limits(object.at_mut("spec.jobTemplate.spec")),
+        "kubernetes_job" | "kubernetes_job_v1" => drop_unindexed_limits(object.get_mut("spec")),
+        "kubernetes_cron_job" | "kubernetes_cron_job_v1" => {
+            drop_unindexed_limits(object.at_mut("spec.jobTemplate.spec"))
+        }
         _ => {}
     }
     Some(Converted { object, settings: Value::Map(settings) })
 }
 
-/// The provider sends two limits only for an Indexed Job, and then also when the code leaves them out.
-fn add_indexed_limits(spec: Option<&mut Value>) {
-    let Some(spec) = spec else { return };
-    let mode = spec.get("completionMode");
-    let (is_indexed, is_unknown) = (mode.as_str() == Some("Indexed"), mode.is_unknown());
-    for limit in ["backoffLimitPerIndex", "maxFailedIndexes"] {
-        if is_indexed && spec.get(limit).is_null() {
-            spec.set(limit, 0.into());
-        } else if !is_indexed && !is_unknown {
-            spec.take(limit);
-        }
+/// The provider sends two limits only for an Indexed Job.
+fn drop_unindexed_limits(spec: Option<&mut Value>) {
+    let is_plain = |mode: &Value| mode.as_str() != Some("Indexed") && !mode.is_unknown();
+    if let Some(spec) = spec.filter(|spec| is_plain(spec.get("completionMode"))) {
+        spec.take("backoffLimitPerIndex");
+        spec.take("maxFailedIndexes");
     }
 }
 

@@ -1,0 +1,79 @@
+//! Compares what kubeplan foresees of a recorded plan with what its apply did.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use kubeplan_engine::report::Severity;
+use kubeplan_engine::{Config, Report};
+
+use super::record::{Observed, Recording};
+use crate::openapi::text;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Recordings that `differential` wrote.
+    #[arg(required = true)]
+    pub files: Vec<PathBuf>,
+}
+
+/// How many of how many, by figure.
+#[derive(Default)]
+struct Tally(BTreeMap<String, (usize, usize)>);
+
+impl Tally {
+    fn count(&mut self, figure: impl Into<String>, holds: bool) {
+        let (right, all) = self.0.entry(figure.into()).or_default();
+        *right += usize::from(holds);
+        *all += 1;
+    }
+}
+
+/// Prints every disagreement, then the figures.
+pub fn run(options: &Options) -> Result<()> {
+    let mut tally = Tally::default();
+    for file in &options.files {
+        let recording: Recording =
+            serde_json::from_slice(&std::fs::read(file).with_context(|| file.display().to_string())?)?;
+        let report = kubeplan_engine::review(&serde_json::to_vec(&recording.plan)?, &Config::default())?;
+        for (address, observed) in &recording.observed {
+            let said = effect(&report, address, observed);
+            let agrees = said == observed.effect;
+            tally.count("effect right", agrees);
+            tally.count(format!("effect right, by route {:?}", observed.case.route), agrees);
+            tally.count(format!("effect right, where it was {}", observed.effect), agrees);
+            if observed.effect != "fails" {
+                tally.count("no false failure", said != "fails");
+            }
+            if !agrees {
+                print!("{} {address}: said {said}, ", file.file_stem().unwrap_or_default().display());
+                describe(&report, address, observed);
+            }
+        }
+    }
+    for (figure, (right, all)) in tally.0 {
+        println!("{figure}: {right} of {all} ({:.1}%)", 100.0 * right as f64 / all as f64);
+    }
+    Ok(())
+}
+
+fn effect(report: &Report, address: &str, observed: &Observed) -> String {
+    let kind = observed.case.after["kind"].as_str();
+    let here = || report.changes.iter().filter(|change| change.address == address);
+    // A new release has no rendered objects yet, and an object that an upgrade leaves as it is has no change.
+    let change =
+        here().find(|it| it.name.kind.as_deref() == kind).or_else(|| here().find(|_| observed.case.before.is_none()));
+    change.map_or("none".into(), |change| text(&serde_json::json!(change.effect)))
+}
+
+fn describe(report: &Report, address: &str, observed: &Observed) {
+    let case = &observed.case;
+    let made = if case.before.is_some() { "edited" } else { "new" };
+    println!("was {} ({:?}, {made} {})\n  edit: {}", observed.effect, case.route, text(&case.after["kind"]), case.edit);
+    if let Some(error) = &observed.error {
+        println!("  error: {:.500}", error.replace('\n', " "));
+    }
+    let findings =
+        report.findings.iter().filter(|it| it.address.as_deref() == Some(address) && it.severity > Severity::Note);
+    findings.for_each(|finding| println!("  {}: {}", finding.rule, finding.message));
+}

@@ -1,0 +1,158 @@
+//! Seeded objects and edits to them.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::values::{self, pick};
+use crate::openapi::{Model, Shape};
+use crate::pointer::Site;
+use crate::specimens::Specimen;
+
+/// The kinds that are edited, and how often: roughly as often as pull requests touch them.
+const KINDS: &[(&str, usize)] = &[
+    ("ClusterRole", 2),
+    ("ClusterRoleBinding", 1),
+    ("ConfigMap", 3),
+    ("CronJob", 6),
+    ("CSIDriver", 1),
+    ("DaemonSet", 5),
+    ("Deployment", 20),
+    ("Endpoints", 1),
+    ("EndpointSlice", 1),
+    ("HorizontalPodAutoscaler", 5),
+    ("Ingress", 5),
+    ("IngressClass", 1),
+    ("Job", 5),
+    ("LimitRange", 1),
+    ("MutatingWebhookConfiguration", 1),
+    ("NetworkPolicy", 3),
+    ("PersistentVolume", 2),
+    ("PersistentVolumeClaim", 3),
+    ("Pod", 4),
+    ("PodDisruptionBudget", 2),
+    ("PriorityClass", 1),
+    ("ReplicaSet", 1),
+    ("ReplicationController", 1),
+    ("ResourceQuota", 1),
+    ("Role", 2),
+    ("RoleBinding", 2),
+    ("RuntimeClass", 1),
+    ("Secret", 3),
+    ("Service", 10),
+    ("ServiceAccount", 1),
+    ("StatefulSet", 7),
+    ("StorageClass", 2),
+    ("ValidatingWebhookConfiguration", 1),
+];
+
+pub struct Editor<'a> {
+    model: &'a Model,
+    pub rng: Rng,
+    pub specimens: Vec<Value>,
+    /// What the specimens hold in each field of each type: real blocks to graft on to other objects.
+    grafts: BTreeMap<(String, String), Vec<Value>>,
+}
+
+impl<'a> Editor<'a> {
+    pub fn new(model: &'a Model, specimens: Vec<Specimen>, seed: u64) -> Result<Self> {
+        let is_edited = |object: &Value| KINDS.iter().any(|(kind, _)| object["kind"] == *kind);
+        let specimens: Vec<Value> = specimens.into_iter().map(|specimen| specimen.object).filter(is_edited).collect();
+        let mut grafts: BTreeMap<_, Vec<Value>> = BTreeMap::new();
+        for object in &specimens {
+            for site in sites(model, object)? {
+                for name in editable(model, &site) {
+                    if let Some(value) = site.get(object, name) {
+                        let known = grafts.entry((site.type_id.clone(), name.to_owned())).or_default();
+                        // A long list is grafted an item at a time.
+                        let parts = value.as_array().map(|items| items.iter().map(|item| json!([item])).collect());
+                        known.extend(parts.unwrap_or_else(|| vec![value.clone()]));
+                    }
+                }
+            }
+        }
+        Ok(Editor { model, rng: Rng::with_seed(seed), specimens, grafts })
+    }
+
+    /// A specimen of a kind drawn by weight.
+    pub fn specimen(&mut self) -> Value {
+        let kinds: Vec<&str> = KINDS.iter().flat_map(|(kind, weight)| std::iter::repeat_n(*kind, *weight)).collect();
+        let kind = *pick(&mut self.rng, &kinds);
+        let of_kind: Vec<&Value> = self.specimens.iter().filter(|object| object["kind"] == kind).collect();
+        (*pick(&mut self.rng, &of_kind)).clone()
+    }
+
+    /// One edit anywhere in the object, and a line that says what it was.
+    pub fn edit(&mut self, object: &Value) -> Result<(Value, String)> {
+        let sites = sites(self.model, object)?;
+        loop {
+            let site = pick(&mut self.rng, &sites);
+            let mut names = editable(self.model, site);
+            // Most edits in practice are to what is there already, or add a well-known block.
+            match self.rng.u8(..10) {
+                0..4 => names.retain(|name| site.get(object, name).is_some()),
+                4..6 => names.retain(|name| self.grafts.contains_key(&(site.type_id.clone(), (*name).to_owned()))),
+                _ => {}
+            }
+            // Every object has metadata, which would otherwise take a quarter of the edits.
+            let is_passed_over = site.type_id == "meta.v1.ObjectMeta" && self.rng.u8(..4) > 0;
+            if !names.is_empty() && !is_passed_over {
+                let name = *pick(&mut self.rng, &names);
+                let edit = self.edit_field(object, site, name);
+                if edit.0 != *object {
+                    return Ok(edit);
+                }
+            }
+        }
+    }
+
+    pub fn edit_field(&mut self, object: &Value, site: &Site, name: &str) -> (Value, String) {
+        let present = site.get(object, name);
+        if let Some(value) = present.filter(|_| site.fields.len() > 1 && self.rng.u8(..40) == 0) {
+            let parent = site.pointer.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches('/');
+            let outer = Site { pointer: parent.rsplit_once('/').map_or("", |(up, _)| up).into(), ..site.clone() };
+            let moved = outer.with(&site.with(object, name, None), name, Some(value.clone()));
+            return (moved, format!("{}/{name} outdented", site.pointer));
+        }
+        let value = self.new_value(site, name, present);
+        let shown = |value: Option<&Value>| value.map_or("absent".into(), Value::to_string);
+        let line = format!("{}/{name}: {:.150} -> {:.300}", site.pointer, shown(present), shown(value.as_ref()));
+        (site.with(object, name, value), line)
+    }
+
+    fn new_value(&mut self, site: &Site, name: &str, present: Option<&Value>) -> Option<Value> {
+        let (model, rng) = (self.model, &mut self.rng);
+        let field = &model.types[&site.type_id][name];
+        let is_block = model.types.contains_key(&field.holds);
+        let fresh = match self.grafts.get(&(site.type_id.clone(), name.to_owned())) {
+            Some(grafts) if rng.u8(..10) < if is_block { 8 } else { 2 } => pick(rng, grafts).clone(),
+            _ => values::whole(rng, model, name, field),
+        };
+        let Some(mut value) = present.cloned() else { return Some(fresh) };
+        match (rng.u8(..10), field.shape, &mut value) {
+            (0..2, ..) => return None,
+            (2, Shape::List, Value::Array(items)) if items.len() > 1 => items.reverse(),
+            (3, Shape::List, Value::Array(items)) if items.len() > 1 => drop(items.remove(rng.usize(..items.len()))),
+            (2..8, Shape::List, Value::Array(items)) => items.insert(rng.usize(..=items.len()), fresh[0].clone()),
+            (2..5, Shape::Map, Value::Object(entries)) => {
+                let key = rng.choice(entries.keys().cloned().collect::<Vec<_>>())?;
+                entries.insert(key, values::element(rng, model, name, field));
+            }
+            (5..8, Shape::Map, Value::Object(entries)) => entries.extend(fresh.as_object().cloned()?),
+            _ => value = fresh,
+        }
+        Some(value)
+    }
+}
+
+pub fn sites(model: &Model, object: &Value) -> Result<Vec<Site>> {
+    Ok(Site::root(&model.kind_of(object)?.type_id).descend(model, object))
+}
+
+pub fn editable<'a>(model: &'a Model, site: &Site) -> Vec<&'a str> {
+    let is_frame = |name: &str| site.fields.is_empty() && ["apiVersion", "kind", "metadata", "spec"].contains(&name);
+    let names = model.types[&site.type_id].keys().map(String::as_str);
+    names.filter(|name| values::may_edit(&site.type_id, name) && !is_frame(name)).collect()
+}

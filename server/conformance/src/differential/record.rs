@@ -1,0 +1,214 @@
+//! Applies a batch of cases with real Terraform, and writes down what happened to each object.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use ureq::http::Method;
+
+use super::cases::Case;
+use super::routes::{self, CHART};
+use crate::api::Api;
+use crate::openapi::{Model, list, text};
+use crate::pointer::merge;
+use crate::tables::typed::Mapping;
+use crate::terraform::Terraform;
+
+const APPLY: [&str; 5] = ["apply", "-json", "-input=false", "-parallelism=24", "plan"];
+
+#[derive(Serialize, Deserialize)]
+pub struct Recording {
+    /// By resource address.
+    pub observed: BTreeMap<String, Observed>,
+    pub plan: Value,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Observed {
+    pub case: Case,
+    pub effect: String,
+    pub error: Option<String>,
+    /// The object as the server held it afterwards.
+    pub stored: Option<Value>,
+}
+
+pub struct Batch<'a> {
+    pub api: &'a Api,
+    pub model: &'a Model,
+    pub mapping: &'a Mapping,
+    pub provider: &'a str,
+    pub namespace: String,
+}
+
+impl Batch<'_> {
+    /// Leaves out the cases whose first apply or whose plan fails, and those that plan no change.
+    pub fn record(&self, cases: Vec<Case>) -> Result<Recording> {
+        let namespaces = ["", "-limits", "-pods"].map(|suffix| format!("{}{suffix}", self.namespace));
+        let mut named = BTreeMap::new();
+        for (index, mut case) in cases.into_iter().enumerate() {
+            case.place(&format!("{}-{index}", self.namespace), &self.namespace);
+            named.insert(format!("case_{index}"), case);
+        }
+        let urls: Vec<String> = named.values().map(|case| self.url(case)).collect::<Result<_>>()?;
+        namespaces.iter().try_for_each(|namespace| self.api.make_namespace(namespace))?;
+        // An edit can ask for thousands of replicas.
+        let no_pods = json!({"metadata": {"name": "no-pods"}, "spec": {"hard": {"pods": "0"}}});
+        self.api
+            .send(Method::POST, &format!("/api/v1/namespaces/{}/resourcequotas", self.namespace), &no_pods)?
+            .required()?;
+        let recording = self.apply_both(named);
+        for url in urls.into_iter().chain(namespaces.map(|name| format!("/api/v1/namespaces/{name}"))) {
+            self.api.delete(&url)?;
+        }
+        recording
+    }
+
+    fn apply_both(&self, mut cases: BTreeMap<String, Case>) -> Result<Recording> {
+        let terraform = Terraform::init(self.provider)?;
+        CHART.iter().try_for_each(|(name, content)| terraform.write(name, content))?;
+        let helm = json!({"experiments": {"manifest": true}});
+        terraform.write("providers.tf.json", &json!({"provider": {"helm": helm}}).to_string())?;
+
+        self.plan(&terraform, &mut cases, |case| case.before.as_ref())?;
+        drop_failed(&terraform, &mut cases, &apply(&terraform)?)?;
+        // A provider that crashes takes the other resources of its run with it, and names none of them.
+        let managed = terraform.managed()?;
+        let is_lost = |(name, case): &(&String, &Case)| case.before.is_some() && !managed.contains(name);
+        let lost: Vec<String> = cases.iter().filter(is_lost).map(|(name, _)| name.clone()).collect();
+        cases.retain(|name, _| !lost.contains(name));
+        terraform.forget(&lost)?;
+        let before: BTreeMap<String, Option<Value>> =
+            cases.iter().map(|(name, case)| Ok((name.clone(), self.stored(case)?))).collect::<Result<_>>()?;
+
+        self.plan(&terraform, &mut cases, |case| Some(&case.after))?;
+        let mut plan: Value = serde_json::from_slice(&terraform.succeed(&["show", "-json", "plan"])?)?;
+        merge(&mut plan, &json!({"prior_state": null, "resource_drift": null}));
+        plan["planned_values"] = json!({});
+        let log = apply(&terraform)?;
+        let (mut errors, completed) = (errors(&log), completed(&log));
+
+        let mut observed = BTreeMap::new();
+        for change in list(&plan["resource_changes"]).filter(|change| change["change"]["actions"][0] != "no-op") {
+            let name = text(&change["name"]);
+            let was_tried = errors.contains_key(&name) || completed.contains(&name);
+            let Some(case) = cases.remove(&name).filter(|_| was_tried) else { continue };
+            let (stored, error) = (self.stored(&case)?, errors.remove(&name));
+            let effect = if error.is_some() { "fails" } else { effect(before[&name].as_ref(), stored.as_ref()) };
+            observed.insert(text(&change["address"]), Observed { case, effect: effect.into(), error, stored });
+        }
+        Ok(Recording { observed, plan })
+    }
+
+    /// Plans one side of the cases, dropping those that Terraform or a provider refuses to plan.
+    fn plan(
+        &self,
+        terraform: &Terraform,
+        cases: &mut BTreeMap<String, Case>,
+        side: fn(&Case) -> Option<&Value>,
+    ) -> Result<()> {
+        for (name, case) in &*cases {
+            let resource = side(case).and_then(|it| routes::resource(case.route, self.mapping, it, &self.namespace));
+            if let Some((resource_type, body)) = resource {
+                terraform.write(
+                    &format!("{name}.tf.json"),
+                    &json!({"resource": {resource_type: {name: body}}}).to_string(),
+                )?;
+            }
+        }
+        loop {
+            let output = terraform.run(&["plan", "-json", "-input=false", "-parallelism=24", "-out=plan"])?;
+            if output.status.success() {
+                return Ok(());
+            }
+            let count = cases.len();
+            drop_failed(terraform, cases, &output.stdout)?;
+            if cases.len() == count {
+                bail!("terraform plan failed for no one case: {:?}", errors(&output.stdout));
+            }
+        }
+    }
+
+    fn url(&self, case: &Case) -> Result<String> {
+        let metadata = &case.after["metadata"];
+        let collection = self.model.kind_of(&case.after)?.collection(&text(&metadata["namespace"]));
+        Ok(format!("{collection}/{}", text(&metadata["name"])))
+    }
+
+    /// The live object, without what the server and the tools keep for themselves.
+    fn stored(&self, case: &Case) -> Result<Option<Value>> {
+        let Ok(mut object) = self.api.get(&self.url(case)?) else { return Ok(None) };
+        let mut annotations = object["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
+        let is_bookkeeping =
+            |key: &str| key.contains("kubernetes.io/") && !key.starts_with("app.") || key.starts_with("deprecated.");
+        annotations.retain(|key, _| !is_bookkeeping(key));
+        let metadata = json!({"managedFields": null, "resourceVersion": null, "generation": null, "finalizers": null});
+        merge(&mut object, &json!({"status": null, "metadata": metadata}));
+        object["metadata"]["annotations"] = annotations.into();
+        Ok(Some(object))
+    }
+}
+
+/// Applies the saved plan, and returns the log. Errors of single resources are expected; a crash is not.
+fn apply(terraform: &Terraform) -> Result<Vec<u8>> {
+    let output = terraform.run(&APPLY)?;
+    ensure!(
+        matches!(output.status.code(), Some(0 | 1)),
+        "Terraform crashed: {:.3000}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(output.stdout)
+}
+
+fn drop_failed(terraform: &Terraform, cases: &mut BTreeMap<String, Case>, log: &[u8]) -> Result<()> {
+    let failed: Vec<String> = errors(log).into_keys().collect();
+    cases.retain(|name, _| !failed.contains(name));
+    terraform.forget(&failed)
+}
+
+/// The names of the cases that the log says were applied.
+fn completed(log: &[u8]) -> Vec<String> {
+    let lines = serde_json::Deserializer::from_slice(log).into_iter::<Value>().flatten();
+    lines
+        .filter(|line| line["type"] == "apply_complete")
+        .map(|line| text(&line["hook"]["resource"]["resource_name"]))
+        .collect()
+}
+
+/// The errors in Terraform's log, by the name of the case that each is about.
+fn errors(log: &[u8]) -> BTreeMap<String, String> {
+    let mut errors = BTreeMap::new();
+    for line in serde_json::Deserializer::from_slice(log).into_iter::<Value>().flatten() {
+        let diagnostic = &line["diagnostic"];
+        if diagnostic["severity"] == "error" {
+            let message = format!("{} {}", text(&diagnostic["summary"]), text(&diagnostic["detail"]));
+            let whole = format!("{} {} {message}", diagnostic["address"], diagnostic["range"]["filename"]);
+            let number = whole.split("case_").nth(1).unwrap_or_default().chars().take_while(char::is_ascii_digit);
+            errors.entry(format!("case_{}", number.collect::<String>())).or_insert(message);
+        }
+    }
+    errors
+}
+
+fn effect(before: Option<&Value>, after: Option<&Value>) -> &'static str {
+    match (before, after) {
+        (None, _) => "create",
+        (_, None) => "delete",
+        (Some(before), Some(after)) if before["metadata"]["uid"] != after["metadata"]["uid"] => "replace",
+        (Some(before), Some(after)) if before == after => "none",
+        (Some(before), Some(after)) if before["spec"]["template"] != after["spec"]["template"] && rolls(after) => {
+            "rollout"
+        }
+        _ => "update",
+    }
+}
+
+/// The lab has no nodes, so no rollout can be watched. This is when the controllers start one.
+fn rolls(workload: &Value) -> bool {
+    let (spec, strategy) = (&workload["spec"], &workload["spec"]["updateStrategy"]);
+    let partition = strategy["rollingUpdate"]["partition"].as_i64().filter(|partition| *partition > 0);
+    ["Deployment", "StatefulSet", "DaemonSet"].contains(&text(&workload["kind"]).as_str())
+        && spec["paused"] != true
+        && strategy["type"] != "OnDelete"
+        && partition.is_none_or(|partition| Some(partition) < spec["replicas"].as_i64())
+}

@@ -1,0 +1,98 @@
+//! Writes an object as a Terraform resource, by each route.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::openapi::list;
+use crate::pointer::merge;
+use crate::tables::typed::{Attribute, Mapping};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Route {
+    Typed,
+    Manifest,
+    Kubectl,
+    KubectlServerSide,
+    Helm,
+}
+
+/// A chart that holds whatever object its values give.
+pub const CHART: [(&str, &str); 2] = [
+    ("chart/Chart.yaml", "apiVersion: v2\nname: object\nversion: 1.0.0\n"),
+    ("chart/templates/object.yaml", "{{ toYaml .Values.object }}\n"),
+];
+
+/// The resource's type and body, or `None` if the route cannot say this object.
+pub fn resource(route: Route, mapping: &Mapping, object: &Value, release_namespace: &str) -> Option<(String, Value)> {
+    let (resource_type, body) = match route {
+        Route::Typed => return typed(mapping, object),
+        Route::Manifest => ("kubernetes_manifest", json!({"manifest": object})),
+        Route::Kubectl | Route::KubectlServerSide => {
+            let server_side = route == Route::KubectlServerSide;
+            let body =
+                json!({"yaml_body": object.to_string(), "wait_for_rollout": false, "server_side_apply": server_side});
+            ("kubectl_manifest", body)
+        }
+        Route::Helm => {
+            let name = object["metadata"]["name"].as_str()?;
+            let values = [json!({"object": object}).to_string()];
+            let body = json!({"name": name, "namespace": release_namespace, "chart": "./chart", "values": values, "wait": false});
+            ("helm_release", body)
+        }
+    };
+    Some((resource_type.into(), body))
+}
+
+fn typed(mapping: &Mapping, object: &Value) -> Option<(String, Value)> {
+    let (name, resource) = mapping.resources.iter().rfind(|(name, resource)| {
+        object["kind"] == *resource.kind && object["apiVersion"] == *resource.api_version && !name.contains("default")
+    })?;
+    let mut fields = object.clone();
+    merge(&mut fields, &json!({"apiVersion": null, "kind": null}));
+    let mut body = block(mapping, &resource.block, &fields)?;
+    // The lab has no nodes, so nothing that is waited for would come.
+    for name in mapping.blocks[&resource.block].attributes.keys() {
+        match name.as_str() {
+            "target_state" => body[name] = json!(["Pending"]),
+            _ if name.starts_with("wait_") => body[name] = json!(false),
+            _ => {}
+        }
+    }
+    Some((name.clone(), body))
+}
+
+fn block(mapping: &Mapping, id: &str, object: &Value) -> Option<Value> {
+    let attributes = &mapping.blocks[id].attributes;
+    let mut body = json!({});
+    if attributes.contains_key("metadata") {
+        body["metadata"] = json!([{}]);
+    }
+    for (field, value) in object.as_object()? {
+        match attributes.iter().rfind(|(_, attribute)| attribute.field == *field) {
+            Some((name, attribute)) => body[name] = convert(mapping, attribute, value)?,
+            None => {
+                let (name, inline) = attributes.iter().find(|(_, attribute)| attribute.conversion == "inline")?;
+                merge(&mut body[name], &block(mapping, &inline.inner, &json!({field: value}))?);
+            }
+        }
+    }
+    Some(body)
+}
+
+fn convert(mapping: &Mapping, attribute: &Attribute, value: &Value) -> Option<Value> {
+    let decode = |value: &Value| Some(json!(String::from_utf8(BASE64_STANDARD.decode(value.as_str()?).ok()?).ok()?));
+    match (attribute.conversion, value) {
+        ("object", _) => Some(json!([block(mapping, &attribute.inner, value)?])),
+        ("objects" | "sources", _) => list(value).map(|item| block(mapping, &attribute.inner, item)).collect(),
+        ("octal", _) => Some(json!(format!("0{:o}", value.as_u64()?))),
+        ("base64", Value::Object(entries)) => {
+            let decoded = entries.iter().map(|(key, entry)| Some((key.clone(), decode(entry)?)));
+            decoded.collect::<Option<_>>().map(Value::Object)
+        }
+        ("base64", _) => decode(value),
+        _ => Some(value.clone()),
+    }
+}

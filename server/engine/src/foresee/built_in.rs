@@ -1,0 +1,95 @@
+//! Follows a change to an object of a built-in kind through the provider and the API server.
+
+use super::differences::{self, Difference};
+use super::request::{self, Request};
+use super::{Objection, Outlook, Sort, Surroundings, ignored, immutable, inconsistent, pods, server, validate};
+use crate::path::Path;
+use crate::plan::Operation;
+use crate::report::Route;
+use crate::schema::Type;
+use crate::subject::Subject;
+use crate::value::Value;
+
+pub fn outlook(subject: &Subject, root: &'static Type, surroundings: &Surroundings) -> Outlook {
+    let live = request::live(subject, root);
+    let mut outlook = match &live {
+        Some(live) if subject.operation == Operation::Update => update(subject, root, live, surroundings),
+        _ => create(subject, root, live.as_ref(), surroundings),
+    };
+    if outlook.objections.iter().any(Objection::is_refusal) {
+        outlook.objections.retain(|objection| !matches!(objection.sort, Sort::Inconsistent | Sort::Ignored));
+        outlook.notes.clear();
+    }
+    outlook
+}
+
+fn update(subject: &Subject, root: &'static Type, live: &Value, surroundings: &Surroundings) -> Outlook {
+    let Request { mut object, mut objections } = request::update(subject, root, live);
+    server::prepare_update(&mut object, root, live);
+    // A typed resource sends all of its attributes anew, so it is those of its state that are known to pass.
+    let accepted = if subject.route == Route::Typed { subject.before() } else { live };
+    objections.extend(validate::objections(subject, &object, Some(accepted), surroundings.config));
+    server::store(&mut object, root);
+
+    let mut differences = differences::between(live, &object);
+    differences::drop_unknown_fields(&mut differences, &objections);
+    if differences.iter().any(|difference| !is_in_schema(&difference.path, root)) {
+        let in_old = validate::of_built_in(subject, live, &Value::Null, surroundings.config);
+        differences::drop_unknown_fields(&mut differences, &in_old);
+    }
+    objections.extend(immutable::objections(subject, live, &object, &differences, &surroundings.storage_classes));
+    objections.extend(ignored::kept_by_server(subject, &differences));
+    let (effect, notes) = pods::effect(subject, live, &object, &differences);
+    let changes_template = differences.iter().any(|difference: &Difference| difference.path.is_within("spec.template"));
+
+    if subject.route == Route::Manifest {
+        server::finish_update(&mut object, root, changes_template);
+        objections.extend(inconsistent::objections(subject, Some(root), &object, Some(live)));
+    }
+    Outlook { effect: Some(effect), objections, notes }
+}
+
+/// `replaced` is the object that goes to make room.
+fn create(subject: &Subject, root: &'static Type, replaced: Option<&Value>, surroundings: &Surroundings) -> Outlook {
+    let Request { mut object, mut objections } = request::create(subject, root);
+    objections.extend(validate::objections(subject, &object, replaced, surroundings.config));
+    if subject.route == Route::Manifest {
+        server::create(&mut object, root);
+        objections.extend(inconsistent::objections(subject, Some(root), &object, None));
+    }
+    if let Some(live) = replaced.filter(|_| !subject.is_renamed()) {
+        objections.extend(refused_in_place(subject, root, live, surroundings));
+    }
+    Outlook { objections, ..Outlook::default() }
+}
+
+/// What stands in the way of making a replacement's change as an update.
+fn refused_in_place(
+    subject: &Subject,
+    root: &'static Type,
+    live: &Value,
+    surroundings: &Surroundings,
+) -> Vec<Objection> {
+    let mut object = request::in_place(subject, root, live);
+    server::prepare_update(&mut object, root, live);
+    server::store(&mut object, root);
+    let mut differences = differences::between(live, &object);
+    // A typed resource plans much of a new object differently than it read the old one.
+    let is_edited = |difference: &Difference| {
+        let overlaps = |edit: &crate::diff::Edit| edit.path.fields().zip(difference.path.fields()).all(|(a, b)| a == b);
+        subject.edits().iter().any(overlaps)
+    };
+    differences.retain(is_edited);
+    immutable::objections(subject, live, &object, &differences, &surroundings.storage_classes)
+}
+
+fn is_in_schema(path: &Path, root: &'static Type) -> bool {
+    let mut owner = Some(root);
+    path.fields().all(|name| match owner.map(|of| of.field(name)) {
+        Some(None) => false,
+        field => {
+            owner = field.flatten().and_then(|field| field.inner());
+            true
+        }
+    })
+}

@@ -1,0 +1,53 @@
+//! A PersistentVolumeClaim, which may only grow, and only once it is bound.
+
+use super::conditional::once_set;
+use super::{Change, Ruling, way_out};
+use crate::foresee::Doubt;
+use crate::quantity::Quantity;
+use crate::report::Route;
+use crate::value::Value;
+
+pub(super) fn ruling(change: &Change) -> Ruling {
+    let fix = way_out("PersistentVolumeClaim", "");
+    match change.difference.path.fields().collect::<Vec<_>>()[..] {
+        ["spec", "resources", "requests", "storage"] => resize(change),
+        ["spec", "storageClassName" | "volumeName"] => once_set(change, fix),
+        ["spec", "volumeAttributesClassName"] if is_bound(change) != Some(false) => Ruling::Allowed,
+        ["spec", ..] => change.refused(2, "is immutable", fix),
+        _ => Ruling::Allowed,
+    }
+}
+
+/// The plan tells only where the provider reads the object back.
+fn is_bound(change: &Change) -> Option<bool> {
+    matches!(change.subject.route, Route::Typed | Route::Manifest).then(|| !change.live.at("spec.volumeName").is_null())
+}
+
+fn resize(change: &Change) -> Ruling {
+    let sizes = Quantity::of(change.difference.before).zip(Quantity::of(change.difference.after));
+    if sizes.is_some_and(|(old, new)| new < old) {
+        return change.refused(4, "can grow, but never shrink", way_out("PersistentVolumeClaim", ""));
+    }
+    if is_bound(change) == Some(false) {
+        let fix = "Wait until it is bound, or recreate it with `-replace`: it holds no data yet.";
+        return change.refused(4, "cannot change while the claim is not bound to a volume", fix);
+    }
+    let fix = "Set `allowVolumeExpansion: true` on its StorageClass first, if the driver can expand volumes.";
+    let class_name = change.live.at("spec.storageClassName");
+    let is_its_class = |class: &&&crate::subject::Subject| {
+        class.name().cluster == change.subject.name().cluster && class.name().name.as_deref() == class_name.as_str()
+    };
+    let class = change.storage_classes.iter().find(is_its_class).filter(|class| !class.after().is_null());
+    let forbids = |class: &Value| matches!(class.at("allowVolumeExpansion").plain(), Value::Null | Value::Bool(false));
+    match class.map(|class| forbids(class.after())) {
+        _ if class_name.is_null() || class_name.as_str() == Some("") => {
+            change.refused(4, "cannot grow in a claim without a StorageClass", way_out("PersistentVolumeClaim", ""))
+        }
+        Some(true) => change.refused(4, "cannot grow, because its StorageClass does not allow expansion", fix),
+        Some(false) if is_bound(change).is_some() => Ruling::Allowed,
+        _ => {
+            let problem = "can grow only if the claim is bound and its StorageClass allows expansion";
+            Ruling::Refused(change.objection(4, problem, fix).doubted(Some(Doubt::Remote)))
+        }
+    }
+}

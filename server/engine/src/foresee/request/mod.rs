@@ -1,0 +1,74 @@
+//! The object that reaches the API server's validation, by each route.
+
+mod manifest;
+mod typed;
+
+pub use manifest::complete_custom;
+
+use super::merge::{self, Method};
+use super::{Objection, server};
+use crate::report::Route;
+use crate::schema::Type;
+use crate::subject::Subject;
+use crate::value::Value;
+
+pub struct Request {
+    pub object: Value,
+    /// What already goes wrong in the provider.
+    pub objections: Vec<Objection>,
+}
+
+/// The object as the server holds it before the apply, as far as the plan tells.
+pub fn live(subject: &Subject, root: &'static Type) -> Option<Value> {
+    let old = subject.old.as_ref().filter(|old| old.body.as_map().is_some())?;
+    let is_read_back = !old.server.is_null() || subject.route == Route::Typed;
+    let mut object = match subject.route {
+        _ if !old.server.is_null() => manifest::complete(&old.server, &old.declared, root),
+        Route::Typed => typed::expanded(&old.body),
+        _ => old.body.clone(),
+    };
+    if is_read_back || subject.route == Route::Patch {
+        server::store(&mut object, root);
+    } else {
+        server::create(&mut object, root);
+    }
+    Some(object)
+}
+
+pub fn create(subject: &Subject, root: &'static Type) -> Request {
+    let object = match subject.route {
+        Route::Typed => typed::expanded(subject.after()),
+        Route::Manifest => manifest::complete(&subject.latest().server, subject.after(), root),
+        _ => subject.after().clone(),
+    };
+    Request { object, objections: Vec::new() }
+}
+
+pub fn update(subject: &Subject, root: &'static Type, live: &Value) -> Request {
+    match subject.route {
+        Route::Typed => typed::update(subject, root),
+        _ => Request { object: in_place(subject, root, live), objections: Vec::new() },
+    }
+}
+
+/// The live object with the new configuration merged in.
+pub fn in_place(subject: &Subject, root: &'static Type, live: &Value) -> Value {
+    let mut object = live.clone();
+    match (subject.route, &subject.old) {
+        (Route::Typed, _) => return typed::expanded(subject.after()),
+        (Route::Manifest, Some(old)) => {
+            let payload = manifest::complete(&subject.latest().server, subject.after(), root);
+            merge::apply(&mut object, &old.declared, &payload, Some(root), Method::ServerSideApply);
+        }
+        _ => merge::apply(&mut object, subject.before(), subject.after(), Some(root), method(subject)),
+    }
+    object
+}
+
+pub fn method(subject: &Subject) -> Method {
+    match subject.route {
+        Route::Manifest | Route::Patch => Method::ServerSideApply,
+        Route::Kubectl if subject.setting("server_side_apply").is_true() => Method::ServerSideApply,
+        _ => Method::StrategicPatch,
+    }
+}

@@ -1,0 +1,124 @@
+//! What a typed resource sends. Read from the provider's update functions, and checked by `differential --sweep`.
+
+use super::Request;
+use crate::foresee::{Objection, Sort};
+use crate::path::Path;
+use crate::report::code;
+use crate::schema::Type;
+use crate::subject::Subject;
+use crate::value::Value;
+
+/// The kinds whose update sends only some fields: where their fields are, and those that it does send.
+const SENT: [(&str, &str, &[&str]); 8] = [
+    ("Job", "spec", &["activeDeadlineSeconds", "backoffLimit", "manualSelector", "parallelism", "podFailurePolicy"]),
+    ("PersistentVolumeClaim", "spec", &["resources"]),
+    ("Pod", "spec", &["activeDeadlineSeconds"]),
+    ("PodDisruptionBudget", "spec", &[]),
+    ("RuntimeClass", "", &["metadata"]),
+    (
+        "StatefulSet",
+        "spec",
+        &["minReadySeconds", "persistentVolumeClaimRetentionPolicy", "replicas", "template", "updateStrategy"],
+    ),
+    ("StorageClass", "", &["allowVolumeExpansion", "metadata"]),
+    ("TokenRequest", "", &[]),
+];
+
+/// Single fields that an update leaves out, though it sends those around them.
+const UNSENT: [(&str, &str); 5] = [
+    ("PersistentVolume", "spec.cephfs"),
+    ("PersistentVolume", "spec.csi"),
+    ("PersistentVolume", "spec.local"),
+    ("PersistentVolume", "spec.volumeMode"),
+    ("PersistentVolumeClaim", "spec.resources.limits"),
+];
+
+/// The object that the provider makes of the attributes, some of which count only beside others.
+pub fn expanded(body: &Value) -> Value {
+    let mut object = body.clone();
+    let is = |dotted: &str, text: &str| body.at(dotted).as_str() == Some(text);
+    match body.get("kind").as_str().unwrap_or_default() {
+        "Deployment" if is("spec.strategy.type", "Recreate") => remove(&mut object, "spec.strategy.rollingUpdate"),
+        "Service" if !is("spec.type", "LoadBalancer") => {
+            remove(&mut object, "spec.allocateLoadBalancerNodePorts");
+            remove(&mut object, "spec.loadBalancerClass");
+        }
+        "Job" => add_indexed_limits(object.get_mut("spec")),
+        "CronJob" => add_indexed_limits(object.at_mut("spec.jobTemplate.spec")),
+        _ => {}
+    }
+    object
+}
+
+/// The provider sends two limits for an Indexed Job also when the code leaves them out.
+fn add_indexed_limits(spec: Option<&mut Value>) {
+    let Some(spec) = spec.filter(|spec| spec.get("completionMode").as_str() == Some("Indexed")) else { return };
+    for limit in ["backoffLimitPerIndex", "maxFailedIndexes"] {
+        if spec.get(limit).is_null() {
+            spec.set(limit, 0.into());
+        }
+    }
+}
+
+pub fn update(subject: &Subject, root: &'static Type) -> Request {
+    let (before, kind) = (subject.before(), subject.kind());
+    let mut request = Request { object: expanded(subject.after()), objections: Vec::new() };
+    for field in unsent(kind, root).filter(|field| before.at(field) != subject.after().at(field)) {
+        match before.at(&field) {
+            Value::Null => remove(&mut request.object, &field),
+            kept => request.object.set(&field, kept.clone()),
+        }
+        if let Some(edit) = subject.edits_to(&field).next() {
+            let path = if subject.edits_to(&field).count() == 1 { edit.path.clone() } else { Path::dotted(&field) };
+            let problem = format!("is left out of the update that {} sends", code(&subject.resource.resource_type));
+            request.objections.push(Objection::new(Sort::Ignored, path, problem, way_out(&field)));
+        }
+    }
+    if kind == "Service" {
+        service(&mut request.object, before, subject.after());
+    }
+    request
+}
+
+/// Only fields that the tables have: what a newer provider adds, it may well send.
+fn unsent(kind: &str, root: &'static Type) -> impl Iterator<Item = String> {
+    let beside_sent = SENT.iter().filter(move |(of, ..)| *of == kind).flat_map(move |(_, parent, sent)| {
+        let owner = if parent.is_empty() { Some(root) } else { root.field(parent).and_then(|field| field.inner()) };
+        let names = owner.into_iter().flat_map(Type::fields).map(|field| field.name);
+        let names = names.filter(|name| !sent.contains(name));
+        names.map(move |name| if parent.is_empty() { name.to_owned() } else { format!("{parent}.{name}") })
+    });
+    beside_sent.chain(UNSENT.iter().filter(move |(of, _)| *of == kind).map(|(_, field)| (*field).to_owned()))
+}
+
+fn way_out(field: &str) -> &'static str {
+    match field {
+        "spec.volumeClaimTemplates" => {
+            "To grow the volumes, edit each of the StatefulSet's claims. To change the template, delete the \
+             StatefulSet with `kubectl delete --cascade=orphan`, which leaves its pods running, and apply again."
+        }
+        _ => "Make the change with `kubectl` if Kubernetes allows it, or recreate the object with `-replace`.",
+    }
+}
+
+fn service(object: &mut Value, before: &Value, after: &Value) {
+    const ALLOCATE: &str = "spec.allocateLoadBalancerNodePorts";
+    if before.at(ALLOCATE) != after.at(ALLOCATE) && !before.at(ALLOCATE).is_null() {
+        object.set(ALLOCATE, after.at(ALLOCATE).clone());
+    }
+    match after.at("spec.type").as_str().filter(|_| before.at("spec.type") != after.at("spec.type")) {
+        Some("ClusterIP") => {
+            let ports = object.at_mut("spec.ports").into_iter().flat_map(Value::items_mut);
+            ports.for_each(|port| drop(port.take("nodePort")));
+        }
+        Some("ExternalName") => remove(object, "spec.clusterIP"),
+        _ => {}
+    }
+}
+
+fn remove(object: &mut Value, dotted: &str) {
+    match dotted.rsplit_once('.') {
+        Some((parent, name)) => drop(object.at_mut(parent).map(|parent| parent.take(name))),
+        None => drop(object.take(dotted)),
+    }
+}

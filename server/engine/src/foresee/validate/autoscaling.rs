@@ -1,0 +1,54 @@
+//! Autoscalers and disruption budgets.
+
+use super::at::At;
+use super::check::Check;
+use super::workload::up_to_all;
+use crate::quantity::Quantity;
+use crate::report::code;
+
+/// A metric's types, and the field that each needs.
+const SOURCES: [(&str, &str); 5] = [
+    ("ContainerResource", "containerResource"),
+    ("External", "external"),
+    ("Object", "object"),
+    ("Pods", "pods"),
+    ("Resource", "resource"),
+];
+
+pub fn spec(check: &mut Check, at: &At) {
+    if at.number("maxReplicas").zip(at.number_or("minReplicas", 1)).is_some_and(|(most, least)| most < least) {
+        check.refuse(&at.get("maxReplicas"), "is below `minReplicas`", "Raise it, or lower `minReplicas`.");
+    }
+}
+
+pub fn scaling_rules(check: &mut Check, at: &At) {
+    super::resources::not_negative(check, &at.get("tolerance"));
+}
+
+pub fn metric(check: &mut Check, at: &At) {
+    check.at_most_one(at, &SOURCES.map(|(_, field)| field));
+    let Some((_, field)) = SOURCES.into_iter().find(|(name, _)| at.text("type") == Some(name)) else { return };
+    check.require(at, field, " for this type of metric");
+    let source = at.get(field);
+    let target = source.get("target");
+    if !target.has("") {
+        return;
+    }
+    match field {
+        "resource" | "containerResource" => check.exactly_one(&target, &["averageUtilization", "averageValue"]),
+        "external" => check.exactly_one(&target, &["value", "averageValue"]),
+        "object" => check.at_least_one(&target, &["value", "averageValue"]),
+        _ => check.require(&target, "averageValue", " for a metric of pods"),
+    }
+    for amount in ["value", "averageValue"].map(|name| target.get(name)) {
+        if Quantity::of(amount.value).is_some_and(|amount| amount.0 <= 0) {
+            check.refuse(&amount, format_args!("cannot be {}", code(amount.value)), "Use an amount above 0.");
+        }
+    }
+}
+
+pub fn budget(check: &mut Check, at: &At) {
+    check.at_most_one(at, &["minAvailable", "maxUnavailable"]);
+    up_to_all(check, &at.get("minAvailable"));
+    up_to_all(check, &at.get("maxUnavailable"));
+}

@@ -1,0 +1,138 @@
+//! A container, and what is in it.
+
+use super::at::At;
+use super::check::Check;
+use super::syntax::Syntax;
+use crate::quantity::Quantity;
+use crate::report::code;
+
+const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
+const ENV_FIELDS: [&str; 10] = [
+    "metadata.name",
+    "metadata.namespace",
+    "metadata.uid",
+    "spec.nodeName",
+    "spec.serviceAccountName",
+    "status.hostIP",
+    "status.hostIPs",
+    "status.podIP",
+    "status.podIPs",
+    "spec.host",
+];
+
+pub fn container(check: &mut Check, at: &At) {
+    check.unique(at.items("ports"), "name");
+    check.unique(at.items("volumeMounts"), "mountPath");
+    check.unique(at.items("volumeDevices"), "devicePath");
+    check.unique(at.items("resizePolicy"), "resourceName");
+    for mount in at.items("volumeMounts") {
+        check.at_most_one(&mount, &["subPath", "subPathExpr"]);
+        let privileged = at.value.at("securityContext.privileged");
+        if mount.text("mountPropagation") == Some("Bidirectional") && !privileged.is_true() && !privileged.is_unknown()
+        {
+            let fix = "Use `HostToContainer`, or make the container privileged.";
+            check.refuse(&mount.get("mountPropagation"), "can be `Bidirectional` only in a privileged container", fix);
+        }
+        if mount.text("recursiveReadOnly").is_some_and(|mode| mode != "Disabled") && mount.lacks("readOnly") {
+            check.forbid(&mount, "recursiveReadOnly", "without `readOnly`");
+        }
+    }
+    if at.field_name() == "initContainers" {
+        if at.lacks("restartPolicy") {
+            let when = "in an init container, unless it is a sidecar with `restartPolicy: Always`";
+            PROBES.into_iter().chain(["lifecycle"]).for_each(|name| check.forbid(at, name, when));
+        } else if at.text("restartPolicy").is_some_and(|policy| policy != "Always") {
+            check.refuse(&at.get("restartPolicy"), "can only be `Always`", "Remove it, or use `Always`.").until =
+                Some(34);
+        }
+    } else if at.has("restartPolicy") {
+        let fix = "Set it on the pod, or make this a sidecar under `initContainers`.";
+        check.refuse(&at.get("restartPolicy"), "is allowed only in an init container", fix).until = Some(34);
+    }
+    if check.kind == "Pod" && at.text("image").is_some_and(|image| image.trim() != image) {
+        check.refuse(&at.get("image"), "begins or ends with white space", "Trim it, for instance with `trimspace()`.");
+    }
+}
+
+pub fn probe(check: &mut Check, at: &At) {
+    check.exactly_one(at, &["exec", "httpGet", "tcpSocket", "grpc"]);
+    if at.field_name() == "readinessProbe" {
+        check.forbid(at, "terminationGracePeriodSeconds", "in a readiness probe");
+    } else if at.number("successThreshold").is_some_and(|threshold| threshold > 1) {
+        check.refuse(&at.get("successThreshold"), "must be 1 in a liveness or startup probe", "Remove it.");
+    }
+}
+
+pub fn env(check: &mut Check, at: &At) {
+    if let Some(name) = at.text("name") {
+        let is_classic = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
+        if !name.bytes().all(is_classic) || name.as_bytes()[0].is_ascii_digit() {
+            let is_ever_taken = name.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'=');
+            let fix = "Use letters, digits and `_`, and do not begin with a digit.";
+            let problem = format!("cannot be {}", code(at.value.get("name")));
+            check.refuse(&at.get("name"), problem, fix).until = is_ever_taken.then_some(31);
+        }
+    }
+    if at.has("valueFrom") {
+        check.at_most_one(at, &["value", "valueFrom"]);
+        let source = at.get("valueFrom");
+        check.exactly_one(&source, &["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"]);
+        field_path(check, &source, &ENV_FIELDS);
+        for reference in ["configMapKeyRef", "secretKeyRef"].into_iter().filter(|name| source.has(name)) {
+            check.require(&source.get(reference), "name", "");
+        }
+    }
+}
+
+/// Checks the `fieldRef` of `at`. One label or annotation can be named wherever these fields can.
+pub fn field_path(check: &mut Check, at: &At, fields: &[&str]) {
+    let path = at.get("fieldRef.fieldPath");
+    let is_one_entry = |text: &str| text.starts_with("metadata.labels['") || text.starts_with("metadata.annotations['");
+    if !path.text("").is_some_and(is_one_entry) {
+        check.one_of(&path, fields);
+    }
+    check.one_of(&at.get("fieldRef.apiVersion"), &["v1"]);
+}
+
+pub fn resource_field(check: &mut Check, at: &At) {
+    let Some(resource) = at.text("resource") else { return };
+    let divisors: &[&str] = match resource.split_once('.') {
+        Some(("limits" | "requests", "cpu")) => &["1m", "1"],
+        Some(("limits" | "requests", name))
+            if ["memory", "ephemeral-storage"].contains(&name) || name.starts_with("hugepages-") =>
+        {
+            &["1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"]
+        }
+        _ => {
+            return check
+                .one_of(&at.get("resource"), &["limits.cpu", "limits.memory", "requests.cpu", "requests.memory"]);
+        }
+    };
+    let divisor = Quantity::of(at.value.get("divisor")).filter(|divisor| divisor.0 != 0);
+    if divisor.is_some() && divisors.iter().all(|allowed| Quantity::parse(allowed) != divisor) {
+        check.one_of(&at.get("divisor"), divisors);
+    }
+}
+
+pub fn env_from(check: &mut Check, at: &At) {
+    check.exactly_one(at, &["configMapRef", "secretRef"]);
+    check.syntax(&at.get("configMapRef.name"), Syntax::DnsSubdomain);
+    check.syntax(&at.get("secretRef.name"), Syntax::DnsSubdomain);
+}
+
+pub fn security_context(check: &mut Check, at: &At) {
+    let is_admin = || at.items("capabilities.add").any(|added| added.text("") == Some("CAP_SYS_ADMIN"));
+    if at.value.get("allowPrivilegeEscalation").as_bool() == Some(false) && (at.is_true("privileged") || is_admin()) {
+        let problem = "cannot be `false` in a container that is privileged or has `CAP_SYS_ADMIN`";
+        check.refuse(&at.get("allowPrivilegeEscalation"), problem, "Drop the privilege, or allow escalation.");
+    }
+}
+
+/// A seccomp or AppArmor profile.
+pub fn profile(check: &mut Check, at: &At) {
+    match at.text("type") {
+        Some("Localhost") => check.require(at, "localhostProfile", " with the type `Localhost`"),
+        Some(_) => check.forbid(at, "localhostProfile", "unless the type is `Localhost`"),
+        None => {}
+    }
+}

@@ -1,0 +1,146 @@
+//! Requests, limits, limit ranges and quotas.
+
+use super::at::At;
+use super::check::Check;
+use super::metadata;
+use super::syntax::Syntax;
+use crate::quantity::Quantity;
+use crate::report::code;
+
+const OF_CONTAINERS: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+const COUNTED: [&str; 9] = [
+    "configmaps",
+    "persistentvolumeclaims",
+    "pods",
+    "replicationcontrollers",
+    "resourcequotas",
+    "secrets",
+    "services",
+    "services.loadbalancers",
+    "services.nodeports",
+];
+
+pub fn not_negative(check: &mut Check, at: &At) {
+    if Quantity::of(at.value).is_some_and(|amount| amount.0 < 0) {
+        check.refuse(at, format_args!("cannot be {}", code(at.value)), "Use an amount that is not negative.");
+    }
+}
+
+fn whole(check: &mut Check, at: &At) {
+    if Quantity::of(at.value).is_some_and(|amount| amount.0 % Quantity::ONE.0 != 0) {
+        check.refuse(at, format_args!("cannot be {}", code(at.value)), "Use a whole number.");
+    }
+}
+
+fn is_extended(name: &str) -> bool {
+    name.contains('/') && !name.contains("kubernetes.io/")
+}
+
+fn container_resource(check: &mut Check, name: &str, amount: &At) {
+    if name.contains('/') {
+        check.key(amount, name, Syntax::QualifiedName);
+    } else if !OF_CONTAINERS.contains(&name) && !name.starts_with("hugepages-") {
+        let fix = "Use `cpu`, `memory`, `ephemeral-storage`, or a name with a prefix such as `nvidia.com/gpu`.";
+        check.refuse(amount, "is not a resource of containers", fix);
+    }
+}
+
+pub fn requirements(check: &mut Check, at: &At) {
+    for (name, amount) in at.entries("limits").chain(at.entries("requests")) {
+        container_resource(check, name, &amount);
+        not_negative(check, &amount);
+        if is_extended(name) {
+            whole(check, &amount);
+        }
+    }
+    let limits = at.value.get("limits");
+    for (name, request) in at.entries("requests") {
+        let limit = limits.get(name);
+        let is_exact = is_extended(name) || name.starts_with("hugepages-");
+        match Quantity::of(request.value).zip(Quantity::of(limit)) {
+            Some((asked, most)) if is_exact && asked != most => {
+                check.refuse(&request, format_args!("must equal its limit of {}", code(limit)), "Set only the limit.");
+            }
+            Some((asked, most)) if asked > most => {
+                let problem = format!("is {}, which is above its limit of {}", code(request.value), code(limit));
+                check.refuse(&request, problem, "Lower the request, or raise the limit.");
+            }
+            None if is_exact && limit.is_null() && (at.lacks("limits") || limits.as_map().is_some()) => {
+                check.refuse(&request, "needs a limit of the same amount", "Set it under `limits`.");
+            }
+            _ => {}
+        }
+    }
+}
+
+pub fn limit_range_item(check: &mut Check, at: &At) {
+    const RISING: [&str; 4] = ["min", "defaultRequest", "default", "max"];
+    let limited = at.text("type");
+    if limited.is_some_and(|it| !it.contains('/')) {
+        check.one_of(&at.get("type"), &["Container", "Pod", "PersistentVolumeClaim"]);
+    }
+    if limited == Some("Pod") {
+        for name in ["default", "defaultRequest"].into_iter().filter(|name| !at.value.get(name).is_empty()) {
+            check.forbid(at, name, "for the type `Pod`");
+        }
+    }
+    if limited == Some("PersistentVolumeClaim") {
+        check.at_least_one(at, &["min.storage", "max.storage"]);
+    }
+    for (position, bound) in RISING.into_iter().enumerate() {
+        for (name, amount) in at.entries(bound) {
+            if matches!(limited, Some("Container" | "Pod")) {
+                container_resource(check, name, &amount);
+            }
+            let is_below = |higher: &&&str| {
+                Quantity::of(amount.value).zip(Quantity::of(at.value.get(higher).get(name))).is_some_and(|(a, b)| a > b)
+            };
+            if let Some(higher) = RISING[position + 1..].iter().find(is_below) {
+                let fix = "Keep `min`, `defaultRequest`, `default` and `max` in rising order.";
+                check.refuse(&amount, format_args!("is above the one in {}", code(higher)), fix);
+            }
+        }
+    }
+    for (name, ratio) in at.entries("maxLimitRequestRatio") {
+        if matches!(limited, Some("Container" | "Pod")) {
+            container_resource(check, name, &ratio);
+        }
+        if Quantity::of(ratio.value).is_some_and(|ratio| ratio < Quantity::ONE) {
+            check.refuse(&ratio, "is less than 1", "Use a ratio of 1 or more.");
+        }
+    }
+}
+
+pub fn quota(check: &mut Check, at: &At) {
+    let scopes = || {
+        let selected = at.items("scopeSelector.matchExpressions").filter_map(|it| it.text("scopeName"));
+        at.items("scopes").filter_map(|scope| scope.text("")).chain(selected)
+    };
+    for (name, amount) in at.entries("hard") {
+        let bare = name.strip_prefix("requests.").or(name.strip_prefix("limits.")).unwrap_or(name);
+        let is_compute = OF_CONTAINERS.contains(&bare) || bare.starts_with("hugepages-");
+        if name.contains('/') {
+            check.key(&amount, name, Syntax::QualifiedName);
+        } else if !is_compute && !COUNTED.contains(&name) && name != "requests.storage" {
+            let fix = "Use a name such as `requests.cpu`, `requests.storage` or `count/deployments.apps`.";
+            check.refuse(&amount, "is not a resource that a quota can limit", fix);
+        } else if scopes().any(|scope| scope == "BestEffort") && name != "pods" && !bare.starts_with("hugepages-") {
+            check.refuse(&amount, "cannot be limited in the scope `BestEffort`", "Limit only `pods` in it.");
+        }
+        not_negative(check, &amount);
+        if COUNTED.contains(&name) || is_extended(name) && !name.starts_with("requests.") {
+            whole(check, &amount);
+        }
+    }
+    for opposites in [["BestEffort", "NotBestEffort"], ["Terminating", "NotTerminating"]] {
+        if opposites.iter().all(|name| at.items("scopes").any(|scope| scope.text("") == Some(name))) {
+            check.refuse(&at.get("scopes"), "holds two scopes that exclude each other", "Keep one of them.");
+        }
+    }
+    for requirement in at.items("scopeSelector.matchExpressions") {
+        metadata::values_fit_operator(check, &requirement);
+        if requirement.text("scopeName").is_some_and(|scope| !scope.ends_with("Class")) {
+            check.one_of(&requirement.get("operator"), &["Exists"]);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Services and their endpoints.
+
+use super::at::At;
+use super::check::Check;
+use super::metadata;
+use super::syntax::Syntax;
+use crate::foresee::Doubt;
+use crate::report::code;
+
+const DEFAULT_NODE_PORTS: std::ops::RangeInclusive<i64> = 30_000..=32_767;
+
+pub fn spec(check: &mut Check, at: &At) {
+    metadata::labels(check, at, "selector");
+    named_ports(check, at);
+    check.unique_by(at.items("ports"), &[("port", ""), ("protocol", "TCP")]);
+    check.unique_by(at.items("ports"), &[("nodePort", ""), ("protocol", "TCP")]);
+    at.items("ports").for_each(|port| check.port(&port.get("targetPort")));
+    let Some(of_type) = at.text_or("type", "ClusterIP") else { return };
+    let is_headless =
+        at.text("clusterIP") == Some("None") || at.items("clusterIPs").any(|ip| ip.text("") == Some("None"));
+    if !is_headless && of_type != "ExternalName" {
+        check.syntax(&at.get("clusterIP"), Syntax::Ip);
+        at.items("clusterIPs").for_each(|ip| check.syntax(&ip, Syntax::Ip));
+        if !at.value.get("clusterIP").is_unknown() {
+            check.require(at, "ports", ", unless the Service is headless");
+        }
+    }
+    match of_type {
+        "ExternalName" => external_name(check, at),
+        "ClusterIP" => {
+            for port in at.items("ports").filter(|port| port.number("nodePort") != Some(0)) {
+                check.forbid(&port, "nodePort", "in a Service of type `ClusterIP`");
+            }
+        }
+        _ if is_headless => {
+            let problem = format!("cannot be `None` in a Service of type {}", code(at.value.get("type")));
+            check.refuse(&at.get("clusterIP"), problem, "Expose the pods through a second Service.");
+        }
+        _ => at.items("ports").for_each(|port| node_port(check, &port.get("nodePort"))),
+    }
+    if of_type != "LoadBalancer" {
+        for name in ["allocateLoadBalancerNodePorts", "loadBalancerClass", "loadBalancerSourceRanges"] {
+            check.forbid(at, name, "unless the type is `LoadBalancer`");
+        }
+    }
+    if of_type == "ExternalName" || of_type == "ClusterIP" && at.lacks("externalIPs") {
+        check.forbid(at, "externalTrafficPolicy", "in a Service that is not reachable from outside");
+    }
+    if at.number("healthCheckNodePort").is_some_and(|port| port != 0) {
+        if of_type != "LoadBalancer" || at.text_or("externalTrafficPolicy", "Cluster") == Some("Cluster") {
+            check.forbid(at, "healthCheckNodePort", "except in a `LoadBalancer` with `externalTrafficPolicy: Local`");
+        } else {
+            node_port(check, &at.get("healthCheckNodePort"));
+        }
+    }
+    if at.text("sessionAffinity") == Some("ClientIP") {
+        let timeout = at.get("sessionAffinityConfig.clientIP.timeoutSeconds");
+        if timeout.number("").is_some_and(|seconds| !(1..=86_400).contains(&seconds)) {
+            check.refuse(&timeout, format_args!("cannot be {}", code(timeout.value)), "Use 1 to 86400 seconds.");
+        }
+    }
+}
+
+fn external_name(check: &mut Check, at: &At) {
+    check.require(at, "externalName", " in a Service of type `ExternalName`");
+    if at.text("externalName").is_some_and(|name| !name.ends_with('.')) {
+        check.syntax(&at.get("externalName"), Syntax::DnsSubdomain);
+    }
+    for name in ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"] {
+        check.forbid(at, name, "in a Service of type `ExternalName`");
+    }
+}
+
+fn node_port(check: &mut Check, at: &At) {
+    if at.number("").is_some_and(|port| port != 0 && !DEFAULT_NODE_PORTS.contains(&port)) {
+        let problem = format!("is {}, outside the default range of node ports", code(at.value));
+        // A cluster can be set up with another range.
+        let doubt = at.number("").is_some_and(|port| (1..=65_535).contains(&port)).then_some(Doubt::Possible);
+        check.refuse(at, problem, "Use a port from 30000 to 32767, or leave it to the server.").doubt = doubt;
+    }
+}
+
+fn named_ports(check: &mut Check, at: &At) {
+    check.unique(at.items("ports"), "name");
+    if at.items("ports").count() > 1 {
+        at.items("ports").for_each(|port| check.require(&port, "name", " where there are several ports"));
+    }
+}
+
+pub fn endpoint_subset(check: &mut Check, at: &At) {
+    check.at_least_one(at, &["addresses", "notReadyAddresses"]);
+    if at.items("ports").count() > 1 {
+        at.items("ports").for_each(|port| check.require(&port, "name", " where there are several ports"));
+    }
+}
+
+pub fn endpoint_slice(check: &mut Check, at: &At) {
+    check.unique(at.items("ports"), "name");
+    if at.items("ports").filter(|port| port.lacks("name")).count() > 1 {
+        check.refuse(&at.get("ports"), "has several ports without a name", "Name them.");
+    }
+    for endpoint in at.items("endpoints").filter(|_| matches!(at.text("addressType"), Some("IPv4" | "IPv6"))) {
+        endpoint.items("addresses").for_each(|address| check.syntax(&address, Syntax::Ip));
+    }
+}

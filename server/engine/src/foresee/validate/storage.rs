@@ -1,0 +1,109 @@
+//! ConfigMaps, Secrets, claims and volumes.
+
+use super::at::At;
+use super::check::{Check, listed};
+use super::syntax::Syntax;
+use crate::foresee::Sort;
+use crate::quantity::Quantity;
+use crate::report::code;
+use crate::value::Value;
+
+const LARGEST: usize = 1024 * 1024;
+
+/// `encoded` holds base64, and `plain` text.
+fn data(check: &mut Check, root: &At, encoded: &str, plain: &str) {
+    let mut bytes = 0;
+    for (field, per_four) in [(encoded, 3), (plain, 4)] {
+        for (key, entry) in root.entries(field) {
+            check.key(&entry, key, Syntax::ConfigKey);
+            bytes += entry.value.as_str().map_or(0, |text| text.trim_end_matches('=').len() * per_four / 4);
+        }
+    }
+    if bytes > LARGEST {
+        check.refuse(
+            &root.get("data"),
+            "holds more than 1 MiB",
+            "Split it, or keep the content in a volume or an image.",
+        );
+    }
+}
+
+pub fn config_map(check: &mut Check, root: &At) {
+    data(check, root, "binaryData", "data");
+    for (_, entry) in root.entries("binaryData").filter(|(key, _)| !root.value.get("data").get(key).is_null()) {
+        check.refuse(&entry, "is also a key of `data`", "Keep one of the two.");
+    }
+}
+
+pub fn secret(check: &mut Check, root: &At) {
+    data(check, root, "data", "stringData");
+    let (keys, needs_all): (&[&str], _) = match root.text("type") {
+        Some("kubernetes.io/tls") => (&["tls.crt", "tls.key"], true),
+        Some("kubernetes.io/dockerconfigjson") => (&[".dockerconfigjson"], true),
+        Some("kubernetes.io/dockercfg") => (&[".dockercfg"], true),
+        Some("kubernetes.io/ssh-auth") => (&["ssh-privatekey"], true),
+        Some("kubernetes.io/basic-auth") => (&["username", "password"], false),
+        Some("kubernetes.io/service-account-token") => {
+            if lacks_key(root.value.at("metadata.annotations"), "kubernetes.io/service-account.name") {
+                let problem = "needs `kubernetes.io/service-account.name` in a token's Secret";
+                check.refuse(&root.get("metadata.annotations"), problem, "Name the ServiceAccount there.").sort =
+                    Sort::Missing;
+            }
+            return;
+        }
+        _ => return,
+    };
+    let is_missing = |key: &&str| ["data", "stringData"].iter().all(|field| lacks_key(root.value.get(field), key));
+    let missing: Vec<&str> = keys.iter().copied().filter(is_missing).collect();
+    if missing.len() == keys.len() || needs_all && !missing.is_empty() {
+        let missing = listed(&missing, if needs_all { "and" } else { "or" });
+        let problem = format!("needs {missing} in a Secret of type {}", code(root.value.get("type")));
+        check.refuse(&root.get("data"), problem, "Use those keys, or the type `Opaque`.").sort = Sort::Missing;
+    }
+}
+
+fn lacks_key(map: &Value, key: &str) -> bool {
+    matches!(map, Value::Null | Value::Map(_)) && map.get(key).is_null()
+}
+
+fn size_and_modes(check: &mut Check, at: &At, size: &str) {
+    check.require(at, size, "");
+    if Quantity::of(at.value.at(size)).is_some_and(|size| size.0 <= 0) {
+        check.refuse(&at.get(size), format_args!("cannot be {}", code(at.value.at(size))), "Use a size above 0.");
+    }
+    let modes = || at.items("accessModes").filter_map(|mode| mode.text(""));
+    if modes().any(|mode| mode == "ReadWriteOncePod") && modes().any(|mode| mode != "ReadWriteOncePod") {
+        check.refuse(&at.get("accessModes"), "holds `ReadWriteOncePod` beside another mode", "Keep one of them.");
+    }
+}
+
+pub fn claim(check: &mut Check, at: &At) {
+    size_and_modes(check, at, "resources.requests.storage");
+    for source in ["dataSource", "dataSourceRef"].map(|name| at.get(name)) {
+        if source.field_name() == "dataSourceRef" && source.lacks("apiGroup") {
+            check.one_of(&source.get("kind"), &["PersistentVolumeClaim"]);
+        }
+    }
+}
+
+pub fn volume(check: &mut Check, at: &At) {
+    size_and_modes(check, at, "capacity.storage");
+    for (_, other) in at.entries("capacity").filter(|(name, _)| *name != "storage") {
+        check.refuse(&other, "is not a capacity of volumes", "Give only `storage`.");
+    }
+    let is_source = |(name, value): &(&str, &Value)| {
+        value.as_map().is_some() && !["capacity", "claimRef", "nodeAffinity"].contains(name)
+    };
+    let sources: Vec<&str> = at.value.entries().filter(is_source).map(|(name, _)| name).collect();
+    if sources.len() > 1 {
+        check.at_most_one(at, &sources);
+    } else if sources.is_empty() && !at.value.holds_unknown() {
+        check.refuse(at, "has no source", "Add one, such as `csi` or `nfs`.").sort = Sort::Missing;
+    }
+    if at.has("local") {
+        check.require(at, "nodeAffinity", " for a local volume");
+    }
+    if at.text("nfs.path").is_some_and(|path| !path.starts_with('/')) {
+        check.refuse(&at.get("nfs.path"), "must be an absolute path", "Begin it with `/`.");
+    }
+}
