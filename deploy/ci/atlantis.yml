@@ -1,0 +1,10 @@
+# Atlantis's server-side repos.yaml. Its image has kubeplan, and its environment KUBEPLAN_SERVER and KUBEPLAN_TOKEN.
+# Once: kubeplan token create atlantis --repo OWNER/NAME
+workflows:
+  default:
+    plan:
+      steps:
+        - init
+        - plan
+        # The stack is the project's name, or else its folder and workspace.
+        - run: kubeplan upload

@@ -1,0 +1,12 @@
+# azure-pipelines.yml, for a GitHub repository. The agent has terraform and kubeplan.
+# Once: kubeplan token create azure --repo OWNER/NAME, kept as the secret variable kubeplanToken.
+pr: [main]
+steps:
+  - bash: |
+      set -e
+      terraform init -input=false
+      terraform plan -input=false -out tfplan || { kubeplan upload --failed; exit 1; }
+      kubeplan upload tfplan
+    env:
+      KUBEPLAN_SERVER: https://kubeplan.example.com
+      KUBEPLAN_TOKEN: $(kubeplanToken)
