@@ -1,15 +1,19 @@
 //! The `kubeplan` command.
 
+mod client;
+mod completions;
 #[cfg(feature = "serve")]
 mod doctor;
 mod explain;
 mod review;
 #[cfg(feature = "serve")]
 mod serve;
+mod token;
+mod upload;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 // A review makes millions of small allocations.
 #[global_allocator]
@@ -27,6 +31,8 @@ struct Arguments {
 enum Command {
     /// Review a plan, and print the result.
     Review(review::Arguments),
+    /// Send plans to a server, from CI.
+    Upload(Box<upload::Arguments>),
     /// Explain a rule, or list them all.
     Explain(explain::Arguments),
     /// Run the server: the API, the dashboard and the GitHub App.
@@ -35,11 +41,18 @@ enum Command {
     /// Check the server's settings, and say what to mend.
     #[cfg(feature = "serve")]
     Doctor(Box<kubeplan_service::Options>),
+    /// Make, list and revoke a server's API tokens.
+    Token(Box<token::Arguments>),
+    /// Print a shell's completion script.
+    Completions(completions::Arguments),
 }
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Review(arguments) => review::run(&arguments),
+        Command::Upload(arguments) => upload::run(&arguments),
+        Command::Token(arguments) => token::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
         Command::Explain(arguments) => explain::run(&arguments),
         #[cfg(feature = "serve")]
         Command::Serve(arguments) => serve::run(*arguments),

@@ -13,6 +13,7 @@ use crate::github::{self, RepositoryApi};
 use crate::names::{self, RepositoryName};
 use crate::oidc::Claims;
 use crate::state::State;
+use crate::tokens::{Grant, Scope};
 use crate::{db, mirror};
 
 /// GitHub lists no more of a pull request's commits.
@@ -73,6 +74,7 @@ pub async fn repository(state: &State, caller: &Caller, name: &RepositoryName) -
     let known = match caller {
         Caller::Admin => repositories::by_name(&state.db, name).await?,
         Caller::User(_) => return Err(Error::Forbidden("uploading takes a token".into())),
+        Caller::Token(grant) => return granted(state, grant, name).await.map(Some),
         Caller::Actions(claims) if name.is(&claims.repository) => {
             repositories::by_github_id(&state.db, claims.repository_id).await?
         }
@@ -85,6 +87,16 @@ pub async fn repository(state: &State, caller: &Caller, name: &RepositoryName) -
         return Err(Error::Forbidden(format!("the kubeplan App is not installed on {name}, or is suspended there")));
     }
     Ok(repository)
+}
+
+/// A token is for a repository, not its name, which GitHub may say has passed to another.
+async fn granted(state: &State, grant: &Grant, name: &RepositoryName) -> Result<Repository> {
+    let checked = |found: Option<Repository>| {
+        let forbidden = || Error::Forbidden(format!("the token {} may not upload to {name}", grant.name()));
+        found.filter(|found| grant.allows(Scope::Upload, found.id)).ok_or_else(forbidden)
+    };
+    let known = checked(repositories::by_name(&state.db, name).await?)?;
+    checked(confirmed(state, &Caller::Admin, name, Some(known)).await?)
 }
 
 /// Asks GitHub about the name, unless it was just asked.
@@ -141,7 +153,7 @@ impl Admission {
         let forbidden = |claims| Err(not_for(claims, &format!("pull request {number}")));
         // The branch that must be the pull request's head, for a token that is not good for it anyway.
         let needed_head = match caller {
-            Caller::Admin | Caller::User(_) => None,
+            Caller::Admin | Caller::User(_) | Caller::Token(_) => None,
             Caller::Actions(claims) if claims.pull() == Some(number) => None,
             Caller::Actions(claims) => match claims.branch() {
                 Some(branch) if repository.default_branch.as_deref() == Some(branch) => None,

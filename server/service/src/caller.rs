@@ -7,8 +7,10 @@ use crate::db::acknowledgements::Person;
 use crate::db::repositories::Repository;
 use crate::db::sessions::Grants;
 use crate::error::{Error, Result};
+use crate::limits::Account;
 use crate::oidc::{self, Claims};
 use crate::state::State;
+use crate::tokens::{self, Grant, Scope};
 
 #[derive(Debug, Clone)]
 pub enum Caller {
@@ -17,6 +19,8 @@ pub enum Caller {
     Actions(Claims),
     /// Signed in with GitHub.
     User(Arc<User>),
+    /// An API token, or an OIDC token that stands for one.
+    Token(Box<Grant>),
 }
 
 #[derive(Debug)]
@@ -40,8 +44,17 @@ impl Caller {
     pub const ADMIN_READER: i64 = 0;
 
     pub async fn from_bearer(state: &State, token: &str) -> Result<Self> {
+        let caller = Self::identify(state, token).await?;
+        state.limits.quotas.count_request(caller.account())?;
+        Ok(caller)
+    }
+
+    async fn identify(state: &State, token: &str) -> Result<Self> {
         if crypto::is_same_secret(&state.admin_token, token) {
             return Ok(Caller::Admin);
+        }
+        if let Some(grant) = tokens::grant_of(state, token).await? {
+            return Ok(Caller::Token(grant.into()));
         }
         if token.split('.').count() != 3 {
             return Err(Error::Unauthenticated("the token is not valid".into()));
@@ -56,6 +69,7 @@ impl Caller {
         match self {
             Caller::Admin => true,
             Caller::User(user) => is_among(repository, &user.grants.readable),
+            Caller::Token(grant) => grant.allows(Scope::Read, repository.id),
             Caller::Actions(claims) => {
                 repository.github_id == Some(claims.repository_id) && repository.installation().is_some()
             }
@@ -91,11 +105,21 @@ impl Caller {
         }
     }
 
+    pub fn account(&self) -> Account {
+        match self {
+            Caller::Admin => Account::Admin,
+            Caller::User(user) => Account::Person(user.id),
+            Caller::Token(grant) => Account::Token(grant.id()),
+            Caller::Actions(claims) => Account::Actions(claims.repository_id),
+        }
+    }
+
     /// For the record of who uploaded a plan.
     pub fn describe(&self) -> String {
         match self {
             Caller::Admin => "the admin token".into(),
             Caller::User(user) => user.login.clone(),
+            Caller::Token(grant) => format!("the token {}", grant.name()),
             Caller::Actions(Claims { actor: Some(actor), git_ref, .. }) => {
                 format!("GitHub Actions, for {actor} on {git_ref}")
             }

@@ -1,5 +1,7 @@
 //! Why a request or a job could not be done. The messages are fit to show to the client.
 
+use std::time::Duration;
+
 use crate::github;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -20,6 +22,20 @@ pub enum Error {
     NotFound(String),
     #[error("{0}")]
     TooLarge(String),
+    #[error("{0}")]
+    WrongMethod(String),
+    /// The body is encoded in a way that the server cannot undo.
+    #[error("{0}")]
+    Unsupported(String),
+    /// The client stopped sending.
+    #[error("{0}")]
+    Stalled(String),
+    /// The caller is over its quota.
+    #[error("{why}")]
+    TooMany { why: String, retry_after: Duration },
+    /// The server cannot take this on now, through no fault of the caller's.
+    #[error("{why}")]
+    Busy { why: String, retry_after: Duration },
     /// Something is needed from GitHub that was never fetched, and cannot be now.
     #[error("{needed} could not be fetched: {source}")]
     NeverFetched { needed: &'static str, source: github::Error },

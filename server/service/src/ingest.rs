@@ -1,7 +1,9 @@
 //! Stores what CI sends. The data and the job that takes it to GitHub are committed together.
 
-use kubeplan_engine::Config;
+use std::time::Instant;
+
 use kubeplan_engine::report::Verdict;
+use kubeplan_engine::{Config, Report};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
@@ -13,6 +15,7 @@ use crate::db::reports::Rows;
 use crate::db::repositories::{self, Repository};
 use crate::error::{Error, Result, blocking};
 use crate::jobs::{self, Job};
+use crate::metrics::METRICS;
 use crate::names::RepositoryName;
 use crate::state::State;
 use crate::{db, review};
@@ -25,6 +28,14 @@ pub struct Stored {
     pub is_repeat: bool,
 }
 
+/// CPU-bound. The plan is dropped as soon as it is read.
+pub fn review(plan: impl AsRef<[u8]>, config: &Config) -> Result<Report> {
+    let began = Instant::now();
+    let report = kubeplan_engine::review(plan.as_ref(), config).map_err(|error| Error::Invalid(error.to_string()))?;
+    METRICS.review(plan.as_ref().len(), began.elapsed());
+    Ok(report)
+}
+
 pub async fn plan(
     state: &State,
     admission: &Admission,
@@ -35,9 +46,7 @@ pub async fn plan(
     let (rows, verdict) = blocking({
         let stack = stack.to_owned();
         move || {
-            let report = kubeplan_engine::review(plan.as_ref(), &config);
-            drop(plan);
-            let mut report = report.map_err(|error| Error::Invalid(error.to_string()))?;
+            let mut report = review(plan, &config)?;
             let rows = Rows::from(&mut report);
             config.apply(&mut report, &stack);
             Ok((rows, report.verdict))

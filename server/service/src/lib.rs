@@ -16,6 +16,8 @@ mod history;
 mod http;
 mod ingest;
 mod jobs;
+mod limits;
+mod metrics;
 mod mirror;
 mod names;
 mod oidc;
@@ -25,6 +27,7 @@ mod server;
 mod session;
 mod settings;
 mod state;
+mod tokens;
 
 pub use doctor::{Diagnosis, Health, diagnose};
 pub use postgres::PrivatePostgres;

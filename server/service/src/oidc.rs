@@ -1,10 +1,13 @@
-//! Verifies the OIDC tokens of GitHub Actions.
+//! Verifies OIDC tokens: those of GitHub Actions, and those of any other issuer that a caller names.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
@@ -63,21 +66,38 @@ impl KeySet {
 /// Keeps tokens with made-up key ids from causing a flood of fetches. The keys themselves are in the database.
 #[derive(Default)]
 pub struct Keys {
-    last_fetch: Mutex<Option<(Instant, github::Result<()>)>>,
+    by_issuer: Mutex<HashMap<String, Arc<LastFetch>>>,
 }
+
+type LastFetch = Mutex<Option<(Instant, github::Result<()>)>>;
 
 pub fn audience(state: &State) -> &str {
     state.settings.oidc_audience.as_deref().unwrap_or(&state.public_url)
 }
 
+/// Not yet verified: it only says whose keys to try.
+pub fn claimed_issuer(token: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Claimed {
+        iss: String,
+    }
+    jsonwebtoken::dangerous::insecure_decode::<Claimed>(token).ok().map(|token| token.claims.iss)
+}
+
 pub async fn verify(state: &State, token: &str) -> Result<Claims> {
+    verify_from(state, &state.settings.hosts.oidc_issuer, token).await
+}
+
+/// The issuer must be one that is trusted, since its keys are fetched.
+pub async fn verify_from<C: DeserializeOwned>(state: &State, issuer: &str, token: &str) -> Result<C> {
     let refused = |why: &str| Error::Unauthenticated(format!("the OIDC token is refused: {why}"));
     let header = jsonwebtoken::decode_header(token).map_err(|_| refused("it is not a signed JWT"))?;
     let Some(key_id) = header.kid.filter(|_| header.alg == Algorithm::RS256) else {
         return Err(refused("it must be signed with RS256 and name its key"));
     };
-    let issuer = &state.settings.hosts.oidc_issuer;
-    let key = key(state, &key_id).await?.ok_or_else(|| refused(&format!("{issuer} has no key with its id")))?;
+    let key = key(state, issuer.trim_end_matches('/'), &key_id)
+        .await?
+        .ok_or_else(|| refused(&format!("{issuer} has no key with its id")))?;
 
     let mut validation = Validation::new(Algorithm::RS256);
     validation.set_issuer(&[issuer]);
@@ -95,60 +115,64 @@ pub async fn verify(state: &State, token: &str) -> Result<Claims> {
     Ok(verified.claims)
 }
 
-async fn key(state: &State, id: &str) -> Result<Option<DecodingKey>> {
-    if let Some((keys, true)) = cached(state).await?
+async fn key(state: &State, issuer: &str, id: &str) -> Result<Option<DecodingKey>> {
+    if let Some((keys, true)) = cached(state, issuer).await?
         && let Some(key) = keys.find(id)
     {
         return Ok(Some(key));
     }
-    let fetched = refresh(state).await?;
-    match (cached(state).await?.and_then(|(keys, _)| keys.find(id)), fetched) {
+    let fetched = refresh(state, issuer).await?;
+    match (cached(state, issuer).await?.and_then(|(keys, _)| keys.find(id)), fetched) {
+        (None, Err(_)) if issuer != state.settings.hosts.oidc_issuer => Err(Error::Busy {
+            why: format!("the signing keys of {issuer} could not be fetched; try again"),
+            retry_after: Duration::from_secs(5),
+        }),
         (None, Err(source)) => Err(Error::NeverFetched { needed: "the key that signed the OIDC token", source }),
         (key, _) => Ok(key),
     }
 }
 
-fn shared_name(state: &State) -> String {
-    format!("oidc-keys {}", state.settings.hosts.oidc_issuer)
+fn shared_name(issuer: &str) -> String {
+    format!("oidc-keys {issuer}")
 }
 
 /// The keys, and whether they are fresh.
-async fn cached(state: &State) -> Result<Option<(KeySet, bool)>> {
-    let Some(shared) = db::shared::get(&state.db, &shared_name(state)).await? else { return Ok(None) };
+async fn cached(state: &State, issuer: &str) -> Result<Option<(KeySet, bool)>> {
+    let Some(shared) = db::shared::get(&state.db, &shared_name(issuer)).await? else { return Ok(None) };
     Ok(serde_json::from_slice(&shared.value).ok().map(|keys| (keys, Utc::now() < shared.updated_at + KEY_LIFETIME)))
 }
 
 /// Has the keys at hand before GitHub goes down.
 pub async fn prefetch(state: &State) -> Result<()> {
-    if !matches!(cached(state).await?, Some((_, true))) {
-        store(state, &fetch(state).await?).await?;
+    let issuer = &state.settings.hosts.oidc_issuer;
+    if !matches!(cached(state, issuer).await?, Some((_, true))) {
+        store(state, issuer, &fetch_from(issuer, state.settings.timing.call_timeout).await?).await?;
     }
     Ok(())
 }
 
 /// Fetches the keys, unless that was just tried. Returns how the last try went.
-async fn refresh(state: &State) -> Result<github::Result<()>> {
+async fn refresh(state: &State, issuer: &str) -> Result<github::Result<()>> {
     let timing = state.settings.timing;
-    let mut last_fetch = state.oidc_keys.last_fetch.lock().await;
+    let last_fetch = state.oidc_keys.by_issuer.lock().await.entry(issuer.to_owned()).or_default().clone();
+    let mut last_fetch = last_fetch.lock().await;
     if let Some((at, outcome)) = &*last_fetch
         && at.elapsed() < if outcome.is_ok() { timing.cache_lifetime } else { timing.first_retry * 4 }
     {
         return Ok(outcome.clone());
     }
-    let fetched = state.impatiently(fetch(state)).await;
+    let fetch = fetch_from(issuer, timing.call_timeout);
+    // Another issuer's silence says nothing about GitHub.
+    let fetched = if issuer == state.settings.hosts.oidc_issuer { state.impatiently(fetch).await } else { fetch.await };
     if let Ok(keys) = &fetched {
-        store(state, keys).await?;
+        store(state, issuer, keys).await?;
     }
     Ok(last_fetch.insert((Instant::now(), fetched.map(drop))).1.clone())
 }
 
-async fn store(state: &State, keys: &KeySet) -> Result<()> {
+async fn store(state: &State, issuer: &str, keys: &KeySet) -> Result<()> {
     let encoded = serde_json::to_vec(keys).map_err(anyhow::Error::from)?;
-    Ok(db::shared::set(&state.db, &shared_name(state), &encoded).await?)
-}
-
-async fn fetch(state: &State) -> github::Result<KeySet> {
-    fetch_from(&state.settings.hosts.oidc_issuer, state.settings.timing.call_timeout).await
+    Ok(db::shared::set(&state.db, &shared_name(issuer), &encoded).await?)
 }
 
 /// How many keys the issuer publishes.

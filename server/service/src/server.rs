@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::dev::ServerHandle;
+use actix_web::middleware::from_fn;
 use actix_web::{App, HttpServer, web};
 use anyhow::{Context, Result};
 use secrecy::ExposeSecret;
@@ -20,7 +21,10 @@ use crate::state::State;
 use crate::{db, demo, http};
 
 const SIGN_IN_LINK_LIFETIME: Duration = Duration::from_secs(3600);
-const SECONDS_TO_FINISH_REQUESTS: u64 = 20;
+const TIME_TO_FINISH_REQUESTS: Duration = Duration::from_secs(20);
+const SECONDS_TO_SEND_LAST_ANSWERS: u64 = 3;
+/// A client that is refused in the middle of its body needs time to finish it, or it sees only a broken connection.
+const LINGER: Duration = Duration::from_secs(5);
 
 /// A running server. It needs a multi-threaded Tokio runtime.
 pub struct Server {
@@ -59,11 +63,14 @@ impl Server {
         let data = web::Data::from(state.clone());
         let app = move || {
             App::new()
-                .wrap(actix_web::middleware::from_fn(http::guard))
+                .wrap(from_fn(http::guard))
+                .wrap(from_fn(http::while_available))
                 .wrap(http::headers(&data))
+                .wrap(from_fn(http::observe))
                 .configure(|config| http::routes(config, data.clone()))
         };
-        let running = HttpServer::new(app).disable_signals().shutdown_timeout(SECONDS_TO_FINISH_REQUESTS);
+        let running = HttpServer::new(app).disable_signals().shutdown_timeout(SECONDS_TO_SEND_LAST_ANSWERS);
+        let running = running.tcp_nodelay(true).client_disconnect_timeout(LINGER);
         let running = running.listen(listener)?.run();
         let http = running.handle();
         tokio::spawn(running);
@@ -92,7 +99,9 @@ impl Server {
 
     /// Finishes what is under way. Queued jobs wait for the next server.
     pub async fn stop(self) {
-        // A connection lives on the thread that opened it, which may be one of the HTTP server's.
+        tracing::info!("stopping");
+        // A database connection lives on the thread that opened it, so no HTTP thread may end before all work has.
+        let _drained = tokio::time::timeout(TIME_TO_FINISH_REQUESTS, self.state.limits.drain()).await;
         self.workers.stop().await;
         self.http.stop(true).await;
         tokio::time::timeout(Duration::from_secs(2), self.state.db.close()).await.ok();

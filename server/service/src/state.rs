@@ -14,6 +14,7 @@ use crate::crypto::Vault;
 use crate::db::repositories::Repository;
 use crate::error::Result;
 use crate::github::{self, App, Credentials, RepositoryApi};
+use crate::limits::Limits;
 use crate::settings::Settings;
 use crate::{db, oidc};
 
@@ -32,6 +33,8 @@ pub struct State {
     pub admin_token_file: Option<PathBuf>,
     pub vault: Option<Vault>,
     pub oidc_keys: oidc::Keys,
+    pub limits: Limits,
+    pub pulse: db::operations::Pulse,
     app: OnceLock<Arc<App>>,
     github_stalled_at: Mutex<Option<Instant>>,
 }
@@ -56,6 +59,8 @@ impl State {
             admin_token_file,
             vault: settings.secret_key()?.as_ref().map(Vault::new),
             oidc_keys: oidc::Keys::default(),
+            limits: Limits::new(&settings.operations),
+            pulse: db::operations::Pulse::default(),
             app: OnceLock::new(),
             github_stalled_at: Mutex::default(),
             settings,

@@ -12,8 +12,10 @@ pub mod deliveries;
 pub mod demo;
 pub mod inbox;
 pub mod installations;
+pub mod listings;
 pub mod merge_groups;
 pub mod objects;
+pub mod operations;
 pub mod outline;
 pub mod plans;
 pub mod pull_files;
@@ -25,6 +27,7 @@ pub mod repositories;
 pub mod sessions;
 pub mod shared;
 pub mod timeline;
+pub mod tokens;
 
 use std::time::Duration;
 

@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Error, Result};
+use crate::metrics::METRICS;
 
 const LONGEST_PAUSE_SECONDS: i64 = 3600;
 
@@ -108,6 +109,12 @@ impl Client {
         if until > Utc::now() {
             return Err(Error::RateLimited { until, installation: self.installation });
         }
+        let page = self.call(method, path, body).await;
+        METRICS.github_call(page.as_ref().err());
+        page
+    }
+
+    async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Page<T>> {
         let exchange = async {
             let request = self.octocrab.build_request(http::Request::builder().method(method).uri(path), body)?;
             let response = self.octocrab.execute(request).await?;
@@ -124,6 +131,9 @@ impl Client {
             Ok(Err(error)) => return Err(cause(error)),
             Ok(Ok(answer)) => answer,
         };
+        if let Some((installation, remaining)) = self.installation.zip(number(&headers, "x-ratelimit-remaining")) {
+            METRICS.github_quota(installation, remaining);
+        }
         if status == StatusCode::NOT_FOUND {
             return Err(Error::NotFound);
         }

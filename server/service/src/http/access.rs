@@ -27,11 +27,13 @@ pub(super) fn segment<'a>(request: &'a HttpRequest, name: &str) -> &'a str {
 
 /// By `Authorization: Bearer` alone, which another site cannot make a browser send.
 pub async fn bearer(request: &HttpRequest) -> Result<Caller> {
+    Caller::from_bearer(state(request), bearer_token(request)?).await
+}
+
+pub fn bearer_token(request: &HttpRequest) -> Result<&str> {
     let value = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
     match value.and_then(|value| value.split_once(' ')) {
-        Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
-            Caller::from_bearer(state(request), token.trim()).await
-        }
+        Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(token.trim()),
         _ => Err(Error::Unauthenticated("send a token as `Authorization: Bearer TOKEN`".into())),
     }
 }

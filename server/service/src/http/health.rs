@@ -1,9 +1,19 @@
+//! What an orchestrator and a monitor ask.
+
+use std::time::Duration;
+
 use actix_web::web::{Data, Json};
+use actix_web::{HttpRequest, HttpResponse};
 use serde_json::{Value, json};
 
-use crate::db;
-use crate::error::Result;
+use super::access;
+use crate::error::{Error, Result};
+use crate::metrics::METRICS;
 use crate::state::State;
+use crate::{crypto, db};
+
+/// Well within a scrape's usual timeout: the other metrics matter most while the database is away.
+const BACKLOG_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn alive() -> Json<Value> {
     Json(json!({ "service": "kubeplan", "status": "ok" }))
@@ -12,4 +22,15 @@ pub async fn alive() -> Json<Value> {
 pub async fn ready(state: Data<State>) -> Result<Json<Value>> {
     db::version(&state.db).await?;
     Ok(alive().await)
+}
+
+pub async fn metrics(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {
+    if let Some(token) = &state.settings.operations.metrics_token
+        && !crypto::is_same_secret(token, access::bearer_token(&request)?)
+    {
+        return Err(Error::Unauthenticated("this takes the server's KUBEPLAN_METRICS_TOKEN".into()));
+    }
+    let backlog = tokio::time::timeout(BACKLOG_TIMEOUT, db::operations::backlog(&state.db)).await;
+    let text = METRICS.encode(backlog.ok().and_then(Result::ok), state.limits.memory.reserved_bytes());
+    Ok(HttpResponse::Ok().content_type("application/openmetrics-text; version=1.0.0; charset=utf-8").body(text))
 }

@@ -3,9 +3,11 @@
 mod access;
 mod api;
 mod assets;
+mod availability;
 mod body;
 mod guard;
 mod health;
+mod observe;
 mod pages;
 mod problem;
 mod webhook;
@@ -14,7 +16,9 @@ use actix_web::middleware::DefaultHeaders;
 use actix_web::web::{self, ServiceConfig};
 use actix_web::{HttpRequest, HttpResponse, ResponseError};
 
+pub use availability::while_available;
 pub use guard::guard;
+pub use observe::observe;
 
 use crate::error::Error;
 use crate::state::State;
@@ -22,13 +26,13 @@ use crate::state::State;
 pub fn routes(config: &mut ServiceConfig, state: web::Data<State>) {
     let malformed = |error: &dyn std::error::Error| actix_web::Error::from(Error::Malformed(error.to_string()));
     config
-        .app_data(web::PayloadConfig::new(state.settings.max_plan_bytes))
         .app_data(web::QueryConfig::default().error_handler(move |error, _| malformed(&error)))
         .app_data(state)
         .service(web::scope("/api/v1").configure(api::routes))
         .route("/webhooks/github", web::post().to(webhook::receive))
         .route("/healthz", web::get().to(health::alive))
         .route("/readyz", web::get().to(health::ready))
+        .route("/metrics", web::get().to(health::metrics))
         .route("/static/{path:.*}", web::get().to(assets::serve))
         .configure(pages::routes)
         .default_service(web::to(not_found));

@@ -19,8 +19,12 @@ impl ResponseError for Error {
             Error::Forbidden(_) => StatusCode::FORBIDDEN,
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Error::WrongMethod(_) => StatusCode::METHOD_NOT_ALLOWED,
+            Error::Unsupported(_) => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            Error::Stalled(_) => StatusCode::REQUEST_TIMEOUT,
+            Error::TooMany { .. } => StatusCode::TOO_MANY_REQUESTS,
             Error::GitHub(error) if error.is_permanent() => StatusCode::BAD_GATEWAY,
-            Error::NeverFetched { .. } | Error::GitHub(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Error::Busy { .. } | Error::NeverFetched { .. } | Error::GitHub(_) => StatusCode::SERVICE_UNAVAILABLE,
             Error::Database(error) if is_outage(error) => StatusCode::SERVICE_UNAVAILABLE,
             Error::Database(_) | Error::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         }
@@ -31,7 +35,9 @@ impl ResponseError for Error {
         let mut response = HttpResponse::build(status);
         match status {
             StatusCode::UNAUTHORIZED => response.insert_header((header::WWW_AUTHENTICATE, "Bearer")),
-            StatusCode::SERVICE_UNAVAILABLE => response.insert_header((header::RETRY_AFTER, retry_seconds(self))),
+            StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => {
+                response.insert_header((header::RETRY_AFTER, retry_seconds(self)))
+            }
             _ => &mut response,
         };
         let problem = json!({
@@ -69,6 +75,9 @@ pub(super) fn retry_seconds(error: &Error) -> i64 {
     match error {
         Error::NeverFetched { source: github::Error::RateLimited { until, .. }, .. }
         | Error::GitHub(github::Error::RateLimited { until, .. }) => (*until - Utc::now()).num_seconds().max(0) + 1,
+        Error::Busy { retry_after, .. } | Error::TooMany { retry_after, .. } => {
+            retry_after.as_secs_f64().ceil().max(1.0) as i64
+        }
         _ => USUAL_RETRY_SECONDS,
     }
 }

@@ -7,6 +7,7 @@ mod delivery;
 mod installation;
 mod merge_group;
 mod pull;
+mod retention;
 mod runner;
 mod upkeep;
 

@@ -23,6 +23,7 @@ pub(super) async fn run(state: &State) -> Result<Then> {
     db::deliveries::delete_old(&state.db).await?;
     db::merge_groups::delete_old(&state.db).await?;
     db::queue::delete_abandoned(&state.db).await?;
+    super::retention::run(state).await?;
     if let Some(app) = state.app().await? {
         // Neither waits for the other to work.
         let keys = oidc::prefetch(state).await;

@@ -1,5 +1,6 @@
 //! The server's settings, checked.
 
+mod operations;
 mod options;
 mod secrets;
 
@@ -10,6 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
+pub use operations::Operations;
 pub use options::Options;
 use options::{given, given_path};
 
@@ -27,6 +29,7 @@ pub struct Settings {
     pub(crate) database_url: Option<SecretString>,
     pub(crate) postgres_bin: Option<PathBuf>,
     pub(crate) max_plan_bytes: usize,
+    pub(crate) operations: Operations,
     pub(crate) hosts: Hosts,
     pub(crate) credentials: Option<Credentials>,
     pub(crate) oidc_audience: Option<String>,
@@ -89,6 +92,7 @@ impl TryFrom<Options> for Settings {
                 address("KUBEPLAN_OIDC_ISSUER", &options.oidc_issuer)?,
             ),
             credentials: credentials(&options)?,
+            operations: options.operations.checked()?,
             listen: options.listen,
             max_plan_bytes: options.max_plan_bytes,
             data_dir: given_path(options.data_dir),

@@ -73,6 +73,9 @@ pub struct Options {
     pub(super) github_webhook_secret_file: Option<String>,
     #[arg(long, env = "KUBEPLAN_GITHUB_CLIENT_SECRET_FILE", value_name = "FILE", help_heading = FILES)]
     pub(super) github_client_secret_file: Option<String>,
+
+    #[command(flatten)]
+    pub(super) operations: super::operations::OperationsOptions,
 }
 
 const GITHUB: &str = "GitHub";

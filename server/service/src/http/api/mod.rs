@@ -1,20 +1,84 @@
-//! The REST API, under /api/v1.
+//! The REST API. Its response types are its own, apart from rows and pages, because they are a contract.
 
+mod acknowledgements;
+mod changes;
+mod comparisons;
+mod document;
+mod objects;
+mod paging;
 mod plans;
+mod pulls;
+mod report;
+mod repositories;
+mod routing;
+mod rules;
 mod stacks;
+mod tokens;
+mod uploads;
 
-use actix_web::web::{self, ServiceConfig};
+use actix_web::{HttpResponse, Route, web};
+use anyhow::Context;
+use serde::Serialize;
+
+pub use document::DOCUMENT;
+pub use routing::routes;
 
 use crate::admission::Target;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, blocking};
 use crate::names;
 
-pub fn routes(config: &mut ServiceConfig) {
-    config
-        .route("/repos/{owner}/{repo}/plans", web::post().to(plans::upload))
-        .route("/repos/{owner}/{repo}/commits/{sha}/stacks", web::put().to(stacks::announce))
-        .route("/plans/{id}", web::get().to(plans::show))
-        .route("/plans/{id}/markdown", web::get().to(plans::markdown));
+/// The one list of operations. The document is made from it, and the routes from the document.
+macro_rules! operations {
+    ($($module:ident::$handler:ident,)*) => {
+        #[derive(utoipa::OpenApi)]
+        #[openapi(paths($($module::$handler),*))]
+        struct Operations;
+
+        fn handler(operation_id: &str) -> Route {
+            match operation_id {
+                $(stringify!($handler) => web::to($module::$handler),)*
+                _ => unreachable!("an operation's id is its handler's name"),
+            }
+        }
+    };
+}
+
+operations! {
+    uploads::upload_plan,
+    uploads::review_plan,
+    stacks::announce_stacks,
+    plans::list_plans,
+    plans::get_plan,
+    plans::get_plan_markdown,
+    changes::list_changes,
+    changes::get_change,
+    changes::list_findings,
+    pulls::list_all_pulls,
+    pulls::list_pulls,
+    pulls::get_pull,
+    pulls::get_pull_markdown,
+    pulls::list_pull_findings,
+    comparisons::list_pushes,
+    comparisons::compare_pushes,
+    comparisons::list_overlaps,
+    acknowledgements::list_acknowledgements,
+    acknowledgements::acknowledge,
+    acknowledgements::withdraw_acknowledgement,
+    repositories::list_repositories,
+    repositories::get_repository,
+    repositories::get_activity,
+    repositories::list_stacks,
+    objects::list_objects,
+    objects::list_object_history,
+    tokens::list_tokens,
+    tokens::create_token,
+    tokens::revoke_token,
+    tokens::list_repository_tokens,
+    tokens::create_repository_token,
+    tokens::revoke_repository_token,
+    rules::list_rules,
+    rules::get_rule,
+    document::get_openapi,
 }
 
 /// From `pull=` or `branch=`. CI fills these from variables, of which one is often empty.
@@ -25,4 +89,14 @@ fn target(pull: Option<&str>, branch: Option<&str>) -> Result<Option<Target>> {
         (None, Some(branch)) => Ok(Some(Target::Branch(names::branch(branch)?))),
         (None, None) => Ok(None),
     }
+}
+
+/// For what may take long enough to encode that other requests would wait.
+async fn large_json(content: impl Serialize + Send + 'static) -> Result<HttpResponse> {
+    let json = blocking(move || Ok(serde_json::to_vec(&content).context("cannot encode the answer")?)).await?;
+    Ok(HttpResponse::Ok().content_type("application/json").body(json))
+}
+
+fn markdown(text: String) -> HttpResponse {
+    HttpResponse::Ok().content_type("text/markdown; charset=utf-8").body(text)
 }

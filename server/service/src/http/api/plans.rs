@@ -1,100 +1,156 @@
-use actix_web::http::{StatusCode, header};
-use actix_web::web::{Data, Payload, Query};
+use std::collections::{BTreeMap, HashMap};
+
+use actix_web::web::{Data, Json, Query};
 use actix_web::{HttpRequest, HttpResponse};
-use anyhow::Context;
 use chrono::{DateTime, Utc};
-use kubeplan_engine::report::Verdict;
+use kubeplan_engine::report::{Effect, Verdict};
 use kubeplan_engine::{Report, render};
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use crate::error::{Error, Result, blocking};
-use crate::http::{access, body};
+use super::paging::{Page, Paging};
+use super::report;
+use crate::admission::Target;
+use crate::db::listings::{self, PlanFilter};
+use crate::db::repositories::Repository;
+use crate::db::{plans, pulls};
+use crate::error::{Result, blocking};
+use crate::http::access;
 use crate::state::State;
-use crate::{admission, db, ingest, names, review};
+use crate::{names, review};
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct UploadQuery {
-    commit: Option<String>,
-    pull: Option<String>,
-    branch: Option<String>,
-    stack: Option<String>,
-}
-
-#[derive(Serialize)]
-struct Uploaded {
+/// One stack's plan at one commit.
+#[derive(Serialize, ToSchema)]
+pub struct Plan {
     id: Uuid,
+    /// Its page.
     url: String,
-    verdict: Verdict,
-}
-
-pub async fn upload(
-    state: Data<State>,
-    request: HttpRequest,
-    query: Query<UploadQuery>,
-    payload: Payload,
-) -> Result<HttpResponse> {
-    let caller = access::bearer(&request).await?;
-    let name = access::repository_name(&request)?;
-    let commit = names::commit(query.commit.as_deref().unwrap_or_default())?;
-    let stack = names::stack(query.stack.as_deref().unwrap_or("default"))?;
-    let target = super::target(query.pull.as_deref(), query.branch.as_deref())?;
-    let target = target.ok_or_else(|| Error::Malformed("say what the plan is for, with `pull` or `branch`".into()))?;
-
-    let admission = admission::admit(&state, &caller, name, target, commit).await?;
-    let config = admission.config(&state).await?;
-    let plan = body::plan(&request, payload, state.settings.max_plan_bytes).await?;
-    let stored = ingest::plan(&state, &admission, config, &stack, plan).await?;
-
-    Ok(HttpResponse::build(if stored.is_repeat { StatusCode::OK } else { StatusCode::CREATED })
-        .insert_header((header::LOCATION, format!("{}/api/v1/plans/{}", state.public_url, stored.id)))
-        .json(Uploaded { id: stored.id, url: state.plan_url(stored.id), verdict: stored.verdict }))
-}
-
-#[derive(Serialize)]
-struct PlanResponse {
-    id: Uuid,
-    url: String,
+    /// As `owner/name`.
     repository: String,
+    /// A plan has this or `branch`.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pull: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     branch: Option<String>,
     commit: String,
     stack: String,
     uploaded_by: String,
     created_at: DateTime<Utc>,
+    #[schema(value_type = report::Verdict)]
     verdict: Verdict,
-    report: Report,
+    /// Planning failed.
+    errored: bool,
+    /// Some resources got no planned action.
+    partial: bool,
+    #[schema(value_type = report::Effects)]
+    effects: BTreeMap<Effect, usize>,
+    /// Only where one plan is asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<report::Report>, nullable = false)]
+    report: Option<Report>,
 }
 
-pub async fn show(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {
-    let (repository, plan) = access::plan(&request).await?;
-    let report = review::report(&state.db, &repository, &plan).await?;
-    let response = PlanResponse {
-        id: plan.id,
-        url: state.plan_url(plan.id),
-        repository: repository.full_name(),
-        pull: match plan.pull_id {
-            Some(id) => Some(db::pulls::get(&state.db, id).await?.number),
-            None => None,
-        },
-        branch: plan.branch,
-        commit: plan.commit_sha,
-        stack: plan.stack,
-        uploaded_by: plan.uploaded_by,
-        created_at: plan.created_at,
-        verdict: report.verdict,
-        report,
+impl Plan {
+    pub fn new(state: &State, repository: &Repository, pull: Option<i32>, plan: plans::Plan, verdict: Verdict) -> Self {
+        Plan {
+            id: plan.id,
+            url: state.plan_url(plan.id),
+            repository: repository.full_name(),
+            pull,
+            branch: plan.branch,
+            commit: plan.commit_sha,
+            stack: plan.stack,
+            uploaded_by: plan.uploaded_by,
+            created_at: plan.created_at,
+            verdict,
+            errored: plan.errored,
+            partial: plan.partial,
+            effects: plan.effects,
+            report: None,
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct PlanQuery {
+    /// Only this pull request's.
+    #[param(value_type = Option<i32>, minimum = 1)]
+    pull: Option<String>,
+    /// Only this branch's.
+    branch: Option<String>,
+    stack: Option<String>,
+    /// A commit, whole or abbreviated.
+    #[param(pattern = "^[0-9a-fA-F]{7,64}$")]
+    commit: Option<String>,
+}
+
+/// List a repository's plans
+///
+/// Newest first, with those that later ones have replaced.
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/plans", tag = "Plans", params(PlanQuery, Paging),
+    responses((status = 200, description = "Plans, without their Reports.", body = [Plan])))]
+pub async fn list_plans(
+    state: Data<State>,
+    request: HttpRequest,
+    query: Query<PlanQuery>,
+    paging: Query<Paging>,
+) -> Result<Json<Page<Plan>>> {
+    let repository = access::repository(&request).await?;
+    let (pull, branch) = match super::target(query.pull.as_deref(), query.branch.as_deref())? {
+        Some(Target::Pull(number)) => (Some(number), None),
+        Some(Target::Branch(name)) => (None, Some(name)),
+        None => (None, None),
     };
-    let json = blocking(move || Ok(serde_json::to_vec(&response).context("cannot encode the plan")?)).await?;
-    Ok(HttpResponse::Ok().content_type("application/json").body(json))
+    let commit = query.commit.as_deref().map(names::commit).transpose()?;
+    let filter = PlanFilter { repository_id: repository.id, pull, branch, stack: query.stack.clone(), commit };
+    let listed = listings::plans(&state.db, &filter, paging.after()?, paging.to_fetch()?).await?;
+    let page = paging.keyed(listed, |listed| (listed.plan.created_at.timestamp_micros(), listed.plan.id))?;
+
+    let mut by_base: HashMap<Option<&str>, Vec<plans::Plan>> = HashMap::new();
+    for listed in page.items() {
+        let queued_for = listed.plan.branch.as_deref().and_then(names::merge_queue_entry).map(|(base, _)| base);
+        by_base.entry(listed.base_branch.as_deref().or(queued_for)).or_default().push(listed.plan.clone());
+    }
+    let mut verdicts = HashMap::new();
+    for (base, plans) in by_base {
+        let (config, _) = review::config(&state.db, &repository, base).await?;
+        verdicts
+            .extend(review::judge(&state.db, &config, plans).await?.iter().map(|stack| (stack.plan.id, stack.verdict)));
+    }
+    Ok(Json(page.map(|listed| {
+        let verdict = verdicts[&listed.plan.id];
+        Plan::new(&state, &repository, listed.number, listed.plan, verdict)
+    })))
 }
 
-pub async fn markdown(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {
+/// Get a plan with its whole Report
+#[utoipa::path(get, path = "/plans/{id}", tag = "Plans", responses((status = 200, description = "The plan.", body = Plan)))]
+pub async fn get_plan(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {
     let (repository, plan) = access::plan(&request).await?;
     let report = review::report(&state.db, &repository, &plan).await?;
-    let markdown = blocking(move || Ok(render::markdown(&report))).await?;
-    Ok(HttpResponse::Ok().content_type("text/markdown; charset=utf-8").body(markdown))
+    let pull = pull_of(&state, &plan).await?.map(|pull| pull.number);
+    let in_brief = Plan::new(&state, &repository, pull, plan, report.verdict);
+    super::large_json(Plan { report: Some(report), ..in_brief }).await
+}
+
+/// Get a plan's summary as Markdown
+#[utoipa::path(get, path = "/plans/{id}/markdown", tag = "Plans",
+    responses((status = 200, description = "It fits in a GitHub comment.", body = String, content_type = "text/markdown")))]
+pub async fn get_plan_markdown(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {
+    let (repository, plan) = access::plan(&request).await?;
+    summary(&state, &repository, &plan).await.map(super::markdown)
+}
+
+pub async fn summary(state: &State, repository: &Repository, plan: &plans::Plan) -> Result<String> {
+    let report = review::report(&state.db, repository, plan).await?;
+    blocking(move || Ok(render::markdown(&report))).await
+}
+
+pub async fn pull_of(state: &State, plan: &plans::Plan) -> Result<Option<pulls::Pull>> {
+    let Some(id) = plan.pull_id else { return Ok(None) };
+    Ok(Some(pulls::get(&state.db, id).await?))
 }

@@ -1,6 +1,7 @@
 use actix_web::HttpRequest;
 use actix_web::web::{Data, Json, Payload, Query};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use crate::admission::{self, Target};
 use crate::caller::Caller;
@@ -10,29 +11,39 @@ use crate::http::{access, body};
 use crate::state::State;
 use crate::{ingest, names};
 
-const LARGEST_BODY: usize = 1 << 20;
-const SHAPE: &str = r#"the body must be JSON such as {"expected": ["prod", "staging"], "failed": []}"#;
+const EXAMPLE: &str = r#"{"expected": ["prod", "staging"], "failed": []}"#;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct AnnounceQuery {
+    /// Speak only for this pull request. With neither this nor `branch`, for whatever has the commit.
+    #[param(value_type = Option<i32>, minimum = 1)]
     pull: Option<String>,
+    /// Speak only for this branch.
+    #[param(max_length = 255)]
     branch: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Stacks {
+pub struct Stacks {
+    /// The check waits for these. An empty list says that the commit has no stacks.
     expected: Option<Vec<String>>,
+    /// These failed before they had a plan, so the check fails until they have one.
     failed: Option<Vec<String>>,
 }
 
-pub async fn announce(
+/// Say which stacks to expect
+///
+/// It adds to what was said before, so the jobs of a matrix can each speak for themselves.
+#[utoipa::path(put, path = "/repos/{owner}/{repo}/commits/{sha}/stacks", tag = "Uploads", params(AnnounceQuery),
+    request_body = Stacks, responses((status = 200, description = "All that has been said.", body = Stacks)))]
+pub async fn announce_stacks(
     state: Data<State>,
     request: HttpRequest,
     query: Query<AnnounceQuery>,
     payload: Payload,
-) -> Result<Json<Announcement>> {
+) -> Result<Json<Stacks>> {
     let caller = access::bearer(&request).await?;
     let name = access::repository_name(&request)?;
     let commit = names::commit(request.match_info().query("sha"))?;
@@ -47,22 +58,23 @@ pub async fn announce(
         },
         (given, _) => given,
     };
-    Ok(Json(match target {
+    let Announcement { expected, failed } = match target {
         Some(target) => {
             let admission = admission::admit(&state, &caller, name, target, commit).await?;
-            ingest::announcement(&state, &admission, &read(payload).await?).await?
+            ingest::announcement(&state, &admission, &read(&request, payload).await?).await?
         }
-        None => ingest::general_announcement(&state, &repository, &name, &commit, &read(payload).await?).await?,
-    }))
+        None => {
+            ingest::general_announcement(&state, &repository, &name, &commit, &read(&request, payload).await?).await?
+        }
+    };
+    Ok(Json(Stacks { expected: Some(expected), failed: Some(failed) }))
 }
 
-async fn read(payload: Payload) -> Result<Announcement> {
-    let body = body::raw(payload, LARGEST_BODY).await?;
-    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
-    let stacks: Stacks = serde_json::from_slice(body).map_err(|error| Error::Malformed(format!("{SHAPE}: {error}")))?;
+async fn read(request: &HttpRequest, payload: Payload) -> Result<Announcement> {
+    let stacks: Stacks = body::json(request, payload, EXAMPLE).await?;
     // Saying that there are none turns the check green, so it has to be said outright.
     if stacks.expected.is_none() && stacks.failed.as_ref().is_none_or(Vec::is_empty) {
-        return Err(Error::Malformed(SHAPE.into()));
+        return Err(Error::Malformed(format!("the body must be JSON such as {EXAMPLE}")));
     }
     let checked =
         |names: Option<Vec<String>>| names.iter().flatten().map(|name| names::stack(name)).collect::<Result<_>>();

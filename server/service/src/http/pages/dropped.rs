@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use actix_web::web::{Data, Payload};
+use actix_web::web::Payload;
 use actix_web::{HttpMessage, HttpRequest};
 use askama::Template;
 use kubeplan_engine::report::Change;
@@ -17,11 +17,10 @@ use super::view::sheet::{Host, Sheet};
 use super::view::words;
 use super::{Page, page};
 use crate::db::outline::Outline;
-use crate::error::{Error, Result, blocking};
+use crate::error::{Result, blocking};
 use crate::history::standing::Totals;
 use crate::http::body;
 use crate::review::ReviewedFinding;
-use crate::state::State;
 
 const STACK: &str = "plan";
 
@@ -43,15 +42,15 @@ struct DroppedPage {
     sheet: Sheet,
 }
 
-pub async fn review(state: Data<State>, request: HttpRequest, payload: Payload) -> Page {
+pub async fn review(request: HttpRequest, payload: Payload) -> Page {
     let frame = Frame::of(&request).await?;
     let is_pasted = request.content_type() == "text/plain";
-    let body = body::plan(&request, payload, state.settings.max_plan_bytes).await?;
+    let body = body::plan(&request, payload, &frame.caller).await?;
+    let _reserved = body.reservation();
     let shown = blocking(move || {
         // A form without JavaScript sends its one field as `plan=TEXT`.
-        let plan = body.strip_prefix(b"plan=").filter(|_| is_pasted).unwrap_or(&body);
-        let report =
-            kubeplan_engine::review(plan, &Config::default()).map_err(|error| Error::Invalid(error.to_string()))?;
+        let plan = body.as_ref().strip_prefix(b"plan=").filter(|_| is_pasted).unwrap_or(body.as_ref());
+        let report = crate::ingest::review(plan, &Config::default())?;
         drop(body);
         DroppedPage::new(frame, report)
     });

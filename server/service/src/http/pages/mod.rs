@@ -1,6 +1,7 @@
 //! The pages. Handlers gather what a page shows, `view` lays it out, and templates/ holds the markup.
 
 mod actions;
+mod api_reference;
 mod comparison;
 mod desk;
 mod dropped;
@@ -48,6 +49,7 @@ pub fn routes(config: &mut ServiceConfig) {
         .route("/try", web::post().to(dropped::review))
         .route("/rules", web::get().to(help::rules))
         .route("/help", web::get().to(help::start))
+        .route("/docs/api", web::get().to(api_reference::show))
         .route("/login", web::get().to(login::show))
         .route("/login", web::post().to(login::with_token))
         .route("/login/once", web::get().to(login::with_code))

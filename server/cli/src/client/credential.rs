@@ -1,0 +1,136 @@
+//! The token that a request carries: a given one, or one that the CI system signs on demand.
+
+use std::cell::RefCell;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use serde::Deserialize;
+use ureq::Agent;
+use ureq::http::{Request, header};
+use url::Url;
+
+use super::Failure;
+
+/// GitHub's and Buildkite's tokens last five minutes, and an upload may take a few.
+const REUSE: Duration = Duration::from_secs(60);
+
+pub enum Credential {
+    Given(String),
+    Oidc { issuer: Issuer, audience: String, latest: RefCell<Option<(Instant, String)>> },
+}
+
+pub enum Issuer {
+    Actions { url: Url, bearer: String },
+    Buildkite,
+    CircleCi,
+}
+
+/// An environment variable. CI sets to nothing those that do not apply.
+pub fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// A secret from `NAME`, or from the file that `NAME_FILE` names.
+pub fn secret(name: &str) -> anyhow::Result<Option<String>> {
+    match (variable(name), variable(&format!("{name}_FILE"))) {
+        (Some(_), Some(_)) => bail!("set {name} or {name}_FILE, not both"),
+        (None, Some(path)) => read_secret(&path).map(Some).with_context(|| format!("cannot use {name}_FILE")),
+        (value, None) => Ok(value),
+    }
+}
+
+pub fn read_secret(path: impl AsRef<std::path::Path>) -> anyhow::Result<String> {
+    let text = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.as_ref().display()))?;
+    let secret = text.trim_start_matches('\u{feff}').trim();
+    ensure!(!secret.is_empty(), "{} is empty", path.as_ref().display());
+    Ok(secret.to_owned())
+}
+
+#[derive(clap::Args)]
+pub struct TokenArguments {
+    /// Better given as KUBEPLAN_TOKEN, since other users of a machine can read a command's flags.
+    #[arg(long, value_name = "TOKEN")]
+    token: Option<String>,
+    /// A file that holds the token [env: KUBEPLAN_TOKEN_FILE]
+    #[arg(long, value_name = "FILE", conflicts_with = "token")]
+    token_file: Option<std::path::PathBuf>,
+}
+
+impl TokenArguments {
+    pub fn given(&self) -> anyhow::Result<Option<String>> {
+        match (self.token.as_deref().map(str::trim).filter(|token| !token.is_empty()), &self.token_file) {
+            (Some(token), _) => Ok(Some(token.to_owned())),
+            (None, Some(path)) => read_secret(path).map(Some),
+            (None, None) => secret("KUBEPLAN_TOKEN"),
+        }
+    }
+}
+
+impl Credential {
+    /// The OIDC token of the CI job that this runs in.
+    pub fn of_job(audience: String) -> anyhow::Result<Self> {
+        let request = variable("ACTIONS_ID_TOKEN_REQUEST_URL").zip(variable("ACTIONS_ID_TOKEN_REQUEST_TOKEN"));
+        let issuer = match request {
+            Some((url, bearer)) => {
+                Issuer::Actions { url: url.parse().context("ACTIONS_ID_TOKEN_REQUEST_URL is no URL")?, bearer }
+            }
+            None if variable("GITHUB_ACTIONS").is_some() => bail!(
+                "this job has no OIDC token. Give it `permissions: id-token: write`, or set KUBEPLAN_TOKEN. \
+                 A pull request from a fork gets neither."
+            ),
+            None if variable("GITLAB_CI").is_some() => bail!(
+                "this job has no token. Give it `id_tokens: {{KUBEPLAN_TOKEN: {{aud: {audience}}}}}`, \
+                 or set KUBEPLAN_TOKEN to one from `kubeplan token create`."
+            ),
+            None if variable("BUILDKITE").is_some() => Issuer::Buildkite,
+            None if variable("CIRCLECI").is_some() => Issuer::CircleCi,
+            None => bail!("there is no token. Set KUBEPLAN_TOKEN to one from `kubeplan token create`."),
+        };
+        Ok(Credential::Oidc { issuer, audience, latest: RefCell::default() })
+    }
+
+    pub(super) fn token(&self, agent: &Agent) -> Result<String, Failure> {
+        match self {
+            Credential::Given(token) => Ok(token.clone()),
+            Credential::Oidc { issuer, audience, latest } => {
+                let mut latest = latest.borrow_mut();
+                match latest.as_ref().filter(|(at, _)| at.elapsed() < REUSE) {
+                    Some((_, token)) => Ok(token.clone()),
+                    None => Ok(latest.insert((Instant::now(), issuer.sign(agent, audience)?)).1.clone()),
+                }
+            }
+        }
+    }
+}
+
+impl Issuer {
+    fn sign(&self, agent: &Agent, audience: &str) -> Result<String, Failure> {
+        #[derive(Deserialize)]
+        struct Signed {
+            value: String,
+        }
+        match self {
+            Issuer::Actions { url, bearer } => {
+                let mut url = url.clone();
+                url.query_pairs_mut().append_pair("audience", audience);
+                let request = Request::get(url.as_str()).header(header::AUTHORIZATION, format!("Bearer {bearer}"));
+                let request = request.body(()).map_err(|_| anyhow!("ACTIONS_ID_TOKEN_REQUEST_TOKEN is no token"))?;
+                super::exchange(agent, request).map(|signed: Signed| signed.value)
+            }
+            Issuer::Buildkite => Ok(printed_by("buildkite-agent", &["oidc", "request-token", "--audience", audience])?),
+            Issuer::CircleCi => {
+                let claims = serde_json::json!({ "aud": audience }).to_string();
+                Ok(printed_by("circleci", &["run", "oidc", "get", "--claims", &claims])?)
+            }
+        }
+    }
+}
+
+fn printed_by(program: &str, arguments: &[&str]) -> anyhow::Result<String> {
+    let failed = || format!("KUBEPLAN_TOKEN is not set, and `{program}` gave no OIDC token");
+    let output = Command::new(program).args(arguments).stderr(Stdio::inherit()).output().with_context(failed)?;
+    ensure!(output.status.success(), failed());
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}

@@ -1,0 +1,146 @@
+//! Calls a kubeplan server's API, for the commands that are its clients.
+
+pub mod credential;
+mod retry;
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use kubeplan_engine::render::printable;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use ureq::http::{Method, Request, Response, StatusCode, header};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, AsSendBody, Body};
+use url::Url;
+
+pub use credential::Credential;
+pub use retry::{Failure, Patience};
+
+/// Longer than the server lets a plan wait for memory.
+const SILENCE: Duration = Duration::from_secs(120);
+
+pub struct Client {
+    agent: Agent,
+    server: Url,
+    credential: Credential,
+}
+
+/// The server understood the request, and said no.
+#[derive(Debug, thiserror::Error)]
+#[error("{detail} (HTTP {})", status.as_u16())]
+pub struct Refusal {
+    status: StatusCode,
+    detail: String,
+}
+
+impl Refusal {
+    /// Any other request with this token would be refused too.
+    pub fn is_of_the_token(&self) -> bool {
+        [StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN].contains(&self.status)
+    }
+}
+
+pub fn server_url(text: &str) -> anyhow::Result<Url> {
+    let url = Url::parse(text.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+    let url = url.context("the server's address must begin with https:// or http://")?;
+    ensure!(url.password().is_none(), "the server's address cannot hold a password; set KUBEPLAN_TOKEN");
+    Ok(url)
+}
+
+impl Client {
+    pub fn new(server: Url, credential: Credential) -> Self {
+        #[allow(
+            deprecated,
+            reason = "the server's clients use ring, and rustls has no default when given two providers"
+        )]
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+        let config = Agent::config_builder()
+            .tls_config(tls.build())
+            .user_agent(concat!("kubeplan/", env!("CARGO_PKG_VERSION")))
+            .http_status_as_error(false)
+            // A plan holds secrets, and goes only where it was told to.
+            .max_redirects(0)
+            .timeout_connect(Some(Duration::from_secs(10)))
+            .timeout_per_read(Some(SILENCE))
+            .timeout_per_write(Some(SILENCE));
+        Client { agent: config.build().into(), server, credential }
+    }
+
+    /// The address of something under `/api/v1`.
+    pub fn url(&self, segments: &[&str], query: &[(&str, &str)]) -> Url {
+        let mut url = self.server.clone();
+        url.path_segments_mut().expect("an http URL has a path").pop_if_empty().extend(["api", "v1"]).extend(segments);
+        if !query.is_empty() {
+            url.query_pairs_mut().extend_pairs(query);
+        }
+        url
+    }
+
+    pub fn send_json<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        url: &Url,
+        body: &serde_json::Value,
+    ) -> Result<T, Failure> {
+        self.send(method, url, &[], body.to_string())
+    }
+
+    /// One try.
+    pub fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        url: &Url,
+        headers: &[(header::HeaderName, &str)],
+        body: impl AsSendBody,
+    ) -> Result<T, Failure> {
+        let request = Request::builder()
+            .method(method)
+            .uri(url.as_str())
+            .header(header::CONTENT_TYPE, "application/json")
+            .header(header::AUTHORIZATION, format!("Bearer {}", self.credential.token(&self.agent)?));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(name, *value));
+        let request = request.body(body).map_err(|_| anyhow!("the token has characters that no token has"))?;
+        exchange(&self.agent, request)
+    }
+}
+
+fn exchange<T: DeserializeOwned>(agent: &Agent, request: Request<impl AsSendBody>) -> Result<T, Failure> {
+    let host = request.uri().authority().map(ToString::to_string).unwrap_or_default();
+    let mut response = agent.run(request).map_err(|error| Failure::of_connection(error, &host))?;
+    let body = response.body_mut().read_to_vec().map_err(|error| Failure::of_connection(error, &host))?;
+    if !response.status().is_success() {
+        return Err(refusal(&response, &body, &host));
+    }
+    let json = if body.is_empty() { b"null" } else { body.as_slice() };
+    Ok(serde_json::from_slice(json)
+        .map_err(|_| anyhow!("{host} gave an unexpected answer; is that the right server?"))?)
+}
+
+fn refusal(response: &Response<Body>, body: &[u8], host: &str) -> Failure {
+    #[derive(Deserialize)]
+    struct Problem {
+        detail: String,
+    }
+    let status = response.status();
+    let header = |name| response.headers().get(name)?.to_str().ok();
+    let detail = match (serde_json::from_slice::<Problem>(body), header(header::LOCATION)) {
+        (Ok(problem), _) => problem.detail,
+        (_, Some(location)) => {
+            format!(
+                "{host} redirects to {}; give the server's own address",
+                location.split('?').next().unwrap_or_default()
+            )
+        }
+        _ if status == StatusCode::PAYLOAD_TOO_LARGE => format!("a proxy at {host} refuses a body of this size"),
+        _ => format!("{host} answered \"{}\"", status.canonical_reason().unwrap_or("an error")),
+    };
+    let wait = header(header::RETRY_AFTER).and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
+    let error = Refusal { status, detail: printable(&detail).into_owned() }.into();
+    match status.as_u16() {
+        408 | 429 | 500 | 502 | 503 | 504 => Failure::Passing { error, wait },
+        _ => Failure::Lasting(error),
+    }
+}

@@ -1,0 +1,79 @@
+//! Tries again after a failure that may pass. Only for requests that do no harm when repeated.
+
+use std::io::ErrorKind;
+use std::thread;
+use std::time::{Duration, Instant};
+
+const FIRST_WAIT: Duration = Duration::from_millis(250);
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+pub enum Failure {
+    Lasting(anyhow::Error),
+    Passing {
+        error: anyhow::Error,
+        /// What the server asked for, with `Retry-After`.
+        wait: Option<Duration>,
+    },
+}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Self {
+        Failure::Lasting(error)
+    }
+}
+
+impl Failure {
+    pub(super) fn of_connection(error: ureq::Error, host: &str) -> Self {
+        use ureq::Error::{ConnectProxyFailed, ConnectionFailed, HostNotFound, Io, Timeout};
+        let may_pass = match &error {
+            // That is how TLS reports a certificate that it does not trust.
+            Io(error) => error.kind() != ErrorKind::InvalidData,
+            other => matches!(other, Timeout(_) | HostNotFound | ConnectionFailed | ConnectProxyFailed(_)),
+        };
+        let error = anyhow::anyhow!("cannot reach {host}: {}", error.into_io());
+        if may_pass { Failure::Passing { error, wait: None } } else { Failure::Lasting(error) }
+    }
+
+    pub fn into_error(self) -> anyhow::Error {
+        match self {
+            Failure::Lasting(error) | Failure::Passing { error, .. } => error,
+        }
+    }
+}
+
+#[derive(Clone, Copy, clap::Args)]
+#[command(next_help_heading = "Retries")]
+pub struct Patience {
+    /// How often to try again when the server cannot be reached, or fails.
+    #[arg(long, value_name = "N", env = "KUBEPLAN_RETRIES", default_value_t = 6)]
+    retries: u32,
+    /// How long to keep trying while the server is busy and names a time to come back.
+    #[arg(long, value_name = "SECONDS", env = "KUBEPLAN_MAX_WAIT", default_value_t = 300)]
+    max_wait: u64,
+}
+
+impl Patience {
+    pub fn keep_trying<T>(self, mut attempt: impl FnMut() -> Result<T, Failure>) -> anyhow::Result<T> {
+        let began = Instant::now();
+        let mut failures = 0;
+        loop {
+            let (error, wait) = match attempt() {
+                Ok(answer) => return Ok(answer),
+                Err(Failure::Passing { error, wait: Some(wait) })
+                    if began.elapsed().saturating_add(wait).as_secs() < self.max_wait =>
+                {
+                    (error, wait.max(FIRST_WAIT))
+                }
+                Err(Failure::Passing { error, wait: None }) if failures < self.retries => {
+                    failures += 1;
+                    (error, (FIRST_WAIT * (1 << (failures - 1).min(10))).min(LONGEST_WAIT))
+                }
+                Err(failure) => return Err(failure.into_error()),
+            };
+            // Jobs that were turned away together should not come back together.
+            let wait = wait.mul_f64(1.0 + fastrand::f64() / 4.0);
+            eprintln!("kubeplan: {error:#}. Trying again in {:.1} s.", wait.as_secs_f64());
+            thread::sleep(wait);
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! `kubeplan token`. It goes through the API, so it needs neither the database nor the server's machine.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use kubeplan_engine::render::printable;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+use ureq::http::Method;
+
+use crate::client::credential::{self, TokenArguments, variable};
+use crate::client::{self, Client, Credential, Failure};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Make a token and print it. It cannot be shown again.
+    Create(Create),
+    /// List the tokens, with their last use.
+    List(Connection),
+    /// Make a token useless, at once.
+    Revoke {
+        /// As `kubeplan token list` shows it.
+        id: String,
+        #[command(flatten)]
+        connection: Connection,
+    },
+}
+
+#[derive(clap::Args)]
+struct Create {
+    /// What it is for, such as jenkins.
+    name: String,
+    /// The repositories that it is good for.
+    #[arg(long = "repo", value_name = "OWNER/NAME", required = true, value_delimiter = ',')]
+    repositories: Vec<String>,
+    /// What it may do there.
+    #[arg(long = "scope", value_name = "SCOPE", value_parser = ["upload", "read"], value_delimiter = ',')]
+    #[arg(default_value = "upload")]
+    scopes: Vec<String>,
+    /// [default: never]
+    #[arg(long, value_name = "DAYS")]
+    expires_in_days: Option<u32>,
+    /// Make no secret: trust this issuer's OIDC tokens instead, such as https://gitlab.com.
+    #[arg(long, value_name = "URL", requires = "claims")]
+    issuer: Option<String>,
+    /// What such a token must say, such as project_id=4711. All must match.
+    #[arg(long = "claim", value_name = "NAME=VALUE", requires = "issuer", value_parser = claim)]
+    claims: Vec<(String, String)>,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+fn claim(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The server, and its admin token (on the server's own machine both are found)")]
+struct Connection {
+    #[arg(long, value_name = "URL", env = "KUBEPLAN_SERVER", hide_env_values = true)]
+    server: Option<String>,
+    #[command(flatten)]
+    token: TokenArguments,
+}
+
+impl Connection {
+    fn client(&self) -> anyhow::Result<Client> {
+        let listening = || {
+            let listen = variable("KUBEPLAN_LISTEN").unwrap_or("127.0.0.1:8080".into());
+            format!("http://{}", listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:"))
+        };
+        let server = client::server_url(&self.server.clone().filter(|url| !url.is_empty()).unwrap_or_else(listening))?;
+        // The admin token of this machine's server goes to no other machine.
+        let is_local = matches!(server.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"));
+        let kept = || {
+            let usual = || Some(dirs::data_local_dir()?.join("kubeplan"));
+            let folder = variable("KUBEPLAN_DATA_DIR").map(PathBuf::from).or_else(usual).filter(|_| is_local)?;
+            credential::read_secret(folder.join("admin-token")).ok()
+        };
+        let token = match self.token.given()? {
+            Some(token) => Some(token),
+            None => credential::secret("KUBEPLAN_ADMIN_TOKEN")?.or_else(kept),
+        };
+        let token = token.context("this takes the server's admin token; set KUBEPLAN_TOKEN to it")?;
+        Ok(Client::new(server, Credential::Given(token)))
+    }
+}
+
+#[derive(Deserialize)]
+struct Token {
+    id: String,
+    name: String,
+    scopes: Vec<String>,
+    repositories: Vec<String>,
+    expires_at: Option<String>,
+    last_used_at: Option<String>,
+    issuer: Option<String>,
+    secret: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    items: Vec<Token>,
+    next_cursor: Option<String>,
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+    match &arguments.command {
+        Command::Create(create) => self::create(create),
+        Command::List(connection) => list(&connection.client()?),
+        Command::Revoke { id, connection } => revoke(&connection.client()?, id),
+    }
+    .map_err(Failure::into_error)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn create(create: &Create) -> Result<(), Failure> {
+    let client = create.connection.client()?;
+    let claims: BTreeMap<_, _> = create.claims.iter().cloned().collect();
+    let body = json!({
+        "name": create.name,
+        "repositories": create.repositories,
+        "scopes": create.scopes,
+        "expires_in_days": create.expires_in_days,
+        "oidc": create.issuer.as_ref().map(|issuer| json!({ "issuer": issuer, "claims": claims })),
+    });
+    let token: Token = client.send_json(Method::POST, &client.url(&["tokens"], &[]), &body)?;
+    let what = format!("{} on {}", token.scopes.join(" and "), token.repositories.join(", "));
+    match token.secret {
+        // Alone on standard output, so that it can be piped into a secret store.
+        Some(secret) => {
+            eprintln!("Token {} may {what}. Keep it now: it cannot be shown again.", token.id);
+            writeln!(io::stdout(), "{secret}").context("cannot print the token")?;
+        }
+        None => {
+            eprintln!("OIDC tokens with those claims may now {what}. To end that: kubeplan token revoke {}", token.id)
+        }
+    }
+    Ok(())
+}
+
+fn list(client: &Client) -> Result<(), Failure> {
+    let mut rows =
+        vec![["ID", "NAME", "SCOPES", "REPOSITORIES", "ISSUER", "EXPIRES (UTC)", "LAST USED (UTC)"].map(String::from)];
+    let mut cursor = None::<String>;
+    loop {
+        let query: Vec<_> = cursor.iter().map(|cursor| ("cursor", cursor.as_str())).collect();
+        let page: Page = client.send(Method::GET, &client.url(&["tokens"], &query), &[], ())?;
+        let minute = |time: Option<String>| {
+            time.map_or("never".into(), |time| time.replace('T', " ").chars().take(16).collect())
+        };
+        rows.extend(page.items.into_iter().map(|token| {
+            let (scopes, repositories) = (token.scopes.join(","), token.repositories.join(","));
+            let issuer = token.issuer.unwrap_or("-".into());
+            [token.id, token.name, scopes, repositories, issuer, minute(token.expires_at), minute(token.last_used_at)]
+        }));
+        cursor = page.next_cursor;
+        if cursor.is_none() {
+            break;
+        }
+    }
+    let widths: [usize; 7] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default());
+    for row in &rows {
+        let line: String =
+            row.iter().zip(widths).map(|(cell, width)| format!("{:width$}  ", printable(cell))).collect();
+        writeln!(io::stdout(), "{}", line.trim_end()).context("cannot print the list")?;
+    }
+    Ok(())
+}
+
+fn revoke(client: &Client, id: &str) -> Result<(), Failure> {
+    client.send::<IgnoredAny>(Method::DELETE, &client.url(&["tokens", id], &[]), &[], ())?;
+    eprintln!("Revoked.");
+    Ok(())
+}

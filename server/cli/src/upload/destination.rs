@@ -1,0 +1,129 @@
+//! Where plans are filed, and the two calls that file them.
+
+use anyhow::{Context, anyhow};
+use indicatif::{ProgressBar, ProgressStyle};
+use kubeplan_engine::render::printable;
+use kubeplan_engine::report::Verdict;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+use ureq::SendBody;
+use ureq::http::{Method, header};
+
+use super::ci::Job;
+use super::plan::Body;
+use crate::client::{Client, Patience};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "What the plans are for (each is found from the CI system, or from git)")]
+pub struct Subject {
+    #[arg(long, value_name = "OWNER/NAME", env = "KUBEPLAN_REPO")]
+    repo: Option<String>,
+    /// The pull request's number.
+    #[arg(long, value_name = "N")]
+    pull: Option<String>,
+    /// For a plan outside any pull request.
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// The head commit, not the merge of it that CI may have checked out.
+    #[arg(long, value_name = "SHA")]
+    commit: Option<String>,
+}
+
+pub struct Place {
+    owner: String,
+    name: String,
+    /// `pull` or `branch`, and which.
+    target: (&'static str, String),
+    commit: String,
+}
+
+impl Subject {
+    /// Flags come first. One that is empty, as a CI variable often is, counts as not given.
+    pub fn place(&self, job: &Job) -> anyhow::Result<Place> {
+        let given =
+            |flag: &Option<String>| flag.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
+        let unknown = |what: &str, flags: &str| match job.system {
+            Some(system) => anyhow!("{system} does not say which {what} this is; give {flags}"),
+            None => anyhow!("cannot tell which {what} this is; give {flags}"),
+        };
+        let repository = given(&self.repo).or(job.repository.clone()).ok_or_else(|| unknown("repository", "--repo"))?;
+        let parts = repository
+            .split_once('/')
+            .filter(|(owner, name)| !owner.is_empty() && !name.is_empty() && !name.contains('/'));
+        let (owner, name) =
+            parts.with_context(|| format!("{repository:?} is no repository; give --repo OWNER/NAME"))?;
+        let targets = [
+            ("pull", given(&self.pull)),
+            ("branch", given(&self.branch)),
+            ("pull", job.pull.clone()),
+            ("branch", job.branch.clone()),
+        ];
+        let target = targets.into_iter().find_map(|(key, value)| Some((key, value?)));
+        Ok(Place {
+            owner: owner.to_owned(),
+            name: name.to_owned(),
+            target: target.ok_or_else(|| unknown("pull request or branch", "--pull or --branch"))?,
+            commit: given(&self.commit).or(job.commit.clone()).ok_or_else(|| unknown("head commit", "--commit"))?,
+        })
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Place { owner, name, target: (key, value), commit } = self;
+        let target = if *key == "pull" { format!("#{value}") } else { format!(", branch {value},") };
+        out.write_str(&printable(&format!("{owner}/{name}{target} at {}", commit.get(..7).unwrap_or(commit))))
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Uploaded {
+    pub id: String,
+    pub url: String,
+    pub verdict: Verdict,
+    pub markdown: Option<String>,
+}
+
+pub struct Destination {
+    pub client: Client,
+    pub patience: Patience,
+    pub place: Place,
+}
+
+impl Destination {
+    /// The server adds to what it was told before, so a repeat does no harm.
+    pub fn announce(&self, expected: &[String], failed: &[String]) -> anyhow::Result<()> {
+        let Place { owner, name, target, commit } = &self.place;
+        let url = self.client.url(&["repos", owner, name, "commits", commit, "stacks"], &[(target.0, &target.1)]);
+        let body = json!({ "expected": expected, "failed": failed });
+        self.patience.keep_trying(|| self.client.send_json::<IgnoredAny>(Method::PUT, &url, &body)).map(drop)
+    }
+
+    /// The server answers a repeat with the plan that it already has.
+    pub fn upload(&self, stack: &str, body: &Body, with_markdown: bool) -> anyhow::Result<Uploaded> {
+        let Place { owner, name, target, commit } = &self.place;
+        let mut query = vec![(target.0, target.1.as_str()), ("commit", commit), ("stack", stack)];
+        query.extend(with_markdown.then_some(("markdown", "true")));
+        let url = self.client.url(&["repos", owner, name, "plans"], &query);
+        let length = body.bytes.len().to_string();
+        let headers = [(header::CONTENT_ENCODING, body.encoding), (header::CONTENT_LENGTH, &length)];
+        self.patience.keep_trying(|| {
+            let progress = progress(stack, "{bar:24} {bytes} of {total_bytes}");
+            progress.set_length(body.bytes.len() as u64);
+            let mut bytes = progress.wrap_read(body.bytes.as_slice());
+            self.client.send(Method::POST, &url, &headers, SendBody::from_reader(&mut bytes))
+        })
+    }
+}
+
+/// Drawn only on a terminal, and wiped when it is dropped.
+pub fn progress(stack: &str, template: &str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template(&format!("{{spinner}} {{msg}}: {template}")).expect("the template is valid");
+    let bar = ProgressBar::new_spinner().with_style(style).with_message(printable(stack).into_owned());
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(std::time::Duration::from_millis(100));
+    }
+    bar
+}

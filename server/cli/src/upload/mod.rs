@@ -1,0 +1,160 @@
+//! `kubeplan upload`.
+
+mod actions;
+mod ci;
+mod destination;
+mod plan;
+mod stacks;
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anstyle::AnsiColor;
+use anyhow::{Context, bail, ensure};
+use kubeplan_engine::render::printable;
+use kubeplan_engine::report::Verdict;
+
+use crate::client::credential::{TokenArguments, variable};
+use crate::client::{self, Client, Credential, Patience, Refusal};
+use crate::review::FailOn;
+use destination::{Destination, Subject, Uploaded};
+use plan::{Plan, Show};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Plans as JSON or binary, folders of them, or - for standard input.
+    #[arg(value_name = "FILE|DIR")]
+    plans: Vec<PathBuf>,
+    /// The kubeplan server.
+    #[arg(long, value_name = "URL", env = "KUBEPLAN_SERVER", hide_env_values = true)]
+    server: Option<String>,
+    /// The stack of one plan [default: default]. Several plans are named by their paths, under this name.
+    #[arg(long, value_name = "NAME", env = "KUBEPLAN_STACK")]
+    stack: Option<String>,
+    /// Exit with status 1 if any verdict is this or worse.
+    #[arg(long, value_enum)]
+    fail_on: Option<FailOn>,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Stacks that other jobs will send, so that the check waits for them.
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    expect: Vec<String>,
+    /// Say that --stack failed before it had a plan, so that the check fails.
+    #[arg(long, conflicts_with = "plans")]
+    failed: bool,
+    /// With no plan to send, say that this commit has no stacks, so that the check passes.
+    #[arg(long)]
+    allow_empty: bool,
+    #[command(flatten)]
+    token: TokenArguments,
+    /// The audience of the job's OIDC token [default: the server's address]
+    #[arg(long, value_name = "TEXT", env = "KUBEPLAN_OIDC_AUDIENCE")]
+    audience: Option<String>,
+    #[command(flatten)]
+    subject: Subject,
+    #[command(flatten)]
+    show: Show,
+    #[command(flatten)]
+    patience: Patience,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    /// An object on a line for each stack.
+    Json,
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+    let job = ci::detect();
+    let stack = given(&arguments.stack).or(job.stack.as_deref());
+    let mut expected: Vec<String> = arguments.expect.iter().map(|name| name.trim().to_owned()).collect();
+    expected.retain(|name| !name.is_empty());
+    let plans = plans(arguments, &job, stack)?;
+    if plans.is_empty() && !arguments.allow_empty {
+        ensure!(arguments.plans.is_empty(), "found no plan there. If none is expected, give --allow-empty.");
+        ensure!(arguments.failed || !expected.is_empty(), "name a plan, a folder of plans, or - for standard input");
+    }
+    let destination =
+        Destination { client: client(arguments)?, patience: arguments.patience, place: arguments.subject.place(&job)? };
+    eprintln!("kubeplan: sending to {}", destination.place);
+
+    let is_one_file = matches!(&arguments.plans[..], [only] if !only.is_dir()) || arguments.plans.is_empty();
+    let announces = plans.is_empty() || !is_one_file || !expected.is_empty();
+    if announces {
+        expected.extend(plans.keys().cloned());
+        let failed = arguments.failed.then(|| stack.unwrap_or(stacks::DEFAULT_STACK).to_owned());
+        destination.announce(&expected, failed.as_slice())?;
+    }
+
+    // On a public repository the summary is public, and a plan's values are not.
+    let with_markdown = variable(actions::SUMMARY_FILE).is_some() && !job.is_public;
+    let (mut uploads, mut failed) = (Vec::new(), Vec::new());
+    for (stack, plan) in &plans {
+        let reading = destination::progress(stack, "reading the plan");
+        let body = plan.body(&arguments.show);
+        drop(reading);
+        match body.and_then(|body| destination.upload(stack, &body, with_markdown)) {
+            Ok(uploaded) => {
+                print(stack, &uploaded, arguments.format);
+                uploads.push((stack.as_str(), uploaded));
+            }
+            Err(error) if !announces || error.downcast_ref().is_some_and(Refusal::is_of_the_token) => {
+                return Err(error);
+            }
+            Err(error) => {
+                eprintln!("kubeplan: {}: {error:#}", printable(stack));
+                failed.push(stack.clone());
+            }
+        }
+    }
+    actions::publish(&uploads);
+    if !failed.is_empty() {
+        // Else the check would wait for them for ever.
+        destination.announce(&[], &failed).context("cannot report the stacks that failed")?;
+        bail!("{} of {} plans could not be sent", failed.len(), plans.len());
+    }
+    let reaches = |level: FailOn| uploads.iter().any(|(_, uploaded)| level.is_reached_by(uploaded.verdict));
+    Ok(ExitCode::from(u8::from(arguments.fail_on.is_some_and(reaches))))
+}
+
+fn given(value: &Option<String>) -> Option<&str> {
+    value.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}
+
+fn plans(arguments: &Arguments, job: &ci::Job, stack: Option<&str>) -> anyhow::Result<BTreeMap<String, Plan>> {
+    let inputs = if arguments.plans.is_empty() && !arguments.failed { job.plan.as_slice() } else { &arguments.plans };
+    stacks::find(inputs, stack)
+}
+
+fn client(arguments: &Arguments) -> anyhow::Result<Client> {
+    let server =
+        given(&arguments.server).context("say where the kubeplan server is, with --server or KUBEPLAN_SERVER")?;
+    let server = client::server_url(server)?;
+    let audience = given(&arguments.audience).unwrap_or(server.as_str().trim_end_matches('/')).to_owned();
+    let credential = match arguments.token.given()? {
+        Some(token) => Credential::Given(token),
+        None => Credential::of_job(audience)?,
+    };
+    Ok(Client::new(server, credential))
+}
+
+/// A reader that has gone away does not stop the other plans.
+fn print(stack: &str, uploaded: &Uploaded, format: Format) {
+    let Uploaded { id, url, verdict, .. } = uploaded;
+    let line = match format {
+        Format::Json => serde_json::json!({ "stack": stack, "id": id, "url": url, "verdict": verdict }).to_string(),
+        Format::Text => {
+            let colour = match verdict {
+                Verdict::Danger => AnsiColor::Red,
+                Verdict::Warning => AnsiColor::Yellow,
+                Verdict::Ok | Verdict::NoChanges => AnsiColor::Green,
+            };
+            let style = colour.on_default().bold();
+            format!("{}: {style}{}{style:#} {}", printable(stack), verdict.as_str(), printable(url))
+        }
+    };
+    writeln!(anstream::stdout(), "{line}").ok();
+}

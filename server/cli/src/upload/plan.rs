@@ -1,0 +1,138 @@
+//! Turns a plan, in whatever form CI left it, into a compressed body.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, IsTerminal, Read};
+use std::path::{self, Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, bail, ensure};
+
+use crate::client::credential::variable;
+
+pub const STANDARD_INPUT: &str = "-";
+const LOCK_FILE: &str = ".terraform.lock.hcl";
+
+#[derive(Clone)]
+pub struct Plan {
+    pub path: PathBuf,
+    pub form: Form,
+    pub begins_as_a_plan: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// Or anything else: the server says what it is instead.
+    Json,
+    /// What `terraform plan -out` writes.
+    Binary,
+    /// With this `Content-Encoding`.
+    Compressed(&'static str),
+}
+
+pub struct Body {
+    pub bytes: Vec<u8>,
+    pub encoding: &'static str,
+}
+
+/// How to read a binary plan.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Binary plans")]
+pub struct Show {
+    /// The program that made the plan [default: terraform or tofu, by the lock file]
+    #[arg(long, value_name = "PROGRAM", env = "KUBEPLAN_TERRAFORM")]
+    terraform: Option<String>,
+    /// The folder where it was planned [default: the plan's own if that is a module, else this one]
+    #[arg(long, value_name = "DIR")]
+    chdir: Option<PathBuf>,
+}
+
+impl Plan {
+    pub fn at(path: &Path) -> anyhow::Result<Self> {
+        let unreadable = || format!("cannot read {}", path.display());
+        let mut start = Vec::new();
+        // A pipe can be read only once.
+        if path != Path::new(STANDARD_INPUT) && fs::metadata(path).with_context(unreadable)?.is_file() {
+            File::open(path).and_then(|file| file.take(1024).read_to_end(&mut start)).with_context(unreadable)?;
+        }
+        let says = |text: &str| String::from_utf8_lossy(&start).contains(text);
+        let form = match start[..] {
+            // A zip archive whose first entry is the plan.
+            [b'P', b'K', 3, 4, ..] if start.get(30..36) == Some(b"tfplan") => Form::Binary,
+            // OpenTofu's encrypted plan. Its state looks the same, but has a lineage.
+            [b'{', ..] if says("\"encrypted_data\"") && !says("\"lineage\"") => Form::Binary,
+            [0x1f, 0x8b, ..] => Form::Compressed("gzip"),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => Form::Compressed("zstd"),
+            _ => Form::Json,
+        };
+        Ok(Plan { path: path.to_owned(), form, begins_as_a_plan: says("\"format_version\"") })
+    }
+
+    pub fn body(&self, show: &Show) -> anyhow::Result<Body> {
+        let unreadable = || format!("cannot read {}", self.path.display());
+        match self.form {
+            Form::Binary => show.json_of(&self.path),
+            Form::Compressed(encoding) => Ok(Body { bytes: fs::read(&self.path).with_context(unreadable)?, encoding }),
+            Form::Json if self.path == Path::new(STANDARD_INPUT) => {
+                ensure!(!io::stdin().is_terminal(), "pipe a plan in: terraform show -json tfplan | kubeplan upload -");
+                compress(io::stdin().lock()).context("cannot read standard input")
+            }
+            Form::Json => File::open(&self.path).and_then(compress).with_context(unreadable),
+        }
+    }
+}
+
+fn is_module(folder: &Path) -> bool {
+    let is_sign = |name: &str| [".terraform", ".tf", ".tofu"].iter().any(|sign| name.ends_with(sign));
+    fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| is_sign(&entry.file_name().to_string_lossy()))
+}
+
+fn compress(json: impl Read) -> io::Result<Body> {
+    Ok(Body { bytes: zstd::encode_all(json, zstd::DEFAULT_COMPRESSION_LEVEL)?, encoding: "zstd" })
+}
+
+impl Show {
+    /// The JSON goes from the program straight into the compressor: it holds secrets, and is never on disk.
+    fn json_of(&self, plan: &Path) -> anyhow::Result<Body> {
+        let plan = path::absolute(plan)?;
+        let beside = plan.parent().filter(|folder| is_module(folder));
+        let folder = self.chdir.as_deref().or(beside).unwrap_or(Path::new("."));
+        ensure!(folder.is_dir(), "there is no folder {}", folder.display());
+        let (program, mut child) = self.start(&plan, folder)?;
+        let body = compress(child.stdout.take().expect("the output is piped"));
+        ensure!(
+            child.wait()?.success(),
+            "`{program} show -json` failed in {}. It needs the version and the initialised folder that made the plan: \
+             see --terraform and --chdir.",
+            path::absolute(folder)?.display()
+        );
+        Ok(body?)
+    }
+
+    fn start(&self, plan: &Path, folder: &Path) -> anyhow::Result<(String, Child)> {
+        let programs = self.programs(folder);
+        for program in &programs {
+            let mut command = Command::new(program);
+            command.args(["show", "-json"]).arg(plan).current_dir(folder).env_remove("KUBEPLAN_TOKEN");
+            match command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn() {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                started => return Ok((program.clone(), started.with_context(|| format!("cannot run {program}"))?)),
+            }
+        }
+        bail!(
+            "a binary plan is read with {}, which is not on PATH. Or send the output of `show -json`.",
+            programs.join(" or ")
+        )
+    }
+
+    fn programs(&self, folder: &Path) -> Vec<String> {
+        if let Some(program) = self.terraform.clone().filter(|program| !program.is_empty()) {
+            return vec![program];
+        }
+        let is_tofu =
+            fs::read_to_string(folder.join(LOCK_FILE)).is_ok_and(|lock| lock.contains("registry.opentofu.org"));
+        let names = if is_tofu { ["tofu", "terraform"] } else { ["terraform", "tofu"] };
+        // Atlantis keeps each version under a name of its own.
+        let pinned = variable("ATLANTIS_TERRAFORM_VERSION").map(|version| format!("{}{version}", names[0]));
+        pinned.into_iter().chain(names.map(str::to_owned)).collect()
+    }
+}

@@ -1,0 +1,116 @@
+//! Finds the plans in the files and folders given, and names their stacks.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::path::{Component, Path, PathBuf};
+use std::{env, fs, path};
+
+use anyhow::{Context, bail, ensure};
+use serde::de::IgnoredAny;
+use walkdir::WalkDir;
+
+use super::plan::{Form, Plan, STANDARD_INPUT};
+
+pub const DEFAULT_STACK: &str = "default";
+const EXTENSIONS: [&str; 8] = [".gz", ".zst", ".json", ".out", ".bin", ".binary", ".tfplan", ".plan"];
+/// File names that say nothing about the stack.
+const USUAL_NAMES: [&str; 5] = ["tfplan", "plan", "terraform", "tofu", ""];
+
+/// The plans by their stacks' names. One file's stack is `name`; any others are named by path, under `name`.
+pub fn find(inputs: &[PathBuf], name: Option<&str>) -> anyhow::Result<BTreeMap<String, Plan>> {
+    let base = match inputs {
+        [only] if !only.is_dir() => return Ok([(name.unwrap_or(DEFAULT_STACK).to_owned(), Plan::at(only)?)].into()),
+        [folder] => path::absolute(folder)?,
+        _ => common_base(inputs)?,
+    };
+    let mut stacks = BTreeMap::new();
+    for input in inputs {
+        ensure!(input != Path::new(STANDARD_INPUT), "standard input cannot be sent together with other plans");
+        let plans = if input.is_dir() { plans_under(input)? } else { vec![Plan::at(input)?] };
+        for plan in plans {
+            match stacks.entry(stack_name(name, path::absolute(&plan.path)?.strip_prefix(&base)?)) {
+                Entry::Vacant(place) => drop(place.insert(plan)),
+                Entry::Occupied(mut place) => {
+                    let kept = either(place.key(), place.get(), &plan)?.clone();
+                    place.insert(kept);
+                }
+            }
+        }
+    }
+    Ok(stacks)
+}
+
+/// A binary plan often lies beside the JSON that was made from it.
+fn either<'a>(stack: &str, one: &'a Plan, other: &'a Plan) -> anyhow::Result<&'a Plan> {
+    let (binary, json) = match (one.form, other.form) {
+        _ if one.path == other.path => return Ok(one),
+        (Form::Binary, Form::Json) => (one, other),
+        (Form::Json, Form::Binary) => (other, one),
+        _ => bail!(
+            "{} and {} would both be the stack {stack:?}; move one, or send each with its own --stack",
+            one.path.display(),
+            other.path.display()
+        ),
+    };
+    // An archive or a copy gives its files nearly the same time, in any order.
+    let written = |plan: &Plan| fs::metadata(&plan.path)?.modified();
+    let is_stale = written(binary)?.duration_since(written(json)?).is_ok_and(|age| age.as_secs() > 5);
+    Ok(if is_stale { binary } else { json })
+}
+
+/// The working folder where it holds every input, so that a name does not depend on which others are sent.
+fn common_base(inputs: &[PathBuf]) -> anyhow::Result<PathBuf> {
+    let inputs = inputs.iter().map(path::absolute).collect::<Result<Vec<_>, _>>()?;
+    let holds_all = |folder: &&Path| inputs.iter().all(|input| input.starts_with(folder) && input != folder);
+    let here = env::current_dir()?;
+    let mut candidates = [here.as_path()].into_iter().chain(inputs.iter().take(1).flat_map(|first| first.ancestors()));
+    Ok(candidates.find(holds_all).unwrap_or(&here).to_owned())
+}
+
+fn stack_name(prefix: Option<&str>, relative: &Path) -> String {
+    let named = relative.components().filter(|part| matches!(part, Component::Normal(_)));
+    let mut parts: Vec<String> = named.map(|part| part.as_os_str().to_string_lossy().into_owned()).collect();
+    let file = parts.pop().unwrap_or_default();
+    let stem = EXTENSIONS.iter().fold(file.as_str(), |stem, extension| stem.strip_suffix(extension).unwrap_or(stem));
+    let own = Some(stem).filter(|stem| !USUAL_NAMES.contains(stem));
+    let all: Vec<&str> = prefix.into_iter().chain(parts.iter().map(String::as_str)).chain(own).collect();
+    if all.is_empty() { DEFAULT_STACK.to_owned() } else { all.join("/") }
+}
+
+fn plans_under(folder: &Path) -> anyhow::Result<Vec<Plan>> {
+    // .terraform and .terragrunt-cache hold copies, and other people's modules.
+    let is_wanted = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 0 || !entry.file_type().is_dir() || !(name.starts_with('.') || name == "node_modules")
+    };
+    let mut plans = Vec::new();
+    for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_wanted) {
+        let entry = entry.with_context(|| format!("cannot read {}", folder.display()))?;
+        if entry.path().is_file() {
+            let plan = Plan::at(entry.path())?;
+            if is_meant_as_a_plan(&plan)? {
+                plans.push(plan);
+            }
+        }
+    }
+    Ok(plans)
+}
+
+/// An empty or cut-off file counts: passing over it would hide a stack that failed.
+fn is_meant_as_a_plan(plan: &Plan) -> anyhow::Result<bool> {
+    let name = plan.path.file_name().unwrap_or_default().to_string_lossy();
+    Ok(match plan.form {
+        Form::Binary => true,
+        Form::Compressed(_) => name.contains(".json."),
+        Form::Json if !name.ends_with(".json") || name.starts_with('.') => false,
+        Form::Json if plan.begins_as_a_plan || name.ends_with("plan.json") => true,
+        Form::Json => {
+            let content = fs::read(&plan.path)?;
+            let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content);
+            match serde_json::from_slice::<BTreeMap<String, IgnoredAny>>(content) {
+                Ok(keys) => keys.contains_key("format_version"),
+                Err(error) => !error.is_data(),
+            }
+        }
+    })
+}

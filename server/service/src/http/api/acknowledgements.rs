@@ -1,0 +1,147 @@
+use actix_web::web::{Data, Json, Payload, Query};
+use actix_web::{HttpRequest, HttpResponse};
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use super::paging::{Page, Paging};
+use crate::caller::Role;
+use crate::db::{acknowledgement_log, pulls};
+use crate::error::{Error, Result};
+use crate::http::{access, body};
+use crate::review::Review;
+use crate::state::State;
+
+/// An entry in the log. Whether it still holds is in the pull request's findings.
+#[derive(Serialize, ToSchema)]
+pub struct Acknowledgement {
+    id: i64,
+    pull: i32,
+    stack: String,
+    finding_id: String,
+    rule: String,
+    /// The finding's first sentence.
+    headline: String,
+    /// The plan that was read, for as long as it is kept.
+    #[schema(required)]
+    plan_id: Option<Uuid>,
+    by: String,
+    reason: String,
+    created_at: DateTime<Utc>,
+    #[schema(required)]
+    withdrawn_by: Option<String>,
+    #[schema(required)]
+    withdrawn_at: Option<DateTime<Utc>>,
+}
+
+impl From<acknowledgement_log::Entry> for Acknowledgement {
+    fn from(entry: acknowledgement_log::Entry) -> Self {
+        Acknowledgement {
+            id: entry.id,
+            pull: entry.pull,
+            stack: entry.stack,
+            finding_id: entry.finding_id,
+            rule: entry.rule,
+            headline: entry.headline,
+            plan_id: entry.plan_id,
+            by: entry.user_login,
+            reason: entry.reason,
+            created_at: entry.created_at,
+            withdrawn_by: entry.withdrawn_by,
+            withdrawn_at: entry.withdrawn_at,
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct OfPull {
+    /// Only this pull request's.
+    #[param(minimum = 1)]
+    pull: Option<i32>,
+}
+
+/// List a repository's acknowledgements
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/acknowledgements", tag = "Acknowledgements", params(OfPull, Paging),
+    responses((status = 200, description = "Newest first, withdrawn or not.", body = [Acknowledgement])))]
+pub async fn list_acknowledgements(
+    state: Data<State>,
+    request: HttpRequest,
+    of: Query<OfPull>,
+    paging: Query<Paging>,
+) -> Result<Json<Page<Acknowledgement>>> {
+    let repository = access::repository(&request).await?;
+    let mut pull_id = None;
+    if let Some(number) = of.pull {
+        let pull = pulls::by_number(&state.db, repository.id, number).await?;
+        pull_id = Some(pull.ok_or_else(|| Error::no_such("pull request"))?.id);
+    }
+    let entries =
+        acknowledgement_log::page(&state.db, repository.id, pull_id, paging.after()?, paging.to_fetch()?).await?;
+    Ok(Json(paging.keyed(entries, |entry| entry.id)?.map(Acknowledgement::from)))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewAcknowledgement {
+    /// A finding of the latest push.
+    finding_id: String,
+    /// Needed where several stacks have that finding.
+    stack: Option<String>,
+    #[schema(min_length = 1, max_length = 1000)]
+    reason: String,
+}
+
+fn handle(stack: Option<&str>, finding_id: &str) -> String {
+    stack.map_or_else(|| finding_id.to_owned(), |stack| format!("{stack}:{finding_id}"))
+}
+
+/// Acknowledge a finding
+///
+/// Takes the admin token, or a person who is signed in and has write access. No CI token can accept its own plan.
+#[utoipa::path(post, path = "/repos/{owner}/{repo}/pulls/{number}/acknowledgements", tag = "Acknowledgements",
+    request_body = NewAcknowledgement,
+    responses((status = 201, description = "Recorded. The comment and the check follow.", body = Acknowledgement)))]
+pub async fn acknowledge(state: Data<State>, request: HttpRequest, payload: Payload) -> Result<HttpResponse> {
+    let (repository, pull) = access::pull(&request).await?;
+    let person = access::person(&request, &repository, Role::Write).await?;
+    let new: NewAcknowledgement =
+        body::json(&request, payload, r#"{"finding_id": "5be0c3a1f784", "reason": "..."}"#).await?;
+    let review = Review::of_pull(&state.db, &repository, &pull, &pull.head_sha).await?;
+
+    let mut transaction = state.db.begin().await?;
+    // While its row is locked, the pull request's newest entry is this one.
+    pulls::touch(&mut *transaction, pull.id).await?;
+    let handle = handle(new.stack.as_deref(), &new.finding_id);
+    crate::acknowledge::accept(&mut transaction, &pull, &review, &handle, &person, &new.reason).await?;
+    let newest = acknowledgement_log::page(&mut *transaction, repository.id, Some(pull.id), None, 1).await?.pop();
+    transaction.commit().await?;
+    Ok(HttpResponse::Created().json(newest.map(Acknowledgement::from)))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct InStack {
+    /// Needed where several stacks have that finding.
+    stack: Option<String>,
+}
+
+/// Withdraw a finding's acknowledgements
+#[utoipa::path(delete, path = "/repos/{owner}/{repo}/pulls/{number}/acknowledgements/{finding_id}",
+    tag = "Acknowledgements", params(InStack),
+    responses((status = 204, description = "None holds any more. They stay in the log.")))]
+pub async fn withdraw_acknowledgement(
+    state: Data<State>,
+    request: HttpRequest,
+    of: Query<InStack>,
+) -> Result<HttpResponse> {
+    let (repository, pull) = access::pull(&request).await?;
+    let person = access::person(&request, &repository, Role::Write).await?;
+    let review = Review::of_pull(&state.db, &repository, &pull, &pull.head_sha).await?;
+    let handle = handle(of.stack.as_deref(), request.match_info().query("finding_id"));
+    let mut transaction = state.db.begin().await?;
+    crate::acknowledge::withdraw(&mut transaction, &pull, &review, &handle, &person).await?;
+    transaction.commit().await?;
+    Ok(HttpResponse::NoContent().finish())
+}

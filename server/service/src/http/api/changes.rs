@@ -1,0 +1,138 @@
+//! The parts of one plan, read without the rest of it.
+
+use actix_web::web::{Data, Json, Query};
+use actix_web::{HttpRequest, HttpResponse};
+use chrono::{DateTime, Utc};
+use kubeplan_engine::report::{Change, Effect, Finding, Severity};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use super::paging::{Page, Paging};
+use super::{plans, report};
+use crate::db::listings::{self, ChangeFilter};
+use crate::db::{acknowledgements, outline};
+use crate::error::{Error, Result};
+use crate::http::access;
+use crate::names;
+use crate::review::{self, StackReview};
+use crate::state::State;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ChangeQuery {
+    #[param(value_type = Option<report::Effect>)]
+    effect: Option<Effect>,
+    /// Such as `Deployment`.
+    kind: Option<String>,
+    namespace: Option<String>,
+    /// Words that are all in the kind, namespace, name or address.
+    q: Option<String>,
+}
+
+/// List a plan's changes
+#[utoipa::path(get, path = "/plans/{id}/changes", tag = "Plans", params(ChangeQuery, Paging),
+    responses((status = 200, description = "In the Report's order.", body = [report::Change])))]
+pub async fn list_changes(
+    state: Data<State>,
+    request: HttpRequest,
+    query: Query<ChangeQuery>,
+    paging: Query<Paging>,
+) -> Result<HttpResponse> {
+    let (_, plan) = access::plan(&request).await?;
+    let ChangeQuery { effect, kind, namespace, q } = query.into_inner();
+    let filter = ChangeFilter { plan_id: plan.id, effect, kind, namespace, text: q.unwrap_or_default() };
+    let changes = listings::changes(&state.db, &filter, paging.after()?, paging.to_fetch()?).await?;
+    super::large_json(paging.keyed(changes, |(position, _)| *position)?.map(|(_, change)| change)).await
+}
+
+/// Get one change
+#[utoipa::path(get, path = "/plans/{id}/changes/{change_id}", tag = "Plans",
+    responses((status = 200, description = "The change.", body = report::Change)))]
+pub async fn get_change(state: Data<State>, request: HttpRequest) -> Result<Json<Change>> {
+    let (repository, plan) = access::plan(&request).await?;
+    let found =
+        outline::changes(&state.db, repository.id, &[(plan.id, request.match_info().query("change_id"))]).await?;
+    found.into_iter().flatten().next().map(Json).ok_or_else(|| Error::no_such("change in this plan"))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct FindingQuery {
+    /// This severity or worse.
+    #[param(value_type = Option<report::Severity>)]
+    severity: Option<Severity>,
+    /// Such as `forced-replacement`.
+    rule: Option<String>,
+}
+
+/// A finding with the team's severity, where it was found, and whether it is accepted.
+#[derive(Serialize, ToSchema)]
+pub struct ReviewedFinding {
+    #[serde(flatten)]
+    #[schema(value_type = report::Finding)]
+    finding: Finding,
+    plan_id: Uuid,
+    stack: String,
+    /// Null unless one holds for this plan.
+    #[schema(required)]
+    acknowledgement: Option<Acceptance>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Acceptance {
+    by: String,
+    reason: String,
+    created_at: DateTime<Utc>,
+}
+
+impl ReviewedFinding {
+    pub fn new(stack: &StackReview, reviewed: &review::ReviewedFinding) -> Self {
+        let acceptance = |given: acknowledgements::Acknowledgement| Acceptance {
+            by: given.user_login,
+            reason: given.reason,
+            created_at: given.created_at,
+        };
+        ReviewedFinding {
+            finding: reviewed.finding.clone(),
+            plan_id: stack.plan.id,
+            stack: stack.plan.stack.clone(),
+            acknowledgement: reviewed.acknowledgement.clone().map(acceptance),
+        }
+    }
+}
+
+impl FindingQuery {
+    pub fn page(&self, paging: &Paging, stacks: &[StackReview]) -> Result<Page<ReviewedFinding>> {
+        let mut all: Vec<_> =
+            stacks.iter().flat_map(|stack| stack.findings.iter().map(move |own| (stack, own))).collect();
+        all.retain(|(_, review::ReviewedFinding { finding, .. })| {
+            self.severity.is_none_or(|least| finding.severity >= least)
+                && self.rule.as_ref().is_none_or(|rule| *rule == finding.rule)
+        });
+        all.sort_by_key(|(_, own)| (own.finding.checklist, std::cmp::Reverse(own.finding.severity)));
+        Ok(paging.cut(all)?.map(|(stack, reviewed)| ReviewedFinding::new(stack, reviewed)))
+    }
+}
+
+/// List a plan's findings
+#[utoipa::path(get, path = "/plans/{id}/findings", tag = "Plans", params(FindingQuery, Paging),
+    responses((status = 200, description = "Worst first.", body = [ReviewedFinding])))]
+pub async fn list_findings(
+    state: Data<State>,
+    request: HttpRequest,
+    query: Query<FindingQuery>,
+    paging: Query<Paging>,
+) -> Result<Json<Page<ReviewedFinding>>> {
+    let (repository, plan) = access::plan(&request).await?;
+    let pull = plans::pull_of(&state, &plan).await?;
+    let queued_for = plan.branch.as_deref().and_then(names::merge_queue_entry).map(|(base, _)| base);
+    let base = pull.as_ref().and_then(|pull| pull.base_branch.as_deref()).or(queued_for);
+    let (config, _) = review::config(&state.db, &repository, base).await?;
+    let mut stacks = review::judge(&state.db, &config, vec![plan]).await?;
+    if let Some(pull) = &pull {
+        let standing = acknowledgements::standing(&state.db, pull.id).await?;
+        stacks.iter_mut().for_each(|stack| stack.acknowledge(&config, pull, &standing));
+    }
+    query.page(&paging, &stacks).map(Json)
+}

@@ -1,0 +1,170 @@
+//! A pull request against its own past, and against other pull requests.
+
+use actix_web::HttpRequest;
+use actix_web::web::{Data, Json, Query};
+use chrono::{DateTime, Utc};
+use kubeplan_engine::report::{Effect, Finding};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use super::objects::ChangeInBrief;
+use super::paging::{Page, Paging};
+use super::pulls::Totals;
+use super::report;
+use crate::db;
+use crate::error::{Error, Result};
+use crate::history::{comparison, timeline};
+use crate::http::access;
+use crate::state::State;
+
+/// A commit that was the pull request's head. Its totals leave acknowledgements out.
+#[derive(Serialize, ToSchema)]
+pub struct Push {
+    commit: String,
+    pushed_at: DateTime<Utc>,
+    #[serde(flatten)]
+    totals: Totals,
+    /// The latest plan of each stack, by the stack's name.
+    plan_ids: std::collections::BTreeMap<String, Uuid>,
+}
+
+/// List a pull request's pushes
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls/{number}/pushes", tag = "Pull requests", params(Paging),
+    responses((status = 200, description = "Newest first.", body = [Push])))]
+pub async fn list_pushes(state: Data<State>, request: HttpRequest, paging: Query<Paging>) -> Result<Json<Page<Push>>> {
+    let (repository, pull) = access::pull(&request).await?;
+    let pushes = timeline::pushes(&state.db, &repository, &pull, paging.offset()?, paging.to_fetch()?).await?;
+    Ok(Json(paging.counted(pushes)?.map(|push| Push {
+        commit: push.commit,
+        pushed_at: push.pushed_at,
+        totals: push.totals.into(),
+        plan_ids: push.plans.into_iter().map(|plan| (plan.stack, plan.id)).collect(),
+    })))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Span {
+    /// A push, whole or abbreviated. Unless given, the last one before `to` that has plans.
+    #[param(pattern = "^[0-9a-fA-F]{7,64}$")]
+    from: Option<String>,
+    /// The head unless given.
+    #[param(pattern = "^[0-9a-fA-F]{7,64}$")]
+    to: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Comparison {
+    from: String,
+    to: String,
+    stacks: Vec<StackComparison>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct StackComparison {
+    stack: String,
+    /// Null where that push has no plan of the stack.
+    #[schema(required)]
+    from_plan_id: Option<Uuid>,
+    #[schema(required)]
+    to_plan_id: Option<Uuid>,
+    /// The later plan is awaited or has failed, so what it lacks is not counted as dropped.
+    incomplete: bool,
+    differences: Vec<Difference>,
+    /// How many changes both plans have alike.
+    same: usize,
+    #[schema(value_type = Vec<report::Finding>)]
+    new_findings: Vec<Finding>,
+    #[schema(value_type = Vec<report::Finding>)]
+    resolved_findings: Vec<Finding>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Difference {
+    status: DifferenceStatus,
+    change: ChangeInBrief,
+    /// Its effect in the earlier plan, where that is another.
+    #[schema(value_type = Option<report::Effect>, required)]
+    previous_effect: Option<Effect>,
+}
+
+/// A change is `hidden` where it looks the same in both plans, but has hidden values, which may differ.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum DifferenceStatus {
+    Added,
+    Altered,
+    Dropped,
+    Hidden,
+}
+
+/// Compare two pushes
+///
+/// What was added to the plans, dropped from them or altered in them.
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls/{number}/comparison", tag = "Pull requests", params(Span),
+    responses((status = 200, description = "Stack by stack.", body = Comparison)))]
+pub async fn compare_pushes(state: Data<State>, request: HttpRequest, span: Query<Span>) -> Result<Json<Comparison>> {
+    let (repository, pull) = access::pull(&request).await?;
+    let pushes = db::timeline::pushes(&state.db, pull.id).await?;
+    let to = timeline::find(&pushes, span.to.as_deref().unwrap_or(&pull.head_sha))?;
+    let from = match &span.from {
+        Some(commit) => timeline::find(&pushes, commit)?,
+        None => (pushes.iter().find(|push| push.has_plans && push.pushed_at < to.pushed_at))
+            .ok_or_else(|| Error::NotFound("no earlier push of this pull request has a plan".into()))?,
+    };
+    let compared = comparison::between(&state.db, &repository, &pull, &from.commit_sha, &to.commit_sha).await?;
+    let stacks = compared.stacks.into_iter().map(|stack| StackComparison {
+        stack: stack.stack,
+        from_plan_id: stack.from_plan,
+        to_plan_id: stack.to_plan,
+        incomplete: stack.incomplete,
+        differences: stack.differences.into_iter().map(Difference::from).collect(),
+        same: stack.same,
+        new_findings: stack.new_findings,
+        resolved_findings: stack.resolved_findings,
+    });
+    Ok(Json(Comparison { from: compared.from, to: compared.to, stacks: stacks.collect() }))
+}
+
+impl From<comparison::Difference> for Difference {
+    fn from(found: comparison::Difference) -> Self {
+        let status = match found.status {
+            comparison::Status::Added => DifferenceStatus::Added,
+            comparison::Status::Altered => DifferenceStatus::Altered,
+            comparison::Status::Dropped => DifferenceStatus::Dropped,
+            comparison::Status::Hidden => DifferenceStatus::Hidden,
+        };
+        Difference { status, change: found.change.into(), previous_effect: found.previous_effect }
+    }
+}
+
+/// Another open pull request that changes some of the same objects in the same stack.
+#[derive(Serialize, ToSchema)]
+pub struct Overlap {
+    pull: i32,
+    #[schema(required)]
+    title: Option<String>,
+    stack: String,
+    change_ids: Vec<String>,
+}
+
+/// List other open pull requests that change the same objects
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls/{number}/overlaps", tag = "Pull requests", params(Paging),
+    responses((status = 200, description = "Highest number first.", body = [Overlap])))]
+pub async fn list_overlaps(
+    state: Data<State>,
+    request: HttpRequest,
+    paging: Query<Paging>,
+) -> Result<Json<Page<Overlap>>> {
+    let (repository, pull) = access::pull(&request).await?;
+    let plan_ids: Vec<Uuid> =
+        db::plans::of_pull(&state.db, pull.id, &pull.head_sha).await?.iter().map(|plan| plan.id).collect();
+    let overlaps = db::objects::overlaps(&state.db, repository.id, pull.id, &plan_ids).await?;
+    Ok(Json(paging.cut(overlaps)?.map(|other| Overlap {
+        pull: other.pull,
+        title: other.title,
+        stack: other.stack,
+        change_ids: other.changes,
+    })))
+}

@@ -1,0 +1,130 @@
+//! Kubernetes objects, across all plans.
+
+use actix_web::web::{Data, Json, Query};
+use actix_web::{HttpRequest, HttpResponse};
+use chrono::{DateTime, Utc};
+use kubeplan_engine::report::{Change, Effect, Finding};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use super::paging::{Page, Paging};
+use super::pulls::PullState;
+use super::report;
+use crate::db::objects;
+use crate::db::outline::Outline;
+use crate::error::{Error, Result};
+use crate::history::object;
+use crate::http::access;
+use crate::state::State;
+
+/// A change without its fields.
+#[derive(Serialize, ToSchema)]
+pub struct ChangeInBrief {
+    /// The same for the same object in every plan.
+    id: String,
+    address: String,
+    /// Null for a resource that is no Kubernetes object.
+    #[schema(required)]
+    kind: Option<String>,
+    #[schema(required)]
+    namespace: Option<String>,
+    #[schema(required)]
+    name: Option<String>,
+    #[schema(value_type = report::Effect)]
+    effect: Effect,
+}
+
+impl From<Outline> for ChangeInBrief {
+    fn from(Outline { id, address, kind, namespace, name, effect, .. }: Outline) -> Self {
+        ChangeInBrief { id, address, kind, namespace, name, effect }
+    }
+}
+
+/// An object, as it was last planned.
+#[derive(Serialize, ToSchema)]
+pub struct PlannedObject {
+    #[serde(flatten)]
+    change: ChangeInBrief,
+    planned_at: DateTime<Utc>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Search {
+    /// Words that are all in the kind, namespace, name or address.
+    q: Option<String>,
+}
+
+/// Find objects that any plan has changed
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/objects", tag = "Repositories", params(Search, Paging),
+    responses((status = 200, description = "The last changed first.", body = [PlannedObject])))]
+pub async fn list_objects(
+    state: Data<State>,
+    request: HttpRequest,
+    search: Query<Search>,
+    paging: Query<Paging>,
+) -> Result<Json<Page<PlannedObject>>> {
+    let repository = access::repository(&request).await?;
+    let words: Vec<&str> = search.q.as_deref().unwrap_or_default().split_whitespace().collect();
+    let found = objects::search(&state.db, repository.id, &words, paging.offset()? + paging.to_fetch()?).await?;
+    Ok(Json(
+        paging.cut(found)?.map(|known| PlannedObject { change: known.outline.into(), planned_at: known.planned_at }),
+    ))
+}
+
+/// The last plan in which a pull request changed the object in one stack.
+#[derive(Serialize, ToSchema)]
+struct Occurrence {
+    pull: i32,
+    #[schema(required)]
+    title: Option<String>,
+    #[schema(required)]
+    author: Option<String>,
+    state: PullState,
+    plan_id: Uuid,
+    stack: String,
+    commit: String,
+    planned_at: DateTime<Utc>,
+    /// A later plan of that pull request and stack leaves the object alone.
+    dropped: bool,
+    #[schema(value_type = report::Change)]
+    change: Change,
+    #[schema(value_type = Vec<report::Finding>)]
+    findings: Vec<Finding>,
+}
+
+/// List every pull request that planned to change an object
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/objects/{change_id}/history", tag = "Repositories", params(Paging),
+    responses((status = 200, description = "Newest first, merged or not.", body = [Occurrence])))]
+pub async fn list_object_history(
+    state: Data<State>,
+    request: HttpRequest,
+    paging: Query<Paging>,
+) -> Result<HttpResponse> {
+    let repository = access::repository(&request).await?;
+    let id = request.match_info().query("change_id");
+    let entries = object::history(&state.db, &repository, id, paging.after()?, paging.to_fetch()?).await?;
+    if entries.is_empty() && objects::latest(&state.db, repository.id, id).await?.is_none() {
+        return Err(Error::no_such("object"));
+    }
+    let page = paging.keyed(entries, |entry| entry.occurrence.plan_id)?;
+    super::large_json(page.map(|object::Entry { occurrence, change, findings }| {
+        let objects::Occurrence { plan_id, stack, commit, planned_at, pull, title, author, state, dropped } =
+            occurrence;
+        Occurrence {
+            pull,
+            title,
+            author,
+            state: state.into(),
+            plan_id,
+            stack,
+            commit,
+            planned_at,
+            dropped,
+            change,
+            findings,
+        }
+    }))
+    .await
+}

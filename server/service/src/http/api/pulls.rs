@@ -1,0 +1,294 @@
+use std::collections::BTreeMap;
+
+use actix_web::web::{Data, Json, Query};
+use actix_web::{HttpRequest, HttpResponse};
+use chrono::{DateTime, Utc};
+use kubeplan_engine::render::Medium;
+use kubeplan_engine::report::{Effect, Verdict};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::changes::{FindingQuery, ReviewedFinding};
+use super::paging::{Page, Paging};
+use super::plans::Plan;
+use super::report;
+use crate::db::repositories::Repository;
+use crate::db::{self, pulls};
+use crate::error::Result;
+use crate::history::{inbox, standing, timeline};
+use crate::http::access;
+use crate::review::{Conclusion, Detail, Review};
+use crate::state::State;
+
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum PullState {
+    Open,
+    Closed,
+    Merged,
+}
+
+impl From<pulls::PullState> for PullState {
+    fn from(state: pulls::PullState) -> Self {
+        match state {
+            pulls::PullState::Open => PullState::Open,
+            pulls::PullState::Closed => PullState::Closed,
+            pulls::PullState::Merged => PullState::Merged,
+        }
+    }
+}
+
+/// What the latest plans of all stacks add up to.
+#[derive(Serialize, ToSchema)]
+pub struct Totals {
+    /// The worst of any stack. Null while there is no plan.
+    #[schema(value_type = Option<report::Verdict>, required)]
+    verdict: Option<Verdict>,
+    #[schema(value_type = report::Effects)]
+    effects: BTreeMap<Effect, usize>,
+    /// Findings of this severity that nobody has acknowledged.
+    dangers: usize,
+    /// Findings of this severity that nobody has acknowledged.
+    warnings: usize,
+    acknowledged: usize,
+    /// The first sentence of the worst finding that nobody has acknowledged.
+    #[schema(required)]
+    headline: Option<String>,
+}
+
+impl From<standing::Totals> for Totals {
+    fn from(totals: standing::Totals) -> Self {
+        let standing::Totals { verdict, effects, dangers, warnings, acknowledged, headline, .. } = totals;
+        Totals { verdict, effects, dangers, warnings, acknowledged, headline }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct PullInBrief {
+    /// As `owner/name`.
+    repository: String,
+    number: i32,
+    /// Its page.
+    url: String,
+    /// Known only with a GitHub App, as is the author.
+    #[schema(required)]
+    title: Option<String>,
+    #[schema(required)]
+    author: Option<String>,
+    state: PullState,
+    /// The commit that the totals are for.
+    commit: String,
+    #[serde(flatten)]
+    totals: Totals,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ListedPull {
+    #[serde(flatten)]
+    pull: PullInBrief,
+    draft: bool,
+    /// It is no draft, and its check fails or it has a warning that nobody has acknowledged.
+    needs_attention: bool,
+    created_at: DateTime<Utc>,
+    updated_at: DateTime<Utc>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct PullQuery {
+    #[param(default = "open")]
+    state: Option<PullState>,
+    /// For open pull requests only.
+    #[param(value_type = Option<report::Verdict>)]
+    verdict: Option<Verdict>,
+    /// With true, only open pull requests that need attention.
+    needs_attention: Option<bool>,
+    /// A GitHub login.
+    author: Option<String>,
+    /// Words that are all in the title, number, branch, author or repository.
+    q: Option<String>,
+}
+
+/// List pull requests across repositories
+///
+/// The dashboard's inbox. Open ones come by their need of attention, and any others by their last update.
+#[utoipa::path(get, path = "/pulls", tag = "Pull requests", params(PullQuery, Paging),
+    responses((status = 200, description = "Those that CI has sent something for.", body = [ListedPull])))]
+pub async fn list_all_pulls(
+    state: Data<State>,
+    request: HttpRequest,
+    query: Query<PullQuery>,
+    paging: Query<Paging>,
+) -> Result<Json<Page<ListedPull>>> {
+    list(&state, &access::repositories(&request).await?, &query, &paging).await
+}
+
+/// List a repository's pull requests
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls", tag = "Pull requests", params(PullQuery, Paging),
+    responses((status = 200, description = "In the order of the inbox.", body = [ListedPull])))]
+pub async fn list_pulls(
+    state: Data<State>,
+    request: HttpRequest,
+    query: Query<PullQuery>,
+    paging: Query<Paging>,
+) -> Result<Json<Page<ListedPull>>> {
+    list(&state, &[access::repository(&request).await?], &query, &paging).await
+}
+
+async fn list(
+    state: &State,
+    repositories: &[Repository],
+    query: &PullQuery,
+    paging: &Paging,
+) -> Result<Json<Page<ListedPull>>> {
+    let filter = inbox::Filter {
+        state: match query.state {
+            None | Some(PullState::Open) => pulls::PullState::Open,
+            Some(PullState::Closed) => pulls::PullState::Closed,
+            Some(PullState::Merged) => pulls::PullState::Merged,
+        },
+        text: query.q.as_deref().unwrap_or_default(),
+        author: query.author.as_deref(),
+        verdict: query.verdict,
+        needs_attention: query.needs_attention.unwrap_or_default(),
+        offset: paging.offset()?,
+        limit: paging.to_fetch()?,
+    };
+    let listed = |entry: inbox::Entry| ListedPull {
+        needs_attention: entry.needs_attention(),
+        draft: entry.draft,
+        created_at: entry.created_at,
+        updated_at: entry.updated_at,
+        pull: PullInBrief {
+            url: format!("{}/repos/{}/pulls/{}", state.public_url, entry.repository, entry.number),
+            repository: entry.repository,
+            number: entry.number,
+            title: entry.title,
+            author: entry.author,
+            state: entry.state.into(),
+            commit: entry.commit,
+            totals: entry.standing.totals.into(),
+        },
+    };
+    Ok(Json(paging.counted(inbox::list(&state.db, repositories, &filter).await?.entries)?.map(listed)))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Pull {
+    #[serde(flatten)]
+    pull: PullInBrief,
+    head_commit: String,
+    check: Check,
+    /// The latest plan of each stack.
+    plans: Vec<Plan>,
+    /// Stacks that are expected, and not here yet.
+    waiting: Vec<String>,
+    /// Stacks that failed before they had a plan.
+    failed: Vec<String>,
+    /// What is wrong with .github/kubeplan.yml.
+    #[schema(required)]
+    config_problem: Option<String>,
+    /// Why the comment or the check on GitHub is behind.
+    #[schema(required)]
+    sync_error: Option<String>,
+}
+
+/// What the check run says, or would say with a GitHub App. Gate on this: a verdict is `ok` while stacks are missing.
+#[derive(Serialize, ToSchema)]
+struct Check {
+    conclusion: CheckConclusion,
+    title: String,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum CheckConclusion {
+    Waiting,
+    Success,
+    Failure,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct AtCommit {
+    /// One of its pushes, whole or abbreviated. The head unless given.
+    #[param(pattern = "^[0-9a-fA-F]{7,64}$")]
+    commit: Option<String>,
+}
+
+impl AtCommit {
+    async fn review(&self, state: &State, request: &HttpRequest) -> Result<(Repository, pulls::Pull, Review)> {
+        let (repository, pull) = access::pull(request).await?;
+        let commit = match &self.commit {
+            Some(commit) => {
+                timeline::find(&db::timeline::pushes(&state.db, pull.id).await?, commit)?.commit_sha.clone()
+            }
+            None => pull.head_sha.clone(),
+        };
+        let review = Review::of_pull(&state.db, &repository, &pull, &commit).await?;
+        Ok((repository, pull, review))
+    }
+}
+
+/// Get a pull request with its combined verdict
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls/{number}", tag = "Pull requests", params(AtCommit),
+    responses((status = 200, description = "The pull request.", body = Pull)))]
+pub async fn get_pull(state: Data<State>, request: HttpRequest, at: Query<AtCommit>) -> Result<Json<Pull>> {
+    let (repository, pull, review) = at.review(&state, &request).await?;
+    let outcome = review.outcome();
+    let conclusion = match outcome.conclusion {
+        Conclusion::Waiting => CheckConclusion::Waiting,
+        Conclusion::Success => CheckConclusion::Success,
+        Conclusion::Failure => CheckConclusion::Failure,
+    };
+    let in_brief = PullInBrief {
+        repository: repository.full_name(),
+        number: pull.number,
+        url: state.pull_url(&repository, pull.number),
+        title: pull.title,
+        author: pull.author_login,
+        state: pull.state.into(),
+        commit: review.commit,
+        totals: standing::Totals::of(&review.stacks).into(),
+    };
+    let plans = review.stacks.into_iter();
+    Ok(Json(Pull {
+        pull: in_brief,
+        head_commit: pull.head_sha,
+        check: Check { conclusion, title: outcome.title },
+        plans: plans
+            .map(|stack| Plan::new(&state, &repository, Some(pull.number), stack.plan, stack.verdict))
+            .collect(),
+        waiting: review.waiting,
+        failed: review.failed,
+        config_problem: review.config_problem,
+        sync_error: pull.sync_error,
+    }))
+}
+
+/// Get a pull request's comment as Markdown
+///
+/// For posting elsewhere. As in the comment, a public repository's values are left out unless it opts in.
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls/{number}/markdown", tag = "Pull requests", params(AtCommit),
+    responses((status = 200, description = "It fits in a GitHub comment.", body = String, content_type = "text/markdown")))]
+pub async fn get_pull_markdown(state: Data<State>, request: HttpRequest, at: Query<AtCommit>) -> Result<HttpResponse> {
+    let (repository, pull, review) = at.review(&state, &request).await?;
+    let url = state.pull_url(&repository, pull.number);
+    let summary = review.summary(&state, &repository, url, Detail::Everything(&pull)).await?;
+    Ok(super::markdown(summary.markdown(Medium::Comment)))
+}
+
+/// List the findings of all stacks
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls/{number}/findings", tag = "Pull requests",
+    params(AtCommit, FindingQuery, Paging),
+    responses((status = 200, description = "Worst first.", body = [ReviewedFinding])))]
+pub async fn list_pull_findings(
+    state: Data<State>,
+    request: HttpRequest,
+    at: Query<AtCommit>,
+    query: Query<FindingQuery>,
+    paging: Query<Paging>,
+) -> Result<Json<Page<ReviewedFinding>>> {
+    let (_, _, review) = at.review(&state, &request).await?;
+    query.page(&paging, &review.stacks).map(Json)
+}

@@ -1,0 +1,146 @@
+use std::collections::BTreeMap;
+
+use actix_web::HttpRequest;
+use actix_web::web::{Data, Json, Query};
+use chrono::{DateTime, NaiveDate, Utc};
+use kubeplan_engine::report::{Drift, Effect, Severity, Verdict};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use super::paging::{Page, Paging};
+use super::report;
+use crate::db::repositories;
+use crate::error::Result;
+use crate::history::statistics;
+use crate::http::access;
+use crate::state::State;
+
+#[derive(Serialize, ToSchema)]
+pub struct Repository {
+    /// As `owner/name`.
+    full_name: String,
+    owner: String,
+    name: String,
+    /// Its page.
+    url: String,
+    /// Null until the GitHub App has seen it, as is the default branch.
+    #[schema(required)]
+    github_id: Option<i64>,
+    #[schema(required)]
+    default_branch: Option<String>,
+    /// Whether the GitHub App can comment on it now.
+    app_installed: bool,
+}
+
+impl Repository {
+    fn new(state: &State, row: repositories::Repository) -> Self {
+        Repository {
+            full_name: row.full_name(),
+            url: state.repository_url(&row),
+            app_installed: row.installation().is_some(),
+            owner: row.owner,
+            name: row.name,
+            github_id: row.github_id,
+            default_branch: row.default_branch,
+        }
+    }
+}
+
+/// List the repositories that the token may read
+#[utoipa::path(get, path = "/repos", tag = "Repositories", params(Paging),
+    responses((status = 200, description = "By name.", body = [Repository])))]
+pub async fn list_repositories(
+    state: Data<State>,
+    request: HttpRequest,
+    paging: Query<Paging>,
+) -> Result<Json<Page<Repository>>> {
+    let all = access::repositories(&request).await?;
+    let by_name: BTreeMap<String, _> = all.into_iter().map(|row| (row.full_name().to_lowercase(), row)).collect();
+    let after: String = paging.after()?.unwrap_or_default();
+    let page = paging.keyed(by_name.into_iter().filter(|(name, _)| *name > after), |(name, _)| name.clone())?;
+    Ok(Json(page.map(|(_, row)| Repository::new(&state, row))))
+}
+
+/// Get a repository
+#[utoipa::path(get, path = "/repos/{owner}/{repo}", tag = "Repositories",
+    responses((status = 200, description = "The repository.", body = Repository)))]
+pub async fn get_repository(state: Data<State>, request: HttpRequest) -> Result<Json<Repository>> {
+    Ok(Json(Repository::new(&state, access::repository(&request).await?)))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Period {
+    /// How many days, with today.
+    #[param(minimum = 1, maximum = 366, default = 30)]
+    days: Option<u64>,
+}
+
+/// A finding counts once for its pull request and stack, however many pushes repeat it.
+#[derive(Serialize, ToSchema)]
+pub struct Activity {
+    /// In UTC, oldest first.
+    days: Vec<Day>,
+    /// Commonest first.
+    rules: Vec<RuleCount>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Day {
+    date: NaiveDate,
+    plans: usize,
+    dangers: usize,
+    warnings: usize,
+}
+
+#[derive(Serialize, ToSchema)]
+struct RuleCount {
+    rule: String,
+    /// The worst that it raised.
+    #[schema(value_type = report::Severity)]
+    severity: Severity,
+    findings: usize,
+}
+
+/// Count plans and findings over time
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/activity", tag = "Repositories", params(Period),
+    responses((status = 200, description = "By day and by rule.", body = Activity)))]
+pub async fn get_activity(state: Data<State>, request: HttpRequest, period: Query<Period>) -> Result<Json<Activity>> {
+    let repository = access::repository(&request).await?;
+    let activity = statistics::activity(&state.db, &repository, period.days.unwrap_or(30)).await?;
+    let day = |statistics::Day { date, plans, dangers, warnings }| Day { date, plans, dangers, warnings };
+    let count = |statistics::RuleCount { rule, severity, findings }| RuleCount { rule, severity, findings };
+    Ok(Json(Activity {
+        days: activity.days.into_iter().map(day).collect(),
+        rules: activity.rules.into_iter().map(count).collect(),
+    }))
+}
+
+/// A stack's latest plan on the default branch, or else on any branch.
+#[derive(Serialize, ToSchema)]
+pub struct Stack {
+    name: String,
+    plan_id: Uuid,
+    branch: String,
+    commit: String,
+    planned_at: DateTime<Utc>,
+    #[schema(value_type = report::Verdict)]
+    verdict: Verdict,
+    errored: bool,
+    #[schema(value_type = report::Effects)]
+    effects: BTreeMap<Effect, usize>,
+    #[schema(value_type = Vec<report::Drift>)]
+    drift: Vec<Drift>,
+}
+
+/// List the stacks with their drift
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/stacks", tag = "Repositories", params(Paging),
+    responses((status = 200, description = "Those that have a branch plan, by name.", body = [Stack])))]
+pub async fn list_stacks(state: Data<State>, request: HttpRequest, paging: Query<Paging>) -> Result<Json<Page<Stack>>> {
+    let stacks = statistics::stacks(&state.db, &access::repository(&request).await?).await?;
+    Ok(Json(paging.cut(stacks)?.map(|stack| {
+        let statistics::Stack { name, plan_id, branch, commit, planned_at, verdict, errored, effects, drift } = stack;
+        Stack { name, plan_id, branch, commit, planned_at, verdict, errored, effects, drift }
+    })))
+}

@@ -1,0 +1,219 @@
+use std::collections::BTreeMap;
+
+use actix_web::web::{Data, Json, Payload, Query};
+use actix_web::{HttpRequest, HttpResponse};
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::paging::{Page, Paging};
+use crate::caller::{Caller, Role};
+use crate::error::{Error, Result};
+use crate::http::{access, body};
+use crate::names::RepositoryName;
+use crate::state::State;
+use crate::tokens::{self, Scope};
+use crate::{admission, db};
+
+const MOST_DAYS: u32 = 3650;
+const MOST_REPOSITORIES: usize = 100;
+
+#[derive(Serialize, ToSchema)]
+pub struct Token {
+    id: Uuid,
+    name: String,
+    scopes: Vec<Scope>,
+    /// As `owner/name`.
+    repositories: Vec<String>,
+    /// Where the token has no secret, and stands for this issuer's OIDC tokens that have `claims`.
+    #[schema(required)]
+    issuer: Option<String>,
+    #[schema(required)]
+    claims: Option<BTreeMap<String, String>>,
+    created_by: String,
+    created_at: DateTime<Utc>,
+    #[schema(required)]
+    expires_at: Option<DateTime<Utc>>,
+    /// To the minute.
+    #[schema(required)]
+    last_used_at: Option<DateTime<Utc>>,
+    /// Only in the answer that makes the token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    secret: Option<String>,
+}
+
+impl From<tokens::Token> for Token {
+    fn from(token: tokens::Token) -> Self {
+        let tokens::Token { id, name, scopes, repositories, issuer, claims, created_by, created_at, .. } = token;
+        let (expires_at, last_used_at) = (token.expires_at, token.last_used_at);
+        Token {
+            id,
+            name,
+            scopes,
+            repositories,
+            issuer,
+            claims,
+            created_by,
+            created_at,
+            expires_at,
+            last_used_at,
+            secret: None,
+        }
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewRepositoryToken {
+    /// What it is for.
+    #[schema(min_length = 1, max_length = 100)]
+    name: String,
+    #[schema(min_items = 1)]
+    scopes: Vec<Scope>,
+    /// Without this it never expires.
+    #[schema(minimum = 1, maximum = 3650)]
+    expires_in_days: Option<u32>,
+}
+
+impl NewRepositoryToken {
+    fn by(self, created_by: String) -> Result<tokens::NewToken> {
+        if self.expires_in_days.is_some_and(|days| !(1..=MOST_DAYS).contains(&days)) {
+            return Err(Error::Invalid(format!("a token can expire in 1 to {MOST_DAYS} days, or never")));
+        }
+        let expires_at = self.expires_in_days.map(|days| Utc::now() + TimeDelta::days(days.into()));
+        Ok(tokens::NewToken {
+            name: self.name,
+            scopes: self.scopes,
+            repository_ids: Vec::new(),
+            expires_at,
+            created_by,
+        })
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewToken {
+    /// What it is for.
+    #[schema(min_length = 1, max_length = 100)]
+    name: String,
+    /// As `owner/name`. They need not have a plan yet.
+    #[schema(min_items = 1, max_items = 100, pattern = "^[A-Za-z0-9._-]{1,100}/[A-Za-z0-9._-]{1,100}$")]
+    repositories: Vec<String>,
+    #[schema(min_items = 1)]
+    scopes: Vec<Scope>,
+    /// Without this it never expires.
+    #[schema(minimum = 1, maximum = 3650)]
+    expires_in_days: Option<u32>,
+    oidc: Option<Trust>,
+}
+
+/// Makes no secret: an OIDC token that this issuer has signed for this server, with all these claims, is the proof.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Trust {
+    /// Such as `https://gitlab.com`.
+    issuer: String,
+    /// Such as `project_id`.
+    claims: BTreeMap<String, String>,
+}
+
+fn created(token: tokens::Token, secret: Option<String>) -> HttpResponse {
+    HttpResponse::Created().json(Token { secret, ..token.into() })
+}
+
+fn token_id(request: &HttpRequest) -> Result<Uuid> {
+    request.match_info().query("token_id").parse().map_err(|_| Error::no_such("token"))
+}
+
+/// List all tokens
+///
+/// Takes the admin token.
+#[utoipa::path(get, path = "/tokens", tag = "Tokens", params(Paging),
+    responses((status = 200, description = "Newest first.", body = [Token])))]
+pub async fn list_tokens(state: Data<State>, request: HttpRequest, paging: Query<Paging>) -> Result<Json<Page<Token>>> {
+    access::admin(&request).await?;
+    let found = db::tokens::page(&state.db, paging.after()?, paging.to_fetch()? as i64).await?;
+    Ok(Json(paging.keyed(found, |token| token.id)?.map(Token::from)))
+}
+
+/// Make a token
+///
+/// Takes the admin token.
+#[utoipa::path(post, path = "/tokens", tag = "Tokens", request_body = NewToken,
+    responses((status = 201, description = "With its `secret`, which cannot be had again.", body = Token)))]
+pub async fn create_token(state: Data<State>, request: HttpRequest, payload: Payload) -> Result<HttpResponse> {
+    access::admin(&request).await?;
+    let example = r#"{"name": "jenkins", "repositories": ["acme/infra"], "scopes": ["upload"]}"#;
+    let NewToken { name, repositories, scopes, expires_in_days, oidc } = body::json(&request, payload, example).await?;
+    if repositories.len() > MOST_REPOSITORIES {
+        return Err(Error::Invalid(format!("a token is for {MOST_REPOSITORIES} repositories at most")));
+    }
+    let mut new = NewRepositoryToken { name, scopes, expires_in_days }.by(Caller::Admin.describe())?;
+    for name in repositories.iter().map(|name| RepositoryName::parse(name)).collect::<Result<Vec<_>>>()? {
+        new.repository_ids.push(match admission::repository(&state, &Caller::Admin, &name).await? {
+            Some(known) => known.id,
+            None => db::repositories::ensure(&mut *state.db.acquire().await?, &name).await?.id,
+        });
+    }
+    match oidc {
+        Some(Trust { issuer, claims }) => Ok(created(tokens::trust(&state, new, &issuer, &claims).await?, None)),
+        None => tokens::create(&state, new).await.map(|(token, secret)| created(token, Some(secret))),
+    }
+}
+
+/// Revoke a token
+///
+/// Takes the admin token.
+#[utoipa::path(delete, path = "/tokens/{token_id}", tag = "Tokens",
+    responses((status = 204, description = "It is refused from now on, by every replica.")))]
+pub async fn revoke_token(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {
+    access::admin(&request).await?;
+    tokens::revoke(&state, token_id(&request)?).await?;
+    Ok(HttpResponse::NoContent().finish())
+}
+
+/// List a repository's tokens
+///
+/// Takes the admin token, or one of the repository's admins who is signed in.
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/tokens", tag = "Tokens", params(Paging),
+    responses((status = 200, description = "Newest first. Each lists only this repository.", body = [Token])))]
+pub async fn list_repository_tokens(
+    state: Data<State>,
+    request: HttpRequest,
+    paging: Query<Paging>,
+) -> Result<Json<Page<Token>>> {
+    let repository = access::repository(&request).await?;
+    access::person(&request, &repository, Role::Admin).await?;
+    let before = paging.after()?.unwrap_or(Uuid::max());
+    let found = db::tokens::of_repository(&state.db, repository.id).await?;
+    Ok(Json(paging.keyed(found.into_iter().filter(|token| token.id < before), |token| token.id)?.map(Token::from)))
+}
+
+/// Make a token for one repository
+#[utoipa::path(post, path = "/repos/{owner}/{repo}/tokens", tag = "Tokens", request_body = NewRepositoryToken,
+    responses((status = 201, description = "With its `secret`, which cannot be had again.", body = Token)))]
+pub async fn create_repository_token(
+    state: Data<State>,
+    request: HttpRequest,
+    payload: Payload,
+) -> Result<HttpResponse> {
+    let repository = access::repository(&request).await?;
+    let person = access::person(&request, &repository, Role::Admin).await?;
+    let asked: NewRepositoryToken =
+        body::json(&request, payload, r#"{"name": "jenkins", "scopes": ["upload"]}"#).await?;
+    let new = tokens::NewToken { repository_ids: vec![repository.id], ..asked.by(person.login)? };
+    tokens::create(&state, new).await.map(|(token, secret)| created(token, Some(secret)))
+}
+
+/// Revoke a token for one repository
+#[utoipa::path(delete, path = "/repos/{owner}/{repo}/tokens/{token_id}", tag = "Tokens",
+    responses((status = 204, description = "It stays good for any other repositories that it has.")))]
+pub async fn revoke_repository_token(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {
+    let repository = access::repository(&request).await?;
+    access::person(&request, &repository, Role::Admin).await?;
+    tokens::revoke_for(&state, repository.id, token_id(&request)?).await?;
+    Ok(HttpResponse::NoContent().finish())
+}

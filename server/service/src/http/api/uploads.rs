@@ -1,0 +1,122 @@
+//! The two operations that take a plan.
+
+use actix_web::http::{StatusCode, header};
+use actix_web::web::{Data, Payload, Query};
+use actix_web::{HttpRequest, HttpResponse};
+use kubeplan_engine::report::Verdict;
+use kubeplan_engine::{Config, render};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use super::{plans, report};
+use crate::error::{Error, Result, blocking};
+use crate::http::{access, body};
+use crate::state::State;
+use crate::{admission, db, ingest, names};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct UploadQuery {
+    /// The head commit, not the merge of it that CI may have checked out.
+    #[param(required, pattern = "^[0-9a-fA-F]{7,64}$")]
+    commit: Option<String>,
+    /// The pull request's number. Give this or `branch`.
+    #[param(value_type = Option<i32>, minimum = 1)]
+    pull: Option<String>,
+    /// For a plan outside any pull request.
+    #[param(max_length = 255)]
+    branch: Option<String>,
+    /// The root module or workspace.
+    #[param(default = "default", min_length = 1, max_length = 255)]
+    stack: Option<String>,
+    /// Also answer with the summary, which a token that may only upload cannot ask for later.
+    markdown: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Uploaded {
+    id: Uuid,
+    /// Its page.
+    url: String,
+    #[schema(value_type = report::Verdict)]
+    verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    markdown: Option<String>,
+}
+
+/// Upload a plan
+///
+/// Reviews the plan, stores its Report and updates the pull request. The plan itself is not kept. The body may have
+/// any `Content-Type`, and a `Content-Encoding` of `gzip` or `zstd`. It is safe to send again.
+#[utoipa::path(post, path = "/repos/{owner}/{repo}/plans", tag = "Uploads", params(UploadQuery),
+    request_body = report::TerraformPlan,
+    responses(
+        (status = 201, description = "Stored.", body = Uploaded),
+        (status = 200, description = "The stack's latest plan has the same Report, and stands for this one.", body = Uploaded),
+        (status = 413, description = "Larger than the server's limit, once decompressed."),
+        (status = 422, description = "The body is no plan, or the commit is not the pull request's.")))]
+pub async fn upload_plan(
+    state: Data<State>,
+    request: HttpRequest,
+    query: Query<UploadQuery>,
+    payload: Payload,
+) -> Result<HttpResponse> {
+    let caller = access::bearer(&request).await?;
+    let name = access::repository_name(&request)?;
+    let commit = names::commit(query.commit.as_deref().unwrap_or_default())?;
+    let stack = names::stack(query.stack.as_deref().unwrap_or("default"))?;
+    let target = super::target(query.pull.as_deref(), query.branch.as_deref())?;
+    let target = target.ok_or_else(|| Error::Malformed("say what the plan is for, with `pull` or `branch`".into()))?;
+
+    let admission = admission::admit(&state, &caller, name, target, commit).await?;
+    let config = admission.config(&state).await?;
+    let plan = body::plan(&request, payload, &caller).await?;
+    let _reserved = plan.reservation();
+    let stored = ingest::plan(&state, &admission, config, &stack, plan).await?;
+
+    let mut uploaded =
+        Uploaded { id: stored.id, url: state.plan_url(stored.id), verdict: stored.verdict, markdown: None };
+    if query.markdown == Some(true) {
+        let plan = db::plans::get(&state.db, stored.id).await?.ok_or_else(|| Error::no_such("plan"))?;
+        let repository = db::repositories::get(&state.db, plan.repository_id).await?;
+        uploaded.markdown = Some(plans::summary(&state, &repository, &plan).await?);
+    }
+    Ok(HttpResponse::build(if stored.is_repeat { StatusCode::OK } else { StatusCode::CREATED })
+        .insert_header((header::LOCATION, format!("{}/api/v1/plans/{}", state.public_url, stored.id)))
+        .json(uploaded))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ReviewQuery {
+    #[param(inline, default = "json")]
+    format: Option<Format>,
+}
+
+#[derive(Deserialize, ToSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    Json,
+    Markdown,
+}
+
+/// Review a plan, and store nothing
+///
+/// Any token may ask. The body is as for an upload, and no repository's configuration applies.
+#[utoipa::path(post, path = "/review", tag = "Uploads", params(ReviewQuery), request_body = report::TerraformPlan,
+    responses(
+        (status = 200, description = "The Report.", content((report::Report = "application/json"), (String = "text/markdown"))),
+        (status = 413, description = "Larger than the server's limit, once decompressed."),
+        (status = 422, description = "The body is no plan.")))]
+pub async fn review_plan(request: HttpRequest, query: Query<ReviewQuery>, payload: Payload) -> Result<HttpResponse> {
+    let caller = access::reader(&request).await?;
+    let plan = body::plan(&request, payload, &caller).await?;
+    let _reserved = plan.reservation();
+    let report = blocking(move || ingest::review(plan, &Config::default())).await?;
+    match query.format == Some(Format::Markdown) {
+        true => blocking(move || Ok(render::markdown(&report))).await.map(super::markdown),
+        false => super::large_json(report).await,
+    }
+}

@@ -1,0 +1,35 @@
+//! Deletes plans by age, where that is asked for. Pull requests and acknowledgements stay, as the record.
+
+use std::time::{Duration, Instant};
+
+use chrono::{TimeDelta, Utc};
+
+use crate::db::operations;
+use crate::error::Result;
+use crate::metrics::METRICS;
+use crate::state::State;
+
+/// Small, so that no transaction is long even where each plan has thousands of changes.
+const BATCH: u16 = 200;
+/// The rest waits for the next round.
+const LONGEST_ROUND: Duration = Duration::from_secs(60);
+
+pub(super) async fn run(state: &State) -> Result<()> {
+    let Some(days) = state.settings.operations.retention_days else { return Ok(()) };
+    let cutoff = Utc::now() - TimeDelta::days(days.into());
+    let began = Instant::now();
+    let mut plans = 0;
+    loop {
+        let deleted = operations::delete_old_plans(&state.db, cutoff, BATCH.into()).await?;
+        METRICS.plans_deleted(deleted);
+        plans += deleted;
+        if deleted < BATCH.into() || began.elapsed() > LONGEST_ROUND {
+            break;
+        }
+    }
+    if plans > 0 {
+        operations::delete_old_commits(&state.db, cutoff).await?;
+        tracing::info!(plans, days, "old plans were deleted");
+    }
+    Ok(())
+}
