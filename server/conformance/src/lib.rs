@@ -27,7 +27,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<()> {
         match self {
-            Command::Tables(options) => in_lab(|api, model| tables::generate(api, model, &options)),
+            Command::Tables(options) => in_lab(|api, model| tables::generate(api, &model, &options)),
             Command::Differential(options) => {
                 let files = in_lab(|api, model| differential::record(api, model, &options))?;
                 compare::run(&compare::Options { files })
@@ -37,7 +37,7 @@ impl Command {
     }
 }
 
-fn in_lab<T>(experiment: impl FnOnce(&api::Api, &openapi::Model) -> Result<T>) -> Result<T> {
+fn in_lab<T>(experiment: impl FnOnce(&api::Api, openapi::Model) -> Result<T>) -> Result<T> {
     let api = api::Api::connect()?;
-    experiment(&api, &openapi::Model::fetch(&api)?)
+    experiment(&api, openapi::Model::fetch(&api)?)
 }

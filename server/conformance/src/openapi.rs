@@ -83,6 +83,43 @@ impl Model {
         self.kind(&api_version, &name).with_context(|| format!("the server has no {api_version} {name}"))
     }
 
+    /// Adds the kind of a CRD's first version.
+    pub fn add_definition(&mut self, definition: &Value) {
+        let (spec, version) = (&definition["spec"], &definition["spec"]["versions"][0]);
+        let mut schema = version["schema"]["openAPIV3Schema"].clone();
+        schema["properties"]["metadata"] = serde_json::json!({});
+        let type_id = format!("custom.{}", text(&spec["names"]["kind"]));
+        self.add_inline_type(&type_id, &schema);
+        if let Some(metadata) = self.types.get_mut(&type_id).and_then(|fields| fields.get_mut("metadata")) {
+            metadata.holds = "meta.v1.ObjectMeta".into();
+        }
+        self.kinds.push(Kind {
+            api_version: format!("{}/{}", text(&spec["group"]), text(&version["name"])),
+            name: text(&spec["names"]["kind"]),
+            plural: text(&spec["names"]["plural"]),
+            namespaced: spec["scope"] == "Namespaced",
+            type_id,
+        });
+    }
+
+    /// A CRD's schema has no references: its objects are written in place.
+    fn add_inline_type(&mut self, id: &str, schema: &Value) {
+        let mut fields = BTreeMap::new();
+        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+            let mut field = self.field(property, &Value::Null);
+            field.required = list(&schema["required"]).any(|required| required == name);
+            let element = property.get("items").unwrap_or(property);
+            if element.get("properties").is_some() {
+                field.holds = format!("{id}.{name}");
+                self.add_inline_type(&field.holds, element);
+            } else if element["x-kubernetes-int-or-string"] == true {
+                field.holds = "int-or-string".into();
+            }
+            fields.insert(name.clone(), field);
+        }
+        self.types.insert(id.into(), fields);
+    }
+
     fn add_kind(&mut self, api_version: &str, resource: &Value, schemas: &Value) {
         let (plural, name) = (text(&resource["name"]), text(&resource["kind"]));
         // A TokenRequest is served as a subresource, but Terraform has a resource for it.

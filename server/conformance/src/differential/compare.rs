@@ -35,7 +35,9 @@ pub fn run(options: &Options) -> Result<()> {
     for file in &options.files {
         let recording: Recording =
             serde_json::from_slice(&std::fs::read(file).with_context(|| file.display().to_string())?)?;
-        let report = kubeplan_engine::review(&serde_json::to_vec(&recording.plan)?, &Config::default())?;
+        let stated = recording.kubernetes_version.map(|version| format!("kubernetes_version: {version}"));
+        let config = Config::parse(&stated.unwrap_or_default())?;
+        let report = kubeplan_engine::review(&serde_json::to_vec(&recording.plan)?, &config)?;
         for (address, observed) in &recording.observed {
             let said = effect(&report, address, observed);
             let agrees = said == observed.effect;
@@ -44,6 +46,13 @@ pub fn run(options: &Options) -> Result<()> {
             tally.count(format!("effect right, where it was {}", observed.effect), agrees);
             if observed.effect != "fails" {
                 tally.count("no false failure", said != "fails");
+            }
+            if observed.effect == "fails" {
+                let is_named = report
+                    .findings
+                    .iter()
+                    .any(|it| it.address.as_ref() == Some(address) && it.severity > Severity::Note);
+                tally.count("failure has a warning or worse", is_named);
             }
             if !agrees {
                 print!("{} {address}: said {said}, ", file.file_stem().unwrap_or_default().display());

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use super::values::{self, pick};
 use crate::openapi::{Model, Shape};
 use crate::pointer::Site;
-use crate::specimens::Specimen;
 
 /// The kinds that are edited, and how often: roughly as often as pull requests touch them.
 const KINDS: &[(&str, usize)] = &[
@@ -19,6 +18,7 @@ const KINDS: &[(&str, usize)] = &[
     ("CronJob", 6),
     ("CSIDriver", 1),
     ("DaemonSet", 5),
+    ("Database", 10),
     ("Deployment", 20),
     ("Endpoints", 1),
     ("EndpointSlice", 1),
@@ -28,6 +28,7 @@ const KINDS: &[(&str, usize)] = &[
     ("Job", 5),
     ("LimitRange", 1),
     ("MutatingWebhookConfiguration", 1),
+    ("Namespace", 1),
     ("NetworkPolicy", 3),
     ("PersistentVolume", 2),
     ("PersistentVolumeClaim", 3),
@@ -57,9 +58,9 @@ pub struct Editor<'a> {
 }
 
 impl<'a> Editor<'a> {
-    pub fn new(model: &'a Model, specimens: Vec<Specimen>, seed: u64) -> Result<Self> {
+    pub fn new(model: &'a Model, specimens: impl Iterator<Item = Value>, seed: u64) -> Result<Self> {
         let is_edited = |object: &Value| KINDS.iter().any(|(kind, _)| object["kind"] == *kind);
-        let specimens: Vec<Value> = specimens.into_iter().map(|specimen| specimen.object).filter(is_edited).collect();
+        let specimens: Vec<Value> = specimens.filter(is_edited).collect();
         let mut grafts: BTreeMap<_, Vec<Value>> = BTreeMap::new();
         for object in &specimens {
             for site in sites(model, object)? {

@@ -2,6 +2,8 @@
 
 mod cases;
 pub mod compare;
+mod custom;
+mod dry_run;
 mod edits;
 mod record;
 mod routes;
@@ -16,6 +18,7 @@ use crate::openapi::Model;
 use crate::specimens;
 use crate::tables::typed::{Mapping, PROVIDER_VERSIONS};
 use cases::Cases;
+use custom::CustomKind;
 use edits::Editor;
 use record::Batch;
 use routes::Route;
@@ -42,6 +45,9 @@ pub struct Options {
     /// Instead of random edits, make one valid edit to each attribute of each typed resource.
     #[arg(long)]
     sweep: bool,
+    /// Send the edited objects as dry runs, without Terraform, and tell kubeplan the server's version.
+    #[arg(long, conflicts_with = "sweep")]
+    dry_run: bool,
     /// The version of the kubernetes provider.
     #[arg(long, default_value = PROVIDER_VERSIONS[0])]
     provider: String,
@@ -51,17 +57,27 @@ pub struct Options {
 }
 
 /// Records a run, and returns its files.
-pub fn record(api: &Api, model: &Model, options: &Options) -> Result<Vec<PathBuf>> {
+pub fn record(api: &Api, mut model: Model, options: &Options) -> Result<Vec<PathBuf>> {
     let namespace = format!("edits-{}", std::process::id());
     api.make_namespace(&namespace)?;
-    let files = record_in(api, model, options, &namespace);
+    let custom = CustomKind::install(api, &namespace)?;
+    model.add_definition(&custom.definition);
+    let files = record_in(api, &model, &custom, options, &namespace);
+    custom.remove(api)?;
     api.delete(&format!("/api/v1/namespaces/{namespace}"))?;
     files
 }
 
-fn record_in(api: &Api, model: &Model, options: &Options, namespace: &str) -> Result<Vec<PathBuf>> {
+fn record_in(
+    api: &Api,
+    model: &Model,
+    custom: &CustomKind,
+    options: &Options,
+    namespace: &str,
+) -> Result<Vec<PathBuf>> {
     let mapping = &Mapping::derive(model)?;
-    let editor = Editor::new(model, specimens::all(model, namespace)?, options.seed)?;
+    let built_in = specimens::all(model, namespace)?.into_iter().map(|specimen| specimen.object);
+    let editor = Editor::new(model, built_in.chain(custom.objects(namespace)), options.seed)?;
     let mut cases = Cases { api, model, mapping, editor, namespace };
     let mut swept = if options.sweep { cases.sweep()? } else { Vec::new() };
     std::fs::create_dir_all(&options.out)?;
@@ -76,9 +92,10 @@ fn record_in(api: &Api, model: &Model, options: &Options, namespace: &str) -> Re
             (0..wanted).map(|_| cases.draw(&options.routes)).collect::<Result<_>>()?
         };
         batches += 1;
-        let batch =
-            Batch { api, model, mapping, provider: &options.provider, namespace: format!("{namespace}-{batches}") };
-        let recording = match batch.record(drawn) {
+        let (provider, definition) = (&options.provider, &custom.definition);
+        let batch = Batch { api, model, mapping, provider, definition, namespace: format!("{namespace}-{batches}") };
+        let recording = if options.dry_run { dry_run::record(&batch, drawn, namespace) } else { batch.record(drawn) };
+        let recording = match recording {
             Ok(recording) => recording,
             Err(error) if batches - files.len() <= LOST_BATCHES => {
                 eprintln!("a batch is lost: {error:#}");

@@ -22,6 +22,8 @@ pub struct Recording {
     /// By resource address.
     pub observed: BTreeMap<String, Observed>,
     pub plan: Value,
+    /// What kubeplan is told, as a team's configuration would.
+    pub kubernetes_version: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -38,6 +40,8 @@ pub struct Batch<'a> {
     pub model: &'a Model,
     pub mapping: &'a Mapping,
     pub provider: &'a str,
+    /// Of the custom kind. Every plan holds it, unchanged.
+    pub definition: &'a Value,
     pub namespace: String,
 }
 
@@ -69,6 +73,8 @@ impl Batch<'_> {
         CHART.iter().try_for_each(|(name, content)| terraform.write(name, content))?;
         let helm = json!({"experiments": {"manifest": true}});
         terraform.write("providers.tf.json", &json!({"provider": {"helm": helm}}).to_string())?;
+        let definition = json!({"kubectl_manifest": {"definition": {"yaml_body": self.definition.to_string()}}});
+        terraform.write("definition.tf.json", &json!({"resource": definition}).to_string())?;
 
         self.plan(&terraform, &mut cases, |case| case.before.as_ref())?;
         drop_failed(&terraform, &mut cases, &apply(&terraform)?)?;
@@ -97,7 +103,7 @@ impl Batch<'_> {
             let effect = if error.is_some() { "fails" } else { effect(before[&name].as_ref(), stored.as_ref()) };
             observed.insert(text(&change["address"]), Observed { case, effect: effect.into(), error, stored });
         }
-        Ok(Recording { observed, plan })
+        Ok(Recording { observed, plan, kubernetes_version: None })
     }
 
     /// Plans one side of the cases, dropping those that Terraform or a provider refuses to plan.

@@ -94,6 +94,6 @@ pub fn may_edit(type_id: &str, name: &str) -> bool {
         "meta.v1.ObjectMeta" => ["annotations", "labels"].contains(&name),
         "core.v1.PodSpec" => !["ephemeralContainers", "nodeName"].contains(&name),
         "admissionregistration.v1.WebhookClientConfig" => name != "url",
-        _ => !["status", "globalDefault", "aggregationRule", "ttlSecondsAfterFinished"].contains(&name),
+        _ => !["status", "globalDefault", "aggregationRule", "ttlSecondsAfterFinished", "finalizers"].contains(&name),
     }
 }

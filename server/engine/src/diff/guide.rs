@@ -163,7 +163,10 @@ impl<'a> Guide<'a> {
             Value::List(items) => Value::List(items.iter().map(|item| self.item().without_defaults(item)).collect()),
             Value::Map(map) => {
                 let members = map.iter().map(|(key, member)| (key, member, self.member(key)));
-                let telling = members.filter(|(_, member, guide)| !guide.adds_nothing(member, value));
+                let is_idle =
+                    |guide: &Self, member| matches!(guide, Guide::Field(field, _) if field.is_idle_false(member));
+                let telling =
+                    members.filter(|(_, member, guide)| !guide.adds_nothing(member, value) && !is_idle(guide, member));
                 Value::Map(telling.map(|(key, member, guide)| (key, guide.without_defaults(member))).collect())
             }
             _ => value.clone(),

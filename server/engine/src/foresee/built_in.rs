@@ -2,7 +2,7 @@
 
 use super::differences::{self, Difference};
 use super::request::{self, Request};
-use super::{Objection, Outlook, Sort, Surroundings, ignored, immutable, inconsistent, pods, server, validate};
+use super::{Objection, Outlook, Surroundings, ignored, immutable, inconsistent, pods, server, validate};
 use crate::path::Path;
 use crate::plan::Operation;
 use crate::report::Route;
@@ -12,15 +12,10 @@ use crate::value::Value;
 
 pub fn outlook(subject: &Subject, root: &'static Type, surroundings: &Surroundings) -> Outlook {
     let live = request::live(subject, root);
-    let mut outlook = match &live {
+    match &live {
         Some(live) if subject.operation == Operation::Update => update(subject, root, live, surroundings),
         _ => create(subject, root, live.as_ref(), surroundings),
-    };
-    if outlook.objections.iter().any(Objection::is_refusal) {
-        outlook.objections.retain(|objection| !matches!(objection.sort, Sort::Inconsistent | Sort::Ignored));
-        outlook.notes.clear();
     }
-    outlook
 }
 
 fn update(subject: &Subject, root: &'static Type, live: &Value, surroundings: &Surroundings) -> Outlook {

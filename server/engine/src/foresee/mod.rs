@@ -5,6 +5,7 @@
 
 mod built_in;
 mod canonical;
+mod conflict;
 mod custom;
 mod differences;
 mod ignored;
@@ -12,6 +13,7 @@ mod immutable;
 mod inconsistent;
 mod merge;
 mod objection;
+mod planned;
 mod pods;
 mod request;
 mod server;
@@ -98,8 +100,14 @@ impl<'a> Surroundings<'a> {
             None => custom::outlook(subject, &self.definitions),
         };
         outlook.objections.extend(immutable::of_team(subject, self.config));
+        outlook.objections.extend(conflict::objections(subject));
+        outlook.objections.extend(planned::objections(subject));
         let version = self.config.kubernetes_version.map(|version| version.0);
         outlook.objections.retain_mut(|objection| objection.holds_in(version));
+        if outlook.objections.iter().any(Objection::is_refusal) {
+            outlook.objections.retain(|objection| !matches!(objection.sort, Sort::Inconsistent | Sort::Ignored));
+            outlook.notes.clear();
+        }
         Some(outlook)
     }
 }
@@ -125,7 +133,7 @@ fn update_effect(subject: &Subject, foreseen: Option<Effect>) -> Effect {
         Route::HelmRelease if subject.hides_objects => Effect::Unknown,
         Route::Other | Route::HelmRelease => Effect::Update,
         _ if effect != Effect::None => effect,
-        _ if subject.hashed_drift.is_some() => Effect::Unknown,
+        _ if subject.hashed_drift.is_some() => pods::effect_of_hashed_drift(subject),
         _ if writes_unseen() => Effect::Update,
         _ => Effect::None,
     }

@@ -31,6 +31,10 @@ pub enum Sort {
     UnknownField {
         is_refused: bool,
     },
+    /// Another field manager owns the field.
+    Conflict,
+    /// `kubernetes_manifest` plans another `object` once it knows a value, and Terraform stops before the request.
+    Replanned,
     /// The server stores something else than `kubernetes_manifest` planned.
     Inconsistent,
     /// The apply succeeds, and leaves the field as it was.
@@ -59,7 +63,7 @@ impl Objection {
     pub fn is_refusal(&self) -> bool {
         let refuses = matches!(
             self.sort,
-            Sort::Invalid | Sort::Missing | Sort::Immutable | Sort::UnknownField { is_refused: true }
+            Sort::Invalid | Sort::Missing | Sort::Immutable | Sort::Conflict | Sort::UnknownField { is_refused: true }
         );
         refuses && self.doubt.is_none()
     }

@@ -25,3 +25,64 @@ fn check(context: &Context<'_>) -> Vec<Draft> {
     });
     findings.collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value as Json, json};
+
+    use crate::report::Effect;
+    use crate::report::Severity::Warning;
+    use crate::testing::{TestPlan, deployment, object};
+
+    const RULE: &str = super::RULE.id;
+
+    fn typed(resource_type: &str, before: Json, after: Json) -> TestPlan {
+        let side = |spec| json!({"metadata": [{"name": "a"}], "spec": [spec]});
+        let change = json!({"actions": ["update"], "before": side(before), "after": side(after)});
+        TestPlan::new().resource(&format!("kubernetes_{resource_type}.a"), change)
+    }
+
+    fn effect(plan: &TestPlan) -> Effect {
+        plan.review().changes[0].effect
+    }
+
+    #[test]
+    fn a_claim_template_is_not_sent_though_the_rest_is() {
+        let spec = |replicas, size| json!({"replicas": replicas, "volume_claim_template": [{"spec": [{"resources": [{"requests": {"storage": size}}]}]}]});
+        let grown = typed("stateful_set_v1", spec("1", "1Gi"), spec("1", "2Gi"));
+        assert!(grown.fires(RULE, Warning, "does not get the change").remedy.contains("--cascade=orphan"));
+        assert_eq!(effect(&grown), Effect::None);
+        let both = typed("stateful_set_v1", spec("1", "1Gi"), spec("2", "2Gi"));
+        both.fires(RULE, Warning, "a part of the change");
+        assert_eq!(effect(&both), Effect::Update);
+        typed("stateful_set_v1", spec("1", "1Gi"), spec("2", "1024Mi")).quiet(RULE);
+    }
+
+    #[test]
+    fn a_jobs_time_to_live_is_not_sent() {
+        let edited = |name: &str| typed("job_v1", json!({name: 1}), json!({name: 2}));
+        edited("ttl_seconds_after_finished").fires(RULE, Warning, "`spec.ttlSecondsAfterFinished`");
+        edited("parallelism").quiet(RULE);
+    }
+
+    #[test]
+    fn the_server_puts_an_account_back() {
+        let with = |pod| {
+            TestPlan::new().update(&deployment("web", "", "serviceAccountName: web"), &deployment("web", "", pod))
+        };
+        with("").fires(RULE, Warning, "deprecated `serviceAccount`");
+        with("serviceAccountName: default").quiet(RULE);
+    }
+
+    #[test]
+    fn a_computed_key_of_a_map_is_held_back() {
+        let [old, new] = ["a", "b"].map(|mode| object("v1/ConfigMap", "a", &format!("data: {{mode: {mode}}}")));
+        let plan = TestPlan::new()
+            .update_manifest(&old, &new)
+            .with("change/after/computed_fields", json!([r#"data["mode"]"#]));
+        plan.quiet(RULE);
+        let held_back = plan.with("change/after/object/data/mode", json!("a"));
+        held_back.fires(RULE, Warning, "`computed_fields`");
+        assert_eq!(effect(&held_back), Effect::None);
+    }
+}

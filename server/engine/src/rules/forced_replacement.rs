@@ -1,5 +1,6 @@
 use super::wording::{agreeing, listed};
 use super::{Context, Draft, Rule};
+use crate::foresee::Sort;
 use crate::path::Path;
 use crate::plan::Operation;
 use crate::report::{Effect, Route, Severity, code};
@@ -71,7 +72,10 @@ fn cause(subject: &Subject) -> (String, &'static str) {
         ),
         _ if subject.setting("force_new").is_true() && fields.is_empty() => (
             "With `force_new = true`, any change to its YAML replaces it.".into(),
-            "Remove `force_new` to update it in place.",
+            match subject.objections.iter().any(|objection| objection.sort == Sort::Immutable) {
+                true => "Kubernetes would refuse this change in place, so undo it if it is not needed.",
+                false => "Kubernetes would take this change in place: remove `force_new`.",
+            },
         ),
         _ if fields.is_empty() => {
             ("The plan does not say what forces that.".into(), "Terraform's own output may show why.")
@@ -204,6 +208,33 @@ mod tests {
         let change = json!({"actions": ["delete", "create"], "before": {"engine": "a"}, "after": {"engine": "b"}, "replace_paths": [["engine"]]});
         TestPlan::new().resource("aws_db_instance.orders", change.clone()).fires(RULE, Warning, "`engine` forces");
         TestPlan::new().resource("random_id.release", change).quiet(RULE);
+    }
+
+    #[test]
+    fn says_whether_kubernetes_would_have_taken_it_in_place() {
+        let pod = |attribute: &str| {
+            let side = |value| {
+                let mut container = json!({"name": "a", "image": "a"});
+                container[attribute] = json!(value);
+                json!({"metadata": [{"name": "a"}], "spec": [{"container": [container]}]})
+            };
+            let change = json!({"actions": ["delete", "create"], "before": side("one"), "after": side("two"),
+                "replace_paths": [["spec", 0, "container", 0, attribute]]});
+            TestPlan::new().resource("kubernetes_pod_v1.a", change)
+        };
+        pod("image").fires(RULE, Danger, "Kubernetes would take it in place");
+        pod("working_dir").fires(RULE, Danger, "workingDir` forces that. ");
+
+        let web = deployment("web", "", "");
+        let forced = |after: String| {
+            TestPlan::new().replace(&web, &after).with("change/after/force_new", json!(true)).fires(
+                RULE,
+                Danger,
+                "`force_new",
+            )
+        };
+        assert!(forced(web.replace("web:1", "web:2")).remedy.contains("would take"));
+        assert!(forced(web.replace("app: web", "app: shop")).remedy.contains("would refuse"));
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod crossplane_unreviewed_apply;
 mod dangling_reference;
 mod data_loss;
 mod draft;
+mod field_conflict;
 mod forced_replacement;
 mod hcl;
 mod hpa_conflict;
@@ -50,6 +51,7 @@ static RULES: &[&Rule] = &[
     &immutable_field::RULE,
     &invalid_object::RULE,
     &unknown_field::RULE,
+    &field_conflict::RULE,
     &provider_inconsistency::RULE,
     &change_ignored::RULE,
     // These read the outcome.

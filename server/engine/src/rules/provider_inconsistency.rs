@@ -3,6 +3,7 @@ use super::{Context, Draft, Rule, refusal};
 use crate::foresee::{Objection, Sort};
 use crate::path::{Path, Step};
 use crate::report::{Effect, Severity, code};
+use crate::schema::{self, Field, Shape};
 use crate::subject::Subject;
 use crate::value::Value;
 
@@ -24,10 +25,22 @@ pub static RULE: Rule = Rule {
 const COMPUTED_BY_DEFAULT: [&str; 2] = ["metadata.annotations", "metadata.labels"];
 
 fn check(context: &Context<'_>) -> Vec<Draft> {
-    context.changed().filter(|subject| subject.effect != Effect::Fails).filter_map(finding).collect()
+    let undecided = context.changed().filter(|subject| subject.effect != Effect::Fails);
+    undecided.flat_map(|subject| replanned(subject).into_iter().chain(inconsistent(subject))).collect()
 }
 
-fn finding(subject: &Subject) -> Option<Draft> {
+fn replanned(subject: &Subject) -> Option<Draft> {
+    let objection = subject.objections.iter().find(|it| it.sort == Sort::Replanned)?;
+    let message = format!(
+        "{} may fail at apply. {}. If it turns out to differ, Terraform stops with \"inconsistent final plan\" and \
+         leaves the object as it is.",
+        subject.label(),
+        refusal::fault(objection),
+    );
+    Some(Draft::new(subject, message, &objection.fix).at(objection.path.clone()).severity(Severity::Warning))
+}
+
+fn inconsistent(subject: &Subject) -> Option<Draft> {
     let found: Vec<&Objection> = subject.objections.iter().filter(|it| it.sort == Sort::Inconsistent).collect();
     let (first, others) = found.split_first()?;
     let verb = if first.doubt.is_none() { "will" } else { "may" };
@@ -45,8 +58,9 @@ fn finding(subject: &Subject) -> Option<Draft> {
         Value::Null => COMPUTED_BY_DEFAULT.map(String::from).into(),
         fields => fields.items().iter().map(Value::to_string).collect(),
     };
-    let missing: Vec<String> =
-        found.iter().map(|it| field_path(&it.path)).filter(|it| !listed_now.contains(it)).collect();
+    let mut missing: Vec<String> =
+        found.iter().map(|it| field_path(subject, &it.path)).filter(|it| !listed_now.contains(it)).collect();
+    missing.dedup();
     let remedy = match (first.fix.as_str(), missing.is_empty()) {
         (fix, true) => {
             format!("{fix} `computed_fields` has it already, but counts only where the manifest changes it.")
@@ -65,9 +79,16 @@ fn finding(subject: &Subject) -> Option<Draft> {
     Some(if first.doubt.is_none() { draft.fails(true) } else { draft })
 }
 
-/// A map is listed whole, which also covers keys that come and go.
-fn field_path(path: &Path) -> String {
-    let is_map = |step: &Step| step.as_field().is_some_and(|name| ["annotations", "labels"].contains(&name));
+/// A map is listed whole: once one of its keys is listed, the provider never sends a new value for that key.
+fn field_path(subject: &Subject, path: &Path) -> String {
+    let mut owner =
+        subject.after().get("apiVersion").as_str().and_then(|version| schema::root(version, subject.kind()));
+    let is_map = |step: &Step| {
+        let Some(name) = step.as_field() else { return false };
+        let field = owner.and_then(|owner| owner.field(name));
+        owner = field.and_then(Field::inner);
+        field.map_or(["annotations", "labels"].contains(&name), |field| field.shape == Shape::Map)
+    };
     let end = path.0.iter().position(is_map).map_or(path.0.len(), |at| at + 1);
     Path(path.0[..end].to_vec()).to_string()
 }
@@ -75,4 +96,58 @@ fn field_path(path: &Path) -> String {
 /// As a string in HCL.
 fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string().replace("${", "$${").replace("%{", "%%{")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Effect;
+    use crate::report::Severity::{Danger, Warning};
+    use crate::testing::{TestPlan, deployment, object};
+
+    const RULE: &str = super::RULE.id;
+
+    fn limited(memory: &str) -> String {
+        deployment("web", &format!("resources: {{limits: {{memory: {memory}}}}}"), "")
+    }
+
+    #[test]
+    fn a_respelled_quantity_fails_after_it_has_reached_the_cluster() {
+        let plan = TestPlan::new().update_manifest(&limited("1Gi"), &limited("2048Mi"));
+        let finding = plan.fires(RULE, Danger, "rewrites as `2Gi`");
+        assert!(finding.remedy.contains("computed_fields"));
+        assert!(finding.snippet.unwrap().contains("\"spec.template.spec.containers[0].resources.limits\",\n"));
+        let change = &plan.review().changes[0];
+        assert_eq!((change.effect, change.reaches_cluster), (Effect::Fails, true));
+    }
+
+    #[test]
+    fn a_canonical_quantity_a_computed_field_and_other_routes_pass() {
+        TestPlan::new().update_manifest(&limited("1Gi"), &limited("2049Mi")).quiet(RULE);
+        TestPlan::new().update(&limited("1Gi"), &limited("2048Mi")).quiet(RULE);
+        let computed = json!({"spec": {"template": {"spec": {"containers": [{"resources": {"limits": true}}]}}}});
+        let plan = TestPlan::new().update_manifest(&limited("1Gi"), &limited("2048Mi"));
+        plan.with("change/after_unknown", json!({"object": computed})).quiet(RULE);
+    }
+
+    #[test]
+    fn a_default_under_a_new_block_and_a_dropped_zero_fail() {
+        let added =
+            |container| TestPlan::new().update_manifest(&deployment("web", "", ""), &deployment("web", container, ""));
+        added("livenessProbe: {tcpSocket: {port: 80}}").fires(RULE, Danger, "the server fills it in");
+        added("tty: false").fires(RULE, Danger, "zero value");
+        added("tty: true").quiet(RULE);
+    }
+
+    #[test]
+    fn an_unknown_value_over_a_planned_one_may_fail() {
+        let settings = object("v1/ConfigMap", "a", "data: {prefix: old}");
+        let unknown = json!({"data": {"prefix": true}});
+        let plan = TestPlan::new().update_manifest(&settings, &settings);
+        let stale = plan.clone().with("change/after_unknown", json!({"manifest": unknown}));
+        stale.fires(RULE, Warning, "inconsistent final plan");
+        assert_eq!(stale.review().changes[0].effect, Effect::Update);
+        plan.with("change/after_unknown", json!({"manifest": unknown, "object": unknown})).quiet(RULE);
+    }
 }

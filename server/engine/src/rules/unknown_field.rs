@@ -35,3 +35,57 @@ fn finding(subject: &Subject, objection: &Objection) -> Draft {
     );
     Draft::new(subject, message, &objection.fix).at(objection.path.clone()).severity(Severity::Warning)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Effect;
+    use crate::report::Severity::{Danger, Warning};
+    use crate::testing::{TestPlan, deployment, object};
+
+    const RULE: &str = super::RULE.id;
+
+    fn added(container: &str, pod: &str) -> TestPlan {
+        TestPlan::new().update(&deployment("web", "", ""), &deployment("web", container, pod))
+    }
+
+    #[test]
+    fn a_stray_field_changes_nothing_and_is_shown_its_place() {
+        let cases = [
+            (added("", "env: [{name: A}]"), "spec.template.spec.containers[0].env"),
+            (added("nodeSelector: {pool: a}", ""), "spec.template.spec.nodeSelector"),
+            (added("image_pull_policy: Always", ""), "spec.template.spec.containers[app].imagePullPolicy"),
+        ];
+        for (plan, home) in cases {
+            assert!(
+                plan.findings(RULE).iter().any(|it| it.remedy.contains(home) && it.message.contains("has no effect")),
+                "{home}"
+            );
+        }
+        assert_eq!(added("nodeSelector: {pool: a}", "").review().changes[0].effect, Effect::None);
+    }
+
+    #[test]
+    fn server_side_apply_refuses_it() {
+        let plan = added("nodeSelector: {pool: a}", "").with("change/after/server_side_apply", json!(true));
+        plan.fires(RULE, Danger, "will fail");
+        assert_eq!(plan.review().changes[0].effect, Effect::Fails);
+    }
+
+    #[test]
+    fn a_newer_kubernetes_may_have_it() {
+        let plan = added("", "warpDrive: true");
+        plan.fires(RULE, Warning, "may have no effect");
+        assert_eq!(plan.review().changes[0].effect, Effect::Rollout);
+        plan.config("kubernetes_version: '1.33'").fires(RULE, Warning, "has no effect");
+    }
+
+    #[test]
+    fn keys_of_maps_old_strays_and_unknown_kinds_are_left_alone() {
+        added("", "nodeSelector: {env: prod}").quiet(RULE);
+        let stray = deployment("web", "nodeSelector: {pool: a}", "");
+        TestPlan::new().update(&stray, &stray.replace("web:1", "web:2")).quiet(RULE);
+        TestPlan::new().create(&object("example.com/v1/Deployment", "a", "spec: {anything: 1}")).quiet(RULE);
+    }
+}

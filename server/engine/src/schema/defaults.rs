@@ -38,6 +38,12 @@ impl Field {
         }
     }
 
+    /// Whether this is a `false` that the server keeps, but that nothing reads otherwise than no value.
+    pub fn is_idle_false(&self, value: &Value) -> bool {
+        value.as_bool() == Some(false)
+            && ["hostProcess", "immutable", "manualSelector", "optional", "readOnly"].contains(&self.name)
+    }
+
     /// Whether an object with nothing in it is the same as none.
     pub fn is_there_when_empty(&self) -> bool {
         self.facts.drops_zero

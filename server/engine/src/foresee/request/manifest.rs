@@ -19,12 +19,19 @@ fn at_root(object: &Value, manifest: &Value, holds: Holds) -> Value {
 }
 
 fn combine(object: &Value, manifest: &Value, shape: Shape, holds: Holds) -> Value {
+    if manifest.is_unknown() {
+        return Value::Unknown;
+    }
     let is_open = object.is_unknown();
     let inner = |value| if is_open { &Value::Unknown } else { value };
     match if is_open || object.is_null() && manifest.as_map().is_some() { manifest } else { object } {
         Value::Map(_) => {
             let from_manifest = manifest.entries().filter(|(key, _)| object.get(key).is_null());
-            let members = object.entries().chain(from_manifest).map(|(key, _)| {
+            // The provider cannot find one key of a map in the manifest, so a computed one is not sent.
+            let is_sent = |(key, planned): &(&str, &Value)| {
+                shape != Shape::Map || !planned.is_unknown() || manifest.get(key).is_unknown()
+            };
+            let members = object.entries().filter(is_sent).chain(from_manifest).map(|(key, _)| {
                 let (shape, holds) = match (shape, holds) {
                     (Shape::Map, _) => (Shape::Single, holds),
                     (_, Holds::Object(of)) => of.field(key).map_or((Shape::Single, Holds::Any), shape_and_holds),
