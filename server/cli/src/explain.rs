@@ -17,10 +17,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         Some(id) => rules::find(id)
             .with_context(|| format!("there is no rule {id:?}; `kubeplan explain` lists them"))?
             .to_string(),
-        None => rules::all()
-            .iter()
-            .map(|rule| format!("{:<28} {:<8} {}\n", rule.id, rule.severity.as_str(), rule.summary))
-            .collect(),
+        None => {
+            rules::all().iter().map(|rule| format!("{:<28} {:<9} {}\n", rule.id, rule.level(), rule.summary)).collect()
+        }
     };
     io::stdout().write_all(text.as_bytes())?;
     Ok(ExitCode::SUCCESS)

@@ -72,7 +72,7 @@ fn read_config(path: &Path) -> anyhow::Result<Config> {
     Ok(Config::parse(&text).unwrap_or_else(|mistake| {
         let mistake = render::printable(&mistake.to_string()).into_owned();
         eprintln!("kubeplan: {}, {mistake}. Going on with the defaults.", path.display());
-        Config::default()
+        Config::defaults_hiding_as([text.as_str()])
     }))
 }
 

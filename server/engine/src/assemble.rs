@@ -5,7 +5,7 @@ use std::fmt::Write;
 use foldhash::HashSet;
 use sha2::{Digest, Sha256};
 
-use crate::config::Config;
+use crate::config::{Config, PathPattern};
 use crate::diff::Edit;
 use crate::diff::text::{self, Masked};
 use crate::graph::Surroundings;
@@ -71,7 +71,7 @@ impl Parts<'_> {
             plan,
             changes: changes.into_iter().flatten().collect(),
             findings,
-            drift: drifted.iter().map(|subject| self.drift(subject)).collect(),
+            drift: drifted.iter().filter_map(|subject| self.drift(subject)).collect(),
             outputs: outputs.iter().map(|edit| self.field(edit)).collect(),
         };
         if !report.has_changes() {
@@ -90,12 +90,7 @@ impl Parts<'_> {
             true => format!("{:?}", [&name.cluster, &name.group, &name.kind, &name.namespace, &name.name]),
             false => format!("{address} {:?} {:?}", resource.deposed, name.kind),
         };
-        let omitted: Vec<_> = self.config.omit.iter().filter(|omitted| omitted.applies_to(subject.name())).collect();
-        let edits =
-            subject.edits().iter().filter(|edit| !omitted.iter().any(|omitted| omitted.path.covers(&edit.path)));
-        let is_forcing = |edit: &Edit| subject.forcing.iter().any(|forcing| edit.path.starts_with(forcing));
-        let fields: Vec<Field> =
-            edits.map(|edit| Field { forces_replacement: is_forcing(edit), ..self.field(edit) }).collect();
+        let fields = self.fields(subject);
         let former =
             subject.former_resource.as_ref().map(|former| &former.address).or(resource.previous_address.as_ref());
         Change {
@@ -106,7 +101,10 @@ impl Parts<'_> {
             actions: resource.actions.clone(),
             effect: subject.effect,
             reaches_cluster: subject.reaches_cluster && subject.route != Route::Other,
-            notes: notes::of(subject).iter().map(|note| hunter.show_prose(note)).collect(),
+            notes: notes::of(subject, subject.edits().len() - fields.len())
+                .iter()
+                .map(|note| hunter.show_prose(note))
+                .collect(),
             settings: subject.setting_edits.iter().map(|edit| self.field(edit)).collect(),
             object: self.object(subject, &fields),
             whole: match (&subject.old, &subject.new) {
@@ -120,6 +118,20 @@ impl Parts<'_> {
             name,
             fields,
         }
+    }
+
+    fn omitted<'s>(&'s self, subject: &'s Subject) -> impl Iterator<Item = &'s PathPattern> {
+        self.config.omit.iter().filter(|omitted| omitted.applies_to(subject.name())).map(|omitted| &omitted.path)
+    }
+
+    fn fields(&self, subject: &Subject) -> Vec<Field> {
+        let is_forcing = |edit: &Edit| subject.forcing.iter().any(|forcing| edit.path.starts_with(forcing));
+        let field = |edit| Field { forces_replacement: is_forcing(edit), ..self.field(edit) };
+        let mut fields: Vec<Field> = subject.edits().iter().map(field).collect();
+        for omitted in self.omitted(subject) {
+            fields.retain_mut(|field| field.forces_replacement || omitted.leave_out(field));
+        }
+        fields
     }
 
     fn related(&self, Surroundings { objects, links }: Surroundings, changes: &[Option<Change>]) -> Related {
@@ -148,6 +160,7 @@ impl Parts<'_> {
                 place.clone_from(after);
             }
         }
+        self.omitted(subject).for_each(|omitted| omitted.leave_out_of(&mut object));
         Some(object)
     }
 
@@ -177,13 +190,14 @@ impl Parts<'_> {
         field
     }
 
-    fn drift(&self, subject: &Subject) -> Drift {
-        Drift {
+    fn drift(&self, subject: &Subject) -> Option<Drift> {
+        let fields = self.fields(subject);
+        (!fields.is_empty() || subject.edits().is_empty()).then(|| Drift {
             address: self.hunter.mask_name(&subject.resource.address).into(),
             object: self.hunter.show_name(subject.name()),
             deleted: subject.operation == Operation::Delete,
-            fields: subject.edits().iter().map(|edit| self.field(edit)).collect(),
-        }
+            fields,
+        })
     }
 
     fn finding(&self, rule: &Rule, draft: Draft, changes: &[Option<Change>], ids: &mut Ids) -> Finding {

@@ -13,11 +13,11 @@ mod pairing;
 pub mod path;
 mod plan;
 mod pod_security;
-pub mod quantity;
+mod quantity;
 pub mod render;
 pub mod report;
 mod review;
-pub mod route;
+mod route;
 pub mod rules;
 pub mod schema;
 mod secrets;
@@ -25,7 +25,9 @@ mod subject;
 mod table;
 #[cfg(test)]
 mod testing;
-pub mod value;
+#[cfg(test)]
+mod tests;
+mod value;
 mod workload;
 mod written;
 

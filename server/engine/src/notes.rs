@@ -1,10 +1,10 @@
 //! Sentences for what a change's fields cannot say.
 
 use crate::plan::Operation;
-use crate::report::{Route, code};
+use crate::report::{Effect, Route, code};
 use crate::subject::Subject;
 
-pub fn of(subject: &Subject) -> Vec<String> {
+pub fn of(subject: &Subject, omitted_fields: usize) -> Vec<String> {
     let resource = &subject.resource;
     let is_untouched = subject.operation == Operation::Keep;
     let stays = if subject.route == Route::Other { "stays as it is" } else { "stays in the cluster" };
@@ -16,7 +16,7 @@ pub fn of(subject: &Subject) -> Vec<String> {
             notes.push(format!("{only}: it moves from {}.", code(previous)));
         }
         if resource.importing {
-            notes.push(match is_untouched {
+            notes.push(match subject.effect == Effect::None {
                 true => "It exists already, and is imported as it is.".into(),
                 false => "It exists already: it is imported, and then changed.".into(),
             });
@@ -63,6 +63,11 @@ pub fn of(subject: &Subject) -> Vec<String> {
     }
     for (path, limit) in &subject.diff.refused {
         notes.push(format!("The document in {} is not shown: {limit}.", code(path)));
+    }
+    match omitted_fields {
+        0 => {}
+        1 => notes.push("The configuration leaves one changed field out of this diff.".into()),
+        count => notes.push(format!("The configuration leaves {count} changed fields out of this diff.")),
     }
     subject.notes.iter().cloned().chain(notes).collect()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::report::{Finding, Severity};
+use crate::report::{Field, Finding, Severity, Shown, Variation};
 use crate::{Config, Report, render};
 
 /// Objects are YAML. They go through `kubectl_manifest` unless a method says otherwise.
@@ -113,6 +113,18 @@ impl TestPlan {
         report
     }
 
+    /// Each changed field as `path: before -> after`, with `-` for a side that is absent.
+    pub fn fields(&self) -> Vec<String> {
+        self.review().changes.iter().flat_map(|change| &change.fields).map(describe).collect()
+    }
+
+    /// Every format, one after the other.
+    pub fn outputs(&self) -> String {
+        let report = self.review();
+        let json = serde_json::to_string(&report).expect("a Report is JSON");
+        [json, render::text(&report, false), render::markdown(&report)].join("\n")
+    }
+
     pub fn findings(&self, rule: &str) -> Vec<Finding> {
         self.review().findings.into_iter().filter(|finding| finding.rule == rule).collect()
     }
@@ -131,6 +143,20 @@ impl TestPlan {
     pub fn quiet(&self, rule: &str) {
         assert!(self.findings(rule).is_empty(), "expected no {rule}:\n{}", render::text(&self.review(), false));
     }
+}
+
+pub fn describe(field: &Field) -> String {
+    let side = |side: &Option<Shown>| side.as_ref().map_or("-".to_owned(), Shown::to_string);
+    match field.variation {
+        Some(Variation::Formatting) => format!("{}: formatting", field.path),
+        Some(_) => format!("{}: reordered to {}", field.path, side(&field.after)),
+        None => format!("{}: {} -> {}", field.path, side(&field.before), side(&field.after)),
+    }
+}
+
+/// The ConfigMap `shop/settings`, with one key.
+pub fn config_map(key: &str, text: &str) -> String {
+    object("v1/ConfigMap", "settings", &format!("data: {}", json!({key: text})))
 }
 
 /// The Namespace `shop`, with labels.

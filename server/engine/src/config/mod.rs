@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use serde::Deserialize;
 
-pub use pattern::{FieldSelector, NamePattern, PathPattern};
+pub(crate) use pattern::{FieldSelector, NamePattern, PathPattern};
 
 use crate::report::{Finding, ObjectName, Report, Severity, Verdict};
 use crate::rules;
@@ -22,17 +22,25 @@ const LARGEST: usize = 256 << 10;
 #[non_exhaustive]
 pub struct Config {
     pub(crate) kubernetes_version: Option<KubernetesVersion>,
+    #[serde(deserialize_with = "or_default")]
     rules: BTreeMap<RuleId, Level>,
+    #[serde(deserialize_with = "or_default")]
     ignore: Vec<Ignore>,
     /// Fields left out of diffs.
+    #[serde(deserialize_with = "or_default")]
     pub(crate) omit: Vec<FieldSelector>,
     /// Fields whose values are secret.
+    #[serde(deserialize_with = "or_default")]
     pub(crate) hide: Vec<FieldSelector>,
     /// Fields of custom resources that cannot be updated.
+    #[serde(deserialize_with = "or_default")]
     pub(crate) immutable: Vec<FieldSelector>,
     stacks: Option<Vec<github::Stack>>,
+    #[serde(deserialize_with = "or_default")]
     check: github::Check,
+    #[serde(deserialize_with = "or_default")]
     comment: github::Comment,
+    #[serde(deserialize_with = "or_default")]
     acknowledging: github::Acknowledging,
 }
 
@@ -123,6 +131,11 @@ impl Config {
             );
         }
     }
+}
+
+/// A key whose entries are all commented out holds `null`.
+fn or_default<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
+    Option::deserialize(input).map(Option::unwrap_or_default)
 }
 
 impl Ignore {

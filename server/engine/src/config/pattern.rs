@@ -4,7 +4,7 @@ use globset::{Glob, GlobMatcher};
 use serde::Deserialize;
 
 use crate::path::Path;
-use crate::report::ObjectName;
+use crate::report::{Field, ObjectName, Shown};
 use crate::value::{Secrecy, Value};
 
 /// `*` stands for any text. Brackets stand for themselves, since addresses have them.
@@ -71,10 +71,42 @@ impl PathPattern {
         self.0.iter().zip(path.fields()).all(|(pattern, field)| pattern.matches(field))
     }
 
+    /// Takes the matching fields out of a difference, and says whether anything is left of it.
+    pub(crate) fn leave_out(&self, field: &mut Field) -> bool {
+        if !self.touches(&field.path) {
+            return true;
+        }
+        let Some(rest @ [_, ..]) = self.0.get(field.path.fields().count()..) else { return false };
+        let mut is_left = false;
+        for side in field.before.iter_mut().chain(&mut field.after) {
+            is_left |= remove(rest, side);
+        }
+        is_left
+    }
+
+    pub(crate) fn leave_out_of(&self, object: &mut Shown) {
+        remove(&self.0, object);
+    }
+
     /// Marks the matching values. A path that goes on into a string marks the string.
     pub(crate) fn mark(&self, object: &mut Value) {
         mark(&self.0, object);
     }
+}
+
+/// False where that empties the value.
+fn remove(patterns: &[NamePattern], value: &mut Shown) -> bool {
+    match (patterns, value) {
+        ([], _) => return false,
+        ([pattern, rest @ ..], Shown::Map(entries)) if !entries.is_empty() => {
+            entries.retain_mut(|(key, member)| !pattern.matches(key) || remove(rest, member));
+            return !entries.is_empty();
+        }
+        (_, Shown::List(items)) => items.iter_mut().for_each(|item| _ = remove(patterns, item)),
+        (_, Shown::Document(_, content)) => _ = remove(patterns, content),
+        _ => {}
+    }
+    true
 }
 
 fn mark(patterns: &[NamePattern], value: &mut Value) {

@@ -34,7 +34,6 @@ pub struct Block {
     pub is_data: bool,
     pub provider: String,
     pub expressions: Value,
-    pub count: Value,
 }
 
 /// The cluster of a resource, which is its provider's alias.
@@ -121,7 +120,6 @@ impl Configuration {
             is_data: resource.get("mode").as_str() == Some("data"),
             provider,
             expressions: resource.take("expressions"),
-            count: resource.take("count_expression"),
         };
         if ["kubernetes_", "kubectl_", "helm_"].iter().any(|start| block.resource_type.starts_with(start)) {
             let alias = self.alias_of(&block);

@@ -32,8 +32,10 @@ pub enum InputError {
     CutOff,
     #[error("This is not valid JSON (line {line}, column {column}). {HOW}")]
     InvalidJson { line: usize, column: usize },
-    #[error("This JSON does not have a plan's shape, or is nested too deeply (line {line}, column {column}). {HOW}")]
+    #[error("This JSON does not have a plan's shape (line {line}, column {column}). {HOW}")]
     WrongShape { line: usize, column: usize },
+    #[error("This JSON is nested too deeply: the limit is 128 levels.")]
+    TooDeep,
     #[error("This is not a Terraform plan in JSON. {HOW}")]
     NotAPlan,
     #[error("The plan has format version {0}.x, and this kubeplan reads 0.x and 1.x. Upgrade kubeplan.")]
@@ -51,15 +53,14 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, InputError> {
 /// Wrappers put their own lines before and after the JSON; those are passed over.
 pub fn parse(text: &str) -> Result<RawPlan<'_>, InputError> {
     let json = next_object(text).ok_or_else(|| what_text_is(text))?;
-    let mut values = serde_json::Deserializer::from_str(json).into_iter::<RawPlan>();
+    let mut values = serde_json::Deserializer::from_str(json.trim_end()).into_iter::<RawPlan>();
     let plan = values.next().ok_or(InputError::Empty)?.map_err(|error| {
         let skipped_lines = text[..text.len() - json.len()].matches('\n').count();
         let (line, column) = (error.line() + skipped_lines, error.column());
         match error.classify() {
             serde_json::error::Category::Eof => InputError::CutOff,
             serde_json::error::Category::Data => InputError::WrongShape { line, column },
-            _ if json.trim_end().lines().count() == error.line() && column == 0 => InputError::CutOff,
-            _ if json.lines().count() < error.line() => InputError::CutOff,
+            _ if error.to_string().starts_with("recursion limit") => InputError::TooDeep,
             _ => InputError::InvalidJson { line, column },
         }
     })?;

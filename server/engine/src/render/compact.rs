@@ -2,8 +2,8 @@
 
 use super::yaml::{Label, Writer};
 use super::{Line, Mark, emphasis};
-use crate::path::Path;
-use crate::report::{Change, Field, Side};
+use crate::path::{Path, Step};
+use crate::report::{Change, Field, Shown, Side};
 
 /// A change's fields; all of the object where it comes or goes whole.
 pub fn diff(change: &Change) -> Vec<Line> {
@@ -32,7 +32,18 @@ fn group(writer: &mut Writer, fields: &[&Field], depth: usize, indent: usize) {
         let is_shared =
             |at: &usize| run.iter().all(|field| field.path.0.len() > at + 1 && field.path.0[*at] == steps[*at]);
         let end = (depth..steps.len()).find(|at| !is_shared(at)).unwrap_or(steps.len());
+        if let Some(name) = item_name(&steps[depth]) {
+            writer.value(Mark::Context, indent, Label::Dash, &name);
+            group(writer, run, depth + 1, indent + 2);
+            continue;
+        }
         writer.line(Mark::Context, indent, &format!("{}:", Path(steps[depth..end].to_vec())));
         group(writer, run, end, indent + 2);
     }
+}
+
+/// What identifies a list item, to stand as the item's first lines.
+fn item_name(step: &Step) -> Option<Shown> {
+    let Step::Item(key) = step else { return None };
+    Some(Shown::Map(key.clone().into_iter().collect()))
 }

@@ -3,9 +3,10 @@
 use std::fmt::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use foldhash::HashSet;
 
 use super::{Folded, Line, Mark, Tally, describe_actions, describe_change, printable};
-use crate::report::{Change, Effect, Field, Finding, Report, Severity, Span, Verdict, spans};
+use crate::report::{Change, Effect, Field, Finding, Report, Severity, Span, Verdict, first_sentence, spans};
 
 /// How much is shown of an object that comes or goes whole.
 const WHOLE_OBJECT_LINES: usize = 40;
@@ -19,7 +20,7 @@ const YELLOW: Style = AnsiColor::Yellow.on_default();
 const CYAN: Style = AnsiColor::Cyan.on_default();
 
 pub fn text(report: &Report, colour: bool) -> String {
-    let mut terminal = Terminal { out: String::new(), colour };
+    let mut terminal = Terminal { out: String::new(), colour, explained: HashSet::default() };
     terminal.report(report).expect("a string takes any write");
     terminal.out
 }
@@ -27,6 +28,8 @@ pub fn text(report: &Report, colour: bool) -> String {
 struct Terminal {
     out: String,
     colour: bool,
+    /// Notes whose advice has been given.
+    explained: HashSet<String>,
 }
 
 impl Terminal {
@@ -145,7 +148,10 @@ impl Terminal {
         self.put_line(style, &describe_change(change))?;
         let address = if change.noun().is_some() { format!("{}, ", change.address) } else { String::new() };
         self.put_line(DIM, &format!("  {address}Terraform says: {}", describe_actions(change)))?;
-        change.notes.iter().try_for_each(|note| self.prose(Style::new(), "  ", note))?;
+        for note in &change.notes {
+            let is_new = self.explained.insert(note.clone());
+            self.prose(Style::new(), "  ", if is_new { note } else { first_sentence(note).0 })?;
+        }
 
         let lines = if change.whole.is_some() { super::diff(change) } else { super::fields(fields) };
         let shown = if change.whole.is_some() { lines.len().min(WHOLE_OBJECT_LINES) } else { lines.len() };

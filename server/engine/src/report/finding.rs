@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::is_false;
+use super::{first_sentence, is_false};
 use crate::path::Path;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -51,14 +51,7 @@ impl Finding {
 
     /// The message's first sentence, and the rest.
     pub fn headline(&self) -> (&str, &str) {
-        let mut in_code = false;
-        for (at, character) in self.message.char_indices() {
-            in_code ^= character == '`';
-            if !in_code && self.message[at..].starts_with(". ") {
-                return (&self.message[..=at], &self.message[at + 2..]);
-            }
-        }
-        (&self.message, "")
+        first_sentence(&self.message)
     }
 }
 

@@ -30,3 +30,15 @@ pub fn spans(prose: &str) -> impl Iterator<Item = Span<'_>> {
     let parts = prose.split('`').enumerate().filter(|(_, part)| !part.is_empty());
     parts.map(|(position, part)| if position % 2 == 0 { Span::Words(part) } else { Span::Code(part) })
 }
+
+/// The first sentence, and the rest.
+pub(crate) fn first_sentence(prose: &str) -> (&str, &str) {
+    let mut in_code = false;
+    for (at, character) in prose.char_indices() {
+        in_code ^= character == '`';
+        if !in_code && prose[at..].starts_with(". ") {
+            return (&prose[..=at], &prose[at + 2..]);
+        }
+    }
+    (prose, "")
+}

@@ -93,7 +93,7 @@ impl<'a> Views<'a> {
             }
             // The provider turns "2" into 2 where the schema wants a number.
             _ if live.scalar_text().is_some() && live.scalar_text() == old.scalar_text() => old.clone(),
-            _ => live.clone().marked_like(old),
+            _ => live.clone().marked_like(old).marked_like(new),
         }
     }
 

@@ -17,7 +17,7 @@ use crate::report::{ObjectName, Route};
 use crate::schema;
 use crate::secrets::Gathered;
 use crate::subject::{Subject, UNKNOWN_NAMESPACE, Version};
-use crate::value::Value;
+use crate::value::{Secrecy, Value};
 
 const SERVER_METADATA: [&str; 6] =
     ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
@@ -33,7 +33,7 @@ pub fn subjects(resource: Resource, sides: Sides, code: &Configuration, secrets:
         "kubectl_manifest" => kubectl::subject(&resource, sides),
         name if patch::is_patch(name) => patch::subject(&resource, sides),
         name if typed::kind_of(name).is_some() => typed_subject(&resource, sides, code),
-        _ => other(&resource, sides),
+        _ => other(&resource, without_computed(&resource, sides, code)),
     };
     vec![subject]
 }
@@ -72,6 +72,21 @@ fn other(resource: &Rc<Resource>, sides: Sides) -> Subject {
     subject
 }
 
+/// A replacement turns every id and address unknown. That is the provider's work, not the author's.
+fn without_computed(resource: &Resource, mut sides: Sides, code: &Configuration) -> Sides {
+    let block = code.block(&resource.address).filter(|_| matches!(resource.operation, Operation::Replace { .. }));
+    let Some((block, after)) = block.zip(sides.after.as_map_mut()) else { return sides };
+    for (name, value) in after.iter_mut().filter(|(_, value)| value.is_unknown()) {
+        let is_forcing = resource.replace_paths.iter().any(|path| path.first() == Some(&name.into()));
+        // A dynamic block has no expression either.
+        let may_be_block = sides.before.get(name).items().iter().any(Value::is_container);
+        if block.expressions.get(name).is_null() && !is_forcing && !may_be_block {
+            *value = Value::ServerSet;
+        }
+    }
+    sides
+}
+
 fn each_side<T>(sides: Sides, mut convert: impl FnMut(Value) -> T) -> (Option<T>, Option<T>) {
     let mut side = |attributes: Value| (!attributes.is_null()).then(|| convert(attributes));
     (side(sides.before), side(sides.after))
@@ -103,8 +118,10 @@ fn scope(group: Option<&str>, kind: Option<&str>) -> Option<bool> {
 
 fn identity(resource: &Resource, body: &Value, default_namespace: &str) -> ObjectName {
     let text = |dotted: &str| body.at(dotted).scalar_text().filter(|text| !text.is_empty()).map(String::from);
-    let kind = text("kind");
-    let group = text("apiVersion").map(|version| version.rsplit_once('/').unwrap_or_default().0.to_owned());
+    // Sentences name a kind without quoting it, so a secret one must stay unknown.
+    let public = |key: &str| text(key).filter(|_| !matches!(body.get(key), Value::Sensitive(Secrecy::Marked, _)));
+    let kind = public("kind");
+    let group = public("apiVersion").map(|version| version.rsplit_once('/').unwrap_or_default().0.to_owned());
     let unknown_namespace = body.at("metadata.namespace").is_unknown();
     let namespace = match scope(group.as_deref(), kind.as_deref()) {
         Some(false) => None,

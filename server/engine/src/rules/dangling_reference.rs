@@ -50,7 +50,7 @@ fn dangling<'a>(graph: &Graph<'a>, user: &Node<'a>, reference: &Reference<'a>) -
         (_, Some(is)) if is.has(part) != Some(false) => return None,
         (_, Some(_)) if graph.after.patches(target).any(|patch| patch.has(part) != Some(false)) => return None,
         (Some(was), Some(is)) if was.has(part) == Some(true) => {
-            (is.subject, edit_of(is.subject, part), format!("{piece} of {what}, which this plan removes"), true)
+            (is.subject, edit_of(is.subject, part), format!("{piece}, which this plan removes from {what}"), true)
         }
         (_, Some(_)) if is_new(graph, user, reference) => {
             (user.subject, Path::default(), format!("{piece} of {what}, which has no such thing"), false)
@@ -217,7 +217,7 @@ mod tests {
     const RULE: &str = super::RULE.id;
 
     fn secret(keys: &str) -> String {
-        object("v1/Secret", "db", &format!("stringData: {{{keys}}}"))
+        object("v1/Secret", "db", &format!("data: {{{keys}}}"))
     }
 
     fn reading(key: &str, more: &str) -> String {
@@ -231,14 +231,14 @@ mod tests {
     #[test]
     fn a_key_or_an_object_that_goes_is_missed() {
         let web = TestPlan::new().keep(&reading("url", ""));
-        let finding = web.clone().update(&secret("url: a, b: c"), &secret("b: c")).fires(
+        let finding = web.clone().update(&secret("url: eA==, b: eA=="), &secret("b: eA==")).fires(
             RULE,
             Danger,
-            "the key `url` of Secret `shop/db`",
+            "the key `url`, which this plan removes from Secret `shop/db`",
         );
-        assert_eq!(finding.path.to_string(), "stringData.url");
-        web.clone().delete(&secret("url: a")).fires(RULE, Danger, "which this plan deletes");
-        web.replace(&secret("url: a"), &secret("url: a").replace("name: db", "name: db2")).fires(
+        assert_eq!(finding.path.to_string(), "data.url");
+        web.clone().delete(&secret("url: eA==")).fires(RULE, Danger, "which this plan deletes");
+        web.replace(&secret("url: eA=="), &secret("url: eA==").replace("name: db", "name: db2")).fires(
             RULE,
             Danger,
             "renames to `shop/db2`",
@@ -247,18 +247,18 @@ mod tests {
 
     #[test]
     fn optional_unmanaged_and_followed_references_are_not() {
-        TestPlan::new().keep(&reading("url", "optional: true")).delete(&secret("url: a")).quiet(RULE);
+        TestPlan::new().keep(&reading("url", "optional: true")).delete(&secret("url: eA==")).quiet(RULE);
         TestPlan::new().create(&reading("url", "")).quiet(RULE);
         TestPlan::new()
             .update(&reading("url", ""), &reading("uri", ""))
-            .update(&secret("url: a"), &secret("uri: a"))
+            .update(&secret("url: eA=="), &secret("uri: eA=="))
             .quiet(RULE);
-        TestPlan::new().delete(&reading("url", "")).delete(&secret("url: a")).quiet(RULE);
+        TestPlan::new().delete(&reading("url", "")).delete(&secret("url: eA==")).quiet(RULE);
     }
 
     #[test]
     fn an_operator_or_an_unseen_chart_may_take_over() {
-        let gone = TestPlan::new().keep(&reading("url", "")).delete(&secret("url: a"));
+        let gone = TestPlan::new().keep(&reading("url", "")).delete(&secret("url: eA=="));
         gone.clone().create(&object("external-secrets.io/v1/ExternalSecret", "db", "spec: {}")).quiet(RULE);
         gone.helm(json!({}), json!({"version": "1.1.0"})).fires(RULE, Warning, "unless something");
     }
@@ -266,7 +266,7 @@ mod tests {
     #[test]
     fn a_slip_in_a_new_reference_is_a_warning() {
         TestPlan::new()
-            .keep(&secret("url: a"))
+            .keep(&secret("url: eA=="))
             .update(&reading("url", ""), &reading("ulr", ""))
             .fires(RULE, Warning, "`ulr`");
     }

@@ -62,8 +62,9 @@ fn conflict(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
             Some("lifecycle {\n  ignore_changes = [spec[0].replicas]\n}\n"),
         ),
         Route::Manifest => (
-            "Take `replicas` out of the manifest. `ignore_changes` does not help here, since the provider sends all of `manifest`.",
-            None,
+            "Take `replicas` out of the manifest, or name it in `computed_fields`. `ignore_changes` does not help \
+             here, since the provider sends all of `manifest`.",
+            Some("computed_fields = [\"spec.replicas\", \"metadata.labels\", \"metadata.annotations\"]\n"),
         ),
         Route::Kubectl => (
             "Take `replicas` out of the YAML, since every apply sends it. Until then this line, the provider's \

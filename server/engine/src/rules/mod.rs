@@ -107,6 +107,13 @@ pub struct Rule {
     pub(crate) check: fn(&Context<'_>) -> Vec<Draft>,
 }
 
+impl Rule {
+    /// Its severity, or `checklist`.
+    pub fn level(&self) -> &'static str {
+        if self.checklist { "checklist" } else { self.severity.as_str() }
+    }
+}
+
 pub fn all() -> &'static [&'static Rule] {
     RULES
 }
@@ -119,8 +126,7 @@ pub fn find(id: &str) -> Option<&'static Rule> {
 impl std::fmt::Display for Rule {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Rule { id, summary, why, remedy, acceptable, .. } = self;
-        let level = if self.checklist { "checklist" } else { self.severity.as_str() };
-        writeln!(out, "## {id}\n\n{summary} ({level})\n")?;
+        writeln!(out, "## {id}\n\n{summary} ({})\n", self.level())?;
         writeln!(out, "- **Why it matters:** {why}\n- **What to do:** {remedy}\n- **When it is fine:** {acceptable}")
     }
 }

@@ -73,12 +73,12 @@ fn marked(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
         .find(is_named)
         .map(|application| application.body.at("spec.syncPolicy.automated"));
     let reaction = match (subject.operation, mark.owner) {
-        (Operation::Delete, _) => "That may create it again after Terraform has deleted it.",
+        (Operation::Delete, _) => "The other owner may create it again after Terraform has deleted it.",
         (_, ARGO) if policy.is_some_and(|policy| policy.get("selfHeal").is_true()) => {
-            "That heals itself, so Argo CD may revert this change within minutes, or prune the object."
+            "It has `selfHeal` on, so Argo CD may revert this change within minutes, or prune the object."
         }
         (_, "Helm release") => "The release's next upgrade may revert this change, or delete the object.",
-        _ => "That may revert this change, or prune the object.",
+        _ => "The other owner may revert this change, or prune the object.",
     };
     let message = format!(
         "{} has two owners: it carries the `{}` of the {} {}. {reaction}",

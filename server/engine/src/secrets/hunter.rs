@@ -6,7 +6,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use foldhash::HashSet;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, utf8_percent_encode};
 
 use super::gathered::is_word_like;
 use super::{Gathered, Span, conceal, forms, names};
@@ -16,7 +16,8 @@ use crate::value::Text;
 /// Longer secrets are searched for one by one, to keep the automaton small.
 const LONGEST_PATTERN: usize = 256;
 const SHORTEST_BASE64: usize = 12;
-const BASE64_LAYERS: usize = 4;
+/// Of base64, or of URL escapes.
+const LAYERS: usize = 4;
 const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub struct Hunter {
@@ -60,7 +61,8 @@ impl Hunter {
         }
         self.find_known(text.as_bytes(), true, &mut spans);
         spans.extend(forms::find(text).into_iter().map(|found| found.span));
-        self.find_encoded(text.as_bytes(), BASE64_LAYERS, &mut spans);
+        self.find_encoded(text.as_bytes(), LAYERS, &mut spans);
+        self.find_escaped(text, &mut spans);
         merged(spans)
     }
 
@@ -83,7 +85,7 @@ impl Hunter {
         }
         if name.len() >= 20 && name.contains(|c: char| c.is_ascii_digit() || c == '@') {
             spans.extend(forms::find(name).into_iter().map(|found| found.span));
-            self.find_encoded(name.as_bytes(), BASE64_LAYERS, &mut spans);
+            self.find_encoded(name.as_bytes(), LAYERS, &mut spans);
         }
         hide(name, &merged(spans))
     }
@@ -101,6 +103,28 @@ impl Hunter {
         }
         for secret in self.long.iter().take_while(|secret| secret.len() <= text.len()) {
             spans.extend(memchr::memmem::find_iter(text, secret.as_bytes()).map(|at| at..at + secret.len()));
+        }
+    }
+
+    /// Parts of a URL that hold a secret, whichever characters were escaped and however often.
+    fn find_escaped(&self, text: &str, spans: &mut Vec<Span>) {
+        let ends_part = |c: char| c.is_whitespace() || "?&=#\"'".contains(c);
+        let mut done = 0;
+        while let Some(sign) = text[done..].find('%').map(|at| done + at) {
+            let start = text[..sign].trim_end_matches(|c| !ends_part(c)).len();
+            done = text[sign..].find(ends_part).map_or(text.len(), |at| sign + at);
+            let (mut part, mut found) = (text.as_bytes()[start..done].to_vec(), Vec::new());
+            self.find_known(&part, true, &mut found);
+            if !found.is_empty() {
+                continue;
+            }
+            for _ in 0..LAYERS {
+                let Cow::Owned(decoded) = percent_decode(&part).into() else { break };
+                part = decoded;
+                self.find_known(&part, true, &mut found);
+                self.find_encoded(&part, LAYERS, &mut found);
+            }
+            spans.extend((!found.is_empty()).then_some(start..done));
         }
     }
 

@@ -91,7 +91,14 @@ impl Hunter {
 
     pub fn show_name(&self, name: &ObjectName) -> ObjectName {
         let as_value = |part: &Option<String>| part.as_deref().map(|text| self.mask(text).into_owned());
-        ObjectName { namespace: as_value(&name.namespace), name: as_value(&name.name), ..name.clone() }
+        let as_key = |part: &Option<String>| part.as_deref().map(|text| self.mask_name(text).into_owned());
+        ObjectName {
+            cluster: name.cluster.clone(),
+            group: as_key(&name.group),
+            kind: as_key(&name.kind),
+            namespace: as_value(&name.namespace),
+            name: as_value(&name.name),
+        }
     }
 
     /// Masks, and then shortens, what a sentence quotes.

@@ -28,8 +28,16 @@ const NO_OLD_MANIFEST: &str = "The state has no rendered manifest yet, so the pl
 pub fn subjects(resource: &Rc<Resource>, mut sides: Sides, secrets: &mut Gathered) -> Vec<Subject> {
     let manifests = (sides.before.take("manifest"), sides.after.take("manifest"));
     let failed = sides.before.get("status").as_str().is_some_and(|status| status != "deployed");
+    let unknown_layers = values::set_unknown_aside(&mut sides, secrets);
     let mut notes = Vec::new();
-    let (old, new) = each_side(sides, |attributes| release(resource, attributes, &mut notes, secrets));
+    let (old, mut new) = each_side(sides, |attributes| release(resource, attributes, &mut notes, secrets));
+    if let Some(new) = new.as_mut().filter(|_| !unknown_layers.is_empty()) {
+        new.body.set("more_values", Value::Unknown);
+        notes.push(format!(
+            "What {} sets is known only after apply, and may change any value. The diff is of the other values.",
+            unknown_layers.join(" and ")
+        ));
+    }
     let mut release = Subject::new(resource, Route::HelmRelease, old, new);
     // Terraform leaves out what does not change.
     if let Some((old, new)) = release.old.as_mut().zip(release.new.as_mut())

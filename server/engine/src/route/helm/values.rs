@@ -1,15 +1,49 @@
 //! A release's effective values: `values` in order, then `set`, `set_list` and `set_sensitive`.
 
-use super::set::{self, Typing};
-use crate::secrets::Gathered;
+use super::set::{Assignments, Typing};
+use crate::plan::Sides;
+use crate::report::code;
+use crate::secrets::{self, Gathered};
 use crate::value::yaml::{self, Dialect};
 use crate::value::{Map, Secrecy, Value};
+
+const LAYERS: [&str; 4] = ["values", "set", "set_list", "set_sensitive"];
+
+/// Takes out the entries that are known only after apply, and names their attributes. Their old
+/// counterparts go too, or what those set would read as removed.
+pub fn set_unknown_aside(sides: &mut Sides, secrets: &mut Gathered) -> Vec<String> {
+    let is_unknown = |entry: &Value| entry.is_unknown() || entry.get("name").is_unknown();
+    let mut attributes = Vec::new();
+    for attribute in LAYERS {
+        let entries = sides.after.get(attribute);
+        if !entries.is_unknown() && !entries.items().iter().any(is_unknown) {
+            continue;
+        }
+        attributes.push(code(attribute));
+        let (mut old, new) = (sides.before.take(attribute), sides.after.take(attribute));
+        secrets::conceal(&mut old, secrets);
+        let is_aligned = attribute == "values" && old.items().len() == new.items().len();
+        let is_compared = |at: usize, entry: &Value| match is_aligned {
+            true => !is_unknown(&new.items()[at]),
+            false if attribute == "values" => new.items().contains(entry),
+            false => new.items().iter().any(|other| other.get("name").plain() == entry.get("name").plain()),
+        };
+        if !sides.before.is_null() {
+            let compared = old.items().iter().enumerate().filter(|(at, entry)| is_compared(*at, entry));
+            sides.before.set(attribute, Value::List(compared.map(|(_, entry)| entry.clone()).collect()));
+        }
+        sides
+            .after
+            .set(attribute, Value::List(new.items().iter().filter(|entry| !is_unknown(entry)).cloned().collect()));
+    }
+    attributes
+}
 
 /// Takes the attributes that hold values out of `attributes`, and merges them.
 pub fn effective(attributes: &mut Value, notes: &mut Vec<String>, secrets: &mut Gathered) -> Value {
     let mut merged = Value::Map(Map::default());
     let files = attributes.take("values");
-    let mut is_whole = !files.is_unknown();
+    let mut is_whole = true;
     for file in files.items() {
         match file.as_str().map(|text| yaml::parse(text, Dialect::Yaml11)) {
             Some(Ok(documents)) => {
@@ -24,14 +58,12 @@ pub fn effective(attributes: &mut Value, notes: &mut Vec<String>, secrets: &mut 
                 notes.push(format!("An entry of `values` cannot be read, and is not shown: {error}."));
                 is_whole = false;
             }
-            None => is_whole &= !file.is_unknown(),
+            None => {}
         }
     }
     let mut overrides = Vec::new();
-    for attribute in ["set", "set_list", "set_sensitive"] {
-        let mut entries = attributes.take(attribute);
-        is_whole &= !entries.is_unknown();
-        for entry in entries.items_mut() {
+    for &attribute in &LAYERS[1..] {
+        for entry in attributes.take(attribute).items_mut() {
             let mut value = entry.take("value");
             if attribute == "set_sensitive" {
                 value.unmark();
@@ -43,21 +75,17 @@ pub fn effective(attributes: &mut Value, notes: &mut Vec<String>, secrets: &mut 
                 Some("literal") => Typing::Literal,
                 _ => Typing::Auto,
             };
-            match entry.get("name").as_str() {
-                Some(name) => overrides.push((name.to_owned(), value, typing)),
-                None => is_whole = false,
-            }
+            overrides.extend(entry.get("name").as_str().map(|name| (name.to_owned(), value, typing)));
         }
     }
     if !is_whole {
-        // A missing entry may set anything, and what it set before would read as removed.
-        notes.push("Some of its values are not known from the plan.".into());
         return Value::Unknown;
     }
+    let mut merged = Assignments::new(merged, overrides.len());
     for (name, value, typing) in overrides {
-        set::assign(&mut merged, &name, &value, typing);
+        merged.assign(&name, &value, typing);
     }
-    merged
+    merged.values
 }
 
 /// Maps merge by key; anything else replaces what was there.

@@ -36,7 +36,8 @@ mod tests {
         let definition = object(
             "apiextensions.k8s.io/v1/CustomResourceDefinition",
             "vaults.example.com",
-            "spec: {group: example.com, names: {kind: Vault}}",
+            "spec: {group: example.com, scope: Namespaced, names: {kind: Vault, plural: vaults}, versions: [{name: v1, \
+             served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}",
         );
         let vault = object("example.com/v1/Vault", "cards", "");
         TestPlan::new().create(&definition).create(&vault).fires(RULE.id, Severity::Note, "`vaults.example.com`");

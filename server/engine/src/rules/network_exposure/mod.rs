@@ -82,14 +82,10 @@ fn service(subject: &Subject) -> Option<Draft> {
         (_, Reach::ListedRanges) => {
             (Severity::Warning, "becomes a `LoadBalancer`, open to its listed source ranges", "spec.type")
         }
-        (_, Reach::Nodes) if subject.changes("spec.externalIPs") => {
+        (_, Reach::Nodes) if subject.after().at("spec.type").as_str() != Some("NodePort") => {
             (Severity::Warning, "gets `externalIPs`, reachable from outside the cluster", "spec.externalIPs")
         }
-        (_, Reach::Nodes) => (
-            Severity::Warning,
-            "opens to the outside of the cluster, by a `NodePort` on every node or by `externalIPs`",
-            "spec.type",
-        ),
+        (_, Reach::Nodes) => (Severity::Warning, "becomes a `NodePort`, open to whoever reaches any node", "spec.type"),
         _ => (Severity::Note, "gets an internal load balancer", "spec.type"),
     };
     Some(

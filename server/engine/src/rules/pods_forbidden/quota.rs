@@ -94,7 +94,10 @@ impl Cap<'_> {
         let own = usage(self.name, now.view, workload, &now.defaults);
         let old = before.view.node(subject).map_or(0, |old| usage(self.name, before.view, old, &before.defaults));
         let path = Path::dotted(if subject.changes("spec.replicas") { "spec.replicas" } else { "" });
-        if own > 0 && self.used > self.hard {
+        // Where the quota has room for all that runs now, the workloads that grow are to blame.
+        let mut old_caps = before.quotas.iter().flat_map(|quota| &quota.caps);
+        let had_room = old_caps.any(|cap| cap.name == self.name && cap.used <= self.hard);
+        if own > 0 && self.used > self.hard && (own > old || !had_room) {
             let is_marked = self.written.is_sensitive() || workload.body.at("kind").is_sensitive();
             let total =
                 if is_marked { "more".to_owned() } else { code(Quantity(self.used).spelled_like(self.written)) };

@@ -51,7 +51,7 @@ fn host_access(subject: &Subject) -> Option<Draft> {
     gains.sort_by_key(|(owns_node, ..)| !owns_node);
     let (owns_node, _, path) = gains.first()?.clone();
     let (severity, cost) = match owns_node {
-        true => (Severity::Danger, " Whoever gets into one of them is root on its node."),
+        true => (Severity::Danger, " Whoever gets into one of its pods is root on that node."),
         false => (Severity::Warning, ""),
     };
     let message =

@@ -1,0 +1,90 @@
+//! What a team can tune.
+
+use crate::Config;
+use crate::report::{Severity, Verdict};
+use crate::testing::{TestPlan, config_map, deployment, object};
+
+const RULE: &str = "object-deleted";
+
+fn deletion(config: &str) -> TestPlan {
+    TestPlan::new().delete(&deployment("web", "", "")).config(config)
+}
+
+#[test]
+fn a_rules_level_decides_the_verdict() {
+    for (level, verdict) in
+        [("danger", Verdict::Danger), ("warning", Verdict::Warning), ("note", Verdict::Ok), ("off", Verdict::Ok)]
+    {
+        let report = deletion(&format!("rules: {{{RULE}: {level}}}")).review();
+        assert_eq!((report.verdict, report.findings.is_empty()), (verdict, level == "off"));
+    }
+}
+
+#[test]
+fn an_ignore_must_match_in_every_part() {
+    let ignored = |parts: &str| deletion(&format!("ignore: [{{{parts}, reason: planned}}]")).findings(RULE).is_empty();
+    for parts in
+        ["rule: object-deleted", "stack: def*", "kind: Deployment, namespace: shop", "name: w*", "address: '*.r0'"]
+    {
+        assert!(ignored(parts), "{parts}");
+    }
+    for parts in ["rule: data-loss", "stack: prod", "kind: Deployment, namespace: other", "name: we"] {
+        assert!(!ignored(parts), "{parts}");
+    }
+}
+
+#[test]
+fn an_omitted_field_is_left_out_and_counted() {
+    let account = |labels: &str| object("v1/ServiceAccount", "a", "").replace("shop", &format!("shop, {labels}"));
+    let omitting = |plan: TestPlan| plan.config(r#"omit: [{path: 'metadata.labels["helm.sh/chart"]'}]"#);
+    let (old, new) = (account("labels: {helm.sh/chart: v1, a: b}"), account("labels: {helm.sh/chart: v2, a: b}"));
+    let report = omitting(TestPlan::new().update(&old, &new)).review();
+    assert!(report.changes[0].fields.is_empty() && report.changes[0].notes[0].contains("one changed field"));
+    assert_eq!(omitting(TestPlan::new().update(&account(""), &new)).fields(), ["metadata.labels: - -> {a: b}"]);
+    assert!(!omitting(TestPlan::new().create(&new)).outputs().contains("helm.sh/chart"));
+}
+
+#[test]
+fn a_hidden_field_is_hunted_elsewhere() {
+    let plan = TestPlan::new().create(&config_map("tenant", "Acme-4711")).create(&deployment(
+        "web",
+        "args: [--for=Acme-4711]",
+        "",
+    ));
+    assert!(plan.outputs().contains("Acme-4711"));
+    assert!(!plan.config("hide: [{kind: ConfigMap, path: data.ten*}]").outputs().contains("Acme-4711"));
+}
+
+#[test]
+fn a_team_names_its_own_immutable_fields() {
+    let database = |region: &str| object("example.com/v1/Database", "db", &format!("spec: {{region: {region}}}"));
+    let plan = TestPlan::new().update(&database("north"), &database("south"));
+    plan.quiet("immutable-field");
+    plan.config("immutable: [{kind: Database, path: spec.region}]").fires(
+        "immutable-field",
+        Severity::Danger,
+        "spec.region",
+    );
+}
+
+#[test]
+fn a_mistake_names_its_line_and_its_cause() {
+    let mistakes = [
+        ("rules:\n  data-loss: off\n  data-los: off", 3, "no rule `data-los`"),
+        ("rules:\n  data-loss: loud", 2, "loud"),
+        ("\nignores: []", 2, "ignores"),
+        ("ignore:\n  - rule: data-loss", 2, "reason"),
+        ("omit:\n  - path: a..b", 2, "no field path"),
+    ];
+    for (text, line, cause) in mistakes {
+        let mistake = Config::parse(text).unwrap_err();
+        assert!(mistake.line == line && mistake.message.contains(cause), "{text}: {mistake}");
+    }
+}
+
+#[test]
+fn a_file_with_nothing_in_it_or_from_windows_is_read() {
+    for text in ["", "# nothing yet\n", "---\n", "rules:\nignore:\n", "\u{feff}rules:\r\n  data-loss: off\r\n"] {
+        Config::parse(text).unwrap();
+    }
+}

@@ -1,0 +1,56 @@
+//! A release's values and objects.
+
+use serde_json::json;
+
+use crate::report::Effect;
+use crate::testing::{TestPlan, deployment, rendered};
+
+#[test]
+fn values_merge_as_helm_merges_them() {
+    let before = json!({"values": ["a: {b: 1, c: 1}\nlist: [1, 2]", "a: {b: 2}"]});
+    let after = json!({
+        "values": ["a: {b: 1, c: 1}\nlist: [1, 2]"],
+        "set": [{"name": "a.b", "value": "2"}, {"name": "a.c", "value": "5"}],
+        "set_list": [{"name": "list", "value": ["1"]}],
+    });
+    assert_eq!(TestPlan::new().helm(before, after).fields(), ["values.a.c: 1 -> 5", "values.list[1]: 2 -> -"]);
+}
+
+#[test]
+fn a_marked_entry_shows_its_paths_but_no_values() {
+    let marks = json!({"values": [true]});
+    let plan =
+        TestPlan::new().helm(json!({"values": ["tier: gold\nsame: 1"]}), json!({"values": ["tier: iron\nsame: 1"]}));
+    let plan = plan.with("change/before_sensitive", marks.clone()).with("change/after_sensitive", marks);
+    assert_eq!(plan.fields(), ["values.tier: ‹hidden› -> ‹hidden›"]);
+    assert!(!plan.outputs().contains("iron"));
+}
+
+#[test]
+fn an_unknown_entry_leaves_the_others_to_compare() {
+    let plan = TestPlan::new().helm(json!({"values": ["a: 1", "role: x"]}), json!({"values": ["a: 2", null]}));
+    let plan = plan.with("change/after_unknown", json!({"values": [false, true]}));
+    assert_eq!(plan.fields(), ["more_values: - -> (known after apply)", "values.a: 1 -> 2"]);
+    assert!(plan.review().changes[0].notes[0].contains("may change any value"));
+}
+
+#[test]
+fn unseen_objects_are_said_to_be_so() {
+    let report = TestPlan::new().helm(json!({}), json!({"version": "1.1.0"})).review();
+    assert_eq!(report.changes[0].effect, Effect::Unknown);
+    assert!(report.changes[0].notes[0].contains("experiments = { manifest = true }"));
+}
+
+#[test]
+fn each_rendered_object_is_a_change_of_its_own() {
+    let [kept, gone, web] = ["kept", "gone", "web"].map(|name| deployment(name, "", ""));
+    let plan =
+        TestPlan::new().helm(rendered(&[&kept, &gone, &web]), rendered(&[&kept, &web.replace("web:1", "web:2")]));
+    let changes: Vec<_> = plan.review().changes.iter().map(|change| (change.title(), change.effect)).collect();
+    let expected = [
+        ("Helm release shop/web", Effect::Update),
+        ("Deployment shop/web", Effect::Rollout),
+        ("Deployment shop/gone", Effect::Delete),
+    ];
+    assert_eq!(changes, expected.map(|(title, effect)| (title.to_owned(), effect)));
+}

@@ -1,0 +1,9 @@
+//! Tests of whole reviews, on plans built for the purpose. Each rule has its own beside it.
+
+mod changes;
+mod configuration;
+mod documents;
+mod fields;
+mod helm;
+mod planted_secrets;
+mod secrets;

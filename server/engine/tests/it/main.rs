@@ -1,0 +1,8 @@
+//! The engine from outside, on plans that Terraform really made.
+
+mod documentation;
+mod input;
+mod marks;
+mod recorded;
+mod report;
+mod scenarios;
