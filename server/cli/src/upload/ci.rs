@@ -26,19 +26,19 @@ pub struct Job {
 
 type Reader = fn() -> Job;
 
-/// Each with the variable that only it sets. Atlantis is first, since it may itself be started by another.
-const SYSTEMS: [(&str, &str, Reader); 7] = [
-    ("Atlantis", "ATLANTIS_TERRAFORM_VERSION", atlantis),
-    ("GitHub Actions", "GITHUB_ACTIONS", actions),
-    ("GitLab CI", "GITLAB_CI", gitlab),
-    ("CircleCI", "CIRCLECI", circleci),
-    ("Buildkite", "BUILDKITE", buildkite),
-    ("Azure Pipelines", "BUILD_BUILDURI", azure),
-    ("Jenkins", "JENKINS_URL", jenkins),
+/// Each with variables that only it sets. Atlantis is first, since it may itself be started by another.
+const SYSTEMS: [(&str, &[&str], Reader); 7] = [
+    ("Atlantis", &["ATLANTIS_TERRAFORM_VERSION"], atlantis),
+    ("GitHub Actions", &["GITHUB_ACTIONS"], actions),
+    ("GitLab CI", &["GITLAB_CI"], gitlab),
+    ("CircleCI", &["CIRCLECI"], circleci),
+    ("Buildkite", &["BUILDKITE"], buildkite),
+    ("Azure Pipelines", &["TF_BUILD"], azure),
+    ("Jenkins", &["JENKINS_URL", "JENKINS_HOME"], jenkins),
 ];
 
 pub fn detect() -> Job {
-    match SYSTEMS.iter().find(|(_, sign, _)| variable(sign).is_some()) {
+    match SYSTEMS.iter().find(|(_, signs, _)| first(signs).is_some()) {
         Some((name, _, read)) => Job { system: Some(name), ..read() },
         None => Job {
             repository: origin(),
@@ -75,12 +75,16 @@ fn actions() -> Job {
     Job { repository: variable("GITHUB_REPOSITORY"), pull, branch, commit, is_public, ..Job::default() }
 }
 
-/// A merge request's number is not used: it is no pull request's.
 fn gitlab() -> Job {
+    let path =
+        first(&["CI_EXTERNAL_PULL_REQUEST_TARGET_REPOSITORY", "CI_MERGE_REQUEST_PROJECT_PATH", "CI_PROJECT_PATH"]);
+    // A repository has two parts, so subgroups go into its name.
+    let flattened =
+        |path: String| path.split_once('/').map(|(group, rest)| format!("{group}/{}", rest.replace('/', ".")));
     Job {
-        repository: first(&["CI_EXTERNAL_PULL_REQUEST_TARGET_REPOSITORY", "CI_PROJECT_PATH"]),
-        pull: variable("CI_EXTERNAL_PULL_REQUEST_IID"),
-        branch: first(&["CI_COMMIT_BRANCH", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME"]),
+        repository: path.and_then(flattened),
+        pull: first(&["CI_EXTERNAL_PULL_REQUEST_IID", "CI_MERGE_REQUEST_IID"]),
+        branch: variable("CI_COMMIT_BRANCH"),
         commit: first(&[
             "CI_EXTERNAL_PULL_REQUEST_SOURCE_BRANCH_SHA",
             "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA",
@@ -133,9 +137,11 @@ fn buildkite() -> Job {
 }
 
 fn azure() -> Job {
-    let pull = variable("SYSTEM_PULLREQUEST_PULLREQUESTNUMBER");
+    // In Azure Repos a pull request has only an id, and a repository has a project for its owner.
+    let pull = first(&["SYSTEM_PULLREQUEST_PULLREQUESTNUMBER", "SYSTEM_PULLREQUEST_PULLREQUESTID"]);
+    let with_owner = variable("BUILD_REPOSITORY_NAME").filter(|name| name.contains('/'));
     Job {
-        repository: variable("BUILD_REPOSITORY_NAME"),
+        repository: with_owner.or_else(|| joined("SYSTEM_TEAMPROJECT", "BUILD_REPOSITORY_NAME")),
         branch: variable("BUILD_SOURCEBRANCH").and_then(|git_ref| branch_of(&git_ref)),
         commit: variable(if pull.is_some() { "SYSTEM_PULLREQUEST_SOURCECOMMITID" } else { "BUILD_SOURCEVERSION" }),
         pull,

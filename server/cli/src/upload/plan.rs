@@ -48,46 +48,68 @@ pub struct Show {
 
 impl Plan {
     pub fn at(path: &Path) -> anyhow::Result<Self> {
-        let unreadable = || format!("cannot read {}", path.display());
         let mut start = Vec::new();
         // A pipe can be read only once.
-        if path != Path::new(STANDARD_INPUT) && fs::metadata(path).with_context(unreadable)?.is_file() {
-            File::open(path).and_then(|file| file.take(1024).read_to_end(&mut start)).with_context(unreadable)?;
+        if path != Path::new(STANDARD_INPUT) && fs::metadata(path).with_context(|| unreadable(path))?.is_file() {
+            start = File::open(path).and_then(start_of).with_context(|| unreadable(path))?;
         }
-        let says = |text: &str| String::from_utf8_lossy(&start).contains(text);
-        let form = match start[..] {
-            // A zip archive whose first entry is the plan.
-            [b'P', b'K', 3, 4, ..] if start.get(30..36) == Some(b"tfplan") => Form::Binary,
-            // OpenTofu's encrypted plan. Its state looks the same, but has a lineage.
-            [b'{', ..] if says("\"encrypted_data\"") && !says("\"lineage\"") => Form::Binary,
-            [0x1f, 0x8b, ..] => Form::Compressed("gzip"),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => Form::Compressed("zstd"),
-            _ => Form::Json,
-        };
-        Ok(Plan { path: path.to_owned(), form, begins_as_a_plan: says("\"format_version\"") })
+        Ok(Plan { path: path.to_owned(), form: Form::of(&start), begins_as_a_plan: says(&start, "\"format_version\"") })
     }
 
     pub fn body(&self, show: &Show) -> anyhow::Result<Body> {
-        let unreadable = || format!("cannot read {}", self.path.display());
         match self.form {
             Form::Binary => show.json_of(&self.path),
-            Form::Compressed(encoding) => Ok(Body { bytes: fs::read(&self.path).with_context(unreadable)?, encoding }),
-            Form::Json if self.path == Path::new(STANDARD_INPUT) => {
+            _ if self.path == Path::new(STANDARD_INPUT) => {
                 ensure!(!io::stdin().is_terminal(), "pipe a plan in: terraform show -json tfplan | kubeplan upload -");
-                compress(io::stdin().lock()).context("cannot read standard input")
+                Body::read(io::stdin().lock()).context("cannot read standard input")
             }
-            Form::Json => File::open(&self.path).and_then(compress).with_context(unreadable),
+            _ => File::open(&self.path).and_then(Body::read).with_context(|| unreadable(&self.path)),
         }
     }
+}
+
+impl Form {
+    fn of(start: &[u8]) -> Self {
+        match start {
+            // A zip archive whose first entry is the plan.
+            [b'P', b'K', 3, 4, ..] if start.get(30..36) == Some(b"tfplan") => Form::Binary,
+            // OpenTofu's encrypted plan. Its state looks the same, but has a lineage.
+            [b'{', ..] if says(start, "\"encrypted_data\"") && !says(start, "\"lineage\"") => Form::Binary,
+            [0x1f, 0x8b, ..] => Form::Compressed("gzip"),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => Form::Compressed("zstd"),
+            _ => Form::Json,
+        }
+    }
+}
+
+impl Body {
+    /// Compresses what is not compressed yet.
+    fn read(mut input: impl Read) -> io::Result<Self> {
+        let mut bytes = start_of(&mut input)?;
+        if let Form::Compressed(encoding) = Form::of(&bytes) {
+            input.read_to_end(&mut bytes)?;
+            return Ok(Body { bytes, encoding });
+        }
+        Ok(Body { bytes: zstd::encode_all(bytes.chain(input), zstd::DEFAULT_COMPRESSION_LEVEL)?, encoding: "zstd" })
+    }
+}
+
+fn start_of(input: impl Read) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    input.take(1024).read_to_end(&mut start).map(|_| start)
+}
+
+fn says(start: &[u8], text: &str) -> bool {
+    String::from_utf8_lossy(start).contains(text)
+}
+
+fn unreadable(path: &Path) -> String {
+    format!("cannot read {}", path.display())
 }
 
 fn is_module(folder: &Path) -> bool {
     let is_sign = |name: &str| [".terraform", ".tf", ".tofu"].iter().any(|sign| name.ends_with(sign));
     fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| is_sign(&entry.file_name().to_string_lossy()))
-}
-
-fn compress(json: impl Read) -> io::Result<Body> {
-    Ok(Body { bytes: zstd::encode_all(json, zstd::DEFAULT_COMPRESSION_LEVEL)?, encoding: "zstd" })
 }
 
 impl Show {
@@ -98,7 +120,7 @@ impl Show {
         let folder = self.chdir.as_deref().or(beside).unwrap_or(Path::new("."));
         ensure!(folder.is_dir(), "there is no folder {}", folder.display());
         let (program, mut child) = self.start(&plan, folder)?;
-        let body = compress(child.stdout.take().expect("the output is piped"));
+        let body = Body::read(child.stdout.take().expect("the output is piped"));
         ensure!(
             child.wait()?.success(),
             "`{program} show -json` failed in {}. It needs the version and the initialised folder that made the plan: \
