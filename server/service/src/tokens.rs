@@ -50,6 +50,11 @@ pub async fn create(state: &State, new: NewToken) -> Result<(Token, String)> {
 
 /// Makes a token without a secret. For the admin only, since the server will fetch the issuer's keys.
 pub async fn trust(state: &State, new: NewToken, issuer: &str, claims: &Claims) -> Result<Token> {
+    check_trust(state, issuer, claims)?;
+    store(state, new, Proof::Oidc { issuer: issuer.trim_end_matches('/'), claims }).await
+}
+
+pub fn check_trust(state: &State, issuer: &str, claims: &Claims) -> Result<()> {
     let is_safe = |url: &Url| url.scheme() == "https" || url.scheme() == "http" && is_loopback(url);
     if issuer.len() > 500
         || issuer.contains(|c: char| !c.is_ascii_graphic())
@@ -57,8 +62,7 @@ pub async fn trust(state: &State, new: NewToken, issuer: &str, claims: &Claims) 
     {
         return Err(Error::Invalid("the issuer must be an https:// URL, exactly as in its tokens' `iss`".into()));
     }
-    let issuer = issuer.trim_end_matches('/');
-    if issuer == state.settings.hosts.oidc_issuer {
+    if issuer.trim_end_matches('/') == state.settings.hosts.oidc_issuer {
         return Err(Error::Invalid("GitHub Actions needs no token: install the App on the repository".into()));
     }
     let is_text = |text: &String| !text.is_empty() && !text.contains(char::is_control);
@@ -70,26 +74,36 @@ pub async fn trust(state: &State, new: NewToken, issuer: &str, claims: &Claims) 
             "name a claim that only your project's tokens have, such as GitLab's `project_id`".into(),
         ));
     }
-    store(state, new, Proof::Oidc { issuer, claims }).await
+    Ok(())
 }
 
 fn is_loopback(url: &Url) -> bool {
     matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"))
 }
 
-async fn store(state: &State, mut new: NewToken, proof: Proof<'_>) -> Result<Token> {
-    new.name = new.name.trim().to_owned();
-    new.scopes.sort();
-    new.scopes.dedup();
-    if new.name.is_empty() || new.name.chars().count() > LONGEST_NAME || new.name.contains(char::is_control) {
+/// All but its repositories, which the caller may have yet to make.
+pub fn check(new: &NewToken) -> Result<()> {
+    let name = new.name.trim();
+    if name.is_empty() || name.chars().count() > LONGEST_NAME || name.contains(char::is_control) {
         return Err(Error::Invalid(format!("a token needs a name, of up to {LONGEST_NAME} characters on one line")));
     }
-    if new.scopes.is_empty() || new.repository_ids.is_empty() {
-        return Err(Error::Invalid("a token needs at least one scope and one repository".into()));
+    if new.scopes.is_empty() {
+        return Err(Error::Invalid("a token needs at least one scope".into()));
     }
     if new.expires_at.is_some_and(|time| time <= Utc::now()) {
         return Err(Error::Invalid("the token would have expired already".into()));
     }
+    Ok(())
+}
+
+async fn store(state: &State, mut new: NewToken, proof: Proof<'_>) -> Result<Token> {
+    check(&new)?;
+    if new.repository_ids.is_empty() {
+        return Err(Error::Invalid("a token needs at least one repository".into()));
+    }
+    new.name = new.name.trim().to_owned();
+    new.scopes.sort();
+    new.scopes.dedup();
     let token = tokens::insert(&mut *state.db.acquire().await?, &new, proof).await?;
     tracing::info!(token = %token.id, by = token.created_by, "a token was made");
     Ok(token)

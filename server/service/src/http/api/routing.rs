@@ -53,14 +53,21 @@ async fn with_checked_query(
 /// A misspelt parameter would otherwise file a plan in the wrong stack, or leave a list unfiltered.
 fn check_query(operation: &Value, request: &HttpRequest) -> Result<()> {
     let parameters = operation["parameters"].as_array().into_iter().flatten();
-    let known = parameters.filter(|parameter| parameter["in"] == "query").filter_map(|known| known["name"].as_str());
-    for (name, _) in url::form_urlencoded::parse(request.query_string().as_bytes()) {
-        if !known.clone().any(|known| known == name) {
-            let known: Vec<_> = known.map(|name| format!("`{name}`")).collect();
-            let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+    let known: Vec<&Value> = parameters.filter(|parameter| parameter["in"] == "query").collect();
+    for (name, value) in url::form_urlencoded::parse(request.query_string().as_bytes()) {
+        let Some(parameter) = known.iter().find(|known| known["name"] == *name) else {
+            let known: Vec<_> = known.iter().filter_map(|known| known["name"].as_str()).collect();
+            let known = if known.is_empty() { "none".into() } else { format!("`{}`", known.join("`, `")) };
             let name: String = name.chars().take(40).collect();
             return Err(Error::Malformed(format!("there is no parameter {name:?} here; this takes {known}")));
-        }
+        };
+        // serde would refuse these too, but without the parameter's name.
+        let wanted = match parameter["schema"]["type"].as_str() {
+            Some("integer") if !value.is_empty() && value.parse::<i32>().is_err() => "a whole number",
+            Some("boolean") if value.parse::<bool>().is_err() => "true or false",
+            _ => continue,
+        };
+        return Err(Error::Malformed(format!("`{name}` must be {wanted}")));
     }
     match request.uri().path_and_query().is_some_and(|address| address.as_str().contains("%00")) {
         true => Err(Error::Malformed("the address has a NUL character, which no name has".into())),

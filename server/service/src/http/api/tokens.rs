@@ -152,6 +152,9 @@ pub async fn create_token(state: Data<State>, request: HttpRequest, payload: Pay
         return Err(Error::Invalid(format!("a token is for {MOST_REPOSITORIES} repositories at most")));
     }
     let mut new = NewRepositoryToken { name, scopes, expires_in_days }.by(Caller::Admin.describe())?;
+    // A refusal must not leave new repositories behind.
+    tokens::check(&new)?;
+    oidc.iter().try_for_each(|trust| tokens::check_trust(&state, &trust.issuer, &trust.claims))?;
     for name in repositories.iter().map(|name| RepositoryName::parse(name)).collect::<Result<Vec<_>>>()? {
         new.repository_ids.push(match admission::repository(&state, &Caller::Admin, &name).await? {
             Some(known) => known.id,
