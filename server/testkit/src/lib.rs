@@ -14,6 +14,7 @@ pub mod github;
 mod plans;
 mod process;
 mod server;
+mod unfinished;
 mod waiting;
 
 pub use client::{Answer, Client, Sendable};
@@ -22,4 +23,5 @@ pub use github::FakeGitHub;
 pub use plans::{config_map_plan, scenario, scenario_names};
 pub use process::ServerProcess;
 pub use server::{ADMIN_TOKEN, SECRET_KEY, ServerBuilder, TestServer, settings};
+pub use unfinished::UnfinishedUpload;
 pub use waiting::eventually;

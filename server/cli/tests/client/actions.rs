@@ -1,0 +1,112 @@
+//! On GitHub Actions: from the job's OIDC token to the comment, the job summary and the action's outputs.
+
+use kubeplan_testkit::github::Pull;
+use kubeplan_testkit::{FakeGitHub, TestServer, scenario};
+use serde_json::{Value, json};
+
+use crate::job::{DANGEROUS, Job};
+use crate::scripted::{Scripted, Step};
+
+const ACTION: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/action/upload");
+
+struct Workflow {
+    server: TestServer,
+    pull: Pull,
+    job: Job,
+    tokens: Scripted,
+    _github: FakeGitHub,
+}
+
+impl Workflow {
+    async fn on(event: impl Fn(&Pull) -> (Value, String)) -> Self {
+        let (server, github) = TestServer::with_github().await;
+        let pull = github.add_repository("acme/infra").open_pull("alice", &["prod/main.tf"]);
+        server.settle().await;
+        let (event, git_ref) = event(&pull);
+        let token = json!({"value": pull.repository.actions_token(&git_ref, &server.url)}).to_string();
+        let tokens = Scripted::start((0..3).map(|_| Step::Answer("200 OK", token.clone())).collect());
+        let mut job = Job::new(&server.url);
+        job.write("event.json", event.to_string());
+        job.write("danger.json", scenario(DANGEROUS));
+        job.set(&[
+            ("KUBEPLAN_TOKEN", ""),
+            ("GITHUB_ACTIONS", "true"),
+            ("GITHUB_REPOSITORY", "acme/infra"),
+            ("GITHUB_REF", &git_ref),
+            ("GITHUB_SHA", "fffffff"),
+            ("GITHUB_EVENT_PATH", "event.json"),
+            ("GITHUB_STEP_SUMMARY", "summary"),
+            ("GITHUB_OUTPUT", "outputs"),
+            ("ACTIONS_ID_TOKEN_REQUEST_URL", &format!("{}/token?api-version=2.0", tokens.url)),
+            ("ACTIONS_ID_TOKEN_REQUEST_TOKEN", "of-the-runner"),
+        ]);
+        Workflow { server, pull, job, tokens, _github: github }
+    }
+
+    async fn on_pull_request(private: bool) -> Self {
+        Self::on(|pull| {
+            let of_pull = json!({"number": pull.number, "head": {"sha": pull.head()}});
+            (json!({"pull_request": of_pull, "repository": {"private": private}}), pull.merge_ref())
+        })
+        .await
+    }
+
+    async fn check(&self) -> String {
+        self.server.settle().await;
+        self.pull.check().state().to_owned()
+    }
+}
+
+#[tokio::test]
+async fn one_command_without_flags_or_secrets_ends_in_a_comment_and_a_summary() {
+    let workflow = Workflow::on_pull_request(true).await;
+    let ran = workflow.job.run("kubeplan upload danger.json").expect(0);
+    assert_eq!(workflow.check().await, "failure");
+    assert!(workflow.pull.bot_comment().contains("spec.selector"));
+
+    let url = ran.output.trim().strip_prefix("default: danger ").unwrap();
+    assert_eq!(workflow.job.read("outputs"), format!("verdict=danger\nurl={url}\n"));
+    let summary = workflow.job.read("summary");
+    assert!(summary.contains(url) && summary.contains("spec.selector"), "{summary}");
+    let asked = workflow.tokens.requests().concat();
+    assert!(
+        asked.contains("?api-version=2.0&audience=http%3A%2F%2F127.0.0.1") && asked.contains("Bearer of-the-runner")
+    );
+}
+
+#[tokio::test]
+async fn a_public_repositorys_summary_has_only_the_verdict_and_the_link() {
+    let workflow = Workflow::on_pull_request(false).await;
+    workflow.job.run("kubeplan upload danger.json").expect(0);
+    let summary = workflow.job.read("summary");
+    assert!(summary.contains("danger") && summary.trim().lines().count() == 1, "{summary}");
+}
+
+#[tokio::test]
+async fn a_workflow_that_follows_another_uploads_for_that_ones_pull_request() {
+    let workflow = Workflow::on(|pull| {
+        let run = json!({"event": "pull_request", "head_sha": pull.head(), "pull_requests": [{"number": pull.number}]});
+        (json!({"workflow_run": run}), "refs/heads/main".into())
+    })
+    .await;
+    workflow.job.run("kubeplan upload plan.json").expect(0);
+    assert_eq!(workflow.check().await, "success");
+}
+
+#[tokio::test]
+async fn a_job_without_the_permission_is_told_which() {
+    let workflow = Workflow::on_pull_request(true).await;
+    workflow.job.run("ACTIONS_ID_TOKEN_REQUEST_URL= kubeplan upload plan.json").expect_failure("id-token: write");
+}
+
+#[tokio::test]
+async fn the_actions_inputs_take_a_matrix_from_waiting_through_failure_to_success() {
+    let workflow = Workflow::on_pull_request(true).await;
+    let step = |inputs: &str| workflow.job.run(&format!("EXPECT='prod, staging' PLAN=plan.json {inputs} '{ACTION}'"));
+    step("KUBEPLAN_STACK=prod FAIL_ON=warning").expect(0);
+    assert_eq!(workflow.check().await, "in_progress");
+    step("KUBEPLAN_STACK=staging FAILED=true").expect(0);
+    assert_eq!(workflow.check().await, "failure");
+    step("KUBEPLAN_STACK=staging FAILED=false").expect(0);
+    assert_eq!(workflow.check().await, "success");
+}

@@ -1,0 +1,71 @@
+//! A server on loopback that does one given thing with each request: a bad proxy, or GitHub's token endpoint.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::mpsc;
+
+pub enum Step {
+    /// With a status and any headers, and a body.
+    Answer(&'static str, String),
+    /// Hands the request to this server, and its answer back.
+    Forward(String),
+    /// The same, but hangs up in place of the answer.
+    LoseAnswer(String),
+}
+
+pub struct Scripted {
+    pub url: String,
+    heads: mpsc::Receiver<String>,
+}
+
+impl Scripted {
+    pub fn start(steps: Vec<Step>) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let (seen, heads) = mpsc::channel();
+        std::thread::spawn(move || {
+            for step in steps {
+                let mut client = BufReader::new(listener.accept().unwrap().0);
+                let (head, body) = read_request(&mut client);
+                seen.send(head.clone()).ok();
+                let answer = match step {
+                    Step::Answer(status, body) => {
+                        format!(
+                            "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
+                            body.len()
+                        )
+                    }
+                    Step::Forward(server) => forward(&server, &head, &body),
+                    Step::LoseAnswer(server) => {
+                        forward(&server, &head, &body);
+                        continue;
+                    }
+                };
+                client.get_mut().write_all(answer.as_bytes()).unwrap();
+            }
+        });
+        Scripted { url, heads }
+    }
+
+    /// The line and the headers of each request since the last call.
+    pub fn requests(&self) -> Vec<String> {
+        self.heads.try_iter().collect()
+    }
+}
+
+fn read_request(client: &mut BufReader<TcpStream>) -> (String, Vec<u8>) {
+    let mut head = String::new();
+    while !head.ends_with("\r\n\r\n") {
+        assert_ne!(client.read_line(&mut head).unwrap(), 0);
+    }
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let mut body = vec![0; length.unwrap_or_default()];
+    client.read_exact(&mut body).unwrap();
+    (head, body)
+}
+
+fn forward(server: &str, head: &str, body: &[u8]) -> String {
+    let mut server = TcpStream::connect(server.trim_start_matches("http://")).unwrap();
+    server.write_all(&[head.replacen("\r\n", "\r\nconnection: close\r\n", 1).as_bytes(), body].concat()).unwrap();
+    io::read_to_string(server).unwrap()
+}

@@ -1,0 +1,5 @@
+//! The server under strain, and over time.
+
+mod limits;
+mod outage;
+mod retention;
