@@ -11,6 +11,7 @@ test: lint
 
 lint: tools-to-test
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 .ci/fuzz/review.rs
 	shellcheck $(SCRIPTS)
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --package kubeplan --no-default-features -- -D warnings
