@@ -79,8 +79,3 @@ pub fn merge_queue_entry(branch: &str) -> Option<(&str, i32)> {
     let (base, entry) = branch.strip_prefix("gh-readonly-queue/")?.rsplit_once("/pr-")?;
     Some((base, entry.split_once('-')?.0.parse().ok()?))
 }
-
-pub fn is_terraform_file(path: &str) -> bool {
-    let path = path.strip_suffix(".json").unwrap_or(path);
-    [".tf", ".tofu", ".tfvars", ".hcl", ".tftpl"].iter().any(|ending| path.ends_with(ending))
-}

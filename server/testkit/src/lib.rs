@@ -21,7 +21,7 @@ pub use client::{Answer, Client, Sendable};
 pub use database::Database;
 pub use github::FakeGitHub;
 pub use plans::{config_map_plan, scenario, scenario_names};
-pub use process::ServerProcess;
+pub use process::{ServerProcess, signal};
 pub use server::{ADMIN_TOKEN, SECRET_KEY, ServerBuilder, TestServer, settings};
 pub use unfinished::UnfinishedUpload;
 pub use waiting::eventually;

@@ -57,8 +57,7 @@ impl ServerProcess {
 
     /// Sends SIGTERM, and waits.
     pub fn terminate(mut self) -> ExitStatus {
-        let script = format!("kill -TERM {}", self.id());
-        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+        signal("TERM", self.id());
         self.child.wait().unwrap()
     }
 
@@ -71,4 +70,9 @@ impl Drop for ServerProcess {
         self.child.kill().ok();
         self.child.wait().ok();
     }
+}
+
+/// `name` is such as `TERM`.
+pub fn signal(name: &str, process: u32) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).status().unwrap().success());
 }

@@ -73,6 +73,15 @@ pub async fn open_ids(db: impl PgExecutor<'_>, repository_id: i64, or_planned: b
     query.bind(repository_id).bind(or_planned).fetch_all(db).await
 }
 
+/// The ids of an installation's open ones whose comment or check could not be written.
+pub async fn behind(db: impl PgExecutor<'_>, installation_id: i64) -> Result<Vec<i64>> {
+    let query = sqlx::query_scalar(
+        "select pulls.id from pulls join repositories on repositories.id = repository_id
+         where installation_id = $1 and state = 'open' and sync_error is not null",
+    );
+    query.bind(installation_id).fetch_all(db).await
+}
+
 /// The pull request, made with this head if there is none. Its row is locked until the transaction ends.
 pub async fn ensure(db: impl PgExecutor<'_>, repository_id: i64, number: i32, head_sha: &str) -> Result<Pull> {
     let query = sqlx::query_as(

@@ -109,7 +109,7 @@ impl App {
         let mut deliveries: Vec<Delivery> = Vec::new();
         let mut next = Some("/app/hook/deliveries?status=failure&per_page=100".to_owned());
         while let Some(path) = next {
-            let page = self.client.page::<Vec<Delivery>>(Method::GET, &path, None).await?;
+            let page = self.client.read::<Vec<Delivery>>(&path).await?;
             deliveries.extend(page.content);
             next = page.next.filter(|_| deliveries.last().is_some_and(|oldest| oldest.delivered_at >= since));
         }

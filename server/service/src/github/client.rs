@@ -1,4 +1,4 @@
-//! One call: its timeout, its rate limits and its pages. Retrying is the job queue's business.
+//! One call: its timeout, its rate limits and its pages. Retrying a write is the job queue's business.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -16,6 +16,8 @@ use super::{Error, Result};
 use crate::metrics::METRICS;
 
 const LONGEST_PAUSE_SECONDS: i64 = 3600;
+const TRIES_OF_A_READ: u32 = 3;
+const BETWEEN_TRIES: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
 pub struct Client {
@@ -71,7 +73,19 @@ impl Client {
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        self.send(Method::GET, path, None).await
+        Ok(self.read(path).await?.content)
+    }
+
+    /// A job reads several things before it writes, so on a flaky day it would seldom get past them all.
+    pub(super) async fn read<T: DeserializeOwned>(&self, path: &str) -> Result<Page<T>> {
+        for _ in 1..TRIES_OF_A_READ {
+            match self.page(Method::GET, path, None).await {
+                Err(Error::Unavailable(_)) => {}
+                answer => return answer,
+            }
+            tokio::time::sleep(BETWEEN_TRIES).await;
+        }
+        self.page(Method::GET, path, None).await
     }
 
     pub(super) async fn send<T: DeserializeOwned>(
@@ -88,7 +102,7 @@ impl Client {
         let mut pages = Vec::new();
         let mut next = Some(format!("{path}{}per_page=100", if path.contains('?') { '&' } else { '?' }));
         while let Some(path) = next {
-            let page = self.page(Method::GET, &path, None).await?;
+            let page = self.read(&path).await?;
             pages.push(page.content);
             next = page.next;
         }
@@ -99,12 +113,7 @@ impl Client {
         Ok(self.pages::<Vec<T>>(path).await?.into_iter().flatten().collect())
     }
 
-    pub(super) async fn page<T: DeserializeOwned>(
-        &self,
-        method: Method,
-        path: &str,
-        body: Option<&Value>,
-    ) -> Result<Page<T>> {
+    async fn page<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Page<T>> {
         let until = self.pause().until;
         if until > Utc::now() {
             return Err(Error::RateLimited { until, installation: self.installation });

@@ -144,9 +144,11 @@ impl RepositoryApi {
         self.write(Method::POST, "check-runs", body).await
     }
 
-    /// Returns whether the run is still there.
+    /// Returns whether it took. GitHub deletes old runs, and closes one as stale after 14 days in progress.
     pub async fn update_check_run(&self, id: i64, run: &CheckRunRequest) -> Result<bool> {
-        Ok(optional(self.write(Method::PATCH, &format!("check-runs/{id}"), run.body()).await)?.is_some())
+        let path = format!("{}/check-runs/{id}", self.base);
+        let updated: Option<CheckRun> = optional(self.client.send(Method::PATCH, &path, Some(&run.body())).await)?;
+        Ok(updated.is_some_and(|updated| updated.conclusion.as_deref() == run.conclusion))
     }
 
     async fn write(&self, method: Method, path: &str, body: Value) -> Result<i64> {

@@ -5,15 +5,15 @@ use sqlx::PgConnection;
 
 use super::pull::{self, Current};
 use super::{Job, enqueue};
+use crate::acknowledge;
 use crate::db::acknowledgements::Person;
 use crate::db::commands::{self, Handled};
-use crate::db::pulls::Pull;
+use crate::db::pulls::{self, Pull};
 use crate::db::repositories::Repository;
 use crate::error::{Error, Result};
 use crate::github::events::Commands;
 use crate::review::Review;
 use crate::state::State;
-use crate::{acknowledge, db};
 
 const MOST_COMMANDS: usize = 100;
 const USAGE: &str = "write `/kubeplan ack ID reason` or `/kubeplan unack ID`";
@@ -30,7 +30,8 @@ pub(super) async fn handle(state: &State, repository: Repository, comment: &Comm
     let review = Review::of_pull(&state.db, &repository, &pull, &pull.head_sha).await?;
 
     let mut transaction = state.db.begin().await?;
-    db::lock(&mut *transaction, &format!("commands:{}", pull.id)).await?;
+    // An upload too locks the pull request's row before its job, so the two cannot deadlock.
+    pulls::ensure(&mut *transaction, repository.id, pull.number, &pull.head_sha).await?;
     if commands::is_handled(&mut *transaction, pull.id, comment.comment_id).await? {
         return Ok(());
     }

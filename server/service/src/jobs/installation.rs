@@ -21,6 +21,10 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<()> {
     for seen in &listed {
         mirror::repository(state, id, seen).await?;
     }
+    // A permission may have been granted, or a repository unarchived.
+    for pull in pulls::behind(&state.db, id).await? {
+        enqueue(&state.db, Job::Pull { id: pull }).await?;
+    }
     let ids: Vec<i64> = listed.iter().map(|seen| seen.id).collect();
     Ok(repositories::detach_others(&state.db, id, &ids, listed_at).await?)
 }

@@ -75,15 +75,21 @@ impl Attempt {
     async fn after_failure(self, state: &State, error: &Error) -> db::Result<Option<(Self, DateTime<Utc>)>> {
         let failures = self.failures + 1;
         let backoff = (state.settings.timing.first_retry * (1 << self.failures.min(20))).min(LONGEST_WAIT);
+        // Spread out, so that jobs which failed together do not return together.
+        let after_backoff = Utc::now() + backoff.mul_f64(0.5 + fastrand::f64() / 2.0);
         let retry_at = match error {
             Error::GitHub(limit @ github::Error::RateLimited { until, .. }) => {
                 state.share_rate_limit(limit).await;
                 Some(*until)
             }
-            _ if matches!(self.job, Job::Upkeep) => Some(Utc::now() + backoff),
+            // GitHub may not know a new token at once, and a wrong key or clock is mended without any event.
+            Error::GitHub(github::Error::Refused { status: 401, .. }) => Some(after_backoff),
             Error::GitHub(error) if error.is_permanent() => None,
-            // Spread out, so that jobs which failed together do not return together.
-            _ => Some(Utc::now() + backoff.mul_f64(0.5 + fastrand::f64() / 2.0)).filter(|_| failures < MOST_FAILURES),
+            _ => Some(after_backoff),
+        };
+        let retry_at = match self.job {
+            Job::Upkeep => retry_at.or(Some(after_backoff)),
+            _ => retry_at.filter(|_| failures < MOST_FAILURES),
         };
         tracing::warn!(job = self.job.key(), failures, will_retry = retry_at.is_some(), %error, "a job failed");
 

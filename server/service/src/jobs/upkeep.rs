@@ -50,7 +50,8 @@ async fn catch_up(state: &State, app: &App) -> Result<()> {
         other => other?,
     };
     let mut asked = HashSet::new();
-    for delivery in failed.iter().rev() {
+    // What could not be read the first time cannot be read again.
+    for delivery in failed.iter().rev().filter(|delivery| delivery.status_code != 400) {
         if asked.insert(&delivery.guid) && !db::deliveries::exists(&state.db, &delivery.guid).await? {
             match app.redeliver(delivery.id).await {
                 Err(error) if error.is_permanent() => tracing::warn!(%error, delivery.guid, "a delivery is lost"),

@@ -2,6 +2,8 @@
 //!
 //! Nothing here calls GitHub or reads a plan's changes, so pages and jobs can both afford it.
 
+mod files;
+mod merge_group;
 mod outcome;
 mod summary;
 
@@ -17,10 +19,9 @@ pub use summary::Detail;
 
 use crate::db::acknowledgements::{self, Acknowledgement};
 use crate::db::announcements::{self, Announcement, Scope};
-use crate::db::merge_groups::MergeGroup;
 use crate::db::plans::{self, Plan};
 use crate::db::pulls::{self, Pull};
-use crate::db::repositories::{self, Repository};
+use crate::db::repositories::Repository;
 use crate::db::{self, reports};
 use crate::error::{Result, blocking};
 use crate::mirror::{self, CONFIG_PATH};
@@ -147,11 +148,7 @@ impl Review {
         let announced = announcements::of(pool, repository.id, commit, &pull_scopes(pull)).await?;
         let earlier = plans::before(pool, pull.id, commit).await?;
         let files = db::pull_files::get(pool, pull, commit).await?;
-        let is_only_config = files.as_ref().is_some_and(|files| files.paths == [CONFIG_PATH]);
         let paths = files.as_ref().filter(|files| files.complete).map(|files| files.paths.as_slice());
-        // An App that is installed on a whole organisation also hears of repositories that have no Terraform.
-        let is_bystander = paths.is_some_and(|paths| !paths.iter().any(|path| names::is_terraform_file(path)))
-            && !repositories::has_plans(pool, repository.id).await?;
         let configured = config.expected_stacks(paths);
         let is_configured = configured.is_some();
         let expected: Vec<String> = if let Some(configured) = configured {
@@ -166,7 +163,7 @@ impl Review {
 
         let mut review = Review::new(commit, config, stacks, expected, announced);
         review.earlier = earlier;
-        review.is_informed |= is_configured || is_only_config || is_bystander;
+        review.is_informed |= is_configured || files::need_no_plan(pool, repository, paths).await?;
         let proposed_error = files.and_then(|files| files.config_error);
         review.proposes_broken_config = proposed_error.is_some();
         review.config_problem = match proposed_error {
@@ -176,47 +173,6 @@ impl Review {
             }),
         };
         Ok(review)
-    }
-
-    /// A merge queue's entry. Without plans of its own it has the review of its pull request.
-    pub async fn of_merge_group(pool: &PgPool, repository: &Repository, group: &MergeGroup) -> Result<Self> {
-        let (config, _) = config(pool, repository, Some(&group.base_branch)).await?;
-        let plans = plans::of_branch(pool, repository.id, &group.head_branch, &group.head_sha).await?;
-        let announced =
-            announcements::of(pool, repository.id, &group.head_sha, &branch_scopes(&group.head_branch)).await?;
-        let is_planned = config.replans_merge_queue() || !plans.is_empty() || !announced.is_empty();
-
-        let mut own = Review::of_queued_pull(pool, repository, group).await?;
-        if let Some(own) = own.take_if(|_| !is_planned) {
-            return Ok(own);
-        }
-        let mut stacks = judge(pool, &config, plans).await?;
-        // The entry holds the pull requests ahead of it too, and what was accepted in each stays accepted.
-        for queued in db::merge_groups::queued(pool, repository.id).await? {
-            if queued.base_branch == group.base_branch
-                && let Some(accepted) = Review::of_queued_pull(pool, repository, &queued).await?
-            {
-                stacks.iter_mut().for_each(|stack| accepted.lend_acknowledgements(stack));
-            }
-        }
-        let expected = own.iter().flat_map(|own| &own.stacks).map(|stack| stack.plan.stack.clone()).collect();
-        let mut review = Review::new(&group.head_sha, config, stacks, expected, announced);
-        review.is_informed |= own.is_some_and(|own| own.is_informed);
-        Ok(review)
-    }
-
-    async fn of_queued_pull(pool: &PgPool, repository: &Repository, group: &MergeGroup) -> Result<Option<Self>> {
-        let Some(number) = group.pull_number else { return Ok(None) };
-        let Some(pull) = pulls::by_number(pool, repository.id, number).await? else { return Ok(None) };
-        Review::of_pull(pool, repository, &pull, &pull.head_sha).await.map(Some)
-    }
-
-    fn lend_acknowledgements(&self, to: &mut StackReview) {
-        let same_stack = self.stacks.iter().filter(|stack| stack.plan.stack == to.plan.stack);
-        for given in same_stack.flat_map(|stack| &stack.findings).filter_map(|own| own.acknowledgement.as_ref()) {
-            let same_finding = to.findings.iter_mut().filter(|reviewed| reviewed.finding.id == given.finding_id);
-            same_finding.for_each(|reviewed| reviewed.acknowledgement = Some(given.clone()));
-        }
     }
 
     fn new(

@@ -81,6 +81,25 @@ async fn it_does_not_hang_in_a_repository_without_terraform() {
 }
 
 #[tokio::test]
+async fn without_configuration_only_prose_passes_with_no_plan() {
+    let story = Story::new().await;
+    story.plan("prod", ROUTINE).await;
+    for (files, state) in [(["README.md", "docs/a.rst"], "success"), (["README.md", "values.yaml"], "in_progress")] {
+        let pull = story.repository.open_pull("alice", &files);
+        story.server.settle().await;
+        assert_eq!(pull.check().state(), state, "{files:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_run_that_went_stale_is_followed_by_a_new_one() {
+    let story = Story::new().await;
+    story.pull.let_checks_go_stale();
+    story.plan("prod", ROUTINE).await;
+    assert_eq!(story.check().await, "success");
+}
+
+#[tokio::test]
 async fn ci_can_add_stacks_and_report_one_that_failed() {
     let story = Story::with_config(STACKS).await;
     story.announce(json!({"expected": ["preview"]})).await;
@@ -130,7 +149,7 @@ async fn rerun_reads_everything_afresh_and_posts_a_new_run() {
     story.github.hold_webhooks();
     story.repository.set_config("check: {fail_on: never}");
     story.github.release_webhooks(Vec::clear);
-    story.pull.rerun_check();
+    story.pull.rerun_suite();
     assert_eq!(story.check().await, "success");
 }
 

@@ -105,10 +105,15 @@ async fn nothing_is_asked_until_retry_after_has_passed() {
 
 #[tokio::test]
 async fn a_secondary_limit_without_a_time_stops_every_replica_for_a_minute() {
+    assert_stops_every_replica(Fault::SecondaryLimit(None)).await;
+    assert_stops_every_replica(Fault::Status(429)).await;
+}
+
+async fn assert_stops_every_replica(limit: Fault) {
     let story = Story::new().await;
     let replica = TestServer::builder().github(&story.github).database(&story.server.database).start().await;
     replica.settle().await;
-    story.github.fail_next("GET", "/pulls/1", Fault::SecondaryLimit(None));
+    story.github.fail_next("GET", "/pulls/1", limit);
     story.server.upload_to(&story.pull, "prod", scenario(ROUTINE)).await.expect(201);
     eventually("the page to tell", async || story.page().await.contains("no more calls until").then_some(())).await;
     let paused = "installations where paused_until > now() + interval '20 seconds'";
@@ -129,6 +134,15 @@ async fn a_used_up_quota_is_not_called_into() {
     story.plan("prod", ROUTINE).await;
     assert_has(&story.pull.bot_comment(), &["pods roll"]);
     assert!(story.github.calls().iter().all(|call| call.status != 403));
+}
+
+#[tokio::test]
+async fn a_quota_that_others_used_up_is_waited_for() {
+    let story = Story::new().await;
+    story.github.set_quota(0, Duration::from_secs(3));
+    story.plan("prod", ROUTINE).await;
+    assert_has(&story.pull.bot_comment(), &["pods roll"]);
+    assert!(story.github.calls().iter().filter(|call| call.status == 403).count() <= 1);
 }
 
 #[tokio::test]
@@ -155,4 +169,38 @@ async fn a_refusal_is_shown_on_the_page_and_not_tried_again_until_something_chan
     story.repository.archive();
     story.plan("dev", ROUTINE).await;
     assert_has(&story.page().await, &["archived"]);
+}
+
+#[tokio::test]
+async fn what_a_missing_permission_held_up_is_done_once_it_is_granted() {
+    let story = Story::new().await;
+    let set_checks = |level: &str| story.github.change_app(|app| app.permissions.insert("checks".into(), level.into()));
+    set_checks("read");
+    story.plan("prod", ROUTINE).await;
+    assert_has(&story.page().await, &["not accessible by integration"]);
+    assert_has(&story.pull.bot_comment(), &["pods roll"]);
+
+    set_checks("write");
+    story.github.accept_permissions("acme");
+    assert_eq!(story.check().await, "success");
+}
+
+#[tokio::test]
+async fn a_token_that_github_does_not_know_yet_is_tried_again() {
+    let story = Story::new().await;
+    (0..4).for_each(|_| story.github.fail_next("GET", "/pulls/1", Fault::Status(401)));
+    story.plan("prod", ROUTINE).await;
+    assert_has(&story.pull.bot_comment(), &["pods roll"]);
+}
+
+#[tokio::test]
+async fn the_wait_between_tries_grows() {
+    let story = Story::new().await;
+    story.github.hold_webhooks();
+    (0..7).for_each(|_| story.github.fail_next("POST", "/comments", Fault::Status(500)));
+    story.plan("prod", ROUTINE).await;
+    let mut tries = story.github.calls();
+    tries.retain(|call| call.line.starts_with("POST") && call.line.ends_with("/comments"));
+    // At least half of 20 ms, doubled six times.
+    assert!(tries[7].at - tries[6].at >= Duration::from_millis(640));
 }

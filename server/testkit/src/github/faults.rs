@@ -64,6 +64,11 @@ impl FakeGitHub {
         self.world.lock().faults.quota = Some((remaining, (Utc::now() + resets_in).timestamp()));
     }
 
+    /// Whether every call that `fail_next` waits for has come in.
+    pub fn has_met_planned_faults(&self) -> bool {
+        self.world.lock().faults.planned.is_empty()
+    }
+
     pub fn calls(&self) -> Vec<Call> {
         self.world.lock().faults.calls.clone()
     }

@@ -120,6 +120,13 @@ impl FakeGitHub {
         world.emit_for_installation("installation", if suspended { "suspend" } else { "unsuspend" }, id);
     }
 
+    /// The account's owner accepts what the App now asks for.
+    pub fn accept_permissions(&self, account: &str) {
+        let mut world = self.world.lock();
+        let id = world.installation_of(account);
+        world.emit_for_installation("installation", "new_permissions_accepted", id);
+    }
+
     /// Removes the installation on an account.
     pub fn uninstall(&self, account: &str) {
         let mut world = self.world.lock();

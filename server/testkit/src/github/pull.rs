@@ -164,6 +164,19 @@ impl Pull {
             .emit("check_run", json!({"action": "rerequested", "check_run": shapes::check_run(&self.check())}));
     }
 
+    /// Presses "Re-run all checks".
+    pub fn rerun_suite(&self) {
+        let suite = json!({"head_sha": self.head(), "head_branch": null, "pull_requests": []});
+        self.repository.emit("check_suite", json!({"action": "rerequested", "check_suite": suite}));
+    }
+
+    /// As GitHub does after 14 days in progress.
+    pub fn let_checks_go_stale(&self) {
+        self.repository.with(|stored| {
+            stored.check_runs.iter_mut().for_each(|run| _ = run.conclusion.get_or_insert_with(|| "stale".into()));
+        });
+    }
+
     pub fn add_to_merge_queue(&self) -> MergeEntry {
         let commit = self.repository.with(StoredRepository::new_commit);
         let branch = format!("gh-readonly-queue/main/pr-{}-{}", self.number, "0".repeat(40));

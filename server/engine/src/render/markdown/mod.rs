@@ -4,6 +4,8 @@ mod diffs;
 mod findings;
 mod heading;
 mod markup;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 

@@ -14,8 +14,9 @@ pub fn route(world: &mut World, request: &Request, path: &[&str]) -> Outcome {
     if request.header("user-agent").is_empty() {
         return Err(violation(world, 403, "Request forbidden: it has no User-Agent header"));
     }
-    if !["", "2022-11-28"].contains(&request.header("x-github-api-version")) {
-        return Err(violation(world, 400, "Unsupported 'X-GitHub-Api-Version' header"));
+    // GitHub has a default, but one that will move.
+    if request.header("x-github-api-version") != "2022-11-28" {
+        return Err(violation(world, 400, "'X-GitHub-Api-Version' is not pinned to 2022-11-28"));
     }
     let actor = auth::actor(world, request)?;
     match path {

@@ -1,0 +1,24 @@
+//! What the command prints and returns. The service's tests have each diagnosis.
+
+use kubeplan_testkit::{ServerProcess, TestServer};
+
+use crate::{KUBEPLAN, REPOSITORY};
+
+#[tokio::test]
+async fn it_fails_only_once_something_is_broken() {
+    let (server, github) = TestServer::with_github().await;
+    github.add_repository(REPOSITORY);
+    let doctor = || {
+        let mut command = ServerProcess::command(KUBEPLAN);
+        let output =
+            command.arg("doctor").args(server.flags()).env("KUBEPLAN_PUBLIC_URL", &server.url).output().unwrap();
+        (output.status.code(), String::from_utf8(output.stdout).unwrap())
+    };
+    let (status, said) = doctor();
+    assert_eq!((status, said.lines().filter(|line| line.starts_with("ok ")).count()), (Some(0), 8), "{said}");
+
+    github.change_app(|app| app.permissions.remove("checks"));
+    let (status, said) = doctor();
+    assert_eq!(status, Some(1));
+    assert!(said.contains("BROKEN Permissions   in the App's settings, add checks: write"), "{said}");
+}
