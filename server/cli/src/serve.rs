@@ -14,7 +14,7 @@ pub struct Arguments {
     #[arg(long)]
     demo: bool,
     /// What to log, such as `debug` or `warn,kubeplan=debug`
-    #[arg(long, env = "KUBEPLAN_LOG", value_name = "FILTER", default_value = "warn,kubeplan=info")]
+    #[arg(long, env = "KUBEPLAN_LOG", value_name = "FILTER", default_value = "warn,kubeplan=info,octocrab=off")]
     log: String,
     #[arg(long, env = "KUBEPLAN_LOG_FORMAT", value_enum, default_value_t = LogFormat::Text)]
     log_format: LogFormat,

@@ -30,6 +30,7 @@ mod state;
 mod tokens;
 
 pub use doctor::{Diagnosis, Health, diagnose};
+#[doc(hidden)] // For the tests.
 pub use postgres::PrivatePostgres;
 pub use server::Server;
-pub use settings::{Options, Settings, Timing};
+pub use settings::{Options, Settings};

@@ -1,6 +1,7 @@
 //! Copies what GitHub says about repositories, pull requests and configuration into the database.
 
 use chrono::{DateTime, Utc};
+use encoding_rs::UTF_8;
 use kubeplan_engine::Config;
 
 use crate::db;
@@ -117,7 +118,7 @@ pub async fn config(
 
 /// The error is a sentence that names the line.
 pub fn parse_config(content: Option<&[u8]>) -> Result<Config, String> {
-    Config::parse(&String::from_utf8_lossy(content.unwrap_or_default())).map_err(|error| error.to_string())
+    Config::parse(&UTF_8.decode(content.unwrap_or_default()).0).map_err(|error| error.to_string())
 }
 
 /// With a mistake in it, the defaults and the mistake. What it hides, and what it hid when it last worked, stays hidden.
@@ -127,7 +128,7 @@ pub fn config_in_force(cached: Option<&Cached>) -> (Config, Option<String>) {
         Ok(config) => (config, None),
         Err(mistake) => {
             let versions = cached.content.iter().chain(&cached.usable_content);
-            let texts: Vec<_> = versions.map(|content| String::from_utf8_lossy(content)).collect();
+            let texts: Vec<_> = versions.map(|content| UTF_8.decode(content).0).collect();
             (Config::defaults_hiding_as(texts.iter().map(AsRef::as_ref)), Some(mistake))
         }
     }

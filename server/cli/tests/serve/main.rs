@@ -1,6 +1,7 @@
 //! `kubeplan serve` and `kubeplan doctor` as processes, which can be signalled and killed.
 
 mod doctor;
+mod log;
 mod private_postgres;
 mod replicas;
 

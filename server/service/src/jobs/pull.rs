@@ -16,6 +16,7 @@ use crate::state::State;
 
 /// GitHub lists no more of a pull request's files.
 const MOST_FILES_LISTED: usize = 3000;
+const MISNAMED_CONFIG: &str = ".github/kubeplan.yaml";
 
 /// A pull request as GitHub has just described it, with all that its review needs in the database.
 pub(super) struct Current {
@@ -135,9 +136,17 @@ async fn files(api: &RepositoryApi, pull: &Pull) -> Result<PullFiles> {
     let complete = listed.len() < MOST_FILES_LISTED;
     let paths: Vec<String> =
         listed.into_iter().flat_map(|file| [Some(file.filename), file.previous_filename]).flatten().collect();
-    let config_error = match paths.iter().any(|path| path == CONFIG_PATH) {
-        true => mirror::parse_config(api.file(CONFIG_PATH, &pull.head_sha).await?.as_deref()).err(),
-        false => None,
+    let config_error = match proposed(api, pull, &paths, MISNAMED_CONFIG).await? {
+        Some(_) => Some(format!("it is saved as {MISNAMED_CONFIG}, which is not read")),
+        None => mirror::parse_config(proposed(api, pull, &paths, CONFIG_PATH).await?.as_deref()).err(),
     };
     Ok(PullFiles { paths, complete, config_error })
+}
+
+/// The file at the head, if the pull request changes it.
+async fn proposed(api: &RepositoryApi, pull: &Pull, changed: &[String], file: &str) -> Result<Option<Vec<u8>>> {
+    match changed.iter().any(|path| path == file) {
+        true => Ok(api.file(file, &pull.head_sha).await?),
+        false => Ok(None),
+    }
 }

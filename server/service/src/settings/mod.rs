@@ -23,6 +23,7 @@ const SHORTEST_SECRET_KEY: usize = 16;
 pub struct Settings {
     /// Serve sample pull requests from a throwaway database, and leave GitHub and the data folder alone.
     pub demo: bool,
+    #[doc(hidden)] // For the tests.
     pub timing: Timing,
     pub(crate) listen: String,
     pub(crate) public_url: Option<String>,

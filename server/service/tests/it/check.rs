@@ -1,5 +1,7 @@
 //! The check run.
 
+use std::collections::BTreeMap;
+
 use kubeplan_testkit::scenario;
 use serde_json::json;
 
@@ -127,7 +129,9 @@ async fn what_fails_it_is_configurable_but_an_errored_plan_always_does() {
     story.plan("prod", DANGEROUS).await;
     assert_eq!(story.check().await, "success");
 
-    let as_warnings = "rules: {immutable-selector: warning, forced-replacement: warning}";
+    let report = kubeplan_engine::review(&scenario(DANGEROUS), &Default::default()).unwrap();
+    let levels: BTreeMap<_, _> = report.findings.iter().map(|finding| (&finding.rule, "warning")).collect();
+    let as_warnings = format!("rules: {}", json!(levels));
     for (check, state) in [("{fail_on: warning}", "failure"), ("{fail_on: danger}", "success")] {
         story.repository.set_config(format!("check: {check}\n{as_warnings}"));
         assert_eq!(story.check().await, state);

@@ -64,3 +64,20 @@ async fn a_broken_one_on_the_base_is_reported_and_the_defaults_apply_but_nothing
     story.server.settle().await;
     assert_eq!(repair.check().state(), "success");
 }
+
+#[tokio::test]
+async fn one_under_the_wrong_name_does_not_pass_in_silence() {
+    let story = Story::new().await;
+    story.pull.push_file(".github/kubeplan.yaml", LENIENT);
+    assert_eq!(story.check().await, "failure");
+    assert_has(&story.pull.check().summary, &["kubeplan.yaml, which is not read"]);
+}
+
+#[tokio::test]
+async fn one_that_powershell_saved_is_read_the_same() {
+    let story = Story::new().await;
+    let text = format!("\u{feff}{LENIENT}\r\n");
+    story.repository.set_config(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    story.plan("prod", DANGEROUS).await;
+    assert_eq!(story.check().await, "success");
+}

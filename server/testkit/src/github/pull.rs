@@ -72,6 +72,18 @@ impl Pull {
         })
     }
 
+    /// Adds a file to the pull request.
+    pub fn push_file(&self, path: &str, content: &str) {
+        self.repository.with(|stored| {
+            let commit = stored.new_commit();
+            stored.files.insert((commit.clone(), path.into()), content.into());
+            let pull = stored.pulls.get_mut(&self.number).unwrap();
+            pull.commits.push(commit);
+            pull.files.push(path.into());
+        });
+        self.emit("synchronize");
+    }
+
     fn push_changing(&self, change: impl FnOnce(&mut StoredPull, &mut Option<Vec<u8>>)) -> String {
         let commit = self.repository.with(|stored| {
             let commit = stored.new_commit();
