@@ -8,20 +8,26 @@
 //! assert!(pull.bot_comment().contains("pods roll"));
 //! ```
 
+mod browser;
 mod client;
 mod database;
 pub mod github;
+mod inflate;
 mod plans;
 mod process;
 mod server;
+mod tour;
 mod unfinished;
 mod waiting;
 
+pub use browser::Browser;
 pub use client::{Answer, Client, Sendable};
 pub use database::Database;
 pub use github::FakeGitHub;
+pub use inflate::inflated_plan;
 pub use plans::{config_map_plan, scenario, scenario_names};
 pub use process::{ServerProcess, signal};
 pub use server::{ADMIN_TOKEN, SECRET_KEY, ServerBuilder, TestServer, settings};
+pub use tour::{LOOKS, tour};
 pub use unfinished::UnfinishedUpload;
 pub use waiting::eventually;
