@@ -1,6 +1,7 @@
 -- People who sign in, what they have read, and what makes history quick to ask.
 
--- All null in a session of the admin's. The three lists hold GitHub's ids of repositories.
+-- A session of the admin's has only credentials: a digest of the cookie and the admin token.
+-- The three lists hold GitHub's ids of repositories.
 alter table sessions
     add user_id bigint, -- GitHub's
     add login text,
@@ -35,6 +36,15 @@ create table standings (
     pull_id bigint primary key references pulls on delete cascade,
     stamp text not null,
     body text not null
+);
+
+-- A cache of what each day's new findings add up to, which holds in the same way.
+create table day_tallies (
+    repository_id bigint not null references repositories on delete cascade,
+    date date not null,
+    stamp text not null,
+    body text not null,
+    primary key (repository_id, date)
 );
 
 -- A plan's id grows with time, so this also reads an object's history from its end.

@@ -20,6 +20,12 @@ on("click", "[data-copy]", async (button) => {
   }
 });
 
+// Reloading the answer to a form would send the form again.
+const answered = one("[data-address]");
+if (answered) {
+  history.replaceState(null, "", answered.dataset.address);
+}
+
 on("submit", "form[data-confirm]", (form, event) => {
   if (!confirm(form.dataset.confirm)) {
     event.preventDefault();

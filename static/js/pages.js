@@ -62,19 +62,20 @@ export async function showDropped(plan) {
 const TYPING_PAUSE = 200;
 let pause = 0;
 
-/** @param {HTMLElement} form */
-function submit(form) {
+/** Looks the form up anew: during a pause it may have been replaced. */
+function applyFilters() {
   clearTimeout(pause);
+  const form = one("form[data-live]");
   if (form instanceof HTMLFormElement) {
     form.requestSubmit();
   }
 }
 
-on("input", "form[data-live]", (form, event) => {
+on("change", "form[data-live] :is(select, [type=checkbox])", applyFilters);
+
+on("input", "form[data-live] :is([type=search], [type=text])", () => {
   clearTimeout(pause);
-  const isTyped = event.target instanceof HTMLInputElement && event.target.type !== "checkbox";
-  // By then the form may have been replaced.
-  pause = setTimeout(() => submit(one("form[data-live]") ?? form), isTyped ? TYPING_PAUSE : 0);
+  pause = setTimeout(applyFilters, TYPING_PAUSE);
 });
 
 on("submit", "form[data-live]", (form, event) => {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::dev::ServerHandle;
-use actix_web::middleware::from_fn;
+use actix_web::middleware::{Compress, from_fn};
 use actix_web::{App, HttpServer, web};
 use anyhow::{Context, Result};
 use secrecy::ExposeSecret;
@@ -66,6 +66,7 @@ impl Server {
                 .wrap(from_fn(http::guard))
                 .wrap(from_fn(http::while_available))
                 .wrap(http::headers(&data))
+                .wrap(Compress::default())
                 .wrap(from_fn(http::observe))
                 .configure(|config| http::routes(config, data.clone()))
         };

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use anyhow::Context;
 use chrono::Utc;
+use secrecy::ExposeSecret;
 
 use crate::caller::{Caller, User};
-use crate::crypto::{Vault, random_token};
+use crate::crypto::{Vault, random_token, sha256};
 use crate::db::sessions::{self, Grants, Session};
 use crate::error::{Error, Result};
 use crate::github::user::{AccessibleRepository, OAuth, Permissions, UserTokens};
@@ -30,15 +31,20 @@ pub async fn oauth(state: &State) -> Result<Option<OAuth>> {
 
 pub async fn open_for_admin(state: &State) -> Result<String> {
     let token = random_token();
-    sessions::open(&state.db, &token, ADMIN_LIFETIME).await?;
+    sessions::open(&state.db, &token, ADMIN_LIFETIME, &admin_proof(state, &token)).await?;
     Ok(token)
+}
+
+/// Ties a session to the admin token, so that changing that token ends the sessions which it opened.
+fn admin_proof(state: &State, token: &str) -> Vec<u8> {
+    sha256(format!("{token}{}", state.admin_token.expose_secret()))
 }
 
 pub async fn open_for_user(state: &State, oauth: &OAuth, tokens: &UserTokens) -> Result<String> {
     let token = random_token();
     let session = describe(oauth, &token, tokens).await?.ok_or_else(ended)?;
     let mut transaction = state.db.begin().await?;
-    sessions::open(&mut *transaction, &token, USER_LIFETIME).await?;
+    sessions::open(&mut *transaction, &token, USER_LIFETIME, &session.credentials).await?;
     sessions::update(&mut *transaction, &token, &session).await?;
     transaction.commit().await?;
     Ok(token)
@@ -50,7 +56,9 @@ pub async fn caller(state: &Arc<State>, token: &str) -> Result<Caller> {
     let trusted_since = asked_at - timing.cache_lifetime * LIFETIMES_TRUSTED;
     loop {
         let session = sessions::get(&state.db, token).await?.ok_or_else(ended)?;
-        let Some(id) = session.user_id else { return Ok(Caller::Admin) };
+        let Some(id) = session.user_id else {
+            return (session.credentials == admin_proof(state, token)).then_some(Caller::Admin).ok_or_else(ended);
+        };
         let is_trusted = session.checked_at >= trusted_since;
         if session.checked_at < fresh_since {
             // A task of its own: a refresh that a closed connection cut short would lose both tokens.

@@ -3,6 +3,7 @@
 pub mod access;
 pub mod acknowledgement_log;
 pub mod acknowledgements;
+pub mod activity;
 pub mod announcements;
 pub mod check_runs;
 pub mod commands;

@@ -8,8 +8,8 @@ use sqlx::postgres::PgRow;
 use sqlx::{FromRow, PgExecutor, Row};
 use uuid::Uuid;
 
-use super::Result;
 use super::reports::{StoredFinding, decode};
+use super::{Result, containing};
 
 #[derive(Debug, Clone, serde::Serialize)]
 pub struct Outline {
@@ -28,9 +28,14 @@ pub struct Outline {
 }
 
 impl Outline {
+    /// Its kind. Of what has none, only a release has a name.
+    pub fn noun(&self) -> Option<&str> {
+        self.kind.as_deref().or(self.name.as_ref().map(|_| "Helm release"))
+    }
+
     /// `Deployment shop/cart`, or the address of what is no known Kubernetes object.
     pub fn title(&self) -> String {
-        match (&self.kind, &self.namespace, &self.name) {
+        match (self.noun(), &self.namespace, &self.name) {
             (Some(kind), Some(namespace), Some(name)) => format!("{kind} {namespace}/{name}"),
             (Some(kind), None, Some(name)) => format!("{kind} {name}"),
             _ => self.address.clone(),
@@ -97,6 +102,21 @@ pub async fn changes(
     );
     let bodies = query.bind(repository_id).bind(plan_ids).bind(ids).fetch_all(db).await?;
     bodies.iter().map(|body| body.as_deref().map(decode).transpose()).collect()
+}
+
+/// The changes whose stored JSON has all these texts, with their plans. Each is decoded when it is taken.
+pub async fn containing_all(
+    pool: &sqlx::PgPool,
+    plan_ids: &[Uuid],
+    texts: &[&str],
+) -> Result<impl Iterator<Item = Result<(Uuid, Change)>> + use<>> {
+    // The C collation folds only ASCII, which is several times faster.
+    let query = sqlx::query_as::<_, (Uuid, String)>(
+        r#"select plan_id, body from changes where plan_id = any($1) and body collate "C" ilike all($2)"#,
+    );
+    let patterns: Vec<String> = texts.iter().copied().map(containing).collect();
+    let rows = query.bind(plan_ids).bind(patterns).fetch_all(pool).await?;
+    Ok(rows.into_iter().map(|(plan_id, body)| Ok((plan_id, decode(&body)?))))
 }
 
 /// The findings of one object in each of these plans.

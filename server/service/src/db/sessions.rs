@@ -49,9 +49,9 @@ pub async fn try_lock(transaction: impl PgExecutor<'_>, token: &str) -> Result<O
 }
 
 /// Opens a session of the admin's, until `update` gives it to a person.
-pub async fn open(db: impl PgExecutor<'_>, token: &str, lifetime: Duration) -> Result<()> {
-    let query = sqlx::query("insert into sessions (token_digest, expires_at) values ($1, now() + $2)");
-    query.bind(sha256(token)).bind(lifetime).execute(db).await.map(drop)
+pub async fn open(db: impl PgExecutor<'_>, token: &str, lifetime: Duration, credentials: &[u8]) -> Result<()> {
+    let query = sqlx::query("insert into sessions (token_digest, expires_at, credentials) values ($1, now() + $2, $3)");
+    query.bind(sha256(token)).bind(lifetime).bind(credentials).execute(db).await.map(drop)
 }
 
 pub async fn update(db: impl PgExecutor<'_>, token: &str, session: &Session) -> Result<()> {

@@ -1,13 +1,10 @@
 //! Pushes and plans, by time.
 
-use chrono::{DateTime, NaiveDate, Utc};
+use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;
-use uuid::Uuid;
 
 use super::Result;
-use super::outline::stored_finding;
 use super::plans::Plan;
-use super::reports::StoredFinding;
 
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct Push {
@@ -70,38 +67,4 @@ pub async fn latest_of_branches(
          join plans p using (id) order by stack"
     );
     query.bind(repository_id).bind(default).fetch_all(db).await
-}
-
-/// How many plans came on each day, in UTC.
-pub async fn plans_per_day(
-    db: impl PgExecutor<'_>,
-    repository_id: i64,
-    since: DateTime<Utc>,
-) -> Result<Vec<(NaiveDate, i64)>> {
-    let query = sqlx::query_as(
-        "select (created_at at time zone 'UTC')::date, count(*) from plans
-         where repository_id = $1 and created_at >= $2 group by 1",
-    );
-    query.bind(repository_id).bind(since).fetch_all(db).await
-}
-
-/// Each finding once for its pull request or branch and its stack, with that stack and the first day it was raised.
-pub async fn first_findings(
-    db: impl PgExecutor<'_>,
-    repository_id: i64,
-    since: DateTime<Utc>,
-) -> Result<Vec<(NaiveDate, String, StoredFinding)>> {
-    let query = sqlx::query_as::<_, (NaiveDate, String, Uuid, String, Option<String>, bool)>(
-        "select day, stack, plan_id, body, object, hides from (
-             select distinct on (p.pull_id, p.branch, p.stack, f.id)
-                 (p.created_at at time zone 'UTC')::date as day, p.stack, p.id as plan_id, f.position
-             from plans p join lateral (select id, position from findings where plan_id = p.id offset 0) f on true
-             where p.repository_id = $1 and p.created_at >= $2
-             order by p.pull_id, p.branch, p.stack, f.id, p.created_at) first
-         join lateral (select body, object, hides from findings f
-                       where (f.plan_id, f.position) = (first.plan_id, first.position) offset 0) content on true",
-    );
-    let rows = query.bind(repository_id).bind(since).fetch_all(db).await?.into_iter();
-    rows.map(|(day, stack, plan, body, object, hides)| Ok((day, stack, stored_finding((plan, body, object, hides))?)))
-        .collect()
 }

@@ -5,13 +5,14 @@ mod story;
 use anyhow::Context;
 use chrono::{DateTime, TimeDelta, Utc};
 use kubeplan_engine::Config;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use self::story::{BRANCH_PLANS, OWNER, PULLS, Pull, Push, Recording};
+use self::story::{BRANCH_PLANS, OWNER, PULLS, Pull, Push, Recording, TOKENS};
 use crate::admission::{Admission, Target};
 use crate::caller::Caller;
 use crate::db::acknowledgements::{self, Person};
 use crate::db::pulls::{self, Description};
+use crate::db::tokens::{self, NewToken, Proof};
 use crate::db::{demo, reading, repositories};
 use crate::error::Result;
 use crate::names::RepositoryName;
@@ -42,6 +43,19 @@ pub async fn load(state: &State) -> Result<()> {
         }
         demo::date_back(&state.db, &commit, time(push)).await?;
     }
+    for repository in repositories::all(&state.db).await? {
+        for (name, scope) in TOKENS {
+            let new = NewToken {
+                name: name.into(),
+                scopes: vec![scope],
+                repository_ids: vec![repository.id],
+                expires_at: Some(Utc::now() + TimeDelta::days(90)),
+                created_by: "demo-sre".into(),
+            };
+            let digest = crypto::sha256(crypto::random_token());
+            tokens::insert(&mut *state.db.acquire().await?, &new, Proof::SecretDigest(&digest)).await?;
+        }
+    }
     Ok(())
 }
 
@@ -71,12 +85,18 @@ fn description(pull: &Pull, commit: &str) -> Description {
 
 fn vary(recording: &Recording) -> Result<String> {
     let json = recording.replacing.iter().fold(recording.json.to_owned(), |json, (old, new)| json.replace(old, new));
-    if recording.without.is_empty() {
+    if recording.without.is_empty() && recording.updating.is_empty() {
         return Ok(json);
     }
     let mut plan: Value = serde_json::from_str(&json).context("a recorded plan is no JSON")?;
     if let Some(changes) = plan["resource_changes"].as_array_mut() {
         changes.retain(|change| recording.without.iter().all(|address| change["address"] != *address));
+        for (address, pointer, text) in recording.updating {
+            let resource = changes.iter_mut().find(|resource| resource["address"] == *address);
+            let change = &mut resource.context("a recorded plan lacks a resource")?["change"];
+            change["actions"] = json!(["update"]);
+            *change["after"].pointer_mut(pointer).context("a recorded resource lacks a field")? = json!(text);
+        }
     }
     Ok(plan.to_string())
 }

@@ -1,6 +1,7 @@
 //! A month in two made-up repositories, told with recorded plans.
 
 use crate::db::pulls::PullState::{self, Closed, Merged, Open};
+use crate::tokens::Scope;
 
 /// A recorded plan, varied so that pushes differ.
 #[derive(Clone, Copy)]
@@ -10,6 +11,8 @@ pub struct Recording {
     pub without: &'static [&'static str],
     /// Texts to replace, in this order.
     pub replacing: &'static [(&'static str, &'static str)],
+    /// Resources to update as well: the address, a JSON pointer into it, and the new text there.
+    pub updating: &'static [(&'static str, &'static str, &'static str)],
 }
 
 impl Recording {
@@ -20,6 +23,10 @@ impl Recording {
     const fn replacing(self, replacing: &'static [(&'static str, &'static str)]) -> Self {
         Recording { replacing, ..self }
     }
+
+    const fn updating(self, updating: &'static [(&'static str, &'static str, &'static str)]) -> Self {
+        Recording { updating, ..self }
+    }
 }
 
 macro_rules! recorded {
@@ -28,6 +35,7 @@ macro_rules! recorded {
             json: include_str!(concat!("../../../../fixtures/scenarios/", $scenario, "/plan.json")),
             without: &[],
             replacing: &[],
+            updating: &[],
         }
     };
 }
@@ -94,7 +102,7 @@ pub const PULLS: &[Pull] = &[
     pull!(SHOP, 141, "Release storefront 4.18.0", "release-bot", "release/4.18.0", Merged, None,
         9 * DAY => ["prod": RELEASE.replacing(&[("4.18.0", "4.17.0"), ("4.19.0", "4.18.0")]), "staging": QUIET]),
     pull!(SHOP, 143, "Retire the vouchers operator", "demo-payments", "retire-vouchers", Open,
-        Some(("demo-sre", "Both vouchers expired in May, and the promotions service has a copy.")),
+        Some(("demo-sre", "Both vouchers have expired, and the promotions service has a copy.")),
         6 * DAY => ["prod": recorded!("crd-delete"), "staging": QUIET]),
     pull!(SHOP, 144, "Rotate the billing credentials", "demo-payments", "rotate-billing", Open, None,
         4 * DAY => ["prod": recorded!("secrets-everywhere")]),
@@ -115,6 +123,10 @@ pub const PULLS: &[Pull] = &[
         1 => ["prod": LABELS, "staging": RELEASE, "dns": QUIET]),
     pull!(SHOP, 149, "Hotfix: storefront 4.18.1", "demo-web", "hotfix-4.18.1", Open, None,
         3 => ["prod": RELEASE.replacing(&[("4.19.0", "4.18.1")])]),
+    pull!(SHOP, 150, "Fix a typo in the gateway's comments", "demo-web", "gateway-typo", Open, None,
+        6 => ["prod": SCALED]),
+    pull!(SHOP, 151, "Send traffic to the new storefront", "demo-web", "storefront-next", Open, None,
+        2 => ["staging": RELEASE.updating(&[("kubernetes_service_v1.storefront", "/spec/0/selector/app.kubernetes.io~1name", "storefront-next")])]),
     pull!(PLATFORM, 58, "Upgrade the refunds chart to 2.0.0", "demo-payments", "refunds-2", Merged,
         Some(("demo-sre", "The spool was drained on Friday; 2.0.0 keeps it in the database.")),
         11 * DAY => ["apps": recorded!("helm-manifest-upgrade")]),
@@ -125,6 +137,9 @@ pub const PULLS: &[Pull] = &[
     pull!(PLATFORM, 63, "Install the monitoring agent", "demo-sre", "monitoring-agent", Open, None,
         4 => ["cluster": recorded!("rbac-escalation"), "apps": QUIET]),
 ];
+
+/// The API tokens of each repository.
+pub const TOKENS: [(&str, Scope); 2] = [("Jenkins", Scope::Upload), ("Weekly report", Scope::Read)];
 
 /// Plans of the default branch.
 pub const BRANCH_PLANS: &[(&str, Push)] = &[

@@ -59,6 +59,11 @@ impl Comparison {
         self.stacks.iter().map(|stack| stack.same).sum()
     }
 
+    pub fn status(&self, stack: &str, change_id: &str) -> Option<Status> {
+        let differences = &self.stacks.iter().find(|compared| compared.stack == stack)?.differences;
+        differences.iter().find(|found| found.change.id == change_id).map(|found| found.status)
+    }
+
     pub fn count(&self, status: Status) -> usize {
         self.stacks.iter().flat_map(|stack| &stack.differences).filter(|found| found.status == status).count()
     }
@@ -126,12 +131,16 @@ impl StackComparison {
     }
 }
 
-/// A finding's id follows its object's diff, so one that is said again in the same words is not new either.
+/// A finding's id follows its object's diff, and its details may too. One that still says the same of the same object
+/// has neither come nor gone.
 fn only_in(own: Option<&StackReview>, other: Option<&StackReview>) -> Vec<Finding> {
     fn findings(stack: Option<&StackReview>) -> impl Iterator<Item = &Finding> {
         let all = stack.into_iter().flat_map(|stack| &stack.findings);
         all.map(|reviewed| &reviewed.finding).filter(|finding| !finding.checklist)
     }
-    let said: HashSet<_> = findings(other).map(|finding| (&finding.change, &finding.message)).collect();
-    findings(own).filter(|finding| !said.contains(&(&finding.change, &finding.message))).cloned().collect()
+    fn gist(finding: &Finding) -> impl Eq + std::hash::Hash {
+        (&finding.change, &finding.rule, finding.severity, finding.headline().0)
+    }
+    let said: HashSet<_> = findings(other).map(gist).collect();
+    findings(own).filter(|finding| !said.contains(&gist(finding))).cloned().collect()
 }

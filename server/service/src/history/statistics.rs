@@ -3,14 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, Days, NaiveDate, NaiveTime, Utc};
+use anyhow::Context;
+use chrono::{DateTime, Days, NaiveDate, Utc};
 use kubeplan_engine::report::{Drift, Effect, Severity, Verdict};
 use serde::Serialize;
 use sqlx::PgPool;
 use uuid::Uuid;
 
+use crate::db::activity::{self, ActiveDay};
 use crate::db::repositories::Repository;
-use crate::db::{reports, timeline};
+use crate::db::{outline, timeline};
 use crate::error::{Error, Result};
 use crate::review::{self, StackReview};
 
@@ -24,7 +26,7 @@ pub struct Activity {
     pub rules: Vec<RuleCount>,
 }
 
-/// A finding counts once for its pull request and stack, however many pushes repeat it.
+/// A finding counts on the day that it appears in its pull request or branch, and not while later plans repeat it.
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct Day {
     pub date: NaiveDate,
@@ -47,29 +49,45 @@ pub async fn activity(pool: &PgPool, repository: &Repository, days: u64) -> Resu
         return Err(Error::Malformed(format!("`days` must be between 1 and {MOST_DAYS}")));
     }
     let first = Utc::now().date_naive() - Days::new(days - 1);
-    let since = first.and_time(NaiveTime::MIN).and_utc();
     let dates = first.iter_days().take(days as usize);
     let mut days: BTreeMap<NaiveDate, Day> = dates.map(|date| (date, Day { date, ..Day::default() })).collect();
-    for (date, plans) in timeline::plans_per_day(pool, repository.id, since).await? {
-        days.entry(date).and_modify(|day| day.plans = plans as usize);
-    }
-
-    let (config, _) = review::config(pool, repository, None).await?;
     let mut rules: BTreeMap<String, (Severity, usize)> = BTreeMap::new();
-    for (date, stack, stored) in timeline::first_findings(pool, repository.id, since).await? {
-        let severity = config.severity(&stored.finding, stored.object.as_ref(), &stack);
-        let Some(severity) = severity.filter(|_| !stored.finding.checklist) else { continue };
-        days.entry(date).and_modify(|day| {
-            day.dangers += usize::from(severity == Severity::Danger);
-            day.warnings += usize::from(severity == Severity::Warning);
-        });
-        let (worst, count) = rules.entry(stored.finding.rule).or_insert((severity, 0));
-        (*worst, *count) = (severity.max(*worst), *count + 1);
+    for active in activity::days(pool, repository.id, first).await? {
+        let Some(day) = days.get_mut(&active.date) else { continue };
+        day.plans = active.plans as usize;
+        for (rule, severity, findings) in tally(pool, repository, &active).await? {
+            match severity {
+                Severity::Danger => day.dangers += findings,
+                Severity::Warning => day.warnings += findings,
+                Severity::Note => {}
+            }
+            let (worst, count) = rules.entry(rule).or_insert((severity, 0));
+            (*worst, *count) = (severity.max(*worst), *count + findings);
+        }
     }
     let mut rules: Vec<_> =
         rules.into_iter().map(|(rule, (severity, findings))| RuleCount { rule, severity, findings }).collect();
     rules.sort_by_key(|count| Reverse((count.findings, count.severity)));
     Ok(Activity { days: days.into_values().collect(), rules })
+}
+
+/// How many of a day's new findings have each rule and severity.
+async fn tally(pool: &PgPool, repository: &Repository, day: &ActiveDay) -> Result<Vec<(String, Severity, usize)>> {
+    if let Some(cached) = day.tally.as_deref().and_then(|json| serde_json::from_str(json).ok()) {
+        return Ok(cached);
+    }
+    // The stamp was read first, so what is cached under it is never older than it.
+    let (config, _) = review::config(pool, repository, None).await?;
+    let mut counts: BTreeMap<(String, Severity), usize> = BTreeMap::new();
+    for (stack, stored) in activity::new_findings(pool, repository.id, day.date).await? {
+        let severity = config.severity(&stored.finding, stored.object.as_ref(), &stack);
+        if let Some(severity) = severity.filter(|severity| !stored.finding.checklist || *severity > Severity::Note) {
+            *counts.entry((stored.finding.rule, severity)).or_default() += 1;
+        }
+    }
+    let tally: Vec<_> = counts.into_iter().map(|((rule, severity), count)| (rule, severity, count)).collect();
+    activity::cache(pool, repository.id, day, &serde_json::to_string(&tally).context("cannot encode a tally")?).await?;
+    Ok(tally)
 }
 
 /// A stack's latest branch plan.
@@ -90,10 +108,13 @@ pub struct Stack {
 pub async fn stacks(pool: &PgPool, repository: &Repository) -> Result<Vec<Stack>> {
     let plans = timeline::latest_of_branches(pool, repository.id, repository.default_branch.as_deref()).await?;
     let (config, _) = review::config(pool, repository, None).await?;
+    let envelopes = outline::envelopes(pool, &plans.iter().map(|plan| plan.id).collect::<Vec<_>>()).await?;
     let mut stacks = Vec::new();
-    for StackReview { plan, verdict, .. } in review::judge(pool, &config, plans).await? {
+    for (StackReview { plan, verdict, .. }, envelope) in
+        review::judge(pool, &config, plans).await?.into_iter().zip(envelopes)
+    {
         stacks.push(Stack {
-            drift: reports::envelope(pool, plan.id).await?.drift,
+            drift: envelope.drift,
             name: plan.stack,
             plan_id: plan.id,
             branch: plan.branch.unwrap_or_default(),

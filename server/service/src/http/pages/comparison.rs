@@ -118,6 +118,7 @@ impl ComparisonPage {
         Setting {
             stack: (comparison.stacks.len() > 1).then(|| stack.stack.clone()),
             badge: Some(badge),
+            is_past: difference.status == Status::Dropped,
             remarks: remark.map(String::from).into_iter().chain(effect).collect(),
             permalink: Some(format!(
                 "{}?commit={commit}&at={anchor}#{anchor}",

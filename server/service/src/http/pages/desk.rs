@@ -1,6 +1,6 @@
 //! Reads what a sheet shows of stored plans, and adds what this reader has seen and may do.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use kubeplan_engine::Config;
 use sqlx::PgPool;
@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::frame::{Frame, repository_path};
 use super::view::card::{Setting, Viewing, anchor};
 use super::view::finding::{FindingView, Offer};
+use super::view::search::Search;
 use super::view::selection::{Item, Section, Selection};
 use super::view::sheet::{Host, Sheet};
 use crate::caller::Role;
@@ -18,7 +19,8 @@ use crate::db::plans::Plan;
 use crate::db::pulls::{Pull, PullState};
 use crate::db::reading::{self, Viewed};
 use crate::db::repositories::Repository;
-use crate::error::Result;
+use crate::error::{Result, blocking};
+use crate::history::comparison::{Comparison, Status};
 use crate::review::{ReviewedFinding, StackReview};
 
 pub struct Desk<'a> {
@@ -28,6 +30,7 @@ pub struct Desk<'a> {
     config: &'a Config,
     /// The plans are the latest of an open pull request.
     is_live: bool,
+    pub since_last_visit: Option<&'a Comparison>,
     /// Known once the sheet is made.
     pub overlaps: Vec<Overlap>,
 }
@@ -41,7 +44,7 @@ impl<'a> Desk<'a> {
         is_latest: bool,
     ) -> Self {
         let is_live = is_latest && pull.is_some_and(|pull| pull.state == PullState::Open);
-        Desk { frame, repository, pull, config, is_live, overlaps: Vec::new() }
+        Desk { frame, repository, pull, config, is_live, since_last_visit: None, overlaps: Vec::new() }
     }
 
     /// Reads the outline of every change, and the content of those on the page.
@@ -61,11 +64,16 @@ impl<'a> Desk<'a> {
             self.overlaps = objects::overlaps(db, self.repository.id, pull.id, &plan_ids).await?;
         }
 
+        let mut found = match Search::of(&self.frame.params) {
+            Some(search) => find(db, &plan_ids, search).await?,
+            None => HashMap::new(),
+        };
         let mut sections = Vec::new();
         for (StackReview { plan, findings, .. }, envelope) in stacks.iter().zip(envelopes) {
             let outlines = outlines.remove(&plan.id).unwrap_or_default();
             let viewed = viewed(plan, &outlines, &marks);
-            sections.push(Section { stack: &plan.stack, plan: Some(plan), findings, outlines, envelope, viewed });
+            let (stack, found) = (&plan.stack, found.remove(&plan.id).unwrap_or_default());
+            sections.push(Section { stack, plan: Some(plan), findings, outlines, envelope, viewed, found });
         }
         let selection = Selection::new(&sections, &self.frame.params)?;
         let on_page = selection.on_page().iter();
@@ -120,7 +128,13 @@ impl Host for Desk<'_> {
         let anchor = &item.anchor;
         let link_to = |number: i32| format!("{}/pulls/{number}?at={anchor}#{anchor}", repository_path(self.repository));
         Setting {
-            badge: (item.section.viewed.get(id) == Some(&false)).then_some("Changed since you viewed it"),
+            badge: match (item.section.viewed.get(id), self.since_last_visit.and_then(|since| since.status(stack, id)))
+            {
+                (Some(false), _) => Some("Changed since you viewed it"),
+                (None, Some(Status::Added)) => Some("New since your last visit"),
+                (None, Some(Status::Altered)) => Some("Changed since your last visit"),
+                _ => None,
+            },
             permalink: Some(self.link(Some(anchor), anchor)),
             history_url: Some(self.history_url(id)),
             viewing: self.pull.and(self.frame.caller.reader_id()).map(|_| Viewing {
@@ -140,6 +154,22 @@ impl Host for Desk<'_> {
             None => FindingView::plain(anchor(section.stack, &reviewed.finding.id), reviewed.finding.clone()),
         }
     }
+}
+
+/// By plan, the ids of the changes whose content has the words.
+async fn find(db: &PgPool, plan_ids: &[Uuid], search: Search) -> Result<HashMap<Uuid, HashSet<String>>> {
+    let candidates = outline::containing_all(db, plan_ids, &search.fragments()).await?;
+    blocking(move || {
+        let mut found: HashMap<Uuid, HashSet<String>> = HashMap::new();
+        for candidate in candidates {
+            let (plan_id, change) = candidate?;
+            if search.finds_in(&change) {
+                found.entry(plan_id).or_default().insert(change.id);
+            }
+        }
+        Ok(found)
+    })
+    .await
 }
 
 /// A mark holds while the change is the same. One with hidden values may differ unseen, so its mark holds for one plan.

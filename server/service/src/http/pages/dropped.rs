@@ -12,6 +12,7 @@ use super::frame::Frame;
 use super::view::card::{Setting, anchor};
 use super::view::finding::FindingView;
 use super::view::params::Params;
+use super::view::search::Search;
 use super::view::selection::{Item, Section, Selection};
 use super::view::sheet::{Host, Sheet};
 use super::view::words;
@@ -64,6 +65,8 @@ impl DroppedPage {
         let unjudged = |finding| ReviewedFinding { finding, object: None, hides: false, acknowledgement: None };
         let findings: Vec<ReviewedFinding> = findings.into_iter().map(unjudged).collect();
         let outlines = changes.iter().map(Outline::from).collect();
+        let search = Search::of(&frame.params);
+        let found = changes.iter().filter(|change| search.as_ref().is_some_and(|search| search.finds_in(change)));
         let sections = [Section {
             stack: STACK,
             plan: None,
@@ -71,6 +74,7 @@ impl DroppedPage {
             outlines,
             envelope: report,
             viewed: HashMap::new(),
+            found: found.map(|change| change.id.clone()).collect(),
         }];
 
         let selection = Selection::new(&sections, &frame.params)?;

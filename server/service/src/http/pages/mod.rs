@@ -12,6 +12,7 @@ mod login;
 mod objects;
 mod repositories;
 mod review;
+mod settings;
 mod setup;
 mod timeline;
 mod view;
@@ -30,6 +31,9 @@ pub fn routes(config: &mut ServiceConfig) {
     let repository = web::scope("/repos/{owner}/{repo}")
         .route("", web::get().to(repositories::show))
         .route("/acknowledgements", web::get().to(repositories::acknowledgements))
+        .route("/settings", web::get().to(settings::show))
+        .route("/settings", web::post().to(settings::create_token))
+        .route("/settings/tokens/{token}/revocation", web::post().to(settings::revoke_token))
         .route("/objects", web::get().to(objects::search))
         .route("/objects/{change}", web::get().to(objects::history))
         .route("/pulls/{number}", web::get().to(review::pull))

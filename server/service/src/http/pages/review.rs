@@ -54,6 +54,7 @@ pub async fn pull(state: Data<State>, request: HttpRequest) -> Page {
         since_last_visit = Some(comparison::of_reviews(db, &then, &review).await?);
     }
     let mut desk = Desk::new(&frame, &repository, Some(&pull), &review.config, is_head);
+    desk.since_last_visit = since_last_visit.as_ref();
     let sheet = desk.sheet(db, &review.stacks).await?;
     let overlaps = desk.overlaps;
     page(&PullPage {

@@ -1,7 +1,7 @@
 //! One changed object: its heading, what will happen to it, its diff and its findings.
 
 use askama::Template;
-use kubeplan_engine::render::{self, Line, printable};
+use kubeplan_engine::render::{self, Line, Mark, printable};
 use kubeplan_engine::report::{Change, Effect, Route, Severity};
 
 use super::diff::{Allowance, Diff, Layout, Source};
@@ -9,8 +9,6 @@ use super::finding::FindingView;
 use super::map::Map;
 use super::words;
 use crate::crypto::sha256;
-
-const MAP_BYTES_PER_OBJECT: usize = 700;
 
 /// Names a stack's object or finding within a page, and stays the same from push to push.
 pub fn anchor(stack: &str, id: &str) -> String {
@@ -34,6 +32,8 @@ pub struct Setting {
     pub history_url: Option<String>,
     /// A page that holds the whole diff.
     pub whole_url: Option<String>,
+    /// It shows what was planned earlier, of which a map would mislead.
+    pub is_past: bool,
     /// The folds start open.
     pub is_unfolded: bool,
     pub viewing: Option<Viewing>,
@@ -65,6 +65,9 @@ pub struct Card {
     diff: Diff,
     settings: Option<Diff>,
     map: Option<Map>,
+    /// How many lines.
+    added: usize,
+    removed: usize,
 }
 
 impl Card {
@@ -84,6 +87,8 @@ impl Card {
         let is_risky = has_findings || change.effect <= Effect::Replace;
         allowance.charge(findings.iter().map(FindingView::bytes).sum());
 
+        let [added, removed] =
+            [Mark::Added, Mark::Removed].map(|mark| lines.iter().filter(|line| line.mark == mark).count());
         let source = |anchor, lines, drifted| Source { anchor, lines, drifted, whole_url: setting.whole_url.clone() };
         let drifted = change.fields.iter().filter(|field| field.drifted).map(|field| &field.path).collect();
         let mut diff = Diff::new(source(&setting.anchor, lines, drifted), findings, layout, allowance);
@@ -97,11 +102,10 @@ impl Card {
                 allowance,
             )
         });
-        let related = change.related.as_ref().filter(|related| {
-            let breaks = related.links.iter().any(|link| link.before && !link.after);
-            (is_risky || breaks) && !related.links.is_empty()
-        });
-        allowance.charge(related.map_or(0, |related| related.objects.len() * MAP_BYTES_PER_OBJECT));
+        let related =
+            change.related.as_ref().filter(|related| is_risky && !setting.is_past && !related.links.is_empty());
+        let map = related.map(|related| Map::new(related, change.effect == Effect::Fails && !change.reaches_cluster));
+        allowance.charge(map.as_ref().map_or(0, Map::bytes));
 
         Card {
             noun: change.noun().map(|noun| printable(noun).into_owned()),
@@ -116,7 +120,9 @@ impl Card {
             has_findings,
             diff,
             settings,
-            map: related.map(Map::new),
+            map,
+            added,
+            removed,
             setting,
         }
     }

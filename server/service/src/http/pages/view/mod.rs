@@ -7,6 +7,7 @@ pub mod finding;
 mod map;
 pub mod params;
 mod pieces;
+pub mod search;
 pub mod selection;
 pub mod sheet;
 pub mod snippets;

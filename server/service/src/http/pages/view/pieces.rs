@@ -38,6 +38,12 @@ pub fn pieces(line: &Line) -> Vec<(Style, String)> {
             _ => pieces.push((style, text[cut[0]..cut[1]].to_owned())),
         }
     }
+    // The space before an unknown value is no change of its own.
+    if let [.., (space @ Style::Changed, text), (Style::Unknown, _)] = &mut pieces[..]
+        && text == " "
+    {
+        *space = Style::Plain;
+    }
     pieces
 }
 

@@ -1,13 +1,14 @@
 //! Which of a review's changes a page shows, and in what order.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use kubeplan_engine::Report;
 use kubeplan_engine::report::{Effect, Severity};
 
 use super::card::anchor_prefix;
 use super::params::Params;
+use super::search::Search;
 use crate::db::outline::Outline;
 use crate::db::plans::Plan;
 use crate::error::Result;
@@ -29,6 +30,8 @@ pub struct Section<'a> {
     pub envelope: Report,
     /// The ids of the changes that the reader has marked, and whether each is still as it was then.
     pub viewed: HashMap<String, bool>,
+    /// The ids of the changes whose changed lines have the words that are searched for.
+    pub found: HashSet<String>,
 }
 
 #[derive(Clone)]
@@ -58,24 +61,23 @@ impl Item<'_> {
         (Reverse(self.severity()), self.outline.effect)
     }
 
-    fn passes(&self, params: &Params, words: &[String]) -> bool {
+    fn passes(&self, params: &Params, search: Option<&Search>) -> bool {
         let allows = |key: &str, value: &str| params.get(key).is_none_or(|wanted| wanted == value);
         let outline = self.outline;
         let has_finding = || self.findings.iter().any(|reviewed| finding_passes(reviewed, params));
-        let has_words = || {
+        let has_words = |search: &Search| {
             let messages = self.findings.iter().map(|reviewed| reviewed.finding.message.as_str());
             let title = outline.title();
-            let text = [title.as_str(), &outline.address, self.section.stack].into_iter().chain(messages);
-            let text = text.collect::<Vec<_>>().join("\n").to_lowercase();
-            words.iter().all(|word| text.contains(word))
+            self.section.found.contains(&outline.id)
+                || search.finds([title.as_str(), &outline.address, self.section.stack].into_iter().chain(messages))
         };
         allows("effect", outline.effect.as_str())
-            && allows("kind", outline.kind.as_deref().unwrap_or_default())
+            && allows("kind", outline.noun().unwrap_or_default())
             && allows("stack", self.section.stack)
             && allows("namespace", self.namespace())
             && (params.get("unviewed").is_none() || !self.is_viewed())
             && (params.get("severity").or(params.get("rule")).is_none() || has_finding())
-            && (words.is_empty() || has_words())
+            && search.is_none_or(has_words)
     }
 }
 
@@ -96,9 +98,9 @@ pub struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     pub fn new(sections: &'a [Section<'a>], params: &'a Params) -> Result<Self> {
-        let words: Vec<String> = params.text("q").split_whitespace().map(str::to_lowercase).collect();
+        let search = Search::of(params);
         let mut items: Vec<Item> =
-            sections.iter().flat_map(items_of).filter(|item| item.passes(params, &words)).collect();
+            sections.iter().flat_map(items_of).filter(|item| item.passes(params, search.as_ref())).collect();
 
         let mut worst: HashMap<(&str, Option<&str>), Rank> = HashMap::new();
         let groups = |item: &Item<'a>| {

@@ -104,7 +104,7 @@ impl Sheet {
             checklist: Vec::new(),
             general_left_out: 0,
             effects: count(outlines().map(|outline| outline.effect)),
-            kinds: count(outlines().filter_map(|outline| outline.kind.clone())),
+            kinds: count(outlines().filter_map(|outline| outline.noun().map(String::from))),
             stacks: sections
                 .iter()
                 .filter(|section| !section.outlines.is_empty())

@@ -84,7 +84,7 @@ impl Leaf {
         let open = item.findings.iter().filter(|reviewed| reviewed.acknowledgement.is_none());
         Leaf {
             url,
-            kind: printable(outline.kind.as_deref().unwrap_or_default()).into(),
+            kind: printable(outline.noun().unwrap_or_default()).into(),
             name: printable(outline.name.as_deref().unwrap_or(&outline.address)).into(),
             effect: outline.effect,
             severity: open.map(|reviewed| reviewed.finding.severity).max().filter(|worst| *worst > Severity::Note),

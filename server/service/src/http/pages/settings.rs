@@ -1,0 +1,104 @@
+//! A repository's API tokens.
+
+use actix_web::HttpRequest;
+use actix_web::http::StatusCode;
+use actix_web::web::{Data, Form};
+use askama::Template;
+use chrono::{TimeDelta, Utc};
+use serde::Deserialize;
+
+use super::frame::{Frame, repository_path};
+use super::view::{snippets, words};
+use super::{Page, html, redirect};
+use crate::caller::Role;
+use crate::db;
+use crate::db::acknowledgements::Person;
+use crate::db::repositories::Repository;
+use crate::error::{Error, Result};
+use crate::http::access;
+use crate::state::State;
+use crate::tokens::{self, NewToken, Scope, Token};
+
+/// In days; 0 is never.
+const LIFETIMES: [(u16, &str); 4] = [(30, "In 30 days"), (90, "In 90 days"), (365, "In a year"), (0, "Never")];
+
+#[derive(Template)]
+#[template(path = "settings.html")]
+struct SettingsPage {
+    frame: Frame,
+    repository: Repository,
+    tokens: Vec<Token>,
+    form: TokenForm,
+    /// The token just made with its secret, or why none was.
+    outcome: Option<Result<(Token, String), String>>,
+}
+
+#[derive(Deserialize)]
+pub struct TokenForm {
+    name: String,
+    #[serde(default)]
+    upload: bool,
+    #[serde(default)]
+    read: bool,
+    days: u16,
+}
+
+impl Default for TokenForm {
+    fn default() -> Self {
+        TokenForm { name: String::new(), upload: true, read: false, days: 365 }
+    }
+}
+
+async fn administered(request: &HttpRequest) -> Result<(Repository, Person)> {
+    let repository = access::repository(request).await?;
+    let admin = access::person(request, &repository, Role::Admin).await?;
+    Ok((repository, admin))
+}
+
+impl SettingsPage {
+    async fn new(request: &HttpRequest, repository: Repository) -> Result<Self> {
+        let tokens = db::tokens::of_repository(&access::state(request).db, repository.id).await?;
+        Ok(SettingsPage {
+            frame: Frame::of(request).await?,
+            repository,
+            tokens,
+            form: TokenForm::default(),
+            outcome: None,
+        })
+    }
+}
+
+pub async fn show(request: HttpRequest) -> Page {
+    let (repository, _) = administered(&request).await?;
+    Ok(html(StatusCode::OK, &SettingsPage::new(&request, repository).await?))
+}
+
+/// Answers with the page itself: a redirect would have to carry the secret.
+pub async fn create_token(state: Data<State>, request: HttpRequest, Form(form): Form<TokenForm>) -> Page {
+    let (repository, admin) = administered(&request).await?;
+    let chosen = [(Scope::Upload, form.upload), (Scope::Read, form.read)];
+    let new = NewToken {
+        name: form.name.clone(),
+        scopes: chosen.into_iter().filter_map(|(scope, is_chosen)| is_chosen.then_some(scope)).collect(),
+        repository_ids: vec![repository.id],
+        expires_at: (form.days > 0).then(|| Utc::now() + TimeDelta::days(form.days.into())),
+        created_by: admin.login,
+    };
+    let (status, form, outcome) = match tokens::create(&state, new).await {
+        Ok(made) => (StatusCode::CREATED, TokenForm::default(), Ok(made)),
+        Err(Error::Invalid(why)) => (StatusCode::UNPROCESSABLE_ENTITY, form, Err(why)),
+        Err(other) => return Err(other.into()),
+    };
+    Ok(html(status, &SettingsPage { form, outcome: Some(outcome), ..SettingsPage::new(&request, repository).await? }))
+}
+
+pub async fn revoke_token(state: Data<State>, request: HttpRequest) -> Page {
+    let (repository, _) = administered(&request).await?;
+    let id = access::segment(&request, "token").parse().map_err(|_| Error::no_such("token"))?;
+    tokens::revoke_for(&state, repository.id, id).await?;
+    Ok(redirect(&format!("{}/settings", repository_path(&repository))))
+}
+
+fn has_expired(token: &Token) -> bool {
+    token.expires_at.is_some_and(|time| time <= Utc::now())
+}
