@@ -90,6 +90,8 @@ impl ServerBuilder {
         settings.timing.first_retry = Duration::from_millis(20);
         settings.timing.write_gap = Duration::ZERO;
         settings.timing.call_timeout = Duration::from_secs(30);
+        // No test may depend on how fast the machine is.
+        settings.timing.cache_lifetime = Duration::from_secs(3600);
         self.tunings.iter().for_each(|tune| tune(&mut settings));
 
         let (started, has_started) = oneshot::channel();

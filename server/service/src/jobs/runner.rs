@@ -74,9 +74,7 @@ impl Attempt {
 
     async fn after_failure(self, state: &State, error: &Error) -> db::Result<Option<(Self, DateTime<Utc>)>> {
         let failures = self.failures + 1;
-        let backoff = (state.settings.timing.first_retry * (1 << self.failures.min(20))).min(LONGEST_WAIT);
-        // Spread out, so that jobs which failed together do not return together.
-        let after_backoff = Utc::now() + backoff.mul_f64(0.5 + fastrand::f64() / 2.0);
+        let after_backoff = Utc::now() + backoff(state.settings.timing.first_retry, self.failures);
         let retry_at = match error {
             Error::GitHub(limit @ github::Error::RateLimited { until, .. }) => {
                 state.share_rate_limit(limit).await;
@@ -111,6 +109,11 @@ impl Attempt {
         }
         Ok(retry_at.map(|time| (Attempt { job: self.job, failures }, time)))
     }
+}
+
+/// Spread out, so that jobs which failed together do not return together.
+fn backoff(first: Duration, earlier_failures: u32) -> Duration {
+    (first * (1 << earlier_failures.min(20))).min(LONGEST_WAIT).mul_f64(0.5 + fastrand::f64() / 2.0)
 }
 
 pub struct Workers {
@@ -162,4 +165,16 @@ async fn worker(state: &Arc<State>, mut stopped: watch::Receiver<bool>) -> anyho
         .add_extension(state.clone())
         .define_job::<Attempt>();
     Ok(options.init().await?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Duration, LONGEST_WAIT, MOST_FAILURES, backoff};
+
+    #[test]
+    fn the_wait_has_a_cap() {
+        for failures in 11..MOST_FAILURES {
+            assert!((LONGEST_WAIT / 2..=LONGEST_WAIT).contains(&backoff(Duration::from_millis(250), failures)));
+        }
+    }
 }

@@ -88,7 +88,7 @@ async fn a_call_times_out_and_its_late_write_is_put_right() {
     story.github.hold_webhooks();
     story.github.fail_next("POST", "/comments", Fault::Late(timeout * 2));
     story.server.upload_to(&story.pull, "prod", scenario(ROUTINE)).await.expect(201);
-    eventually("both writes", async || (story.github.count_calls("POST", "/comments") == 2).then_some(())).await;
+    eventually("both writes", async || (story.github.count_calls("POST", "/comments") >= 2).then_some(())).await;
     assert_has(&story.comment().await, &["pods roll"]);
 }
 

@@ -18,6 +18,9 @@ async fn an_entry_has_the_review_of_its_pull_request() {
     story.acknowledge_all("bob").await;
     let entry = story.pull.add_to_merge_queue();
     assert_eq!(state(&story, &entry).await, "success");
+    story.repository.rerun(&entry.check());
+    assert_eq!(state(&story, &entry).await, "success");
+    assert_eq!(story.repository.checks_on(&entry.commit).len(), 2);
     story.say("bob", &format!("/kubeplan unack {withdrawn}")).await;
     assert_eq!(state(&story, &entry).await, "failure");
 }

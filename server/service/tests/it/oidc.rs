@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use kubeplan_testkit::github::{sign_as_issuer, sign_as_stranger};
-use kubeplan_testkit::{TestServer, scenario};
+use kubeplan_testkit::scenario;
 use serde_json::{Value, json};
 
 use crate::story::{REPOSITORY, ROUTINE, Story, assert_has};
@@ -125,7 +125,7 @@ async fn algorithm_key_issuer_audience_and_time_are_pinned() {
 
 #[tokio::test]
 async fn keys_are_cached_and_made_up_ids_cause_one_fetch() {
-    let story = Story::told_by(TestServer::builder().tune(|settings| settings.timing.cache_lifetime *= 60), None).await;
+    let story = Story::new().await;
     let fetches = || story.github.count_calls("GET", "/jwks");
     let before = fetches();
     story.job_on("refs/pull/1/merge").upload_to(&story.pull, "prod", scenario(ROUTINE)).await.expect(201);

@@ -172,8 +172,7 @@ impl Pull {
 
     /// Presses "Re-run".
     pub fn rerun_check(&self) {
-        self.repository
-            .emit("check_run", json!({"action": "rerequested", "check_run": shapes::check_run(&self.check())}));
+        self.repository.rerun(&self.check());
     }
 
     /// Presses "Re-run all checks".

@@ -4,7 +4,7 @@ use chrono::Utc;
 use serde_json::{Value, json};
 
 use super::world::{CheckRun, StoredPull, StoredRepository};
-use super::{FakeGitHub, Pull, keys};
+use super::{FakeGitHub, Pull, keys, shapes};
 
 pub(super) const CONFIG_PATH: &str = ".github/kubeplan.yml";
 const OWNER: &str = "the-owner";
@@ -140,6 +140,11 @@ impl Repository {
     #[track_caller]
     pub fn check_on(&self, commit: &str) -> CheckRun {
         self.checks_on(commit).pop().expect("the commit has a check")
+    }
+
+    /// Presses "Re-run".
+    pub fn rerun(&self, run: &CheckRun) {
+        self.emit("check_run", json!({"action": "rerequested", "check_run": shapes::check_run(run)}));
     }
 
     /// The claims of the OIDC token of a GitHub Actions job on this ref.

@@ -15,7 +15,6 @@ pub fn user(world: &mut World, login: &str) -> Value {
     json!({
         "id": world.user_id(login),
         "login": login,
-        "name": null,
         "type": kind,
         "html_url": format!("{}/{login}", world.url),
         "avatar_url": format!("{}/avatars/{login}", world.url),
