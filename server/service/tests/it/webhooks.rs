@@ -7,6 +7,8 @@ use serde_json::json;
 
 use crate::story::{DANGEROUS, REPOSITORY, ROUTINE, Story, assert_has, assert_lacks};
 
+type Act<'a> = &'a dyn Fn();
+
 async fn deliver(server: &TestServer, event: &str, body: &'static str, signature: &str) -> Answer {
     let request = server.anonymous().request(Method::POST, "/webhooks/github").header("x-github-event", event);
     request.header("x-github-delivery", event).header("x-hub-signature-256", signature).body(body).answer().await
@@ -81,7 +83,7 @@ async fn any_order_and_any_repeats_end_the_same() {
 #[tokio::test]
 async fn a_pull_request_is_followed_to_its_merge() {
     let story = Story::new().await;
-    let acts: [(&str, &dyn Fn()); 3] =
+    let acts: [(&str, Act); 3] =
         [("closed", &|| story.pull.close()), ("open", &|| story.pull.reopen()), ("merged", &|| story.pull.merge())];
     for (state, act) in acts {
         act();
@@ -114,7 +116,7 @@ async fn deliveries_that_were_missed_are_caught_up_on() {
 async fn a_suspended_or_removed_app_takes_no_token_and_catches_up_when_it_is_back() {
     let story = Story::new().await;
     let (github, repository) = (&story.github, &story.repository);
-    let acts: [(&dyn Fn(), &dyn Fn()); 3] = [
+    let acts: [(Act, Act); 3] = [
         (&|| github.suspend("acme", true), &|| github.suspend("acme", false)),
         (&|| repository.remove_from_installation(), &|| repository.install()),
         (&|| github.uninstall("acme"), &|| repository.install()),
