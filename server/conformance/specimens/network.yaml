@@ -22,6 +22,7 @@
     ports: [{port: 80}]
   variants:
     - endpoints: []
+    - ports: [{port: 80, name: web, appProtocol: http}]
 - object:
     apiVersion: networking.k8s.io/v1
     kind: Ingress
@@ -44,6 +45,7 @@
       ingress: [{from: [{podSelector: {}}, {ipBlock: {cidr: 192.0.2.0/24}}], ports: [{port: 80}]}]
   variants:
     - spec: {egress: [{to: [{namespaceSelector: {}}]}]}
+    - spec: {policyTypes: [Ingress, Egress], egress: [{to: [{namespaceSelector: {}}], ports: [{port: 53}]}]}
 - object:
     apiVersion: networking.k8s.io/v1
     kind: IPAddress

@@ -50,6 +50,8 @@
     apiVersion: storage.k8s.io/v1
     kind: CSIDriver
     spec: {}
+  variants:
+    - spec: {attachRequired: true}
 - object:
     apiVersion: storage.k8s.io/v1
     kind: CSINode

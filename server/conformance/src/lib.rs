@@ -3,6 +3,7 @@
 mod api;
 mod differential;
 mod openapi;
+mod parallel;
 mod pointer;
 mod specimens;
 mod tables;
@@ -18,6 +19,8 @@ use differential::compare;
 pub enum Command {
     /// Regenerate server/engine/tables.
     Tables(tables::Options),
+    /// Write down which fields the lab's version of Kubernetes drops.
+    Dropped,
     /// Plan and apply seeded edits, and list where kubeplan disagreed.
     Differential(differential::Options),
     /// List the disagreements in earlier recordings, without the lab.
@@ -28,6 +31,7 @@ impl Command {
     pub fn run(self) -> Result<()> {
         match self {
             Command::Tables(options) => in_lab(|api, model| tables::generate(api, &model, &options)),
+            Command::Dropped => in_lab(|api, model| tables::dropped::generate(api, &model, tables::FOLDER.as_ref())),
             Command::Differential(options) => {
                 let files = in_lab(|api, model| differential::record(api, model, &options))?;
                 compare::run(&compare::Options { files })

@@ -47,7 +47,9 @@ pub fn all(model: &Model, namespace: &str) -> Result<Vec<Specimen>> {
                 if specimen.object["metadata"]["name"].is_null() {
                     specimen.object["metadata"]["name"] = json!(format!("{namespace}-{}", all.len()));
                 }
-                if model.kind_of(&specimen.object)?.namespaced {
+                // An older Kubernetes lacks some kinds.
+                let Ok(kind) = model.kind_of(&specimen.object) else { continue };
+                if kind.namespaced {
                     specimen.object["metadata"]["namespace"] = json!(namespace);
                 }
                 all.push(specimen);

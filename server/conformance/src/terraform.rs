@@ -8,15 +8,16 @@ use tempfile::TempDir;
 
 use crate::openapi::{list, text};
 
-const STATE: &str = "terraform.tfstate";
-
 pub struct Terraform {
     folder: TempDir,
 }
 
 impl Terraform {
     /// Initialises a root module that uses this version of the kubernetes provider.
-    pub fn init(kubernetes: &str) -> Result<Self> {
+    ///
+    /// With a namespace, its state is kept there: a local state file is written anew after each resource, which
+    /// takes most of a large apply's time.
+    pub fn init(kubernetes: &str, state_namespace: Option<&str>) -> Result<Self> {
         let terraform = Terraform { folder: tempfile::tempdir()? };
         let providers = json!({
             "kubernetes": {"source": "hashicorp/kubernetes", "version": kubernetes},
@@ -24,7 +25,13 @@ impl Terraform {
             // 3.1.2 ends every install with an inconsistent result when it renders manifests.
             "helm": {"source": "hashicorp/helm", "version": "3.0.2"},
         });
-        terraform.write("versions.tf.json", &json!({"terraform": {"required_providers": providers}}).to_string())?;
+        let mut settings = json!({"required_providers": providers});
+        if let Some(namespace) = state_namespace {
+            // The backend does not take from the kubeconfig that the lab signs its own certificate.
+            let backend = json!({"namespace": namespace, "secret_suffix": "state", "insecure": true});
+            settings["backend"] = json!({"kubernetes": backend});
+        }
+        terraform.write("versions.tf.json", &json!({"terraform": settings}).to_string())?;
         terraform.succeed(&["init", "-input=false"])?;
         Ok(terraform)
     }
@@ -40,23 +47,35 @@ impl Terraform {
         for name in names {
             self.write(&format!("{name}.tf.json"), "{}")?;
         }
-        let Ok(state) = std::fs::read(self.folder.path().join(STATE)) else { return Ok(()) };
-        let mut state: Value = serde_json::from_slice(&state)?;
-        if let Some(resources) = state["resources"].as_array_mut() {
-            resources.retain(|resource| names.iter().all(|name| resource["name"] != **name));
-        }
-        self.write(STATE, &state.to_string())
+        let mut state = if names.is_empty() { Value::Null } else { self.state()? };
+        let Some(resources) = state.get_mut("resources").and_then(Value::as_array_mut) else { return Ok(()) };
+        resources.retain(|resource| names.iter().all(|name| resource["name"] != **name));
+        self.write("edited-state", &state.to_string())?;
+        self.succeed(&["state", "push", "-force", "edited-state"]).map(drop)
+    }
+
+    /// Null before the first apply.
+    fn state(&self) -> Result<Value> {
+        let state = self.succeed(&["state", "pull"])?;
+        Ok(if state.trim_ascii().is_empty() { Value::Null } else { serde_json::from_slice(&state)? })
     }
 
     /// The names of the resources in the state.
     pub fn managed(&self) -> Result<Vec<String>> {
-        let state: Value = serde_json::from_slice(&std::fs::read(self.folder.path().join(STATE))?)?;
+        let state = self.state()?;
         let exists = |resource: &&Value| list(&resource["instances"]).next().is_some();
         Ok(list(&state["resources"]).filter(exists).map(|resource| text(&resource["name"])).collect())
     }
 
     pub fn run(&self, arguments: &[&str]) -> Result<Output> {
-        Command::new("terraform").args(arguments).current_dir(self.folder.path()).output().context("running terraform")
+        // Terraform and its providers otherwise spend much of their time collecting garbage.
+        let memory = [("GOGC", "600"), ("GOMEMLIMIT", "2GiB")];
+        Command::new("terraform")
+            .args(arguments)
+            .envs(memory)
+            .current_dir(self.folder.path())
+            .output()
+            .context("running terraform")
     }
 
     pub fn succeed(&self, arguments: &[&str]) -> Result<Vec<u8>> {

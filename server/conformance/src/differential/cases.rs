@@ -1,6 +1,9 @@
 //! Draws the cases of a run.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
+use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use ureq::http::Method;
@@ -10,6 +13,8 @@ use super::routes::{self, Route};
 use super::values::pick;
 use crate::api::Api;
 use crate::openapi::Model;
+use crate::parallel;
+use crate::pointer::Site;
 use crate::tables::typed::Mapping;
 
 #[derive(Serialize, Deserialize)]
@@ -32,55 +37,56 @@ pub struct Cases<'a> {
 
 impl Cases<'_> {
     /// A valid object with a few changes of its own, and one or two edits that may or may not be valid.
-    pub fn draw(&mut self, routes: &[Route]) -> Result<Case> {
-        let route = *pick(&mut self.editor.rng, routes);
-        let must_be_valid = self.editor.rng.u8(..3) == 0;
+    pub fn draw(&self, rng: &mut Rng, routes: &[Route]) -> Result<Case> {
+        let route = *pick(rng, routes);
+        let must_be_valid = rng.u8(..3) == 0;
         loop {
-            let mut before = self.editor.specimen();
-            for _ in 0..self.editor.rng.u8(..5) {
-                let varied = self.editor.edit(&before)?.0;
+            let mut before = self.editor.specimen(rng);
+            for _ in 0..rng.u8(..5) {
+                let varied = self.editor.edit(rng, &before)?.0;
                 if self.is_valid(&varied)? && self.can_say(route, &varied) {
                     before = varied;
                 }
             }
-            let (mut after, mut edit) = self.editor.edit(&before)?;
-            if self.editor.rng.u8(..6) == 0 {
-                let (again, second) = self.editor.edit(&after)?;
+            let (mut after, mut edit) = self.editor.edit(rng, &before)?;
+            if rng.u8(..6) == 0 {
+                let (again, second) = self.editor.edit(rng, &after)?;
                 (after, edit) = (again, format!("{edit}; {second}"));
             }
             if must_be_valid && !self.is_valid(&after)? {
                 continue;
             }
-            if self.can_say(route, &before) && self.can_say(route, &after) {
-                return Ok(Case { route, edit, before: (self.editor.rng.u8(..8) > 0).then_some(before), after });
+            // `kubernetes_manifest` finds a misplaced field while it plans.
+            let is_planned = route != Route::Manifest || !edit.contains("outdented");
+            if is_planned && self.can_say(route, &before) && self.can_say(route, &after) {
+                return Ok(Case { route, edit, before: (rng.u8(..8) > 0).then_some(before), after });
             }
         }
     }
 
     /// One valid edit of every attribute that a typed resource has at the places its specimens reach.
-    pub fn sweep(&mut self) -> Result<Vec<Case>> {
-        let mut cases = Vec::new();
-        let mut done = std::collections::BTreeSet::new();
-        for before in
-            self.editor.specimens.clone().into_iter().filter(|it| self.can_say(Route::Typed, it)).collect::<Vec<_>>()
-        {
-            for site in sites(self.model, &before)? {
+    pub fn sweep(&self, seed: u64) -> Result<Vec<Case>> {
+        let mut places: BTreeMap<_, Vec<(&Value, Site)>> = BTreeMap::new();
+        for before in self.editor.specimens.iter().filter(|it| self.can_say(Route::Typed, it)) {
+            // The other kinds send a pod's spec whole, so one of them stands for all.
+            let patched_kind = ["Job", "Pod"].into_iter().find(|kind| before["kind"] == *kind);
+            for site in sites(self.model, before)? {
                 for name in editable(self.model, &site) {
-                    // The other kinds send a pod's spec whole, so one of them stands for all.
-                    let patched_kind = ["Job", "Pod"].into_iter().find(|kind| before["kind"] == *kind);
-                    let place = (patched_kind, site.type_id.clone(), name);
-                    for _ in 0..if done.contains(&place) { 0 } else { 8 } {
-                        let (after, edit) = self.editor.edit_field(&before, &site, name);
-                        if after != before && self.can_say(Route::Typed, &after) && self.is_valid(&after)? {
-                            cases.push(Case { route: Route::Typed, edit, before: Some(before.clone()), after });
-                            done.insert(place);
-                            break;
-                        }
-                    }
+                    places.entry((patched_kind, site.type_id.clone(), name)).or_default().push((before, site.clone()));
                 }
             }
         }
-        Ok(cases)
+        let cases = parallel::map(&Vec::from_iter(places), |((.., name), objects)| {
+            let rng = &mut Rng::with_seed(seed);
+            for (before, site) in objects.iter().cycle().take(objects.len().max(12)) {
+                let (after, edit) = self.editor.edit_field(rng, before, site, name);
+                if after != **before && self.can_say(Route::Typed, &after) && self.is_valid(&after)? {
+                    return Ok(Some(Case { route: Route::Typed, edit, before: Some((*before).clone()), after }));
+                }
+            }
+            Ok(None)
+        })?;
+        Ok(cases.into_iter().flatten().collect())
     }
 
     fn can_say(&self, route: Route, object: &Value) -> bool {

@@ -68,10 +68,8 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn effect(report: &Report, address: &str, observed: &Observed) -> String {
     let kind = observed.case.after["kind"].as_str();
-    let here = || report.changes.iter().filter(|change| change.address == address);
-    // A new release has no rendered objects yet, and an object that an upgrade leaves as it is has no change.
-    let change =
-        here().find(|it| it.name.kind.as_deref() == kind).or_else(|| here().find(|_| observed.case.before.is_none()));
+    // An object that a Helm upgrade leaves as it is has no change.
+    let change = report.changes.iter().find(|it| it.address == address && it.name.kind.as_deref() == kind);
     change.map_or("none".into(), |change| text(&serde_json::json!(change.effect)))
 }
 

@@ -51,14 +51,13 @@ const KINDS: &[(&str, usize)] = &[
 
 pub struct Editor<'a> {
     model: &'a Model,
-    pub rng: Rng,
     pub specimens: Vec<Value>,
     /// What the specimens hold in each field of each type: real blocks to graft on to other objects.
     grafts: BTreeMap<(String, String), Vec<Value>>,
 }
 
 impl<'a> Editor<'a> {
-    pub fn new(model: &'a Model, specimens: impl Iterator<Item = Value>, seed: u64) -> Result<Self> {
+    pub fn new(model: &'a Model, specimens: impl Iterator<Item = Value>) -> Result<Self> {
         let is_edited = |object: &Value| KINDS.iter().any(|(kind, _)| object["kind"] == *kind);
         let specimens: Vec<Value> = specimens.filter(is_edited).collect();
         let mut grafts: BTreeMap<_, Vec<Value>> = BTreeMap::new();
@@ -74,34 +73,34 @@ impl<'a> Editor<'a> {
                 }
             }
         }
-        Ok(Editor { model, rng: Rng::with_seed(seed), specimens, grafts })
+        Ok(Editor { model, specimens, grafts })
     }
 
     /// A specimen of a kind drawn by weight.
-    pub fn specimen(&mut self) -> Value {
+    pub fn specimen(&self, rng: &mut Rng) -> Value {
         let kinds: Vec<&str> = KINDS.iter().flat_map(|(kind, weight)| std::iter::repeat_n(*kind, *weight)).collect();
-        let kind = *pick(&mut self.rng, &kinds);
+        let kind = *pick(rng, &kinds);
         let of_kind: Vec<&Value> = self.specimens.iter().filter(|object| object["kind"] == kind).collect();
-        (*pick(&mut self.rng, &of_kind)).clone()
+        (*pick(rng, &of_kind)).clone()
     }
 
     /// One edit anywhere in the object, and a line that says what it was.
-    pub fn edit(&mut self, object: &Value) -> Result<(Value, String)> {
+    pub fn edit(&self, rng: &mut Rng, object: &Value) -> Result<(Value, String)> {
         let sites = sites(self.model, object)?;
         loop {
-            let site = pick(&mut self.rng, &sites);
+            let site = pick(rng, &sites);
             let mut names = editable(self.model, site);
             // Most edits in practice are to what is there already, or add a well-known block.
-            match self.rng.u8(..10) {
+            match rng.u8(..10) {
                 0..4 => names.retain(|name| site.get(object, name).is_some()),
                 4..6 => names.retain(|name| self.grafts.contains_key(&(site.type_id.clone(), (*name).to_owned()))),
                 _ => {}
             }
             // Every object has metadata, which would otherwise take a quarter of the edits.
-            let is_passed_over = site.type_id == "meta.v1.ObjectMeta" && self.rng.u8(..4) > 0;
+            let is_passed_over = site.type_id == "meta.v1.ObjectMeta" && rng.u8(..4) > 0;
             if !names.is_empty() && !is_passed_over {
-                let name = *pick(&mut self.rng, &names);
-                let edit = self.edit_field(object, site, name);
+                let name = *pick(rng, &names);
+                let edit = self.edit_field(rng, object, site, name);
                 if edit.0 != *object {
                     return Ok(edit);
                 }
@@ -109,22 +108,22 @@ impl<'a> Editor<'a> {
         }
     }
 
-    pub fn edit_field(&mut self, object: &Value, site: &Site, name: &str) -> (Value, String) {
+    pub fn edit_field(&self, rng: &mut Rng, object: &Value, site: &Site, name: &str) -> (Value, String) {
         let present = site.get(object, name);
-        if let Some(value) = present.filter(|_| site.fields.len() > 1 && self.rng.u8(..40) == 0) {
+        if let Some(value) = present.filter(|_| site.fields.len() > 1 && rng.u8(..40) == 0) {
             let parent = site.pointer.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches('/');
             let outer = Site { pointer: parent.rsplit_once('/').map_or("", |(up, _)| up).into(), ..site.clone() };
             let moved = outer.with(&site.with(object, name, None), name, Some(value.clone()));
             return (moved, format!("{}/{name} outdented", site.pointer));
         }
-        let value = self.new_value(site, name, present);
+        let value = self.new_value(rng, site, name, present);
         let shown = |value: Option<&Value>| value.map_or("absent".into(), Value::to_string);
         let line = format!("{}/{name}: {:.150} -> {:.300}", site.pointer, shown(present), shown(value.as_ref()));
         (site.with(object, name, value), line)
     }
 
-    fn new_value(&mut self, site: &Site, name: &str, present: Option<&Value>) -> Option<Value> {
-        let (model, rng) = (self.model, &mut self.rng);
+    fn new_value(&self, rng: &mut Rng, site: &Site, name: &str, present: Option<&Value>) -> Option<Value> {
+        let model = self.model;
         let field = &model.types[&site.type_id][name];
         let is_block = model.types.contains_key(&field.holds);
         let fresh = match self.grafts.get(&(site.type_id.clone(), name.to_owned())) {

@@ -12,11 +12,12 @@ mod values;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use fastrand::Rng;
 
 use crate::api::Api;
 use crate::openapi::Model;
-use crate::specimens;
 use crate::tables::typed::{Mapping, PROVIDER_VERSIONS};
+use crate::{parallel, specimens};
 use cases::Cases;
 use custom::CustomKind;
 use edits::Editor;
@@ -24,7 +25,7 @@ use record::Batch;
 use routes::Route;
 
 /// How many cases share one Terraform run.
-const BATCH: usize = 200;
+const BATCH: usize = 150;
 /// Some edits crash Terraform, which then says nothing of the others. A run gives up after this many.
 const LOST_BATCHES: usize = 5;
 
@@ -77,9 +78,10 @@ fn record_in(
 ) -> Result<Vec<PathBuf>> {
     let mapping = &Mapping::derive(model)?;
     let built_in = specimens::all(model, namespace)?.into_iter().map(|specimen| specimen.object);
-    let editor = Editor::new(model, built_in.chain(custom.objects(namespace)), options.seed)?;
-    let mut cases = Cases { api, model, mapping, editor, namespace };
-    let mut swept = if options.sweep { cases.sweep()? } else { Vec::new() };
+    let editor = Editor::new(model, built_in.chain(custom.objects(namespace)))?;
+    let cases = Cases { api, model, mapping, editor, namespace };
+    let mut swept = if options.sweep { cases.sweep(options.seed)? } else { Vec::new() };
+    let mut rng = Rng::with_seed(options.seed);
     std::fs::create_dir_all(&options.out)?;
 
     let (mut files, mut applied, mut batches) = (Vec::new(), 0, 0);
@@ -89,7 +91,8 @@ fn record_in(
         } else {
             // About a quarter never reach an apply.
             let wanted = BATCH.min((options.edits - applied) * 3 / 2 + 5);
-            (0..wanted).map(|_| cases.draw(&options.routes)).collect::<Result<_>>()?
+            let seeds: Vec<u64> = (0..wanted).map(|_| rng.u64(..)).collect();
+            parallel::map(&seeds, |seed| cases.draw(&mut Rng::with_seed(*seed), &options.routes))?
         };
         batches += 1;
         let (provider, definition) = (&options.provider, &custom.definition);

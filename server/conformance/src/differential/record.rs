@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use ureq::http::Method;
 
 use super::cases::Case;
-use super::routes::{self, CHART};
+use super::routes::{self, CHART, Route};
 use crate::api::Api;
 use crate::openapi::{Model, list, text};
+use crate::parallel;
 use crate::pointer::merge;
 use crate::tables::typed::Mapping;
 use crate::terraform::Terraform;
@@ -54,7 +55,7 @@ impl Batch<'_> {
             case.place(&format!("{}-{index}", self.namespace), &self.namespace);
             named.insert(format!("case_{index}"), case);
         }
-        let urls: Vec<String> = named.values().map(|case| self.url(case)).collect::<Result<_>>()?;
+        let mut urls: Vec<String> = named.values().map(|case| self.url(case)).collect::<Result<_>>()?;
         namespaces.iter().try_for_each(|namespace| self.api.make_namespace(namespace))?;
         // An edit can ask for thousands of replicas.
         let no_pods = json!({"metadata": {"name": "no-pods"}, "spec": {"hard": {"pods": "0"}}});
@@ -62,14 +63,13 @@ impl Batch<'_> {
             .send(Method::POST, &format!("/api/v1/namespaces/{}/resourcequotas", self.namespace), &no_pods)?
             .required()?;
         let recording = self.apply_both(named);
-        for url in urls.into_iter().chain(namespaces.map(|name| format!("/api/v1/namespaces/{name}"))) {
-            self.api.delete(&url)?;
-        }
+        urls.extend(namespaces.map(|name| format!("/api/v1/namespaces/{name}")));
+        parallel::map(&urls, |url| self.api.delete(url))?;
         recording
     }
 
     fn apply_both(&self, mut cases: BTreeMap<String, Case>) -> Result<Recording> {
-        let terraform = Terraform::init(self.provider)?;
+        let terraform = Terraform::init(self.provider, Some(&self.namespace))?;
         CHART.iter().try_for_each(|(name, content)| terraform.write(name, content))?;
         let helm = json!({"experiments": {"manifest": true}});
         terraform.write("providers.tf.json", &json!({"provider": {"helm": helm}}).to_string())?;
@@ -84,8 +84,7 @@ impl Batch<'_> {
         let lost: Vec<String> = cases.iter().filter(is_lost).map(|(name, _)| name.clone()).collect();
         cases.retain(|name, _| !lost.contains(name));
         terraform.forget(&lost)?;
-        let before: BTreeMap<String, Option<Value>> =
-            cases.iter().map(|(name, case)| Ok((name.clone(), self.stored(case)?))).collect::<Result<_>>()?;
+        let before = self.all_stored(&cases)?;
 
         self.plan(&terraform, &mut cases, |case| Some(&case.after))?;
         let mut plan: Value = serde_json::from_slice(&terraform.succeed(&["show", "-json", "plan"])?)?;
@@ -94,12 +93,13 @@ impl Batch<'_> {
         let log = apply(&terraform)?;
         let (mut errors, completed) = (errors(&log), completed(&log));
 
+        let mut after = self.all_stored(&cases)?;
         let mut observed = BTreeMap::new();
         for change in list(&plan["resource_changes"]).filter(|change| change["change"]["actions"][0] != "no-op") {
             let name = text(&change["name"]);
             let was_tried = errors.contains_key(&name) || completed.contains(&name);
             let Some(case) = cases.remove(&name).filter(|_| was_tried) else { continue };
-            let (stored, error) = (self.stored(&case)?, errors.remove(&name));
+            let (stored, error) = (after.remove(&name).flatten(), errors.remove(&name));
             let effect = if error.is_some() { "fails" } else { effect(before[&name].as_ref(), stored.as_ref()) };
             observed.insert(text(&change["address"]), Observed { case, effect: effect.into(), error, stored });
         }
@@ -115,7 +115,10 @@ impl Batch<'_> {
     ) -> Result<()> {
         for (name, case) in &*cases {
             let resource = side(case).and_then(|it| routes::resource(case.route, self.mapping, it, &self.namespace));
-            if let Some((resource_type, body)) = resource {
+            // A first install's plan has no rendered objects, so a new object comes as an upgrade.
+            let empty_release =
+                || (case.route == Route::Helm).then(|| routes::release(&case.after, &Value::Null, &self.namespace));
+            if let Some((resource_type, body)) = resource.or_else(empty_release) {
                 terraform.write(
                     &format!("{name}.tf.json"),
                     &json!({"resource": {resource_type: {name: body}}}).to_string(),
@@ -128,6 +131,9 @@ impl Batch<'_> {
                 return Ok(());
             }
             let count = cases.len();
+            for (name, error) in errors(&output.stdout) {
+                eprintln!("{name} cannot be planned: {:.200}", error.replace('\n', " "));
+            }
             drop_failed(terraform, cases, &output.stdout)?;
             if cases.len() == count {
                 bail!("terraform plan failed for no one case: {:?}", errors(&output.stdout));
@@ -139,6 +145,11 @@ impl Batch<'_> {
         let metadata = &case.after["metadata"];
         let collection = self.model.kind_of(&case.after)?.collection(&text(&metadata["namespace"]));
         Ok(format!("{collection}/{}", text(&metadata["name"])))
+    }
+
+    fn all_stored(&self, cases: &BTreeMap<String, Case>) -> Result<BTreeMap<String, Option<Value>>> {
+        let stored = parallel::map(&Vec::from_iter(cases.values()), |case| self.stored(case))?;
+        Ok(cases.keys().cloned().zip(stored).collect())
     }
 
     /// The live object, without what the server and the tools keep for themselves.
@@ -163,6 +174,11 @@ fn apply(terraform: &Terraform) -> Result<Vec<u8>> {
         "Terraform crashed: {:.3000}",
         String::from_utf8_lossy(&output.stderr)
     );
+    let log = String::from_utf8_lossy(&output.stderr);
+    if let Some((_, trace)) = log.split_once("panic: ") {
+        let places = trace.lines().filter(|line| line.contains("terraform-provider") && !line.starts_with('\t'));
+        eprintln!("a provider crashed in {}", places.take(2).collect::<Vec<_>>().join(" from "));
+    }
     Ok(output.stdout)
 }
 

@@ -20,9 +20,11 @@ pub enum Route {
 }
 
 /// A chart that holds whatever object its values give.
-pub const CHART: [(&str, &str); 2] = [
+pub const CHART: [(&str, &str); 3] = [
+    // So that no release is empty.
+    ("chart/templates/anchor.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}-anchor\n"),
     ("chart/Chart.yaml", "apiVersion: v2\nname: object\nversion: 1.0.0\n"),
-    ("chart/templates/object.yaml", "{{ toYaml .Values.object }}\n"),
+    ("chart/templates/object.yaml", "{{ with .Values.object }}{{ toYaml . }}{{ end }}\n"),
 ];
 
 /// The resource's type and body, or `None` if the route cannot say this object.
@@ -36,14 +38,18 @@ pub fn resource(route: Route, mapping: &Mapping, object: &Value, release_namespa
                 json!({"yaml_body": object.to_string(), "wait_for_rollout": false, "server_side_apply": server_side});
             ("kubectl_manifest", body)
         }
-        Route::Helm => {
-            let name = object["metadata"]["name"].as_str()?;
-            let values = [json!({"object": object}).to_string()];
-            let body = json!({"name": name, "namespace": release_namespace, "chart": "./chart", "values": values, "wait": false});
-            ("helm_release", body)
-        }
+        Route::Helm => return Some(release(object, object, release_namespace)),
     };
     Some((resource_type.into(), body))
+}
+
+/// A release that has the name of one object, and holds another, or none for null.
+pub fn release(named: &Value, object: &Value, namespace: &str) -> (String, Value) {
+    let (name, values) = (&named["metadata"]["name"], [json!({"object": object}).to_string()]);
+    (
+        "helm_release".into(),
+        json!({"name": name, "namespace": namespace, "chart": "./chart", "values": values, "wait": false}),
+    )
 }
 
 fn typed(mapping: &Mapping, object: &Value) -> Option<(String, Value)> {
@@ -61,7 +67,7 @@ fn typed(mapping: &Mapping, object: &Value) -> Option<(String, Value)> {
             _ => {}
         }
     }
-    Some((name.clone(), body))
+    is_complete(mapping, &resource.block, &body).then(|| (name.clone(), body))
 }
 
 fn block(mapping: &Mapping, id: &str, object: &Value) -> Option<Value> {
@@ -80,6 +86,15 @@ fn block(mapping: &Mapping, id: &str, object: &Value) -> Option<Value> {
         }
     }
     Some(body)
+}
+
+fn is_complete(mapping: &Mapping, id: &str, body: &Value) -> bool {
+    mapping.blocks[id].attributes.iter().all(|(name, attribute)| match &body[name] {
+        Value::Null => !attribute.required,
+        _ if attribute.inner.is_empty() => true,
+        Value::Array(blocks) => blocks.iter().all(|block| is_complete(mapping, &attribute.inner, block)),
+        block => is_complete(mapping, &attribute.inner, block),
+    })
 }
 
 fn convert(mapping: &Mapping, attribute: &Attribute, value: &Value) -> Option<Value> {

@@ -69,6 +69,7 @@ pub fn element(rng: &mut Rng, model: &Model, name: &str, field: &Field) -> Value
             json!(pick(rng, pool))
         }
         "bytes" => json!(pick(rng, &["b3RoZXI=", "c2Vjb25k", "bW9yZQ==", "not base64"])),
+        "integer" if name.to_lowercase().ends_with("nodeport") && rng.u8(..4) > 0 => json!(rng.u16(30_000..=32_767)),
         "integer" | "number" => json!(pick(rng, &NUMBERS)),
         "boolean" => json!(rng.u8(..3) > 0),
         "quantity" => json!(pick(rng, &QUANTITIES)),

@@ -2,6 +2,7 @@
 
 mod constraints;
 mod defaults;
+pub mod dropped;
 mod explore;
 mod immutable;
 pub mod typed;
@@ -15,10 +16,12 @@ use crate::api::Api;
 use crate::openapi::{Model, Shape};
 use crate::specimens;
 
+pub const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../engine/tables");
+
 #[derive(clap::Args)]
 pub struct Options {
     /// Where to write the tables.
-    #[arg(long, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../engine/tables"))]
+    #[arg(long, default_value = FOLDER)]
     out: PathBuf,
     /// Leave the tables that come from experiments as they are. Their dry runs take a few minutes.
     #[arg(long)]

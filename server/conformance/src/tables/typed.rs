@@ -40,6 +40,7 @@ pub struct Attribute {
     pub field: String,
     pub conversion: &'static str,
     pub inner: String,
+    pub required: bool,
     computed: bool,
     /// The zero that the provider's SDK puts in place of null.
     zero: Option<&'static str>,
@@ -50,7 +51,7 @@ impl Mapping {
         let mut mapping = Mapping::default();
         let mut schemas = Value::Null;
         for version in PROVIDER_VERSIONS.iter().rev() {
-            crate::pointer::merge(&mut schemas, &Terraform::init(version)?.resource_schemas()?);
+            crate::pointer::merge(&mut schemas, &Terraform::init(version, None)?.resource_schemas()?);
         }
         for (resource, schema) in schemas.as_object().context("the provider has no resources")? {
             let short = resource.trim_start_matches("kubernetes_");
@@ -113,7 +114,8 @@ impl Mapping {
             Some("number") => Some("0"),
             _ => None,
         };
-        Ok(Attribute { field: field_name, conversion, inner, computed, zero })
+        let required = member["required"] == true || member["min_items"].as_u64() > Some(0);
+        Ok(Attribute { field: field_name, conversion, inner, required, computed, zero })
     }
 
     pub fn resource_rows(&self) -> Vec<String> {

@@ -38,7 +38,6 @@ pub fn expanded(body: &Value) -> Value {
     let mut object = body.clone();
     let is = |dotted: &str, text: &str| body.at(dotted).as_str() == Some(text);
     match body.get("kind").as_str().unwrap_or_default() {
-        "Deployment" if is("spec.strategy.type", "Recreate") => remove(&mut object, "spec.strategy.rollingUpdate"),
         "Service" if !is("spec.type", "LoadBalancer") => {
             remove(&mut object, "spec.allocateLoadBalancerNodePorts");
             remove(&mut object, "spec.loadBalancerClass");
@@ -74,8 +73,10 @@ pub fn update(subject: &Subject, root: &'static Type) -> Request {
             request.objections.push(Objection::new(Sort::Ignored, path, problem, way_out(&field)));
         }
     }
-    if kind == "Service" {
-        service(&mut request.object, before, subject.after());
+    match kind {
+        "Deployment" => deployment(&mut request.object, before),
+        "Service" => service(&mut request.object, before, subject.after()),
+        _ => {}
     }
     request
 }
@@ -98,6 +99,13 @@ fn way_out(field: &str) -> &'static str {
              StatefulSet with `kubectl delete --cascade=orphan`, which leaves its pods running, and apply again."
         }
         _ => "Make the change with `kubectl` if Kubernetes allows it, or recreate the object with `-replace`.",
+    }
+}
+
+fn deployment(object: &mut Value, before: &Value) {
+    let types = [before, object].map(|side| side.at("spec.strategy.type").as_str());
+    if types == [Some("RollingUpdate"), Some("Recreate")] {
+        remove(object, "spec.strategy.rollingUpdate");
     }
 }
 

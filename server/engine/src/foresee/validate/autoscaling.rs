@@ -3,6 +3,7 @@
 use super::at::At;
 use super::check::Check;
 use super::workload::up_to_all;
+use crate::foresee::Doubt;
 use crate::quantity::Quantity;
 use crate::report::code;
 
@@ -16,6 +17,21 @@ const SOURCES: [(&str, &str); 5] = [
 ];
 
 pub fn spec(check: &mut Check, at: &At) {
+    if let Some(least) = at.number("minReplicas").filter(|least| *least < 1) {
+        // A feature gate allows 0 with a metric that needs no pods.
+        let needs_no_pods = |metric: At| metric.text("type").is_none_or(|it| it == "Object" || it == "External");
+        let may_pass = least == 0 && (at.value.get("metrics").is_unknown() || at.items("metrics").any(needs_no_pods));
+        let fix = "Use a number above 0.";
+        check
+            .refuse(&at.get("minReplicas"), format_args!("cannot be {}", code(at.value.get("minReplicas"))), fix)
+            .doubt = may_pass.then_some(Doubt::Possible);
+    }
+    let target = at.get("scaleTargetRef");
+    let lacks_group = target.text_or("apiVersion", "").is_some_and(|version| !version.contains('/'));
+    if lacks_group && target.text("kind").is_some_and(|kind| kind != "ReplicationController") {
+        check.refuse(&target.get("apiVersion"), "must name an API group", "Use a form such as `apps/v1`.").since =
+            Some(34);
+    }
     if at.number("maxReplicas").zip(at.number_or("minReplicas", 1)).is_some_and(|(most, least)| most < least) {
         check.refuse(&at.get("maxReplicas"), "is below `minReplicas`", "Raise it, or lower `minReplicas`.");
     }
@@ -34,6 +50,7 @@ pub fn metric(check: &mut Check, at: &At) {
     if !target.has("") {
         return;
     }
+    check.one_of(&target.get("type"), &["Utilization", "Value", "AverageValue"]);
     match field {
         "resource" | "containerResource" => check.exactly_one(&target, &["averageUtilization", "averageValue"]),
         "external" => check.exactly_one(&target, &["value", "averageValue"]),

@@ -4,17 +4,21 @@ use std::fmt::Display;
 
 use super::at::At;
 use super::syntax::Syntax;
-use crate::foresee::{Objection, Sort};
-use crate::report::code;
+use crate::foresee::merge::Method;
+use crate::foresee::{KNOWN_VERSION, Objection, Sort, request};
+use crate::plan::Operation;
+use crate::report::{Route, code};
+use crate::subject::Subject;
 use crate::value::{Text, Value};
 
 pub struct Check<'a> {
     pub kind: &'a str,
     pub root: &'a Value,
-    /// The cluster may run a version that has fields which the tables lack.
-    pub may_be_newer: bool,
-    /// The team says that it does.
-    pub is_newer: bool,
+    pub route: Route,
+    /// The object is not being updated, and some checks hold only for a new one.
+    pub is_create: bool,
+    /// The minor version of Kubernetes that the team says it runs.
+    pub stated_version: Option<u32>,
     /// Server-side apply checks a request against the schema before it merges it.
     pub is_server_side: bool,
     pub found: Vec<Objection>,
@@ -23,16 +27,16 @@ pub struct Check<'a> {
 }
 
 impl<'a> Check<'a> {
-    pub fn new(kind: &'a str, root: &'a Value) -> Self {
-        Check {
-            kind,
-            root,
-            may_be_newer: true,
-            is_newer: false,
-            is_server_side: false,
-            found: Vec::new(),
-            unfounded: Vec::new(),
-        }
+    pub fn new(subject: &'a Subject, root: &'a Value, stated_version: Option<u32>) -> Self {
+        let (kind, route) = (subject.kind(), subject.route);
+        let is_server_side = request::method(subject) == Method::ServerSideApply;
+        let is_create = subject.operation != Operation::Update;
+        Check { kind, root, route, is_create, stated_version, is_server_side, found: Vec::new(), unfounded: Vec::new() }
+    }
+
+    /// The team runs a version that may have fields and choices which the tables lack.
+    pub fn is_newer(&self) -> bool {
+        self.stated_version.is_some_and(|version| version > KNOWN_VERSION)
     }
 }
 

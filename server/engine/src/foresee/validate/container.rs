@@ -24,7 +24,14 @@ pub fn container(check: &mut Check, at: &At) {
     check.unique(at.items("ports"), "name");
     check.unique(at.items("volumeMounts"), "mountPath");
     check.unique(at.items("volumeDevices"), "devicePath");
+    let before = check.found.len();
     check.unique(at.items("resizePolicy"), "resourceName");
+    for policy in at.items("resizePolicy") {
+        ["resourceName", "restartPolicy"].into_iter().for_each(|name| check.require(&policy, name, ""));
+        check.one_of(&policy.get("resourceName"), &["cpu", "memory"]);
+        check.one_of(&policy.get("restartPolicy"), &["NotRequired", "RestartContainer"]);
+    }
+    check.found[before..].iter_mut().for_each(|objection| objection.since = Some(33));
     for mount in at.items("volumeMounts") {
         check.at_most_one(&mount, &["subPath", "subPathExpr"]);
         let privileged = at.value.at("securityContext.privileged");
@@ -47,7 +54,7 @@ pub fn container(check: &mut Check, at: &At) {
         }
     } else if at.has("restartPolicy") {
         let fix = "Set it on the pod, or make this a sidecar under `initContainers`.";
-        check.refuse(&at.get("restartPolicy"), "is allowed only in an init container", fix).until = Some(34);
+        check.refuse(&at.get("restartPolicy"), "is allowed only in an init container", fix).until = Some(33);
     }
     if check.kind == "Pod" && at.text("image").is_some_and(|image| image.trim() != image) {
         check.refuse(&at.get("image"), "begins or ends with white space", "Trim it, for instance with `trimspace()`.");
@@ -63,16 +70,20 @@ pub fn probe(check: &mut Check, at: &At) {
     }
 }
 
-pub fn env(check: &mut Check, at: &At) {
-    if let Some(name) = at.text("name") {
+fn variable_name(check: &mut Check, at: &At) {
+    if let Some(name) = at.text("") {
         let is_classic = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
         if !name.bytes().all(is_classic) || name.as_bytes()[0].is_ascii_digit() {
             let is_ever_taken = name.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'=');
             let fix = "Use letters, digits and `_`, and do not begin with a digit.";
-            let problem = format!("cannot be {}", code(at.value.get("name")));
-            check.refuse(&at.get("name"), problem, fix).until = is_ever_taken.then_some(31);
+            let problem = format!("cannot be {}", code(at.value));
+            check.refuse(at, problem, fix).until = is_ever_taken.then_some(31);
         }
     }
+}
+
+pub fn env(check: &mut Check, at: &At) {
+    variable_name(check, &at.get("name"));
     if at.has("valueFrom") {
         check.at_most_one(at, &["value", "valueFrom"]);
         let source = at.get("valueFrom");
@@ -116,6 +127,7 @@ pub fn resource_field(check: &mut Check, at: &At) {
 
 pub fn env_from(check: &mut Check, at: &At) {
     check.exactly_one(at, &["configMapRef", "secretRef"]);
+    variable_name(check, &at.get("prefix"));
     check.syntax(&at.get("configMapRef.name"), Syntax::DnsSubdomain);
     check.syntax(&at.get("secretRef.name"), Syntax::DnsSubdomain);
 }

@@ -7,6 +7,8 @@ use crate::report::code;
 const MACROS: [&str; 7] = ["@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"];
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const DAYS: [&str; 7] = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
+/// What people write, and the time zone database does not have.
+const NO_ZONES: [&str; 12] = ["", "AEST", "BST", "CDT", "CEST", "CST", "EDT", "IST", "JST", "Local", "PDT", "PST"];
 /// What each field is, its range, and the names that stand for its first values.
 const FIELDS: [(&str, u32, u32, &[&str]); 5] = [
     ("minute", 0, 59, &[]),
@@ -29,15 +31,25 @@ pub fn spec(check: &mut Check, at: &At) {
         }
         None => {}
     }
-    let is_zone = |zone: &str| zone.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/_-+.".contains(&byte));
     let zone = at.get("timeZone");
-    if zone.value.as_str().is_some_and(|zone| zone.is_empty() || !is_zone(zone) || zone.eq_ignore_ascii_case("local")) {
+    if zone.value.as_str().is_some_and(|zone| !may_be_zone(zone)) {
         check.refuse(
             &zone,
             format_args!("cannot be {}", code(zone.value)),
             "Use an IANA name, such as `Europe/Paris`.",
         );
     }
+}
+
+fn may_be_zone(zone: &str) -> bool {
+    let is_mistake = |mistake: &&str| zone.eq_ignore_ascii_case(mistake);
+    let has_offset = zone
+        .strip_prefix("UTC")
+        .or(zone.strip_prefix("GMT"))
+        .is_some_and(|rest| !rest.is_empty() && !rest.ends_with('0'));
+    zone.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/_-+.".contains(&byte))
+        && !NO_ZONES.iter().any(is_mistake)
+        && !has_offset
 }
 
 /// What to do about a schedule that cannot be read.

@@ -9,7 +9,7 @@ use super::at::At;
 use super::check::Check;
 use super::homes::Outer;
 use super::syntax::Syntax;
-use super::{homes, relate};
+use super::{homes, relate, versions};
 use crate::foresee::{Doubt, merge};
 use crate::quantity::Quantity;
 use crate::report::code;
@@ -72,6 +72,7 @@ pub fn walk(check: &mut Check, at: &At, old: &Value, of: &'static Type, outer: O
         };
         match (field.shape, member.value) {
             (_, Value::Null | Value::Unknown | Value::ServerSet) => {}
+            _ if !field.is_dropped(member.value) && versions::is_dropped(check, &member, field) => {}
             (Shape::Single, _) => element(check, &member, old, field, &here),
             (Shape::List, Value::List(_)) => items(check, &member, old, field, &here),
             (Shape::Map, Value::Map(_)) => {
@@ -87,7 +88,7 @@ pub fn walk(check: &mut Check, at: &At, old: &Value, of: &'static Type, outer: O
         let Constraint { field, demand, except } = constraint;
         let is_relevant =
             matches!(demand, Demand::Required) == at.value.get(field.name).is_empty() || at.lacks(field.name);
-        if !is_relevant || words(except).any(|kind| kind == check.kind) {
+        if !is_relevant || words(except).any(|kind| kind == check.kind) || versions::dropped(check, field).is_some() {
             continue;
         }
         match (demand, field.shape) {
@@ -107,7 +108,7 @@ impl Demand {
                 let count = check.found.len();
                 check.one_of(at, choices);
                 // A newer Kubernetes may have more choices, but none that differs only in case.
-                let may_be_new = check.is_newer
+                let may_be_new = check.is_newer()
                     && at.text("").is_some_and(|text| !choices.iter().any(|it| it.eq_ignore_ascii_case(text)));
                 return check.found[count..].iter_mut().for_each(|it| it.doubt = may_be_new.then_some(Doubt::Possible));
             }

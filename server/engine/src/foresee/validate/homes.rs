@@ -4,7 +4,7 @@ use super::at::At;
 use super::check::Check;
 use crate::foresee::{Doubt, Sort};
 use crate::path::{Path, Step};
-use crate::report::code;
+use crate::report::{Route, code};
 use crate::schema::{Shape, Type};
 use crate::value::Value;
 
@@ -16,10 +16,15 @@ pub struct Outer<'a> {
 }
 
 pub fn stray(check: &mut Check, member: &At, name: &str, here: &Outer) {
+    // The other routes have their fields from a schema that may be newer than the tables.
+    if !matches!(check.route, Route::Kubectl | Route::Helm) {
+        return;
+    }
     let home = home_of(name, here);
     let is_field_name =
         name.starts_with(|it: char| it.is_ascii_lowercase()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    let may_exist = check.may_be_newer && home.is_none() && is_field_name && here.of.name() != "ObjectMeta";
+    let may_be_newer = check.stated_version.is_none() || check.is_newer();
+    let may_exist = may_be_newer && home.is_none() && is_field_name && here.of.name() != "ObjectMeta";
     let problem = if may_exist { "is not a field, unless a newer Kubernetes has it" } else { "is not a field" };
     let fix = match home {
         Some(home) => format!("It probably belongs at {}: check its spelling and its indentation.", code(home)),

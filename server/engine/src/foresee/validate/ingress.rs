@@ -8,6 +8,11 @@ use crate::report::code;
 pub fn ingress(check: &mut Check, root: &At) {
     let spec = root.get("spec");
     check.at_least_one(&spec, &["rules", "defaultBackend"]);
+    let annotated = root.value.at("metadata.annotations").get("kubernetes.io/ingress.class").as_str();
+    if check.is_create && annotated.zip(spec.text("ingressClassName")).is_some_and(|(old, new)| old != new) {
+        let problem = "differs from the annotation `kubernetes.io/ingress.class`";
+        check.refuse(&spec.get("ingressClassName"), problem, "Remove the annotation.");
+    }
     for rule in spec.items("rules") {
         if rule.text("host").and_then(ip).is_some() {
             check.refuse(&rule.get("host"), "is an IP address", "Use a DNS name, or leave the host out.");

@@ -43,6 +43,7 @@ pub fn of_object(check: &mut Check, root: &At, namespaced: Option<bool>) {
     if namespaced == Some(true) {
         check.syntax(&metadata.get("namespace"), Syntax::DnsLabel);
     }
+    metadata.items("finalizers").for_each(|finalizer| check.syntax(&finalizer, Syntax::QualifiedName));
     labels_and_annotations(check, &metadata);
 }
 

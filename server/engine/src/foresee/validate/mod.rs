@@ -16,6 +16,7 @@ mod job;
 mod metadata;
 mod pod;
 mod resources;
+mod scheduling;
 mod service;
 mod storage;
 mod syntax;
@@ -25,8 +26,7 @@ mod workload;
 use at::At;
 use check::Check;
 
-use super::merge::Method;
-use super::{KNOWN_VERSION, Objection, Sort, request};
+use super::{Objection, Sort};
 use crate::config::Config;
 use crate::path::Path;
 use crate::plan::Operation;
@@ -56,11 +56,7 @@ pub fn objections(subject: &Subject, object: &Value, old: Option<&Value>, config
 
 /// All that is wrong with an object, but for the parts that are as in `unchanged`.
 pub fn of_built_in(subject: &Subject, object: &Value, unchanged: &Value, config: &Config) -> Vec<Objection> {
-    let mut check = Check::new(subject.kind(), object);
-    let stated = config.kubernetes_version.map(|version| version.0);
-    check.may_be_newer = stated.is_none_or(|version| version > KNOWN_VERSION);
-    check.is_newer = stated.is_some_and(|version| version > KNOWN_VERSION);
-    check.is_server_side = subject.route != Route::Typed && request::method(subject) == Method::ServerSideApply;
+    let mut check = Check::new(subject, object, config.kubernetes_version.map(|version| version.0));
     let root = At::root(object);
     metadata::of_object(&mut check, &root, schema::is_namespaced(subject.group(), subject.kind()));
     if let Some(of) = object.get("apiVersion").as_str().and_then(|version| schema::exact_root(version, subject.kind()))
@@ -68,12 +64,7 @@ pub fn of_built_in(subject: &Subject, object: &Value, unchanged: &Value, config:
         fields::walk(&mut check, &root, unchanged, of, None);
     }
     let mut found = check.found;
-    found.retain(|objection| match objection.sort {
-        // The others have their fields from a schema that may be newer than the tables.
-        Sort::UnknownField { .. } => matches!(subject.route, Route::Kubectl | Route::Helm),
-        Sort::Missing => subject.route != Route::Patch,
-        _ => true,
-    });
+    found.retain(|objection| objection.sort != Sort::Missing || subject.route != Route::Patch);
     if subject.kind() == "StatefulSet" {
         // Older versions take the StatefulSet, and then fail to create its pods.
         let in_pods = |path: &Path| path.is_within("spec.template.spec") || path.is_within("spec.volumeClaimTemplates");
@@ -86,7 +77,7 @@ pub fn of_built_in(subject: &Subject, object: &Value, unchanged: &Value, config:
 
 pub fn of_custom_metadata(subject: &Subject) -> Vec<Objection> {
     let [mut found, accepted] = [subject.after(), subject.before()].map(|object| {
-        let mut check = Check::new(subject.kind(), object);
+        let mut check = Check::new(subject, object, None);
         metadata::of_object(&mut check, &At::root(object), None);
         check.found
     });
@@ -114,6 +105,7 @@ fn relate(check: &mut Check, at: &At, type_name: &str) {
         "Container" => container::container,
         "CronJobSpec" => cron::spec,
         "CustomResourceDefinition" => access::definition,
+        "CSIPersistentVolumeSource" | "CSIVolumeSource" => storage::csi_source,
         "DaemonSet" | "Deployment" | "ReplicaSet" | "StatefulSet" => workload::workload,
         "DownwardAPIVolumeFile" => pod::downward_file,
         "EndpointSlice" => service::endpoint_slice,
@@ -128,8 +120,10 @@ fn relate(check: &mut Check, at: &At, type_name: &str) {
         "IngressBackend" => ingress::backend,
         "IngressClassSpec" => ingress::class,
         "IPBlock" => ingress::ip_block,
+        "ISCSIPersistentVolumeSource" | "ISCSIVolumeSource" => storage::iscsi_source,
         "Job" | "CronJob" => job::job,
-        "LabelSelector" => metadata::selector,
+        // The server leaves a metric's selector to the metrics API.
+        "LabelSelector" if check.kind != "HorizontalPodAutoscaler" => metadata::selector,
         "LifecycleHandler" => |check, at| check.exactly_one(at, &["exec", "httpGet", "tcpSocket", "sleep"]),
         "LimitRangeItem" => resources::limit_range_item,
         "LimitRangeSpec" => |check, at| check.unique(at.items("limits"), "type"),
@@ -137,17 +131,20 @@ fn relate(check: &mut Check, at: &At, type_name: &str) {
         "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => access::webhooks,
         "NetworkPolicyPeer" => ingress::peer,
         "NetworkPolicyPort" => ingress::policy_port,
-        "NodeSelectorTerm" => pod::node_selector_term,
+        "NodeSelectorTerm" => scheduling::node_selector_term,
+        "Overhead" => |check, at| resources::amounts(check, at, "podFixed"),
         "PersistentVolumeClaimSpec" => storage::claim,
         "PersistentVolumeSpec" => storage::volume,
-        "PodAffinityTerm" | "TopologySpreadConstraint" => pod::label_keys,
+        "PodAffinityTerm" | "TopologySpreadConstraint" => scheduling::label_keys,
         "PodDisruptionBudgetSpec" => autoscaling::budget,
+        "PodDNSConfig" => pod::dns,
         "PodSpec" => pod::spec,
         "PodTemplateSpec" => |check, at| metadata::labels_and_annotations(check, &at.get("metadata")),
         "PolicyRule" => access::rule,
         "PriorityClass" => workload::priority_class,
         "Probe" => container::probe,
         "ReplicationController" => workload::replication_controller,
+        "PodResourceClaim" => pod::resource_claim,
         "ResourceFieldSelector" => container::resource_field,
         "ResourceQuotaSpec" => resources::quota,
         "ResourceRequirements" => resources::requirements,
@@ -156,7 +153,8 @@ fn relate(check: &mut Check, at: &At, type_name: &str) {
         "Secret" => storage::secret,
         "SecurityContext" => container::security_context,
         "ServiceSpec" => service::spec,
-        "Toleration" => pod::toleration,
+        "StorageClass" => storage::class,
+        "Toleration" => scheduling::toleration,
         "Volume" => pod::volume,
         _ => return,
     };

@@ -4,6 +4,7 @@ use super::at::At;
 use super::check::{Check, listed};
 use super::syntax::Syntax;
 use super::{container, metadata};
+use crate::foresee::Doubt;
 use crate::report::code;
 use crate::value::Value;
 
@@ -15,11 +16,18 @@ pub fn spec(check: &mut Check, at: &At) {
     check.unique(containers(), "name");
     check.unique(at.items("volumes"), "name");
     check.unique(at.items("schedulingGates"), "name");
-    check.unique(at.items("securityContext.sysctls"), "name");
+    check.unique(at.items("resourceClaims"), "name");
+    sysctls(check, at);
+    super::resources::amounts(check, at, "overhead");
     check.unique_by(at.items("topologySpreadConstraints"), &[("topologyKey", ""), ("whenUnsatisfiable", "")]);
     check.forbid(at, "ephemeralContainers", "here: only `kubectl debug` adds them");
     metadata::labels(check, at, "nodeSelector");
+    // Init containers run one at a time, so they may share a port.
+    let running: Vec<At> = at.items("containers").filter(|container| container.has("ports")).collect();
+    let ports = running.iter().flat_map(|container| container.items("ports"));
+    check.unique_by(ports, &[("hostPort", ""), ("protocol", "TCP"), ("hostIP", "")]);
     for container in containers() {
+        claims(check, at, &container);
         mounts(check, at, &container);
         host_ports(check, at, &container);
         hooks(check, at, &container);
@@ -28,8 +36,10 @@ pub fn spec(check: &mut Check, at: &At) {
     if at.text("dnsPolicy") == Some("None") {
         check.require(at, "dnsConfig.nameservers", " with `dnsPolicy: None`");
     }
-    if at.items("dnsConfig.nameservers").count() > 3 {
-        check.refuse(&at.get("dnsConfig.nameservers"), "has more than 3 servers", "Keep three.");
+    if check.kind == "Pod" && at.lacks("priorityClassName") && at.number("priority").is_some_and(|it| it != 0) {
+        // It passes only if it is that of the cluster's default class.
+        check.refuse(&at.get("priority"), "is set by the server", "Set `priorityClassName` instead.").doubt =
+            Some(Doubt::Possible);
     }
     if at.is_true("hostPID") && at.is_true("shareProcessNamespace") {
         check.forbid(at, "shareProcessNamespace", "with `hostPID`");
@@ -70,6 +80,8 @@ fn mounts(check: &mut Check, pod: &At, container: &At) {
         }
     }
     for device in container.items("volumeDevices") {
+        check.require(&device, "name", "");
+        check.require(&device, "devicePath", "");
         let is_it = |volume: &At| volume.text("name").is_some() && volume.text("name") == device.text("name");
         if pod.items("volumes").any(|it| is_it(&it) && it.lacks("persistentVolumeClaim") && it.lacks("ephemeral")) {
             check.refuse(&device, "must name a volume that is a claim", "Mount it with `volumeMounts`.");
@@ -77,8 +89,15 @@ fn mounts(check: &mut Check, pod: &At, container: &At) {
     }
 }
 
+fn claims(check: &mut Check, pod: &At, container: &At) {
+    for claim in container.items("resources.claims").filter(|_| !pod.value.get("resourceClaims").holds_unknown()) {
+        if claim.has("name") && pod.items("resourceClaims").all(|own| own.text("name") != claim.text("name")) {
+            check.refuse(&claim, "is not among the pod's `resourceClaims`", "Add it there.").since = Some(34);
+        }
+    }
+}
+
 fn host_ports(check: &mut Check, pod: &At, container: &At) {
-    check.unique_by(container.items("ports"), &[("hostPort", ""), ("protocol", "TCP"), ("hostIP", "")]);
     for port in container.items("ports").filter(|_| pod.is_true("hostNetwork")) {
         if port.number("hostPort").zip(port.number("containerPort")).is_some_and(|(host, own)| host != 0 && host != own)
         {
@@ -148,6 +167,11 @@ pub fn volume(check: &mut Check, at: &At) {
             );
         }
     }
+    let projected: Vec<At> = at.items("projected.sources").collect();
+    let files = projected
+        .iter()
+        .flat_map(|source| ["configMap.items", "secret.items", "downwardAPI.items"].map(|list| source.items(list)));
+    check.unique(files.flatten(), "path");
     super::resources::not_negative(check, &at.get("emptyDir.sizeLimit"));
     if at.text("nfs.path").is_some_and(|path| !path.starts_with('/')) {
         check.refuse(&at.get("nfs.path"), "must be an absolute path", "Begin it with `/`.");
@@ -162,50 +186,36 @@ pub fn downward_file(check: &mut Check, at: &At) {
     }
 }
 
-pub fn toleration(check: &mut Check, at: &At) {
-    match at.text_or("operator", "Equal") {
-        Some("Exists") => check.forbid(at, "value", "with the operator `Exists`"),
-        Some("Equal") => {
-            check.require(at, "key", ", unless the operator is `Exists`");
-            check.syntax(&at.get("value"), Syntax::LabelValue);
-        }
-        _ => {}
+pub fn dns(check: &mut Check, at: &At) {
+    at.items("options").for_each(|option| check.require(&option, "name", ""));
+    // Newer versions also take underscores.
+    let is_domain =
+        |text: &str| text == "." || Syntax::DnsSubdomain.accepts(&text.trim_end_matches('.').replace('_', "a"));
+    for domain in at.items("searches").filter(|domain| domain.value.as_str().is_some_and(|text| !is_domain(text))) {
+        check.refuse(&domain, format_args!("cannot be {}", code(domain.value)), "Use a lower-case domain name.");
     }
-    if at.text_or("effect", "").is_some_and(|effect| effect != "NoExecute") {
-        check.forbid(at, "tolerationSeconds", "unless the effect is `NoExecute`");
-    }
-}
-
-pub fn node_selector_term(check: &mut Check, at: &At) {
-    for requirement in at.items("matchExpressions") {
-        check.require(&requirement, "key", "");
-        check.require(&requirement, "operator", "");
-        check.syntax(&requirement.get("key"), Syntax::QualifiedName);
-        metadata::values_fit_operator(check, &requirement);
-        let values = requirement.get("values");
-        if matches!(requirement.text("operator"), Some("Gt" | "Lt"))
-            && !values.value.is_unknown()
-            && values.value.items().len() != 1
-        {
-            check.refuse(&values, "must hold one value with `Gt` and `Lt`", "Give exactly one.");
-        }
-        let before = check.found.len();
-        if at.field_name() != "preference" {
-            values.items("").for_each(|value| check.syntax(&value, Syntax::LabelValue));
-        }
-        check.found[before..].iter_mut().for_each(|objection| objection.since = Some(33));
-    }
-    for requirement in at.items("matchFields") {
-        check.one_of(&requirement.get("key"), &["metadata.name"]);
-        check.one_of(&requirement.get("operator"), &["In", "NotIn"]);
-        check.require(&requirement, "values", "");
+    if at.items("nameservers").count() > 3 {
+        check.refuse(&at.get("nameservers"), "has more than 3 servers", "Keep three.");
     }
 }
 
-/// An affinity term or a spread constraint.
-pub fn label_keys(check: &mut Check, at: &At) {
-    if at.lacks("labelSelector") {
-        check.forbid(at, "matchLabelKeys", "without `labelSelector`");
-        check.forbid(at, "mismatchLabelKeys", "without `labelSelector`");
+pub fn resource_claim(check: &mut Check, at: &At) {
+    const SOURCES: [&str; 2] = ["resourceClaimName", "resourceClaimTemplateName"];
+    check.require(at, "name", "");
+    check.syntax(&at.get("name"), Syntax::DnsLabel);
+    check.exactly_one(at, &SOURCES);
+    SOURCES.into_iter().for_each(|source| check.syntax(&at.get(source), Syntax::DnsSubdomain));
+}
+
+fn sysctls(check: &mut Check, pod: &At) {
+    check.unique(pod.items("securityContext.sysctls"), "name");
+    for sysctl in pod.items("securityContext.sysctls") {
+        let Some(name) = sysctl.text("name") else { continue };
+        if !Syntax::DnsSubdomain.accepts(&name.replace('/', ".").replace('_', "-")) {
+            let problem = format!("cannot be {}", code(sysctl.value.get("name")));
+            check.refuse(&sysctl.get("name"), problem, "Use a name such as `net.core.somaxconn`.");
+        } else if name.starts_with("net.") && pod.is_true("hostNetwork") {
+            check.refuse(&sysctl, "cannot be set with `hostNetwork`", "Set it on the node.").since = Some(29);
+        }
     }
 }

@@ -45,14 +45,20 @@ fn container_resource(check: &mut Check, name: &str, amount: &At) {
     }
 }
 
-pub fn requirements(check: &mut Check, at: &At) {
-    for (name, amount) in at.entries("limits").chain(at.entries("requests")) {
+/// A map of the resources that a container can have.
+pub fn amounts(check: &mut Check, at: &At, dotted: &str) {
+    for (name, amount) in at.entries(dotted) {
         container_resource(check, name, &amount);
         not_negative(check, &amount);
         if is_extended(name) {
             whole(check, &amount);
         }
     }
+}
+
+pub fn requirements(check: &mut Check, at: &At) {
+    amounts(check, at, "limits");
+    amounts(check, at, "requests");
     let limits = at.value.get("limits");
     for (name, request) in at.entries("requests") {
         let limit = limits.get(name);

@@ -1,11 +1,14 @@
 //! ConfigMaps, Secrets, claims and volumes.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
 use super::at::At;
 use super::check::{Check, listed};
 use super::syntax::Syntax;
 use crate::foresee::Sort;
 use crate::quantity::Quantity;
-use crate::report::code;
+use crate::report::{Route, code};
 use crate::value::Value;
 
 const LARGEST: usize = 1024 * 1024;
@@ -53,12 +56,32 @@ pub fn secret(check: &mut Check, root: &At) {
         }
         _ => return,
     };
+    if keys[0].starts_with(".docker") {
+        registry_login(check, root, keys[0]);
+    }
     let is_missing = |key: &&str| ["data", "stringData"].iter().all(|field| lacks_key(root.value.get(field), key));
     let missing: Vec<&str> = keys.iter().copied().filter(is_missing).collect();
     if missing.len() == keys.len() || needs_all && !missing.is_empty() {
         let missing = listed(&missing, if needs_all { "and" } else { "or" });
         let problem = format!("needs {missing} in a Secret of type {}", code(root.value.get("type")));
         check.refuse(&root.get("data"), problem, "Use those keys, or the type `Opaque`.").sort = Sort::Missing;
+    }
+}
+
+fn registry_login(check: &mut Check, root: &At, key: &str) {
+    let field = if root.value.get("stringData").get(key).is_null() { "data" } else { "stringData" };
+    let Some((_, entry)) = root.entries(field).find(|(own, _)| *own == key) else { return };
+    let content = entry
+        .text("")
+        .and_then(|text| if field == "data" { BASE64_STANDARD.decode(text).ok() } else { Some(text.into()) });
+    // The helm provider puts a hash in place of a Secret's data.
+    let text = content.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|_| check.route != Route::Helm);
+    if text.is_some_and(|text| serde_json::from_str::<serde::de::IgnoredAny>(&text).is_err()) {
+        check.refuse(
+            &entry,
+            "is not JSON",
+            "Write it with `jsonencode`. A typed Secret's `data` encodes it as base64 by itself.",
+        );
     }
 }
 
@@ -105,5 +128,35 @@ pub fn volume(check: &mut Check, at: &At) {
     }
     if at.text("nfs.path").is_some_and(|path| !path.starts_with('/')) {
         check.refuse(&at.get("nfs.path"), "must be an absolute path", "Begin it with `/`.");
+    }
+}
+
+pub fn class(check: &mut Check, root: &At) {
+    any_case(check, &root.get("provisioner"), Syntax::QualifiedName);
+    check.one_of(&root.get("reclaimPolicy"), &["Delete", "Retain"]);
+    for term in root.items("allowedTopologies") {
+        check.unique(term.items("matchLabelExpressions"), "key");
+        for requirement in term.items("matchLabelExpressions") {
+            ["key", "values"].into_iter().for_each(|name| check.require(&requirement, name, ""));
+            check.syntax(&requirement.get("key"), Syntax::QualifiedName);
+        }
+    }
+}
+
+pub fn csi_source(check: &mut Check, at: &At) {
+    any_case(check, &at.get("driver"), Syntax::DnsSubdomain);
+}
+
+pub fn iscsi_source(check: &mut Check, at: &At) {
+    for name in [at.get("iqn"), at.get("initiatorName")] {
+        if name.text("").is_some_and(|text| !["iqn.", "eui.", "naa."].iter().any(|start| text.starts_with(start))) {
+            check.refuse(&name, "is no iSCSI name", "Use one that begins with `iqn.`, `eui.` or `naa.`.");
+        }
+    }
+}
+
+fn any_case(check: &mut Check, at: &At, syntax: Syntax) {
+    if at.text("").is_some_and(|text| !syntax.accepts(&text.to_lowercase())) {
+        check.syntax(at, syntax);
     }
 }

@@ -1,8 +1,61 @@
-//! API versions that Kubernetes no longer serves.
+//! API versions that Kubernetes no longer serves, and fields that it does not keep yet.
 
-use crate::foresee::{Doubt, Objection, Sort};
+use std::sync::LazyLock;
+
+use super::at::At;
+use super::check::Check;
+use crate::foresee::{Doubt, KNOWN_VERSION, Objection, Sort};
 use crate::path::Path;
-use crate::report::code;
+use crate::report::{Route, code};
+use crate::schema::{self, Field};
+use crate::table::rows;
+
+/// The oldest minor version that the table of dropped fields describes. It stands for all older ones.
+const OLDEST_VERSION: u32 = 29;
+
+static DROPPED: LazyLock<Vec<Dropped>> = LazyLock::new(|| {
+    let row = |[version, id, name, cause]: [&str; 4]| {
+        Some(Dropped {
+            version: version.parse().ok()?,
+            field: schema::type_by_id(id)?.field(name)?,
+            is_absent: cause == "absent",
+        })
+    };
+    rows(include_str!("../../../tables/dropped.tsv")).filter_map(row).collect()
+});
+
+pub struct Dropped {
+    version: u32,
+    field: &'static Field,
+    /// The version lacks it, as against having its feature gate off.
+    is_absent: bool,
+}
+
+/// The row that says that the cluster's version does not keep the field.
+pub fn dropped(check: &Check, field: &'static Field) -> Option<&'static Dropped> {
+    let version = check.stated_version.unwrap_or(KNOWN_VERSION).max(OLDEST_VERSION);
+    let from_version = DROPPED[DROPPED.partition_point(|it| it.version < version)..].iter();
+    from_version.take_while(|it| it.version == version).find(|it| std::ptr::eq(it.field, field))
+}
+
+/// Notes a field that the cluster's version does not keep, and says whether it is one.
+pub fn is_dropped(check: &mut Check, at: &At, field: &'static Field) -> bool {
+    let Some(&Dropped { is_absent, .. }) = dropped(check, field) else { return false };
+    let last = DROPPED.iter().rfind(|it| std::ptr::eq(it.field, field));
+    let fix = match last.map(|it| it.version + 1).filter(|first| *first <= KNOWN_VERSION) {
+        Some(first) => format!("Leave it out until the cluster runs 1.{first} or later."),
+        None => "Leave it out, unless the cluster is newer or has its feature gate on.".into(),
+    };
+    let cause = if is_absent { "is not a field" } else { "is behind a feature gate that is off by default" };
+    let sort = match check.route {
+        Route::Manifest => Sort::Inconsistent,
+        _ => Sort::UnknownField { is_refused: is_absent && check.is_server_side },
+    };
+    let doubt = (!is_absent).then_some(Doubt::Possible);
+    let problem = format!("{cause} in Kubernetes 1.{}", check.stated_version.unwrap_or(KNOWN_VERSION));
+    check.found.push(Objection::new(sort, at.path(), problem, fix).doubted(doubt));
+    true
+}
 
 /// The version, its kind unless that is all of them, the minor version that removed it, and what took its place.
 const REMOVED: [(&str, &str, u32, &str); 17] = [
