@@ -127,6 +127,8 @@
           rules:
             - {action: FailJob, onExitCodes: {operator: In, values: [42]}}
             - {action: Ignore, onPodConditions: [{type: DisruptionTarget, status: "True"}]}
+    - spec:
+        podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {containerName: task, operator: In, values: [42]}}]}
     - spec: {manualSelector: true, selector: *selector, template: {metadata: {labels: {app: web}}}}
 - object:
     apiVersion: batch/v1

@@ -53,6 +53,16 @@ pub fn release(named: &Value, object: &Value, namespace: &str) -> (String, Value
 }
 
 fn typed(mapping: &Mapping, object: &Value) -> Option<(String, Value)> {
+    // Its resource always waits for the pods, and the lab makes none.
+    if object["kind"] == "ReplicationController" && object["spec"]["replicas"] != 0 {
+        return None;
+    }
+    // The provider crashes on exit codes without a container, and takes the batch with it.
+    let rules = ["/spec", "/spec/jobTemplate/spec"].map(|job| object.pointer(&format!("{job}/podFailurePolicy/rules")));
+    let mut codes = rules.into_iter().flatten().flat_map(list).filter_map(|rule| rule.get("onExitCodes"));
+    if codes.any(|codes| codes["containerName"].as_str().is_none_or(str::is_empty)) {
+        return None;
+    }
     let (name, resource) = mapping.resources.iter().rfind(|(name, resource)| {
         object["kind"] == *resource.kind && object["apiVersion"] == *resource.api_version && !name.contains("default")
     })?;

@@ -10,9 +10,7 @@ use crate::report::{Route, code};
 use crate::schema::{self, Field};
 use crate::table::rows;
 
-/// The oldest minor version that the table of dropped fields describes. It stands for all older ones.
-const OLDEST_VERSION: u32 = 29;
-
+/// Sorted by version.
 static DROPPED: LazyLock<Vec<Dropped>> = LazyLock::new(|| {
     let row = |[version, id, name, cause]: [&str; 4]| {
         Some(Dropped {
@@ -31,11 +29,10 @@ pub struct Dropped {
     is_absent: bool,
 }
 
-/// The row that says that the cluster's version does not keep the field.
+/// The row that says that the cluster's version does not keep the field, or else that a later one does not.
 pub fn dropped(check: &Check, field: &'static Field) -> Option<&'static Dropped> {
-    let version = check.stated_version.unwrap_or(KNOWN_VERSION).max(OLDEST_VERSION);
-    let from_version = DROPPED[DROPPED.partition_point(|it| it.version < version)..].iter();
-    from_version.take_while(|it| it.version == version).find(|it| std::ptr::eq(it.field, field))
+    let version = check.stated_version.unwrap_or(KNOWN_VERSION);
+    DROPPED[DROPPED.partition_point(|it| it.version < version)..].iter().find(|it| std::ptr::eq(it.field, field))
 }
 
 /// Notes a field that the cluster's version does not keep, and says whether it is one.
