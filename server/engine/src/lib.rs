@@ -19,7 +19,7 @@ pub mod report;
 mod review;
 mod route;
 pub mod rules;
-pub mod schema;
+mod schema;
 mod secrets;
 mod subject;
 mod table;

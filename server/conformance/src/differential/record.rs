@@ -192,7 +192,7 @@ fn drop_failed(terraform: &Terraform, cases: &mut BTreeMap<String, Case>, log: &
 fn completed(log: &[u8]) -> Vec<String> {
     let lines = serde_json::Deserializer::from_slice(log).into_iter::<Value>().flatten();
     lines
-        .filter(|line| line["type"] == "apply_complete")
+        .filter(|line| line["type"] == "apply_complete" && line["hook"]["action"] != "delete")
         .map(|line| text(&line["hook"]["resource"]["resource_name"]))
         .collect()
 }

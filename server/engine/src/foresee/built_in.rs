@@ -34,6 +34,7 @@ fn update(subject: &Subject, root: &'static Type, live: &Value, surroundings: &S
     }
     objections.extend(immutable::objections(subject, live, &object, &differences, &surroundings.storage_classes));
     objections.extend(ignored::kept_by_server(subject, &differences));
+    objections.extend(ignored::dropped(subject, live, &object, &objections));
     let (effect, notes) = pods::effect(subject, live, &object, &differences);
     let changes_template = differences.iter().any(|difference: &Difference| difference.path.is_within("spec.template"));
 

@@ -1,11 +1,13 @@
-//! Removals that the server undoes.
+//! Edits that leave the stored object as it was.
 
-use super::differences::Difference;
+use super::differences::{Difference, find};
 use super::{Objection, Sort};
 use crate::diff::Edit;
 use crate::report::Route;
 use crate::subject::Subject;
+use crate::value::Value;
 
+/// Removals that the server undoes.
 pub fn kept_by_server(subject: &Subject, differences: &[Difference]) -> Vec<Objection> {
     let kept = |edit: &Edit| {
         let name = edit.path.fields().next_back()?;
@@ -35,4 +37,24 @@ pub fn kept_by_server(subject: &Subject, differences: &[Difference]) -> Vec<Obje
     };
     let removals = subject.edits().iter().filter(|edit| edit.after.is_none() && subject.route != Route::Patch);
     removals.filter_map(kept).collect()
+}
+
+/// New values that are not stored, for a cause that no other objection gives.
+pub fn dropped(subject: &Subject, live: &Value, stored: &Value, explained: &[Objection]) -> Vec<Objection> {
+    let dropped = |edit: &Edit| {
+        let wanted = edit.after.as_ref().filter(|it| edit.variation.is_none() && !it.holds_unknown())?;
+        let held = find(stored, &edit.path)?;
+        let is_lost = held.is_null() || held.scalar_text().zip(wanted.scalar_text()).is_some_and(|(a, b)| a != b);
+        let overlaps = |other: &Objection| other.path.fields().zip(edit.path.fields()).all(|(a, b)| a == b);
+        let is_dropped = is_lost && Some(held) == find(live, &edit.path) && !explained.iter().any(overlaps);
+        let problem = match subject.route {
+            Route::Typed => "is left out by the provider, or dropped by the server, beside the object's other fields",
+            _ => "is dropped by the server beside the object's other fields",
+        };
+        let fix = "Check the fields that it depends on, such as the type or policy beside it.";
+        is_dropped.then(|| Objection::new(Sort::Ignored, edit.path.clone(), problem, fix))
+    };
+    // `kubernetes_manifest` fails on these instead, and a Secret's `stringData` is stored under another name.
+    let is_judged = matches!(subject.route, Route::Typed | Route::Kubectl | Route::Helm) && !subject.is("", "Secret");
+    subject.edits().iter().filter(|_| is_judged).filter_map(dropped).collect()
 }

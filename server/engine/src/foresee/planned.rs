@@ -1,12 +1,11 @@
 //! Where `kubernetes_manifest` plans an `object` that does not follow its `manifest`.
 
+use super::differences::find;
 use super::{Doubt, Objection, Sort};
 use crate::diff::Edit;
-use crate::path::{Path, Step};
 use crate::plan::Operation;
 use crate::report::Route;
 use crate::subject::Subject;
-use crate::value::Value;
 
 pub fn objections(subject: &Subject) -> Vec<Objection> {
     let planned = &subject.latest().server;
@@ -34,17 +33,4 @@ pub fn objections(subject: &Subject) -> Vec<Objection> {
         })
     };
     subject.edits().iter().filter_map(objection).collect()
-}
-
-/// `None` where the path leads into a string, or to a list item that cannot be told.
-fn find<'a>(object: &'a Value, path: &Path) -> Option<&'a Value> {
-    path.0.iter().try_fold(object, |value, step| match (step, value) {
-        (_, Value::Unknown) => Some(value),
-        (Step::Field(name), Value::Map(_) | Value::Null) => Some(value.get(name)),
-        (Step::Index(at), Value::List(items)) => items.get(*at),
-        (Step::Item(key), Value::List(items)) => items.iter().find(|item| {
-            key.iter().all(|(name, part)| item.get(name).scalar_text().is_some_and(|own| own == part.to_string()))
-        }),
-        _ => None,
-    })
 }

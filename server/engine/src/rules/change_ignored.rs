@@ -66,6 +66,40 @@ mod tests {
     }
 
     #[test]
+    fn a_value_that_is_dropped_beside_another_field_is_named() {
+        let sticky = |affinity| {
+            let service = |more: &str| {
+                object(
+                    "v1/Service",
+                    "a",
+                    &format!("spec: {{ports: [{{port: 80}}], sessionAffinity: {affinity}, {more}}}"),
+                )
+            };
+            TestPlan::new().update(&service(""), &service("sessionAffinityConfig: {clientIP: {timeoutSeconds: 60}}"))
+        };
+        sticky("None").fires(RULE, Warning, "`spec.sessionAffinityConfig`");
+        sticky("ClientIP").quiet(RULE);
+    }
+
+    #[test]
+    fn a_source_that_the_provider_never_sends_leaves_an_empty_folder() {
+        let mounted = |volume| {
+            let spec = |volumes| json!({"template": [{"spec": [{"volume": volumes}]}]});
+            typed("deployment_v1", spec(json!([])), spec(json!([volume])))
+        };
+        mounted(json!({"name": "a", "local": [{"path": "/a"}]})).fires(RULE, Warning, "`emptyDir`");
+        mounted(json!({"name": "a", "host_path": [{"path": "/a"}]})).quiet(RULE);
+    }
+
+    #[test]
+    fn what_the_server_fills_in_again_is_no_ignored_change() {
+        let limit = |default| json!({"limit": [{"type": "Container", "max": {"cpu": "4"}, "default": default}]});
+        let plan = typed("limit_range_v1", limit(json!({"cpu": "4"})), limit(json!({})));
+        plan.quiet(RULE);
+        assert_eq!(effect(&plan), Effect::None);
+    }
+
+    #[test]
     fn the_server_puts_an_account_back() {
         let with = |pod| {
             TestPlan::new().update(&deployment("web", "", "serviceAccountName: web"), &deployment("web", "", pod))

@@ -82,6 +82,16 @@ mod tests {
     }
 
     #[test]
+    fn an_older_kubernetes_lacks_it_or_has_it_turned_off() {
+        let plan = added("", "resources: {limits: {cpu: 1}}");
+        plan.quiet(RULE);
+        let finding =
+            plan.clone().config("kubernetes_version: '1.31'").fires(RULE, Warning, "not a field in Kubernetes 1.31");
+        assert!(finding.remedy.contains("1.34 or later"));
+        plan.config("kubernetes_version: '1.33'").fires(RULE, Warning, "may have no effect");
+    }
+
+    #[test]
     fn keys_of_maps_old_strays_and_unknown_kinds_are_left_alone() {
         added("", "nodeSelector: {env: prod}").quiet(RULE);
         let stray = deployment("web", "nodeSelector: {pool: a}", "");

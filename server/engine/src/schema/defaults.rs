@@ -55,11 +55,6 @@ impl Field {
     }
 
     /// Whether leaving the field out of `parent` gives the server the same object as this value does.
-    pub fn is_default(&self, value: &Value, parent: &Value) -> bool {
-        self.is_default_in("", value, parent)
-    }
-
-    /// As [`Field::is_default`], counting also the defaults that only this kind gets.
     pub fn is_default_in(&self, kind: &str, value: &Value, parent: &Value) -> bool {
         match (value.plain(), self.holds()) {
             (Value::Null | Value::ServerSet, _) => true,

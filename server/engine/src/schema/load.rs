@@ -40,11 +40,11 @@ pub enum Held {
 }
 
 pub fn tables() -> Tables {
-    let fields: Vec<[&str; 7]> = rows(include_str!("../../tables/fields.tsv")).collect();
-    let by_type: Vec<&[[&str; 7]]> = fields.chunk_by(|a, b| a[0] == b[0]).collect();
+    let fields: Vec<[&str; 6]> = rows(include_str!("../../tables/fields.tsv")).collect();
+    let by_type: Vec<&[[&str; 6]]> = fields.chunk_by(|a, b| a[0] == b[0]).collect();
     let index_of = |id: &str| by_type.binary_search_by(|rows| rows[0][0].cmp(id)).ok();
 
-    let build = |(number, rows): (usize, &&[[&'static str; 7]])| {
+    let build = |(number, rows): (usize, &&[[&'static str; 6]])| {
         let id = rows[0][0];
         Type { id, name: short_name(id), number, fields: rows.iter().map(|row| field(*row, index_of)).collect() }
     };
@@ -64,8 +64,8 @@ pub fn tables() -> Tables {
     Tables { kinds: kinds.collect(), types }
 }
 
-fn field(row: [&'static str; 7], index_of: impl Fn(&str) -> Option<usize>) -> Field {
-    let [id, name, shape, holds, keys, flags, choices] = row;
+fn field(row: [&'static str; 6], index_of: impl Fn(&str) -> Option<usize>) -> Field {
+    let [id, name, shape, holds, keys, flags] = row;
     let owner = short_name(id);
     let shape = match shape {
         "list" => Shape::List,
@@ -78,9 +78,7 @@ fn field(row: [&'static str; 7], index_of: impl Fn(&str) -> Option<usize>) -> Fi
         shape,
         keys: words(keys).collect(),
         is_set: is_listed_set || flags.contains("set"),
-        is_required: flags.contains("required"),
         is_bytes: holds == "bytes",
-        choices: words(choices).collect(),
         owner,
         holds: match holds {
             "string" | "bytes" => Held::Scalar(Holds::String),

@@ -109,12 +109,8 @@ pub struct Field {
     pub keys: Vec<&'static str>,
     /// The order of the list means nothing.
     pub is_set: bool,
-    /// OpenAPI lists it as required. The server does not insist on all of those.
-    pub is_required: bool,
     /// Its strings are base64.
     pub is_bytes: bool,
-    /// The values of an enumeration; empty for any other field.
-    pub choices: Vec<&'static str>,
     owner: &'static str,
     holds: load::Held,
     empty_matters: bool,
@@ -186,7 +182,7 @@ mod tests {
 
     #[test]
     fn a_zero_is_a_default_only_where_the_server_drops_it() {
-        let is_default = |dotted, value| in_pod(dotted).is_default(&json(value), &Value::Null);
+        let is_default = |dotted, value| in_pod(dotted).is_default_in("", &json(value), &Value::Null);
         assert!(is_default("hostNetwork", "false"));
         assert!(is_default("containers.livenessProbe.periodSeconds", "10"));
         assert!(is_default("containers.livenessProbe.periodSeconds", "0"));
@@ -197,18 +193,22 @@ mod tests {
     #[test]
     fn some_defaults_follow_from_other_fields() {
         let policy = in_pod("containers.imagePullPolicy");
-        assert!(policy.is_default(&"Always".into(), &json(r#"{"image": "registry:5000/web"}"#)));
-        assert!(policy.is_default(&"IfNotPresent".into(), &json(r#"{"image": "web@sha256:ab"}"#)));
-        assert!(!policy.is_default(&"Always".into(), &json(r#"{"image": "web:1"}"#)));
-        assert!(field("v1", "Service", "spec.ports.targetPort").is_default(&80.into(), &json(r#"{"port": 80}"#)));
+        assert!(policy.is_default_in("", &"Always".into(), &json(r#"{"image": "registry:5000/web"}"#)));
+        assert!(policy.is_default_in("", &"IfNotPresent".into(), &json(r#"{"image": "web@sha256:ab"}"#)));
+        assert!(!policy.is_default_in("", &"Always".into(), &json(r#"{"image": "web:1"}"#)));
+        assert!(field("v1", "Service", "spec.ports.targetPort").is_default_in(
+            "",
+            &80.into(),
+            &json(r#"{"port": 80}"#)
+        ));
     }
 
     #[test]
     fn an_object_of_defaults_is_a_default() {
         let strategy = field("apps/v1", "Deployment", "spec.strategy");
-        assert!(strategy.is_default(&json(r#"{"rollingUpdate": {"maxSurge": "25%"}}"#), &Value::Null));
-        assert!(!strategy.is_default(&json(r#"{"type": "Recreate"}"#), &Value::Null));
-        assert!(!in_pod("volumes.emptyDir").is_default(&json("{}"), &Value::Null));
+        assert!(strategy.is_default_in("", &json(r#"{"rollingUpdate": {"maxSurge": "25%"}}"#), &Value::Null));
+        assert!(!strategy.is_default_in("", &json(r#"{"type": "Recreate"}"#), &Value::Null));
+        assert!(!in_pod("volumes.emptyDir").is_default_in("", &json("{}"), &Value::Null));
         assert!(in_pod("volumes.emptyDir").empty_matters());
         assert!(field("policy/v1", "PodDisruptionBudget", "spec.selector").empty_matters());
     }

@@ -3,6 +3,7 @@
 mod documentation;
 mod input;
 mod marks;
+mod matrix;
 mod recorded;
 mod report;
 mod scenarios;

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use super::cel::{self, Rules};
+use crate::foresee::validate::Syntax;
 use crate::foresee::{Doubt, Objection, Sort};
 use crate::path::{Path, Step};
 use crate::report::code;
@@ -94,12 +95,29 @@ impl Walk<'_> {
                 inner => walk.value(member, old.get(key), inner),
             });
         }
+        self.alternatives(value, schema);
         for required in schema.get("required").items() {
             let Some(name) = required.as_str().filter(|name| !(is_whole_object && OWN_FIELDS.contains(name))) else {
                 continue;
             };
             if value.get(name).is_null() && (old.is_null() || !old.get(name).is_null()) {
                 self.below(name.into(), |walk| walk.refuse("is required by the kind's definition", "Set it."));
+            }
+        }
+    }
+
+    /// Only where each alternative asks for nothing but that some fields are there.
+    fn alternatives(&mut self, value: &Value, schema: &Value) {
+        for (keyword, most, how_many) in [("oneOf", 1, "exactly"), ("anyOf", usize::MAX, "at least")] {
+            let choices = schema.get(keyword).items();
+            let is_plain = |choice: &Value| choice.entries().map(|(key, _)| key).eq(["required"]);
+            let is_met = |choice: &&Value| {
+                choice.get("required").items().iter().filter_map(Value::as_str).all(|name| !value.get(name).is_null())
+            };
+            let is_decidable = !choices.is_empty() && choices.iter().all(is_plain) && !value.holds_unknown();
+            if is_decidable && !(1..=most).contains(&choices.iter().filter(is_met).count()) {
+                let names = Value::List(choices.iter().map(|choice| choice.get("required").clone()).collect());
+                self.refuse(format_args!("must have {how_many} one of {}", code(names)), "Add or remove a field.");
             }
         }
     }
@@ -128,7 +146,8 @@ impl Walk<'_> {
         let olds: foldhash::HashMap<_, _> = old.items().iter().filter_map(|item| Some((key_of(item)?, item))).collect();
         let mut seen = foldhash::HashSet::default();
         for (index, item) in items.iter().enumerate() {
-            let key = key_of(item);
+            let is_set = schema.get("x-kubernetes-list-type").as_str() == Some("set");
+            let key = if is_set { item.scalar_text().map(|text| vec![text]) } else { key_of(item) };
             let step = if item.get("name").as_str().is_some() { named(item) } else { Step::Index(index) };
             self.below(step, |walk| {
                 walk.value(
@@ -137,7 +156,10 @@ impl Walk<'_> {
                     schema.get("items"),
                 );
                 if key.is_some_and(|key| !seen.insert(key)) {
-                    walk.refuse("has the same key as an earlier item", "Change or remove one of the two.");
+                    walk.refuse(
+                        if is_set { "is there twice" } else { "has the same key as an earlier item" },
+                        "Change or remove one of the two.",
+                    );
                 }
             });
         }
@@ -156,6 +178,14 @@ impl Walk<'_> {
             && cel::matches(text, pattern) == Some(false)
         {
             self.refuse(cannot_be(), format_args!("Make it match {}.", code(schema.get("pattern"))));
+        }
+        if schema
+            .get("format")
+            .as_str()
+            .zip(value.as_str())
+            .is_some_and(|(format, text)| !may_have_format(text, format))
+        {
+            self.refuse(cannot_be(), format_args!("Use the format {}.", code(schema.get("format"))));
         }
         for (bound, exclusive, sign) in [("minimum", "exclusiveMinimum", 1.0), ("maximum", "exclusiveMaximum", -1.0)] {
             let room = number(value).zip(number(schema.get(bound))).map(|(value, bound)| (value - bound) * sign);
@@ -185,6 +215,19 @@ impl Walk<'_> {
             // A controller may have added to the live object.
             self.found.push(objection.doubted(value.as_map().map(|_| Doubt::Possible)));
         }
+    }
+}
+
+fn may_have_format(text: &str, format: &str) -> bool {
+    let is_date =
+        || text.bytes().take(10).map(|byte| if byte.is_ascii_digit() { b'0' } else { byte }).eq(*b"0000-00-00");
+    match format {
+        "ipv4" => Syntax::Ip.accepts(text) && text.contains('.'),
+        "ipv6" => Syntax::Ip.accepts(text) && text.contains(':'),
+        "cidr" => Syntax::Cidr.accepts(text),
+        "date" => is_date() && text.len() == 10,
+        "date-time" => is_date() && text.len() >= 20,
+        _ => true,
     }
 }
 

@@ -1,5 +1,6 @@
 //! The object that reaches the API server's validation, by each route.
 
+mod expand;
 mod manifest;
 mod typed;
 
@@ -24,7 +25,7 @@ pub fn live(subject: &Subject, root: &'static Type) -> Option<Value> {
     let is_read_back = !old.server.is_null() || subject.route == Route::Typed;
     let mut object = match subject.route {
         _ if !old.server.is_null() => manifest::complete(&old.server, &old.declared, root),
-        Route::Typed => typed::expanded(&old.body),
+        Route::Typed => expand::expanded(&old.body).object,
         _ => old.body.clone(),
     };
     if is_read_back || subject.route == Route::Patch {
@@ -37,7 +38,7 @@ pub fn live(subject: &Subject, root: &'static Type) -> Option<Value> {
 
 pub fn create(subject: &Subject, root: &'static Type) -> Request {
     let object = match subject.route {
-        Route::Typed => typed::expanded(subject.after()),
+        Route::Typed => return expand::expanded(subject.after()),
         Route::Manifest => manifest::complete(&subject.latest().server, subject.after(), root),
         _ => subject.after().clone(),
     };
@@ -55,7 +56,7 @@ pub fn update(subject: &Subject, root: &'static Type, live: &Value) -> Request {
 pub fn in_place(subject: &Subject, root: &'static Type, live: &Value) -> Value {
     let mut object = live.clone();
     match (subject.route, &subject.old) {
-        (Route::Typed, _) => return typed::expanded(subject.after()),
+        (Route::Typed, _) => return expand::expanded(subject.after()).object,
         (Route::Manifest, Some(old)) => {
             let payload = manifest::complete(&subject.latest().server, subject.after(), root);
             merge::apply(&mut object, &old.declared, &payload, Some(root), Method::ServerSideApply);
@@ -70,5 +71,12 @@ pub fn method(subject: &Subject) -> Method {
         Route::Manifest | Route::Patch => Method::ServerSideApply,
         Route::Kubectl if subject.setting("server_side_apply").is_true() => Method::ServerSideApply,
         _ => Method::StrategicPatch,
+    }
+}
+
+fn remove(object: &mut Value, dotted: &str) {
+    match dotted.rsplit_once('.') {
+        Some((parent, name)) => drop(object.at_mut(parent).map(|parent| parent.take(name))),
+        None => drop(object.take(dotted)),
     }
 }

@@ -1,6 +1,7 @@
 //! What a typed resource sends. Read from the provider's update functions, and checked by `differential --sweep`.
 
-use super::Request;
+use super::expand::expanded;
+use super::{Request, remove};
 use crate::foresee::{Objection, Sort};
 use crate::path::Path;
 use crate::report::code;
@@ -24,6 +25,8 @@ const SENT: [(&str, &str, &[&str]); 8] = [
     ("TokenRequest", "", &[]),
 ];
 
+const DEADLINE: &str = "spec.activeDeadlineSeconds";
+
 /// Single fields that an update leaves out, though it sends those around them.
 const UNSENT: [(&str, &str); 5] = [
     ("PersistentVolume", "spec.cephfs"),
@@ -33,35 +36,13 @@ const UNSENT: [(&str, &str); 5] = [
     ("PersistentVolumeClaim", "spec.resources.limits"),
 ];
 
-/// The object that the provider makes of the attributes, some of which count only beside others.
-pub fn expanded(body: &Value) -> Value {
-    let mut object = body.clone();
-    let is = |dotted: &str, text: &str| body.at(dotted).as_str() == Some(text);
-    match body.get("kind").as_str().unwrap_or_default() {
-        "Service" if !is("spec.type", "LoadBalancer") => {
-            remove(&mut object, "spec.allocateLoadBalancerNodePorts");
-            remove(&mut object, "spec.loadBalancerClass");
-        }
-        "Job" => add_indexed_limits(object.get_mut("spec")),
-        "CronJob" => add_indexed_limits(object.at_mut("spec.jobTemplate.spec")),
-        _ => {}
-    }
-    object
-}
-
-/// The provider sends two limits for an Indexed Job also when the code leaves them out.
-fn add_indexed_limits(spec: Option<&mut Value>) {
-    let Some(spec) = spec.filter(|spec| spec.get("completionMode").as_str() == Some("Indexed")) else { return };
-    for limit in ["backoffLimitPerIndex", "maxFailedIndexes"] {
-        if spec.get(limit).is_null() {
-            spec.set(limit, 0.into());
-        }
-    }
-}
-
 pub fn update(subject: &Subject, root: &'static Type) -> Request {
     let (before, kind) = (subject.before(), subject.kind());
-    let mut request = Request { object: expanded(subject.after()), objections: Vec::new() };
+    let mut request = expanded(subject.after());
+    // What is wrong in a part that is not sent, or was so before, does not come from this change.
+    request.objections.retain(|objection| {
+        subject.edits().iter().any(|edit| edit.path.fields().zip(objection.path.fields()).all(|(a, b)| a == b))
+    });
     for field in unsent(kind, root).filter(|field| before.at(field) != subject.after().at(field)) {
         match before.at(&field) {
             Value::Null => remove(&mut request.object, &field),
@@ -75,6 +56,11 @@ pub fn update(subject: &Subject, root: &'static Type) -> Request {
     }
     match kind {
         "Deployment" => deployment(&mut request.object, before),
+        // The patch has a 0 for a deadline that is removed.
+        "Job" | "Pod" if !before.at(DEADLINE).is_null() && subject.after().at(DEADLINE).is_null() => {
+            request.object.set(DEADLINE, 0.into());
+        }
+        "StatefulSet" => stateful_set(&mut request, before),
         "Service" => service(&mut request.object, before, subject.after()),
         _ => {}
     }
@@ -109,6 +95,21 @@ fn deployment(object: &mut Value, before: &Value) {
     }
 }
 
+/// The provider patches the strategy field by field, and reads it back only while the code has the block.
+fn stateful_set(request: &mut Request, before: &Value) {
+    const STRATEGY: &str = "spec.updateStrategy";
+    let (old, new) = (before.at(STRATEGY), request.object.at(STRATEGY));
+    if old.is_null() && new.get("type").as_str() == Some("OnDelete") {
+        let problem = "becomes `OnDelete` while the provider leaves the server's `rollingUpdate` in it";
+        let fix = "First apply the block with `type = \"RollingUpdate\"`, then change its type.";
+        request.objections.push(Objection::new(Sort::Invalid, Path::dotted(STRATEGY), problem, fix));
+    } else if old.is_null() && !new.is_null() && new.get("rollingUpdate").is_null() {
+        request.object.set("spec.updateStrategy.rollingUpdate.partition", 0.into());
+    } else if !old.is_null() && new.is_null() {
+        request.object.set("spec.updateStrategy.type", "RollingUpdate".into());
+    }
+}
+
 fn service(object: &mut Value, before: &Value, after: &Value) {
     const ALLOCATE: &str = "spec.allocateLoadBalancerNodePorts";
     if before.at(ALLOCATE) != after.at(ALLOCATE) && !before.at(ALLOCATE).is_null() {
@@ -121,12 +122,5 @@ fn service(object: &mut Value, before: &Value, after: &Value) {
         }
         Some("ExternalName") => remove(object, "spec.clusterIP"),
         _ => {}
-    }
-}
-
-fn remove(object: &mut Value, dotted: &str) {
-    match dotted.rsplit_once('.') {
-        Some((parent, name)) => drop(object.at_mut(parent).map(|parent| parent.take(name))),
-        None => drop(object.take(dotted)),
     }
 }

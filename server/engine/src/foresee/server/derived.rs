@@ -32,6 +32,7 @@ pub fn fill(value: &mut Value, of: &'static Type, kind: &str) {
             let name = value.at("metadata.name").clone();
             set_entry(value, "metadata.labels", "kubernetes.io/metadata.name", name);
         }
+        "PersistentVolumeClaimSpec" if kind == "PersistentVolumeClaim" => data_source(value),
         "PodSpec" => pod(value, kind),
         "ResourceRequirements" if kind == "Pod" => copy_entries(value, "limits", "requests"),
         "ServiceSpec" if value.get("sessionAffinity").as_str() == Some("None") => {
@@ -40,6 +41,18 @@ pub fn fill(value: &mut Value, of: &'static Type, kind: &str) {
         "Volume" if value.entries().all(|(name, _)| name == "name") => {
             value.set("emptyDir", Value::Map(Map::default()))
         }
+        _ => {}
+    }
+}
+
+/// The old field takes only claims and snapshots, and the two are kept in step.
+fn data_source(spec: &mut Value) {
+    let (source, reference) = (spec.get("dataSource").clone(), spec.get("dataSourceRef").clone());
+    let is_other = |kind: &str| !["PersistentVolumeClaim", "VolumeSnapshot"].contains(&kind);
+    match (source.is_null(), reference.is_null()) {
+        (false, true) if source.get("kind").as_str().is_some_and(is_other) => drop(spec.take("dataSource")),
+        (false, true) => spec.set("dataSourceRef", source),
+        (true, false) if reference.get("namespace").is_null() => spec.set("dataSource", reference),
         _ => {}
     }
 }

@@ -6,6 +6,7 @@ use super::at::At;
 use super::syntax::Syntax;
 use crate::foresee::merge::Method;
 use crate::foresee::{KNOWN_VERSION, Objection, Sort, request};
+use crate::path::Path;
 use crate::plan::Operation;
 use crate::report::{Route, code};
 use crate::subject::Subject;
@@ -22,6 +23,8 @@ pub struct Check<'a> {
     /// Server-side apply checks a request against the schema before it merges it.
     pub is_server_side: bool,
     pub found: Vec<Objection>,
+    /// The fields that the cluster's version does not keep.
+    pub dropped: Vec<Path>,
     /// About values that the plan does not hold as they are.
     unfounded: Vec<Objection>,
 }
@@ -31,7 +34,17 @@ impl<'a> Check<'a> {
         let (kind, route) = (subject.kind(), subject.route);
         let is_server_side = request::method(subject) == Method::ServerSideApply;
         let is_create = subject.operation != Operation::Update;
-        Check { kind, root, route, is_create, stated_version, is_server_side, found: Vec::new(), unfounded: Vec::new() }
+        Check {
+            kind,
+            root,
+            route,
+            is_create,
+            stated_version,
+            is_server_side,
+            found: Vec::new(),
+            dropped: Vec::new(),
+            unfounded: Vec::new(),
+        }
     }
 
     /// The team runs a version that may have fields and choices which the tables lack.

@@ -99,3 +99,9 @@ pub fn ip_block(check: &mut Check, at: &At) {
         }
     }
 }
+
+pub fn policy(check: &mut Check, at: &At) {
+    if at.items("policyTypes").count() > 2 {
+        check.refuse(&at.get("policyTypes"), "has more than two items", "Name `Ingress` and `Egress` once each.");
+    }
+}

@@ -30,6 +30,10 @@ pub fn job(check: &mut Check, root: &At) {
             check.forbid(&spec, "selector", "without `manualSelector: true`");
         }
     }
+    if spec.text("managedBy").is_some_and(|manager| !manager.contains('/')) {
+        let fix = "Use a form such as `kueue.x-k8s.io/multikueue`.";
+        check.refuse(&spec.get("managedBy"), "must be a path under a domain", fix).since = Some(32);
+    }
     indexes(check, &spec);
     if spec.has("podFailurePolicy") {
         check.one_of(&pod.get("restartPolicy"), &["Never"]);

@@ -25,10 +25,10 @@ mod workload;
 
 use at::At;
 use check::Check;
+pub use syntax::Syntax;
 
 use super::{Objection, Sort};
 use crate::config::Config;
-use crate::path::Path;
 use crate::plan::Operation;
 use crate::report::Route;
 use crate::schema;
@@ -63,14 +63,17 @@ pub fn of_built_in(subject: &Subject, object: &Value, unchanged: &Value, config:
     {
         fields::walk(&mut check, &root, unchanged, of, None);
     }
+    versions::doubt_neighbours(&mut check);
     let mut found = check.found;
+    if subject.kind() == "DaemonSet" && object.at("spec.updateStrategy.type").as_str() == Some("OnDelete") {
+        found.retain(|it| it.sort != Sort::Invalid || !it.path.is_within("spec.updateStrategy.rollingUpdate"));
+    }
     found.retain(|objection| objection.sort != Sort::Missing || subject.route != Route::Patch);
     if subject.kind() == "StatefulSet" {
-        // Older versions take the StatefulSet, and then fail to create its pods.
-        let in_pods = |path: &Path| path.is_within("spec.template.spec") || path.is_within("spec.volumeClaimTemplates");
-        let is_checked_lately =
-            |it: &&mut Objection| matches!(it.sort, Sort::Invalid | Sort::Missing) && in_pods(&it.path);
-        found.iter_mut().filter(is_checked_lately).for_each(|objection| objection.since = Some(34));
+        found
+            .iter_mut()
+            .filter(|it| matches!(it.sort, Sort::Invalid | Sort::Missing))
+            .for_each(versions::in_stateful_set);
     }
     found
 }
@@ -105,6 +108,7 @@ fn relate(check: &mut Check, at: &At, type_name: &str) {
         "Container" => container::container,
         "CronJobSpec" => cron::spec,
         "CustomResourceDefinition" => access::definition,
+        "CSIDriverSpec" => storage::driver,
         "CSIPersistentVolumeSource" | "CSIVolumeSource" => storage::csi_source,
         "DaemonSet" | "Deployment" | "ReplicaSet" | "StatefulSet" => workload::workload,
         "DownwardAPIVolumeFile" => pod::downward_file,
@@ -131,6 +135,7 @@ fn relate(check: &mut Check, at: &At, type_name: &str) {
         "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => access::webhooks,
         "NetworkPolicyPeer" => ingress::peer,
         "NetworkPolicyPort" => ingress::policy_port,
+        "NetworkPolicySpec" => ingress::policy,
         "NodeSelectorTerm" => scheduling::node_selector_term,
         "Overhead" => |check, at| resources::amounts(check, at, "podFixed"),
         "PersistentVolumeClaimSpec" => storage::claim,

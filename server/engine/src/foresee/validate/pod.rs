@@ -119,6 +119,7 @@ fn hooks(check: &mut Check, pod: &At, container: &At) {
 }
 
 fn operating_system(check: &mut Check, pod: &At) {
+    check.one_of(&pod.get("os.name"), &["linux", "windows"]);
     let (forbidden, when): (&[&str], _) = match pod.text("os.name") {
         Some("linux") => (&["windowsOptions"], "in a Linux pod"),
         Some("windows") => (

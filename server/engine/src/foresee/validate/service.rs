@@ -3,7 +3,7 @@
 use super::at::At;
 use super::check::Check;
 use super::metadata;
-use super::syntax::Syntax;
+use super::syntax::{Syntax, ip};
 use crate::foresee::Doubt;
 use crate::report::code;
 
@@ -24,6 +24,9 @@ pub fn spec(check: &mut Check, at: &At) {
         if !at.value.get("clusterIP").is_unknown() {
             check.require(at, "ports", ", unless the Service is headless");
         }
+    }
+    if check.is_create && at.has("clusterIPs") {
+        check.require(at, "clusterIP", " with `clusterIPs`");
     }
     match of_type {
         "ExternalName" => external_name(check, at),
@@ -100,6 +103,12 @@ pub fn endpoint_slice(check: &mut Check, at: &At) {
         check.refuse(&at.get("ports"), "has several ports without a name", "Name them.");
     }
     for endpoint in at.items("endpoints").filter(|_| matches!(at.text("addressType"), Some("IPv4" | "IPv6"))) {
-        endpoint.items("addresses").for_each(|address| check.syntax(&address, Syntax::Ip));
+        for address in endpoint.items("addresses") {
+            check.syntax(&address, Syntax::Ip);
+            if address.text("").and_then(ip).is_some_and(|it| it.is_ipv4() != (at.text("addressType") == Some("IPv4")))
+            {
+                check.refuse(&address, "is not of the slice's `addressType`", "Put it in a slice of its own.");
+            }
+        }
     }
 }

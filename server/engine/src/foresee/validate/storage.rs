@@ -160,3 +160,12 @@ fn any_case(check: &mut Check, at: &At, syntax: Syntax) {
         check.syntax(at, syntax);
     }
 }
+
+pub fn driver(check: &mut Check, at: &At) {
+    check.unique(at.items("tokenRequests"), "audience");
+    for request in
+        at.items("tokenRequests").filter(|it| it.number("expirationSeconds").is_some_and(|seconds| seconds < 600))
+    {
+        check.refuse(&request.get("expirationSeconds"), "is under 10 minutes", "Use 600 or more.");
+    }
+}

@@ -51,7 +51,30 @@ pub fn is_dropped(check: &mut Check, at: &At, field: &'static Field) -> bool {
     let doubt = (!is_absent).then_some(Doubt::Possible);
     let problem = format!("{cause} in Kubernetes 1.{}", check.stated_version.unwrap_or(KNOWN_VERSION));
     check.found.push(Objection::new(sort, at.path(), problem, fix).doubted(doubt));
+    check.dropped.push(at.path());
     true
+}
+
+/// What relates a dropped field to those beside it is checked only if the server keeps the field.
+pub fn doubt_neighbours(check: &mut Check) {
+    for dropped in &check.dropped {
+        let is_near =
+            |it: &&mut Objection| it.sort == Sort::Invalid && it.path.0.starts_with(&dropped.0[..dropped.0.len() - 1]);
+        let near = check.found.iter_mut().filter(is_near).filter(|it| it.path.0.len() <= dropped.0.len());
+        near.for_each(|objection| objection.doubt = objection.doubt.or(Some(Doubt::Possible)));
+    }
+}
+
+/// Older versions take such a StatefulSet, and then fail to create its pods.
+pub fn in_stateful_set(objection: &mut Objection) {
+    let is_within = |dotted| objection.path.is_within(dotted);
+    let was_always_checked =
+        is_within("spec.template.spec.restartPolicy") || is_within("spec.template.spec.activeDeadlineSeconds");
+    if is_within("spec.serviceName") {
+        objection.since = Some(33);
+    } else if is_within("spec.volumeClaimTemplates") || is_within("spec.template.spec") && !was_always_checked {
+        objection.since = Some(34);
+    }
 }
 
 /// The version, its kind unless that is all of them, the minor version that removed it, and what took its place.
