@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -33,21 +34,9 @@ impl Browser {
     pub async fn start(site: &str) -> Self {
         let turn = ONE_AT_A_TIME.lock().await;
         let profile = TempDir::new().unwrap();
-        let program = std::env::var_os("KUBEPLAN_CHROMEDRIVER").unwrap_or_else(|| "chromedriver".into());
-        let mut command = Command::new(program);
-        command
-            .arg("--port=0")
-            .env("TMPDIR", profile.path())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .process_group(0);
-        let mut driver = command.spawn().expect("chromedriver is on PATH; `make test` installs it");
-        let mut lines = BufReader::new(driver.stdout.take().unwrap()).lines().map_while(Result::ok);
-        let port =
-            lines.find_map(|line| Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_owned()));
-        std::thread::spawn(move || lines.for_each(drop));
-        let session =
-            Client::new(&format!("http://127.0.0.1:{}/session", port.expect("chromedriver starts"))).anonymous();
+        // It picks a port that is free for IPv6, and exits if that one is taken for IPv4.
+        let (driver, port) = (0..5).find_map(|_| start_driver(profile.path())).expect("chromedriver starts");
+        let session = Client::new(&format!("http://127.0.0.1:{port}/session")).anonymous();
         let mut browser = Browser { driver, session, site: site.to_owned(), _profile: profile, _turn: turn };
 
         let mut flags = vec![
@@ -181,13 +170,13 @@ impl Browser {
 
     /// What axe-core finds on this page, of any impact.
     pub async fn violations(&self) -> Vec<String> {
-        let axe = std::fs::read_to_string(AXE).expect("axe-core is installed; `make test` or `npm ci` does that");
-        let script = format!(
-            "{axe}; const found = await axe.run({{resultTypes: ['violations'], preload: false}});
-             return found.violations.map(v => `${{v.impact}} ${{v.id}}: ${{v.nodes[0].html}} ${{v.nodes[0].failureSummary}}`)"
-        );
-        let script = format!("return (async () => {{ {script} }})()");
-        serde_json::from_value(self.call("/execute/sync", json!({"script": script, "args": []})).await).unwrap()
+        if self.eval("'axe' in window").await == false {
+            let axe = std::fs::read_to_string(AXE).expect("axe-core is installed; `make test` or `npm ci` does that");
+            self.call("/execute/sync", json!({"script": axe, "args": []})).await;
+        }
+        let run = "axe.run({resultTypes: ['violations'], preload: false}).then(found => found.violations.map(
+            ({impact, id, nodes}) => `${impact} ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`))";
+        serde_json::from_value(self.eval(run).await).unwrap()
     }
 
     /// Fails on any script error, or anything that the Content-Security-Policy stopped.
@@ -196,6 +185,21 @@ impl Browser {
         let errors: Vec<&Value> = log.as_array().unwrap().iter().filter(|entry| entry["source"] != "network").collect();
         assert!(errors.is_empty(), "{errors:#?}");
     }
+}
+
+fn start_driver(scratch: &Path) -> Option<(Child, String)> {
+    let mut command = Command::new(std::env::var_os("KUBEPLAN_CHROMEDRIVER").unwrap_or_else(|| "chromedriver".into()));
+    command.arg("--port=0").env("TMPDIR", scratch).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0);
+    let mut driver = command.spawn().expect("chromedriver is on PATH; `make test` installs it");
+    let mut lines = BufReader::new(driver.stdout.take().unwrap()).lines().map_while(Result::ok);
+    let port =
+        lines.find_map(|line| Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_owned()));
+    let Some(port) = port else {
+        eprintln!("chromedriver ended: {:?}", driver.wait());
+        return None;
+    };
+    std::thread::spawn(move || lines.for_each(drop));
+    Some((driver, port))
 }
 
 impl Drop for Browser {

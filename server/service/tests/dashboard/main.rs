@@ -1,0 +1,8 @@
+//! The dashboard, as people use it: in headless Chromium, and over plain HTTP where no browser is needed.
+
+mod access;
+mod appearance;
+mod history;
+mod reviewing;
+mod settings;
+mod support;

@@ -1,0 +1,53 @@
+//! A repository's API tokens.
+
+use kubeplan_testkit::scenario;
+
+use crate::support::{REPOSITORY, Team, assert_has, between};
+
+#[tokio::test]
+async fn an_admin_makes_a_token_that_is_shown_once_and_revokes_it() {
+    let team = Team::new().await;
+    let browser = team.browser("owner", REPOSITORY).await;
+    browser.click(".tabs a[href$=settings]").await;
+    browser.fill("#name", "<i>Jenkins</i>\u{e007}").await;
+    browser.sees("#tokens", "<i>Jenkins</i>").await;
+    let secret = browser.texts("#fresh pre").await.remove(0);
+    let ci = team.server.with_token(&secret);
+    let plan = ci.upload_to(&team.pull, "prod", scenario("routine-release")).await.expect(201).field("id");
+    ci.get(&format!("/api/v1/plans/{plan}")).await.expect(404);
+
+    browser.eval("location.reload()").await;
+    browser.sees("#tokens", "Last used just now").await;
+    browser.counts("#tokens .row", 1).await;
+    assert!(!browser.texts("body").await[0].contains(&secret));
+    assert!(!team.server.database.dump().await.contains(&secret));
+
+    browser.click("#tokens button").await;
+    browser.confirm().await;
+    browser.sees("#tokens", "has no token").await;
+    ci.upload_to(&team.pull, "prod", scenario("no-changes")).await.expect(401);
+    browser.finish().await;
+}
+
+#[tokio::test]
+async fn only_a_repositorys_own_admins_touch_its_tokens() {
+    let team = Team::new().await;
+    team.github.add_repository("acme/other").grant("writer", "admin");
+    team.server.settle().await;
+    let (owner, writer) = (team.sign_in("owner").await, team.sign_in("writer").await);
+    let (settings, form) = (format!("{REPOSITORY}/settings"), [("name", "reports"), ("days", "0"), ("read", "true")]);
+
+    let refused = owner.submit(&settings, &form[..2]).await.expect(422).text;
+    assert_has(&refused, "at least one scope");
+    assert_has(&refused, r#"value="reports""#);
+    let page = owner.submit(&settings, &form).await.expect(201).text;
+    assert_has(&page, "Never expires");
+    let revocation = format!("settings/tokens/{}/revocation", between(&page, "/tokens/", "/revocation")[0]);
+
+    assert!(!writer.page(REPOSITORY).await.contains(&settings));
+    writer.get(&settings).await.expect(403);
+    writer.submit(&settings, &form).await.expect(403);
+    writer.submit(&format!("{REPOSITORY}/{revocation}"), &[]).await.expect(403);
+    writer.submit(&format!("/repos/acme/other/{revocation}"), &[]).await.expect(404);
+    assert_eq!(team.server.database.count("api_tokens").await, 1);
+}

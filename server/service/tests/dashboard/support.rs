@@ -1,0 +1,140 @@
+use std::time::Duration;
+
+use kubeplan_testkit::github::{Pull, Repository};
+use kubeplan_testkit::{Answer, Browser, Client, FakeGitHub, Sendable, TestServer, config_map_plan};
+use reqwest::{Method, RequestBuilder};
+use serde_json::json;
+
+pub const REPOSITORY: &str = "/repos/acme/infra";
+pub const PULL: &str = "/repos/acme/infra/pulls/1";
+
+/// A repository with an admin, a writer and a reader, and a pull request by `author`.
+pub struct Team {
+    pub server: TestServer,
+    pub github: FakeGitHub,
+    pub repository: Repository,
+    pub pull: Pull,
+}
+
+impl Team {
+    pub async fn new() -> Self {
+        Self::trusting_access_for(Duration::from_secs(60)).await
+    }
+
+    pub async fn trusting_access_for(lifetime: Duration) -> Self {
+        let github = FakeGitHub::start();
+        let builder = TestServer::builder().github(&github);
+        let server = builder.tune(move |settings| settings.timing.cache_lifetime = lifetime).start().await;
+        let repository = github.add_repository("acme/infra");
+        for (login, role) in [("owner", "admin"), ("writer", "write"), ("author", "write"), ("reader", "read")] {
+            repository.grant(login, role);
+        }
+        let pull = repository.open_pull("author", &["main.tf"]);
+        server.settle().await;
+        Team { server, github, repository, pull }
+    }
+
+    /// Returns the plan's page.
+    pub async fn upload(&self, stack: &str, plan: Vec<u8>) -> String {
+        self.upload_to(&self.pull, stack, plan).await
+    }
+
+    pub async fn upload_to(&self, pull: &Pull, stack: &str, plan: Vec<u8>) -> String {
+        let id = self.server.upload_to(pull, stack, plan).await.expect(201).field("id");
+        self.server.settle().await;
+        format!("/plans/{id}")
+    }
+
+    pub async fn push(&self) -> String {
+        let commit = self.pull.push();
+        self.server.settle().await;
+        commit
+    }
+
+    /// Asks for the page, signs in through GitHub, and arrives at the page.
+    pub async fn browser(&self, login: &str, path: &str) -> Browser {
+        let browser = Browser::start(&self.server.url).await;
+        self.github.sign_in_as(login);
+        browser.go(path).await;
+        browser.click("a[href^='/login/github']").await;
+        browser.sees(".account", login).await;
+        browser
+    }
+
+    /// The cookie of a begun sign-in, and the address that GitHub sends the browser back to.
+    pub async fn begin_sign_in(&self, login: &str, next: &str) -> (String, String) {
+        let client = self.server.anonymous();
+        self.github.sign_in_as(login);
+        let begun = client.request(Method::GET, "/login/github").query(&[("next", next)]).answer().await.expect(303);
+        (cookie(&begun, "kubeplan_sign_in"), client.get(begun.header("location")).await.header("location").to_owned())
+    }
+
+    pub async fn sign_in(&self, login: &str) -> Visitor {
+        let (attempt, callback) = self.begin_sign_in(login, "/").await;
+        let answer = self.visitor(&attempt).get(&callback).await.expect(303);
+        self.visitor(&cookie(&answer, "kubeplan_session"))
+    }
+
+    pub fn visitor(&self, cookie: &str) -> Visitor {
+        Visitor { client: self.server.anonymous(), cookie: cookie.to_owned() }
+    }
+}
+
+/// The whole `Set-Cookie` header of that name.
+pub fn set_cookie<'a>(answer: &'a Answer, name: &str) -> Option<&'a str> {
+    answer
+        .headers
+        .get_all("set-cookie")
+        .iter()
+        .map(|value| value.to_str().unwrap())
+        .find(|value| value.starts_with(name))
+}
+
+fn cookie(answer: &Answer, name: &str) -> String {
+    set_cookie(answer, name).unwrap().split(';').next().unwrap().to_owned()
+}
+
+/// Sends what a browser would, without running a page.
+#[derive(Clone)]
+pub struct Visitor {
+    client: Client,
+    pub cookie: String,
+}
+
+impl Visitor {
+    pub fn request(&self, method: Method, target: &str) -> RequestBuilder {
+        self.client.request(method, target).header("cookie", &self.cookie)
+    }
+
+    pub async fn get(&self, target: &str) -> Answer {
+        self.request(Method::GET, target).answer().await
+    }
+
+    pub async fn page(&self, target: &str) -> String {
+        self.get(target).await.expect(200).text
+    }
+
+    pub async fn submit(&self, target: &str, form: &[(&str, &str)]) -> Answer {
+        self.request(Method::POST, target).header("origin", &self.client.url).form(form).answer().await
+    }
+}
+
+/// Sets the key `value` of each of these ConfigMaps, which was `old`.
+pub fn setting(values: &[(&str, &str)]) -> Vec<u8> {
+    config_map_plan(values.iter().map(|(name, value)| (name, json!({"value": "old"}), json!({"value": value}))))
+}
+
+/// What stands between each `before` and the next `after`.
+pub fn between<'a>(text: &'a str, before: &str, after: &str) -> Vec<&'a str> {
+    text.split(before).skip(1).filter_map(|rest| Some(rest.split_once(after)?.0)).collect()
+}
+
+/// Where the page's Acknowledge and Withdraw forms go.
+pub fn acknowledgement_forms(page: &str) -> Vec<&str> {
+    between(page, "action=\"", "\"").into_iter().filter(|action| action.ends_with("/acknowledgement")).collect()
+}
+
+#[track_caller]
+pub fn assert_has(page: &str, words: &str) {
+    assert!(page.contains(words), "no `{words}` in {}", page.split_once("<main").map_or(page, |(_, main)| main));
+}
