@@ -69,7 +69,8 @@ let clickedLine = "";
 
 /** Goes to what the address names, which may be a line that is not loaded. */
 async function followFragment() {
-  const id = location.hash.slice(1);
+  // Signing in on the way here drops the fragment.
+  const id = location.hash.slice(1) || (new URLSearchParams(location.search).get("at") ?? "");
   const diff = all(".diff").find((candidate) => id.startsWith(`${candidate.dataset.anchor}-`));
   if (diff && !document.getElementById(id)) {
     await complete(diff);
@@ -145,7 +146,12 @@ const atTop = new IntersectionObserver(
   (entries) => {
     for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
       one(".tree [aria-current]")?.removeAttribute("aria-current");
-      one(`.tree a[href$="#${target.id}"]`)?.setAttribute("aria-current", "location");
+      const [tree, leaf] = [one(".tree"), one(`.tree a[href$="#${target.id}"]`)];
+      leaf?.setAttribute("aria-current", "location");
+      // Not scrollIntoView, which would move the page too.
+      if (tree && leaf && Math.abs(leaf.offsetTop - tree.scrollTop - tree.clientHeight / 2) > tree.clientHeight * 0.4) {
+        tree.scrollTop = leaf.offsetTop - tree.clientHeight / 2;
+      }
     }
   },
   { rootMargin: "-40px 0px -85% 0px" },

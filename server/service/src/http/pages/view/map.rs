@@ -9,7 +9,7 @@ type Point = (usize, usize);
 const BOX: Point = (156, 44);
 const GAP_BESIDE: usize = 16;
 const MARGIN: usize = 4;
-const LONGEST_NAME: usize = 20;
+const LONGEST_NAME: usize = 19;
 const LONGEST_KIND: usize = 24;
 /// How far a link that passes a column swings out, to go round that column's boxes.
 const DETOUR: usize = 22;
