@@ -31,8 +31,15 @@ impl Tally {
 
 /// Prints every disagreement, then the figures.
 pub fn run(options: &Options) -> Result<()> {
+    for (figure, (right, all)) in tally(&options.files)?.0 {
+        println!("{figure}: {right} of {all} ({:.1}%)", 100.0 * right as f64 / all as f64);
+    }
+    Ok(())
+}
+
+fn tally(files: &[PathBuf]) -> Result<Tally> {
     let mut tally = Tally::default();
-    for file in &options.files {
+    for file in files {
         let recording: Recording =
             serde_json::from_slice(&std::fs::read(file).with_context(|| file.display().to_string())?)?;
         let stated = recording.kubernetes_version.map(|version| format!("kubernetes_version: {version}"));
@@ -60,10 +67,7 @@ pub fn run(options: &Options) -> Result<()> {
             }
         }
     }
-    for (figure, (right, all)) in tally.0 {
-        println!("{figure}: {right} of {all} ({:.1}%)", 100.0 * right as f64 / all as f64);
-    }
-    Ok(())
+    Ok(tally)
 }
 
 fn effect(report: &Report, address: &str, observed: &Observed) -> String {
@@ -83,4 +87,15 @@ fn describe(report: &Report, address: &str, observed: &Observed) {
     let findings =
         report.findings.iter().filter(|it| it.address.as_deref() == Some(address) && it.severity > Severity::Note);
     findings.for_each(|finding| println!("  {}: {}", finding.rule, finding.message));
+}
+
+#[cfg(test)]
+mod tests {
+    /// Edits that were really applied: ones that kubeplan once got wrong, and ones to the custom kind.
+    #[test]
+    fn the_recorded_edits_agree() {
+        let tally = super::tally(&[concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/edits.json").into()]).unwrap();
+        let (right, all) = tally.0["effect right"];
+        assert_eq!(right, all);
+    }
 }

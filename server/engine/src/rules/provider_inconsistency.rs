@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     severity: Severity::Danger,
     checklist: false,
     summary: "A `kubernetes_manifest` change reaches the cluster, and the apply then ends with \"Provider produced \
-              inconsistent result\".",
+              inconsistent result\"; or a value that is not known yet may end it with \"inconsistent final plan\".",
     why: "The provider insists that the server gives back exactly the object that it planned. The server respells \
           quantities, drops zero values, and fills in defaults and derived fields. The apply then stops with the change \
           made, and an object that it has just created is marked as tainted.",

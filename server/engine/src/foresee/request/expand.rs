@@ -25,6 +25,7 @@ pub fn expanded(body: &Value) -> Request {
             let of_pods = each(object, "spec.limits").filter(|limit| limit.get("type").as_str() == Some("Pod"));
             of_pods.for_each(|limit| drop(limit.take("defaultRequest")));
         }
+        "PersistentVolume" => drop_empty_terms(object.at_mut("spec.nodeAffinity.required")),
         "Service" if body.at("spec.type").as_str() != Some("LoadBalancer") => {
             remove(object, "spec.allocateLoadBalancerNodePorts");
             remove(object, "spec.loadBalancerClass");
@@ -106,6 +107,7 @@ impl Request {
                 ));
             }
         }
+        drop_empty_terms(spec.at_mut("affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"));
         drop_idle_profile(spec);
         for list in ["containers", "initContainers"] {
             each(spec, list).for_each(drop_idle_profile);
@@ -117,5 +119,14 @@ fn drop_idle_profile(owner: &mut Value) {
     let profile = owner.at_mut("securityContext.seccompProfile");
     if let Some(profile) = profile.filter(|it| it.get("type").as_str().is_some_and(|of_type| of_type != "Localhost")) {
         profile.take("localhostProfile");
+    }
+}
+
+/// A list of blocks whose first is empty is sent as no list.
+fn drop_empty_terms(selector: Option<&mut Value>) {
+    if let Some(selector) =
+        selector.filter(|it| it.get("nodeSelectorTerms").items().first().is_some_and(Value::is_empty))
+    {
+        selector.take("nodeSelectorTerms");
     }
 }

@@ -1,5 +1,7 @@
 //! What a typed resource sends. Read from the provider's update functions, and checked by `differential --sweep`.
 
+use std::cell::LazyCell;
+
 use super::expand::expanded;
 use super::{Request, remove};
 use crate::foresee::{Objection, Sort};
@@ -39,15 +41,15 @@ const UNSENT: [(&str, &str); 5] = [
 pub fn update(subject: &Subject, root: &'static Type) -> Request {
     let (before, kind) = (subject.before(), subject.kind());
     let mut request = expanded(subject.after());
-    // What is wrong in a part that is not sent, or was so before, does not come from this change.
-    request.objections.retain(|objection| {
-        subject.edits().iter().any(|edit| edit.path.fields().zip(objection.path.fields()).all(|(a, b)| a == b))
-    });
+    // Worked out only where it is needed, since it copies the object.
+    let old = LazyCell::new(|| expanded(before));
+    request.objections.retain(|objection| !old.objections.contains(objection));
     for field in unsent(kind, root).filter(|field| before.at(field) != subject.after().at(field)) {
-        match before.at(&field) {
+        match old.object.at(&field) {
             Value::Null => remove(&mut request.object, &field),
             kept => request.object.set(&field, kept.clone()),
         }
+        request.objections.retain(|objection| !objection.path.is_within(&field));
         if let Some(edit) = subject.edits_to(&field).next() {
             let path = if subject.edits_to(&field).count() == 1 { edit.path.clone() } else { Path::dotted(&field) };
             let problem = format!("is left out of the update that {} sends", code(&subject.resource.resource_type));

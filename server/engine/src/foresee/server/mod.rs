@@ -11,6 +11,7 @@ use crate::value::{Map, Value};
 
 const JOB_LABELS: [&str; 4] =
     ["batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name", "controller-uid", "job-name"];
+const LOST_NODE_TAINTS: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 /// Drops zero values, and fills in defaults. Quantities keep their spelling.
@@ -58,7 +59,8 @@ pub fn prepare_update(object: &mut Value, root: &'static Type, live: &Value) {
             let generation = live.at("metadata.annotations").get(TEMPLATE_GENERATION);
             set_entry(object, "metadata.annotations", TEMPLATE_GENERATION, generation.clone());
         }
-        "Pod" if !live.at("spec.tolerations").is_empty() => tolerate_lost_nodes(object),
+        // A typed resource does not read these back.
+        "Pod" if live.at("spec.tolerations").items().iter().any(is_for_lost_node) => tolerate_lost_nodes(object),
         "Service" => service::carry_over(object, live),
         _ => {}
     }
@@ -131,10 +133,14 @@ fn fold_string_data(secret: &mut Value) {
     }
 }
 
+fn is_for_lost_node(toleration: &Value) -> bool {
+    toleration.get("key").as_str().is_some_and(|key| LOST_NODE_TAINTS.contains(&key))
+}
+
 /// The admission plugin `DefaultTolerationSeconds`.
 fn tolerate_lost_nodes(pod: &mut Value) {
     let Some(spec) = pod.get_mut("spec") else { return };
-    for taint in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {
+    for taint in LOST_NODE_TAINTS {
         let is_open_or = |value: &Value, text: &str| value.as_str().is_none_or(|own| own.is_empty() || own == text);
         let covers = |own: &Value| is_open_or(own.get("key"), taint) && is_open_or(own.get("effect"), "NoExecute");
         if !spec.get("tolerations").items().iter().any(covers) {

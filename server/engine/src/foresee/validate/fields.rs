@@ -20,6 +20,20 @@ use crate::value::Value;
 /// By [`Type::number`].
 static CONSTRAINTS: LazyLock<Vec<Vec<Constraint>>> = LazyLock::new(load);
 
+/// In most fields an empty string is the same as none. In these it is a value, and a wrong one.
+const NEVER_EMPTY: [&str; 10] = [
+    "appProtocol",
+    "fsGroupChangePolicy",
+    "ingressClassName",
+    "ipFamilyPolicy",
+    "loadBalancerClass",
+    "mountPropagation",
+    "preemptionPolicy",
+    "runtimeClassName",
+    "selectPolicy",
+    "volumeMode",
+];
+
 struct Constraint {
     field: &'static Field,
     demand: Demand,
@@ -146,6 +160,9 @@ fn element(check: &mut Check, at: &At, old: &Value, field: &'static Field, outer
         (Holds::Object(of), Value::Map(_)) if of.name() == "JSONSchemaProps" => return,
         (Holds::Object(of), Value::Map(_)) => return walk(check, at, old, of, Some(outer)),
         (Holds::String, Value::String(text)) if field.is_bytes && !is_base64(text) => ("base64", "Encode it."),
+        (Holds::String, Value::String(text)) if text.is_empty() && NEVER_EMPTY.contains(&field.name) => {
+            ("set or left out, not empty", "Leave it out when there is no value.")
+        }
         (Holds::String | Holds::IntOrString, Value::String(_)) => return,
         (Holds::Integer | Holds::IntOrString, Value::Number(number))
             if number.as_f64().is_some_and(|it| it.fract() == 0.0) =>

@@ -118,7 +118,8 @@ pub fn volume(check: &mut Check, at: &At) {
         value.as_map().is_some() && !["capacity", "claimRef", "nodeAffinity"].contains(name)
     };
     let sources: Vec<&str> = at.value.entries().filter(is_source).map(|(name, _)| name).collect();
-    if sources.len() > 1 {
+    // The server overlooks a `flexVolume` beside some other sources.
+    if sources.iter().filter(|source| **source != "flexVolume").count() > 1 {
         check.at_most_one(at, &sources);
     } else if sources.is_empty() && !at.value.holds_unknown() {
         check.refuse(at, "has no source", "Add one, such as `csi` or `nfs`.").sort = Sort::Missing;

@@ -22,8 +22,11 @@ pub fn object(block: &Block, attributes: Value, expressions: &Value) -> Value {
 }
 
 fn add_fields(block: &Block, attributes: Value, expressions: &Value, fields: &mut Fields) {
+    // The provider takes a block in which nothing is set for an empty object.
+    let is_used = || attributes.entries().any(|(_, value)| !value.is_empty());
     for attribute in &block.attributes {
-        if let Some(zero) = attribute.null_is.as_ref().filter(|_| attributes.get(attribute.name).is_null()) {
+        if let Some(zero) = attribute.null_is.as_ref().filter(|_| attributes.get(attribute.name).is_null() && is_used())
+        {
             fields.push((Text::const_new(attribute.field), zero.clone()));
         }
     }
