@@ -47,6 +47,9 @@ pub fn of(subject: &Subject, omitted_fields: usize) -> Vec<String> {
         (Operation::Create, _) if subject.was_deleted_outside => {
             notes.push("It was deleted outside Terraform, and is created again.".into());
         }
+        (Operation::Update, _) if subject.route == Route::Other && subject.edits().is_empty() => {
+            notes.push("No value differs. Terraform also plans an update when only a sensitive mark does.".into());
+        }
         _ => {}
     }
     if let Some(key) = &resource.deposed {

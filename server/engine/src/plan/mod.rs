@@ -66,7 +66,9 @@ pub fn read<'a>(text: &'a str, secrets: &mut Gathered) -> Result<Reading<'a>, In
         secrets.add_leaves(output.get("value"));
     }
     let planned = changes.len();
-    for raw in read_state(state.root_module.into_resources(), &changes, secrets) {
+    // Terraform 0.12 has no marks, and writes the state's addresses without module and index.
+    let can_match = !raw.terraform_version.as_str().is_some_and(|version| version.starts_with("0.12."));
+    for raw in read_state(state.root_module.into_resources(), &changes, secrets).into_iter().filter(|_| can_match) {
         let mut unplanned = entry(raw);
         unplanned.resource.is_planned = false;
         changes.push(unplanned);

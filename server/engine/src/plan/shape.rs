@@ -29,12 +29,15 @@ pub struct RawPlan<'a> {
     pub output_changes: Option<BTreeMap<String, RawChange<'a>>>,
     pub prior_state: Option<RawState<'a>>,
     // These only tell a plan from other files.
-    pub planned_values: Option<IgnoredAny>,
+    pub planned_values: Option<AnyObject>,
     pub values: Option<IgnoredAny>,
     pub lineage: Option<IgnoredAny>,
     #[serde(rename = "@level")]
     pub log_level: Option<IgnoredAny>,
 }
+
+#[derive(Deserialize)]
+pub struct AnyObject {}
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]

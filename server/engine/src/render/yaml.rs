@@ -123,7 +123,7 @@ impl Writer {
         }
         let comment = match field {
             Field { forces_replacement: true, .. } => Some("forces replacement"),
-            Field { drifted: true, .. } => Some("undoes a change made in the cluster"),
+            Field { drifted: true, .. } => Some("undoes a change made outside Terraform"),
             _ => None,
         };
         let written = &mut self.lines[first..];

@@ -50,7 +50,7 @@ fn check(context: &Context<'_>) -> Vec<Draft> {
         let actions = listed(plan.invoked_actions.iter().map(code));
         let message = format!("The apply also runs {actions}. A plan does not show what an action does.");
         let draft = Draft::general(message, "Read the action in the code.");
-        drafts.push(draft.severity(Severity::Note).naming(plan.invoked_actions.iter().cloned()));
+        drafts.push(draft.severity(Severity::Warning).naming(plan.invoked_actions.iter().cloned()));
     }
     drafts
 }
@@ -59,7 +59,7 @@ fn check(context: &Context<'_>) -> Vec<Draft> {
 mod tests {
     use serde_json::json;
 
-    use crate::report::Severity::{Danger, Note, Warning};
+    use crate::report::Severity::{Danger, Warning};
     use crate::report::{Effect, Verdict};
     use crate::testing::{TestPlan, object};
 
@@ -96,6 +96,6 @@ mod tests {
     #[test]
     fn actions_are_named() {
         let plan = TestPlan::new().top("action_invocations", json!([{"address": "action.aws_lambda_invoke.warm"}]));
-        plan.fires(RULE, Note, "aws_lambda_invoke.warm");
+        plan.fires(RULE, Warning, "aws_lambda_invoke.warm");
     }
 }

@@ -39,7 +39,7 @@ fn revert(subject: &Subject) -> Option<Draft> {
                 "That does not come"
             };
             format!(
-                "The apply undoes what was done to {} in the cluster: {fields}. {all} from this pull request.{}",
+                "The apply undoes what was done to {} outside Terraform: {fields}. {all} from this pull request.{}",
                 label(),
                 restart(subject)
             )
@@ -50,7 +50,7 @@ fn revert(subject: &Subject) -> Option<Draft> {
                 _ => format!("It concerns {}", listed(fields.iter().map(code))),
             };
             format!(
-                "The apply undoes what was done to {} in the cluster. {which}, and it does not come from this pull request.",
+                "The apply undoes what was done to {} outside Terraform. {which}, and it does not come from this pull request.",
                 label()
             )
         }

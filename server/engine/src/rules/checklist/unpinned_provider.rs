@@ -13,14 +13,18 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(context: &Context<'_>) -> Vec<Draft> {
-    let providers = || context.plan.configuration.providers.values().filter(|provider| provider.reaches_kubernetes());
+    let code = &context.plan.configuration;
+    let providers = || code.providers.values().filter(|provider| provider.reaches_kubernetes());
     let is_bounded = |constraint: &str| constraint.split(',').any(|part| !part.trim().starts_with(['>', '!']));
     // A constraint in any module binds the provider in all of them.
-    let bounded: Vec<&String> = providers()
+    // The plan leaves out the constraints of a child module that inherits its provider.
+    let in_modules = code.blocks.values().filter(|block| !block.module.is_empty());
+    let bounded: foldhash::HashSet<&String> = providers()
         .filter(|provider| provider.version_constraint.as_deref().is_some_and(is_bounded))
+        .chain(in_modules.filter_map(|block| code.providers.get(&block.provider)))
         .map(|provider| &provider.name)
         .collect();
-    let names = providers().map(|provider| provider.name.clone()).filter(|name| !bounded.contains(&name));
+    let names = providers().map(|provider| provider.name.clone()).filter(|name| !bounded.contains(name));
     super::note(names, |names| format!("Nothing keeps {names} from a new major version."), RULE.remedy)
 }
 
@@ -39,5 +43,13 @@ mod tests {
         constrained(json!(">= 2.0")).fires(RULE.id, Severity::Note, "`helm`");
         constrained(json!(">= 2.0, < 4.0")).quiet(RULE.id);
         constrained(json!("~> 3.1")).quiet(RULE.id);
+    }
+
+    #[test]
+    fn a_child_module_may_hold_the_pin() {
+        let release = json!({"address": "helm_release.a", "type": "helm_release", "provider_config_key": "helm"});
+        let root = json!({"module_calls": {"app": {"module": {"resources": [release]}}}});
+        let code = json!({"provider_config": {"helm": {"name": "helm"}}, "root_module": root});
+        coded(json!({}), json!([])).top("configuration", code).quiet(RULE.id);
     }
 }
