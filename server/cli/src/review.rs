@@ -56,15 +56,17 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let config = arguments.config.as_deref().map(read_config).transpose()?.unwrap_or_default();
     let plan = read_plan(&arguments.file, arguments.max_plan_bytes)
         .with_context(|| format!("cannot read {}", arguments.file.display()))?;
-    let mut report = kubeplan_engine::review(&plan, &config)?;
-    drop(plan);
+    let mut report = kubeplan_engine::review(plan, &config)?;
     config.apply(&mut report, &arguments.stack);
     match print(&report, arguments.format) {
         // The reader has seen enough, as `head` does.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
         printed => printed.context("cannot write the review")?,
     }
-    Ok(ExitCode::from(u8::from(arguments.fail_on.is_some_and(|level| level.is_reached_by(report.verdict)))))
+    let has_failed = arguments.fail_on.is_some_and(|level| level.is_reached_by(report.verdict));
+    // The process ends here, and freeing a large Report piece by piece takes a while.
+    std::mem::forget(report);
+    Ok(ExitCode::from(u8::from(has_failed)))
 }
 
 fn read_config(path: &Path) -> anyhow::Result<Config> {

@@ -8,8 +8,8 @@ use crate::plan::Operation;
 use crate::report::{ObjectName, Route, code};
 use crate::subject::Subject;
 
-pub fn by_identity(subjects: Vec<Subject>) -> Vec<Subject> {
-    let mut halves: Vec<Option<Subject>> = subjects.into_iter().flat_map(split).map(Some).collect();
+pub fn by_identity(subjects: impl Iterator<Item = Subject>) -> Vec<Subject> {
+    let mut halves: Vec<Option<Subject>> = subjects.flat_map(split).map(Some).collect();
     join(&mut halves, |half| half.name().name.is_some().then(|| without_cluster(half.name())), may_share_cluster);
     // What is left at one address with one kind is a rename.
     let place = |half: &Subject| Some((Rc::as_ptr(&half.resource), half.name().kind.clone()));

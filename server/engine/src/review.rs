@@ -15,24 +15,46 @@ use crate::{assemble, drift, pairing, route, rules, schema};
 ///
 /// Of the configuration it applies what must be known before a Report exists. A team's severities
 /// and ignores are left to [`Config::apply`].
-pub fn review(input: &[u8], config: &Config) -> Result<Report, InputError> {
+pub fn review(input: impl AsRef<[u8]>, config: &Config) -> Result<Report, InputError> {
+    let comparison = read_and_compare(input.as_ref(), config)?;
+    // Given by value, its memory can be used again from here on.
+    drop(input);
+    Ok(judge(comparison, config))
+}
+
+struct Comparison {
+    plan: Plan,
+    subjects: Vec<Subject>,
+    drifted: Vec<Subject>,
+    definitions: Definitions,
+    secrets: Gathered,
+}
+
+fn read_and_compare(input: &[u8], config: &Config) -> Result<Comparison, InputError> {
     let text = plan::decode(input)?;
     let mut secrets = Gathered::default();
-    let reading = plan::read(&text, &mut secrets)?;
-    let mut plan = reading.plan;
+    let plan::Reading { plan, changes, drift } = plan::read(&text, &mut secrets)?;
 
-    let mut subjects = pairing::by_identity(read_subjects(reading.changes, &plan, config, &mut secrets));
+    let subjects = changes.into_iter().flat_map(|entry| read_subjects(entry, &plan, config, &mut secrets));
+    let mut subjects = pairing::by_identity(subjects);
     let definitions = Definitions::of(&subjects);
     subjects.iter_mut().for_each(|subject| compare(subject, &definitions, &mut secrets));
 
     let mut drifted = Vec::new();
-    for entry in reading.drift {
-        for mut subject in read_subjects([entry], &plan, config, &mut secrets) {
+    for entry in drift {
+        for mut subject in read_subjects(entry, &plan, config, &mut secrets) {
             drift::prepare(&mut subject);
             compare(&mut subject, &definitions, &mut secrets);
             drifted.extend(drift::if_meaningful(subject));
         }
     }
+    Ok(Comparison { plan, subjects, drifted, definitions, secrets })
+}
+
+fn judge(
+    Comparison { mut plan, mut subjects, mut drifted, definitions, mut secrets }: Comparison,
+    config: &Config,
+) -> Report {
     drift::mark_reverts(&mut subjects, &drifted);
 
     secrets::conceal(&mut plan.outputs.before, &mut secrets);
@@ -44,23 +66,15 @@ pub fn review(input: &[u8], config: &Config) -> Result<Report, InputError> {
     let hunter = hunt(diffs.chain([&mut outputs[..]]), &mut secrets);
 
     let judgement = rules::run(&plan, config, &hunter, &mut subjects);
-    Ok(assemble::Parts { plan: &plan, config, hunter: &hunter, definitions: &definitions }
-        .report(subjects, &drifted, &outputs, judgement))
+    assemble::Parts { plan: &plan, config, hunter: &hunter, definitions: &definitions }
+        .report(subjects, &drifted, &outputs, judgement)
 }
 
-fn read_subjects<'a>(
-    entries: impl IntoIterator<Item = Entry<'a>>,
-    plan: &Plan,
-    config: &Config,
-    secrets: &mut Gathered,
-) -> Vec<Subject> {
-    let mut subjects = Vec::new();
-    for entry in entries {
-        match entry.sides(secrets) {
-            Ok(sides) => subjects.extend(route::subjects(entry.resource, sides, &plan.configuration, secrets)),
-            Err(_) => subjects.push(route::unreadable(entry.resource)),
-        }
-    }
+fn read_subjects(entry: Entry<'_>, plan: &Plan, config: &Config, secrets: &mut Gathered) -> Vec<Subject> {
+    let mut subjects = match entry.sides(secrets) {
+        Ok(sides) => route::subjects(entry.resource, sides, &plan.configuration, secrets),
+        Err(_) => vec![route::unreadable(entry.resource)],
+    };
     for subject in &mut subjects {
         for version in subject.old.iter_mut().chain(&mut subject.new) {
             conceal(version, &subject.resource.resource_type, config, secrets);

@@ -44,7 +44,7 @@ fn tally(files: &[PathBuf]) -> Result<Tally> {
             serde_json::from_slice(&std::fs::read(file).with_context(|| file.display().to_string())?)?;
         let stated = recording.kubernetes_version.map(|version| format!("kubernetes_version: {version}"));
         let config = Config::parse(&stated.unwrap_or_default())?;
-        let report = kubeplan_engine::review(&serde_json::to_vec(&recording.plan)?, &config)?;
+        let report = kubeplan_engine::review(serde_json::to_vec(&recording.plan)?, &config)?;
         for (address, observed) in &recording.observed {
             let said = effect(&report, address, observed);
             let agrees = said == observed.effect;

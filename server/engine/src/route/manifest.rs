@@ -52,10 +52,13 @@ pub fn live_body(version: &Version) -> Value {
 fn drop_empty_maps(value: &mut Value) {
     match value {
         Value::List(items) => items.iter_mut().for_each(drop_empty_maps),
-        Value::Map(map) => map.retain(|_, member| {
-            drop_empty_maps(member);
-            member.as_map().is_none_or(|map| !map.is_empty())
-        }),
+        Value::Map(map) => {
+            map.retain(|_, member| {
+                drop_empty_maps(member);
+                member.as_map().is_none_or(|map| !map.is_empty())
+            });
+            map.shrink();
+        }
         _ => {}
     }
 }

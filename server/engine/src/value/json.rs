@@ -10,7 +10,7 @@ impl Value {
     /// Reads a document, in which a member that is `null` differs from one that is absent.
     pub fn from_json_document(text: &str) -> serde_json::Result<Value> {
         let mut input = serde_json::Deserializer::from_str(text);
-        let value = Reader { keep_nulls: true }.deserialize(&mut input)?;
+        let value = Reader { keep_nulls: true, ..Reader::default() }.deserialize(&mut input)?;
         input.end().map(|()| value)
     }
 }
@@ -18,16 +18,19 @@ impl Value {
 /// Drops members that are `null`, which is most of a plan.
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        Reader { keep_nulls: false }.deserialize(input)
+        Reader::default().deserialize(input)
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Default)]
 struct Reader {
     keep_nulls: bool,
+    // The members of the open containers wait here, so that each is allocated once and with no room to spare.
+    items: Vec<Value>,
+    entries: Vec<(Text, Value)>,
 }
 
-impl<'de> DeserializeSeed<'de> for Reader {
+impl<'de> DeserializeSeed<'de> for &mut Reader {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Value, D::Error> {
@@ -35,7 +38,7 @@ impl<'de> DeserializeSeed<'de> for Reader {
     }
 }
 
-impl<'de> Visitor<'de> for Reader {
+impl<'de> Visitor<'de> for &mut Reader {
     type Value = Value;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -67,21 +70,21 @@ impl<'de> Visitor<'de> for Reader {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut input: A) -> Result<Value, A::Error> {
-        let mut items = Vec::new();
-        while let Some(item) = input.next_element_seed(self)? {
-            items.push(item);
+        let start = self.items.len();
+        while let Some(item) = input.next_element_seed(&mut *self)? {
+            self.items.push(item);
         }
-        Ok(Value::List(items))
+        Ok(Value::List(self.items.split_off(start)))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<Value, A::Error> {
-        let mut entries = Vec::new();
+        let start = self.entries.len();
         while let Some(key) = input.next_key::<Text>()? {
-            let value = input.next_value_seed(self)?;
+            let value = input.next_value_seed(&mut *self)?;
             if self.keep_nulls || !value.is_null() {
-                entries.push((key, value));
+                self.entries.push((key, value));
             }
         }
-        Ok(Value::Map(entries.into()))
+        Ok(Value::Map(self.entries.split_off(start).into()))
     }
 }

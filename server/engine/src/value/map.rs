@@ -46,6 +46,10 @@ impl Map {
         self.0.retain_mut(|(key, value)| keep(key, value));
     }
 
+    pub fn shrink(&mut self) {
+        self.0.shrink_to_fit();
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }

@@ -62,8 +62,17 @@ impl Value {
 
     /// The value at a dotted path. Below an unknown value everything is unknown.
     pub fn at(&self, dotted: &str) -> &Value {
-        let steps = dotted.split('.').filter(|key| !key.is_empty());
-        steps.fold(self, |value, key| if value.is_unknown() { value } else { value.get(key) })
+        let (mut value, mut rest) = (self, dotted);
+        while !rest.is_empty() && !value.is_unknown() {
+            let Value::Map(map) = value else { return &NULL };
+            // Rules ask this millions of times, and `split` is slow to start on so short a text.
+            let end = rest.bytes().position(|byte| byte == b'.').unwrap_or(rest.len());
+            if end > 0 {
+                value = map.get(&rest[..end]).unwrap_or(&NULL);
+            }
+            rest = rest.get(end + 1..).unwrap_or_default();
+        }
+        value
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {

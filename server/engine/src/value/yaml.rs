@@ -43,16 +43,18 @@ pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Value>, YamlError> {
 struct Builder {
     documents: Vec<Value>,
     open: Vec<Open>,
+    // The members of the open containers wait here, so that each is allocated once and with no room to spare.
+    items: Vec<Value>,
+    entries: Vec<(Text, Value)>,
     anchors: HashMap<usize, Value>,
     copied: usize,
 }
 
-#[derive(Default)]
 struct Open {
     anchor: usize,
     is_map: bool,
-    items: Vec<Value>,
-    entries: Vec<(Text, Value)>,
+    /// Where its items or entries begin.
+    start: usize,
     key: Option<Text>,
 }
 
@@ -73,7 +75,10 @@ impl Builder {
             Event::MappingStart { anchor_id, .. } => self.begin(anchor_id, true),
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let open = self.open.pop().ok_or(None)?;
-                let value = if open.is_map { merged(open.entries) } else { Value::List(open.items) };
+                let value = match open.is_map {
+                    true => merged(self.entries.split_off(open.start)),
+                    false => Value::List(self.items.split_off(open.start)),
+                };
                 self.place(value, open.anchor)
             }
             Event::Alias { anchor_id, .. } => {
@@ -86,7 +91,8 @@ impl Builder {
     }
 
     fn begin(&mut self, anchor: usize, is_map: bool) -> Step {
-        self.open.push(Open { anchor, is_map, ..Open::default() });
+        let start = if is_map { self.entries.len() } else { self.items.len() };
+        self.open.push(Open { anchor, is_map, start, key: None });
         if self.open.len() > DEEPEST { Err(Some(YamlError::TooDeep)) } else { Ok(()) }
     }
 
@@ -108,9 +114,9 @@ impl Builder {
         match self.open.last_mut() {
             None if value.is_null() => {}
             None => self.documents.push(value),
-            Some(open) if !open.is_map => open.items.push(value),
+            Some(open) if !open.is_map => self.items.push(value),
             Some(open) => match open.key.take() {
-                Some(key) => open.entries.push((key, value)),
+                Some(key) => self.entries.push((key, value)),
                 None => open.key = Some(value.scalar_text().ok_or(None)?),
             },
         }

@@ -59,7 +59,7 @@ fn what_is_no_plan_is_named() {
         (edited(|plan| plan["format_version"] = json!("2.0")).into(), InputError::NewerFormat(2)),
     ];
     for (bytes, cause) in files {
-        assert_eq!(kubeplan_engine::review(&bytes, &Config::default()).unwrap_err(), cause);
+        assert_eq!(kubeplan_engine::review(bytes, &Config::default()).unwrap_err(), cause);
     }
 }
 

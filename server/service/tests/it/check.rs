@@ -129,7 +129,7 @@ async fn what_fails_it_is_configurable_but_an_errored_plan_always_does() {
     story.plan("prod", DANGEROUS).await;
     assert_eq!(story.check().await, "success");
 
-    let report = kubeplan_engine::review(&scenario(DANGEROUS), &Default::default()).unwrap();
+    let report = kubeplan_engine::review(scenario(DANGEROUS), &Default::default()).unwrap();
     let levels: BTreeMap<_, _> = report.findings.iter().map(|finding| (&finding.rule, "warning")).collect();
     let as_warnings = format!("rules: {}", json!(levels));
     for (check, state) in [("{fail_on: warning}", "failure"), ("{fail_on: danger}", "success")] {

@@ -17,6 +17,7 @@ pub fn object(block: &Block, attributes: Value, expressions: &Value) -> Value {
     }
     let mut fields = Fields::with_capacity(attributes.as_map().map_or(0, Map::len));
     add_fields(block, attributes, expressions, &mut fields);
+    fields.shrink_to_fit();
     fields.sort_unstable_by(|a, b| a.0.cmp(&b.0));
     Value::Map(fields.into())
 }

@@ -117,7 +117,7 @@ async fn acknowledging_turns_the_check_green_and_no_ci_token_can() {
 #[tokio::test]
 async fn a_review_stores_nothing() {
     let server = TestServer::start().await;
-    let report = kubeplan_engine::review(&scenario(DANGEROUS), &Config::default()).unwrap();
+    let report = kubeplan_engine::review(scenario(DANGEROUS), &Config::default()).unwrap();
     let answer = server.post("/api/v1/review", scenario(DANGEROUS)).await.expect(200);
     assert_eq!(answer.text, serde_json::to_string(&report).unwrap());
     let answer = server.post("/api/v1/review?format=markdown", scenario(DANGEROUS)).await.expect(200);
