@@ -32,9 +32,15 @@ impl<'a> Selector<'a> {
         !self.labels.holds_unknown() && !self.expressions.holds_unknown()
     }
 
-    /// The labels that every selected pod has.
-    pub fn required(self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.labels.entries().filter_map(|(key, value)| Some((key, value.as_str()?)))
+    /// The labels that every selected pod has, each with one of some values.
+    pub fn required(self) -> impl Iterator<Item = (&'a str, Vec<&'a str>)> {
+        let one_of = self.expressions.items().iter().filter(|it| it.get("operator").as_str() == Some("In"));
+        let one_of = one_of.filter(|it| !it.get("values").is_unknown());
+        let one_of = one_of.filter_map(|it| Some((it.get("key").as_str()?, it.get("values").items())));
+        let equal = self.labels.entries().map(|(key, value)| (key, std::slice::from_ref(value)));
+        equal
+            .chain(one_of)
+            .filter_map(|(key, values)| Some((key, values.iter().map(Value::as_str).collect::<Option<_>>()?)))
     }
 
     /// None where that hangs on an unknown value.

@@ -66,6 +66,7 @@ pub struct View<'a> {
     patches: HashMap<Key<'a>, Vec<usize>>,
     by_namespace: HashMap<&'a str, Vec<usize>>,
     by_kind: HashMap<&'a str, Vec<usize>>,
+    by_namespace_and_kind: HashMap<(&'a str, &'a str), Vec<usize>>,
     /// For each object, who names it and by which of their references.
     referrers: HashMap<usize, Vec<(usize, usize)>>,
     selected: HashMap<usize, Vec<usize>>,
@@ -107,6 +108,7 @@ impl<'a> View<'a> {
         }
         self.by_namespace.entry(key.namespace).or_default().push(at);
         self.by_kind.entry(key.kind).or_default().push(at);
+        self.by_namespace_and_kind.entry((key.namespace, key.kind)).or_default().push(at);
         let references = references::of(key, body);
         for made in references.iter().filter(|made| matches!(made.relation, Relation::Produces | Relation::Issues)) {
             self.produced.insert(made.target, (at, made.relation));
@@ -146,9 +148,16 @@ impl<'a> View<'a> {
             let Some(selector) = Selector::of(node.key.kind, node.body) else { continue };
             let (at, mut selected) = (node.subject.index, Vec::new());
             for place in [node.key.cluster, ANY_CLUSTER].map(|cluster| (cluster, node.key.namespace)) {
-                let by_each = selector.required().map(|(key, value)| listed(&by_label, &(place, key, value)));
-                let fewest = by_each.min_by_key(|workloads| workloads.len()).unwrap_or(listed(&all, &place));
-                for workload in fewest.iter().chain(listed(&vague, &place)) {
+                let by_each = selector.required().map(|(key, values)| {
+                    values.into_iter().map(|value| listed(&by_label, &(place, key, value))).collect::<Vec<_>>()
+                });
+                let fewest = by_each.min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
+                for workload in fewest
+                    .unwrap_or_else(|| vec![listed(&all, &place)])
+                    .into_iter()
+                    .flatten()
+                    .chain(listed(&vague, &place))
+                {
                     match self.nodes[*workload].as_ref().and_then(|workload| selector.matches(pod_labels(workload)?)) {
                         Some(true) if !selected.contains(workload) => selected.push(*workload),
                         Some(_) => {}
@@ -208,6 +217,12 @@ impl<'a> View<'a> {
     /// The objects in the namespace of `key`.
     pub fn beside(&self, key: Key<'a>) -> impl Iterator<Item = &Node<'a>> {
         self.at(listed(&self.by_namespace, &key.namespace)).filter(move |node| node.key.may_share_cluster(key))
+    }
+
+    /// Those of them that have its kind.
+    pub fn peers(&self, key: Key<'a>) -> impl Iterator<Item = &Node<'a>> {
+        let peers = self.at(listed(&self.by_namespace_and_kind, &(key.namespace, key.kind)));
+        peers.filter(move |node| node.key.may_share_cluster(key))
     }
 
     /// What the API server deletes along with a Namespace or a CRD.

@@ -54,7 +54,9 @@ impl Syntax {
 impl Shown {
     pub fn get(&self, key: &str) -> Option<&Shown> {
         match self {
-            Shown::Map(entries) => entries.iter().find(|(name, _)| name == key).map(|(_, value)| value),
+            Shown::Map(entries) => {
+                entries.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok().map(|at| &entries[at].1)
+            }
             _ => None,
         }
     }

@@ -13,8 +13,9 @@ use super::{Gathered, Span, conceal, forms, names};
 use crate::report::{HIDDEN_PART, on_one_line};
 use crate::value::Text;
 
-/// Longer secrets are searched for one by one, to keep the automaton small.
+/// Longer secrets are searched for by a piece, to keep the automaton small.
 const LONGEST_PATTERN: usize = 256;
+const PIECE: usize = 48;
 const SHORTEST_BASE64: usize = 12;
 /// Of base64, or of URL escapes.
 const LAYERS: usize = 4;
@@ -22,32 +23,43 @@ const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remov
 
 pub struct Hunter {
     automaton: AhoCorasick,
-    /// By pattern: whether it counts only as a whole word.
-    is_word: Vec<bool>,
-    /// Shortest first.
-    long: Vec<String>,
+    /// By pattern.
+    meanings: Vec<Meaning>,
     /// Ports and counts, which count only as a whole value.
     numbers: HashSet<Text>,
 }
 
+/// What a match of a pattern is.
+#[derive(Clone)]
+enum Meaning {
+    Secret,
+    /// A secret only as a whole word.
+    Word,
+    /// The middle of this secret, if the rest is around it. Keys and certificates all start and end alike.
+    PieceOf(Text),
+}
+
+fn piece_start(secret: &str) -> usize {
+    (secret.len() - PIECE) / 2
+}
+
 impl Hunter {
     pub fn new(secrets: &Gathered) -> Self {
-        let (mut patterns, mut is_word, mut long, mut numbers) =
-            (Vec::new(), Vec::new(), Vec::new(), HashSet::default());
+        let (mut patterns, mut meanings, mut numbers) = (Vec::new(), Vec::new(), HashSet::default());
         for text in &secrets.texts {
             if text.len() > LONGEST_PATTERN {
-                long.push(text.to_string());
+                patterns.push(text.as_bytes()[piece_start(text)..][..PIECE].to_vec());
+                meanings.push(Meaning::PieceOf(text.clone()));
             } else if text.len() <= 5 && text.bytes().all(|byte| byte.is_ascii_digit()) {
                 numbers.insert(text.clone());
             } else if !(is_word_like(text) && secrets.public.contains(text)) {
-                patterns.extend(spellings(text));
-                is_word.resize(patterns.len(), is_word_like(text));
+                patterns.extend(spellings(text).into_iter().map(String::into_bytes));
+                meanings.resize(patterns.len(), if is_word_like(text) { Meaning::Word } else { Meaning::Secret });
             }
         }
-        long.sort_by_key(String::len);
         let automaton = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&patterns);
         let automaton = automaton.or_else(|_| AhoCorasick::new(&patterns)).expect("a plan's secrets fit an automaton");
-        Hunter { automaton, is_word, long, numbers }
+        Hunter { automaton, meanings, numbers }
     }
 
     /// What to hide of a value, in order and without overlaps.
@@ -97,12 +109,14 @@ impl Hunter {
         for found in self.automaton.find_overlapping_iter(text) {
             let stands_alone = || !in_word(found.start().checked_sub(1)) && !in_word(Some(found.end()));
             let is_long_word = found.len() >= 12;
-            if !self.is_word[found.pattern()] || with_words && (is_long_word || stands_alone()) {
-                spans.push(found.range());
-            }
-        }
-        for secret in self.long.iter().take_while(|secret| secret.len() <= text.len()) {
-            spans.extend(memchr::memmem::find_iter(text, secret.as_bytes()).map(|at| at..at + secret.len()));
+            spans.extend(match &self.meanings[found.pattern()] {
+                Meaning::Secret => Some(found.range()),
+                Meaning::Word => (with_words && (is_long_word || stands_alone())).then(|| found.range()),
+                Meaning::PieceOf(secret) => {
+                    let whole = found.start().checked_sub(piece_start(secret)).map(|at| at..at + secret.len());
+                    whole.filter(|whole| text.get(whole.clone()) == Some(secret.as_bytes()))
+                }
+            });
         }
     }
 

@@ -41,6 +41,15 @@ fn only_the_secret_part_of_a_text_is_hidden() {
 }
 
 #[test]
+fn a_long_secret_is_found_too() {
+    let prose: String = (0..60).map(|at| format!("word{at} ")).collect();
+    let shown =
+        |text: &str| with_sensitive(&prose).update(&config_map("a", ""), &config_map("a", text)).fields().remove(0);
+    assert!(shown(&format!("before {prose}after")).ends_with("-> before ‹hidden› after"));
+    assert!(!shown(&prose[8..]).contains("hidden"));
+}
+
+#[test]
 fn the_old_value_of_a_rotated_secret_is_hidden_too() {
     let greeting = |word: &str| config_map("greeting", &format!("say {word} twice"));
     let plan = with_sensitive("Zebra-Quilt").update(&greeting("Mango-Stilt"), &greeting("Zebra-Quilt"));

@@ -79,7 +79,7 @@ fn uncovered<'a>(graph: &Graph<'a>, old: &Node<'a>, direction: &Direction) -> Op
     let limits = |policy: &Node| policy.key.kind == "NetworkPolicy" && direction.is_limited_by(policy.body);
     let covers_all = |policy: &Node| Selector::of("NetworkPolicy", policy.body).is_some_and(Selector::selects_all);
     let same_pods = |policy: &Node| policy.body.at("spec.podSelector") == old.body.at("spec.podSelector");
-    let mut successors = after.node(old.subject).into_iter().chain(after.beside(old.key));
+    let mut successors = after.node(old.subject).into_iter().chain(after.peers(old.key));
     if successors
         .any(|policy| limits(policy) && (covers_all(policy) || same_pods(policy) || after.may_select_more(policy)))
     {
