@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::resource::without_keys;
-use crate::secrets::Gathered;
+use crate::secrets::{self, Gathered};
 use crate::value::Value;
 
 #[derive(Debug, Default)]
@@ -101,7 +101,10 @@ impl Configuration {
         if let Value::Map(calls) = module.take("module_calls") {
             for (name, mut call) in calls {
                 let inner = call.take("module");
-                let argument = |name: &str| call.get("expressions").get(name).get("constant_value");
+                let argument = |name: &str| {
+                    let expression = call.get("expressions").get(name);
+                    handed_on(expression).map(input).filter(could_be_secret).unwrap_or(expression.get("constant_value"))
+                };
                 self.read_module(format!("{prefix}module.{name}."), inner, &argument, secrets);
             }
         }
@@ -154,6 +157,17 @@ impl Configuration {
             _ => Cluster { alias: None, is_uncertain: true },
         }
     }
+}
+
+/// The variable that an argument is made of, if it refers to nothing else.
+fn handed_on(expression: &Value) -> Option<&str> {
+    let [only] = expression.get("references").items() else { return None };
+    only.as_str()?.strip_prefix("var.")
+}
+
+/// The argument may only contain the variable, as `"${var.stage}-x"` does, so a plain word is not taken for a secret.
+fn could_be_secret(value: &&Value) -> bool {
+    value.as_str().is_some_and(|text| !secrets::is_word_like(text))
 }
 
 /// Credentials written into a provider block.

@@ -108,7 +108,8 @@ fn value_after(text: &str, name: Span) -> Option<(Span, bool)> {
     let rest = &rest[..rest.floor_char_boundary(LONGEST)];
     let line = rest[..rest.find('\n').unwrap_or(rest.len())].trim_end();
     let is_flag = text[name.clone()].starts_with('-');
-    let is_directive = opens_line && text.contains('\n') && !line.contains(blank);
+    let ends_sentence = line.strip_suffix('.').is_some_and(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()));
+    let is_directive = opens_line && text.contains('\n') && !line.contains(blank) && !ends_sentence;
     let is_assigned = assigned.is_some() || is_flag && !line.starts_with('-') || is_directive;
 
     let span = match line.as_bytes() {
@@ -183,6 +184,8 @@ mod tests {
             "--token-file=/etc/token --verbose",
             "password = var.db_password\n",
             "Basic authentication",
+            "The file to write the\ntoken into.",
+            "With `mountToken: true`, it is mounted.",
         ];
         for text in texts {
             assert_eq!(secrets(text), [""; 0], "{text}");

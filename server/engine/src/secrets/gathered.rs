@@ -114,7 +114,7 @@ impl Gathered {
 }
 
 /// Short, or made like a name: such a secret is also an ordinary word.
-pub(super) fn is_word_like(text: &str) -> bool {
+pub fn is_word_like(text: &str) -> bool {
     let is_name = text.len() < 24 && text.bytes().all(|byte| byte.is_ascii_lowercase() || b"-._".contains(&byte));
     text.len() < 8 || is_name
 }

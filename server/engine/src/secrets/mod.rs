@@ -14,7 +14,7 @@ pub mod names;
 mod show;
 
 pub use conceal::{conceal, conceal_attributes, unmarked_data};
-pub use gathered::Gathered;
+pub use gathered::{Gathered, is_word_like};
 pub use hunter::Hunter;
 
 /// Bytes of a string that must not be shown.

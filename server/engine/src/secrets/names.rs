@@ -117,7 +117,7 @@ pub fn is_placeholder(value: &str) -> bool {
         value.strip_prefix('$').is_some_and(|name| name.bytes().all(|b| b.is_ascii_uppercase() || b == b'_'));
     let is_path = value.starts_with('/') && value[1..].contains('/') && random_parts(value).next().is_none();
     let is_reference = ["var.", "local.", "data.", "module.", "each.", "vault:", "ref+", "arn:", "os.", "process.env."];
-    is_common_word(value)
+    is_common_word(value.trim_end_matches([',', '.', '`', ')']))
         || is_variable
         || is_path
         || wrapped("$(", ")")

@@ -41,6 +41,21 @@ fn only_the_secret_part_of_a_text_is_hidden() {
 }
 
 #[test]
+fn a_variable_that_only_a_module_calls_sensitive_is_one() {
+    let module = json!({"variables": {"inner": {"sensitive": true}}});
+    let call = json!({"expressions": {"inner": {"references": ["var.input"]}}, "module": module});
+    let code = json!({"root_module": {"module_calls": {"app": call}}});
+    let shows = |value: &str| {
+        with_sensitive(value)
+            .top("configuration", code.clone())
+            .create(&config_map("a", value))
+            .outputs()
+            .contains(value)
+    };
+    assert!(!shows("Zebra-Quilt") && shows("staging"));
+}
+
+#[test]
 fn a_long_secret_is_found_too() {
     let prose: String = (0..60).map(|at| format!("word{at} ")).collect();
     let shown =

@@ -88,6 +88,7 @@ fn service(subject: &Subject) -> Option<Draft> {
         (_, Reach::Nodes) => (Severity::Warning, "becomes a `NodePort`, open to whoever reaches any node", "spec.type"),
         _ => (Severity::Note, "gets an internal load balancer", "spec.type"),
     };
+    let gain = if subject.old.is_none() { gain.replace("becomes", "is created as") } else { gain.to_owned() };
     Some(
         Draft::new(subject, format!("{} {gain}.", subject.label()), RULE.remedy)
             .severity(severity)
