@@ -2,7 +2,7 @@
 
 use super::differences::{self, Difference};
 use super::request::{self, Request};
-use super::{Objection, Outlook, Surroundings, ignored, immutable, inconsistent, pods, server, validate};
+use super::{Objection, Outlook, Sort, Surroundings, ignored, immutable, inconsistent, pods, server, validate};
 use crate::path::Path;
 use crate::plan::Operation;
 use crate::report::Route;
@@ -24,6 +24,7 @@ fn update(subject: &Subject, root: &'static Type, live: &Value, surroundings: &S
     // A typed resource sends all of its attributes anew, so it is those of its state that are known to pass.
     let accepted = if subject.route == Route::Typed { subject.before() } else { live };
     objections.extend(validate::objections(subject, &object, Some(accepted), surroundings.config));
+    objections.iter_mut().for_each(|objection| explain_leftover(objection, subject, &object));
     server::store(&mut object, root);
 
     let mut differences = differences::between(live, &object);
@@ -43,6 +44,17 @@ fn update(subject: &Subject, root: &'static Type, live: &Value, surroundings: &S
         objections.extend(inconsistent::objections(subject, Some(root), &object, Some(live)));
     }
     Outlook { effect: Some(effect), objections, notes }
+}
+
+/// The author cannot remove a field that is not in the code.
+fn explain_leftover(objection: &mut Objection, subject: &Subject, sent: &Value) {
+    let is_in = |object| differences::find(object, &objection.path).map(|value| !value.is_null());
+    if objection.sort == Sort::Invalid && is_in(sent) == Some(true) && is_in(subject.after()) == Some(false) {
+        objection.fix =
+            "The code does not set it: the update keeps it from the live object. Make this change once with \
+                         `kubectl edit`, or recreate the object with `-replace`."
+                .into();
+    }
 }
 
 /// `replaced` is the object that goes to make room.

@@ -23,6 +23,7 @@ use std::rc::Rc;
 
 use foldhash::HashSet;
 
+pub use differences::find;
 pub use objection::{Doubt, Objection, Sort};
 
 use crate::config::Config;

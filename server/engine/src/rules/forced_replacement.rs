@@ -122,6 +122,9 @@ fn cost(subject: &Subject, create_first: bool) -> Option<(Severity, &'static str
         }
         "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet" | "ReplicationController" | "Pod" => match () {
             () if is_scaled_down => (Severity::Note, "It runs no pods, so that costs nothing."),
+            () if subject.kind() == "Pod" && !create_first => {
+                (Severity::Danger, "It is down until the new one is ready.")
+            }
             () if create_first => {
                 (Severity::Warning, "All of its old pods stop at once, whether or not the new ones serve.")
             }

@@ -105,6 +105,15 @@ mod tests {
     }
 
     #[test]
+    fn a_default_that_stays_in_the_live_object_is_explained() {
+        let web = deployment("web", "", "");
+        let plan = TestPlan::new().update(&web, &web.replace("replicas: 2", "strategy: {type: Recreate}"));
+        plan.quiet(RULE);
+        let finding = plan.with("change/after/server_side_apply", json!(true)).fires(RULE, Danger, "rollingUpdate");
+        assert!(finding.remedy.contains("The code does not set it"));
+    }
+
+    #[test]
     fn a_replacement_fails_after_the_delete() {
         let web = deployment("web", "", "");
         let plan = TestPlan::new().replace(&web, &web.replace("replicas: 2", "replicas: -1"));

@@ -1,7 +1,8 @@
 use super::wording::listed;
 use super::{Context, Draft, Rule, refusal};
-use crate::foresee::{Objection, Sort};
+use crate::foresee::{Objection, Sort, find};
 use crate::path::{Path, Step};
+use crate::plan::Operation;
 use crate::report::{Effect, Severity, code};
 use crate::schema::{self, Field, Shape};
 use crate::subject::Subject;
@@ -16,7 +17,7 @@ pub static RULE: Rule = Rule {
     why: "The provider insists that the server gives back exactly the object that it planned. The server respells \
           quantities, drops zero values, and fills in defaults and derived fields. The apply then stops with the change \
           made, and an object that it has just created is marked as tainted.",
-    remedy: "Write the field as the server stores it, or list it in `computed_fields`.",
+    remedy: "Write the field as the server stores it, or list the changed block around it in `computed_fields`.",
     acceptable: "When you can apply twice. After an update, the second apply usually passes where the server only \
                  filled something in.",
     check,
@@ -49,7 +50,7 @@ fn inconsistent(subject: &Subject) -> Option<Draft> {
         _ => format!(" The server also changes {}.", listed(others.iter().map(|it| code(&it.path)))),
     };
     let message = format!(
-        "{} {verb} fail at apply, after the change has reached the cluster. {}, which the provider reports as an \
+        "{} {verb} fail at apply, after the change has reached the cluster. {}. The provider reports that as an \
          inconsistent result.{more}",
         subject.label(),
         refusal::fault(first),
@@ -59,14 +60,15 @@ fn inconsistent(subject: &Subject) -> Option<Draft> {
         fields => fields.items().iter().map(Value::to_string).collect(),
     };
     let mut missing: Vec<String> =
-        found.iter().map(|it| field_path(subject, &it.path)).filter(|it| !listed_now.contains(it)).collect();
+        found.iter().filter_map(|it| field_to_list(subject, &it.path)).filter(|it| !listed_now.contains(it)).collect();
+    missing.sort();
     missing.dedup();
     let remedy = match (first.fix.as_str(), missing.is_empty()) {
         (fix, true) => {
-            format!("{fix} `computed_fields` has it already, but counts only where the manifest changes it.")
+            format!("{fix} `computed_fields` counts only where the manifest changes, so expect to apply twice.")
         }
-        ("", false) => "List it in `computed_fields`.".into(),
-        (fix, false) => format!("{fix} Or list it in `computed_fields`."),
+        ("", false) => "Add this to `computed_fields`.".into(),
+        (fix, false) => format!("{fix} Or add this to `computed_fields`."),
     };
     let mut draft = Draft::new(subject, message, remedy.trim())
         .at(first.path.clone())
@@ -79,8 +81,24 @@ fn inconsistent(subject: &Subject) -> Option<Draft> {
     Some(if first.doubt.is_none() { draft.fails(true) } else { draft })
 }
 
+/// In an update the provider leaves a computed field open only if the manifest has a new value for it, so this is the
+/// nearest such field around the path.
+fn field_to_list(subject: &Subject, path: &Path) -> Option<String> {
+    let mut path = up_to_map(subject, path);
+    if let Some(old) = subject.old.as_ref().filter(|_| subject.operation == Operation::Update) {
+        let is_new = |path: &Path| {
+            let wanted = find(subject.after(), path);
+            wanted.is_some_and(|it| !it.is_null()) && wanted != find(&old.declared, path)
+        };
+        while !path.is_empty() && !is_new(&path) {
+            path.0.pop();
+        }
+    }
+    (!path.is_empty()).then(|| path.to_string())
+}
+
 /// A map is listed whole: once one of its keys is listed, the provider never sends a new value for that key.
-fn field_path(subject: &Subject, path: &Path) -> String {
+fn up_to_map(subject: &Subject, path: &Path) -> Path {
     let mut owner =
         subject.after().get("apiVersion").as_str().and_then(|version| schema::root(version, subject.kind()));
     let is_map = |step: &Step| {
@@ -90,7 +108,7 @@ fn field_path(subject: &Subject, path: &Path) -> String {
         field.map_or(["annotations", "labels"].contains(&name), |field| field.shape == Shape::Map)
     };
     let end = path.0.iter().position(is_map).map_or(path.0.len(), |at| at + 1);
-    Path(path.0[..end].to_vec()).to_string()
+    Path(path.0[..end].to_vec())
 }
 
 /// As a string in HCL.
@@ -135,7 +153,9 @@ mod tests {
     fn a_default_under_a_new_block_and_a_dropped_zero_fail() {
         let added =
             |container| TestPlan::new().update_manifest(&deployment("web", "", ""), &deployment("web", container, ""));
-        added("livenessProbe: {tcpSocket: {port: 80}}").fires(RULE, Danger, "the server fills it in");
+        let finding = added("livenessProbe: {tcpSocket: {port: 80}}").fires(RULE, Danger, "the server fills it in");
+        // Listing the defaults themselves does not help.
+        assert!(finding.snippet.unwrap().ends_with("containers[0].livenessProbe\",\n]"));
         added("tty: false").fires(RULE, Danger, "zero value");
         added("tty: true").quiet(RULE);
     }
