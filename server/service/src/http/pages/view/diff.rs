@@ -270,3 +270,52 @@ impl<'a> Table<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use kubeplan_engine::render::{self, Line, Mark};
+    use kubeplan_engine::report::Field;
+
+    use super::{Allowance, Block, Diff, Layout, Row, Source};
+
+    fn random_lines(random: &mut fastrand::Rng) -> Vec<Line> {
+        let field: Field = serde_json::from_str(r#"{"path": ["key"], "after": 1}"#).unwrap();
+        let model = render::fields([&field]).pop().unwrap();
+        let line = |number: usize| {
+            let mut line = model.clone();
+            line.text = number.to_string();
+            line.mark = [Mark::Removed, Mark::Added].get(random.usize(..10)).copied().unwrap_or(Mark::Context);
+            line
+        };
+        (0..80).map(line).collect()
+    }
+
+    /// Each cell's line by its position, but for those of the other side.
+    fn positions(rows: &[Row], other_side: &str) -> Vec<usize> {
+        let cells = rows.iter().flatten().filter(|cell| !["", other_side].contains(&cell.tag));
+        let mut positions: Vec<usize> = cells.map(|cell| cell.pieces[0].1.parse().unwrap()).collect();
+        positions.dedup();
+        positions
+    }
+
+    #[test]
+    fn either_side_reads_whole_and_in_order_and_no_change_is_folded() {
+        for seed in 0..200 {
+            let lines = random_lines(&mut fastrand::Rng::with_seed(seed));
+            let layout = [Layout::Unified, Layout::Split][seed as usize % 2];
+            let source = Source { anchor: "", lines: lines.clone(), drifted: Vec::new(), whole_url: None };
+            let diff = Diff::new(source, Vec::new(), layout, &mut { Allowance::UNLIMITED });
+            for (tag, mark) in [("ins", Mark::Added), ("del", Mark::Removed)] {
+                let read = diff.blocks.iter().flat_map(|block| match block {
+                    Block::Rows(rows) => positions(rows, tag),
+                    Block::Fold { rows: Some(rows), .. } => {
+                        assert!(rows.iter().flatten().all(|cell| cell.tag == "code"), "seed {seed}");
+                        positions(rows, tag)
+                    }
+                    _ => panic!("seed {seed}: something is left out"),
+                });
+                assert!(read.eq((0..lines.len()).filter(|at| lines[*at].mark != mark)), "seed {seed}");
+            }
+        }
+    }
+}
