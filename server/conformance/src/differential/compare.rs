@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use kubeplan_engine::report::Severity;
+use kubeplan_engine::report::{Route, Severity};
 use kubeplan_engine::{Config, Report};
 
 use super::record::{Observed, Recording};
@@ -71,9 +71,10 @@ fn tally(files: &[PathBuf]) -> Result<Tally> {
 }
 
 fn effect(report: &Report, address: &str, observed: &Observed) -> String {
-    let kind = observed.case.after["kind"].as_str();
+    let name = observed.case.after["metadata"]["name"].as_str();
     // An object that a Helm upgrade leaves as it is has no change.
-    let change = report.changes.iter().find(|it| it.address == address && it.name.kind.as_deref() == kind);
+    let mut objects = report.changes.iter().filter(|it| it.route != Route::HelmRelease);
+    let change = objects.find(|it| it.address == address && it.name.name.as_deref() == name);
     change.map_or("none".into(), |change| text(&serde_json::json!(change.effect)))
 }
 
