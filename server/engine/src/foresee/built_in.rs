@@ -2,7 +2,7 @@
 
 use super::differences::{self, Difference};
 use super::request::{self, Request};
-use super::{Objection, Outlook, Sort, Surroundings, ignored, immutable, inconsistent, pods, server, validate};
+use super::{Doubt, Objection, Outlook, Sort, Surroundings, ignored, immutable, inconsistent, pods, server, validate};
 use crate::path::Path;
 use crate::plan::Operation;
 use crate::report::Route;
@@ -33,7 +33,9 @@ fn update(subject: &Subject, root: &'static Type, live: &Value, surroundings: &S
         let in_old = validate::of_built_in(subject, live, &Value::Null, surroundings.config);
         differences::drop_unknown_fields(&mut differences, &in_old);
     }
-    objections.extend(immutable::objections(subject, live, &object, &differences, &surroundings.storage_classes));
+    let mut refused = immutable::objections(subject, live, &object, &differences, &surroundings.storage_classes);
+    refused.iter_mut().for_each(|objection| doubt_if_dropped(objection, &differences, &objections));
+    objections.extend(refused);
     objections.extend(ignored::kept_by_server(subject, &differences));
     objections.extend(ignored::dropped(subject, live, &object, &objections));
     let (effect, notes) = pods::effect(subject, live, &object, &differences);
@@ -44,6 +46,19 @@ fn update(subject: &Subject, root: &'static Type, live: &Value, surroundings: &S
         objections.extend(inconsistent::objections(subject, Some(root), &object, Some(live)));
     }
     Outlook { effect: Some(effect), objections, notes }
+}
+
+/// An immutable field does not change if the server drops all that is new in it.
+fn doubt_if_dropped(refusal: &mut Objection, differences: &[Difference], others: &[Objection]) {
+    let lies_in = |path: &Path, outer: &Path| path.fields().take(outer.fields().count()).eq(outer.fields());
+    let may_be_dropped = |difference: &Difference| {
+        let mut dropped = others.iter().filter(|it| matches!(it.sort, Sort::UnknownField { .. } | Sort::Inconsistent));
+        dropped.any(|it| lies_in(&difference.path, &it.path))
+    };
+    let mut causes = differences.iter().filter(|difference| lies_in(&difference.path, &refusal.path)).peekable();
+    if causes.peek().is_some() && causes.all(may_be_dropped) {
+        refusal.doubt = refusal.doubt.or(Some(Doubt::Possible));
+    }
 }
 
 /// The author cannot remove a field that is not in the code.

@@ -53,8 +53,14 @@ fn items(live: &mut Value, old: &Value, new: &Value, list: &'static Field, metho
     };
     let (in_live, in_old) = (places(present), places(old.items()));
     let mut merged = Vec::with_capacity(wanted.len());
-    for item in wanted {
+    for (at, item) in wanted.iter().enumerate() {
         let key = key_of(item, list);
+        // A strategic patch says nothing of a second copy of an item that was there once.
+        let copies = |items: &[Value]| items.iter().filter(|other| *other == item).count();
+        let is_taken = key.as_ref().and_then(|key| in_live.get(key)).is_some_and(|at| present[*at].is_null());
+        if method == Method::StrategicPatch && is_taken && copies(&wanted[..at]) > 0 && copies(old.items()) == 1 {
+            continue;
+        }
         let place = |places: &foldhash::HashMap<Vec<Text>, usize>| places.get(key.as_ref()?).copied();
         let mut own = place(&in_live).map(|at| std::mem::take(&mut present[at])).unwrap_or_default();
         apply(&mut own, place(&in_old).map_or(&Value::Null, |at| &old.items()[at]), item, list.inner(), method);

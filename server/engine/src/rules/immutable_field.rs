@@ -100,6 +100,12 @@ mod tests {
     }
 
     #[test]
+    fn a_field_that_the_server_may_drop_only_may_fail() {
+        edited("batch/v1/Job", JOB, "nodeSelector", "hostnameOverride: a, nodeSelector")
+            .fires(RULE, Warning, "may fail");
+    }
+
+    #[test]
     fn an_unknown_value_only_may_fail() {
         let class = object("scheduling.k8s.io/v1/PriorityClass", "a", "value: 1");
         let unknown = json!({"manifest": {"value": true}, "object": {"value": true}});

@@ -32,10 +32,16 @@ pub fn fill(value: &mut Value, of: &'static Type, kind: &str) {
             let name = value.at("metadata.name").clone();
             set_entry(value, "metadata.labels", "kubernetes.io/metadata.name", name);
         }
+        "PersistentVolumeClaim" if kind == "StatefulSet" => {
+            value.set("apiVersion", "v1".into());
+            value.set("kind", of.name().into());
+        }
         "PersistentVolumeClaimSpec" if kind == "PersistentVolumeClaim" => data_source(value),
         "PodSpec" => pod(value, kind),
         "ResourceRequirements" if kind == "Pod" => copy_entries(value, "limits", "requests"),
-        "ServiceSpec" if value.get("sessionAffinity").as_str() == Some("None") => {
+        "ServiceSpec"
+            if value.get("sessionAffinity").is_null() || value.get("sessionAffinity").as_str() == Some("None") =>
+        {
             drop(value.take("sessionAffinityConfig"))
         }
         "Volume" if value.entries().all(|(name, _)| name == "name") => {

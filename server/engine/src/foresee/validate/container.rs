@@ -3,6 +3,7 @@
 use super::at::At;
 use super::check::Check;
 use super::syntax::Syntax;
+use crate::foresee::KNOWN_VERSION;
 use crate::quantity::Quantity;
 use crate::report::code;
 
@@ -55,6 +56,9 @@ pub fn container(check: &mut Check, at: &At) {
     } else if at.has("restartPolicy") {
         let fix = "Set it on the pod, or make this a sidecar under `initContainers`.";
         check.refuse(&at.get("restartPolicy"), "is allowed only in an init container", fix).until = Some(33);
+        if check.stated_version.unwrap_or(KNOWN_VERSION) == 34 {
+            super::versions::note_dropped(check, &at.get("restartPolicy"), false, fix);
+        }
     }
     if check.kind == "Pod" && at.text("image").is_some_and(|image| image.trim() != image) {
         check.refuse(&at.get("image"), "begins or ends with white space", "Trim it, for instance with `trimspace()`.");

@@ -43,6 +43,11 @@ pub fn is_dropped(check: &mut Check, at: &At, field: &'static Field) -> bool {
         Some(first) => format!("Leave it out until the cluster runs 1.{first} or later."),
         None => "Leave it out, unless the cluster is newer or has its feature gate on.".into(),
     };
+    note_dropped(check, at, is_absent, &fix);
+    true
+}
+
+pub fn note_dropped(check: &mut Check, at: &At, is_absent: bool, fix: &str) {
     let cause = if is_absent { "is not a field" } else { "is behind a feature gate that is off by default" };
     let sort = match check.route {
         Route::Manifest => Sort::Inconsistent,
@@ -52,7 +57,6 @@ pub fn is_dropped(check: &mut Check, at: &At, field: &'static Field) -> bool {
     let problem = format!("{cause} in Kubernetes 1.{}", check.stated_version.unwrap_or(KNOWN_VERSION));
     check.found.push(Objection::new(sort, at.path(), problem, fix).doubted(doubt));
     check.dropped.push(at.path());
-    true
 }
 
 /// What relates a dropped field to those beside it is checked only if the server keeps the field.
