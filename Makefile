@@ -1,4 +1,4 @@
-.PHONY: run test lint bench-pages tools-to-run tools-to-test
+.PHONY: run test lint bench bench-pages fuzz-api tools-to-run tools-to-test
 
 SCRIPTS = $(shell git grep -l -E '^.!/.*(ba| |/)sh$$' -- ':!*.md' ':!*.rs')
 
@@ -14,8 +14,20 @@ lint: tools-to-test node_modules
 	rustfmt --check --edition 2024 .ci/fuzz/review.rs
 	shellcheck $(SCRIPTS)
 	npm run --silent lint
+	deploy/lint
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --package kubeplan --no-default-features -- -D warnings
+
+# The review, and the server under load: see docs/performance.md.
+bench: tools-to-run
+	cargo build --locked --release --bins --example load --example review_benchmark
+	target/release/examples/review_benchmark target/release/kubeplan
+	target/release/examples/load target/release/kubeplan
+
+# Generated requests, checked against the OpenAPI document. It needs Python.
+fuzz-api: tools-to-run
+	cargo build --locked
+	server/service/tests/schemathesis/run target/debug/kubeplan
 
 # How fast the dashboard's pages are: see docs/performance.md.
 bench-pages: tools-to-test

@@ -27,7 +27,8 @@ pub(super) fn segment<'a>(request: &'a HttpRequest, name: &str) -> &'a str {
 
 /// By `Authorization: Bearer` alone, which another site cannot make a browser send.
 pub async fn bearer(request: &HttpRequest) -> Result<Caller> {
-    Caller::from_bearer(state(request), bearer_token(request)?).await
+    bearer_token(request)?;
+    reader(request).await
 }
 
 pub fn bearer_token(request: &HttpRequest) -> Result<&str> {
@@ -46,7 +47,7 @@ pub async fn reader(request: &HttpRequest) -> Result<Caller> {
     let caller = match request.cookie(SESSION_COOKIE).filter(|_| !request.headers().contains_key(header::AUTHORIZATION))
     {
         Some(cookie) => session::caller(state(request), cookie.value()).await?,
-        None => bearer(request).await?,
+        None => Caller::from_bearer(state(request), bearer_token(request)?).await?,
     };
     request.extensions_mut().insert(caller.clone());
     Ok(caller)

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::DOCUMENT;
 use crate::error::{Error, Result};
+use crate::http::access;
 
 pub fn routes(config: &mut ServiceConfig) {
     for (path, operations) in entries(&DOCUMENT["paths"]) {
@@ -23,7 +24,7 @@ pub fn routes(config: &mut ServiceConfig) {
                 other => guard::Any(guard::Method(other)),
             };
             let handler = super::handler(operation["operationId"].as_str().unwrap_or_default());
-            let checked = from_fn(move |request, next| with_checked_query(operation, request, next));
+            let checked = from_fn(move |request, next| checked_first(operation, request, next));
             resource = resource.route(handler.guard(methods).wrap(checked));
         }
         let allowed = allowed.join(", ");
@@ -39,12 +40,17 @@ fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
 }
 
-async fn with_checked_query(
+async fn checked_first(
     operation: &'static Value,
     request: ServiceRequest,
     next: Next<BoxBody>,
 ) -> actix_web::Result<ServiceResponse> {
-    match check_query(operation, request.request()) {
+    // Only an operation that needs no token declares its security.
+    let is_known = match operation.get("security") {
+        Some(_) => Ok(()),
+        None => access::reader(request.request()).await.map(drop),
+    };
+    match is_known.and_then(|()| check_query(operation, request.request())) {
         Ok(()) => next.call(request).await,
         Err(error) => Ok(request.error_response(error)),
     }

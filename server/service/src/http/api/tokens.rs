@@ -16,7 +16,7 @@ use crate::state::State;
 use crate::tokens::{self, Scope};
 use crate::{admission, db};
 
-const MOST_DAYS: u32 = 3650;
+const MOST_DAYS: f64 = 3650.0;
 const MOST_REPOSITORIES: usize = 100;
 
 #[derive(Serialize, ToSchema)]
@@ -68,21 +68,22 @@ impl From<tokens::Token> for Token {
 #[serde(deny_unknown_fields)]
 struct NewRepositoryToken {
     /// What it is for.
-    #[schema(min_length = 1, max_length = 100)]
+    #[schema(min_length = 1, max_length = 100, pattern = r"^[^\x00-\x1f\x7f-\x9f]*$")]
     name: String,
     #[schema(min_items = 1)]
     scopes: Vec<Scope>,
     /// Without this it never expires.
-    #[schema(minimum = 1, maximum = 3650)]
-    expires_in_days: Option<u32>,
+    #[schema(value_type = Option<u32>, minimum = 1, maximum = 3650)]
+    expires_in_days: Option<f64>,
 }
 
 impl NewRepositoryToken {
     fn by(self, created_by: String) -> Result<tokens::NewToken> {
-        if self.expires_in_days.is_some_and(|days| !(1..=MOST_DAYS).contains(&days)) {
-            return Err(Error::Invalid(format!("a token can expire in 1 to {MOST_DAYS} days, or never")));
+        // To JSON Schema, 30.0 is an integer.
+        if self.expires_in_days.is_some_and(|days| days.fract() != 0.0 || !(1.0..=MOST_DAYS).contains(&days)) {
+            return Err(Error::Invalid(format!("a token can expire in 1 to {MOST_DAYS} whole days, or never")));
         }
-        let expires_at = self.expires_in_days.map(|days| Utc::now() + TimeDelta::days(days.into()));
+        let expires_at = self.expires_in_days.map(|days| Utc::now() + TimeDelta::days(days as i64));
         Ok(tokens::NewToken {
             name: self.name,
             scopes: self.scopes,
@@ -97,7 +98,7 @@ impl NewRepositoryToken {
 #[serde(deny_unknown_fields)]
 struct NewToken {
     /// What it is for.
-    #[schema(min_length = 1, max_length = 100)]
+    #[schema(min_length = 1, max_length = 100, pattern = r"^[^\x00-\x1f\x7f-\x9f]*$")]
     name: String,
     /// As `owner/name`. They need not have a plan yet.
     #[schema(min_items = 1, max_items = 100, pattern = "^[A-Za-z0-9._-]{1,100}/[A-Za-z0-9._-]{1,100}$")]
@@ -105,8 +106,8 @@ struct NewToken {
     #[schema(min_items = 1)]
     scopes: Vec<Scope>,
     /// Without this it never expires.
-    #[schema(minimum = 1, maximum = 3650)]
-    expires_in_days: Option<u32>,
+    #[schema(value_type = Option<u32>, minimum = 1, maximum = 3650)]
+    expires_in_days: Option<f64>,
     oidc: Option<Trust>,
 }
 
@@ -115,6 +116,7 @@ struct NewToken {
 #[serde(deny_unknown_fields)]
 struct Trust {
     /// Such as `https://gitlab.com`.
+    #[schema(pattern = "^https?://", max_length = 500)]
     issuer: String,
     /// Such as `project_id`.
     claims: BTreeMap<String, String>,

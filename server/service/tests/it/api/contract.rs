@@ -172,5 +172,6 @@ async fn a_mistaken_request_is_told_its_mistake() {
     for (path, status, cause) in mistakes {
         server.get(&format!("/api/v1{path}")).await.expect_problem(status, cause);
     }
+    server.anonymous().post("/api/v1/review?format=pdf", "{}").await.expect(401);
     assert_eq!(server.get("/api/v1/review").await.expect_problem(405, "POST").header("allow"), "POST");
 }

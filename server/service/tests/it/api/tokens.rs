@@ -44,7 +44,7 @@ async fn a_secret_is_shown_once_and_never_stored_and_its_use_is_noted() {
 #[tokio::test]
 async fn a_token_ends_when_it_expires_or_is_revoked() {
     let server = TestServer::start().await;
-    let asked = json!({"name": "ci", "repositories": [REPOSITORY], "scopes": ["read"], "expires_in_days": 30});
+    let asked = json!({"name": "ci", "repositories": [REPOSITORY], "scopes": ["read"], "expires_in_days": 30.0});
     let made = post(&server, TOKENS, asked).await.expect(201);
     let client = server.with_token(&made.field("secret"));
     server.database.execute("update api_tokens set expires_at = expires_at - interval '29 days'").await;
@@ -92,6 +92,7 @@ async fn a_token_that_makes_no_sense_is_refused_and_leaves_nothing() {
         ("repositories", json!([]), 422, "repository"),
         ("repositories", json!(["infra"]), 400, "owner and name"),
         ("expires_in_days", json!(0), 422, "1 to 3650"),
+        ("expires_in_days", json!(1.5), 422, "whole days"),
         ("expires", json!(7), 400, "`expires_in_days`"),
     ];
     for (field, value, status, cause) in mistakes {
