@@ -29,6 +29,9 @@ enum LogFormat {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    // mimalloc asks for huge pages, which speed up one review but add 20 MB to an idle server.
+    #[cfg(target_os = "linux")]
+    nix::sys::prctl::set_thp_disable(true).ok();
     let mut settings = Settings::try_from(arguments.options)?;
     settings.demo = arguments.demo;
     let filter = EnvFilter::try_new(&arguments.log).context("KUBEPLAN_LOG is no log filter")?;

@@ -162,7 +162,11 @@ impl Admission {
             },
         };
 
-        let stored = pulls::by_number(&state.db, repository.id, number).await?;
+        // GitHub has described no pull request of a repository that it has never heard of.
+        let stored = match repository.github_id {
+            Some(_) => pulls::by_number(&state.db, repository.id, number).await?,
+            None => None,
+        };
         let described = stored.as_ref().filter(|pull| pull.described_at.is_some());
         let api = state.api(repository).await?;
         if let Some(api) = &api

@@ -40,6 +40,8 @@ pub type Result<T> = sqlx::Result<T>;
 
 /// Each running job holds one connection for its lock, and uses a second.
 const CONNECTIONS: u32 = 20;
+/// The pool tests a connection as it takes it back, so a busy server need not test it again.
+const TRUSTED_FOR: Duration = Duration::from_millis(100);
 
 pub async fn connect(url: &str) -> anyhow::Result<PgPool> {
     let options: PgConnectOptions = url.parse().ok().context("DATABASE_URL is not a postgres:// URL")?;
@@ -48,6 +50,14 @@ pub async fn connect(url: &str) -> anyhow::Result<PgPool> {
     let first = tokio::time::timeout(Duration::from_secs(10), options.connect()).await;
     first.context("the database does not answer")?.context("cannot connect to the database")?.close().await?;
     let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(Duration::from_secs(10));
+    let pool = pool.test_before_acquire(false).before_acquire(|connection, about| {
+        Box::pin(async move {
+            if about.idle_for > TRUSTED_FOR {
+                connection.ping().await?;
+            }
+            Ok(true)
+        })
+    });
     Ok(pool.connect_lazy_with(options))
 }
 
