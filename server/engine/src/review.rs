@@ -101,8 +101,9 @@ fn conceal(version: &mut Version, resource_type: &str, config: &Config, secrets:
         secrets::conceal(&mut version.server, secrets);
         secrets::conceal(&mut version.declared, secrets);
     }
-    secrets.add_public(version.body.at("metadata.name"));
-    secrets.add_public(version.body.at("metadata.namespace"));
+    if version.name.kind.is_some() {
+        secrets.add_public(&version.body);
+    }
 }
 
 /// The schemas of the CRDs in the plan, by `apiVersion` and kind.

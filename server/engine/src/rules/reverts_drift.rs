@@ -23,6 +23,7 @@ fn check(context: &Context<'_>) -> Vec<Draft> {
 
 fn revert(subject: &Subject) -> Option<Draft> {
     let label = || subject.label();
+    let undoes = if subject.reaches_cluster { "undoes" } else { "tries to undo" };
     let reverts: Vec<&Edit> = subject.edits().iter().filter(|edit| edit.drifted).collect();
     let message = match (&reverts[..], &subject.hashed_drift) {
         _ if subject.was_deleted_outside && subject.operation == Operation::Create => {
@@ -39,7 +40,7 @@ fn revert(subject: &Subject) -> Option<Draft> {
                 "That does not come"
             };
             format!(
-                "The apply undoes what was done to {} outside Terraform: {fields}. {all} from this pull request.{}",
+                "The apply {undoes} what was done to {} outside Terraform: {fields}. {all} from this pull request.{}",
                 label(),
                 restart(subject)
             )
@@ -50,7 +51,7 @@ fn revert(subject: &Subject) -> Option<Draft> {
                 _ => format!("It concerns {}", listed(fields.iter().map(code))),
             };
             format!(
-                "The apply undoes what was done to {} outside Terraform. {which}, and it does not come from this pull request.",
+                "The apply {undoes} what was done to {} outside Terraform. {which}, and it does not come from this pull request.",
                 label()
             )
         }

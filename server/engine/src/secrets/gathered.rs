@@ -20,6 +20,8 @@ pub struct Gathered {
     pub(super) texts: HashSet<Text>,
     /// Objects' names and namespaces. A password that equals one would be given away by hiding it.
     pub(super) public: HashSet<Text>,
+    /// The kinds of the plan's objects, which are never secret.
+    pub(super) kinds: HashSet<Text>,
     depth: usize,
 }
 
@@ -98,10 +100,11 @@ impl Gathered {
         }
     }
 
-    pub fn add_public(&mut self, name: &Value) {
-        if let Value::String(name) = name {
-            self.public.insert(name.clone());
-        }
+    /// What names an object, as far as it has no mark.
+    pub fn add_public(&mut self, object: &Value) {
+        let unmarked = |dotted| if let Value::String(text) = object.at(dotted) { Some(text.clone()) } else { None };
+        self.public.extend(["metadata.name", "metadata.namespace"].into_iter().filter_map(unmarked));
+        self.kinds.extend(unmarked("kind"));
     }
 
     pub(super) fn nested(&mut self, look_inside: impl FnOnce(&mut Self)) {

@@ -46,7 +46,7 @@ fn piece_start(secret: &str) -> usize {
 impl Hunter {
     pub fn new(secrets: &Gathered) -> Self {
         let (mut patterns, mut meanings, mut numbers) = (Vec::new(), Vec::new(), HashSet::default());
-        for text in &secrets.texts {
+        for text in secrets.texts.difference(&secrets.kinds) {
             if text.len() > LONGEST_PATTERN {
                 patterns.push(text.as_bytes()[piece_start(text)..][..PIECE].to_vec());
                 meanings.push(Meaning::PieceOf(text.clone()));

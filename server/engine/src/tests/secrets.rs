@@ -73,7 +73,7 @@ fn the_old_value_of_a_rotated_secret_is_hidden_too() {
 
 #[test]
 fn a_short_or_common_secret_blanks_nothing() {
-    for secret in ["true", "1", "web", "shop"] {
+    for secret in ["true", "1", "web", "shop", "Deployment"] {
         let plan = with_sensitive(secret).create(&deployment("web", "args: ['true', '1']", ""));
         assert!(!plan.outputs().contains("hidden"), "{secret}");
     }
