@@ -47,6 +47,17 @@ create table day_tallies (
     primary key (repository_id, date)
 );
 
+-- Each object as it was last planned. A search brings it up to date, so that uploads do not contend for its rows.
+create table objects (
+    repository_id bigint not null,
+    id text not null,
+    plan_id uuid not null references plans on delete cascade,
+    planned_at timestamptz not null,
+    title text not null, -- in lower case, to search in
+    primary key (repository_id, id)
+);
+create index objects_by_plan on objects (plan_id);
+
 -- A plan's id grows with time, so this also reads an object's history from its end.
 drop index changes_by_object;
 create index changes_by_object on changes (repository_id, id, plan_id);

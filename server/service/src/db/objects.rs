@@ -66,25 +66,41 @@ pub struct Known {
 }
 
 /// The objects that any plan has changed and that have all these words, the last changed first.
-pub async fn search(db: impl PgExecutor<'_>, repository_id: i64, words: &[&str], limit: usize) -> Result<Vec<Known>> {
-    // Skips along the index from each object's last change to the next object's.
+pub async fn search(pool: &sqlx::PgPool, repository_id: i64, words: &[&str], limit: usize) -> Result<Vec<Known>> {
+    catch_up(pool, repository_id).await?;
     sqlx::query_as(
-        "with recursive latest as (
-             (select plan_id, id, address, kind, namespace, name, effect, digest, hides from changes
-              where repository_id = $1 order by id desc, plan_id desc limit 1)
-             union all
-             select next.* from latest, lateral (
-                 select plan_id, id, address, kind, namespace, name, effect, digest, hides from changes
-                 where repository_id = $1 and id < latest.id order by id desc, plan_id desc limit 1) next)
-         select found.*, (select created_at from plans where id = found.plan_id) as planned_at
-         from (select * from latest where concat_ws(' ', kind, concat_ws('/', namespace, name), address) ilike all($2)
-               order by plan_id desc, kind, namespace, name limit $3) found",
+        "select c.*, planned_at
+         from (select * from objects
+               where repository_id = $1 and title like all(array(select lower(unnest($2::text[]))))
+               order by plan_id desc, title limit $3) found,
+             lateral (select id, address, kind, namespace, name, effect, digest, hides from changes
+                      where (repository_id, id, plan_id) = ($1, found.id, found.plan_id) offset 0) c
+         order by found.plan_id desc, title",
     )
     .bind(repository_id)
     .bind(words.iter().copied().map(containing).collect::<Vec<_>>())
     .bind(limit as i64)
-    .fetch_all(db)
+    .fetch_all(pool)
     .await
+}
+
+/// Adds the plans that have come since the last time. It looks a little further back, for those that committed late.
+async fn catch_up(db: impl PgExecutor<'_>, repository_id: i64) -> Result<()> {
+    let query = sqlx::query(
+        "insert into objects
+         select distinct on (c.id) $1, c.id, p.id, p.created_at,
+             lower(concat_ws(' ', kind, concat_ws('/', namespace, name), address))
+         from plans p, lateral (select id, kind, namespace, name, address from changes where plan_id = p.id offset 0) c
+         where p.repository_id = $1
+           and p.created_at > (select coalesce(max(planned_at) - interval '5 minutes', '-infinity') from objects
+                               where repository_id = $1)
+           and (select true from objects where plan_id = p.id limit 1) is null
+         order by c.id, p.id desc
+         on conflict (repository_id, id) do update
+         set plan_id = excluded.plan_id, planned_at = excluded.planned_at, title = excluded.title
+         where excluded.plan_id > objects.plan_id",
+    );
+    query.bind(repository_id).execute(db).await.map(drop)
 }
 
 /// An object as it was last planned.

@@ -89,6 +89,10 @@ async fn an_object_has_a_history_and_overlaps_are_named() {
     assert_has(entries[0], "A later plan dropped this change");
     assert_has(entries[1], "Merged");
     assert_eq!(history.matches("dropped this change").count(), 1);
+
+    team.upload("dns", setting(&[("shared-later", "x")])).await;
+    let found = reader.page(&format!("{REPOSITORY}/objects?q=SHARED")).await;
+    assert_eq!(between(&found, "data-stop>", "</a>"), ["ConfigMap shop/shared-later", "ConfigMap shop/shared"]);
     reader.get(&format!("{REPOSITORY}/objects/%00")).await.expect(404);
 }
 

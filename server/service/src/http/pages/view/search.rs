@@ -20,7 +20,8 @@ impl Search {
 
     /// In its name or its changed lines. Unchanged lines would make nearly every word find every object.
     pub fn finds_in(&self, change: &Change) -> bool {
-        let (title, lines) = (change.title(), render::listing(change));
+        let lines = if change.whole.is_some() { render::listing(change) } else { render::fields(&change.fields) };
+        let title = change.title();
         let changed = lines.iter().filter(|line| line.mark != Mark::Context).map(|line| line.text.as_str());
         self.finds(changed.chain([title.as_str()]))
     }
