@@ -48,7 +48,8 @@ async fn upload(servers: &[Client; 2], pull: &Pull, stack: usize) -> String {
     let attempt = async |server: &Client| {
         let answer = server.with_token(&token).request(Method::POST, &path).body(plan.clone()).send().await.ok()?;
         let (status, text) = (answer.status(), answer.text().await.ok()?);
-        assert!(status.is_success() || status == 503, "{status}: {text}");
+        // On a busy machine a request can take too long to arrive, and a client sends it again.
+        assert!(status.is_success() || status == 503 || status == 408, "{status}: {text}");
         status.is_success().then(|| serde_json::from_str::<serde_json::Value>(&text).unwrap())
     };
     let stored = eventually("an upload to be accepted", async || attempt(turns.next()?).await).await;
