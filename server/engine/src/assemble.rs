@@ -9,13 +9,13 @@ use crate::config::{Config, PathPattern};
 use crate::diff::Edit;
 use crate::diff::text::{self, Masked};
 use crate::graph::Surroundings;
+use crate::guides::Guides;
 use crate::notes;
 use crate::plan::{Operation, Plan};
 use crate::report::{
     Change, Drift, Effect, FORMAT_VERSION, Field, Finding, HIDDEN_PART, Neighbour, ObjectName, PlanStatus, Related,
     Report, Route, Shown, Side, Variation, Verdict,
 };
-use crate::review::Definitions;
 use crate::rules::{Draft, Judgement, Rule};
 use crate::secrets::Hunter;
 use crate::subject::Subject;
@@ -25,7 +25,7 @@ pub struct Parts<'a> {
     pub plan: &'a Plan,
     pub config: &'a Config,
     pub hunter: &'a Hunter,
-    pub definitions: &'a Definitions,
+    pub guides: &'a Guides,
 }
 
 impl Parts<'_> {
@@ -146,7 +146,7 @@ impl Parts<'_> {
         let body =
             Some(&subject.latest().body).filter(|body| !body.is_null() && subject.operation != Operation::Read)?;
         let mut object = match subject.route {
-            Route::Typed | Route::Other => self.hunter.show(&self.definitions.guide(subject).without_defaults(body)),
+            Route::Typed | Route::Other => self.hunter.show(&self.guides.for_subject(subject).without_defaults(body)),
             _ => self.hunter.show(body),
         };
         for (path, syntax, content) in &subject.diff.documents {

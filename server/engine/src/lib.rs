@@ -8,6 +8,7 @@ mod drift;
 mod footprint;
 mod foresee;
 mod graph;
+mod guides;
 mod notes;
 mod pairing;
 pub mod path;

@@ -1,15 +1,14 @@
 //! The stages of a review, in order.
 
-use foldhash::HashMap;
-
 use crate::config::Config;
 use crate::diff::{self, Guide};
+use crate::guides::Guides;
 use crate::plan::{self, Entry, InputError, Operation, Plan};
 use crate::report::{Report, Route};
 use crate::secrets::{self, Gathered, Hunter, counterpart};
 use crate::subject::{Subject, Version};
 use crate::value::Value;
-use crate::{assemble, drift, pairing, route, rules, schema};
+use crate::{assemble, drift, pairing, route, rules};
 
 /// Reviews what `terraform show -json PLAN` printed. It fails only if that is no plan.
 ///
@@ -26,7 +25,7 @@ struct Comparison {
     plan: Plan,
     subjects: Vec<Subject>,
     drifted: Vec<Subject>,
-    definitions: Definitions,
+    guides: Guides,
     secrets: Gathered,
 }
 
@@ -37,22 +36,22 @@ fn read_and_compare(input: &[u8], config: &Config) -> Result<Comparison, InputEr
 
     let subjects = changes.into_iter().flat_map(|entry| read_subjects(entry, &plan, config, &mut secrets));
     let mut subjects = pairing::by_identity(subjects);
-    let definitions = Definitions::of(&subjects);
-    subjects.iter_mut().for_each(|subject| compare(subject, &definitions, &mut secrets));
+    let guides = Guides::of(&subjects);
+    subjects.iter_mut().for_each(|subject| compare(subject, &guides, &mut secrets));
 
     let mut drifted = Vec::new();
     for entry in drift {
         for mut subject in read_subjects(entry, &plan, config, &mut secrets) {
             drift::prepare(&mut subject);
-            compare(&mut subject, &definitions, &mut secrets);
+            compare(&mut subject, &guides, &mut secrets);
             drifted.extend(drift::if_meaningful(subject));
         }
     }
-    Ok(Comparison { plan, subjects, drifted, definitions, secrets })
+    Ok(Comparison { plan, subjects, drifted, guides, secrets })
 }
 
 fn judge(
-    Comparison { mut plan, mut subjects, mut drifted, definitions, mut secrets }: Comparison,
+    Comparison { mut plan, mut subjects, mut drifted, guides, mut secrets }: Comparison,
     config: &Config,
 ) -> Report {
     drift::mark_reverts(&mut subjects, &drifted);
@@ -66,7 +65,7 @@ fn judge(
     let hunter = hunt(diffs.chain([&mut outputs[..]]), &mut secrets);
 
     let judgement = rules::run(&plan, config, &hunter, &mut subjects);
-    assemble::Parts { plan: &plan, config, hunter: &hunter, definitions: &definitions }
+    assemble::Parts { plan: &plan, config, hunter: &hunter, guides: &guides }
         .report(subjects, &drifted, &outputs, judgement)
 }
 
@@ -106,39 +105,8 @@ fn conceal(version: &mut Version, resource_type: &str, config: &Config, secrets:
     }
 }
 
-/// The schemas of the CRDs in the plan, by `apiVersion` and kind.
-pub(crate) struct Definitions(HashMap<(String, String), Value>);
-
-impl Definitions {
-    fn of(subjects: &[Subject]) -> Self {
-        let used: foldhash::HashSet<&str> = subjects.iter().filter(|s| s.is_reported()).map(Subject::kind).collect();
-        let mut schemas = HashMap::default();
-        for subject in subjects.iter().filter(|subject| subject.kind() == "CustomResourceDefinition") {
-            let spec = subject.latest().body.get("spec");
-            let Some(kind) = spec.at("names.kind").as_str().filter(|kind| used.contains(kind)) else { continue };
-            for version in spec.get("versions").items() {
-                let api_version = format!("{}/{}", spec.get("group"), version.get("name"));
-                schemas.insert((api_version, kind.to_owned()), version.at("schema.openAPIV3Schema").clone());
-            }
-        }
-        Definitions(schemas)
-    }
-
-    pub fn guide(&self, subject: &Subject) -> Guide<'_> {
-        let api_version = subject.latest().body.get("apiVersion").as_str().unwrap_or_default();
-        match (subject.route, schema::root(api_version, subject.kind())) {
-            (Route::Other, _) => Guide::Attributes,
-            (Route::HelmRelease, _) => Guide::Exact,
-            (_, Some(root)) => Guide::Root(root),
-            _ => Guide::CustomRoot(
-                self.0.get(&(api_version.to_owned(), subject.kind().to_owned())).unwrap_or(&Value::Null),
-            ),
-        }
-    }
-}
-
-fn compare(subject: &mut Subject, definitions: &Definitions, secrets: &mut Gathered) {
-    let guide = definitions.guide(subject);
+fn compare(subject: &mut Subject, guides: &Guides, secrets: &mut Gathered) {
+    let guide = guides.for_subject(subject);
     let (Some(old), Some(new)) = (&subject.old, &subject.new) else { return };
     if !old.body.is_unknown() && !new.body.is_unknown() {
         subject.diff = diff::compare(&old.body, &new.body, guide, subject.route == Route::Typed, secrets);

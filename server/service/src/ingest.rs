@@ -30,9 +30,9 @@ pub struct Stored {
 
 /// CPU-bound. The plan is dropped as soon as it is read.
 pub fn review(plan: impl AsRef<[u8]>, config: &Config) -> Result<Report> {
-    let began = Instant::now();
-    let report = kubeplan_engine::review(plan.as_ref(), config).map_err(|error| Error::Invalid(error.to_string()))?;
-    METRICS.review(plan.as_ref().len(), began.elapsed());
+    let (began, size) = (Instant::now(), plan.as_ref().len());
+    let report = kubeplan_engine::review(plan, config).map_err(|error| Error::Invalid(error.to_string()))?;
+    METRICS.review(size, began.elapsed());
     Ok(report)
 }
 

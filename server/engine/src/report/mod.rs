@@ -10,8 +10,8 @@ mod shown;
 
 pub use change::{Change, Effect, Field, Link, Neighbour, ObjectName, Related, Route, Side, TextLine, Variation};
 pub use finding::{Finding, Severity};
-pub use prose::{Span, code, spans};
-pub(crate) use prose::{first_sentence, on_one_line};
+pub use prose::{Span, code, counted, spans};
+pub(crate) use prose::{first_sentence, joined, on_one_line};
 pub use shown::{HIDDEN_PART, Shown, Syntax};
 
 use serde::{Deserialize, Serialize};

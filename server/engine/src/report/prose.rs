@@ -1,5 +1,6 @@
 //! Keeps text from the plan apart from our own words.
 
+use std::borrow::Borrow;
 use std::fmt::Display;
 
 /// Text from the plan, fit to stand in a sentence: between backticks that it cannot close.
@@ -7,6 +8,20 @@ pub fn code(text: impl Display) -> String {
     match on_one_line(&text.to_string()) {
         text if text.is_empty() => "`\"\"`".to_owned(),
         text => format!("`{text}`"),
+    }
+}
+
+/// `1 stack`, `2 stacks`.
+pub fn counted(count: impl Borrow<usize>, noun: &str) -> String {
+    let count = *count.borrow();
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `a`, `a or b`, `a, b or c`.
+pub(crate) fn joined(mut items: Vec<String>, conjunction: &str) -> String {
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} {conjunction} {last}", items.join(", ")),
+        only => only.unwrap_or_default(),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Phrases that several rules use.
 
+use crate::report::joined;
+
 /// How many items a sentence names before it counts the rest.
 const NAMED: usize = 6;
 
@@ -11,10 +13,7 @@ pub fn listed(items: impl IntoIterator<Item = String>) -> String {
         items.truncate(NAMED - 1);
         items.push(more);
     }
-    match items.pop() {
-        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
-        only => only.unwrap_or_default(),
-    }
+    joined(items, "and")
 }
 
 /// The form of a word that agrees with `count`.

@@ -1,5 +1,7 @@
 //! Whether a review lets its pull request merge.
 
+use kubeplan_engine::report::counted;
+
 use super::{Review, ReviewedFinding};
 
 /// Best first.
@@ -54,8 +56,4 @@ impl Review {
         };
         Outcome { conclusion, title }
     }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

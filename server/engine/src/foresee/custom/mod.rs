@@ -31,7 +31,7 @@ impl<'a> Definitions<'a> {
     /// The object's schema, and whether the plan changes that too.
     fn schema_of(&self, subject: &Subject) -> Option<(&'a Value, bool)> {
         let key = (subject.name().cluster.as_deref(), subject.group(), subject.kind());
-        let definition: &'a Subject = self.by_kind.iter().find(|(own, _)| **own == key).map(|(_, it)| *it)?;
+        let definition: &'a Subject = self.by_kind.get(&key).copied()?;
         let (_, version) = subject.after().get("apiVersion").as_str()?.rsplit_once('/')?;
         let versions = definition.after().at("spec.versions").items();
         let schema = versions.iter().find(|it| it.get("name").as_str() == Some(version))?.at("schema.openAPIV3Schema");

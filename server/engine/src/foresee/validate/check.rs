@@ -8,7 +8,7 @@ use crate::foresee::merge::Method;
 use crate::foresee::{KNOWN_VERSION, Objection, Sort, request};
 use crate::path::Path;
 use crate::plan::Operation;
-use crate::report::{Route, code};
+use crate::report::{Route, code, joined};
 use crate::subject::Subject;
 use crate::value::{Text, Value};
 
@@ -159,9 +159,5 @@ impl Check<'_> {
 
 /// `` `a`, `b` or `c` ``.
 pub fn listed(names: &[&str], conjunction: &str) -> String {
-    let mut quoted: Vec<String> = names.iter().map(code).collect();
-    match quoted.pop() {
-        Some(last) if !quoted.is_empty() => format!("{} {conjunction} {last}", quoted.join(", ")),
-        last => last.unwrap_or_default(),
-    }
+    joined(names.iter().map(code).collect(), conjunction)
 }

@@ -2,10 +2,10 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::markup::{code, counted, details, fenced, html_code, is_inert, prose, some_of};
+use super::markup::{code, details, fenced, html_code, is_inert, prose, some_of};
 use super::{Page, StackSummary, Summary};
 use crate::render::{self, Fold, Folded, Line, describe_actions, describe_change};
-use crate::report::{Change, Effect, Field, Severity};
+use crate::report::{Change, Effect, Field, Severity, counted};
 
 /// Beyond this many the page is the better place to read them.
 const MOST_SHOWN: usize = 100;

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::markup::{alert, code, counted, details, fenced, prose, some_of};
+use super::markup::{alert, code, details, fenced, prose, some_of};
 use super::{Medium, Page, Remark, StackSummary, Summary};
-use crate::report::{Finding, Severity};
+use crate::report::{Finding, Severity, counted};
 use crate::rules;
 
 /// More alerts than this are a wall that nobody reads.

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
-use super::markup::{alert, code, counted, counts, prose, some_of};
+use super::markup::{alert, code, counts, prose, some_of};
 use super::{Medium, Page, Since, StackSummary, Summary};
-use crate::report::{Effect, Severity};
+use crate::report::{Effect, Severity, counted};
 
 /// Up to this many changed stacks share a line.
 const STACKS_ON_ONE_LINE: usize = 2;

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use super::Medium;
 use crate::render::printable;
-use crate::report::{self, Severity, Span, spans};
+use crate::report::{self, Severity, Span, counted, spans};
 
 const LONGEST_NAME: usize = 300;
 const LONGEST_LINE: usize = 500;
@@ -73,10 +73,6 @@ pub fn alert(medium: Medium, severity: Severity, body: &str) -> String {
     let quoted: Vec<String> =
         format!("{label}{body}").lines().map(|line| format!("> {line}").trim_end().into()).collect();
     quoted.join("\n")
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Those that are not zero.

@@ -126,7 +126,7 @@ impl<'v, 'a> Policies<'v, 'a> {
         let namespace = place.global(("", "Namespace"), place.namespace);
         let level =
             view.patches(namespace).chain(view.find(namespace)).find_map(|node| Some((Level::of(node.body)?, node)));
-        let of_kind = |kind: &'static str| view.beside(place).filter(move |node| node.key.is("", kind));
+        let of_kind = |kind: &'static str| view.peers(Key { kind, ..place }).filter(|node| node.key.group.is_empty());
         let limit_ranges: Vec<&Node> = of_kind("LimitRange").collect();
         let defaults = Ranges(limit_ranges.iter().flat_map(|range| limit_range::entries(range, "Container")).collect());
         let quotas = of_kind("ResourceQuota").filter_map(|quota| quota::Quota::of(view, quota, &defaults)).collect();

@@ -1,20 +1,13 @@
 //! The dashboard's wording.
 
-use std::borrow::Borrow;
-
 use chrono::{DateTime, Utc};
 use kubeplan_engine::render::{Tally, describe_actions, printable};
+pub use kubeplan_engine::report::counted;
 use kubeplan_engine::report::{Change, Drift, Effect, Route, Verdict};
 
 use crate::db::pulls::PullState;
 use crate::history::comparison::{Comparison, Status};
 use crate::history::standing::{Attention, Totals};
-
-/// `1 stack`, `2 stacks`.
-pub fn counted(count: impl Borrow<usize>, noun: &str) -> String {
-    let count = *count.borrow();
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
 
 pub fn ago(time: &DateTime<Utc>) -> String {
     const UNITS: [(i64, &str); 5] = [(525_600, "year"), (43_200, "month"), (1440, "day"), (60, "hour"), (1, "minute")];
