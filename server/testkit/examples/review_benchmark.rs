@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 use std::{env, fs};
 
-use kubeplan_testkit::{inflated_plan, scenario};
+use kubeplan_testkit::{inflated_plan, percentile, scenario};
 
 struct Run {
     seconds: f64,
@@ -22,9 +22,9 @@ fn run(command: &[&str], plan: &Path) -> Run {
     Run { seconds, megabytes: kibibytes * 1024.0 / 1e6 }
 }
 
-fn median(mut runs: Vec<Run>) -> Run {
-    runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    runs.swap_remove(runs.len() / 2)
+fn median(runs: Vec<Run>) -> Run {
+    let of = |measure: fn(&Run) -> f64| percentile(runs.iter().map(measure), 50);
+    Run { seconds: of(|run| run.seconds), megabytes: of(|run| run.megabytes) }
 }
 
 fn main() {

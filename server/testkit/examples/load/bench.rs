@@ -1,11 +1,9 @@
-//! A new server process with a durable PostgreSQL of its own, and a summary of timings.
+//! A new server process with a durable PostgreSQL of its own.
 
-use std::fmt;
 use std::fs::{self, File};
-use std::time::Duration;
 
 use kubeplan_testkit::{FakeGitHub, ServerProcess, TestServer};
-use reqwest::Response;
+use reqwest::RequestBuilder;
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -40,13 +38,13 @@ impl Bench {
         Bench { server, repository, github, http, token, folder }
     }
 
-    pub async fn upload(&self, query: &str, plan: impl Into<reqwest::Body>) -> reqwest::Result<Response> {
+    pub fn upload(&self, query: &str, plan: impl Into<reqwest::Body>) -> RequestBuilder {
         let url = format!("{}/api/v1/repos/{REPOSITORY}/plans?{query}", self.server.url);
-        self.http.post(url).bearer_auth(&self.token).body(plan).send().await
+        self.http.post(url).bearer_auth(&self.token).body(plan)
     }
 
     pub async fn store(&self, query: &str, plan: impl Into<reqwest::Body>) {
-        let response = self.upload(query, plan).await.unwrap();
+        let response = self.upload(query, plan).send().await.unwrap();
         assert_eq!(response.status(), 201, "{:?}", response.text().await);
         response.bytes().await.unwrap();
     }
@@ -64,20 +62,5 @@ impl Bench {
         let status = fs::read_to_string(format!("/proc/{}/status", self.server.id())).unwrap();
         let line = status.lines().find(|line| line.starts_with(field)).unwrap();
         line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
-    }
-}
-
-pub struct Timings(pub Vec<Duration>);
-
-impl fmt::Display for Timings {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut sorted = self.0.clone();
-        sorted.sort();
-        let at = |percent: usize| sorted[(sorted.len() * percent).div_ceil(100) - 1].as_secs_f64() * 1000.0;
-        write!(out, "median {:.1} ms, ", at(50))?;
-        if sorted.len() >= 100 {
-            write!(out, "99th percentile {:.1} ms, ", at(99))?;
-        }
-        write!(out, "slowest {:.1} ms, of {}", at(100), sorted.len())
     }
 }

@@ -1,17 +1,18 @@
-//! Plans of 100 MB, sent as they are.
+//! Plans of 100 MB.
 
 use std::cell::Cell;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use kubeplan_testkit::{inflated_plan, scenario};
+use kubeplan_testkit::{Timings, inflated_plan, scenario};
 use tokio::time::{Instant, sleep};
 
-use crate::bench::{Bench, REPOSITORY, Timings};
+use crate::bench::{Bench, REPOSITORY};
 
 const AT_ONCE: usize = 20;
 static PLAN: LazyLock<Vec<u8>> = LazyLock::new(|| inflated_plan(5000));
+static PACKED: LazyLock<Vec<u8>> = LazyLock::new(|| zstd::encode_all(PLAN.as_slice(), 0).unwrap());
 
 fn query(stack: usize) -> String {
     format!("pull=1&commit=abc1234&stack=s{stack}")
@@ -29,11 +30,13 @@ pub async fn one_at_a_time(bench: &Bench) {
     println!("In the database, each takes {:.1} MB", (bench.database_bytes() - empty) as f64 / 5e6);
 }
 
-pub async fn twenty_at_once(bench: &Bench) {
+/// `kubeplan upload` compresses, and `curl` does not.
+pub async fn twenty_at_once(bench: &Bench, is_compressed: bool) {
+    let (plan, encoding) = if is_compressed { (PACKED.as_slice(), "zstd") } else { (PLAN.as_slice(), "identity") };
     bench.store("pull=2&commit=def5678", scenario("routine-release")).await;
-    let (plan, stored, deferred) = (PLAN.as_slice(), Cell::new(0), Cell::new(0));
+    let (stored, deferred) = (Cell::new(0), Cell::new(0));
     let upload = async |stack| loop {
-        let response = bench.upload(&query(stack), plan).await.unwrap();
+        let response = bench.upload(&query(stack), plan).header("content-encoding", encoding).send().await.unwrap();
         match response.status().as_u16() {
             201 => return stored.set(stored.get() + 1),
             503 => deferred.set(deferred.get() + 1),
@@ -55,7 +58,7 @@ pub async fn twenty_at_once(bench: &Bench) {
     let (_, pages) = tokio::join!(join_all((0..AT_ONCE).map(upload)), read_pages);
     let (took, deferred, peak) = (began.elapsed().as_secs_f64(), deferred.get(), bench.megabytes("VmHWM"));
     println!(
-        "{AT_ONCE} such plans at once: all stored in {took:.1} s, {deferred} told to retry; peak {peak:.0} MB resident"
+        "{AT_ONCE} at once, as {encoding}: all stored in {took:.1} s, {deferred} told to retry; peak {peak:.0} MB resident"
     );
     println!("A pull request's page meanwhile: {pages}");
     sleep(Duration::from_secs(15)).await;

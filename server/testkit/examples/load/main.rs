@@ -37,7 +37,9 @@ async fn main() {
         large::one_at_a_time(&without_app().await).await;
     }
     if is_wanted("burst") {
-        large::twenty_at_once(&without_app().await).await;
+        for is_compressed in [false, true] {
+            large::twenty_at_once(&without_app().await, is_compressed).await;
+        }
     }
     if is_wanted("scale") {
         scale::ten_thousand_repositories(&without_app().await).await;

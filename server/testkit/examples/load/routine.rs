@@ -4,10 +4,10 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use futures_util::stream::{self, StreamExt};
-use kubeplan_testkit::scenario;
+use kubeplan_testkit::{Timings, scenario};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::bench::{Bench, Timings};
+use crate::bench::Bench;
 
 const PULLS: usize = 20;
 const STACKS: usize = 10;

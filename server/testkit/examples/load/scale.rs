@@ -3,9 +3,9 @@
 use std::time::Instant;
 
 use futures_util::stream::{self, StreamExt};
-use kubeplan_testkit::scenario;
+use kubeplan_testkit::{Timings, scenario};
 
-use crate::bench::{Bench, Timings};
+use crate::bench::Bench;
 
 const REPOSITORIES: u64 = 10_000;
 

@@ -72,7 +72,7 @@ pub async fn measure(server: &Client, database: &Database) -> bool {
             client.request(Method::GET, path).header("cookie", cookie).answer().await.expect(200);
             times.push(started.elapsed().as_secs_f64() * 1000.0);
         }
-        let [median, high, slowest] = crate::spread(times);
+        let [median, high, slowest] = crate::spread(&times);
         println!("| {name} | {median:.1} | {high:.1} | {slowest:.0} |");
         is_met &= high < TARGET_MILLISECONDS;
     }

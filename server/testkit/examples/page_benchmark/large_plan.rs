@@ -35,7 +35,7 @@ pub async fn measure(server: &Client) -> bool {
             browser.counts(".card", 20).await;
         }
         let [[arrived, ..], [shown, _, slowest], [.., bytes]] =
-            [0, 1, 2].map(|column| crate::spread(openings.iter().map(|opening| opening[column]).collect()));
+            [0, 1, 2].map(|column| crate::spread(&openings.iter().map(|opening| opening[column]).collect::<Vec<_>>()));
         println!("| {name} | {:.0} | {arrived:.0} | {shown:.0} | {slowest:.0} |", bytes / 1000.0);
         is_met &= slowest < TARGET_MILLISECONDS && bytes < TARGET_BYTES;
     }

@@ -6,7 +6,7 @@ mod large_plan;
 
 use std::process::ExitCode;
 
-use kubeplan_testkit::{Database, ServerProcess, TestServer};
+use kubeplan_testkit::{Database, ServerProcess, TestServer, percentile};
 
 #[tokio::main]
 async fn main() -> ExitCode {
@@ -26,7 +26,6 @@ async fn main() -> ExitCode {
 }
 
 /// The median, the 95th percentile and the highest.
-fn spread(mut values: Vec<f64>) -> [f64; 3] {
-    values.sort_by(f64::total_cmp);
-    [50, 95, 100].map(|percent| values[(values.len() * percent).div_ceil(100) - 1])
+fn spread(values: &[f64]) -> [f64; 3] {
+    [50, 95, 100].map(|percent| percentile(values.iter().copied(), percent))
 }
