@@ -197,6 +197,10 @@ impl Admission {
         let Some(branch) = self.base_branch.as_ref().or(repository.default_branch.as_ref()) else {
             return Ok(Config::default());
         };
+        let cached = db::configs::get(&state.db, repository.id, branch).await?;
+        if cached.as_ref().is_some_and(|cached| mirror::is_fresh(state, cached.fetched_at)) {
+            return Ok(mirror::config_in_force(cached.as_ref()).0);
+        }
         let fetched = match state.api(repository).await? {
             Some(api) => mirror::config(state, &api, repository, branch, true).await?,
             None => Ok(()),

@@ -151,7 +151,10 @@ async fn pull(
     let commit = &admission.commit;
     let pull = match &admission.description {
         Some(description) => pulls::record(transaction, repository.id, description).await?,
-        None => pulls::ensure(&mut *transaction, repository.id, number, commit).await?,
+        None => match pulls::lock(&mut *transaction, repository.id, number).await? {
+            Some(pull) => pull,
+            None => pulls::ensure(&mut *transaction, repository.id, number, commit).await?,
+        },
     };
     if !pulls::has_push(&mut *transaction, pull.id, commit).await? {
         match repository.installation() {

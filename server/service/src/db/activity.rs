@@ -5,8 +5,7 @@ use sqlx::PgExecutor;
 use uuid::Uuid;
 
 use super::Result;
-use super::outline::stored_finding;
-use super::reports::StoredFinding;
+use super::reports::{StoredFinding, stored_finding};
 
 #[derive(sqlx::FromRow)]
 pub struct ActiveDay {

@@ -93,3 +93,8 @@ pub fn storable(text: &str) -> String {
 fn containing(text: &str) -> String {
     format!("%{}%", storable(text).replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_"))
 }
+
+/// One value of each row, to bind as an array.
+fn column<'a, Row, T>(rows: &'a [Row], value: impl Fn(&'a Row) -> T) -> Vec<T> {
+    rows.iter().map(value).collect()
+}

@@ -8,7 +8,7 @@ use sqlx::postgres::PgRow;
 use sqlx::{FromRow, PgExecutor, Row};
 use uuid::Uuid;
 
-use super::reports::{StoredFinding, decode};
+use super::reports::{StoredFinding, decode, stored_finding};
 use super::{Result, containing};
 
 #[derive(Debug, Clone, serde::Serialize)]
@@ -125,11 +125,6 @@ pub async fn findings(db: impl PgExecutor<'_>, plan_ids: &[Uuid], change_id: &st
         "select plan_id, body, object, hides from findings where plan_id = any($1) and change_id = $2 order by position",
     );
     query.bind(plan_ids).bind(change_id).fetch_all(db).await?.into_iter().map(stored_finding).collect()
-}
-
-pub(super) fn stored_finding(row: (Uuid, String, Option<String>, bool)) -> Result<StoredFinding> {
-    let (plan_id, body, object, hides) = row;
-    Ok(StoredFinding { plan_id, finding: decode(&body)?, object: object.as_deref().map(decode).transpose()?, hides })
 }
 
 /// The Reports of these plans without their changes and findings, in that order.

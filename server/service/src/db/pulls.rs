@@ -82,11 +82,18 @@ pub async fn behind(db: impl PgExecutor<'_>, installation_id: i64) -> Result<Vec
     query.bind(installation_id).fetch_all(db).await
 }
 
+/// Takes its turn among those that write the pull request, until the transaction ends. Rows that only refer to it, such
+/// as a reader's visit, do not wait.
+pub async fn lock(transaction: impl PgExecutor<'_>, repository_id: i64, number: i32) -> Result<Option<Pull>> {
+    let query = sqlx::query_as("select * from pulls where repository_id = $1 and number = $2 for no key update");
+    query.bind(repository_id).bind(number).fetch_optional(transaction).await
+}
+
 /// The pull request, made with this head if there is none. Its row is locked until the transaction ends.
 pub async fn ensure(db: impl PgExecutor<'_>, repository_id: i64, number: i32, head_sha: &str) -> Result<Pull> {
     let query = sqlx::query_as(
         "insert into pulls (repository_id, number, head_sha) values ($1, $2, $3)
-         on conflict (repository_id, number) do update set number = $2 returning *",
+         on conflict (repository_id, number) do update set head_sha = pulls.head_sha returning *",
     );
     query.bind(repository_id).bind(number).bind(head_sha).fetch_one(db).await
 }

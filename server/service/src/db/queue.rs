@@ -7,6 +7,9 @@ use sqlx::types::Json;
 use super::Result;
 
 /// Queues a job, in place of a waiting one with the same key. With `run_at`, a waiting one keeps its own time.
+///
+/// Where the very same job is due within two seconds, it is only held until the commit, so that it sees what the
+/// caller wrote. Replacing it would cost more than storing a plan does, and send it to the back of the queue.
 pub async fn add(
     db: impl PgExecutor<'_>,
     task: &str,
@@ -15,8 +18,15 @@ pub async fn add(
     run_at: Option<DateTime<Utc>>,
 ) -> Result<()> {
     let mode = if run_at.is_some() { "preserve_run_at" } else { "replace" };
+    // The public view of jobs cannot be locked. The key is locked before the row, as `add_job` does it.
     let query = sqlx::query(
-        "select from graphile_worker.add_job($1, $2::json, run_at => $3, job_key => $4, job_key_mode => $5)",
+        "select (graphile_worker.add_job($1, $2::json, run_at => $3, job_key => $4, job_key_mode => $5)).id
+         where case when pg_try_advisory_xact_lock(hashtext($4)) then not exists (
+                   select from graphile_worker._private_jobs
+                   where key = $4 and payload::jsonb = $2 and attempts = 0 and locked_at is null
+                     and run_at < now() + interval '2 seconds'
+                   for update)
+               else true end",
     );
     query.bind(task).bind(Json(payload)).bind(run_at).bind(key).bind(mode).execute(db).await.map(drop)
 }

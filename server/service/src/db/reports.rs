@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use sqlx::{PgConnection, PgExecutor, PgPool};
 use uuid::Uuid;
 
-use super::{Result, storable};
+use super::{Result, column, storable};
 use crate::crypto::sha256;
 
 /// How many changes go into one statement, which the driver copies whole.
@@ -110,10 +110,6 @@ pub(super) fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {
     T::deserialize(&mut reader).map_err(|error| sqlx::Error::Decode(error.into()))
 }
 
-fn column<'a, Row, T>(rows: &'a [Row], value: impl Fn(&'a Row) -> T) -> Vec<T> {
-    rows.iter().map(value).collect()
-}
-
 pub(super) async fn insert(
     transaction: &mut PgConnection,
     plan_id: Uuid,
@@ -192,12 +188,6 @@ pub async fn whole(pool: &PgPool, plan_id: Uuid) -> Result<Encoded> {
     })
 }
 
-/// The Report without its changes and findings.
-pub async fn envelope(db: impl PgExecutor<'_>, plan_id: Uuid) -> Result<Report> {
-    let query = sqlx::query_scalar::<_, String>("select envelope from plans where id = $1");
-    decode(&query.bind(plan_id).fetch_one(db).await?)
-}
-
 /// A finding with what is needed of its change.
 pub struct StoredFinding {
     pub plan_id: Uuid,
@@ -208,28 +198,33 @@ pub struct StoredFinding {
 }
 
 pub async fn findings(db: impl PgExecutor<'_>, plan_ids: &[Uuid]) -> Result<Vec<StoredFinding>> {
+    if plan_ids.is_empty() {
+        return Ok(Vec::new());
+    }
     let query =
         sqlx::query_as("select plan_id, body, object, hides from findings where plan_id = any($1) order by position");
-    let stored = |(plan_id, body, object, hides): (Uuid, String, Option<String>, bool)| {
-        Ok(StoredFinding {
-            plan_id,
-            finding: decode(&body)?,
-            object: object.as_deref().map(decode).transpose()?,
-            hides,
-        })
-    };
-    query.bind(plan_ids).fetch_all(db).await?.into_iter().map(stored).collect()
+    query.bind(plan_ids).fetch_all(db).await?.into_iter().map(stored_finding).collect()
 }
 
-/// The changes that matter most: those with a finding, then by effect.
-pub async fn worst_changes(db: impl PgExecutor<'_>, plan_id: Uuid, limit: usize) -> Result<Vec<Change>> {
-    let query = sqlx::query_scalar::<_, String>(
-        "select body from changes where plan_id = $1
-         order by id in (select change_id from findings where plan_id = $1 and severity <> 'note' and change_id is not null) desc,
-             array_position('{fails,delete,replace,unknown,rollout,update,create,none}'::text[], effect), position
-         limit $2",
+pub(super) fn stored_finding(row: (Uuid, String, Option<String>, bool)) -> Result<StoredFinding> {
+    let (plan_id, body, object, hides) = row;
+    Ok(StoredFinding { plan_id, finding: decode(&body)?, object: object.as_deref().map(decode).transpose()?, hides })
+}
+
+/// The Reports of these plans in that order, without findings, and with only the changes that matter most: those
+/// with a finding, then by effect.
+pub async fn abridged(db: impl PgExecutor<'_>, plan_ids: &[Uuid], most_changes: usize) -> Result<Vec<Report>> {
+    let query = sqlx::query_as(
+        "select (select envelope from plans where id = wanted.plan), array(
+                 select body from changes where plan_id = wanted.plan
+                 order by id in (select change_id from findings
+                                 where plan_id = wanted.plan and severity <> 'note' and change_id is not null) desc,
+                     array_position('{fails,delete,replace,unknown,rollout,update,create,none}'::text[], effect), position
+                 limit $2)
+         from unnest($1) with ordinality as wanted (plan, place) order by place",
     );
-    query.bind(plan_id).bind(limit as i64).fetch_all(db).await?.iter().map(|body| decode(body)).collect()
+    let rows = query.bind(plan_ids).bind(most_changes as i64).fetch_all(db).await?;
+    rows.into_iter().map(|(envelope, changes)| Encoded { envelope, changes, findings: Vec::new() }.decode()).collect()
 }
 
 /// The ids of the changes that one plan adds to another and alters, and how many it drops.

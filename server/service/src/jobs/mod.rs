@@ -53,7 +53,7 @@ pub enum Job {
     Delivery {
         guid: String,
     },
-    /// Missed deliveries, signing keys and expired rows. It comes round by itself.
+    /// Missed deliveries, signing keys, expired rows and the inbox. It comes round by itself.
     Upkeep,
 }
 

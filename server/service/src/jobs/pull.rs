@@ -27,10 +27,11 @@ pub(super) struct Current {
 
 pub(super) async fn sync(state: &State, id: i64) -> Result<Then> {
     // Waiting also lets the plans of many stacks share one edit.
-    let next_write =
-        db::comments::get(&state.db, id).await?.map(|last| last.written_at + state.settings.timing.write_gap);
+    let gap = state.settings.timing.write_gap;
+    let next_write = db::comments::get(&state.db, id).await?.map(|last| last.written_at + gap);
     if let Some(time) = next_write.filter(|time| *time > Utc::now()) {
-        return Ok(Then::AgainAt(time));
+        // Busy pull requests would otherwise fall into step, and hold up uploads each time that they all return.
+        return Ok(Then::AgainAt(time + gap.mul_f64(fastrand::f64() / 2.0)));
     }
     let stored = pulls::get(&state.db, id).await?;
     let repository = repositories::get(&state.db, stored.repository_id).await?;

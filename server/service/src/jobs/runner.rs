@@ -26,7 +26,7 @@ const QUIET_FAILURES: u32 = 3;
 const TIMEOUTS_TO_RECHECK: u32 = 3;
 const WHEN_BUSY: Duration = Duration::from_millis(100);
 /// New jobs wake a worker at once; those that wait for a time are found this often.
-const POLL: Duration = Duration::from_millis(500);
+const POLL: Duration = Duration::from_millis(250);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Attempt {

@@ -1,6 +1,6 @@
 //! What a pull request's files say about its plans, where neither the configuration nor CI does.
 
-use sqlx::PgPool;
+use sqlx::PgExecutor;
 
 use crate::db::repositories::{self, Repository};
 use crate::error::Result;
@@ -10,7 +10,11 @@ const PROSE: [&str; 3] = [".md", ".rst", ".adoc"];
 const TERRAFORM: [&str; 5] = [".tf", ".tofu", ".tfvars", ".hcl", ".tftpl"];
 
 /// Terraform may read a file of any kind, so this holds only where it clearly has no part.
-pub(super) async fn need_no_plan(pool: &PgPool, repository: &Repository, paths: Option<&[String]>) -> Result<bool> {
+pub(super) async fn need_no_plan(
+    db: impl PgExecutor<'_>,
+    repository: &Repository,
+    paths: Option<&[String]>,
+) -> Result<bool> {
     let Some(paths) = paths else { return Ok(false) };
     let ends_as = |path: &str, endings: &[&str]| endings.iter().any(|ending| path.ends_with(ending));
     if !paths.is_empty() && paths.iter().all(|path| path == CONFIG_PATH || ends_as(path, &PROSE)) {
@@ -18,5 +22,5 @@ pub(super) async fn need_no_plan(pool: &PgPool, repository: &Repository, paths: 
     }
     // An App that is installed on a whole organisation also hears of repositories that have no Terraform.
     let has_terraform = paths.iter().any(|path| ends_as(path.trim_end_matches(".json"), &TERRAFORM));
-    Ok(!has_terraform && !repositories::has_plans(pool, repository.id).await?)
+    Ok(!has_terraform && !repositories::has_plans(db, repository.id).await?)
 }

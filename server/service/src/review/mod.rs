@@ -11,7 +11,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use kubeplan_engine::report::{Finding, ObjectName, Severity, Verdict, code};
 use kubeplan_engine::{Config, Report};
-use sqlx::PgPool;
+use sqlx::{PgExecutor, PgPool};
 use uuid::Uuid;
 
 pub use outcome::Conclusion;
@@ -62,9 +62,13 @@ pub struct ReviewedFinding {
 }
 
 /// The cached configuration of a branch, or of the default branch; the defaults, and why, where it is broken.
-pub async fn config(pool: &PgPool, repository: &Repository, branch: Option<&str>) -> Result<(Config, Option<String>)> {
+pub async fn config(
+    db: impl PgExecutor<'_>,
+    repository: &Repository,
+    branch: Option<&str>,
+) -> Result<(Config, Option<String>)> {
     let Some(branch) = branch.or(repository.default_branch.as_deref()) else { return Ok((Config::default(), None)) };
-    Ok(mirror::config_in_force(db::configs::get(pool, repository.id, branch).await?.as_ref()))
+    Ok(mirror::config_in_force(db::configs::get(db, repository.id, branch).await?.as_ref()))
 }
 
 /// A plan's whole Report, with the team's severities and ignores applied.
@@ -94,10 +98,10 @@ pub fn branch_scopes(branch: &str) -> Vec<Scope<'_>> {
 }
 
 /// Judges plans by a configuration, in the order given. None of their findings is acknowledged yet.
-pub async fn judge(pool: &PgPool, config: &Config, plans: Vec<Plan>) -> Result<Vec<StackReview>> {
+pub async fn judge(db: impl PgExecutor<'_>, config: &Config, plans: Vec<Plan>) -> Result<Vec<StackReview>> {
     let ids: Vec<Uuid> = plans.iter().map(|plan| plan.id).collect();
     let mut by_plan: HashMap<Uuid, Vec<reports::StoredFinding>> = HashMap::new();
-    for stored in reports::findings(pool, &ids).await? {
+    for stored in reports::findings(db, &ids).await? {
         by_plan.entry(stored.plan_id).or_default().push(stored);
     }
     let judge_plan = |plan: Plan| {
@@ -140,14 +144,17 @@ impl StackReview {
 impl Review {
     /// A pull request at one of its commits, usually `pull.head_sha`.
     pub async fn of_pull(pool: &PgPool, repository: &Repository, pull: &Pull, commit: &str) -> Result<Self> {
-        let (config, base_error) = config(pool, repository, pull.base_branch.as_deref()).await?;
-        let mut stacks = judge(pool, &config, plans::of_pull(pool, pull.id, commit).await?).await?;
-        let standing = acknowledgements::standing(pool, pull.id).await?;
+        // The pool would spend a round trip on taking each statement's connection back.
+        let mut db = pool.acquire().await?;
+        let (config, base_error) = config(&mut *db, repository, pull.base_branch.as_deref()).await?;
+        let latest = plans::of_pull(&mut *db, pull.id, commit).await?;
+        let mut stacks = judge(&mut *db, &config, latest).await?;
+        let standing = acknowledgements::standing(&mut *db, pull.id).await?;
         stacks.iter_mut().for_each(|stack| stack.acknowledge(&config, pull, &standing));
 
-        let announced = announcements::of(pool, repository.id, commit, &pull_scopes(pull)).await?;
-        let earlier = plans::before(pool, pull.id, commit).await?;
-        let files = db::pull_files::get(pool, pull, commit).await?;
+        let announced = announcements::of(&mut *db, repository.id, commit, &pull_scopes(pull)).await?;
+        let earlier = plans::before(&mut *db, pull.id, commit).await?;
+        let files = db::pull_files::get(&mut *db, pull, commit).await?;
         let paths = files.as_ref().filter(|files| files.complete).map(|files| files.paths.as_slice());
         let configured = config.expected_stacks(paths);
         let is_configured = configured.is_some();
@@ -163,7 +170,7 @@ impl Review {
 
         let mut review = Review::new(commit, config, stacks, expected, announced);
         review.earlier = earlier;
-        review.is_informed |= is_configured || files::need_no_plan(pool, repository, paths).await?;
+        review.is_informed |= is_configured || files::need_no_plan(&mut *db, repository, paths).await?;
         let proposed_error = files.and_then(|files| files.config_error);
         review.proposes_broken_config = proposed_error.is_some();
         review.config_problem = match proposed_error {

@@ -64,10 +64,11 @@ impl Review {
             shown.push(before);
         }
 
-        let changed = shown.iter().filter(|stack| stack.plan.has_changes).count();
-        for (part, stack) in summary.stacks.iter_mut().zip(shown).filter(|(_, stack)| stack.plan.has_changes) {
-            part.changes = reports::worst_changes(&state.db, stack.plan.id, MOST_CHANGES.div_ceil(changed)).await?;
-            part.outputs = reports::envelope(&state.db, stack.plan.id).await?.outputs;
+        let changed = summary.stacks.iter_mut().zip(shown).filter(|(_, stack)| stack.plan.has_changes);
+        let (parts, plan_ids): (Vec<_>, Vec<_>) = changed.map(|(part, stack)| (part, stack.plan.id)).unzip();
+        let most_of_each = MOST_CHANGES.div_ceil(plan_ids.len().max(1));
+        for (part, report) in parts.into_iter().zip(reports::abridged(&state.db, &plan_ids, most_of_each).await?) {
+            (part.changes, part.outputs) = (report.changes, report.outputs);
         }
         Ok(())
     }

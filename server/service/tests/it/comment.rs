@@ -1,6 +1,8 @@
 //! The pull request's one comment.
 
-use kubeplan_testkit::{config_map_plan, scenario, scenario_names};
+use std::time::Duration;
+
+use kubeplan_testkit::{TestServer, config_map_plan, scenario, scenario_names};
 use serde_json::json;
 
 use crate::story::{DANGEROUS, REPOSITORY, ROUTINE, Story, UNCHANGED, assert_has, assert_lacks};
@@ -26,6 +28,22 @@ async fn one_comment_tells_of_every_stack_with_the_worst_news_first() {
     assert_lacks(&comment, &["resourceVersion", "uid:", "dns", "vpc"]);
     assert!(comment.find("[!CAUTION]") < comment.find("pods roll"));
     assert_eq!(story.github.count_calls("POST", "/comments"), 1);
+}
+
+#[tokio::test]
+async fn plans_that_come_together_share_their_edits_and_none_is_left_out() {
+    const GAP: Duration = Duration::from_secs(1);
+    let story = Story::told_by(TestServer::builder().tune(|settings| settings.timing.write_gap = GAP), None).await;
+    story.plan("first", ROUTINE).await;
+    let stacks: Vec<String> = (0..7).map(|number| format!("stack-{number}")).collect();
+    for stack in &stacks {
+        story.server.upload_to(&story.pull, stack, scenario(ROUTINE)).await.expect(201);
+    }
+    assert_has(&story.comment().await, &stacks.iter().map(String::as_str).collect::<Vec<_>>());
+
+    let mut writes = story.github.calls();
+    writes.retain(|call| !call.line.starts_with("GET") && call.line.contains("/comments"));
+    assert!(writes.len() > 1 && writes.windows(2).all(|pair| pair[1].at - pair[0].at >= GAP));
 }
 
 #[tokio::test]

@@ -204,3 +204,14 @@ async fn the_wait_between_tries_grows() {
     // At least half of 20 ms, doubled six times.
     assert!(tries[7].at - tries[6].at >= Duration::from_millis(640));
 }
+
+#[tokio::test]
+async fn a_new_plan_does_not_wait_for_the_next_try() {
+    let patient = TestServer::builder().tune(|settings| settings.timing.first_retry = Duration::from_secs(300));
+    let story = Story::told_by(patient, None).await;
+    story.github.fail_next("GET", "/pulls/1", Fault::Status(502));
+    story.server.upload_to(&story.pull, "dev", scenario(ROUTINE)).await.expect(201);
+    eventually("the page to tell", async || story.page().await.contains("tried again").then_some(())).await;
+    story.plan("prod", DANGEROUS).await;
+    assert_has(&story.pull.bot_comment(), &["`dev`", "`prod`"]);
+}
