@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;
 
 use super::pulls::PullState;
-use super::{Result, containing};
+use super::{Result, column, containing};
 
 #[derive(sqlx::FromRow)]
 pub struct Listed {
@@ -72,10 +72,18 @@ pub async fn list(db: impl PgExecutor<'_>, selection: &Selection<'_>) -> Result<
     .await
 }
 
-pub async fn cache(db: impl PgExecutor<'_>, listed: &Listed, standing: &str) -> Result<()> {
-    let query = sqlx::query(
-        "insert into standings select id, $2, $3 from pulls where id = $1
-         on conflict (pull_id) do update set stamp = $2, body = $3",
-    );
-    query.bind(listed.id).bind(&listed.stamp).bind(standing).execute(db).await.map(drop)
+/// Each standing, as JSON, goes under the stamp of its pull request.
+pub async fn cache(db: impl PgExecutor<'_>, standings: &[(&Listed, String)]) -> Result<()> {
+    // In order, so that two of these cannot deadlock.
+    sqlx::query(
+        "insert into standings
+         select id, stamp, body from unnest($1, $2, $3) as given (id, stamp, body) join pulls using (id) order by id
+         on conflict (pull_id) do update set stamp = excluded.stamp, body = excluded.body",
+    )
+    .bind(column(standings, |(listed, _)| listed.id))
+    .bind(column(standings, |(listed, _)| listed.stamp.as_str()))
+    .bind(column(standings, |(_, standing)| standing.as_str()))
+    .execute(db)
+    .await
+    .map(drop)
 }

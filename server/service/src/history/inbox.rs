@@ -11,9 +11,12 @@ use sqlx::PgPool;
 use super::standing::{Attention, Standing};
 use crate::db::inbox::{self, Listed, Selection};
 use crate::db::pulls::{self, PullState};
-use crate::db::repositories::Repository;
+use crate::db::repositories::{self, Repository};
 use crate::error::{Error, Result};
 use crate::review::Review;
+
+/// How many standings are cached in one commit.
+const BATCH: usize = 200;
 
 pub struct Filter<'a> {
     pub state: PullState,
@@ -79,8 +82,8 @@ pub async fn list(pool: &PgPool, repositories: &[Repository], filter: &Filter<'_
         limit: (!is_open).then_some(filter.limit + 1),
     };
     let mut entries = Vec::new();
-    for listed in inbox::list(pool, &selection).await? {
-        entries.push(entry(pool, by_id[&listed.repository_id], listed).await?);
+    for batch in inbox::list(pool, &selection).await?.chunks(BATCH) {
+        entries.extend(sum_up(pool, &by_id, batch).await?);
     }
 
     let counts = is_open.then(|| {
@@ -97,27 +100,49 @@ pub async fn list(pool: &PgPool, repositories: &[Repository], filter: &Filter<'_
     Ok(Inbox { entries, has_more, counts })
 }
 
-async fn entry(pool: &PgPool, repository: &Repository, listed: Listed) -> Result<Entry> {
-    let standing = match listed.standing.as_deref().and_then(|json| serde_json::from_str(json).ok()) {
-        Some(cached) => cached,
-        None => {
-            // The stamp was read first, so what is cached under it is never older than it.
-            let pull = pulls::get(pool, listed.id).await?;
-            let standing = Standing::from(&Review::of_pull(pool, repository, &pull, &listed.head_sha).await?);
-            inbox::cache(pool, &listed, &serde_json::to_string(&standing).context("cannot encode a standing")?).await?;
-            standing
-        }
+/// Sums up the open pull requests that have changed, so that a reader finds few left to wait for.
+pub async fn prepare(pool: &PgPool) -> Result<()> {
+    let all_open = Filter {
+        state: PullState::Open,
+        text: "",
+        author: None,
+        verdict: None,
+        needs_attention: false,
+        offset: 0,
+        limit: 0,
     };
-    Ok(Entry {
-        repository: repository.full_name(),
-        number: listed.number,
-        title: listed.title,
-        author: listed.author_login,
-        state: listed.state,
-        draft: listed.draft,
-        commit: listed.head_sha,
-        created_at: listed.created_at,
-        updated_at: listed.updated_at,
-        standing,
-    })
+    list(pool, &repositories::all(pool).await?, &all_open).await.map(drop)
+}
+
+async fn sum_up(pool: &PgPool, repositories: &HashMap<i64, &Repository>, batch: &[Listed]) -> Result<Vec<Entry>> {
+    let (mut entries, mut to_cache) = (Vec::new(), Vec::new());
+    for listed in batch {
+        let repository = repositories[&listed.repository_id];
+        let standing = match listed.standing.as_deref().and_then(|json| serde_json::from_str(json).ok()) {
+            Some(cached) => cached,
+            None => {
+                // The stamp was read first, so what is cached under it is never older than it.
+                let pull = pulls::get(pool, listed.id).await?;
+                let standing = Standing::from(&Review::of_pull(pool, repository, &pull, &listed.head_sha).await?);
+                to_cache.push((listed, serde_json::to_string(&standing).context("cannot encode a standing")?));
+                standing
+            }
+        };
+        entries.push(Entry {
+            repository: repository.full_name(),
+            number: listed.number,
+            title: listed.title.clone(),
+            author: listed.author_login.clone(),
+            state: listed.state,
+            draft: listed.draft,
+            commit: listed.head_sha.clone(),
+            created_at: listed.created_at,
+            updated_at: listed.updated_at,
+            standing,
+        });
+    }
+    if !to_cache.is_empty() {
+        inbox::cache(pool, &to_cache).await?;
+    }
+    Ok(entries)
 }

@@ -1,4 +1,4 @@
-//! Work that comes round: missed deliveries, signing keys and expired rows.
+//! Work that comes round: missed deliveries, signing keys, expired rows and the inbox.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -8,6 +8,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::{Job, Then, enqueue};
 use crate::error::Result;
 use crate::github::App;
+use crate::history::inbox;
 use crate::state::State;
 use crate::{db, oidc};
 
@@ -29,6 +30,7 @@ pub(super) async fn run(state: &State) -> Result<Then> {
         let keys = oidc::prefetch(state).await;
         catch_up(state, &app).await.and(keys)?;
     }
+    inbox::prepare(&state.db).await?;
     Ok(Then::AgainAt(Utc::now() + INTERVAL))
 }
 

@@ -13,6 +13,19 @@ async fn inbox(visitor: &Visitor, query: &str) -> Vec<u32> {
 }
 
 #[tokio::test]
+async fn the_inbox_is_summed_up_before_anyone_asks() {
+    let team = Team::new().await;
+    team.upload("prod", scenario("selector-three-ways")).await;
+    // Upkeep first runs as a server starts.
+    let server = team.server.stop().await.start().await;
+    server.settle().await;
+    assert_eq!(server.database.count("standings where body like '%\"blocked\"%'").await, 1);
+
+    server.database.execute("update standings set body = replace(body, 'Deployment', 'Summed-up')").await;
+    assert_has(&server.get("/").await.expect(200).text, "Summed-up");
+}
+
+#[tokio::test]
 async fn the_inbox_puts_first_what_needs_attention_and_follows_every_input() {
     let team = Team::new().await;
     team.upload("prod", scenario("selector-three-ways")).await;
