@@ -84,23 +84,40 @@ pub async fn search(pool: &sqlx::PgPool, repository_id: i64, words: &[&str], lim
     .await
 }
 
+/// Notes the objects of the plans `p` that meet the condition, unless a later plan has them.
+macro_rules! note_objects {
+    ($condition:literal) => {
+        sqlx::query(concat!(
+            "insert into objects
+             select distinct on (p.repository_id, c.id) p.repository_id, c.id, p.id, p.created_at,
+                 lower(concat_ws(' ', kind, concat_ws('/', namespace, name), address))
+             from plans p,
+                 lateral (select id, kind, namespace, name, address from changes where plan_id = p.id offset 0) c
+             where ",
+            $condition,
+            " order by p.repository_id, c.id, p.id desc
+             on conflict (repository_id, id) do update
+             set plan_id = excluded.plan_id, planned_at = excluded.planned_at, title = excluded.title
+             where excluded.plan_id > objects.plan_id"
+        ))
+    };
+}
+
 /// Adds the plans that have come since the last time. It looks a little further back, for those that committed late.
 async fn catch_up(db: impl PgExecutor<'_>, repository_id: i64) -> Result<()> {
-    let query = sqlx::query(
-        "insert into objects
-         select distinct on (c.id) $1, c.id, p.id, p.created_at,
-             lower(concat_ws(' ', kind, concat_ws('/', namespace, name), address))
-         from plans p, lateral (select id, kind, namespace, name, address from changes where plan_id = p.id offset 0) c
-         where p.repository_id = $1
-           and p.created_at > (select coalesce(max(planned_at) - interval '5 minutes', '-infinity') from objects
-                               where repository_id = $1)
-           and (select true from objects where plan_id = p.id limit 1) is null
-         order by c.id, p.id desc
-         on conflict (repository_id, id) do update
-         set plan_id = excluded.plan_id, planned_at = excluded.planned_at, title = excluded.title
-         where excluded.plan_id > objects.plan_id",
+    let query = note_objects!(
+        "p.repository_id = $1
+         and p.created_at > (select coalesce(max(planned_at) - interval '5 minutes', '-infinity') from objects
+                             where repository_id = $1)
+         and (select true from objects where plan_id = p.id limit 1) is null"
     );
     query.bind(repository_id).execute(db).await.map(drop)
+}
+
+/// Retention takes an object's row with its last plan. This puts back those that a spared, older plan still has.
+pub async fn restore_from_older(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>) -> Result<()> {
+    let query = note_objects!("p.created_at < $1 and p.repository_id in (select id from repositories)");
+    query.bind(cutoff).execute(db).await.map(drop)
 }
 
 /// An object as it was last planned.

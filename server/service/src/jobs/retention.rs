@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use chrono::{TimeDelta, Utc};
 
-use crate::db::operations;
+use crate::db::{objects, operations};
 use crate::error::Result;
 use crate::metrics::METRICS;
 use crate::state::State;
@@ -19,15 +19,18 @@ pub(super) async fn run(state: &State) -> Result<()> {
     let cutoff = Utc::now() - TimeDelta::days(days.into());
     let began = Instant::now();
     let mut plans = 0;
-    loop {
+    let is_through = loop {
         let deleted = operations::delete_old_plans(&state.db, cutoff, BATCH.into()).await?;
         METRICS.plans_deleted(deleted);
         plans += deleted;
         if deleted < BATCH.into() || began.elapsed() > LONGEST_ROUND {
-            break;
+            break deleted < BATCH.into();
         }
-    }
+    };
     if plans > 0 {
+        if is_through {
+            objects::restore_from_older(&state.db, cutoff).await?;
+        }
         operations::delete_old_commits(&state.db, cutoff).await?;
         tracing::info!(plans, days, "old plans were deleted");
     }

@@ -37,3 +37,21 @@ async fn old_plans_go_only_when_that_is_asked_for_and_current_ones_stay() {
     assert_eq!(story.pull.check().state(), "success");
     server.get(&format!("/repos/{REPOSITORY}/pulls/{}", merged.number)).await.expect(200);
 }
+
+#[tokio::test]
+async fn an_object_stays_in_the_search_while_any_plan_has_it() {
+    let story = Story::new().await;
+    story.plan("prod", ROUTINE).await;
+    let later = "branch=topic&commit=1111111";
+    story.server.upload(REPOSITORY, later, scenario(ROUTINE)).await.expect(201);
+    story.server.database.execute("update plans set created_at = created_at - interval '31 days'").await;
+    story.plan("other", DANGEROUS).await;
+    let search = format!("{REPO}/objects?q=shop-release");
+    let found = texts(&list(&story.server, &search).await, "name").join(" ");
+    assert!(found.contains("storefront"), "{found}");
+
+    let server = story.server.stop().await.flags(["--retention-days=30"]).start().await;
+    server.settle().await;
+    assert_eq!(server.database.count("plans where branch = 'topic'").await, 0);
+    assert_eq!(texts(&list(&server, &search).await, "name").join(" "), found);
+}
