@@ -191,6 +191,22 @@ async fn reading_and_acknowledging_work_without_javascript() {
 }
 
 #[tokio::test]
+async fn a_refused_acknowledgement_gives_its_reason_back() {
+    const REASON: &str = "Tonight, <b>with</b> traffic drained";
+    let team = Team::new().await;
+    team.upload("prod", scenario("selector-three-ways")).await;
+    let browser = team.browser("writer", PULL).await;
+    team.upload("prod", scenario("routine-release")).await;
+
+    browser.fill(".finding input[name=reason]", &format!("{REASON}\u{e007}")).await;
+    browser.sees("#problem", "no finding with that id").await;
+    browser.sees(".snippet", REASON).await;
+    browser.click("main a.button").await;
+    browser.sees("#check", "Check passes").await;
+    browser.finish().await;
+}
+
+#[tokio::test]
 async fn markup_in_a_plan_stays_text() {
     const MARKUP: &str = r#""'></code></title><img src=x id=injected><script>document.title='run'</script>"#;
     let team = Team::new().await;

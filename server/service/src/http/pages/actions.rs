@@ -1,15 +1,15 @@
 //! What a reviewer does on a review page.
 
-use actix_web::HttpRequest;
 use actix_web::web::{Data, Form};
+use actix_web::{HttpRequest, HttpResponse};
 use serde::Deserialize;
 
-use super::{Page, own_path, redirect};
+use super::{Page, PageError, Unsaved, own_path, redirect};
 use crate::acknowledge;
 use crate::caller::Role;
 use crate::db::pulls;
 use crate::db::{reading, storable};
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::http::access;
 use crate::review::Review;
 use crate::state::State;
@@ -24,13 +24,21 @@ pub struct AcknowledgementForm {
     back: String,
 }
 
+pub async fn acknowledge(state: Data<State>, request: HttpRequest, form: Form<AcknowledgementForm>) -> HttpResponse {
+    let (text, back) = (form.reason.trim(), own_path(&form.back));
+    match record(&state, &request, &form).await {
+        Ok(()) => redirect(back),
+        Err(error) => PageError::from(error).response_with((!text.is_empty()).then_some(Unsaved { text, back })),
+    }
+}
+
 /// The path names the plan that the person has read, which may no longer be the latest.
-pub async fn acknowledge(state: Data<State>, request: HttpRequest, form: Form<AcknowledgementForm>) -> Page {
-    let (repository, plan) = access::plan(&request).await?;
-    let person = access::person(&request, &repository, Role::Write).await?;
+async fn record(state: &State, request: &HttpRequest, form: &AcknowledgementForm) -> Result<()> {
+    let (repository, plan) = access::plan(request).await?;
+    let person = access::person(request, &repository, Role::Write).await?;
     let pull = pulls::get(&state.db, plan.pull_id.ok_or_else(not_of_a_pull)?).await?;
     let review = Review::of_pull(&state.db, &repository, &pull, &pull.head_sha).await?;
-    let handle = format!("{}:{}", plan.stack, access::segment(&request, "finding"));
+    let handle = format!("{}:{}", plan.stack, access::segment(request, "finding"));
     let (latest, reviewed) = acknowledge::find(&review, &handle)?;
 
     let mut transaction = state.db.begin().await?;
@@ -38,12 +46,11 @@ pub async fn acknowledge(state: Data<State>, request: HttpRequest, form: Form<Ac
         acknowledge::withdraw(&mut transaction, &pull, &review, &handle, &person).await?;
     } else if reviewed.hides && latest.plan.id != plan.id {
         let why = "a newer plan has come, and the hidden values of this change may differ in it; read that one first";
-        return Err(Error::Invalid(why.into()).into());
+        return Err(Error::Invalid(why.into()));
     } else {
         acknowledge::accept(&mut transaction, &pull, &review, &handle, &person, &form.reason).await?;
     }
-    transaction.commit().await?;
-    Ok(redirect(own_path(&form.back)))
+    Ok(transaction.commit().await?)
 }
 
 #[derive(Deserialize)]

@@ -100,19 +100,32 @@ impl From<sqlx::Error> for PageError {
 
 #[derive(Template)]
 #[template(path = "error.html")]
-struct ErrorPage {
+struct ErrorPage<'a> {
     status: StatusCode,
     detail: String,
+    unsaved: Option<Unsaved<'a>>,
 }
 
-impl ResponseError for PageError {
-    fn error_response(&self) -> HttpResponse {
+/// What a person typed into a form that was refused, and the path of that form's page.
+struct Unsaved<'a> {
+    text: &'a str,
+    back: &'a str,
+}
+
+impl PageError {
+    fn response_with(&self, unsaved: Option<Unsaved<'_>>) -> HttpResponse {
         let status = self.0.status_code();
-        let mut response = html(status, &ErrorPage { status, detail: problem::detail(&self.0) });
+        let mut response = html(status, &ErrorPage { status, detail: problem::detail(&self.0), unsaved });
         if status == StatusCode::SERVICE_UNAVAILABLE || status == StatusCode::TOO_MANY_REQUESTS {
             response.headers_mut().insert(header::RETRY_AFTER, problem::retry_seconds(&self.0).into());
         }
         response
+    }
+}
+
+impl ResponseError for PageError {
+    fn error_response(&self) -> HttpResponse {
+        self.response_with(None)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The dashboard's wording.
 
+use std::borrow::Borrow;
+
 use chrono::{DateTime, Utc};
 use kubeplan_engine::render::{Tally, describe_actions, printable};
 pub use kubeplan_engine::report::counted;
