@@ -209,7 +209,7 @@ async fn the_wait_between_tries_grows() {
 async fn a_new_plan_does_not_wait_for_the_next_try() {
     let patient = TestServer::builder().tune(|settings| settings.timing.first_retry = Duration::from_secs(300));
     let story = Story::told_by(patient, None).await;
-    story.github.fail_next("GET", "/pulls/1", Fault::Status(502));
+    story.github.fail_next("POST", "/comments", Fault::Status(502));
     story.server.upload_to(&story.pull, "dev", scenario(ROUTINE)).await.expect(201);
     eventually("the page to tell", async || story.page().await.contains("tried again").then_some(())).await;
     story.plan("prod", DANGEROUS).await;
