@@ -81,6 +81,14 @@ async fn a_push_outdates_it_until_the_new_plans_arrive_and_then_it_says_what_is_
 }
 
 #[tokio::test]
+async fn a_commit_without_a_plan_is_not_called_unchanged() {
+    let story = Story::new().await;
+    story.server.settle().await;
+    let markdown = story.server.get("/api/v1/repos/acme/infra/pulls/1/markdown").await.expect(200).text;
+    assert_has(&markdown, &["kubeplan: no plan for this commit"]);
+}
+
+#[tokio::test]
 async fn a_late_plan_for_an_old_commit_never_overwrites_a_newer_one() {
     let story = Story::new().await;
     let old = story.pull.head();

@@ -39,10 +39,12 @@ pub fn write(summary: &Summary, medium: Medium, page: &mut Page) {
 fn title(summary: &Summary) -> String {
     let is_current = |stack: &StackSummary| stack.outdated.is_none();
     let news = news(summary);
+    let is_empty = summary.stacks.is_empty() && summary.failed.is_empty();
     match () {
+        () if summary.waiting.is_empty() && is_empty => "no plan for this commit".into(),
         () if summary.waiting.is_empty() => news,
         () if !summary.stacks.iter().all(is_current) => format!("outdated ({news})"),
-        () if summary.stacks.is_empty() && summary.failed.is_empty() => "waiting for plans".into(),
+        () if is_empty => "waiting for plans".into(),
         () => format!("{news} so far"),
     }
 }
