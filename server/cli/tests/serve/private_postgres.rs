@@ -109,15 +109,21 @@ async fn it_comes_back_whatever_was_killed() {
 }
 
 #[tokio::test]
-async fn it_is_started_again_when_it_alone_is_killed() {
+async fn it_is_started_again_when_it_alone_is_killed_or_stopped() {
     let home = Home::new();
     let (server, admin) = home.serve();
     let page = upload(&admin).await;
-    let (killed, sockets) = home.postmaster();
-    signal("KILL", killed);
-    let is_another = || fs::read_to_string(home.pid_file()).is_ok_and(|text| !text.starts_with(&format!("{killed}\n")));
-    eventually("PostgreSQL to be back", async || (is_another() && admin.get(&page).await.status == 200).then_some(()))
+    let (_, sockets) = home.postmaster();
+    for way in ["KILL", "INT"] {
+        let (ended, _) = home.postmaster();
+        signal(way, ended);
+        let is_another =
+            || fs::read_to_string(home.pid_file()).is_ok_and(|text| !text.starts_with(&format!("{ended}\n")));
+        eventually("PostgreSQL to be back", async || {
+            (is_another() && admin.get(&page).await.status == 200).then_some(())
+        })
         .await;
+    }
     assert_shows(&admin, &page).await;
 
     assert!(server.terminate().success());

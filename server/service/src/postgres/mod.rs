@@ -22,19 +22,19 @@ const PATIENCE: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(20);
 
 /// Runs the server until standard input closes, which it does however kubeplan ends, kill -9 included. A server that
-/// was killed, as for want of memory, is started again until that works: its backends may hold on for a moment.
+/// was stopped or killed, as for want of memory, is started again until that works: its backends may hold on a moment.
 const SUPERVISOR: &str = r#"
 scratch=$1; shift
 exec 3<&0
 (read -r _ <&3; : >"$scratch/closed") & listener=$!
-was_killed=false
+has_run=false
 until [ -e "$scratch/closed" ]; do
   "$@" & server=$!
   (read -r _ <&3; while kill -INT "$server"; do sleep 1; done) & watcher=$!
   wait "$server"; status=$?
   kill "$watcher" 2>/dev/null
-  [ "$status" -gt 128 ] && was_killed=true
-  $was_killed && [ "$status" -ne 0 ] && sleep 1 || break
+  [ "$status" -eq 0 ] || [ "$status" -gt 128 ] && has_run=true
+  $has_run && [ ! -e "$scratch/closed" ] && sleep 1 || break
 done
 kill "$listener" 2>/dev/null
 wait "$listener"
