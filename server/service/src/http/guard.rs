@@ -12,9 +12,12 @@ use uuid::Uuid;
 
 use super::access::{self, SESSION_COOKIE};
 use super::pages;
-use crate::db::{plans, repositories};
+use crate::caller::Caller;
+use crate::db::plans;
+use crate::db::repositories::{self, Repository};
 use crate::error::{Error, Result};
 use crate::names::RepositoryName;
+use crate::tokens::Scope;
 
 static REPOSITORY: LazyLock<ResourceDef> =
     LazyLock::new(|| ResourceDef::prefix(["/repos/{owner}/{repo}", "/api/v1/repos/{owner}/{repo}"]));
@@ -56,20 +59,30 @@ async fn check(request: &HttpRequest) -> Result<()> {
     if REPOSITORY.capture_match_info(&mut path) {
         let caller = access::reader(request).await?;
         let found = repositories::by_name(db, &RepositoryName::new(&path["owner"], &path["repo"])?).await?;
-        let repository = found.filter(|found| caller.may_read(found)).ok_or_else(|| Error::no_such("repository"))?;
+        let repository = found.ok_or_else(|| Error::no_such("repository"))?;
+        check_reader(&caller, &repository, "repository")?;
         request.extensions_mut().insert(repository);
     } else if PLAN.capture_match_info(&mut path) {
         let caller = access::reader(request).await?;
         let id = Uuid::parse_str(&path["id"]).map_err(|_| Error::no_such("plan"))?;
         let plan = plans::get(db, id).await?.ok_or_else(|| Error::no_such("plan"))?;
         let repository = repositories::get(db, plan.repository_id).await?;
-        if !caller.may_read(&repository) {
-            return Err(Error::no_such("plan"));
-        }
+        check_reader(&caller, &repository, "plan")?;
         request.extensions_mut().insert(repository);
         request.extensions_mut().insert(plan);
     }
     Ok(())
+}
+
+/// Only a token that uploads to the repository, and so knows of it, is told why it cannot read there.
+fn check_reader(caller: &Caller, repository: &Repository, what: &str) -> Result<()> {
+    match caller {
+        _ if caller.may_read(repository) => Ok(()),
+        Caller::Token(grant) if grant.allows(Scope::Upload, repository.id) => {
+            Err(Error::NotFound(format!("the token {} may only upload; reading takes the scope `read`", grant.name())))
+        }
+        _ => Err(Error::no_such(what)),
+    }
 }
 
 /// A browser says where a request that changes something comes from, and no page can make it lie.

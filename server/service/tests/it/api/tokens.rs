@@ -19,7 +19,7 @@ async fn a_token_is_good_for_its_scopes_and_repositories_alone() {
     reader.upload(REPOSITORY, PULL, scenario(ROUTINE)).await.expect_problem(403, "may not upload");
     for page in [plan.header("location"), &plan.field("url")] {
         reader.get(page).await.expect(200);
-        uploader.get(page).await.expect(404);
+        assert!(uploader.get(page).await.expect(404).text.contains("may only upload"));
     }
     assert_eq!(reader.get(plan.header("location")).await.field("uploaded_by"), "the token ci");
     for client in [&uploader, &reader] {
