@@ -9,6 +9,9 @@ inputs:
     description: Plans as JSON or binary, or folders of them, one on each line.
   stack:
     description: The stack of one plan. Several plans are named by their paths, under this name.
+  by-path:
+    description: With true, even a single plan is named by its path. For a list that may hold only one.
+    default: "false"
   working-directory:
     description: The folder that the paths start from.
     default: .
@@ -68,6 +71,7 @@ runs:
         KUBEPLAN_TOKEN: ${{ inputs.token }}
         KUBEPLAN_STACK: ${{ inputs.stack }}
         PLAN: ${{ inputs.plan }}
+        BY_PATH: ${{ inputs.by-path }}
         FAIL_ON: ${{ inputs.fail-on }}
         EXPECT: ${{ inputs.expect }}
         FAILED: ${{ inputs.failed }}

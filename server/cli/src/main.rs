@@ -13,7 +13,7 @@ mod upload;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 // A review makes millions of small allocations.
 #[global_allocator]
@@ -47,8 +47,15 @@ enum Command {
     Completions(completions::Arguments),
 }
 
+/// CI systems and Compose set to nothing a variable that has no value.
+fn default_if_empty(setting: Arg) -> Arg {
+    let is_empty = setting.get_env().and_then(std::env::var_os).is_some_and(|value| value.is_empty());
+    if is_empty && !setting.get_default_values().is_empty() { setting.env(None) } else { setting }
+}
+
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
+    let given = Arguments::command().mut_subcommands(|command| command.mut_args(default_if_empty)).get_matches();
+    let outcome = match Arguments::from_arg_matches(&given).unwrap_or_else(|error| error.exit()).command {
         Command::Review(arguments) => review::run(&arguments),
         Command::Upload(arguments) => upload::run(&arguments),
         Command::Token(arguments) => token::run(&arguments),

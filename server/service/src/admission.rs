@@ -191,6 +191,14 @@ impl Admission {
         }
     }
 
+    /// A mistyped name is stored like that of any repository that is not on GitHub, so the sender is told.
+    pub async fn why_no_comment(&self, state: &State) -> Result<Option<String>> {
+        let is_installed = self.repository.as_ref().is_some_and(|repository| repository.installation().is_some());
+        let is_missed = !is_installed && matches!(self.target, Target::Pull(_)) && state.app().await?.is_some();
+        Ok(is_missed
+            .then(|| format!("no comment will follow: the App is not installed on {}, or is suspended", self.name)))
+    }
+
     /// The configuration that says what to hide. An upload never goes ahead without it.
     pub async fn config(&self, state: &State) -> Result<Config> {
         let Some(repository) = &self.repository else { return Ok(Config::default()) };

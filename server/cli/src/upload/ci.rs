@@ -78,11 +78,8 @@ fn actions() -> Job {
 fn gitlab() -> Job {
     let path =
         first(&["CI_EXTERNAL_PULL_REQUEST_TARGET_REPOSITORY", "CI_MERGE_REQUEST_PROJECT_PATH", "CI_PROJECT_PATH"]);
-    // A repository has two parts, so subgroups go into its name.
-    let flattened =
-        |path: String| path.split_once('/').map(|(group, rest)| format!("{group}/{}", rest.replace('/', ".")));
     Job {
-        repository: path.and_then(flattened),
+        repository: path.and_then(|path| two_parts(&path)),
         pull: first(&["CI_EXTERNAL_PULL_REQUEST_IID", "CI_MERGE_REQUEST_IID"]),
         branch: variable("CI_COMMIT_BRANCH"),
         commit: first(&[
@@ -171,7 +168,13 @@ fn first(names: &[&str]) -> Option<String> {
 }
 
 fn joined(owner: &str, name: &str) -> Option<String> {
-    Some(format!("{}/{}", variable(owner)?, variable(name)?))
+    two_parts(&format!("{}/{}", variable(owner)?, variable(name)?))
+}
+
+/// GitLab's subgroups go into the repository's name, and the spaces that Azure allows become dashes.
+fn two_parts(path: &str) -> Option<String> {
+    let (owner, rest) = path.split_once('/')?;
+    Some(format!("{owner}/{}", rest.replace('/', ".")).replace(' ', "-"))
 }
 
 fn branch_of(git_ref: &str) -> Option<String> {

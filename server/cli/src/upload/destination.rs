@@ -83,6 +83,7 @@ pub struct Uploaded {
     pub url: String,
     pub verdict: Verdict,
     pub markdown: Option<String>,
+    pub notice: Option<String>,
 }
 
 pub struct Destination {

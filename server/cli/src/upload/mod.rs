@@ -33,6 +33,9 @@ pub struct Arguments {
     /// The stack of one plan [default: default]. Several plans are named by their paths, under this name.
     #[arg(long, value_name = "NAME", env = "KUBEPLAN_STACK")]
     stack: Option<String>,
+    /// Name even a single plan by its path from here. For a pattern or a list, which may hold only one.
+    #[arg(long)]
+    by_path: bool,
     /// Exit with status 1 if any verdict is this or worse.
     #[arg(long, value_enum)]
     fail_on: Option<FailOn>,
@@ -82,7 +85,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     eprintln!("kubeplan: sending to {}", destination.place);
 
     let is_one_file = matches!(&arguments.plans[..], [only] if !only.is_dir()) || arguments.plans.is_empty();
-    let announces = plans.is_empty() || !is_one_file || !expected.is_empty();
+    let announces = plans.is_empty() || !is_one_file || arguments.by_path || !expected.is_empty();
     if announces {
         expected.extend(plans.keys().cloned());
         let failed = arguments.failed.then(|| stack.unwrap_or(stacks::DEFAULT_STACK).to_owned());
@@ -110,6 +113,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
             }
         }
     }
+    if let Some(notice) = uploads.iter().find_map(|(_, uploaded)| uploaded.notice.as_ref()) {
+        eprintln!("kubeplan: {}", printable(notice));
+    }
     actions::publish(&uploads);
     if !failed.is_empty() {
         // Else the check would wait for them for ever.
@@ -126,7 +132,7 @@ fn given(value: &Option<String>) -> Option<&str> {
 
 fn plans(arguments: &Arguments, job: &ci::Job, stack: Option<&str>) -> anyhow::Result<BTreeMap<String, Plan>> {
     let inputs = if arguments.plans.is_empty() && !arguments.failed { job.plan.as_slice() } else { &arguments.plans };
-    stacks::find(inputs, stack)
+    stacks::find(inputs, stack, arguments.by_path)
 }
 
 fn client(arguments: &Arguments) -> anyhow::Result<Client> {

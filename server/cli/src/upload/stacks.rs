@@ -15,17 +15,20 @@ pub const DEFAULT_STACK: &str = "default";
 const EXTENSIONS: [&str; 8] = [".gz", ".zst", ".json", ".out", ".bin", ".binary", ".tfplan", ".plan"];
 /// File names that say nothing about the stack.
 const USUAL_NAMES: [&str; 5] = ["tfplan", "plan", "terraform", "tofu", ""];
+/// How the names of binary plans end.
+const BINARY_NAMES: [&str; 5] = ["tfplan", ".plan", "plan.out", "plan.bin", "plan.binary"];
 
 /// The plans by their stacks' names. One file's stack is `name`; any others are named by path, under `name`.
-pub fn find(inputs: &[PathBuf], name: Option<&str>) -> anyhow::Result<BTreeMap<String, Plan>> {
+pub fn find(inputs: &[PathBuf], name: Option<&str>, by_path: bool) -> anyhow::Result<BTreeMap<String, Plan>> {
     let base = match inputs {
+        _ if by_path => common_base(inputs)?,
         [only] if !only.is_dir() => return Ok([(name.unwrap_or(DEFAULT_STACK).to_owned(), Plan::at(only)?)].into()),
         [folder] => path::absolute(folder)?,
         _ => common_base(inputs)?,
     };
     let mut stacks = BTreeMap::new();
     for input in inputs {
-        ensure!(input != Path::new(STANDARD_INPUT), "standard input cannot be sent together with other plans");
+        ensure!(input != Path::new(STANDARD_INPUT), "standard input has no path to name it by; send it alone");
         let plans = if input.is_dir() { plans_under(input)? } else { vec![Plan::at(input)?] };
         for plan in plans {
             match stacks.entry(stack_name(name, path::absolute(&plan.path)?.strip_prefix(&base)?)) {
@@ -102,15 +105,24 @@ fn is_meant_as_a_plan(plan: &Plan) -> anyhow::Result<bool> {
     Ok(match plan.form {
         Form::Binary => true,
         Form::Compressed(_) => name.contains(".json."),
-        Form::Json if !name.ends_with(".json") || name.starts_with('.') => false,
+        Form::Json if name.starts_with('.') => false,
+        Form::Json if BINARY_NAMES.iter().any(|usual| name.ends_with(usual)) => fs::metadata(&plan.path)?.len() == 0,
+        Form::Json if !name.ends_with(".json") => false,
         Form::Json if plan.begins_as_a_plan || name.ends_with("plan.json") => true,
         Form::Json => {
             let content = fs::read(&plan.path)?;
             let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content);
             match serde_json::from_slice::<BTreeMap<String, IgnoredAny>>(content) {
                 Ok(keys) => keys.contains_key("format_version"),
-                Err(error) => !error.is_data(),
+                Err(error) => !error.is_data() && !is_written_by_hand(content, &error),
             }
         }
     })
+}
+
+/// Whether it stops being JSON at a comment or a trailing comma, as a `tsconfig.json` does.
+fn is_written_by_hand(content: &[u8], error: &serde_json::Error) -> bool {
+    let line = content.split(|byte| *byte == b'\n').nth(error.line().saturating_sub(1));
+    let rest = line.and_then(|line| line.get(error.column().saturating_sub(1)..));
+    error.is_syntax() && matches!(rest, Some([b'/', b'/' | b'*', ..] | [b'}' | b']', ..]))
 }

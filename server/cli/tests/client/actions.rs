@@ -1,7 +1,7 @@
 //! On GitHub Actions: from the job's OIDC token to the comment, the job summary and the action's outputs.
 
 use kubeplan_testkit::github::Pull;
-use kubeplan_testkit::{FakeGitHub, TestServer, scenario};
+use kubeplan_testkit::{ADMIN_TOKEN, FakeGitHub, TestServer, scenario};
 use serde_json::{Value, json};
 
 use crate::job::{DANGEROUS, Job};
@@ -109,4 +109,20 @@ async fn the_actions_inputs_take_a_matrix_from_waiting_through_failure_to_succes
     assert_eq!(workflow.check().await, "failure");
     step("KUBEPLAN_STACK=staging FAILED=false").expect(0);
     assert_eq!(workflow.check().await, "success");
+}
+
+#[tokio::test]
+async fn the_action_can_name_a_single_plan_by_its_path() {
+    let workflow = Workflow::on_pull_request(true).await;
+    let ran = workflow.job.run(&format!("PLAN=danger.json BY_PATH=true '{ACTION}'"));
+    assert_eq!(ran.stored(&workflow.server).await["stack"], "danger");
+}
+
+#[tokio::test]
+async fn a_repository_that_the_app_lacks_is_said_to_get_no_comment() {
+    let workflow = Workflow::on_pull_request(true).await;
+    let upload =
+        |name: &str| workflow.job.run(&format!("kubeplan upload plan.json --token {ADMIN_TOKEN} --repo {name}"));
+    assert!(!upload("acme/infra").expect(0).errors.contains("no comment"));
+    assert!(upload("acme/infar").expect(0).errors.contains("the App is not installed on acme/infar"));
 }

@@ -14,7 +14,7 @@ fn place(plan: &Value) -> String {
 }
 
 /// The head is `abc1234`, and `fffffff` is a merge of it.
-const JOBS: [(&str, &str); 17] = [
+const JOBS: [(&str, &str); 19] = [
     (
         "GITLAB_CI=true CI_PROJECT_PATH=mirror/copy CI_EXTERNAL_PULL_REQUEST_TARGET_REPOSITORY=acme/infra
          CI_EXTERNAL_PULL_REQUEST_IID=1 CI_EXTERNAL_PULL_REQUEST_SOURCE_BRANCH_SHA=abc1234 CI_COMMIT_SHA=fffffff",
@@ -96,6 +96,15 @@ const JOBS: [(&str, &str); 17] = [
         "GITHUB_ACTIONS=true GITHUB_REPOSITORY=acme/infra GITHUB_REF=refs/heads/main GITHUB_SHA=abc1234",
         "acme/infra main abc1234 default",
     ),
+    (
+        "TF_BUILD=True SYSTEM_TEAMPROJECT='Web Shop' BUILD_REPOSITORY_NAME=infra SYSTEM_PULLREQUEST_PULLREQUESTID=12
+         SYSTEM_PULLREQUEST_SOURCECOMMITID=abc1234",
+        "Web-Shop/infra #12 abc1234 default",
+    ),
+    (
+        "ATLANTIS_TERRAFORM_VERSION=1.15.5 BASE_REPO_OWNER=acme/team BASE_REPO_NAME=infra PULL_NUM=13 HEAD_COMMIT=abc1234",
+        "acme/team.infra #13 abc1234 default",
+    ),
 ];
 
 #[tokio::test]
@@ -111,7 +120,7 @@ async fn each_systems_variables_say_where_the_plan_belongs() {
 #[tokio::test]
 async fn flags_come_before_the_system_and_empty_ones_do_not_count() {
     let server = TestServer::start().await;
-    let command = "kubeplan upload plan.json --repo acme/other --pull '' --branch main --commit '' --stack 'a b&c'";
+    let command = "KUBEPLAN_RETRIES= kubeplan upload plan.json --repo acme/other --pull '' --branch main --commit '' --stack 'a b&c'";
     let ran = Job::new(&server.url).run(&format!("{} {command}", JOBS[0].0.replace('\n', " ")));
     assert_eq!(place(&ran.stored(&server).await), "acme/other main abc1234 a b&c");
 }

@@ -65,6 +65,9 @@ async fn a_folders_plans_are_named_by_path_and_its_other_files_are_passed_over()
     job.write("out/prod/eu/tfplan", BINARY_PLAN);
     job.write("out/prod/policy.json", r#"{"Statement": []}"#);
     job.write("out/README.md", "Plans");
+    job.write("out/tsconfig.json", "{\r\n  // Strict\r\n  \"strict\": true\r\n}");
+    job.write("out/cdktf.json", "{\"terraformProviders\": [\"kubernetes\",],}");
+    job.write("out/prod/plan.out", "No changes. Your infrastructure matches the configuration.");
 
     let ran = job.upload("out --format json --fail-on danger").expect(1);
     let lines: Vec<Value> = ran.output.lines().map(|line| line.parse().unwrap()).collect();
@@ -81,10 +84,27 @@ async fn one_broken_plan_fails_its_stack_and_the_others_are_still_sent() {
     job.write("out/a/tfplan.json", &scenario(ROUTINE)[..2000]);
     job.write("out/b/tfplan.json", scenario(ROUTINE));
     job.write("out/c/tfplan.json", "");
-    job.upload("out --stack eu").expect_failure("2 of 3 plans").expect_failure("eu/a: ");
+    job.write("out/d/tfplan", "");
+    job.write("out/e.json", "/bin/sh: terraform: not found");
+    job.upload("out --stack eu").expect_failure("4 of 5 plans").expect_failure("eu/a: ");
     let pull = pull(&server).await;
     assert_eq!(stacks(&pull), ["eu/b"]);
-    assert_eq!(json!([pull["failed"], pull["check"]["conclusion"]]), json!([["eu/a", "eu/c"], "failure"]));
+    assert_eq!(
+        json!([pull["failed"], pull["check"]["conclusion"]]),
+        json!([["eu/a", "eu/c", "eu/d", "eu/e"], "failure"])
+    );
+}
+
+#[tokio::test]
+async fn by_path_a_stack_has_one_name_however_many_plans_a_pattern_finds() {
+    let server = TestServer::start().await;
+    let job = Job::new(&server.url);
+    job.write("stacks/dev/plan.json", scenario(ROUTINE));
+    job.write("stacks/prod/plan.json", scenario(ROUTINE));
+    for pattern in ["stacks/p*/plan.json", "stacks/p*/", "stacks/*/plan.json"] {
+        assert_eq!(job.upload(&format!("--by-path {pattern}")).stored(&server).await["stack"], "stacks/prod");
+    }
+    assert_eq!(stacks(&pull(&server).await), ["stacks/dev", "stacks/prod"]);
 }
 
 #[tokio::test]

@@ -44,6 +44,10 @@ struct Uploaded {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     markdown: Option<String>,
+    /// Why no comment will follow, on a server that has a GitHub App.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    notice: Option<String>,
 }
 
 /// Upload a plan
@@ -72,12 +76,13 @@ pub async fn upload_plan(
 
     let admission = admission::admit(&state, &caller, name, target, commit).await?;
     let config = admission.config(&state).await?;
+    let notice = admission.why_no_comment(&state).await?;
     let plan = body::plan(&request, payload, &caller).await?;
     let _reserved = plan.reservation();
     let stored = ingest::plan(&state, &admission, config, &stack, plan).await?;
 
     let mut uploaded =
-        Uploaded { id: stored.id, url: state.plan_url(stored.id), verdict: stored.verdict, markdown: None };
+        Uploaded { id: stored.id, url: state.plan_url(stored.id), verdict: stored.verdict, markdown: None, notice };
     if query.markdown == Some(true) {
         let plan = db::plans::get(&state.db, stored.id).await?.ok_or_else(|| Error::no_such("plan"))?;
         let repository = db::repositories::get(&state.db, plan.repository_id).await?;
