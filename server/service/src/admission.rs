@@ -106,7 +106,7 @@ async fn confirmed(
     name: &RepositoryName,
     known: Option<Repository>,
 ) -> Result<Option<Repository>> {
-    let Some(app) = state.app().await? else { return Ok(known) };
+    let Some(app) = state.app_lately().await? else { return Ok(known) };
     let is_current = |known: &Repository| {
         let is_fresh = known.checked_at.is_some_and(|at| mirror::is_fresh(state, at));
         is_fresh && name.is(&known.full_name()) && caller.may_read(known)
@@ -194,7 +194,7 @@ impl Admission {
     /// A mistyped name is stored like that of any repository that is not on GitHub, so the sender is told.
     pub async fn why_no_comment(&self, state: &State) -> Result<Option<String>> {
         let is_installed = self.repository.as_ref().is_some_and(|repository| repository.installation().is_some());
-        let is_missed = !is_installed && matches!(self.target, Target::Pull(_)) && state.app().await?.is_some();
+        let is_missed = !is_installed && matches!(self.target, Target::Pull(_)) && state.app_lately().await?.is_some();
         Ok(is_missed
             .then(|| format!("no comment will follow: the App is not installed on {}, or is suspended", self.name)))
     }

@@ -87,12 +87,9 @@ pub async fn plan(
     };
     announcements::clear_failure(&mut *transaction, repository.id, filing.commit, &scopes, stack).await?;
 
-    if let Some(pull) = &pull {
-        match repeated {
-            // Running CI again is what people try when the comment is gone.
-            Some(_) => db::comments::forget(&mut *transaction, pull.id).await?,
-            None => pulls::touch(&mut *transaction, pull.id).await?,
-        }
+    if let (Some(pull), Some(_)) = (&pull, &repeated) {
+        // Running CI again is what people try when the comment is gone.
+        db::comments::forget(&mut *transaction, pull.id).await?;
     }
     publish(&mut transaction, &repository, pull.as_slice(), filing.commit).await?;
     transaction.commit().await?;
@@ -149,9 +146,13 @@ async fn pull(
     admission: &Admission,
 ) -> Result<Pull> {
     let commit = &admission.commit;
+    // A head is among the pushes, unless only a webhook has told of it so far.
+    let is_noted_head =
+        |pull: &Pull| pull.head_sha == *commit && (pull.described_at.is_some() || repository.github_id.is_none());
     let pull = match &admission.description {
         Some(description) => pulls::record(transaction, repository.id, description).await?,
         None => match pulls::lock(&mut *transaction, repository.id, number).await? {
+            Some(pull) if is_noted_head(&pull) => return Ok(pull),
             Some(pull) => pull,
             None => pulls::ensure(&mut *transaction, repository.id, number, commit).await?,
         },

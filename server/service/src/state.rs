@@ -19,6 +19,7 @@ use crate::settings::Settings;
 use crate::{db, oidc};
 
 const STORED_APP: &str = "github-app";
+const APP_ABSENCE_TRUSTED: Duration = Duration::from_millis(100);
 
 /// How long requests go without GitHub after a call has timed out, in timeouts.
 const TIMEOUTS_TO_STAY_AWAY: u32 = 2;
@@ -36,6 +37,7 @@ pub struct State {
     pub limits: Limits,
     pub pulse: db::operations::Pulse,
     app: OnceLock<Arc<App>>,
+    app_missed_at: Mutex<Option<Instant>>,
     github_stalled_at: Mutex<Option<Instant>>,
 }
 
@@ -62,6 +64,7 @@ impl State {
             limits: Limits::new(&settings.operations),
             pulse: db::operations::Pulse::default(),
             app: OnceLock::new(),
+            app_missed_at: Mutex::default(),
             github_stalled_at: Mutex::default(),
             settings,
         })
@@ -80,6 +83,17 @@ impl State {
         let Some(credentials) = credentials else { return Ok(None) };
         let app = App::new(&self.settings.hosts.api, self.settings.timing.call_timeout, credentials)?;
         Ok(Some(self.app.get_or_init(|| Arc::new(app)).clone()))
+    }
+
+    /// The same, but it may be a moment late to hear of a new App, so that not every upload has to look for one.
+    pub async fn app_lately(&self) -> Result<Option<Arc<App>>> {
+        let missed_at = || self.app_missed_at.lock().unwrap_or_else(PoisonError::into_inner);
+        if missed_at().is_some_and(|at| at.elapsed() < APP_ABSENCE_TRUSTED) {
+            return Ok(self.app.get().cloned());
+        }
+        let app = self.app().await?;
+        *missed_at() = app.is_none().then(Instant::now);
+        Ok(app)
     }
 
     pub async fn store_app(&self, vault: &Vault, credentials: &Credentials) -> Result<()> {

@@ -74,6 +74,7 @@ pub async fn latest(db: impl PgExecutor<'_>, filing: &Filing<'_>) -> Result<Opti
     query.bind(filing.commit).bind(filing.stack).fetch_optional(db).await
 }
 
+/// Its pull request counts as updated.
 pub async fn insert(
     transaction: &mut PgConnection,
     filing: &Filing<'_>,
@@ -82,7 +83,8 @@ pub async fn insert(
 ) -> Result<Uuid> {
     let id = Uuid::now_v7();
     sqlx::query(
-        "insert into plans (id, repository_id, pull_id, branch, claimed_branch, commit_sha, stack, uploaded_by,
+        "with touched as (update pulls set updated_at = now() where id = $3)
+         insert into plans (id, repository_id, pull_id, branch, claimed_branch, commit_sha, stack, uploaded_by,
                             digest, verdict, has_changes, errored, partial, effects, envelope)
          values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
     )

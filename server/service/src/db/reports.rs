@@ -14,7 +14,7 @@ use uuid::Uuid;
 use super::{Result, column, storable};
 use crate::crypto::sha256;
 
-/// How many changes go into one statement, which the driver copies whole.
+/// How many changes, and findings, go into one statement, which the driver copies whole.
 const BATCH: usize = 1000;
 
 /// A Report, ready to insert. Making one is CPU-bound.
@@ -116,17 +116,25 @@ pub(super) async fn insert(
     repository_id: i64,
     rows: &Rows,
 ) -> Result<()> {
-    for (batch, changes) in rows.changes.chunks(BATCH).enumerate() {
+    // Most Reports fit in one statement, and a round trip costs more than their rows do.
+    let mut batches = (rows.changes.chunks(BATCH), rows.findings.chunks(BATCH));
+    for first in (0..rows.changes.len().max(rows.findings.len())).step_by(BATCH) {
+        let (changes, findings) = (batches.0.next().unwrap_or_default(), batches.1.next().unwrap_or_default());
         sqlx::query(
-            "insert into changes (plan_id, repository_id, position, id, address, kind, namespace, name, effect, digest,
-                                  hides, body)
-             select $1, $2, $3 + n - 1, id, address, kind, namespace, name, effect, digest, hides, body
-             from unnest($4, $5, $6, $7, $8, $9, $10, $11, $12)
-                  with ordinality as given (id, address, kind, namespace, name, effect, digest, hides, body, n)",
+            "with changed as (
+                 insert into changes (plan_id, repository_id, position, id, address, kind, namespace, name, effect,
+                                      digest, hides, body)
+                 select $1, $2, $3 + n - 1, id, address, kind, namespace, name, effect, digest, hides, body
+                 from unnest($4, $5, $6, $7, $8, $9, $10, $11, $12)
+                      with ordinality as given (id, address, kind, namespace, name, effect, digest, hides, body, n))
+             insert into findings (plan_id, position, id, rule, severity, change_id, object, hides, body)
+             select $1, $3 + n - 1, id, rule, severity, change_id, object, hides, body
+             from unnest($13, $14, $15, $16, $17, $18, $19)
+                  with ordinality as given (id, rule, severity, change_id, object, hides, body, n)",
         )
         .bind(plan_id)
         .bind(repository_id)
-        .bind((batch * BATCH) as i64)
+        .bind(first as i64)
         .bind(column(changes, |row| row.id.as_str()))
         .bind(column(changes, |row| storable(&row.address)))
         .bind(column(changes, |row| row.name.kind.as_deref().map(storable)))
@@ -136,29 +144,17 @@ pub(super) async fn insert(
         .bind(column(changes, |row| row.digest.as_slice()))
         .bind(column(changes, |row| row.hides))
         .bind(column(changes, |row| row.body.as_str()))
+        .bind(column(findings, |row| row.finding.id.as_str()))
+        .bind(column(findings, |row| row.finding.rule.as_str()))
+        .bind(column(findings, |row| row.finding.severity.as_str()))
+        .bind(column(findings, |row| row.finding.change.as_deref()))
+        .bind(column(findings, |row| row.object.as_deref()))
+        .bind(column(findings, |row| row.hides))
+        .bind(column(findings, |row| row.body.as_str()))
         .execute(&mut *transaction)
         .await?;
     }
-    if rows.findings.is_empty() {
-        return Ok(());
-    }
-    sqlx::query(
-        "insert into findings (plan_id, position, id, rule, severity, change_id, object, hides, body)
-         select $1, n - 1, id, rule, severity, change_id, object, hides, body
-         from unnest($2, $3, $4, $5, $6, $7, $8)
-              with ordinality as given (id, rule, severity, change_id, object, hides, body, n)",
-    )
-    .bind(plan_id)
-    .bind(column(&rows.findings, |row| row.finding.id.as_str()))
-    .bind(column(&rows.findings, |row| row.finding.rule.as_str()))
-    .bind(column(&rows.findings, |row| row.finding.severity.as_str()))
-    .bind(column(&rows.findings, |row| row.finding.change.as_deref()))
-    .bind(column(&rows.findings, |row| row.object.as_deref()))
-    .bind(column(&rows.findings, |row| row.hides))
-    .bind(column(&rows.findings, |row| row.body.as_str()))
-    .execute(transaction)
-    .await
-    .map(drop)
+    Ok(())
 }
 
 /// A whole Report as it was read. Decoding it is CPU-bound.
