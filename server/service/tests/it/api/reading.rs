@@ -115,6 +115,17 @@ async fn acknowledging_turns_the_check_green_and_no_ci_token_can() {
 }
 
 #[tokio::test]
+async fn a_report_that_takes_several_statements_comes_back_whole() {
+    let server = TestServer::start().await;
+    let changes = (0..2001).map(|number| (format!("c{number}"), json!({"key": "old"}), json!({"not a key": "new"})));
+    let plan = config_map_plan(changes);
+    let report = kubeplan_engine::review(&plan, &Config::default()).unwrap();
+    assert!(report.findings.len() > 2000);
+    let stored = server.upload(REPOSITORY, "pull=1&commit=abc1234", plan).await.expect(201);
+    assert!(read(&server, stored.header("location")).await["report"] == json!(report));
+}
+
+#[tokio::test]
 async fn a_review_stores_nothing() {
     let server = TestServer::start().await;
     let report = kubeplan_engine::review(scenario(DANGEROUS), &Config::default()).unwrap();
