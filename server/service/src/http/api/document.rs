@@ -27,7 +27,7 @@ pub static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
 fn complete(operation: &mut Value, path: &str, path_parameters: &Value) {
     let in_path = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
     let own = operation["parameters"].as_array().cloned().unwrap_or_default();
-    operation["parameters"] = in_path.map(|name| path_parameters[name].clone()).chain(own).collect();
+    operation["parameters"] = in_path.map(|name| path_parameters[name].clone()).chain(own).map(without_nul).collect();
 
     let answer = operation.pointer_mut("/responses/200/content/application~1json/schema");
     if let Some(list) = answer.filter(|schema| schema["type"] == "array") {
@@ -41,6 +41,15 @@ fn complete(operation: &mut Value, path: &str, path_parameters: &Value) {
     for (_, response) in responses.iter_mut().filter(|(status, _)| status.starts_with(['4', '5'])) {
         response["content"] = problem.clone();
     }
+}
+
+/// Routing refuses a NUL anywhere in an address, so free text has to say so.
+fn without_nul(mut parameter: Value) -> Value {
+    let schema = &mut parameter["schema"];
+    if schema["type"] == "string" && ["pattern", "enum", "format"].iter().all(|rule| schema.get(rule).is_none()) {
+        schema["pattern"] = r"^[^\x00]*$".into();
+    }
+    parameter
 }
 
 /// This document

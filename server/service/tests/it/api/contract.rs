@@ -149,6 +149,19 @@ async fn the_documented_report_fits_every_recorded_plan() {
 }
 
 #[tokio::test]
+async fn free_text_in_an_address_is_documented_as_having_no_nul() {
+    let server = TestServer::start().await;
+    let (document, fill) = (Document::of(&server).await, populate(&server).await);
+    let path = "/plans/{id}/changes";
+    let parameters = document.0["paths"][path]["get"]["parameters"].as_array().unwrap();
+    for name in ["namespace", "kind", "q"] {
+        server.get(&format!("{}?{name}=a%00b", fill(path))).await.expect_problem(400, "NUL");
+        let parameter = parameters.iter().find(|parameter| parameter["name"] == name).unwrap();
+        assert_eq!(parameter["schema"]["pattern"], r"^[^\x00]*$", "{name}");
+    }
+}
+
+#[tokio::test]
 async fn the_dashboard_shows_every_operation() {
     let server = TestServer::start().await;
     let page = server.get("/docs/api").await.expect(200).text;
