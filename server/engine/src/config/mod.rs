@@ -1,6 +1,6 @@
 //! `.github/kubeplan.yml`: how a team tunes its reviews.
 
-mod github;
+mod merge_policy;
 mod mistaken;
 mod pattern;
 
@@ -35,13 +35,13 @@ pub struct Config {
     /// Fields of custom resources that cannot be updated.
     #[serde(deserialize_with = "or_default")]
     pub(crate) immutable: Vec<FieldSelector>,
-    stacks: Option<Vec<github::Stack>>,
+    stacks: Option<Vec<merge_policy::Stack>>,
     #[serde(deserialize_with = "or_default")]
-    check: github::Check,
+    check: merge_policy::Check,
     #[serde(deserialize_with = "or_default")]
-    comment: github::Comment,
+    comment: merge_policy::Comment,
     #[serde(deserialize_with = "or_default")]
-    acknowledging: github::Acknowledging,
+    acknowledging: merge_policy::Acknowledging,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

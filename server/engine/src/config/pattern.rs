@@ -3,8 +3,7 @@
 use globset::{Glob, GlobMatcher};
 use serde::Deserialize;
 
-use crate::path::Path;
-use crate::report::{Field, ObjectName, Shown};
+use crate::report::{Field, ObjectName, Path, Shown};
 use crate::value::{Secrecy, Value};
 
 /// `*` stands for any text. Brackets stand for themselves, since addresses have them.

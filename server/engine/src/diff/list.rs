@@ -7,8 +7,7 @@ use foldhash::{HashMap, HashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::{Guide, Walk};
-use crate::path::Step;
-use crate::report::{Shown, Variation};
+use crate::report::{Shown, Step, Variation};
 use crate::value::{Text, Value};
 
 /// What authors identify items by, where no schema says.

@@ -1,14 +1,17 @@
 //! Compares two versions of an object, field by field.
 
-mod guide;
+pub mod drift;
 mod list;
+mod schema_cursor;
+pub mod stored;
 pub mod text;
 
-pub use guide::Guide;
+pub use schema_cursor::Guide;
 
-use crate::path::{Path, Step};
-use crate::report::{Syntax, Variation};
-use crate::secrets::{self, Concealed, Gathered, spelling};
+use crate::objects::mark_secrets::Concealed;
+use crate::report::{Path, Step, Syntax, Variation};
+use crate::secrets::detect::spelling;
+use crate::secrets::{self, Gathered};
 use crate::value::document::{self, Document};
 use crate::value::yaml::{Dialect, YamlError};
 use crate::value::{Secrecy, Value};

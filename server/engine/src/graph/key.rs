@@ -1,7 +1,7 @@
 //! An object's identity, borrowed, for looking it up.
 
+use crate::objects::{Subject, Version};
 use crate::report::{ObjectName, Route};
-use crate::subject::{Subject, Version};
 
 /// The cluster of a deleted object whose provider the plan does not name. No alias can be spelled so.
 pub(super) const ANY_CLUSTER: &str = "?";

@@ -12,9 +12,9 @@ pub use related::{Surroundings, surroundings};
 pub use selector::Selector;
 pub use view::{Node, View};
 
+use crate::objects::{Subject, Version};
 use crate::plan::Operation;
 use crate::report::Effect;
-use crate::subject::{Subject, Version};
 
 pub struct Graph<'a> {
     pub before: View<'a>,

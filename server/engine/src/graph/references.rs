@@ -1,9 +1,9 @@
 //! The objects that an object names.
 
 use super::Key;
-use crate::schema;
+use crate::kube::schema;
+use crate::kube::workload::Pods;
 use crate::value::Value;
-use crate::workload::Pods;
 
 const CONFIG_MAP: (&str, &str) = ("", "ConfigMap");
 const SECRET: (&str, &str) = ("", "Secret");

@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use super::{Graph, Need, Node, View};
+use crate::objects::Subject;
 use crate::report::{Effect, Link, ObjectName, Route};
-use crate::subject::Subject;
 
 /// More do not fit a small map.
 const MOST_OBJECTS: usize = 12;

@@ -4,10 +4,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::key::ANY_CLUSTER;
 use super::{Key, Part, Reference, Relation, Selector, references};
+use crate::kube::workload::Pods;
+use crate::objects::{Subject, UNKNOWN_NAMESPACE, Version, label};
 use crate::report::Route;
-use crate::subject::{Subject, UNKNOWN_NAMESPACE, Version, label};
 use crate::value::Value;
-use crate::workload::Pods;
 
 /// A selector is followed to this many workloads, which keeps the graph linear in the plan's size.
 const MOST_SELECTED: usize = 64;
@@ -276,6 +276,6 @@ fn listed<'m, By: std::hash::Hash + Eq, Item>(index: &'m HashMap<By, Vec<Item>>,
 
 /// Unknown for a workload whose body is.
 fn pod_labels<'a>(node: &Node<'a>) -> Option<&'a Value> {
-    let is_unreadable = node.body.is_unknown() && crate::workload::template_path(node.key.kind).is_some();
+    let is_unreadable = node.body.is_unknown() && crate::kube::workload::template_path(node.key.kind).is_some();
     node.pods.map(Pods::labels).or(is_unreadable.then_some(node.body))
 }

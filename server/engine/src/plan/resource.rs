@@ -2,7 +2,7 @@
 
 use super::configuration::{Cluster, Configuration};
 use super::shape::RawResource;
-use crate::path::Step;
+use crate::report::Step;
 use crate::value::Value;
 
 /// What Terraform does with a resource.

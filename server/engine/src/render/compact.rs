@@ -2,8 +2,7 @@
 
 use super::yaml::{Label, Writer};
 use super::{Line, Mark, emphasis};
-use crate::path::{Path, Step};
-use crate::report::{Change, Field, Shown, Side};
+use crate::report::{Change, Field, Path, Shown, Side, Step};
 
 /// A change's fields; all of the object where it comes or goes whole.
 pub fn diff(change: &Change) -> Vec<Line> {

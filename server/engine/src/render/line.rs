@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::path::Path;
+use crate::report::Path;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mark {

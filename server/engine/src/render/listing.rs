@@ -5,8 +5,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::yaml::{Label, Writer, in_reading_order, step_to};
 use super::{Line, Mark, emphasis};
-use crate::path::{Path, Step};
-use crate::report::{Change, Field, Shown, Side, Variation};
+use crate::report::{Change, Field, Path, Shown, Side, Step, Variation};
 
 pub fn listing(change: &Change) -> Vec<Line> {
     let Some(object) = &change.object else { return super::fields(&change.fields) };

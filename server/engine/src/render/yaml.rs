@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Line, Mark};
-use crate::path::{Path, Step};
-use crate::report::{Field, Shown, TextLine, Variation};
+use crate::report::{Field, Path, Shown, Step, TextLine, Variation};
 
 /// Keys that people look for first.
 const LEADING: [&str; 5] = ["apiVersion", "kind", "name", "namespace", "metadata"];

@@ -5,8 +5,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{first_sentence, is_false};
-use crate::path::Path;
+use super::{Path, first_sentence, is_false};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finding {

@@ -5,11 +5,13 @@
 
 mod change;
 mod finding;
+mod path;
 mod prose;
 mod shown;
 
 pub use change::{Change, Effect, Field, Link, Neighbour, ObjectName, Related, Route, Side, TextLine, Variation};
 pub use finding::{Finding, Severity};
+pub use path::{Path, Step};
 pub use prose::{Span, code, counted, spans};
 pub(crate) use prose::{first_sentence, joined, on_one_line};
 pub use shown::{HIDDEN_PART, Shown, Syntax};

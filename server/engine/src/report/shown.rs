@@ -7,7 +7,7 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value as Json;
 
-use crate::path::Step;
+use super::Step;
 
 const MARKER: &str = "$kubeplan";
 

@@ -1,86 +1,57 @@
 //! The rules: one file each, with its explanation, its check and its tests.
 
-mod address_churn;
-mod budget_blocks_drain;
-mod cascading_delete;
-mod change_ignored;
+mod apply;
+mod breakage;
 mod checklist;
-mod claim_never_binds;
-mod crossplane_destroy;
-mod crossplane_unreviewed_apply;
-mod dangling_reference;
-mod data_loss;
-mod draft;
-mod field_conflict;
-mod forced_replacement;
-mod hcl;
-mod hpa_conflict;
-mod immutable_field;
-mod immutable_selector;
-mod infrastructure;
-mod invalid_object;
-mod major_upgrade;
-mod name_collision;
-mod network_exposure;
-mod object_deleted;
-mod plaintext_secret;
-mod plan_incomplete;
-mod pods_forbidden;
-mod privilege_escalation;
-mod provider_inconsistency;
-mod refusal;
-mod reverts_drift;
+mod cloud;
+mod drift;
+mod finding;
+mod loss;
 mod run;
-mod scheduling_change;
-mod service_without_pods;
-mod stale_config;
-mod suspicious_quantity;
-mod two_owners;
-mod unfinished_release;
-mod unknown_field;
-mod wording;
+mod security;
+mod support;
 
-pub(crate) use draft::{Context, Draft};
+pub(crate) use finding::{Context, Draft};
 pub(crate) use run::{Judgement, run};
 
 use crate::report::Severity;
 
 /// Rules run in this order, and each sees the effects that earlier ones decided.
 static RULES: &[&Rule] = &[
-    &plan_incomplete::RULE,
+    &apply::plan_incomplete::RULE,
     // These decide how a change ends.
-    &name_collision::RULE,
-    &immutable_selector::RULE,
-    &immutable_field::RULE,
-    &invalid_object::RULE,
-    &unknown_field::RULE,
-    &field_conflict::RULE,
-    &unfinished_release::RULE,
-    &provider_inconsistency::RULE,
-    &claim_never_binds::RULE,
-    &change_ignored::RULE,
+    &apply::name_collision::RULE,
+    &apply::immutable_selector::RULE,
+    &apply::immutable_field::RULE,
+    &apply::invalid_object::RULE,
+    &apply::unknown_field::RULE,
+    &apply::field_conflict::RULE,
+    &apply::unfinished_release::RULE,
+    &apply::provider_inconsistency::RULE,
+    &apply::claim_never_binds::RULE,
+    &apply::change_ignored::RULE,
     // These read the outcome.
-    &cascading_delete::RULE,
-    &data_loss::RULE,
-    &forced_replacement::RULE,
-    &address_churn::RULE,
-    &object_deleted::RULE,
-    &service_without_pods::RULE,
-    &dangling_reference::RULE,
-    &pods_forbidden::RULE,
-    &budget_blocks_drain::RULE,
-    &stale_config::RULE,
-    &hpa_conflict::RULE,
-    &reverts_drift::RULE,
-    &two_owners::RULE,
-    &privilege_escalation::RULE,
-    &network_exposure::RULE,
-    &plaintext_secret::RULE,
-    &suspicious_quantity::RULE,
-    &major_upgrade::RULE,
-    &crossplane_destroy::RULE,
-    &crossplane_unreviewed_apply::RULE,
-    &scheduling_change::RULE,
+    &loss::cascading_delete::RULE,
+    &loss::data_loss::RULE,
+    &loss::forced_replacement::RULE,
+    &loss::address_churn::RULE,
+    &loss::object_deleted::RULE,
+    &breakage::service_without_pods::RULE,
+    &breakage::dangling_reference::RULE,
+    &breakage::pods_forbidden::RULE,
+    &breakage::budget_blocks_drain::RULE,
+    &breakage::stale_config::RULE,
+    &drift::hpa_conflict::RULE,
+    &drift::reverts_drift::RULE,
+    &drift::two_owners::RULE,
+    &security::privilege_escalation::RULE,
+    &security::network_exposure::RULE,
+    &security::plaintext_secret::RULE,
+    &breakage::suspicious_quantity::RULE,
+    &breakage::major_upgrade::RULE,
+    &loss::crossplane_destroy::RULE,
+    &breakage::crossplane_unreviewed_apply::RULE,
+    &breakage::scheduling_change::RULE,
     &checklist::deprecated_type::RULE,
     &checklist::unpinned_chart::RULE,
     &checklist::unpinned_provider::RULE,

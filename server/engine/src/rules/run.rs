@@ -4,12 +4,12 @@ use std::cell::OnceCell;
 
 use super::{Context, Draft, Rule};
 use crate::config::Config;
-use crate::foresee;
 use crate::graph::{self, Surroundings};
+use crate::objects::Subject;
 use crate::plan::Plan;
+use crate::predict;
 use crate::report::Effect;
 use crate::secrets::Hunter;
-use crate::subject::Subject;
 
 pub(crate) struct Judgement {
     pub drafts: Vec<(&'static Rule, Draft)>,
@@ -18,7 +18,7 @@ pub(crate) struct Judgement {
 }
 
 pub(crate) fn run(plan: &Plan, config: &Config, hunter: &Hunter, subjects: &mut [Subject]) -> Judgement {
-    foresee::look_ahead(subjects, config);
+    predict::look_ahead(subjects, config);
     let (mut rules, mut drafts) = (super::all().iter(), Vec::new());
     // A context, with its graph, serves every rule up to the next one that corrects an effect.
     let surroundings = loop {
@@ -41,6 +41,6 @@ pub(crate) fn run(plan: &Plan, config: &Config, hunter: &Hunter, subjects: &mut 
             }
         }
     };
-    foresee::fail_releases(subjects);
+    predict::fail_releases(subjects);
     Judgement { drafts, surroundings }
 }

@@ -6,35 +6,18 @@
 //! 3. [`counterpart`] hides the old value where the new one is secret, and the reverse.
 //! 4. [`Hunter::show`] is the only way from a `Value` to the Report.
 
-mod assignments;
-mod commands;
-mod conceal;
-mod concealed;
-pub mod counterpart;
-pub mod forms;
-mod gathered;
-mod generated;
-mod hunter;
-mod likelihood;
-mod literals;
-mod logins;
-pub mod names;
-mod nearby;
-mod pointers;
-mod searched;
-mod secret_objects;
+pub mod detect;
+mod known;
+pub mod mark;
+mod redactor;
+pub mod replaced_text;
+mod search_cache;
+pub mod secret_objects;
 mod show;
-mod siblings;
-pub mod spelling;
-mod tables;
-mod urls;
-mod vocabulary;
-mod xml;
 
-pub use conceal::{conceal, conceal_attributes, conceal_under};
-pub use concealed::{Concealed, ConcealedVersion};
-pub use gathered::{Gathered, is_word_like};
-pub use hunter::Hunter;
+pub use known::{Gathered, is_word_like};
+pub use mark::{conceal, conceal_attributes, conceal_under};
+pub use redactor::Hunter;
 
 /// Bytes of a string that must not be shown.
 pub type Span = std::ops::Range<usize>;

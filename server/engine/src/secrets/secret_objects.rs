@@ -1,10 +1,10 @@
 //! Marks and gathers the data of Kubernetes Secrets.
 
 use super::Gathered;
-use super::conceal::text;
+use super::mark::text;
 use crate::value::{Map, Secrecy, Value};
 
-pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// All that is shown of a Secret. Any other field is its data, however that is spelled.
 const SECRET_HEADER: [&str; 5] = ["apiVersion", "kind", "metadata", "type", "immutable"];
 const DATA_FIELDS: [&str; 3] = ["data", "binaryData", "stringData"];

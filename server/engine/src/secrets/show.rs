@@ -1,9 +1,8 @@
 //! From values that may hold secrets to what a Report may hold.
 
-use super::hunter::hide;
-use super::{Gathered, Hunter, Span, conceal, counterpart};
-use crate::path::{Path, Step};
-use crate::report::{ObjectName, Shown, Span as Prose, spans};
+use super::redactor::hide;
+use super::{Gathered, Hunter, Span, mark, replaced_text};
+use crate::report::{ObjectName, Path, Shown, Span as Prose, Step, spans};
 use crate::value::yaml::Dialect;
 use crate::value::{Value, document};
 
@@ -51,14 +50,14 @@ impl Hunter {
 
     /// A document with secrets in it is shown by its structure, where they can be hidden exactly.
     fn show_document(&self, name: &str, text: &str, depth: usize) -> Option<Shown> {
-        if !conceal::may_hide_in_document(name, text) {
+        if !mark::may_hide_in_document(name, text) {
             return None;
         }
         let mut document = match document::parse(name, text, Dialect::Yaml12) {
             Ok(document) if depth > 0 => document?,
             _ => return Some(Shown::Hidden),
         };
-        conceal::conceal_under(name, &mut document.content, &mut Gathered::default());
+        mark::conceal_under(name, &mut document.content, &mut Gathered::default());
         let content = self.show_under("", &document.content, depth - 1);
         content.hides_something().then(|| Shown::Document(document.syntax, Box::new(content)))
     }
@@ -74,7 +73,7 @@ impl Hunter {
         let (Some(Value::String(old)), Some(Value::String(new))) = (before, after) else {
             return (alone(before), alone(after));
         };
-        let (old_spans, new_spans) = counterpart::spans(old, new, self);
+        let (old_spans, new_spans) = replaced_text::spans(old, new, self);
         let side = |text: &str, spans: &[Span]| {
             self.show_document(name, text, DEEPEST).unwrap_or_else(|| shown_text(text, spans))
         };

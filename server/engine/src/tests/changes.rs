@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::support::{TestPlan, config_map, deployment, describe, service, yaml};
 use crate::report::{Effect, Verdict};
-use crate::testing::{TestPlan, config_map, deployment, describe, service, yaml};
 
 #[test]
 fn a_shifted_count_never_compares_two_objects() {

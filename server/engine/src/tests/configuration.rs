@@ -1,8 +1,8 @@
 //! What a team can tune.
 
+use super::support::{TestPlan, config_map, deployment, object};
 use crate::Config;
 use crate::report::{Severity, Verdict};
-use crate::testing::{TestPlan, config_map, deployment, object};
 
 const RULE: &str = "object-deleted";
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::testing::{TestPlan, config_map, deployment, object, yaml};
+use super::support::{TestPlan, config_map, deployment, object, yaml};
 
 const PLANTED: [(&str, &str); 6] = [
     ("«word»", "marmalade"),
@@ -202,9 +202,9 @@ fn no_cut_or_splice_of_a_case_trips_the_search() {
         let glue = ["", "é", "\n", "\\", "\"", "'", " ", "\r\n", "\u{a0}"][random.usize(..9)];
         let text = format!("{}{glue}{}", &start[..cut], &end[resume..]);
         let mut value = crate::value::Value::List(vec![text.as_str().into(), text.as_str().into()]);
-        crate::secrets::Concealed::outputs(&mut value, &mut Default::default());
+        crate::objects::mark_secrets::Concealed::outputs(&mut value, &mut Default::default());
         assert!(
-            crate::secrets::forms::find(&text).iter().all(|found| text.get(found.span.clone()).is_some()),
+            crate::secrets::detect::patterns::find(&text).iter().all(|found| text.get(found.span.clone()).is_some()),
             "{text}"
         );
     }

@@ -1,6 +1,6 @@
 //! Documents and text inside strings.
 
-use crate::testing::{TestPlan, config_map};
+use super::support::{TestPlan, config_map};
 
 fn edit(key: &str, before: &str, after: &str) -> TestPlan {
     TestPlan::new().update(&config_map(key, before), &config_map(key, after))

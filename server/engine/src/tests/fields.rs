@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::support::{TestPlan, definition, deployment, object, yaml};
 use crate::render;
-use crate::testing::{TestPlan, definition, deployment, object, yaml};
 
 const APP: &str = "spec.template.spec.containers[app]";
 
@@ -124,7 +124,7 @@ fn a_key_like_the_marker_stays_the_users() {
 
 #[test]
 fn control_characters_never_reach_a_terminal() {
-    let plan = TestPlan::new().create(&crate::testing::config_map("a\u{1b}[2J", "b\u{1b}]0;x\u{7}\u{202e}"));
+    let plan = TestPlan::new().create(&crate::tests::support::config_map("a\u{1b}[2J", "b\u{1b}]0;x\u{7}\u{202e}"));
     let text = render::text(&plan.review(), false);
     assert!(!text.contains(['\u{1b}', '\u{7}', '\u{202e}']), "{text:?}");
 }

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::support::{TestPlan, deployment, rendered};
 use crate::report::Effect;
-use crate::testing::{TestPlan, deployment, rendered};
 
 #[test]
 fn values_merge_as_helm_merges_them() {
@@ -59,7 +59,7 @@ fn each_rendered_object_is_a_change_of_its_own() {
 fn drift_marks_the_release_s_object_that_it_happened_to() {
     let release = |first: u32, second: u32| {
         let settings =
-            |name, level| crate::testing::object("v1/ConfigMap", name, &format!("data: {{level: '{level}'}}"));
+            |name, level| crate::tests::support::object("v1/ConfigMap", name, &format!("data: {{level: '{level}'}}"));
         let mut release = rendered(&[&settings("first", first), &settings("second", second)]);
         release["name"] = json!("web");
         release["namespace"] = json!("shop");

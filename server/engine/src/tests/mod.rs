@@ -8,3 +8,4 @@ mod fields;
 mod helm;
 mod planted_secrets;
 mod secrets;
+pub mod support;

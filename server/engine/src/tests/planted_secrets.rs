@@ -5,7 +5,7 @@ use fastrand::Rng;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
-use crate::testing::{TestPlan, config_map, deployment, object, yaml};
+use super::support::{TestPlan, config_map, deployment, object, yaml};
 
 const CASES: u64 = 900;
 

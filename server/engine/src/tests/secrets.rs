@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::changes::drifting;
-use crate::testing::{TestPlan, config_map, deployment, object};
+use super::support::{TestPlan, config_map, deployment, object};
 
 fn with_sensitive(value: &str) -> TestPlan {
     TestPlan::new()

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Acceptance, Medium, Since, StackSummary, Summary};
 use crate::report::{Severity, code};
-use crate::testing::TestPlan;
+use crate::tests::support::TestPlan;
 
 const URL: &str = "https://kubeplan.example/repos/acme/infra/pulls/1";
 /// Every string from a plan has it, so wherever it shows, plan text does.

@@ -1,7 +1,7 @@
 use crate::diff::Edit;
+use crate::objects::Subject;
 use crate::report::Severity;
 use crate::rules::{Context, Draft, Rule};
-use crate::subject::Subject;
 
 pub static RULE: Rule = Rule {
     id: "better-in-gitops",
@@ -33,7 +33,7 @@ fn check(context: &Context<'_>) -> Vec<Draft> {
 #[cfg(test)]
 mod tests {
     use super::{RULE, Severity};
-    use crate::testing::{TestPlan, deployment, object};
+    use crate::tests::support::{TestPlan, deployment, object};
 
     #[test]
     fn any_other_change_makes_it_more_than_a_release() {

@@ -42,8 +42,8 @@ fn check(context: &Context<'_>) -> Vec<Draft> {
 mod tests {
     use serde_json::json;
 
-    use super::super::coded;
     use super::{RULE, Severity};
+    use crate::rules::checklist::coded;
 
     #[test]
     fn a_managed_cluster_counts_and_one_that_is_only_read_does_not() {

@@ -29,7 +29,7 @@ fn check(context: &Context<'_>) -> Vec<Draft> {
 #[cfg(test)]
 mod tests {
     use super::{RULE, Severity};
-    use crate::testing::{TestPlan, object};
+    use crate::tests::support::{TestPlan, object};
 
     #[test]
     fn a_definition_and_its_object_are_created_together() {

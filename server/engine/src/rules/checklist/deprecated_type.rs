@@ -1,5 +1,5 @@
+use crate::objects::providers::typed;
 use crate::report::Severity;
-use crate::route::typed;
 use crate::rules::{Context, Draft, Rule};
 
 pub static RULE: Rule = Rule {
@@ -29,9 +29,9 @@ fn check(context: &Context<'_>) -> Vec<Draft> {
 mod tests {
     use serde_json::json;
 
-    use super::super::coded;
     use super::{RULE, Severity};
     use crate::report::Verdict;
+    use crate::rules::checklist::coded;
 
     #[test]
     fn unversioned_types_are_noted_without_touching_the_verdict() {

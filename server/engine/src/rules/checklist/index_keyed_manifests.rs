@@ -29,7 +29,7 @@ mod tests {
     use serde_json::json;
 
     use super::{RULE, Severity};
-    use crate::testing::{TestPlan, object};
+    use crate::tests::support::{TestPlan, object};
 
     #[test]
     fn one_instance_is_a_switch() {

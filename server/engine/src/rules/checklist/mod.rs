@@ -11,7 +11,7 @@ pub mod unpinned_chart;
 pub mod unpinned_kube_context;
 pub mod unpinned_provider;
 
-use super::wording::listed;
+use super::support::wording::listed;
 use super::{Context, Draft};
 use crate::plan::configuration::Provider;
 use crate::report::code;
@@ -59,9 +59,9 @@ fn providers(context: &Context<'_>, test: impl Fn(&Provider) -> bool) -> Vec<Str
 
 /// A plan with one change, and this code.
 #[cfg(test)]
-fn coded(providers: serde_json::Value, resources: serde_json::Value) -> crate::testing::TestPlan {
+fn coded(providers: serde_json::Value, resources: serde_json::Value) -> crate::tests::support::TestPlan {
     let code = serde_json::json!({"provider_config": providers, "root_module": {"resources": resources}});
-    crate::testing::TestPlan::new()
-        .create(&crate::testing::object("v1/ConfigMap", "any", ""))
+    crate::tests::support::TestPlan::new()
+        .create(&crate::tests::support::object("v1/ConfigMap", "any", ""))
         .top("configuration", code)
 }

@@ -1,6 +1,6 @@
+use crate::objects::Subject;
 use crate::report::{Route, Severity};
 use crate::rules::{Context, Draft, Rule};
-use crate::subject::Subject;
 
 pub static RULE: Rule = Rule {
     id: "rollout-wait-off",
@@ -31,7 +31,7 @@ mod tests {
     use serde_json::json;
 
     use super::{RULE, Severity};
-    use crate::testing::{TestPlan, deployment};
+    use crate::tests::support::{TestPlan, deployment};
 
     #[test]
     fn only_an_explicit_false_counts() {

@@ -30,8 +30,8 @@ fn check(context: &Context<'_>) -> Vec<Draft> {
 mod tests {
     use serde_json::{Value, json};
 
-    use super::super::coded;
     use super::{RULE, Severity};
+    use crate::rules::checklist::coded;
 
     #[test]
     fn exec_alone_is_fine() {

@@ -1,6 +1,6 @@
+use crate::objects::Subject;
 use crate::report::{Route, Severity};
 use crate::rules::{Context, Draft, Rule};
-use crate::subject::Subject;
 
 pub static RULE: Rule = Rule {
     id: "unpinned-chart",
@@ -34,8 +34,8 @@ fn check(context: &Context<'_>) -> Vec<Draft> {
 mod tests {
     use serde_json::{Value, json};
 
-    use super::super::coded;
     use super::{RULE, Severity};
+    use crate::rules::checklist::coded;
 
     #[test]
     fn only_the_code_shows_whether_a_version_is_set() {

@@ -32,8 +32,8 @@ fn check(context: &Context<'_>) -> Vec<Draft> {
 mod tests {
     use serde_json::{Value, json};
 
-    use super::super::coded;
     use super::{RULE, Severity};
+    use crate::rules::checklist::coded;
 
     #[test]
     fn a_lower_bound_is_no_pin() {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use askama::Template;
-use kubeplan_engine::path::Path;
 use kubeplan_engine::render::{Line, Mark, printable};
+use kubeplan_engine::report::Path;
 
 use super::finding::FindingView;
 use super::pieces::{Style, pieces};

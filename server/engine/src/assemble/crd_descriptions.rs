@@ -1,0 +1,32 @@
+//! A CRD's descriptions are prose for `kubectl explain`. An upgrade rewords hundreds, which would bury the rest of the diff.
+
+use crate::diff::Edit;
+use crate::objects::Subject;
+use crate::report::Step;
+
+/// Whether the edit changes only the description of a field in a CRD's schema.
+pub fn is_edited_by(subject: &Subject, edit: &Edit) -> bool {
+    if subject.kind() != "CustomResourceDefinition" || !edit.path.is_within("spec") {
+        return false;
+    }
+    let mut fields =
+        edit.path.0.iter().filter_map(Step::as_field).skip_while(|name| *name != "openAPIV3Schema").skip(1);
+    // A property can itself be named `description`, and so can a key of a default.
+    while let Some(keyword) = fields.next() {
+        match keyword {
+            "description" => return true,
+            "properties" => _ = fields.next(),
+            "items" | "additionalProperties" => {}
+            _ => return false,
+        }
+    }
+    false
+}
+
+pub fn note(count: usize) -> Option<String> {
+    match count {
+        0 => None,
+        1 => Some("One description in its schema changes, and is left out of this diff.".into()),
+        _ => Some(format!("{count} descriptions in its schema change, and are left out of this diff.")),
+    }
+}

@@ -1,0 +1,79 @@
+//! Sentences for what a change's fields cannot say.
+
+use super::crd_descriptions;
+use crate::objects::Subject;
+use crate::plan::Operation;
+use crate::report::{Effect, Route, code};
+
+pub fn of(subject: &Subject, shown_fields: usize) -> Vec<String> {
+    let resource = &subject.resource;
+    let is_untouched = subject.operation == Operation::Keep;
+    let stays = if subject.route == Route::Other { "stays as it is" } else { "stays in the cluster" };
+    let mut notes = Vec::new();
+
+    if subject.route != Route::Helm {
+        if let Some(previous) = &resource.previous_address {
+            let only = if is_untouched { "Only its address changes" } else { "Its address changes" };
+            notes.push(format!("{only}: it moves from {}.", code(previous)));
+        }
+        if resource.importing {
+            notes.push(match subject.effect == Effect::None {
+                true => "It exists already, and is imported as it is.".into(),
+                false => "It exists already: it is imported, and then changed.".into(),
+            });
+        }
+    }
+    match (subject.operation, &subject.former_resource) {
+        (Operation::Readdress, Some(former)) => {
+            let same = if subject.edits().is_empty() { ", with no field changed" } else { "" };
+            notes.push(format!(
+                "The same object is deleted at {} and created at this address{same}.",
+                code(&former.address)
+            ));
+        }
+        (_, Some(former)) => notes.push(format!("{} lets go of it without deleting it.", code(&former.address))),
+        (Operation::Forget, _) if subject.route == Route::Helm => {
+            notes.push(
+                "It leaves the release, and stays in the cluster: it has `helm.sh/resource-policy: keep`.".into(),
+            );
+        }
+        (Operation::Forget, _) => notes.push(format!("Terraform stops managing it. It {stays}, unmanaged.")),
+        (Operation::Read, _) => notes.push("This data source is read during the apply.".into()),
+        (Operation::Unrecognised, _) => {
+            notes.push(format!("kubeplan does not know the action {}.", code(resource.actions.join(", "))));
+        }
+        (Operation::Create, _) if resource.leaves_old_running() => {
+            notes.push(format!("The old one {stays}, unmanaged."))
+        }
+        (Operation::Create, _) if subject.was_deleted_outside => {
+            notes.push("It was deleted outside Terraform, and is created again.".into());
+        }
+        (Operation::Update, _) if subject.route == Route::Other && subject.edits().is_empty() => {
+            notes.push("No value differs. Terraform also plans an update when only a sensitive mark does.".into());
+        }
+        _ => {}
+    }
+    if let Some(key) = &resource.deposed {
+        notes.push(format!("This is the old object ({}) that an unfinished `create_before_destroy` left.", code(key)));
+    }
+    if let Some(reason) = &resource.deferred {
+        notes.push(format!("It is deferred to a later plan ({}): this apply does not make the change.", code(reason)));
+    }
+    if subject.route == Route::Kubectl && subject.name().kind.is_none() {
+        notes.push("Its kind and name are not known either.".into());
+    }
+    if resource.cluster.is_uncertain && subject.route != Route::Other {
+        notes.push("It may be in any of the plan's clusters: the code no longer says which.".into());
+    }
+    for (path, limit) in &subject.diff.refused {
+        notes.push(format!("The document in {} is not shown: {limit}.", code(path)));
+    }
+    let reworded = subject.edits().iter().filter(|edit| crd_descriptions::is_edited_by(subject, edit)).count();
+    notes.extend(crd_descriptions::note(reworded));
+    match subject.edits().len() - reworded - shown_fields {
+        0 => {}
+        1 => notes.push("The configuration leaves one changed field out of this diff.".into()),
+        count => notes.push(format!("The configuration leaves {count} changed fields out of this diff.")),
+    }
+    subject.notes.iter().cloned().chain(notes).collect()
+}

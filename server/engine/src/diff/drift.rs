@@ -1,0 +1,76 @@
+//! Tells what someone did in the cluster from what the server does to every object.
+
+use foldhash::HashMap;
+
+use super::Edit;
+use crate::objects::{Subject, providers};
+use crate::plan::Operation;
+use crate::report::{Path, Route};
+use crate::value::Value;
+
+/// Annotations and labels that controllers and kubectl keep for themselves.
+const BOOKKEEPING: [&str; 9] = [
+    "deployment.kubernetes.io/",
+    "deprecated.daemonset.",
+    "kubectl.kubernetes.io/last-applied",
+    "pv.kubernetes.io/",
+    "volume.kubernetes.io/",
+    "volume.beta.kubernetes.io/",
+    "autoscaling.alpha.kubernetes.io/",
+    "cloud.google.com/neg-status",
+    "kubernetes.io/metadata.name",
+];
+
+/// Fields that a controller fills in after the create.
+const FILLED_LATER: [&str; 5] = ["metadata.finalizers", "spec.volumeName", "spec.claimRef", "spec.nodeName", "secrets"];
+
+/// Makes both sides of a drift entry the cluster's.
+pub fn prepare(subject: &mut Subject) {
+    if subject.route == Route::Manifest {
+        for version in subject.old.iter_mut().chain(&mut subject.new) {
+            version.body = providers::live_body(version);
+        }
+    }
+}
+
+pub fn if_meaningful(mut subject: Subject) -> Option<Subject> {
+    subject.diff.edits.retain(|edit| !is_bookkeeping(edit));
+    let is_deleted = subject.operation == Operation::Delete && subject.route != Route::Helm;
+    (is_deleted || !subject.edits().is_empty() || subject.hashed_drift.is_some()).then_some(subject)
+}
+
+fn is_bookkeeping(edit: &Edit) -> bool {
+    let is_kept_key = |key: &str| BOOKKEEPING.iter().any(|start| key.starts_with(start));
+    let only_kept_keys = |side: &Value| side.as_map().is_some() && side.entries().all(|(key, _)| is_kept_key(key));
+    edit.path.fields().any(is_kept_key)
+        || edit.before.iter().chain(&edit.after).all(only_kept_keys)
+        || edit.before.is_none() && FILLED_LATER.iter().any(|field| edit.path.is_within(field))
+}
+
+/// Marks the edits that put a drifted field back as it was at the last apply.
+pub fn mark_reverts(subjects: &mut [Subject], drifted: &[Subject]) {
+    let drift: HashMap<_, _> = drifted.iter().map(|drift| (identity(drift), drift)).collect();
+    if drift.is_empty() {
+        return;
+    }
+    for subject in subjects {
+        let Some(drift) = drift.get(&identity(subject)) else { continue };
+        subject.was_deleted_outside = drift.operation == Operation::Delete;
+        let drifts: HashMap<String, &Edit> = drift.edits().iter().map(|edit| (place(&edit.path), edit)).collect();
+        for edit in &mut subject.diff.edits {
+            let plain = |side: &Option<Value>| side.as_ref().map(|value| value.plain().clone());
+            edit.drifted =
+                drifts.get(&place(&edit.path)).is_some_and(|drift| plain(&drift.before) == plain(&edit.after));
+        }
+    }
+}
+
+/// A release has many objects at one address. Any other resource has one, which the plan may rename.
+fn identity(subject: &Subject) -> String {
+    let name = Some(subject.name()).filter(|_| subject.route == Route::Helm).map(|name| (&name.namespace, &name.name));
+    format!("{:?}", (&subject.resource.address, subject.kind(), name))
+}
+
+fn place(path: &Path) -> String {
+    path.to_string()
+}

@@ -1,0 +1,100 @@
+//! Builds the schema from the generated tables, and adds the little that they cannot say.
+
+use super::defaults::Facts;
+use super::{Field, Holds, Kind, Shape, Type};
+use crate::kube::tsv::{rows, words};
+
+/// Lists whose order means nothing, though OpenAPI calls them atomic. None is in a pod template, where any
+/// reordering replaces the pods.
+const SETS: [(&str, &[&str]); 13] = [
+    ("ClusterRole", &["rules"]),
+    ("ClusterRoleBinding", &["subjects"]),
+    ("NamedRuleWithOperations", &["apiGroups", "apiVersions", "operations", "resourceNames", "resources"]),
+    ("NetworkPolicySpec", &["policyTypes"]),
+    ("PersistentVolumeClaimSpec", &["accessModes"]),
+    ("PersistentVolumeSpec", &["accessModes"]),
+    ("PolicyRule", &["apiGroups", "nonResourceURLs", "resourceNames", "resources", "verbs"]),
+    ("ResourceQuotaSpec", &["scopes"]),
+    ("Role", &["rules"]),
+    ("RoleBinding", &["subjects"]),
+    ("RuleWithOperations", &["apiGroups", "apiVersions", "operations", "resources"]),
+    ("ServiceSpec", &["externalIPs", "loadBalancerSourceRanges"]),
+    ("IngressTLS", &["hosts"]),
+];
+
+/// Types that say something by being there at all: an empty selector picks everything, where none picks nothing.
+const MEANINGFUL_WHEN_EMPTY: [&str; 4] =
+    ["CustomResourceSubresourceStatus", "EmptyDirVolumeSource", "JSONSchemaProps", "LabelSelector"];
+
+pub struct Tables {
+    /// By name.
+    pub kinds: Vec<Kind>,
+    /// By id.
+    pub types: Vec<Type>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Held {
+    Scalar(Holds),
+    Object(usize),
+}
+
+pub fn tables() -> Tables {
+    let fields: Vec<[&str; 6]> = rows(include_str!("../../../tables/fields.tsv")).collect();
+    let by_type: Vec<&[[&str; 6]]> = fields.chunk_by(|a, b| a[0] == b[0]).collect();
+    let index_of = |id: &str| by_type.binary_search_by(|rows| rows[0][0].cmp(id)).ok();
+
+    let build = |(number, rows): (usize, &&[[&'static str; 6]])| {
+        let id = rows[0][0];
+        Type { id, name: short_name(id), number, fields: rows.iter().map(|row| field(*row, index_of)).collect() }
+    };
+    let mut types: Vec<Type> = by_type.iter().enumerate().map(build).collect();
+    for [id, name, fact, value, kinds] in rows(include_str!("../../../tables/defaults.tsv")) {
+        let field = index_of(id).and_then(|at| types[at].fields.iter_mut().find(|field| field.name == name));
+        if let Some(field) = field {
+            field.facts.learn(fact, value, kinds);
+            field.empty_matters &= !field.facts.drops_zero;
+        }
+    }
+    debug_assert!(types.is_sorted_by_key(|it| it.id));
+
+    let kinds = rows(include_str!("../../../tables/kinds.tsv")).filter_map(|[name, api_version, scope, id]| {
+        Some(Kind { name, api_version, namespaced: scope == "namespace", root: index_of(id)? })
+    });
+    Tables { kinds: kinds.collect(), types }
+}
+
+fn field(row: [&'static str; 6], index_of: impl Fn(&str) -> Option<usize>) -> Field {
+    let [id, name, shape, holds, keys, flags] = row;
+    let owner = short_name(id);
+    let shape = match shape {
+        "list" => Shape::List,
+        "map" => Shape::Map,
+        _ => Shape::Single,
+    };
+    let is_listed_set = shape == Shape::List && SETS.iter().any(|(of, names)| *of == owner && names.contains(&name));
+    Field {
+        name,
+        shape,
+        keys: words(keys).collect(),
+        is_set: is_listed_set || flags.contains("set"),
+        is_bytes: holds == "bytes",
+        owner,
+        holds: match holds {
+            "string" | "bytes" => Held::Scalar(Holds::String),
+            "integer" => Held::Scalar(Holds::Integer),
+            "number" => Held::Scalar(Holds::Number),
+            "boolean" => Held::Scalar(Holds::Boolean),
+            "quantity" => Held::Scalar(Holds::Quantity),
+            "int-or-string" => Held::Scalar(Holds::IntOrString),
+            id => index_of(id).map_or(Held::Scalar(Holds::Any), Held::Object),
+        },
+        empty_matters: MEANINGFUL_WHEN_EMPTY.contains(&short_name(holds))
+            || (owner, name) == ("CustomResourceSubresources", "status"),
+        facts: Facts::default(),
+    }
+}
+
+fn short_name(id: &'static str) -> &'static str {
+    id.rsplit('.').next().unwrap_or(id)
+}

@@ -1,0 +1,29 @@
+//! What a provider's own attributes say of an object, beside its two sides.
+
+use super::kubectl::hashes::LiveHashes;
+use super::kubectl::managed_fields::Conflict;
+
+#[derive(Debug, Clone, Default)]
+pub struct Circumstances {
+    /// `kubectl_manifest` only.
+    pub hashes: Option<LiveHashes>,
+    /// Where `kubectl_manifest` imports the object: what a server-side apply would take from others.
+    pub conflicts: Vec<Conflict>,
+    /// Helm's `force_update`: each object of the release is sent whole, with a PUT, changed or not.
+    pub is_put: bool,
+    /// Helm waited until the release's objects were ready.
+    pub was_awaited: bool,
+    /// The release's last operation did not succeed, so its old manifest may never have reached the cluster.
+    pub retry: Option<Retry>,
+}
+
+/// How an upgrade stands to the one that failed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Retry {
+    Repeats,
+    /// It keeps all that the failed one changed, and changes more.
+    Extends,
+    /// It goes back to the values that last succeeded.
+    Undoes,
+    Differs,
+}

@@ -1,0 +1,79 @@
+//! An upgrade after one that failed. The state then holds the values of the last apply that succeeded, beside the
+//! manifest, the version and `metadata.values` of the revision that failed.
+
+use crate::objects::{Doubt, Objection, Retry, Sort, Subject};
+use crate::report::{Path, code};
+use crate::value::Value;
+
+/// `tried` is the failed revision's values, as JSON.
+pub fn retry(release: &Subject, tried: Option<&str>, has_same_manifest: bool) -> Retry {
+    let Some(tried) = tried.and_then(|text| Value::from_json_document(text).ok()) else { return Retry::Differs };
+    let (applied, planned) = (release.before().get("values"), release.after().get("values"));
+    let has_same_chart = ["chart", "version"].iter().all(|it| release.before().get(it) == release.after().get(it));
+    let has_same_secrets = !planned.holds_sensitive() || applied == planned;
+    match () {
+        () if has_same_chart && has_same_manifest && are_alike(&tried, planned) && has_same_secrets => Retry::Repeats,
+        () if are_alike(&tried, applied) || !has_same_chart => Retry::Differs,
+        () if applied == planned => Retry::Undoes,
+        () if keeps_changes(&tried, applied, planned) => Retry::Extends,
+        () => Retry::Differs,
+    }
+}
+
+/// The provider masks sensitive values in its copy, so those are like any other.
+fn are_alike(tried: &Value, other: &Value) -> bool {
+    match (tried, other) {
+        (Value::Map(_) | Value::Null, Value::Map(_) | Value::Null) => tried
+            .entries()
+            .chain(other.entries().filter(|(key, _)| tried.get(key).is_null()))
+            .all(|(key, _)| are_alike(tried.get(key), other.get(key))),
+        (Value::List(tried), Value::List(other)) => {
+            tried.len() == other.len() && tried.iter().zip(other).all(|(tried, other)| are_alike(tried, other))
+        }
+        _ => {
+            tried.as_str() == Some("(sensitive value)")
+                || tried.scalar_text().is_some() && tried.scalar_text() == other.scalar_text()
+        }
+    }
+}
+
+/// Whether every value that the failed revision changed is planned as that revision had it.
+fn keeps_changes(tried: &Value, applied: &Value, planned: &Value) -> bool {
+    if tried.as_map().is_none() || applied.as_map().is_none() {
+        return are_alike(tried, applied) || are_alike(tried, planned);
+    }
+    let removed = applied.entries().filter(|(key, _)| tried.get(key).is_null());
+    tried.entries().chain(removed).all(|(key, _)| keeps_changes(tried.get(key), applied.get(key), planned.get(key)))
+}
+
+pub fn objection(release: &Subject, status: &str, retry: Retry) -> Option<Objection> {
+    let name = release.name();
+    let (own, namespace) = (name.name.as_deref()?, name.namespace.as_deref().unwrap_or("default"));
+    let command = |verb: &str| code(format_args!("helm {verb} {own} --namespace {namespace}"));
+    let objection =
+        |problem: String, fix: String| Objection::new(Sort::Unfinished, Path::dotted("status"), problem, fix);
+    if status.starts_with("pending-") {
+        let way_out = command(if status == "pending-install" { "uninstall" } else { "rollback" });
+        return Some(objection(
+            format!("is {}, and Helm starts no upgrade while another operation is in progress", code(status)),
+            format!("If nothing is running any more, end that operation with {way_out}, and plan again."),
+        ));
+    }
+    let problem = match retry {
+        _ if status != "failed" => return None,
+        Retry::Repeats => "is `failed`, and this upgrade has the same chart version and values as the one that failed",
+        Retry::Extends => "is `failed`, and this upgrade keeps every value that the failed one changed",
+        Retry::Undoes | Retry::Differs => return None,
+    };
+    let fix = format!("See why it failed with {}, and check that this upgrade mends that.", command("history"));
+    Some(objection(problem.into(), fix).doubted(Some(Doubt::Possible)))
+}
+
+/// Provider 3.x plans to keep `metadata` where only the status makes it upgrade, and every upgrade raises the revision.
+pub fn stale_revision(planned: &Value) -> Option<Objection> {
+    planned.at("metadata.revision").as_i64().map(|_| {
+        let problem = "is planned to stay as it is, and the upgrade raises it";
+        let fix = "Expect to apply twice: the upgrade itself goes through.";
+        Objection::new(Sort::Inconsistent, Path::dotted("metadata.revision"), problem, fix)
+    })
+}

@@ -1,0 +1,199 @@
+//! `helm_release`, of provider 2.x and 3.x: the release, and the objects of its rendered manifest.
+
+mod failed_upgrade;
+mod redaction;
+mod reuse_values;
+mod set;
+mod strvals;
+mod values;
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::{each_side, version};
+use crate::objects::{Circumstances, Objection, Subject, Version};
+use crate::plan::{Operation, Resource, Sides};
+use crate::report::{ObjectName, Path, Route};
+use crate::secrets::Gathered;
+use crate::value::{Map, Secrecy, Value};
+use redaction::Redaction;
+use values::Merging;
+
+const RELEASE_FIELDS: [&str; 5] = ["chart", "name", "namespace", "repository", "version"];
+const COMPUTED: [&str; 4] = ["id", "metadata", "resources", "status"];
+
+const TURN_ON: &str = "The chart's objects are not visible in this plan, so it does not show which of them change. To see \
+    them, set `experiments = { manifest = true }` on the helm provider (`experiments { manifest = true }` in 2.x).";
+const NOT_RENDERED: &str =
+    "The chart's objects are known only after apply, so the plan does not show which of them change.";
+const NO_OLD_MANIFEST: &str = "The state has no rendered manifest yet, so the plan does not show which of the chart's \
+    objects change. The next one will.";
+const NOT_DEPLOYED: &str = "The release is not in the state `deployed`, so Helm upgrades it again. The old side of its \
+    objects is that of its last revision, which the cluster may not have taken.";
+const FORCED: &str = "With `force_update = true` Helm sends each of the chart's objects whole, changed or not. The upgrade \
+    fails if one of them is a Job or a bound PersistentVolumeClaim.";
+const REUSED_DEFAULTS: &str = "With `reuse_values = true` the new version of the chart gets the old version's defaults, \
+    such as its image tags, and none of its own.";
+
+pub fn subjects(resource: &Rc<Resource>, mut sides: Sides, secrets: &mut Gathered) -> Vec<Subject> {
+    let manifests = (sides.before.take("manifest"), sides.after.take("manifest"));
+    let status = sides.before.get("status").as_str().filter(|status| *status != "deployed").map(str::to_owned);
+    let redactions = if manifests.0.is_null() { Vec::new() } else { redaction::candidates(&sides) };
+    let unknown_layers = values::set_unknown_aside(&mut sides, secrets);
+    let is_version_2 = matches!(sides.before.get("metadata"), Value::List(_));
+    let merging = Merging { is_version_2, is_partial: !unknown_layers.is_empty() };
+    let tried_values = status.as_ref().and_then(|_| deployed_values(&sides.before).scalar_text());
+    let stale_revision = status.as_ref().and_then(|_| failed_upgrade::stale_revision(&sides.after));
+    let mut notes = Vec::new();
+    let (old, new) = each_side(sides, |attributes| release(resource, attributes, merging, &mut notes, secrets));
+    let (old, (mut new, objections)) = (old.map(|(version, _)| version), new.unzip());
+    if let Some(new) = new.as_mut().filter(|_| !unknown_layers.is_empty()) {
+        new.body.set("more_values", Value::Unknown);
+        notes.push(format!(
+            "What {} sets is known only after apply, and may change any value. The diff is of the other values.",
+            unknown_layers.join(" and ")
+        ));
+    }
+    let mut release = Subject::new(resource, Route::HelmRelease, old, new);
+    // Terraform leaves out what does not change.
+    if let Some((old, new)) = release.old.as_mut().zip(release.new.as_mut())
+        && old.printed_copy == new.printed_copy
+    {
+        (old.printed_copy, new.printed_copy) = (None, None);
+    }
+    release.forcing = resource.replace_paths.iter().cloned().map(Path).collect();
+    notes.dedup();
+    release.objections = objections.unwrap_or_default();
+    let is_upgrade = resource.operation == Operation::Update;
+    let retry =
+        status.as_ref().map(|_| failed_upgrade::retry(&release, tried_values.as_deref(), manifests.0 == manifests.1));
+    release.circumstances = Circumstances {
+        is_put: is_upgrade && release.setting("force_update").is_true(),
+        was_awaited: status.is_none() && release.old.as_ref().is_some_and(|old| old.settings.get("wait").is_true()),
+        retry,
+        ..Circumstances::default()
+    };
+    if let Some((status, retry)) = status.zip(retry).filter(|_| is_upgrade) {
+        notes.push(NOT_DEPLOYED.into());
+        release.objections.extend(failed_upgrade::objection(&release, &status, retry));
+        release.objections.extend(stale_revision);
+    }
+    if is_upgrade && !merging.is_partial {
+        release.objections.extend(reuse_values::objections(&release));
+    }
+    if is_upgrade
+        && reuse_values::reuses_values(&release)
+        && release.before().get("version") != release.after().get("version")
+    {
+        notes.push(REUSED_DEFAULTS.into());
+    }
+
+    let rendered = |side: &Option<Version>, manifest: &Value, other: &Value| match side {
+        Some(release) => {
+            objects(resource, [manifest, other], &redactions, release.name.namespace.as_deref().unwrap_or("default"))
+        }
+        None => Some(Vec::new()),
+    };
+    let objects = match (
+        rendered(&release.old, &manifests.0, &manifests.1),
+        rendered(&release.new, &manifests.1, &manifests.0),
+    ) {
+        (Some(old), Some(new)) => pair(&release, old, new),
+        (_, new) => {
+            let why = match () {
+                () if manifests.1.is_unknown() && !manifests.0.is_null() => NOT_RENDERED,
+                () if new.is_some() && release.new.is_some() => NO_OLD_MANIFEST,
+                () => TURN_ON,
+            };
+            if !matches!(resource.operation, Operation::Keep | Operation::Forget) {
+                notes.push(why.into());
+            }
+            notes.extend(release.circumstances.is_put.then(|| FORCED.into()));
+            release.hides_objects = true;
+            Vec::new()
+        }
+    };
+    [Subject { notes, ..release }].into_iter().chain(objects).collect()
+}
+
+/// In provider 2.x `metadata` is a list of one.
+fn deployed_values(attributes: &Value) -> &Value {
+    let metadata = attributes.get("metadata");
+    metadata.items().first().unwrap_or(metadata).get("values")
+}
+
+fn release(
+    resource: &Resource,
+    mut attributes: Value,
+    merging: Merging,
+    notes: &mut Vec<String>,
+    secrets: &mut Gathered,
+) -> (Version, Vec<Objection>) {
+    let mut body: Map = RELEASE_FIELDS.into_iter().map(|name| (name, attributes.take(name))).collect();
+    body.retain(|_, value| !value.is_null());
+    let merged = values::effective(&mut attributes, merging, secrets);
+    notes.extend(merged.notes);
+    body.insert("values", merged.values);
+    let printed_copy = match deployed_values(&attributes) {
+        Value::String(text) if resource.operation != Operation::Keep => Some(text.clone()),
+        _ => None,
+    };
+    for name in COMPUTED {
+        attributes.take(name);
+    }
+    let text = |name: &str| body.get(name)?.as_str().map(str::to_owned);
+    let name = ObjectName {
+        cluster: resource.cluster.alias.clone(),
+        namespace: text("namespace"),
+        name: text("name"),
+        ..ObjectName::default()
+    };
+    (
+        Version { name, body: Value::Map(body), settings: attributes, printed_copy, ..Version::default() },
+        merged.objections,
+    )
+}
+
+/// `manifest` is JSON: a map of every object that the chart renders.
+fn objects(
+    resource: &Resource,
+    [manifest, other]: [&Value; 2],
+    redactions: &[Redaction],
+    namespace: &str,
+) -> Option<Vec<Version>> {
+    let mut rendered: Value = serde_json::from_str(manifest.as_str()?).ok()?;
+    redaction::redact_like(&mut rendered, manifest.as_str()?, other.as_str().unwrap_or_default(), redactions);
+    if manifest.is_sensitive() {
+        rendered.mark(Secrecy::InMarkedDocument);
+    }
+    let Value::Map(rendered) = rendered else { return None };
+    let objects = rendered.into_iter().filter(|(_, object)| object.get("kind").as_str().is_some());
+    Some(objects.map(|(_, object)| version(resource, object, Value::Null, namespace)).collect())
+}
+
+fn pair(release: &Subject, old: Vec<Version>, new: Vec<Version>) -> Vec<Subject> {
+    let places: HashMap<ObjectName, usize> = old.iter().enumerate().map(|(at, old)| (old.name.clone(), at)).collect();
+    let mut old: Vec<Option<Version>> = old.into_iter().map(Some).collect();
+    let mut pairs: Vec<_> =
+        new.into_iter().map(|new| (places.get(&new.name).and_then(|at| old[*at].take()), Some(new))).collect();
+    pairs.extend(old.into_iter().flatten().map(|old| (Some(old), None)));
+    let subject = |(old, new): (Option<Version>, Option<Version>)| {
+        let policy = old.as_ref().map(|old| old.body.at("metadata.annotations").get("helm.sh/resource-policy"));
+        let is_kept = policy.and_then(Value::as_str) == Some("keep");
+        let operation = match (release.operation, &old, &new) {
+            (whole @ (Operation::Keep | Operation::Unrecognised), ..) => whole,
+            (Operation::Forget, ..) => Operation::Forget,
+            (_, None, _) => Operation::Create,
+            (_, _, None) if is_kept => Operation::Forget,
+            (_, _, None) => Operation::Delete,
+            (replace @ Operation::Replace { .. }, ..) if !is_kept => replace,
+            (_, Some(old), Some(new)) if old.body == new.body => Operation::Keep,
+            _ => Operation::Update,
+        };
+        let circumstances = release.circumstances.clone();
+        Subject { operation, circumstances, ..Subject::new(&release.resource, Route::Helm, old, new) }
+    };
+    let is_forgotten = release.operation == Operation::Forget;
+    pairs.into_iter().filter(|_| !is_forgotten).map(subject).collect()
+}

@@ -1,0 +1,40 @@
+//! Values that leave the code and stay in the release.
+
+use crate::objects::{Objection, Sort, Subject};
+use crate::report::Path;
+use crate::value::Value;
+
+const RESET: &str = "Set `reset_values = true`, which makes the code's values the release's only ones.";
+
+pub fn reuses_values(release: &Subject) -> bool {
+    release.setting("reuse_values").is_true() && !release.setting("reset_values").is_true()
+}
+
+pub fn objections(release: &Subject) -> Vec<Objection> {
+    let (old, new) = (release.before().get("values"), release.after().get("values"));
+    let problem = match () {
+        () if reuses_values(release) => "leaves the code, but `reuse_values = true` keeps it in the release",
+        () if new.is_empty()
+            && !release.setting("reset_values").is_true()
+            && release.setting("set_wo_revision").is_null() =>
+        {
+            "leaves the code, but an upgrade with no values at all keeps the old ones"
+        }
+        () => return Vec::new(),
+    };
+    let mut paths = Vec::new();
+    removed(old, new, &Path::dotted("values"), &mut paths);
+    paths.into_iter().map(|path| Objection::new(Sort::Ignored, path, problem, RESET)).collect()
+}
+
+/// A key that is set to `null` is not removed: it overrides the old value.
+fn removed(old: &Value, new: &Value, path: &Path, found: &mut Vec<Path>) {
+    let Some(new) = new.as_map() else { return };
+    for (key, was) in old.entries().filter(|(_, was)| !was.is_empty()) {
+        match new.get(key) {
+            Some(is) if is != was => removed(was, is, &path.with(key), found),
+            Some(_) => {}
+            None => found.push(path.with(key)),
+        }
+    }
+}

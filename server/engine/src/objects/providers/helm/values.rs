@@ -1,0 +1,163 @@
+//! A release's effective values: `values` in order, then `set`, `set_list` and `set_sensitive`.
+
+use super::set::{Assignments, Refusal};
+use super::strvals::{Fault, Typing};
+use crate::kube::workload::named;
+use crate::objects::{Doubt, Objection, Sort};
+use crate::plan::Sides;
+use crate::report::{HIDDEN_PART, Path, Step, code};
+use crate::secrets::{self, Gathered};
+use crate::value::yaml::go::{self, Unreadable};
+use crate::value::{Map, Secrecy, Value};
+
+const LAYERS: [&str; 4] = ["values", "set", "set_list", "set_sensitive"];
+
+/// Takes out the entries that are known only after apply, and names their attributes. Their old
+/// counterparts go too, or what those set would read as removed.
+pub fn set_unknown_aside(sides: &mut Sides, secrets: &mut Gathered) -> Vec<String> {
+    let is_unknown = |entry: &Value| entry.is_unknown() || entry.get("name").is_unknown();
+    let mut attributes = Vec::new();
+    for attribute in LAYERS {
+        let entries = sides.after.get(attribute);
+        if !entries.is_unknown() && !entries.items().iter().any(is_unknown) {
+            continue;
+        }
+        attributes.push(code(attribute));
+        let (mut old, new) = (sides.before.take(attribute), sides.after.take(attribute));
+        secrets::conceal(&mut old, secrets);
+        let is_aligned = attribute == "values" && old.items().len() == new.items().len();
+        let is_compared = |at: usize, entry: &Value| match is_aligned {
+            true => !is_unknown(&new.items()[at]),
+            false if attribute == "values" => new.items().contains(entry),
+            false => new.items().iter().any(|other| other.get("name").plain() == entry.get("name").plain()),
+        };
+        if !sides.before.is_null() {
+            let compared = old.items().iter().enumerate().filter(|(at, entry)| is_compared(*at, entry));
+            sides.before.set(attribute, Value::List(compared.map(|(_, entry)| entry.clone()).collect()));
+        }
+        sides
+            .after
+            .set(attribute, Value::List(new.items().iter().filter(|entry| !is_unknown(entry)).cloned().collect()));
+    }
+    attributes
+}
+
+/// What of the release bears on how its values are merged.
+#[derive(Clone, Copy)]
+pub struct Merging {
+    /// Provider 2.x applies `set` in no evident order, and drops a list's empty items.
+    pub is_version_2: bool,
+    /// Some entries are known only after apply.
+    pub is_partial: bool,
+}
+
+#[derive(Default)]
+pub struct Merged {
+    pub values: Value,
+    pub notes: Vec<String>,
+    /// What the provider refuses before it reaches the cluster.
+    pub objections: Vec<Objection>,
+}
+
+/// Takes the attributes that hold values out of `attributes`, and merges them.
+pub fn effective(attributes: &mut Value, merging: Merging, secrets: &mut Gathered) -> Merged {
+    let mut merged = Merged { values: Value::Map(Map::default()), ..Merged::default() };
+    for (position, file) in attributes.take("values").items().iter().enumerate() {
+        merged.add_file(position, file);
+    }
+    let count = LAYERS[1..].iter().map(|attribute| attributes.get(attribute).items().len()).sum();
+    let is_whole = merged.notes.is_empty();
+    let mut assignments = Assignments::new(std::mem::take(&mut merged.values), count);
+    for &attribute in &LAYERS[1..] {
+        let order_counts = merging.is_version_2 && attributes.get(attribute).items().len() > 1;
+        for entry in attributes.take(attribute).items_mut() {
+            let mut value = entry.take("value");
+            if attribute == "set_sensitive" {
+                value.unmark();
+                value.mark(Secrecy::Marked);
+                secrets.add_leaves(&value);
+            }
+            if let Value::List(items) = &mut value {
+                items.retain(|item| !merging.is_version_2 || item.as_str() != Some(""));
+            }
+            let Some(name) = entry.get("name").as_str() else { continue };
+            // A whole entry that is marked shows its name, as a marked document shows its keys.
+            let name = if entry.get("name").is_sensitive() && !value.holds_sensitive() { HIDDEN_PART } else { name };
+            let outcome = match entry.get("type").as_str() {
+                _ if attribute == "set_list" => assignments.assign_list(name, &value),
+                Some("literal") => assignments.assign_literal(name, &value),
+                Some("string") => assignments.assign(name, &value, Typing::String),
+                _ => assignments.assign(name, &value, Typing::Auto),
+            };
+            let Err(refusal) = outcome else { continue };
+            let is_unsure = refusal == Refusal::Obstructed && (merging.is_partial || order_counts || !is_whole);
+            let path = Path::dotted(attribute).with(named(entry));
+            merged.objections.push(objection(path, refusal).doubted(is_unsure.then_some(Doubt::Possible)));
+        }
+    }
+    Merged { values: if is_whole { assignments.values } else { Value::Unknown }, ..merged }
+}
+
+impl Merged {
+    fn add_file(&mut self, position: usize, file: &Value) {
+        let (problem, fix) = match file.as_str().map(go::first_document) {
+            None | Some(Ok(Value::Null)) => return,
+            Some(Ok(mut document @ Value::Map(_))) => {
+                if file.is_sensitive() {
+                    document.mark(Secrecy::InMarkedDocument);
+                }
+                return merge(&mut self.values, document);
+            }
+            Some(Ok(_)) => {
+                ("is no map of values".to_owned(), "Give it a file's content, as with `file()`, not its name.")
+            }
+            Some(Err(Unreadable { error, is_refused })) => {
+                self.notes.push(format!("An entry of `values` cannot be read, and is not shown: {error}."));
+                if !is_refused {
+                    return;
+                }
+                (format!("cannot be read, because {error}"), "Correct that line, or write the entry with `yamlencode`.")
+            }
+        };
+        let path = Path::dotted("values").with(Step::Index(position));
+        self.objections.push(Objection::new(Sort::Invalid, path, problem, fix));
+    }
+}
+
+/// It quotes no part of the value, which may be secret.
+fn objection(path: Path, refusal: Refusal) -> Objection {
+    let escape = r#"Put a backslash before each comma and brace, as `replace(VALUE, "/[,{}\\\\]/", "\\$0")` does, or move the value to `values` with `yamlencode`."#;
+    let (problem, fix) = match refusal {
+        Refusal::Syntax(Fault::NameWithoutValue) => {
+            ("has a comma or a closing brace, after which Helm expects another `name=value`", escape)
+        }
+        Refusal::Syntax(Fault::UnclosedList) => {
+            ("begins with a brace, which Helm takes for a list that is never closed", escape)
+        }
+        Refusal::Syntax(Fault::BadIndex) => (
+            "has brackets that Helm cannot read as the index of a list",
+            "Use a form such as `hosts[0].name`, or move the value to `values` with `yamlencode`.",
+        ),
+        Refusal::Syntax(Fault::TooDeep) => {
+            ("is nested more deeply than Helm allows", "Move the value to `values` with `yamlencode`.")
+        }
+        Refusal::Obstructed => (
+            "leads through a value that is already set to another type, or to `null`",
+            "Remove the earlier value, or set both in `values`.",
+        ),
+        Refusal::NotYaml => {
+            ("has the type `literal`, and is not valid YAML", "Wrap the value in `jsonencode`, which quotes it.")
+        }
+    };
+    Objection::new(Sort::Invalid, path, problem, fix)
+}
+
+/// Maps merge by key; anything else replaces what was there.
+fn merge(base: &mut Value, over: Value) {
+    match (base, over) {
+        (Value::Map(base), Value::Map(over)) => {
+            over.into_iter().for_each(|(key, value)| merge(base.entry(&key), value))
+        }
+        (base, over) => *base = over,
+    }
+}

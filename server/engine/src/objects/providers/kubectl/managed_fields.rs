@@ -1,0 +1,91 @@
+//! Who owns the fields of a live object, by its `managedFields`.
+
+use crate::report::{Path, Step};
+use crate::value::Value;
+
+const LAST_APPLIED: &str = "f:kubectl.kubernetes.io/last-applied-configuration";
+
+/// A field of another field manager's, to which the new YAML gives another value than the live one.
+#[derive(Debug, Clone)]
+pub struct Conflict {
+    pub path: Path,
+    /// The server lets `kubectl` take over what `kubectl apply` set, unless the value has since got defaults.
+    pub may_be_handed_over: bool,
+}
+
+pub fn applies_client_side(entry: &Value) -> bool {
+    !entry.at("fieldsV1.f:metadata.f:annotations").get(LAST_APPLIED).is_null()
+}
+
+/// The identity of each item that is owned in a keyed list, and what of that item is.
+pub fn owned_items(owned: &Value) -> impl Iterator<Item = (Value, &Value)> {
+    owned.entries().filter_map(|(name, fields)| Some((serde_json::from_str(name.strip_prefix("k:")?).ok()?, fields)))
+}
+
+pub fn conflicts(live: &Value, new: &Value, managers: &Value, own_name: &str) -> Vec<Conflict> {
+    let is_own = |entry: &&Value| {
+        entry.get("manager").as_str() == Some(own_name) && entry.get("operation").as_str() == Some("Apply")
+    };
+    let mut found = Vec::new();
+    for entry in managers.items().iter().filter(|entry| !is_own(entry)) {
+        let may_be_handed_over = own_name == "kubectl" && applies_client_side(entry);
+        let mut note = |path: &Path, live: &Value, new: &Value| {
+            if !may_be_handed_over || lacks_a_field_of(new, live) {
+                found.push(Conflict { path: path.clone(), may_be_handed_over });
+            }
+        };
+        each_overwritten(entry.get("fieldsV1"), live, new, &Path::default(), &mut note);
+    }
+    found
+}
+
+fn each_overwritten(
+    owned: &Value,
+    live: &Value,
+    new: &Value,
+    path: &Path,
+    visit: &mut impl FnMut(&Path, &Value, &Value),
+) {
+    if new.is_null() || live.is_null() || are_equal(live, new) {
+        return;
+    }
+    if owned.is_empty() {
+        // An empty block that has a manager may also be one whose fields have others.
+        if !path.is_empty() && !new.is_empty() && !live.is_empty() {
+            visit(path, live, new);
+        }
+        return;
+    }
+    for (name, owned) in owned.entries().filter_map(|(key, owned)| Some((key.strip_prefix("f:")?, owned))) {
+        each_overwritten(owned, live.get(name), new.get(name), &path.with(name), visit);
+    }
+    for (identity, owned) in owned_items(owned).filter(|(_, owned)| !owned.is_empty()) {
+        let is_it = |item: &&Value| {
+            identity.entries().all(|(key, part)| match item.get(key) {
+                Value::Null => part.as_str() == Some("TCP"),
+                own => own.plain() == part,
+            })
+        };
+        let live = live.items().iter().find(is_it).unwrap_or(&Value::Null);
+        if let Some((at, new)) = new.items().iter().enumerate().find(|(_, item)| is_it(item)) {
+            each_overwritten(owned, live, new, &path.with(Step::Index(at)), visit);
+        }
+    }
+}
+
+fn are_equal(live: &Value, new: &Value) -> bool {
+    match (live, new) {
+        (Value::Map(own), Value::Map(other)) => {
+            own.len() == other.len() && own.iter().all(|(key, value)| are_equal(value, new.get(key)))
+        }
+        (Value::List(own), Value::List(other)) => {
+            own.len() == other.len() && own.iter().zip(other).all(|(a, b)| are_equal(a, b))
+        }
+        _ => live.plain() == new.plain(),
+    }
+}
+
+fn lacks_a_field_of(new: &Value, live: &Value) -> bool {
+    live.entries().any(|(key, member)| new.get(key).is_null() || lacks_a_field_of(new.get(key), member))
+        || live.items().iter().zip(new.items()).any(|(live, new)| lacks_a_field_of(new, live))
+}

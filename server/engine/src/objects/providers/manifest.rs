@@ -1,0 +1,124 @@
+//! `kubernetes_manifest`, which holds an object twice: `manifest` as the author wrote it, and `object`
+//! as the server has it. The diff is of the author's fields, starting from their live values.
+
+use std::rc::Rc;
+
+use super::{each_side, version};
+use crate::objects::{Subject, Version};
+use crate::plan::{Operation, Resource, Sides};
+use crate::report::{Path, Route};
+use crate::value::{Map, Value};
+
+pub fn subject(resource: &Rc<Resource>, sides: Sides) -> Subject {
+    let (mut old, new) = each_side(sides, |mut attributes| {
+        let (manifest, mut server) = (attributes.take("manifest"), attributes.take("object"));
+        drop_empty_maps(&mut server);
+        // An import has no manifest yet.
+        let is_declared = !manifest.is_null();
+        let body = if is_declared { manifest } else { server.clone() };
+        let mut version = Version { server, ..version(resource, body, attributes, "default") };
+        if !is_declared {
+            version.body = Value::Null;
+        }
+        version
+    });
+    if let Some(old) = &mut old {
+        old.declared = std::mem::take(&mut old.body);
+        old.body = match &new {
+            Some(new) if old.name == new.name && !old.server.is_null() => {
+                let is_update = resource.operation == Operation::Update;
+                let views = Views { old: &old.declared, new: &new.body, live: &old.server, planned: &new.server };
+                views.before(is_update)
+            }
+            _ if old.declared.is_null() => old.server.clone(),
+            _ => old.declared.clone(),
+        };
+    }
+    let mut subject = Subject::new(resource, Route::Manifest, old, new);
+    let in_object = resource.replace_paths.iter().filter(|path| path.len() > 1);
+    subject.forcing = in_object.map(|path| Path(path[1..].to_vec())).collect();
+    subject.forcing.dedup();
+    subject
+}
+
+/// For drift: the author's fields as the server has them, on one side.
+pub fn live_body(version: &Version) -> Value {
+    let declared = if version.declared.is_null() { &version.body } else { &version.declared };
+    Views { old: &Value::Null, new: declared, live: &version.server, planned: &Value::Null }.before(false)
+}
+
+/// `object` spells out every field of the schema, so most of its maps hold nothing.
+fn drop_empty_maps(value: &mut Value) {
+    match value {
+        Value::List(items) => items.iter_mut().for_each(drop_empty_maps),
+        Value::Map(map) => {
+            map.retain(|_, member| {
+                drop_empty_maps(member);
+                member.as_map().is_none_or(|map| !map.is_empty())
+            });
+            map.shrink();
+        }
+        _ => {}
+    }
+}
+
+/// One place in the four copies of the object.
+#[derive(Clone, Copy)]
+struct Views<'a> {
+    old: &'a Value,
+    new: &'a Value,
+    live: &'a Value,
+    planned: &'a Value,
+}
+
+impl<'a> Views<'a> {
+    /// The live value, cut down to the fields that either manifest has.
+    fn before(self, is_update: bool) -> Value {
+        let Views { old, new, live, planned } = self;
+        // The provider leaves a computed field alone, or lets the manifest decide it.
+        let untouched = is_update && old == new && live == planned;
+        let is_computed = is_update && planned.is_unknown() && !old.is_null();
+        // The server keeps no `stringData`, and no zero value.
+        let never_stored = live.is_null() && (planned.is_null() || !is_update || old != new);
+        if untouched || is_computed || never_stored {
+            return old.clone();
+        }
+        match (live, if old.is_null() { new } else { old }) {
+            (Value::Map(_), Value::Map(_)) => {
+                let added = new.entries().filter(|(key, _)| old.get(key).is_null());
+                let members = old.entries().chain(added).map(|(key, _)| (key, self.member(key).before(is_update)));
+                let map: Map = members.filter(|(_, value)| !value.is_null()).collect();
+                if map.is_empty() && old.is_null() { Value::Null } else { Value::Map(map) }
+            }
+            (Value::List(items), Value::List(_)) => {
+                Value::List(items.iter().enumerate().map(|(at, item)| self.item(at, item, is_update)).collect())
+            }
+            // The provider turns "2" into 2 where the schema wants a number.
+            _ if live.scalar_text().is_some() && live.scalar_text() == old.scalar_text() => old.clone(),
+            _ => live.clone().marked_like(old).marked_like(new),
+        }
+    }
+
+    fn member(self, key: &str) -> Self {
+        let planned = if self.planned.is_unknown() { self.planned } else { self.planned.get(key) };
+        Views { old: self.old.get(key), new: self.new.get(key), live: self.live.get(key), planned }
+    }
+
+    fn item(self, position: usize, live: &'a Value, is_update: bool) -> Value {
+        let name = live.get("name").plain();
+        let same_length = |list: &Value| list.items().len() == self.live.items().len();
+        let counterpart = |list: &'a Value| {
+            let at_position = list.items().get(position);
+            let is_named_alike = |item: &&Value| !name.is_null() && item.get("name").plain() == name;
+            let by_name = at_position.filter(is_named_alike).or_else(|| list.items().iter().find(is_named_alike));
+            by_name.or(at_position.filter(|_| same_length(list))).unwrap_or(&Value::Null)
+        };
+        let (old, new) = (counterpart(self.old), counterpart(self.new));
+        if old.is_null() && new.is_null() {
+            return live.clone();
+        }
+        // An item that the author removes or moves has no planned counterpart to compare with.
+        let new = if old.is_null() || name.is_null() || new.get("name").plain() == name { new } else { old };
+        Views { old, new, live, planned: counterpart(self.planned) }.before(is_update)
+    }
+}

@@ -1,0 +1,153 @@
+//! Turns each provider's resources into the Kubernetes objects that they describe.
+
+mod facts;
+mod helm;
+pub mod kubectl;
+mod manifest;
+mod patch;
+pub mod typed;
+
+use std::rc::Rc;
+
+pub use facts::{Circumstances, Retry};
+pub use manifest::live_body;
+
+use super::{Subject, UNKNOWN_NAMESPACE, Version};
+use crate::diff::Edit;
+use crate::kube::schema;
+use crate::plan::{Configuration, Operation, Resource, Sides};
+use crate::report::{ObjectName, Path, Route};
+use crate::secrets::Gathered;
+use crate::value::{Secrecy, Value};
+
+const SERVER_METADATA: [&str; 6] =
+    ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
+
+/// One subject, but for a Helm release, which has one more for each object that the plan shows.
+pub fn subjects(resource: Resource, sides: Sides, code: &Configuration, secrets: &mut Gathered) -> Vec<Subject> {
+    let resource = Rc::new(resource);
+    let exists = !sides.before.is_null() || !sides.after.is_null();
+    let subject = match resource.resource_type.as_str() {
+        _ if resource.is_data || !exists => other(&resource, sides),
+        "helm_release" => return helm::subjects(&resource, sides, secrets),
+        "kubernetes_manifest" => manifest::subject(&resource, sides),
+        "kubectl_manifest" => kubectl::subject(&resource, sides),
+        name if patch::is_patch(name) => patch::subject(&resource, sides),
+        name if typed::kind_of(name).is_some() => typed_subject(&resource, sides, code),
+        _ => other(&resource, without_computed(&resource, sides, code)),
+    };
+    vec![subject]
+}
+
+/// A resource whose values cannot be read at all.
+pub fn unreadable(resource: Resource) -> Subject {
+    let resource = Rc::new(resource);
+    let mut subject = other(&resource, Sides { before: Value::Null, after: Value::Unknown });
+    subject.notes.push("Its values cannot be read, and are not shown: they are nested more than 128 levels deep, or are not valid text.".into());
+    subject
+}
+
+fn typed_subject(resource: &Rc<Resource>, sides: Sides, code: &Configuration) -> Subject {
+    let expressions = code.block(&resource.address).map(|block| &block.expressions);
+    let (old, new) = each_side(sides, |attributes| {
+        let converted = typed::to_object(&resource.resource_type, attributes, expressions);
+        converted.map_or_else(unknown_version, |converted| {
+            version(resource, converted.object, converted.settings, "default")
+        })
+    });
+    let mut subject = Subject::new(resource, Route::Typed, old, new);
+    subject.forcing = resource.replace_paths.iter().map(|path| typed::to_path(&resource.resource_type, path)).collect();
+    subject
+}
+
+/// What is no Kubernetes object is shown by its attributes.
+fn other(resource: &Rc<Resource>, sides: Sides) -> Subject {
+    let (old, new) = each_side(sides, |body| Version { body, ..Version::default() });
+    let new = new.or_else(|| old.is_none().then(Version::default));
+    let mut subject = Subject::new(resource, Route::Other, old, new);
+    subject.forcing = resource.replace_paths.iter().cloned().map(Path).collect();
+    // Checks read their data sources in every plan.
+    if resource.operation == Operation::Read && resource.reason == "read_because_check_nested" {
+        subject.operation = Operation::Keep;
+    }
+    subject
+}
+
+/// A replacement turns every id and address unknown. That is the provider's work, not the author's.
+fn without_computed(resource: &Resource, mut sides: Sides, code: &Configuration) -> Sides {
+    let block = code.block(&resource.address).filter(|_| matches!(resource.operation, Operation::Replace { .. }));
+    let Some((block, after)) = block.zip(sides.after.as_map_mut()) else { return sides };
+    for (name, value) in after.iter_mut().filter(|(_, value)| value.is_unknown()) {
+        let is_forcing = resource.replace_paths.iter().any(|path| path.first() == Some(&name.into()));
+        // A dynamic block has no expression either.
+        let may_be_block = sides.before.get(name).items().iter().any(Value::is_container);
+        if block.expressions.get(name).is_null() && !is_forcing && !may_be_block {
+            *value = Value::ServerSet;
+        }
+    }
+    sides
+}
+
+fn each_side<T>(sides: Sides, mut convert: impl FnMut(Value) -> T) -> (Option<T>, Option<T>) {
+    let mut side = |attributes: Value| (!attributes.is_null()).then(|| convert(attributes));
+    (side(sides.before), side(sides.after))
+}
+
+fn unknown_version() -> Version {
+    Version { body: Value::Unknown, ..Version::default() }
+}
+
+/// An object without what the server sets on every one, and with its identity.
+fn version(resource: &Resource, mut body: Value, settings: Value, default_namespace: &str) -> Version {
+    let name = identity(resource, &body, default_namespace);
+    if let Some(metadata) = body.get_mut("metadata").and_then(Value::as_map_mut) {
+        metadata.retain(|key, _| !SERVER_METADATA.contains(&key));
+    }
+    if is_built_in(&name) {
+        body.take("status");
+    }
+    Version { name, body, settings, ..Version::default() }
+}
+
+fn is_built_in(name: &ObjectName) -> bool {
+    scope(name.group.as_deref(), name.kind.as_deref()).is_some()
+}
+
+fn scope(group: Option<&str>, kind: Option<&str>) -> Option<bool> {
+    schema::is_namespaced(group?, kind?)
+}
+
+fn identity(resource: &Resource, body: &Value, default_namespace: &str) -> ObjectName {
+    let text = |dotted: &str| body.at(dotted).scalar_text().filter(|text| !text.is_empty()).map(String::from);
+    // Sentences name a kind without quoting it, so a secret one must stay unknown.
+    let public = |key: &str| text(key).filter(|_| !matches!(body.get(key), Value::Sensitive(Secrecy::Marked, _)));
+    let kind = public("kind");
+    let group = public("apiVersion").map(|version| version.rsplit_once('/').unwrap_or_default().0.to_owned());
+    let unknown_namespace = body.at("metadata.namespace").is_unknown();
+    let namespace = match scope(group.as_deref(), kind.as_deref()) {
+        Some(false) => None,
+        _ if unknown_namespace => Some(UNKNOWN_NAMESPACE.to_owned()),
+        Some(true) => text("metadata.namespace").or_else(|| Some(default_namespace.to_owned())),
+        None => text("metadata.namespace"),
+    };
+    ObjectName { cluster: resource.cluster.alias.clone(), group, kind, namespace, name: text("metadata.name") }
+}
+
+/// Terraform names list items by position, and the diff by key. This takes the diff's names.
+pub fn narrow_forcing(subject: &mut Subject) {
+    let mut forcing: Vec<Path> = Vec::new();
+    for path in &subject.forcing {
+        let depth = path.fields().count();
+        let overlaps = |edit: &&Edit| edit.path.fields().zip(path.fields()).all(|(own, field)| own == field);
+        for edit in subject.edits().iter().filter(overlaps) {
+            let mut field_places = edit.path.0.iter().enumerate().filter(|(_, step)| step.as_field().is_some());
+            let end = field_places.nth(depth.saturating_sub(1)).map_or(edit.path.0.len(), |(at, _)| at + 1);
+            forcing.push(Path(edit.path.0[..end].to_vec()));
+        }
+    }
+    forcing.dedup();
+    // A replacement can hang on what the diff does not count as a change, such as a respelled quantity.
+    if !forcing.is_empty() || subject.route == Route::Kubectl {
+        subject.forcing = forcing;
+    }
+}

@@ -1,0 +1,174 @@
+//! A CRD's `x-kubernetes-validations`. A rule that cannot be evaluated just as the server would claims nothing.
+
+use std::cell::{OnceCell, RefCell};
+use std::sync::Arc;
+
+use cel::extractors::This;
+use cel::{Context, Env, ExecutionError, IdedExpr};
+use foldhash::HashMap;
+use regex::bytes::RegexBuilder;
+
+use super::schema::member_schema;
+use crate::objects::{Objection, Sort};
+use crate::predict::immutable::NEW_NAME;
+use crate::report::{Path, code};
+use crate::value::Value;
+
+/// The plan is untrusted, so a rule is evaluated only within these limits.
+const LONGEST_RULE: usize = 1024;
+const DEEPEST_RULE: u16 = 16;
+const MOST_STEPS: usize = 100_000;
+const LARGEST_PATTERN: usize = 1 << 20;
+
+const LOOPS: [&str; 6] = ["all", "exists", "exists_one", "existsOne", "filter", "map"];
+/// Strings that the server's CEL takes for values of other types.
+const TYPED_FORMATS: [&str; 4] = ["byte", "date", "date-time", "duration"];
+
+/// Of the items of a set or a keyed list.
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    Written,
+    Sorted,
+}
+
+/// Parses each rule once.
+#[derive(Default)]
+pub struct Rules {
+    env: OnceCell<Arc<Env>>,
+    parsed: RefCell<HashMap<String, Option<IdedExpr>>>,
+}
+
+impl Rules {
+    pub fn objection(
+        &self,
+        rule: &Value,
+        path: &Path,
+        value: &Value,
+        old: &Value,
+        schema: &Value,
+    ) -> Option<Objection> {
+        let text = rule.get("rule").as_str()?;
+        let is_transition = text.contains("oldSelf");
+        // The plan has no status; `__` escapes a field's name; an optional old self is another type.
+        let is_out_of_reach =
+            path.is_empty() && text.contains("status") || text.contains("__") || rule.get("optionalOldSelf").is_true();
+        // A set keeps its order when it is indexed, and has none when it is compared.
+        let holds = || {
+            Some(
+                self.evaluate(text, value, old, schema, Order::Sorted)?
+                    || self.evaluate(text, value, old, schema, Order::Written)?,
+            )
+        };
+        if is_out_of_reach || is_transition && old.is_null() || holds()? {
+            return None;
+        }
+        let field = rule
+            .get("fieldPath")
+            .as_str()
+            .filter(|field| !field.contains('[') && !rule.holds_sensitive())
+            .unwrap_or_default();
+        let path = Path([path.0.clone(), Path::dotted(field).0].concat());
+        let said = match rule.get("message") {
+            Value::Null => format!("its definition's rule {}", code(rule.get("rule"))),
+            message => format!("a rule of its definition: {}", code(message)),
+        };
+        Some(match is_transition {
+            true => Objection::new(Sort::Immutable, path, format_args!("cannot change so, by {said}"), NEW_NAME),
+            false => {
+                Objection::new(Sort::Invalid, path, format_args!("breaks {said}"), "Change it so that the rule holds.")
+            }
+        })
+    }
+
+    fn evaluate(&self, text: &str, value: &Value, old: &Value, schema: &Value, order: Order) -> Option<bool> {
+        let words = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
+        let loops = u32::try_from(words.filter(|word| LOOPS.contains(word)).count()).ok()?;
+        // A literal list is no longer than its commas say.
+        let longest = longest_list(value).max(longest_list(old)).max(text.matches(',').count() + 1);
+        let concatenations = text.matches('+').count() + text.matches("split").count() * LONGEST_RULE + 1;
+        if text.len() > LONGEST_RULE || (longest * concatenations).saturating_pow(loops) > MOST_STEPS {
+            return None;
+        }
+        let env = self.env.get_or_init(|| Arc::new(Env::stdlib()));
+        let mut parsed = self.parsed.borrow_mut();
+        let parse = || env.parser().enable_optional_syntax(true).max_recursion_depth(DEEPEST_RULE).parse(text).ok();
+        let expression = parsed.entry(text.to_owned()).or_insert_with(parse).as_ref()?;
+
+        let mut context = Context::with_env(Arc::clone(env));
+        let _ = context.add_function("matches", |This(text): This<Arc<String>>, pattern: Arc<String>| {
+            matches(&text, &pattern).ok_or_else(|| ExecutionError::function_error("matches", "unsupported pattern"))
+        });
+        context.add_variable_from_value("self", converted(value, schema, text, "self", order)?);
+        if text.contains("oldSelf") {
+            context.add_variable_from_value("oldSelf", converted(old, schema, text, "oldSelf", order)?);
+        }
+        match context.resolve(expression) {
+            Ok(cel::Value::Bool(holds)) => Some(holds),
+            _ => None,
+        }
+    }
+}
+
+/// As Go's regular expressions match, where that can be told.
+pub fn matches(text: &str, pattern: &str) -> Option<bool> {
+    // Inside brackets these are operators here, and plain characters in Go.
+    let reads_otherwise = ["&&", "--", "~~", "[["].iter().any(|operator| pattern.contains(operator));
+    let regex = RegexBuilder::new(pattern).unicode(false).size_limit(LARGEST_PATTERN).build().ok()?;
+    (text.is_ascii() && !reads_otherwise).then(|| regex.is_match(text.as_bytes()))
+}
+
+fn longest_list(value: &Value) -> usize {
+    let members = value.items().iter().chain(value.entries().map(|(_, member)| member));
+    members.map(longest_list).max().unwrap_or(0).max(value.items().len() + value.entries().count())
+}
+
+/// `name` is what the rule would call the value.
+fn converted(value: &Value, schema: &Value, rule: &str, name: &str, order: Order) -> Option<cel::Value> {
+    Some(match value.plain() {
+        Value::Null => cel::Value::Null,
+        Value::Bool(flag) => cel::Value::Bool(*flag),
+        Value::Number(number) => match number.as_i64().filter(|_| schema.get("type").as_str() != Some("number")) {
+            Some(whole) => cel::Value::Int(whole),
+            None => cel::Value::Float(number.as_f64()?),
+        },
+        Value::String(_)
+            if schema.get("format").as_str().is_some_and(|it| TYPED_FORMATS.contains(&it)) && rule.contains(name) =>
+        {
+            return None;
+        }
+        Value::String(_) if crate::predict::validate::is_redacted(value) => return None,
+        // The server counts characters where this library counts bytes.
+        Value::String(text) if !text.is_ascii() && rule.contains("size") && rule.contains(name) => return None,
+        Value::String(text) => text.as_str().into(),
+        Value::List(items) => {
+            let mut items: Vec<&Value> = items.iter().collect();
+            if order == Order::Sorted && matches!(schema.get("x-kubernetes-list-type").as_str(), Some("set" | "map")) {
+                items.sort_by_cached_key(|item| leaves(item));
+            }
+            items
+                .into_iter()
+                .map(|item| converted(item, schema.get("items"), rule, name, order))
+                .collect::<Option<Vec<_>>>()?
+                .into()
+        }
+        Value::Map(map) => {
+            let is_pruned = |key: &str| {
+                member_schema(schema, key).is_null()
+                    && !schema.get("properties").is_null()
+                    && !["apiVersion", "kind", "metadata"].contains(&key)
+            };
+            let members = map.iter().filter(|(key, _)| !is_pruned(key));
+            let members = members.map(|(key, member)| {
+                Some((key.to_owned(), converted(member, member_schema(schema, key), rule, key, order)?))
+            });
+            members.collect::<Option<std::collections::HashMap<_, _>>>()?.into()
+        }
+        _ => return None,
+    })
+}
+
+fn leaves(value: &Value) -> Vec<Option<crate::value::Text>> {
+    let mut leaves = Vec::new();
+    value.each_leaf(&mut |leaf| leaves.push(leaf.scalar_text()));
+    leaves
+}

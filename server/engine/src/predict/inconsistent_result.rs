@@ -1,0 +1,135 @@
+//! Where the server's answer differs from the `object` that `kubernetes_manifest` planned, which ends the apply with
+//! "Provider produced inconsistent result". What is planned as unknown may be anything; what is left out must be null.
+
+use super::api_server::canonical_quantity;
+use crate::kube::schema::{Holds, Shape, Type};
+use crate::objects::{Objection, Sort, Subject};
+use crate::report::{Path, Step, code};
+use crate::value::Value;
+
+/// `root` is `None` for a custom resource. `live` is the old object, as this model of the server would store it.
+pub fn objections(
+    subject: &Subject,
+    root: Option<&'static Type>,
+    stored: &Value,
+    live: Option<&Value>,
+) -> Vec<Objection> {
+    let mismatches = |planned: &Value, manifest: &Value, stored: &Value| {
+        let mut walk = Walk::default();
+        if !planned.is_null() {
+            walk.values(Place { planned, manifest, stored }, Shape::Single, root.map_or(Holds::Any, Holds::Object));
+        }
+        walk.found
+    };
+    let mut found = mismatches(&subject.latest().server, subject.after(), stored);
+    // Where the real server left the old object otherwise than the model would, the model is not to be trusted.
+    if let Some((old, live)) = subject.old.as_ref().zip(live).filter(|_| !found.is_empty()) {
+        let mistakes = mismatches(&old.server, &old.declared, live);
+        found.retain(|it| !mistakes.iter().any(|mistake| mistake.path.fields().eq(it.path.fields())));
+    }
+    found
+}
+
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    planned: &'a Value,
+    manifest: &'a Value,
+    stored: &'a Value,
+}
+
+#[derive(Default)]
+struct Walk {
+    /// By position, as `computed_fields` wants it.
+    path: Path,
+    found: Vec<Objection>,
+}
+
+impl Walk {
+    fn note(&mut self, problem: impl std::fmt::Display, fix: impl std::fmt::Display) {
+        self.found.push(Objection::new(Sort::Inconsistent, self.path.clone(), problem, fix));
+    }
+
+    fn below(&mut self, step: Step, place: Place, shape: Shape, holds: Holds) {
+        if !place.planned.is_unknown() {
+            self.path.0.push(step);
+            self.values(place, shape, holds);
+            self.path.0.pop();
+        }
+    }
+
+    fn values(&mut self, place: Place, shape: Shape, holds: Holds) {
+        let Place { planned, manifest, stored } = place;
+        match (planned.plain(), stored.plain()) {
+            (Value::Unknown, _) | (_, Value::Unknown) => {}
+            (Value::Null, Value::Null)
+                if shape == Shape::Map && manifest.as_map().is_some_and(|map| map.is_empty()) =>
+            {
+                self.note("is empty, and comes back as null", "Leave it out.");
+            }
+            (Value::Null, Value::Null) => {}
+            (Value::Null, Value::ServerSet) => self.note("is planned as null, and the server picks a value", ""),
+            (_, Value::ServerSet) => {}
+            (Value::Map(_), Value::Map(_)) if shape == Shape::Map && !has_same_keys(planned, stored) => {
+                self.note("comes back with other keys than planned", "");
+            }
+            (Value::Map(_), Value::Null) if shape == Shape::Map => self.note("is not given back by the server", ""),
+            (Value::Map(_), Value::Map(_) | Value::Null) => self.members(place, shape, holds),
+            (Value::Null, Value::Map(_)) if shape == Shape::Single => self.members(place, shape, holds),
+            (Value::List(items), Value::List(stored)) if items.len() == stored.len() => {
+                for (at, (planned, stored)) in items.iter().zip(stored).enumerate() {
+                    let manifest = manifest.items().get(at).unwrap_or(&Value::Null);
+                    self.below(Step::Index(at), Place { planned, manifest, stored }, Shape::Single, holds);
+                }
+            }
+            (Value::List(_), Value::List(_)) => self.note("comes back with other items than planned", ""),
+            (Value::Null, _) => self.note("is planned as null, and the server fills it in", "Set it in the manifest."),
+            (_, Value::Null) if manifest.is_null() => {
+                self.note("keeps its old value in the plan, and the server clears it", "")
+            }
+            (_, Value::Null) => self.note("is a zero value, which the server drops", "Leave it out."),
+            _ => self.scalars(place, holds),
+        }
+    }
+
+    fn members(&mut self, place: Place, shape: Shape, holds: Holds) {
+        let Place { planned, manifest, stored } = place;
+        let filled = stored.entries().filter(|(key, _)| planned.get(key).is_null());
+        let empty = manifest
+            .entries()
+            .filter(|(key, it)| it.is_empty() && planned.get(key).is_null() && stored.get(key).is_null());
+        for (key, planned_member) in planned.entries().chain(filled.chain(empty).map(|(key, _)| (key, &Value::Null))) {
+            let (shape, holds) = match holds {
+                _ if planned_member.is_unknown() => continue,
+                _ if shape == Shape::Map => (Shape::Single, holds),
+                // The server fills in a claim template's status, and a schema is kept as it is.
+                Holds::Object(of) if key == "status" || of.name() == "JSONSchemaProps" => continue,
+                Holds::Object(of) => of.field(key).map_or((Shape::Single, Holds::Any), |it| (it.shape, it.holds())),
+                _ => (Shape::Single, Holds::Any),
+            };
+            let member = Place { planned: planned_member, manifest: manifest.get(key), stored: stored.get(key) };
+            self.below(key.into(), member, shape, holds);
+        }
+    }
+
+    fn scalars(&mut self, Place { planned, manifest, stored }: Place, holds: Holds) {
+        let Some((text, stored)) = planned.scalar_text().zip(stored.scalar_text()) else { return };
+        let respelled = canonical_quantity::spelling(&text)
+            .filter(|canonical| matches!(holds, Holds::Quantity) && text != canonical);
+        match respelled {
+            Some(canonical) => {
+                let [written, canonical] =
+                    [&text[..], &canonical].map(|it| code(Value::from(it).marked_like(manifest).marked_like(planned)));
+                self.note(
+                    format_args!("is {written}, which the server rewrites as {canonical}"),
+                    format_args!("Write {canonical}."),
+                );
+            }
+            None if text != stored => self.note("is given another value by the server", ""),
+            None => {}
+        }
+    }
+}
+
+fn has_same_keys(a: &Value, b: &Value) -> bool {
+    a.entries().map(|(key, _)| key).eq(b.entries().map(|(key, _)| key))
+}

@@ -1,0 +1,82 @@
+//! How an update is merged into the live object. What the old configuration never set stays, defaults included.
+
+mod duplicate_keys;
+
+pub use duplicate_keys::objections as of_repeated_keys;
+
+use crate::kube::schema::{Field, Shape, Type};
+use crate::value::{Text, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    /// The three-way patch of `kubectl apply` and Helm.
+    StrategicPatch,
+    ServerSideApply,
+    /// Nothing is merged: the new object takes the place of the old.
+    Put,
+}
+
+/// Types in which a strategic patch clears every field that the new configuration leaves out.
+const CLEARED: [&str; 3] = ["DeploymentStrategy", "PodResourceClaim", "Volume"];
+
+pub fn apply(live: &mut Value, old: &Value, new: &Value, of: Option<&'static Type>, method: Method) {
+    let (Value::Map(fields), Value::Map(wanted)) = (&mut *live, new) else {
+        return live.clone_from(new);
+    };
+    if method == Method::Put {
+        return live.clone_from(new);
+    }
+    let is_cleared =
+        method == Method::StrategicPatch && old != new && of.is_some_and(|of| CLEARED.contains(&of.name()));
+    fields.retain(|name, _| wanted.get(name).is_some() || !is_cleared && old.get(name).is_null());
+    for (name, value) in wanted.iter() {
+        let (place, old) = (fields.entry(name), old.get(name));
+        if place == value || method == Method::StrategicPatch && old == value {
+            continue;
+        }
+        match of.and_then(|of| of.field(name)) {
+            Some(field) if field.shape == Shape::List && !field.keys.is_empty() => {
+                items(place, old, value, field, method)
+            }
+            Some(field) if field.shape == Shape::Single => apply(place, old, value, field.inner(), method),
+            _ => apply(place, old, value, None, method),
+        }
+    }
+}
+
+/// What identifies an item of a keyed list; `None` while a part of it is not known.
+pub fn key_of(item: &Value, list: &Field) -> Option<Vec<Text>> {
+    let part = |name: &&str| match item.as_map()?.get(name) {
+        None => list.inner()?.field(name)?.default()?.scalar_text(),
+        Some(value) => value.scalar_text(),
+    };
+    list.keys.iter().map(part).collect()
+}
+
+fn items(live: &mut Value, old: &Value, new: &Value, list: &'static Field, method: Method) {
+    let (Value::List(present), Value::List(wanted)) = (&mut *live, new) else {
+        return live.clone_from(new);
+    };
+    if method == Method::StrategicPatch
+        && [present, old.items(), wanted].iter().any(|items| duplicate_keys::has_any(items, list))
+    {
+        return *present = duplicate_keys::patched(present, old.items(), wanted, list);
+    }
+    let places = |items: &[Value]| -> foldhash::HashMap<Vec<Text>, usize> {
+        items.iter().enumerate().filter_map(|(at, item)| Some((key_of(item, list)?, at))).collect()
+    };
+    let (in_live, in_old) = (places(present), places(old.items()));
+    let mut merged = Vec::with_capacity(wanted.len());
+    for item in wanted {
+        let key = key_of(item, list);
+        let place = |places: &foldhash::HashMap<Vec<Text>, usize>| places.get(key.as_ref()?).copied();
+        let mut own = place(&in_live).map(|at| std::mem::take(&mut present[at])).unwrap_or_default();
+        apply(&mut own, place(&in_old).map_or(&Value::Null, |at| &old.items()[at]), item, list.inner(), method);
+        merged.push(own);
+    }
+    // Items that others added stay.
+    let is_foreign =
+        |item: &Value| *item == Value::ServerSet || key_of(item, list).is_some_and(|key| !in_old.contains_key(&key));
+    merged.extend(present.drain(..).filter(is_foreign));
+    *present = merged;
+}

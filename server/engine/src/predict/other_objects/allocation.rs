@@ -1,0 +1,114 @@
+//! What only one object of a cluster can have: a node port, a cluster IP, or being the default PriorityClass.
+
+use foldhash::HashMap;
+
+use crate::objects::{Doubt, Objection, Sort, Subject, Version};
+use crate::plan::Operation;
+use crate::report::{Path, Step, code};
+use crate::value::{Text, Value};
+
+struct Allocation<'a> {
+    /// The fix for each sort of allocation, which also tells the sorts apart.
+    fix: &'static str,
+    text: Text,
+    value: &'a Value,
+    path: Path,
+}
+
+fn allocations<'a>(subject: &Subject, object: &'a Value) -> Vec<Allocation<'a>> {
+    const PORT: &str = "Choose a free port, or leave it out for the server to choose.";
+    const ADDRESS: &str = "Choose a free address, or leave it out for the server to choose.";
+    const DEFAULT: &str = "Take `globalDefault` off the other class first, in an apply of its own.";
+    let mut found = Vec::new();
+    let mut add = |fix, path, value: &'a Value| {
+        let text = value.scalar_text().filter(|text| !["", "0", "None", "false"].contains(&text.as_str()));
+        found.extend(text.filter(|_| !crate::predict::validate::is_redacted(value)).map(|text| Allocation {
+            fix,
+            text,
+            value,
+            path,
+        }));
+    };
+    if subject.is("scheduling.k8s.io", "PriorityClass") {
+        add(DEFAULT, Path::dotted("globalDefault"), object.get("globalDefault"));
+    } else if subject.is("", "Service") {
+        add(ADDRESS, Path::dotted("spec.clusterIP"), object.at("spec.clusterIP"));
+        if matches!(object.at("spec.type").as_str(), Some("LoadBalancer" | "NodePort")) {
+            add(PORT, Path::dotted("spec.healthCheckNodePort"), object.at("spec.healthCheckNodePort"));
+            for (at, port) in object.at("spec.ports").items().iter().enumerate() {
+                add(PORT, Path::dotted("spec.ports").with(Step::Index(at)).with("nodePort"), port.get("nodePort"));
+            }
+        }
+    }
+    found
+}
+
+/// With what the server picked, where the provider reads that back.
+fn live(version: &Version) -> &Value {
+    if version.server.is_null() { &version.body } else { &version.server }
+}
+
+#[derive(Default)]
+struct Parties<'a> {
+    holders: Vec<&'a Subject>,
+    /// Those that do not hold it yet.
+    askers: Vec<(&'a Subject, Allocation<'a>)>,
+}
+
+pub fn objections(objects: &[&Subject]) -> Vec<(usize, Objection)> {
+    let mut parties: HashMap<_, Parties> = HashMap::default();
+    for subject in objects {
+        let key =
+            |allocation: &Allocation| (subject.name().cluster.as_deref(), allocation.fix, allocation.text.clone());
+        for held in subject.old_version().map(|old| allocations(subject, live(old))).unwrap_or_default() {
+            parties.entry(key(&held)).or_default().holders.push(subject);
+        }
+        for asked in allocations(subject, subject.after()) {
+            let Parties { holders, askers } = parties.entry(key(&asked)).or_default();
+            let holds_it = holders.last().is_some_and(|holder| holder.index == subject.index);
+            let meets_itself = subject.operation == (Operation::Replace { create_first: true }) && subject.is_renamed();
+            // One Service may have a port for both TCP and UDP.
+            let asks_again = askers.last().is_some_and(|(asker, _)| asker.index == subject.index);
+            if (!holds_it || meets_itself) && !asks_again {
+                askers.push((subject, asked));
+            }
+        }
+    }
+    let mut found: Vec<_> = parties
+        .values()
+        .flat_map(|parties| {
+            parties.askers.iter().filter_map(|(asker, asked)| Some((asker.index, objection(asker, asked, parties)?)))
+        })
+        .collect();
+    found.sort_by_cached_key(|(at, objection)| (*at, objection.path.to_string()));
+    found
+}
+
+fn objection(asker: &Subject, asked: &Allocation, parties: &Parties) -> Option<Objection> {
+    let is_same_object = |other: &Subject| other.index != asker.index && other.name() == asker.name();
+    let holder = parties.holders.iter().find(|holder| !is_same_object(holder));
+    let rival = || parties.askers.iter().find(|(other, _)| other.index != asker.index && !is_same_object(other));
+    let (clause, doubt) = match holder {
+        Some(holder) if holder.index == asker.index => {
+            ("the old object still has while this one is created".into(), None)
+        }
+        Some(holder) if keeps(holder, asked) => {
+            let doubt = holder.circumstances.retry.map(|_| Doubt::Possible);
+            (format!("{} has already", holder.label()), doubt)
+        }
+        Some(holder) => (format!("{} gives up only in this same apply", holder.label()), Some(Doubt::Possible)),
+        None => (format!("{} asks for too", rival()?.0.label()), Some(Doubt::OneOfSeveral)),
+    };
+    let problem = format!("is {}, which {clause}", code(asked.value));
+    Some(Objection::new(Sort::Invalid, asked.path.clone(), problem, asked.fix).doubted(doubt))
+}
+
+fn keeps(holder: &Subject, held: &Allocation) -> bool {
+    let has =
+        |object: &Value| allocations(holder, object).iter().any(|own| (own.fix, &own.text) == (held.fix, &held.text));
+    match holder.operation {
+        Operation::Keep | Operation::Forget => true,
+        Operation::Update => has(holder.after()) || has(live(holder.latest())),
+        _ => false,
+    }
+}

@@ -1,0 +1,43 @@
+//! The sizes that a LimitRange lets a PersistentVolumeClaim have.
+
+use std::cmp::Ordering;
+
+use crate::kube::quantity::Quantity;
+use crate::objects::{Doubt, Objection, Sort, Subject};
+use crate::plan::Operation;
+use crate::report::{Path, code};
+use crate::value::Value;
+
+const SIZE: &str = "spec.resources.requests.storage";
+
+/// `members` are the objects of one namespace.
+pub fn objections(members: &[&Subject]) -> Vec<(usize, Objection)> {
+    let of_range = |range: &'_ Subject| {
+        let claims = members.iter().filter(|it| it.is("", "PersistentVolumeClaim"));
+        let written = claims.filter(|claim| {
+            claim.operation != Operation::Keep && claim.operation != Operation::Update || claim.changes(SIZE)
+        });
+        written.filter_map(|claim| Some((claim.index, objection(range, claim.after().at(SIZE))?))).collect::<Vec<_>>()
+    };
+    members.iter().copied().filter(|it| it.is("", "LimitRange")).flat_map(of_range).collect()
+}
+
+fn objection(range: &Subject, size: &Value) -> Option<Objection> {
+    let (words, bound) = broken_bound(range.after(), size)?;
+    let problem = format!("is {}, {words} of {} in {}", code(size), code(bound), range.label());
+    let doubt = broken_bound(range.before(), size).is_none().then_some(Doubt::Possible);
+    Some(
+        Objection::new(Sort::Invalid, Path::dotted(SIZE), problem, "Change the size, or the LimitRange first.")
+            .doubted(doubt),
+    )
+}
+
+fn broken_bound<'a>(range: &'a Value, size: &Value) -> Option<(&'static str, &'a Value)> {
+    let mut limits = range.at("spec.limits").items().iter();
+    let limit = limits.find(|limit| limit.get("type").as_str() == Some("PersistentVolumeClaim"))?;
+    let bounds =
+        [("min.storage", Ordering::Less, "below the minimum"), ("max.storage", Ordering::Greater, "above the maximum")];
+    bounds.into_iter().find_map(|(bound, side, words)| {
+        (Quantity::of(size)?.cmp(&Quantity::of(limit.at(bound))?) == side).then_some((words, limit.at(bound)))
+    })
+}

@@ -1,0 +1,108 @@
+//! What a ResourceQuota refuses when the object itself is written: counts of objects, and the storage that claims ask
+//! for. Objects outside the plan count too, so every sum is a lower bound.
+
+use crate::kube::quantity::Quantity;
+use crate::objects::{Doubt, Objection, Sort, Subject};
+use crate::plan::Operation;
+use crate::report::{Path, code};
+use crate::value::Value;
+
+const OF_CLASS: &str = ".storageclass.storage.k8s.io/";
+const FIX: &str = "Raise the quota first, in an apply of its own, or free some of it.";
+
+/// `members` are the objects of one namespace.
+pub fn objections(members: &[&Subject]) -> Vec<(usize, Objection)> {
+    let is_unscoped = |quota: &Value| quota.at("spec.scopes").is_empty() && quota.at("spec.scopeSelector").is_empty();
+    let quotas = members.iter().filter(|it| it.is("", "ResourceQuota") && is_unscoped(it.after()));
+    let caps = quotas.flat_map(|quota| quota.after().at("spec.hard").entries().map(move |(name, _)| (*quota, name)));
+    caps.flat_map(|(quota, name)| of_cap(quota, name, members)).collect()
+}
+
+fn of_cap(quota: &Subject, name: &str, members: &[&Subject]) -> Vec<(usize, Objection)> {
+    let written = quota.after().at("spec.hard").get(name);
+    let Some(Quantity(hard)) = Quantity::of(written) else { return Vec::new() };
+    // Until the quota itself is written, the server goes by the old one.
+    let highest = Quantity::of(quota.before().at("spec.hard").get(name))
+        .filter(|_| matches!(quota.operation, Operation::Keep | Operation::Update | Operation::Forget))
+        .map(|old| old.0.max(hard));
+    let (mut staying, mut growths) = (made_by_the_server(name, members), Vec::new());
+    for subject in members {
+        let [old, new] = [subject.before(), subject.after()].map(|object| usage(name, subject, object));
+        let stays = matches!(subject.operation, Operation::Keep | Operation::Update | Operation::Forget);
+        let kept = if stays { old.min(new) } else { 0 };
+        staying = staying.saturating_add(kept);
+        growths.extend((new > kept && subject.index != quota.index).then_some((subject, new - kept)));
+    }
+    let total = growths.iter().fold(staying, |sum, (_, growth)| sum.saturating_add(*growth));
+    if total <= hard {
+        return Vec::new();
+    }
+    let is_marked =
+        written.is_sensitive() || members.iter().any(|it| it.after().at("spec.resources").holds_sensitive());
+    let needed = if is_marked { "more".into() } else { code(Quantity(total).spelled_like(written)) };
+    let problem = format!(
+        "passes {}: the plan's objects need {needed} of {} together, and the quota is {}",
+        quota.label(),
+        code(name),
+        code(written)
+    );
+    let objection = |(subject, growth): (&&Subject, i128)| {
+        let doubt = match highest {
+            Some(highest) if staying.saturating_add(growth) > highest => None,
+            Some(highest) if total > highest => Some(Doubt::OneOfSeveral),
+            _ => Some(Doubt::Possible),
+        };
+        let path =
+            Path::dotted(if name.ends_with("requests.storage") { "spec.resources.requests.storage" } else { "" });
+        (subject.index, Objection::new(Sort::Invalid, path, &problem, FIX).doubted(doubt))
+    };
+    growths.into_iter().map(objection).collect()
+}
+
+/// Every namespace gets a ConfigMap with the cluster's certificate, and a ServiceAccount.
+fn made_by_the_server(name: &str, members: &[&Subject]) -> i128 {
+    let (kind, own) = match name.trim_start_matches("count/") {
+        "configmaps" => ("ConfigMap", "kube-root-ca.crt"),
+        "serviceaccounts" => ("ServiceAccount", "default"),
+        _ => return 0,
+    };
+    let is_in_plan = members.iter().any(|it| it.is("", kind) && it.name().name.as_deref() == Some(own));
+    if is_in_plan { 0 } else { Quantity::ONE.0 }
+}
+
+/// How much of a quota's resource one side of an object takes. Pods are judged with their workloads.
+fn usage(name: &str, subject: &Subject, object: &Value) -> i128 {
+    let spec = object.get("spec");
+    let (class, name) = name.split_once(OF_CLASS).map_or((None, name), |(class, name)| (Some(class), name));
+    if object.is_null()
+        || subject.kind() == "Pod"
+        || class.is_some_and(|it| spec.get("storageClassName").as_str() != Some(it))
+    {
+        return 0;
+    }
+    let service_type = spec.get("type").as_str().filter(|_| subject.is("", "Service"));
+    let ports = spec.get("ports").items();
+    let count = match (name, service_type) {
+        ("requests.storage", _) if subject.is("", "PersistentVolumeClaim") => {
+            return Quantity::of(spec.at("resources.requests.storage")).unwrap_or_default().0;
+        }
+        ("services.loadbalancers", Some("LoadBalancer")) => 1,
+        ("services.nodeports", Some("LoadBalancer"))
+            if spec.get("allocateLoadBalancerNodePorts").as_bool() == Some(false) =>
+        {
+            ports.iter().filter(|port| port.get("nodePort").as_i64().is_some_and(|number| number > 0)).count()
+        }
+        ("services.nodeports", Some("LoadBalancer" | "NodePort")) => ports.len(),
+        _ => usize::from(counts(name.strip_prefix("count/").unwrap_or(name), subject)),
+    };
+    Quantity::ONE.0 * count as i128
+}
+
+/// `resource` is such as `secrets` or `deployments.apps`.
+fn counts(resource: &str, subject: &Subject) -> bool {
+    let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
+    let is_kind = |stem: &str| stem.eq_ignore_ascii_case(subject.kind());
+    group == subject.group()
+        && (["s", "es"].iter().any(|ending| plural.strip_suffix(ending).is_some_and(is_kind))
+            || plural.strip_suffix("ies").is_some_and(|stem| is_kind(&format!("{stem}y"))))
+}

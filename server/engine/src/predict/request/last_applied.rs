@@ -1,0 +1,55 @@
+//! Client-side apply copies the whole object, as JSON, into one of its annotations.
+
+use crate::objects::{Objection, Sort, Subject};
+use crate::predict::merge::Method;
+use crate::predict::validate::ANNOTATION_BYTES;
+use crate::report::{Path, Route};
+use crate::value::Value;
+
+pub const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+pub fn objection(subject: &Subject) -> Option<Objection> {
+    let may_be_server_side = subject.setting("server_side_apply").is_unknown();
+    if subject.route != Route::Kubectl || super::method(subject) != Method::StrategicPatch || may_be_server_side {
+        return None;
+    }
+    let object = subject.after();
+    let annotations = object.at("metadata.annotations");
+    let others = annotations.entries().filter(|(key, _)| *key != ANNOTATION);
+    let others: usize = others.map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum();
+    // The copy leaves out an annotation of its own name, and ends with a line break.
+    let own = annotations.get(ANNOTATION);
+    let copy = json_bytes(object) + 1 - if own.is_null() { 0 } else { ANNOTATION.len() + json_bytes(own) + 4 };
+    let bytes = others + ANNOTATION.len() + copy;
+    (bytes > ANNOTATION_BYTES && others <= ANNOTATION_BYTES).then(|| {
+        let problem = format!(
+            "may hold 256 KiB, and client-side apply copies the whole object into it, which makes {} KiB",
+            bytes.div_ceil(1024)
+        );
+        let fix = "Set `server_side_apply = true`, which keeps no such copy.";
+        Objection::new(Sort::Invalid, Path::dotted("metadata.annotations"), problem, fix)
+    })
+}
+
+/// As Go writes it.
+fn json_bytes(value: &Value) -> usize {
+    match value.plain() {
+        Value::String(text) => string_bytes(text),
+        Value::List(items) => items.len().max(1) + 1 + items.iter().map(json_bytes).sum::<usize>(),
+        Value::Map(map) => {
+            map.len().max(1)
+                + 1
+                + map.iter().map(|(key, member)| string_bytes(key) + 1 + json_bytes(member)).sum::<usize>()
+        }
+        scalar => scalar.scalar_text().map_or(0, |text| text.len()),
+    }
+}
+
+fn string_bytes(text: &str) -> usize {
+    let bytes = |character: char| match character {
+        '"' | '\\' | '\n' | '\r' | '\t' | '\u{8}' | '\u{c}' => 2,
+        '<' | '>' | '&' | '\u{2028}' | '\u{2029}' | '\0'..' ' => 6,
+        _ => character.len_utf8(),
+    };
+    2 + text.chars().map(bytes).sum::<usize>()
+}

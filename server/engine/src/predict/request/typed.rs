@@ -1,0 +1,126 @@
+//! What a typed resource sends. Read from the provider's update functions, and checked by `differential --sweep`.
+
+use std::cell::LazyCell;
+
+use super::expand::expanded;
+use super::{Request, remove};
+use crate::kube::schema::Type;
+use crate::objects::{Objection, Sort, Subject};
+use crate::report::{Path, code};
+use crate::value::Value;
+
+/// The kinds whose update sends only some fields: where their fields are, and those that it does send.
+const SENT: [(&str, &str, &[&str]); 8] = [
+    ("Job", "spec", &["activeDeadlineSeconds", "backoffLimit", "manualSelector", "parallelism", "podFailurePolicy"]),
+    ("PersistentVolumeClaim", "spec", &["resources"]),
+    ("Pod", "spec", &["activeDeadlineSeconds"]),
+    ("PodDisruptionBudget", "spec", &[]),
+    ("RuntimeClass", "", &["metadata"]),
+    (
+        "StatefulSet",
+        "spec",
+        &["minReadySeconds", "persistentVolumeClaimRetentionPolicy", "replicas", "template", "updateStrategy"],
+    ),
+    ("StorageClass", "", &["allowVolumeExpansion", "metadata"]),
+    ("TokenRequest", "", &[]),
+];
+
+const DEADLINE: &str = "spec.activeDeadlineSeconds";
+
+/// Single fields that an update leaves out, though it sends those around them.
+const UNSENT: [(&str, &str); 5] = [
+    ("PersistentVolume", "spec.cephfs"),
+    ("PersistentVolume", "spec.csi"),
+    ("PersistentVolume", "spec.local"),
+    ("PersistentVolume", "spec.volumeMode"),
+    ("PersistentVolumeClaim", "spec.resources.limits"),
+];
+
+pub fn update(subject: &Subject, root: &'static Type) -> Request {
+    let (before, kind) = (subject.before(), subject.kind());
+    let mut request = expanded(subject.after());
+    // Worked out only where it is needed, since it copies the object.
+    let old = LazyCell::new(|| expanded(before));
+    request.objections.retain(|objection| !old.objections.contains(objection));
+    for field in unsent(kind, root).filter(|field| before.at(field) != subject.after().at(field)) {
+        match old.object.at(&field) {
+            Value::Null => remove(&mut request.object, &field),
+            kept => request.object.set(&field, kept.clone()),
+        }
+        request.objections.retain(|objection| !objection.path.is_within(&field));
+        if let Some(edit) = subject.edits_to(&field).next() {
+            let path = if subject.edits_to(&field).count() == 1 { edit.path.clone() } else { Path::dotted(&field) };
+            let problem = format!("is left out of the update that {} sends", code(&subject.resource.resource_type));
+            request.objections.push(Objection::new(Sort::Ignored, path, problem, way_out(&field)));
+        }
+    }
+    match kind {
+        "Deployment" => deployment(&mut request.object, before),
+        // The patch has a 0 for a deadline that is removed.
+        "Job" | "Pod" if !before.at(DEADLINE).is_null() && subject.after().at(DEADLINE).is_null() => {
+            request.object.set(DEADLINE, 0.into());
+        }
+        "StatefulSet" => stateful_set(&mut request, before),
+        "Service" => service(&mut request.object, before, subject.after()),
+        _ => {}
+    }
+    request
+}
+
+/// Only fields that the tables have: what a newer provider adds, it may well send.
+fn unsent(kind: &str, root: &'static Type) -> impl Iterator<Item = String> {
+    let beside_sent = SENT.iter().filter(move |(of, ..)| *of == kind).flat_map(move |(_, parent, sent)| {
+        let owner = if parent.is_empty() { Some(root) } else { root.field(parent).and_then(|field| field.inner()) };
+        let names = owner.into_iter().flat_map(Type::fields).map(|field| field.name);
+        let names = names.filter(|name| !sent.contains(name));
+        names.map(move |name| if parent.is_empty() { name.to_owned() } else { format!("{parent}.{name}") })
+    });
+    beside_sent.chain(UNSENT.iter().filter(move |(of, _)| *of == kind).map(|(_, field)| (*field).to_owned()))
+}
+
+fn way_out(field: &str) -> &'static str {
+    match field {
+        "spec.volumeClaimTemplates" => {
+            "To grow the volumes, edit each of the StatefulSet's claims. To change the template, delete the \
+             StatefulSet with `kubectl delete --cascade=orphan`, which leaves its pods running, and apply again."
+        }
+        _ => "Make the change with `kubectl` if Kubernetes allows it, or recreate the object with `-replace`.",
+    }
+}
+
+fn deployment(object: &mut Value, before: &Value) {
+    let types = [before, object].map(|side| side.at("spec.strategy.type").as_str());
+    if types == [Some("RollingUpdate"), Some("Recreate")] {
+        remove(object, "spec.strategy.rollingUpdate");
+    }
+}
+
+/// The provider patches the strategy field by field, and reads it back only while the code has the block.
+fn stateful_set(request: &mut Request, before: &Value) {
+    const STRATEGY: &str = "spec.updateStrategy";
+    let (old, new) = (before.at(STRATEGY), request.object.at(STRATEGY));
+    if old.is_null() && new.get("type").as_str() == Some("OnDelete") {
+        let problem = "becomes `OnDelete` while the provider leaves the server's `rollingUpdate` in it";
+        let fix = "First apply the block with `type = \"RollingUpdate\"`, then change its type.";
+        request.objections.push(Objection::new(Sort::Invalid, Path::dotted(STRATEGY), problem, fix));
+    } else if old.is_null() && !new.is_null() && new.get("rollingUpdate").is_null() {
+        request.object.set("spec.updateStrategy.rollingUpdate.partition", 0.into());
+    } else if !old.is_null() && new.is_null() {
+        request.object.set("spec.updateStrategy.type", "RollingUpdate".into());
+    }
+}
+
+fn service(object: &mut Value, before: &Value, after: &Value) {
+    const ALLOCATE: &str = "spec.allocateLoadBalancerNodePorts";
+    if before.at(ALLOCATE) != after.at(ALLOCATE) && !before.at(ALLOCATE).is_null() {
+        object.set(ALLOCATE, after.at(ALLOCATE).clone());
+    }
+    match after.at("spec.type").as_str().filter(|_| before.at("spec.type") != after.at("spec.type")) {
+        Some("ClusterIP") => {
+            let ports = object.at_mut("spec.ports").into_iter().flat_map(Value::items_mut);
+            ports.for_each(|port| drop(port.take("nodePort")));
+        }
+        Some("ExternalName") => remove(object, "spec.clusterIP"),
+        _ => {}
+    }
+}

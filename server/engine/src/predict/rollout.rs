@@ -1,0 +1,123 @@
+//! Whether an update replaces pods.
+
+use crate::diff::stored::Difference;
+use crate::objects::Subject;
+use crate::report::{Effect, Path};
+use crate::value::Value;
+
+/// The effect of an update that the server accepts, and what a reviewer would not expect of it.
+pub fn effect(
+    subject: &Subject,
+    live: &Value,
+    stored: &Value,
+    differences: &[Difference],
+) -> (Effect, Vec<&'static str>) {
+    let changes = |dotted| differences.iter().any(|difference| difference.path.touches(dotted));
+    let spec = stored.get("spec");
+    let is = |dotted, text| spec.at(dotted).as_str() == Some(text);
+    let partition = spec.at("updateStrategy.rollingUpdate.partition").as_i64().filter(|partition| *partition > 0);
+    let (effect, note) = match subject.kind() {
+        _ if differences.is_empty() => (Effect::None, ""),
+        "Pod" if changes("spec.containers.image") => {
+            (Effect::Update, "The container restarts in place with the new image.")
+        }
+        "Deployment"
+            if live.at("spec.paused").is_true() && !spec.get("paused").is_true() && !changes("spec.template") =>
+        {
+            (Effect::Update, "It is resumed: whatever was changed while it was paused now rolls out.")
+        }
+        _ if !changes("spec.template") => (Effect::Update, ""),
+        "Deployment" if spec.get("paused").is_true() => {
+            (Effect::Update, "It is paused, so no pod is replaced until it is resumed.")
+        }
+        "Deployment" if is("strategy.type", "Recreate") => (
+            Effect::Rollout,
+            "With the strategy `Recreate` all of its pods stop before the new ones start, so it is down in between.",
+        ),
+        "DaemonSet" | "StatefulSet" if is("updateStrategy.type", "OnDelete") => {
+            (Effect::Update, "With the strategy `OnDelete` each pod keeps the old template until it is deleted.")
+        }
+        "StatefulSet" if partition.zip(spec.get("replicas").as_i64()).is_some_and(|(first, count)| first >= count) => {
+            (Effect::Update, "Its `partition` holds every pod back, so none is replaced.")
+        }
+        "StatefulSet" if partition.is_some() => {
+            (Effect::Rollout, "Only the pods from its `partition` upwards are replaced.")
+        }
+        "DaemonSet" | "Deployment" | "StatefulSet" => (Effect::Rollout, ""),
+        "ReplicaSet" | "ReplicationController" => {
+            (Effect::Update, "Its running pods are not replaced: only new ones get the change.")
+        }
+        _ => (Effect::Update, ""),
+    };
+    (effect, [note].into_iter().filter(|note| !note.is_empty()).collect())
+}
+
+/// `kubectl_manifest` puts back fields of which the plan has at most the names.
+pub fn effect_of_hashed_drift(subject: &Subject) -> Effect {
+    let reverted =
+        |field: &String| Difference { path: Path::dotted(field), before: &Value::Unknown, after: &Value::Unknown };
+    match &subject.hashed_drift.iter().flatten().map(reverted).collect::<Vec<_>>()[..] {
+        [] => Effect::Unknown,
+        differences => effect(subject, subject.before(), subject.after(), differences).0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Effect::{self, None, Rollout, Unknown, Update};
+    use crate::tests::support::{TestPlan, deployment, object};
+
+    fn outcome(plan: TestPlan) -> (Effect, String) {
+        let change = plan.review().changes.remove(0);
+        (change.effect, change.notes.concat())
+    }
+
+    #[test]
+    fn a_new_image_rolls_out_unless_something_holds_it() {
+        let cases = [
+            ("Deployment", "replicas: 2", Rollout, ""),
+            ("Deployment", "paused: true", Update, "paused"),
+            ("Deployment", "strategy: {type: Recreate}", Rollout, "down in between"),
+            ("DaemonSet", "updateStrategy: {type: OnDelete}", Update, "`OnDelete`"),
+            ("StatefulSet", "replicas: 2, updateStrategy: {rollingUpdate: {partition: 1}}", Rollout, "upwards"),
+            ("StatefulSet", "replicas: 2, updateStrategy: {rollingUpdate: {partition: 2}}", Update, "every pod"),
+            ("ReplicaSet", "replicas: 2", Update, "not replaced"),
+        ];
+        for (kind, spec, expected, words) in cases {
+            let before = deployment("web", "", "").replace("Deployment", kind).replace("replicas: 2", spec);
+            let (effect, notes) = outcome(TestPlan::new().update(&before, &before.replace("web:1", "web:2")));
+            assert!(effect == expected && notes.contains(words), "{kind} with {spec}: {effect:?}, {notes}");
+        }
+    }
+
+    #[test]
+    fn a_cron_job_restarts_nothing() {
+        let pod = "{spec: {restartPolicy: Never, containers: [{name: a, image: 'a:1'}]}}";
+        let spec = format!("spec: {{schedule: '@daily', jobTemplate: {{spec: {{template: {pod}}}}}}}");
+        let before = object("batch/v1/CronJob", "a", &spec);
+        assert_eq!(outcome(TestPlan::new().update(&before, &before.replace("a:1", "a:2"))).0, Update);
+    }
+
+    #[test]
+    fn a_default_that_is_spelled_out_changes_nothing() {
+        let added = |pod| outcome(TestPlan::new().update(&deployment("web", "", ""), &deployment("web", "", pod))).0;
+        assert_eq!(added("terminationGracePeriodSeconds: 30"), None);
+        assert_eq!(added("terminationGracePeriodSeconds: 31"), Rollout);
+    }
+
+    #[test]
+    fn hashed_drift_has_the_effect_of_its_fields() {
+        let web = deployment("web", "", "");
+        for (field, expected) in
+            [("spec.replicas=", Update), ("spec.template.spec.containers.0.image=", Rollout), ("", Unknown)]
+        {
+            let plan = TestPlan::new()
+                .update(&web, &web)
+                .with("change/before/yaml_incluster", json!(format!("{field}1f")))
+                .with("change/before/live_manifest_incluster", json!(format!("{field}2e")));
+            assert_eq!(outcome(plan).0, expected);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! A value that knows where it is, without allocating until the path is asked for.
+
+use crate::kube::workload::named;
+use crate::report::{Path, Step};
+use crate::value::Value;
+
+#[derive(Clone, Copy)]
+pub struct At<'a> {
+    pub value: &'a Value,
+    up: Option<&'a At<'a>>,
+    /// The dotted fields from `up` to here, or to the list or map that this is in.
+    fields: &'a str,
+    member: Member<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Member<'a> {
+    Whole,
+    Item(usize),
+    Entry(&'a str),
+}
+
+impl<'a> At<'a> {
+    pub fn root(value: &'a Value) -> Self {
+        At { value, up: None, fields: "", member: Member::Whole }
+    }
+
+    pub fn get(&'a self, dotted: &'a str) -> At<'a> {
+        At { value: self.value.at(dotted), up: Some(self), fields: dotted, member: Member::Whole }
+    }
+
+    /// The items of the list at a dotted path.
+    pub fn items(&'a self, dotted: &'a str) -> impl Iterator<Item = At<'a>> + Clone {
+        let items = self.value.at(dotted).items().iter().enumerate();
+        items.map(move |(index, value)| At { value, up: Some(self), fields: dotted, member: Member::Item(index) })
+    }
+
+    /// The entries of the map at a dotted path.
+    pub fn entries(&'a self, dotted: &'a str) -> impl Iterator<Item = (&'a str, At<'a>)> {
+        let entries = self.value.at(dotted).entries();
+        entries.map(move |(key, value)| (key, At { value, up: Some(self), fields: dotted, member: Member::Entry(key) }))
+    }
+
+    /// The text of a field, unless it is empty or not known.
+    pub fn text(&self, dotted: &str) -> Option<&'a str> {
+        self.value.at(dotted).as_str().filter(|text| !text.is_empty())
+    }
+
+    pub fn number(&self, dotted: &str) -> Option<i64> {
+        self.value.at(dotted).as_i64()
+    }
+
+    pub fn is_true(&self, dotted: &str) -> bool {
+        self.value.at(dotted).is_true()
+    }
+
+    /// The field certainly has a value. An empty map is one: `emptyDir: {}`.
+    pub fn has(&self, dotted: &str) -> bool {
+        let value = self.value.at(dotted);
+        !matches!(value, Value::Unknown | Value::ServerSet) && !is_absent(value)
+    }
+
+    /// The field certainly has no value.
+    pub fn lacks(&self, dotted: &str) -> bool {
+        is_absent(self.value.at(dotted))
+    }
+
+    /// The text of a field, or its default if it has none. `None` while it is not known.
+    pub fn text_or(&self, dotted: &str, default: &'a str) -> Option<&'a str> {
+        if self.lacks(dotted) { Some(default) } else { self.text(dotted) }
+    }
+
+    pub fn number_or(&self, dotted: &str, default: i64) -> Option<i64> {
+        if self.lacks(dotted) { Some(default) } else { self.number(dotted) }
+    }
+
+    /// The name of the field that holds this.
+    pub fn field_name(&self) -> &'a str {
+        match (self.fields, self.member, self.up) {
+            ("", Member::Entry(key), _) => key,
+            ("", _, Some(up)) => up.field_name(),
+            (fields, ..) => fields.rsplit('.').next().unwrap_or(fields),
+        }
+    }
+
+    pub fn path(&self) -> Path {
+        let mut path = self.up.map(At::path).unwrap_or_default();
+        path.0.extend(Path::dotted(self.fields).0);
+        match self.member {
+            Member::Whole => {}
+            Member::Item(_) if self.text("name").is_some() => path.0.push(named(self.value)),
+            Member::Item(index) => path.0.push(Step::Index(index)),
+            Member::Entry(key) => path.0.push(key.into()),
+        }
+        path
+    }
+}
+
+fn is_absent(value: &Value) -> bool {
+    match value.plain() {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::List(items) => items.is_empty(),
+        _ => false,
+    }
+}

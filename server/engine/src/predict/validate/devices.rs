@@ -1,0 +1,57 @@
+//! Claims, classes and slices of dynamic resource allocation.
+
+use super::check::Check;
+use super::cursor::At;
+use super::syntax::Syntax;
+
+pub fn claim(check: &mut Check, at: &At) {
+    check.at_most_items(at, "requests", 32);
+    check.unique(at.items("requests"), "name");
+    for request in at.items("requests") {
+        check.exactly_one(&request, &["exactly", "firstAvailable"]);
+        check.unique(request.items("firstAvailable"), "name");
+        for alternative in request.items("firstAvailable") {
+            ["name", "deviceClassName"].into_iter().for_each(|name| check.require(&alternative, name, ""));
+            check.syntax(&alternative.get("name"), Syntax::DnsLabel);
+            check.syntax(&alternative.get("deviceClassName"), Syntax::DnsSubdomain);
+        }
+        if request.text("exactly.allocationMode") == Some("All") && request.number("exactly.count") != Some(0) {
+            check.forbid(&request, "exactly.count", "with the mode `All`");
+        }
+    }
+    for constraint in at.items("constraints") {
+        check.at_least_one(&constraint, &["matchAttribute", "distinctAttribute"]);
+        check.text(
+            &constraint.get("matchAttribute"),
+            |name| name.contains('/'),
+            "a name with a domain, such as `example.com/model`",
+        );
+    }
+    let is_request = |name: &str| {
+        let wanted = name.split('/').next();
+        at.value.get("requests").holds_unknown() || at.items("requests").any(|request| request.text("name") == wanted)
+    };
+    for user in at.items("constraints").chain(at.items("config")) {
+        user.items("requests")
+            .for_each(|name| check.text(&name, is_request, "the name of one of the claim's requests"));
+    }
+}
+
+/// Of a claim or a class.
+pub fn configuration(check: &mut Check, at: &At) {
+    check.require(at, "opaque", "");
+    if at.has("opaque") {
+        ["opaque.driver", "opaque.parameters"].into_iter().for_each(|name| check.require(at, name, ""));
+        super::volume_sources::driver_name(check, &at.get("opaque.driver"));
+    }
+}
+
+pub fn slice(check: &mut Check, at: &At) {
+    check.exactly_one(at, &["nodeName", "nodeSelector", "allNodes", "perDeviceNodeSelection"]);
+    check.at_most_items(at, "devices", 128);
+    check.unique(at.items("devices"), "name");
+    check.at_most_items(at, "nodeSelector.nodeSelectorTerms", 1);
+    for device in at.items("devices") {
+        device.entries("attributes").for_each(|(_, it)| check.exactly_one(&it, &["bool", "int", "string", "version"]));
+    }
+}

@@ -1,0 +1,87 @@
+//! Fields that a version of Kubernetes does not keep yet.
+
+use std::sync::LazyLock;
+
+use super::check::Check;
+use super::cursor::At;
+use crate::kube::KNOWN_VERSION;
+use crate::kube::schema::{self, Field};
+use crate::kube::tsv::rows;
+use crate::objects::{Doubt, Objection, Sort};
+use crate::report::Route;
+
+/// Sorted by version.
+static DROPPED: LazyLock<Vec<Dropped>> = LazyLock::new(|| {
+    let row = |[version, id, name, cause]: [&str; 4]| {
+        Some(Dropped {
+            version: version.parse().ok()?,
+            field: schema::type_by_id(id)?.field(name)?,
+            is_absent: cause == "absent",
+        })
+    };
+    rows(include_str!("../../../tables/dropped.tsv")).filter_map(row).collect()
+});
+
+pub struct Dropped {
+    version: u32,
+    field: &'static Field,
+    /// The version lacks it, as against having its feature gate off.
+    is_absent: bool,
+}
+
+/// The row that says that the cluster's version does not keep the field, or else that a later one does not.
+pub fn dropped(check: &Check, field: &'static Field) -> Option<&'static Dropped> {
+    let version = check.stated_version.unwrap_or(KNOWN_VERSION);
+    DROPPED[DROPPED.partition_point(|it| it.version < version)..].iter().find(|it| std::ptr::eq(it.field, field))
+}
+
+/// Whether some version of Kubernetes drops the field.
+pub fn depends_on_version(field: &'static Field) -> bool {
+    DROPPED.iter().any(|it| std::ptr::eq(it.field, field))
+}
+
+/// Notes a field that the cluster's version does not keep, and says whether it is one.
+pub fn is_dropped(check: &mut Check, at: &At, field: &'static Field) -> bool {
+    let Some(&Dropped { is_absent, .. }) = dropped(check, field) else { return false };
+    let last = DROPPED.iter().rfind(|it| std::ptr::eq(it.field, field));
+    let fix = match last.map(|it| it.version + 1).filter(|first| *first <= KNOWN_VERSION) {
+        Some(first) => format!("Leave it out until the cluster runs 1.{first} or later."),
+        None => "Leave it out, unless the cluster is newer or has its feature gate on.".into(),
+    };
+    note_dropped(check, at, is_absent, &fix);
+    true
+}
+
+pub fn note_dropped(check: &mut Check, at: &At, is_absent: bool, fix: &str) {
+    let cause = if is_absent { "is not a field" } else { "is behind a feature gate that is off by default" };
+    let sort = match check.route {
+        Route::Manifest => Sort::Inconsistent,
+        _ => Sort::UnknownField { is_refused: is_absent && check.is_server_side },
+    };
+    let doubt = (!is_absent).then_some(Doubt::Possible);
+    let problem = format!("{cause} in Kubernetes 1.{}", check.stated_version.unwrap_or(KNOWN_VERSION));
+    check.found.push(Objection::new(sort, at.path(), problem, fix).doubted(doubt));
+    check.dropped.push(at.path());
+}
+
+/// What relates a dropped field to those beside it is checked only if the server keeps the field.
+pub fn doubt_neighbours(check: &mut Check) {
+    for dropped in &check.dropped {
+        let is_near =
+            |it: &&mut Objection| it.sort == Sort::Invalid && it.path.0.starts_with(&dropped.0[..dropped.0.len() - 1]);
+        let near = check.found.iter_mut().filter(is_near).filter(|it| it.path.0.len() <= dropped.0.len());
+        near.for_each(|objection| objection.doubt = objection.doubt.or(Some(Doubt::Possible)));
+    }
+}
+
+/// Older versions take such a StatefulSet, and then fail to create its pods.
+pub fn in_stateful_set(objection: &mut Objection) {
+    let is_within = |dotted| objection.path.is_within(dotted);
+    let was_always_checked =
+        is_within("spec.template.spec.restartPolicy") || is_within("spec.template.spec.activeDeadlineSeconds");
+    if is_within("spec.serviceName") {
+        objection.since = Some(33);
+    } else if is_within("spec.volumeClaimTemplates") || is_within("spec.template.spec") && !was_always_checked {
+        objection.since = Some(34);
+    }
+}

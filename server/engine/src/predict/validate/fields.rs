@@ -1,0 +1,206 @@
+//! Walks an object beside its schema: fields that do not exist, values of the wrong type, and the table's constraints.
+
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::by_type::relate;
+use super::check::Check;
+use super::cursor::At;
+use super::dropped_fields;
+use super::misplaced::{self, Outer};
+use super::syntax::Syntax;
+use crate::kube::quantity::Quantity;
+use crate::kube::schema::{self, Field, Holds, Shape, Type};
+use crate::kube::tsv::{rows, words};
+use crate::objects::Doubt;
+use crate::predict::merge;
+use crate::report::code;
+use crate::value::Value;
+
+/// By [`Type::number`].
+static CONSTRAINTS: LazyLock<Vec<Vec<Constraint>>> = LazyLock::new(load);
+
+/// In most fields an empty string is the same as none. In these it is a value, and a wrong one.
+const NEVER_EMPTY: [&str; 12] = [
+    "appProtocol",
+    "fsGroupChangePolicy",
+    "gmsaCredentialSpec",
+    "ingressClassName",
+    "ipFamilyPolicy",
+    "loadBalancerClass",
+    "mountPropagation",
+    "preemptionPolicy",
+    "runAsUserName",
+    "runtimeClassName",
+    "selectPolicy",
+    "volumeMode",
+];
+const TIMES: [&str; 3] = ["acquireTime", "renewTime", "timeAdded"];
+
+struct Constraint {
+    field: &'static Field,
+    demand: Demand,
+    /// Kinds in which the server does not check it.
+    except: &'static str,
+}
+
+enum Demand {
+    Required,
+    NotNegative,
+    NotZero,
+    AtMost(i64),
+    OneOf(Vec<&'static str>),
+    Syntax(Syntax),
+}
+
+fn load() -> Vec<Vec<Constraint>> {
+    let mut by_type: Vec<Vec<Constraint>> = Vec::new();
+    for [id, name, demand, except] in rows(include_str!("../../../tables/constraints.tsv")) {
+        let demand = match demand.split_once(' ') {
+            Some(("one-of", choices)) => Some(Demand::OneOf(words(choices).collect())),
+            Some((_, most)) => most.parse().ok().map(Demand::AtMost),
+            None if demand == "required" => Some(Demand::Required),
+            None if demand == "not-negative" => Some(Demand::NotNegative),
+            None if demand == "not-zero" => Some(Demand::NotZero),
+            None => Syntax::named(demand).map(Demand::Syntax),
+        };
+        let Some(of) = schema::type_by_id(id) else { continue };
+        by_type.resize_with(by_type.len().max(of.number() + 1), Vec::new);
+        by_type[of.number()].extend(of.field(name).zip(demand).map(|(field, demand)| Constraint {
+            field,
+            demand,
+            except,
+        }));
+    }
+    by_type
+}
+
+/// Passes over the members that are as in `old`.
+pub fn walk(check: &mut Check, at: &At, old: &Value, of: &'static Type, outer: Option<&Outer>) {
+    let here = Outer { at, of, outer };
+    for (name, member) in at.entries("") {
+        let old = old.get(name);
+        if member.value == old || member.value.is_null() {
+            continue;
+        }
+        let Some(field) = of.field(name) else {
+            misplaced::stray(check, &member, name, &here);
+            continue;
+        };
+        match (field.shape, member.value) {
+            (_, Value::Null | Value::Unknown | Value::ServerSet) => {}
+            _ if !field.is_dropped(member.value) && dropped_fields::is_dropped(check, &member, field) => {}
+            (Shape::Single, _) => element(check, &member, old, field, &here),
+            (Shape::List, Value::List(_)) => items(check, &member, old, field, &here),
+            (Shape::Map, Value::Map(_)) => {
+                member.entries("").for_each(|(_, entry)| element(check, &entry, &Value::Null, field, &here))
+            }
+            // A marked document may stand for the whole container.
+            (_, Value::Sensitive(..)) => {}
+            (Shape::List, _) => drop(check.refuse(&member, "must be a list", "Write it as a list.")),
+            (Shape::Map, _) => drop(check.refuse(&member, "must be a map", "Write it as a map.")),
+        }
+    }
+    for constraint in CONSTRAINTS.get(of.number()).into_iter().flatten() {
+        let Constraint { field, demand, except } = constraint;
+        let is_relevant =
+            matches!(demand, Demand::Required) == at.value.get(field.name).is_empty() || at.lacks(field.name);
+        if !is_relevant
+            || words(except).any(|kind| kind == check.kind)
+            || dropped_fields::dropped(check, field).is_some()
+        {
+            continue;
+        }
+        match (demand, field.shape) {
+            (Demand::Required, _) => check.require(at, field.name, ""),
+            (_, Shape::Single) => demand.check(check, &at.get(field.name)),
+            (Demand::OneOf(_), Shape::List) if at.items(field.name).any(|item| item.value.as_str() == Some("")) => {
+                check.refuse(&at.get(field.name), "holds an empty string", "Remove that item.");
+            }
+            (_, Shape::List) => at.items(field.name).for_each(|item| demand.check(check, &item)),
+            (_, Shape::Map) => at.entries(field.name).for_each(|(_, entry)| demand.check(check, &entry)),
+        }
+    }
+    relate(check, at, of.name());
+}
+
+impl Demand {
+    fn check(&self, check: &mut Check, at: &At) {
+        let fix = match (self, at.value.as_i64()) {
+            (Demand::OneOf(choices), _) => {
+                let count = check.found.len();
+                check.one_of(at, choices);
+                // A newer Kubernetes may have more choices, but none that differs only in case.
+                let may_be_new = check.is_newer()
+                    && at.text("").is_some_and(|text| !choices.iter().any(|it| it.eq_ignore_ascii_case(text)));
+                return check.found[count..].iter_mut().for_each(|it| it.doubt = may_be_new.then_some(Doubt::Possible));
+            }
+            (Demand::Syntax(syntax), _) => return check.syntax(at, *syntax),
+            (Demand::NotNegative, Some(..0)) => "Use a number that is not negative.".into(),
+            (Demand::NotZero, Some(0)) => "Use a number above 0.".into(),
+            (Demand::AtMost(511), Some(512..)) => "Use a mode up to octal 0777, which is 511 in JSON and HCL.".into(),
+            (Demand::AtMost(most), Some(number)) if number > *most => format!("Use a number up to {most}."),
+            _ => return,
+        };
+        check.refuse(at, format_args!("cannot be {}", code(at.value)), fix);
+    }
+}
+
+fn items(check: &mut Check, list: &At, old: &Value, field: &'static Field, outer: &Outer) {
+    for (position, item) in list.items("").enumerate() {
+        let old = old.items().get(position).unwrap_or(&Value::Null);
+        if item.value != old {
+            element(check, &item, old, field, outer);
+        }
+    }
+    if check.is_server_side && !field.keys.is_empty() && list.value.items().len() > 1 {
+        let mut seen = foldhash::HashSet::default();
+        for item in list.items("").filter(|item| merge::key_of(item.value, field).is_some_and(|key| !seen.insert(key)))
+        {
+            check.refuse(&item, "is there twice, which server-side apply refuses", "Change or remove one of the two.");
+        }
+    }
+}
+
+fn element(check: &mut Check, at: &At, old: &Value, field: &'static Field, outer: &Outer) {
+    let (wanted, fix) = match (field.holds(), at.value.plain()) {
+        (Holds::Any, _) | (_, Value::Null | Value::Unknown | Value::ServerSet) => return,
+        // A definition's schema is large, and has checks of its own.
+        (Holds::Object(of), Value::Map(_)) if of.name() == "JSONSchemaProps" => return,
+        (Holds::Object(of), Value::Map(_)) => return walk(check, at, old, of, Some(outer)),
+        (Holds::String, Value::String(text)) if field.is_bytes && !is_base64(text) => ("base64", "Encode it."),
+        (Holds::String, Value::String(text)) if text.is_empty() && NEVER_EMPTY.contains(&field.name) => {
+            ("set or left out, not empty", "Leave it out when there is no value.")
+        }
+        (Holds::String, Value::String(text))
+            if TIMES.contains(&field.name) && text.as_bytes().get(10) != Some(&b'T') =>
+        {
+            ("a time", "Write it as RFC 3339 does.")
+        }
+        (Holds::String | Holds::IntOrString, Value::String(_)) => return,
+        (Holds::Integer | Holds::IntOrString, Value::Number(number))
+            if number.as_f64().is_some_and(|it| it.fract() == 0.0) =>
+        {
+            return;
+        }
+        (Holds::Number, Value::Number(_)) | (Holds::Boolean, Value::Bool(_)) => return,
+        (Holds::Quantity, _) if Quantity::of(at.value).is_some() => return,
+        (Holds::Quantity, _) => ("a quantity", "Use a number with a unit such as `m`, `Mi` or `Gi`."),
+        (Holds::String, Value::Bool(_) | Value::Number(_)) => ("a string", "Put it in quotes."),
+        (Holds::String, _) => ("a string", "Check its indentation, or put it in quotes."),
+        (Holds::Integer | Holds::IntOrString | Holds::Number, _) => {
+            ("a whole number", "Write a number, without quotes.")
+        }
+        (Holds::Boolean, _) => ("`true` or `false`", "Write one of the two, without quotes."),
+        (Holds::Object(_), _) => ("a map", "Check its indentation."),
+    };
+    check.refuse(at, format_args!("must be {wanted}"), fix);
+}
+
+fn is_base64(text: &str) -> bool {
+    // Go's decoder passes over line breaks, and over stray bits in the last character.
+    let bytes: Vec<u8> = text.bytes().filter(|byte| !matches!(byte, b'\r' | b'\n')).collect();
+    matches!(BASE64_STANDARD.decode(bytes), Ok(_) | Err(base64::DecodeError::InvalidLastSymbol { .. }))
+}

@@ -1,0 +1,123 @@
+//! A Job, or the template of one in a CronJob.
+
+use super::check::Check;
+use super::cursor::At;
+use super::syntax::is_domain_path;
+use super::workload::selects_template;
+use crate::report::code;
+
+pub fn job(check: &mut Check, root: &At) {
+    let is_cron = check.kind == "CronJob";
+    let spec = root.get(if is_cron { "spec.jobTemplate.spec" } else { "spec" });
+    check.require(&spec, "template.spec", "");
+    if !spec.has("template.spec") {
+        return;
+    }
+    let pod = spec.get("template.spec");
+    check.require(&pod, "restartPolicy", " in a Job, as `Never` or `OnFailure`");
+    check.one_of(&pod.get("restartPolicy"), &["Never", "OnFailure"]);
+    if is_cron {
+        check.forbid(&spec, "selector", "in a CronJob");
+        if spec.is_true("manualSelector") {
+            check.forbid(&spec, "manualSelector", "in a CronJob");
+        }
+    } else if spec.is_true("manualSelector") {
+        check.require(&spec, "selector", " with `manualSelector`");
+        selects_template(check, &spec, spec.value.at("selector.matchLabels"));
+    } else if !spec.value.get("manualSelector").is_unknown() {
+        // A selector that the server made, and the state holds, is no fault.
+        let mut keys = spec.value.at("selector.matchLabels").entries().map(|(key, _)| key);
+        if keys.any(|key| !key.ends_with("controller-uid") && !key.ends_with("job-name")) {
+            check.forbid(&spec, "selector", "without `manualSelector: true`");
+        }
+    }
+    if spec.text("managedBy").is_some_and(|manager| !is_domain_path(manager) || manager.len() > 63) {
+        let fix = "Use a form such as `kueue.x-k8s.io/multikueue`.";
+        check.refuse(&spec.get("managedBy"), "must be a path under a domain", fix).since = Some(32);
+    }
+    indexes(check, &spec);
+    if !is_cron && spec.text("completionMode") == Some("Indexed") {
+        host_names(check, root, &spec);
+    }
+    check.at_most_items(&spec, "podFailurePolicy.rules", 20);
+    check.at_most_items(&spec, "successPolicy.rules", 20);
+    if spec.has("podFailurePolicy") {
+        check.one_of(&pod.get("restartPolicy"), &["Never"]);
+        check.one_of(&spec.get("podReplacementPolicy"), &["Failed"]);
+        spec.items("podFailurePolicy.rules").for_each(|rule| failure_rule(check, &spec, &rule));
+    }
+}
+
+fn indexes(check: &mut Check, spec: &At) {
+    match spec.text_or("completionMode", "NonIndexed") {
+        // With neither, a Job's are both 1. A CronJob's template gets no defaults.
+        Some("Indexed") if spec.has("parallelism") || check.kind == "CronJob" => {
+            check.require(spec, "completions", " in an `Indexed` Job");
+        }
+        Some("NonIndexed") => {
+            for name in ["backoffLimitPerIndex", "maxFailedIndexes", "successPolicy"] {
+                check.forbid(spec, name, "unless `completionMode` is `Indexed`");
+            }
+        }
+        _ => {}
+    }
+    if spec.has("maxFailedIndexes") {
+        check.require(spec, "backoffLimitPerIndex", " with `maxFailedIndexes`");
+    }
+    let counts = spec.items("successPolicy.rules").collect::<Vec<_>>();
+    let counts = counts.iter().map(|rule| rule.get("succeededCount")).chain([spec.get("maxFailedIndexes")]);
+    for count in counts {
+        if count.number("").zip(spec.number("completions")).is_some_and(|(count, all)| count > all) {
+            check.refuse(&count, "is more than `completions`", "Lower it.");
+        }
+    }
+    for rule in spec.items("successPolicy.rules") {
+        check.at_least_one(&rule, &["succeededCount", "succeededIndexes"]);
+        let are_indexes = |text: &str| are_indexes(text, spec.number("completions").unwrap_or(i64::MAX));
+        check.text(&rule.get("succeededIndexes"), are_indexes, "rising indexes below `completions`, such as `0,2-3`");
+    }
+    if spec.text("completionMode") == Some("Indexed") && spec.number("parallelism").is_some_and(|count| count > 0) {
+        check.within(&spec.get("parallelism"), 0..=100_000);
+    }
+}
+
+fn are_indexes(text: &str, completions: i64) -> bool {
+    let interval = |part: &str| {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        Some((first.parse::<i64>().ok()?, last.parse::<i64>().ok()?))
+            .filter(|(first, last)| first <= last && *last < completions)
+    };
+    let intervals: Option<Vec<_>> = text.split(',').map(interval).collect();
+    text.is_empty() || intervals.is_some_and(|all| all.is_sorted_by(|a, b| a.1 < b.0))
+}
+
+/// Each pod of an `Indexed` Job has the Job's name and its index for a host name.
+fn host_names(check: &mut Check, root: &At, spec: &At) {
+    let Some(last) = spec.number("completions").filter(|count| *count > 0).map(|count| count - 1) else { return };
+    let fits = |name: &str| !name.contains('.') && format!("{name}-{last}").len() <= 63;
+    check.text(&root.get("metadata.name"), fits, "a name without dots that leaves room for an index in 63 characters");
+}
+
+fn failure_rule(check: &mut Check, spec: &At, rule: &At) {
+    check.exactly_one(rule, &["onExitCodes", "onPodConditions"]);
+    if rule.text("action") == Some("FailIndex") {
+        check.require(spec, "backoffLimitPerIndex", " with the action `FailIndex`");
+    }
+    let codes: Vec<i64> = rule.items("onExitCodes.values").filter_map(|code| code.number("")).collect();
+    if !codes.is_sorted_by(|a, b| a < b) {
+        check.refuse(&rule.get("onExitCodes.values"), "must be in rising order, without repeats", "Sort them.");
+    }
+    if codes.contains(&0) && rule.text("onExitCodes.operator") == Some("In") {
+        check.refuse(&rule.get("onExitCodes.values"), "cannot hold 0 with the operator `In`", "Remove it.");
+    }
+    let name = rule.get("onExitCodes.containerName");
+    let mut containers = spec.items("template.spec.containers").chain(spec.items("template.spec.initContainers"));
+    let is_other = |container: At| container.text("name").is_some_and(|own| Some(own) != name.text(""));
+    if name.has("") && spec.has("template.spec.containers") && containers.all(is_other) {
+        check.refuse(
+            &name,
+            format_args!("names {}, which is no container of the pod", code(name.value)),
+            "Correct it.",
+        );
+    }
+}

@@ -1,0 +1,75 @@
+//! Fields that a kind does not have, and where they were probably meant to be.
+
+use super::check::Check;
+use super::cursor::At;
+use crate::kube::schema::{Shape, Type};
+use crate::objects::{Doubt, Sort};
+use crate::report::{Path, Route, Step, code};
+use crate::value::Value;
+
+/// The objects that hold the one being walked, innermost first.
+pub struct Outer<'a> {
+    pub at: &'a At<'a>,
+    pub of: &'static Type,
+    pub outer: Option<&'a Outer<'a>>,
+}
+
+pub fn stray(check: &mut Check, member: &At, name: &str, here: &Outer) {
+    // The other routes have their fields from a schema that may be newer than the tables.
+    if !matches!(check.route, Route::Kubectl | Route::Helm) {
+        return;
+    }
+    let home = home_of(name, here);
+    let is_field_name =
+        name.starts_with(|it: char| it.is_ascii_lowercase()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let may_be_newer = check.stated_version.is_none() || check.is_newer();
+    let may_exist = may_be_newer && home.is_none() && is_field_name && here.of.name() != "ObjectMeta";
+    let problem = if may_exist { "is not a field, unless a newer Kubernetes has it" } else { "is not a field" };
+    let fix = match home {
+        Some(home) => format!("It probably belongs at {}: check its spelling and its indentation.", code(home)),
+        None => "Check its spelling and its indentation.".into(),
+    };
+    let sort = Sort::UnknownField { is_refused: check.is_server_side };
+    let objection = check.refuse(member, problem, fix);
+    (objection.sort, objection.doubt) = (sort, may_exist.then_some(Doubt::Possible));
+}
+
+/// Where a field that its object lacks was probably meant to be: under another spelling, further in, or further out.
+fn home_of(name: &str, here: &Outer) -> Option<Path> {
+    if let Some(field) = here.of.fields().iter().find(|field| is_respelling(field.name, name)) {
+        return Some(here.at.path().with(field.name));
+    }
+    let mut places = std::iter::successors(Some(here), |place| place.outer);
+    let inside = |place: &Outer| Some(Path([place.at.path().0, within(place.at.value, place.of, name, 5)?].concat()));
+    let in_outer = places.clone().nth(1).filter(|outer| outer.of.field(name).is_some());
+    in_outer.and_then(inside).or_else(|| places.find_map(inside))
+}
+
+/// The nearest place at or below an object that takes a field of this name, through objects that are there.
+fn within(value: &Value, of: &'static Type, name: &str, depth: usize) -> Option<Vec<Step>> {
+    if of.field(name).is_some() {
+        return Some(vec![name.into()]);
+    }
+    let below = value.entries().filter(|_| depth > 0).filter_map(|(key, member)| {
+        let field = of.field(key)?;
+        let rest = match (field.shape, field.inner()) {
+            // A key with a prefix is a label's, and of the maps of labels it is node selectors that hold Kubernetes' own.
+            (Shape::Map, _) if name.contains('/') && (key == "nodeSelector") == name.contains("kubernetes.io/") => {
+                vec![name.into()]
+            }
+            (Shape::Single, Some(inner)) => within(member, inner, name, depth - 1)?,
+            (Shape::List, Some(inner)) => {
+                [vec![Step::Index(0)], within(member.items().first()?, inner, name, depth - 1)?].concat()
+            }
+            _ => return None,
+        };
+        Some([vec![key.into()], rest].concat())
+    });
+    below.min_by_key(Vec::len)
+}
+
+/// Equal but for case, underscores, or a plural.
+fn is_respelling(known: &str, written: &str) -> bool {
+    let squash = |name: &str| name.replace(['_', '-'], "").to_lowercase().trim_end_matches('s').to_owned();
+    squash(known) == squash(written)
+}

@@ -1,0 +1,199 @@
+//! ConfigMaps, Secrets, claims and volumes.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use super::check::{Check, listed};
+use super::cursor::At;
+use super::syntax::Syntax;
+use crate::kube::quantity::Quantity;
+use crate::objects::Sort;
+use crate::report::{Route, code};
+use crate::value::Value;
+
+const LARGEST: usize = 1024 * 1024;
+
+/// `encoded` holds base64, and `plain` text.
+fn data(check: &mut Check, root: &At, encoded: &str, plain: &str) {
+    let mut bytes = 0;
+    for (field, per_four) in [(encoded, 3), (plain, 4)] {
+        for (key, entry) in root.entries(field) {
+            check.key(&entry, key, Syntax::ConfigKey);
+            bytes += entry.value.as_str().map_or(0, |text| text.trim_end_matches('=').len() * per_four / 4);
+        }
+    }
+    if bytes > LARGEST {
+        check.refuse(
+            &root.get("data"),
+            "holds more than 1 MiB",
+            "Split it, or keep the content in a volume or an image.",
+        );
+    }
+}
+
+pub fn config_map(check: &mut Check, root: &At) {
+    data(check, root, "binaryData", "data");
+    for (_, entry) in root.entries("binaryData").filter(|(key, _)| !root.value.get("data").get(key).is_null()) {
+        check.refuse(&entry, "is also a key of `data`", "Keep one of the two.");
+    }
+}
+
+pub fn secret(check: &mut Check, root: &At) {
+    data(check, root, "data", "stringData");
+    let (keys, needs_all): (&[&str], _) = match root.text("type") {
+        Some("kubernetes.io/tls") => (&["tls.crt", "tls.key"], true),
+        Some("kubernetes.io/dockerconfigjson") => (&[".dockerconfigjson"], true),
+        Some("kubernetes.io/dockercfg") => (&[".dockercfg"], true),
+        Some("kubernetes.io/ssh-auth") => (&["ssh-privatekey"], true),
+        Some("kubernetes.io/basic-auth") => (&["username", "password"], false),
+        Some("kubernetes.io/service-account-token") => {
+            if lacks_key(root.value.at("metadata.annotations"), "kubernetes.io/service-account.name") {
+                let problem = "needs `kubernetes.io/service-account.name` in a token's Secret";
+                check.refuse(&root.get("metadata.annotations"), problem, "Name the ServiceAccount there.").sort =
+                    Sort::Missing;
+            }
+            return;
+        }
+        _ => return,
+    };
+    if keys[0].starts_with(".docker") {
+        registry_login(check, root, keys[0]);
+    }
+    let is_missing = |key: &&str| ["data", "stringData"].iter().all(|field| lacks_key(root.value.get(field), key));
+    let missing: Vec<&str> = keys.iter().copied().filter(is_missing).collect();
+    if missing.len() == keys.len() || needs_all && !missing.is_empty() {
+        let missing = listed(&missing, if needs_all { "and" } else { "or" });
+        let problem = format!("needs {missing} in a Secret of type {}", code(root.value.get("type")));
+        check.refuse(&root.get("data"), problem, "Use those keys, or the type `Opaque`.").sort = Sort::Missing;
+    }
+}
+
+fn registry_login(check: &mut Check, root: &At, key: &str) {
+    let field = if root.value.get("stringData").get(key).is_null() { "data" } else { "stringData" };
+    let Some((_, entry)) = root.entries(field).find(|(own, _)| *own == key) else { return };
+    let content = entry
+        .text("")
+        .and_then(|text| if field == "data" { BASE64_STANDARD.decode(text).ok() } else { Some(text.into()) });
+    // The helm provider puts a hash in place of a Secret's data.
+    let text = content.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|_| check.route != Route::Helm);
+    if text.is_some_and(|text| serde_json::from_str::<serde::de::IgnoredAny>(&text).is_err()) {
+        check.refuse(
+            &entry,
+            "is not JSON",
+            "Write it with `jsonencode`. A typed Secret's `data` encodes it as base64 by itself.",
+        );
+    }
+}
+
+fn lacks_key(map: &Value, key: &str) -> bool {
+    matches!(map, Value::Null | Value::Map(_)) && map.get(key).is_null()
+}
+
+fn size_and_modes(check: &mut Check, at: &At, size: &str) {
+    check.require(at, size, "");
+    if Quantity::of(at.value.at(size)).is_some_and(|size| size.0 <= 0) {
+        check.refuse(&at.get(size), format_args!("cannot be {}", code(at.value.at(size))), "Use a size above 0.");
+    }
+    let modes = || at.items("accessModes").filter_map(|mode| mode.text(""));
+    if modes().any(|mode| mode == "ReadWriteOncePod") && modes().any(|mode| mode != "ReadWriteOncePod") {
+        check.refuse(&at.get("accessModes"), "holds `ReadWriteOncePod` beside another mode", "Keep one of them.");
+    }
+}
+
+pub fn claim(check: &mut Check, at: &At) {
+    size_and_modes(check, at, "resources.requests.storage");
+    let reference = at.get("dataSourceRef");
+    // The server drops one that names a namespace, unless a feature gate is on.
+    if !reference.has("") || !reference.lacks("namespace") {
+        return;
+    }
+    ["kind", "name"].into_iter().for_each(|name| check.require(&reference, name, ""));
+    if reference.lacks("apiGroup") {
+        check.one_of(&reference.get("kind"), &["PersistentVolumeClaim"]);
+    }
+    let differs = |name| at.get("dataSource").text(name).zip(reference.text(name)).is_some_and(|(old, new)| old != new);
+    if differs("kind") || differs("name") {
+        check.refuse(&at.get("dataSource"), "differs from `dataSourceRef`", "Keep one of the two.");
+    }
+}
+
+pub fn volume(check: &mut Check, at: &At) {
+    size_and_modes(check, at, "capacity.storage");
+    for (_, other) in at.entries("capacity").filter(|(name, _)| *name != "storage") {
+        check.refuse(&other, "is not a capacity of volumes", "Give only `storage`.");
+    }
+    let is_source = |(name, value): &(&str, &Value)| {
+        value.as_map().is_some() && !["capacity", "claimRef", "nodeAffinity"].contains(name)
+    };
+    let sources: Vec<&str> = at.value.entries().filter(is_source).map(|(name, _)| name).collect();
+    // The server overlooks a `flexVolume` beside some other sources.
+    if sources.iter().filter(|source| **source != "flexVolume").count() > 1 {
+        check.at_most_one(at, &sources);
+    } else if sources.is_empty() && !at.value.holds_unknown() {
+        check.refuse(at, "has no source", "Add one, such as `csi` or `nfs`.").sort = Sort::Missing;
+    }
+    if at.text("hostPath.path") == Some("/") && at.text("persistentVolumeReclaimPolicy") == Some("Recycle") {
+        check.refuse(
+            &at.get("persistentVolumeReclaimPolicy"),
+            "cannot be `Recycle` for the host's root",
+            "Use `Retain`.",
+        );
+    }
+    if at.has("local") {
+        check.require(at, "nodeAffinity", " for a local volume");
+    }
+    if at.text("nfs.path").is_some_and(|path| !path.starts_with('/')) {
+        check.refuse(&at.get("nfs.path"), "must be an absolute path", "Begin it with `/`.");
+    }
+}
+
+pub fn class(check: &mut Check, root: &At) {
+    any_case(check, &root.get("provisioner"), Syntax::QualifiedName);
+    check.one_of(&root.get("reclaimPolicy"), &["Delete", "Retain"]);
+    parameters(check, root);
+    for term in root.items("allowedTopologies") {
+        check.unique(term.items("matchLabelExpressions"), "key");
+        for requirement in term.items("matchLabelExpressions") {
+            ["key", "values"].into_iter().for_each(|name| check.require(&requirement, name, ""));
+            check.syntax(&requirement.get("key"), Syntax::QualifiedName);
+            check.distinct(&requirement, "values");
+        }
+    }
+}
+
+pub fn any_case(check: &mut Check, at: &At, syntax: Syntax) {
+    if at.text("").is_some_and(|text| !syntax.accepts(&text.to_lowercase())) {
+        check.syntax(at, syntax);
+    }
+}
+
+pub fn driver(check: &mut Check, at: &At) {
+    check.unique(at.items("tokenRequests"), "audience");
+    for request in
+        at.items("tokenRequests").filter(|it| it.number("expirationSeconds").is_some_and(|seconds| seconds < 600))
+    {
+        check.refuse(&request.get("expirationSeconds"), "is under 10 minutes", "Use 600 or more.");
+    }
+}
+
+fn parameters(check: &mut Check, root: &At) {
+    for (_, unnamed) in root.entries("parameters").filter(|(key, _)| key.is_empty()) {
+        check.refuse(&unnamed, "is not a valid key", "Name the parameter.");
+    }
+}
+
+pub fn attributes_class(check: &mut Check, root: &At) {
+    any_case(check, &root.get("driverName"), Syntax::QualifiedName);
+    parameters(check, root);
+    if root.value.get("parameters").is_empty() {
+        check.refuse(&root.get("parameters"), "needs at least one entry", "Set one.").sort = Sort::Missing;
+    }
+}
+
+pub fn node_drivers(check: &mut Check, at: &At) {
+    check.unique(at.items("drivers"), "name");
+    for driver in at.items("drivers") {
+        super::volume_sources::driver_name(check, &driver.get("name"));
+        check.distinct(&driver, "topologyKeys");
+    }
+}

@@ -1,0 +1,100 @@
+//! What the server demands of a CRD's schema: a type for every field, and only the parts of OpenAPI that it can prune by.
+
+use super::check::Check;
+use super::cursor::At;
+use crate::value::Value;
+
+const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
+const UNSUPPORTED: [&str; 6] = ["$ref", "additionalItems", "definitions", "dependencies", "id", "patternProperties"];
+const KEEPS_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
+const LIST_TYPE: &str = "x-kubernetes-list-type";
+const LIST_KEYS: &str = "x-kubernetes-list-map-keys";
+
+pub fn root(check: &mut Check, at: &At) {
+    if at.text("type").is_some_and(|of_type| TYPES.contains(&of_type)) {
+        check.one_of(&at.get("type"), &["object"]);
+    }
+    check.forbid(at, "additionalProperties", "at the root of a schema");
+    let metadata = at.get("properties.metadata");
+    for (_, other) in metadata.entries("properties").filter(|(name, _)| !["generateName", "name"].contains(name)) {
+        check.refuse(&other, "is the server's to define", "Describe only `name` and `generateName` under `metadata`.");
+    }
+    schema(check, at);
+}
+
+fn is_set(at: &At, flag: &str) -> bool {
+    at.is_true(flag) || at.value.get(flag).is_unknown()
+}
+
+fn schema(check: &mut Check, at: &At) {
+    if at.value.as_map().is_none() {
+        return;
+    }
+    if !is_set(at, KEEPS_UNKNOWN) && !is_set(at, "x-kubernetes-int-or-string") {
+        check.require(at, "type", " in every field of a schema");
+    }
+    check.one_of(&at.get("type"), &TYPES);
+    for keyword in UNSUPPORTED.into_iter().filter(|keyword| !at.value.get(keyword).is_empty()) {
+        check.forbid(at, keyword, "in a CRD");
+    }
+    if at.is_true("uniqueItems") {
+        check.refuse(&at.get("uniqueItems"), "is not allowed in a CRD", format_args!("Use `{LIST_TYPE}: set`."));
+    }
+    if at.value.get(KEEPS_UNKNOWN).as_bool() == Some(false) {
+        check.refuse(&at.get(KEEPS_UNKNOWN), "cannot be `false`", "Remove it.");
+    }
+    if !at.value.get("properties").is_empty() && at.has("properties") && !is_set(at, "additionalProperties") {
+        check.forbid(at, "additionalProperties", "beside `properties`");
+    }
+    if at.text("type") == Some("array") {
+        check.require(at, "items", " in an array");
+    }
+    default(check, at);
+    list(check, at);
+    at.items("x-kubernetes-validations").for_each(|rule| check.require(&rule, "rule", ""));
+    at.entries("properties").for_each(|(_, property)| schema(check, &property));
+    ["items", "additionalProperties"].into_iter().for_each(|inner| schema(check, &at.get(inner)));
+}
+
+fn default(check: &mut Check, at: &At) {
+    let (default, choices) = (at.value.get("default"), at.value.get("enum"));
+    let is_of_type = match (at.text("type"), default.plain()) {
+        (_, Value::Null | Value::Unknown) | (None, _) => return,
+        (Some("integer" | "number"), value) => matches!(value, Value::Number(_)),
+        (Some("string"), value) => matches!(value, Value::String(_)),
+        (Some("boolean"), value) => matches!(value, Value::Bool(_)),
+        _ => true,
+    };
+    let is_a_choice = default.as_str().is_none()
+        || choices.is_empty()
+        || choices.holds_unknown()
+        || choices.items().iter().any(|choice| choice.plain() == default.plain());
+    if !is_of_type || !is_a_choice {
+        check.refuse(&at.get("default"), "is no value that the field takes", "Check it against `type` and `enum`.");
+    }
+}
+
+fn list(check: &mut Check, at: &At) {
+    check.one_of(&at.get(LIST_TYPE), &["atomic", "map", "set"]);
+    if at.text("type").is_some_and(|of_type| of_type != "array") {
+        check.forbid(at, LIST_TYPE, "unless the type is `array`");
+    }
+    match at.text_or(LIST_TYPE, "atomic") {
+        Some("map") => check.require(at, LIST_KEYS, " in a list of the type `map`"),
+        Some(_) => return check.forbid(at, LIST_KEYS, "unless the list's type is `map`"),
+        None => return,
+    }
+    let item = at.value.get("items");
+    for key in at.items(LIST_KEYS).filter(|_| item.as_map().is_some() && !item.holds_unknown()) {
+        let Some(name) = key.text("") else { continue };
+        let is_required = item.get("required").items().iter().any(|required| required.as_str() == Some(name));
+        let property = item.get("properties").get(name);
+        if property.is_null() || !is_required && property.get("default").is_null() {
+            check.refuse(
+                &key,
+                "must name a field of the items that is required or has a default",
+                "Add it to their `required`.",
+            );
+        }
+    }
+}

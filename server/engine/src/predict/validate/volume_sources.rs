@@ -1,0 +1,60 @@
+//! The sources of volumes, in a pod and in a PersistentVolume.
+
+use super::check::Check;
+use super::cursor::At;
+use super::storage::any_case;
+use super::syntax::Syntax;
+
+pub fn csi(check: &mut Check, at: &At) {
+    const SECRETS: [&str; 4] =
+        ["controllerExpandSecretRef", "controllerPublishSecretRef", "nodeExpandSecretRef", "nodePublishSecretRef"];
+    driver_name(check, &at.get("driver"));
+    for secret in SECRETS.into_iter().filter(|name| at.has(name)).map(|name| at.get(name)) {
+        check.require(&secret, "name", "");
+        check.syntax(&secret.get("name"), Syntax::DnsSubdomain);
+        if at.has("volumeHandle") {
+            check.require(&secret, "namespace", "");
+            check.syntax(&secret.get("namespace"), Syntax::DnsLabel);
+        }
+    }
+}
+
+pub fn driver_name(check: &mut Check, at: &At) {
+    any_case(check, at, Syntax::DnsSubdomain);
+    check.text(at, |name| name.len() <= 63, "at most 63 characters");
+}
+
+pub fn iscsi(check: &mut Check, at: &At) {
+    for name in [at.get("iqn"), at.get("initiatorName")] {
+        if name.text("").is_some_and(|text| !["iqn.", "eui.", "naa."].iter().any(|start| text.starts_with(start))) {
+            check.refuse(&name, "is no iSCSI name", "Use one that begins with `iqn.`, `eui.` or `naa.`.");
+        }
+    }
+    if at.is_true("chapAuthDiscovery") || at.is_true("chapAuthSession") {
+        check.require(at, "secretRef", " with CHAP");
+    }
+}
+
+pub fn fibre_channel(check: &mut Check, at: &At) {
+    check.exactly_one(at, &["targetWWNs", "wwids"]);
+    if at.has("targetWWNs") {
+        check.require(at, "lun", " with `targetWWNs`");
+        check.within(&at.get("lun"), 0..=255);
+    }
+}
+
+pub fn azure_disk(check: &mut Check, at: &At) {
+    let start = match at.text_or("kind", "Shared") {
+        Some("Managed") => "/subscriptions/",
+        Some("Dedicated" | "Shared") => "https://",
+        _ => return,
+    };
+    let wanted = format!("one that begins with `{start}`, for this kind of disk");
+    check.text(&at.get("diskURI"), |uri| uri.is_empty() || uri.starts_with(start), &wanted);
+}
+
+/// A file that a ConfigMap, a Secret or the downward API is written to.
+pub fn file(check: &mut Check, at: &At) {
+    let is_reserved = |path: &str| path.starts_with("..") && path != ".." && !path.starts_with("../");
+    check.text(&at.get("path"), |path| !is_reserved(path), "a path that does not begin with `..`");
+}

@@ -1,0 +1,125 @@
+//! Deployments, StatefulSets, DaemonSets and their kin.
+
+use super::check::Check;
+use super::cursor::At;
+use super::metadata::{self, missed_key};
+use super::syntax::{Syntax, percent};
+use crate::objects::Sort;
+use crate::report::code;
+use crate::value::Value;
+
+pub fn workload(check: &mut Check, root: &At) {
+    check.require(root, "spec", "");
+    let spec = root.get("spec");
+    if !spec.has("") {
+        return;
+    }
+    let is_empty = |name| spec.value.at(name).is_empty() && spec.value.at(name) != &Value::ServerSet;
+    if !spec.lacks("selector") && is_empty("selector.matchLabels") && is_empty("selector.matchExpressions") {
+        check.refuse(&spec.get("selector"), "is empty", "Select the template's labels.").sort = Sort::Missing;
+    }
+    selects_template(check, &spec, spec.value.at("selector.matchLabels"));
+    long_running(check, &spec);
+    match check.kind {
+        "Deployment" => deployment(check, &spec),
+        "DaemonSet" => daemon_set(check, &spec),
+        "StatefulSet" => stateful_set(check, &spec),
+        _ => {}
+    }
+}
+
+pub fn replication_controller(check: &mut Check, root: &At) {
+    let spec = root.get("spec");
+    selects_template(check, &spec, spec.value.get("selector"));
+    long_running(check, &spec);
+    metadata::labels(check, &spec, "selector");
+}
+
+pub fn selects_template(check: &mut Check, spec: &At, match_labels: &Value) {
+    let labels = spec.get("template.metadata.labels");
+    if let Some(key) = missed_key(match_labels, spec.value.at("selector.matchExpressions"), labels.value) {
+        let problem = format!("does not match `spec.selector` on the label {}", code(key));
+        let objection = check.refuse(&labels, problem, "Give the template every label that the selector asks for.");
+        objection.sort = if labels.value.is_null() { Sort::Missing } else { Sort::Invalid };
+    }
+}
+
+fn long_running(check: &mut Check, spec: &At) {
+    check.require(spec, "template.spec", "");
+    let pod = spec.get("template.spec");
+    check.one_of(&pod.get("restartPolicy"), &["Always"]);
+    check.forbid(&pod, "activeDeadlineSeconds", "in pods that are meant to keep running");
+}
+
+fn deployment(check: &mut Check, spec: &At) {
+    if spec.text("strategy.type") == Some("Recreate") {
+        check.forbid(spec, "strategy.rollingUpdate", "with the type `Recreate`");
+    }
+    let rolling = spec.get("strategy.rollingUpdate");
+    up_to_all(check, &rolling.get("maxUnavailable"));
+    if is_zero(&rolling, "maxSurge", false) == Some(true) && is_zero(&rolling, "maxUnavailable", false) == Some(true) {
+        check.refuse(
+            &rolling,
+            "has both `maxSurge` and `maxUnavailable` at 0",
+            "Raise one, or no pod can be replaced.",
+        );
+    }
+    let times = spec.number_or("progressDeadlineSeconds", 600).zip(spec.number_or("minReadySeconds", 0));
+    if times.is_some_and(|(deadline, ready)| deadline <= ready) {
+        let fix = "Raise `progressDeadlineSeconds`, which is 600 unless it is set.";
+        check.refuse(&spec.get("progressDeadlineSeconds"), "must be more than `minReadySeconds`", fix);
+    }
+}
+
+fn daemon_set(check: &mut Check, spec: &At) {
+    if spec.text_or("updateStrategy.type", "RollingUpdate") != Some("RollingUpdate") {
+        return;
+    }
+    let rolling = spec.get("updateStrategy.rollingUpdate");
+    up_to_all(check, &rolling.get("maxUnavailable"));
+    up_to_all(check, &rolling.get("maxSurge"));
+    let zeros = is_zero(&rolling, "maxSurge", true).zip(is_zero(&rolling, "maxUnavailable", false));
+    if zeros.is_some_and(|(surge, unavailable)| surge == unavailable) {
+        let problem = "must have exactly one of `maxSurge` and `maxUnavailable` at 0";
+        check.refuse(&rolling, problem, "Set one of them to 0. `maxUnavailable` is 1 unless it is set.");
+    }
+}
+
+fn stateful_set(check: &mut Check, spec: &At) {
+    if spec.text("updateStrategy.type") == Some("OnDelete") {
+        check.forbid(spec, "updateStrategy.rollingUpdate", "with the type `OnDelete`");
+    }
+    for claim in spec.items("volumeClaimTemplates") {
+        check.require(&claim, "metadata.name", "");
+        check.require(&claim, "spec", "");
+        check.syntax(&claim.get("metadata.name"), Syntax::DnsLabel);
+    }
+}
+
+/// `None` while it is not known.
+fn is_zero(at: &At, name: &str, by_default: bool) -> Option<bool> {
+    match (at.number(name), at.text(name)) {
+        _ if at.lacks(name) => Some(by_default),
+        (Some(number), _) => Some(number == 0),
+        (_, text) => Some(percent(text?)? == 0),
+    }
+}
+
+pub fn up_to_all(check: &mut Check, at: &At) {
+    if at.text("").and_then(percent).is_some_and(|percent| percent > 100) {
+        check.refuse(at, format_args!("cannot be {}", code(at.value)), "Use at most `100%`.");
+    }
+}
+
+pub fn priority_class(check: &mut Check, root: &At) {
+    match root.text("metadata.name") {
+        Some("system-cluster-critical" | "system-node-critical") | None => {}
+        Some(name) if name.starts_with("system-") => {
+            check.refuse(&root.get("metadata.name"), "begins with `system-`, which is reserved", "Use another name.");
+        }
+        Some(_) if root.number("value").is_some_and(|value| value > 1_000_000_000) => {
+            check.refuse(&root.get("value"), "is in the range that the system reserves", "Use at most 1000000000.");
+        }
+        Some(_) => {}
+    }
+}

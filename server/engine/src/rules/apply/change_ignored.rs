@@ -1,0 +1,131 @@
+use crate::objects::Sort;
+use crate::report::{Effect, Severity};
+use crate::rules::support::refusal;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "change-ignored",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "A planned change does not reach the object as it is written: the provider or Helm leaves it out, the server \
+              undoes it, or a patch takes more with it.",
+    why: "The apply reports success while the cluster keeps the old value, so the code no longer says what runs. A \
+          typed resource then shows the same change in every later plan. It is a danger where the object loses \
+          something that the code keeps, as when removing port 53/UDP also removes 53/TCP.",
+    remedy: "Make the change in the way that the finding names, or recreate the object.",
+    acceptable: "When the object has been changed by hand already, and the code is only catching up.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let findings = context.changed().filter(|subject| subject.effect != Effect::Fails).flat_map(|subject| {
+        refusal::objections(subject, |objection| matches!(objection.sort, Sort::Ignored | Sort::Lost)).map(
+            move |objection| {
+                let (outcome, severity) = match objection.sort {
+                    Sort::Lost => ("loses what the code keeps", Severity::Danger),
+                    _ if subject.effect == Effect::None => ("does not get the change", Severity::Warning),
+                    _ => ("does not get a part of the change", Severity::Warning),
+                };
+                let (label, fault) = (subject.label(), refusal::fault(objection));
+                let message = format!("{label} silently {outcome}. {fault}. The apply succeeds all the same.");
+                Draft::new(subject, message, &objection.fix).at(objection.path.clone()).severity(severity)
+            },
+        )
+    });
+    findings.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value as Json, json};
+
+    use crate::report::Effect;
+    use crate::report::Severity::Warning;
+    use crate::tests::support::{TestPlan, deployment, object};
+
+    const RULE: &str = super::RULE.id;
+
+    fn typed(resource_type: &str, before: Json, after: Json) -> TestPlan {
+        let side = |spec| json!({"metadata": [{"name": "a"}], "spec": [spec]});
+        let change = json!({"actions": ["update"], "before": side(before), "after": side(after)});
+        TestPlan::new().resource(&format!("kubernetes_{resource_type}.a"), change)
+    }
+
+    fn effect(plan: &TestPlan) -> Effect {
+        plan.review().changes[0].effect
+    }
+
+    #[test]
+    fn a_claim_template_is_not_sent_though_the_rest_is() {
+        let spec = |replicas, size| json!({"replicas": replicas, "volume_claim_template": [{"spec": [{"resources": [{"requests": {"storage": size}}]}]}]});
+        let grown = typed("stateful_set_v1", spec("1", "1Gi"), spec("1", "2Gi"));
+        assert!(grown.fires(RULE, Warning, "does not get the change").remedy.contains("--cascade=orphan"));
+        assert_eq!(effect(&grown), Effect::None);
+        let both = typed("stateful_set_v1", spec("1", "1Gi"), spec("2", "2Gi"));
+        both.fires(RULE, Warning, "a part of the change");
+        assert_eq!(effect(&both), Effect::Update);
+        typed("stateful_set_v1", spec("1", "1Gi"), spec("2", "1024Mi")).quiet(RULE);
+    }
+
+    #[test]
+    fn a_jobs_time_to_live_is_not_sent() {
+        let edited = |name: &str| typed("job_v1", json!({name: 1}), json!({name: 2}));
+        edited("ttl_seconds_after_finished").fires(RULE, Warning, "`spec.ttlSecondsAfterFinished`");
+        edited("parallelism").quiet(RULE);
+    }
+
+    #[test]
+    fn a_value_that_is_dropped_beside_another_field_is_named() {
+        let sticky = |affinity| {
+            let service = |more: &str| {
+                object(
+                    "v1/Service",
+                    "a",
+                    &format!("spec: {{ports: [{{port: 80}}], sessionAffinity: {affinity}, {more}}}"),
+                )
+            };
+            TestPlan::new().update(&service(""), &service("sessionAffinityConfig: {clientIP: {timeoutSeconds: 60}}"))
+        };
+        sticky("None").fires(RULE, Warning, "`spec.sessionAffinityConfig`");
+        sticky("ClientIP").quiet(RULE);
+    }
+
+    #[test]
+    fn a_source_that_the_provider_never_sends_leaves_an_empty_folder() {
+        let mounted = |volume| {
+            let spec = |volumes| json!({"template": [{"spec": [{"volume": volumes}]}]});
+            typed("deployment_v1", spec(json!([])), spec(json!([volume])))
+        };
+        mounted(json!({"name": "a", "local": [{"path": "/a"}]})).fires(RULE, Warning, "`emptyDir`");
+        mounted(json!({"name": "a", "host_path": [{"path": "/a"}]})).quiet(RULE);
+    }
+
+    #[test]
+    fn what_the_server_fills_in_again_is_no_ignored_change() {
+        let limit = |default| json!({"limit": [{"type": "Container", "max": {"cpu": "4"}, "default": default}]});
+        let plan = typed("limit_range_v1", limit(json!({"cpu": "4"})), limit(json!({})));
+        plan.quiet(RULE);
+        assert_eq!(effect(&plan), Effect::None);
+    }
+
+    #[test]
+    fn the_server_puts_an_account_back() {
+        let with = |pod| {
+            TestPlan::new().update(&deployment("web", "", "serviceAccountName: web"), &deployment("web", "", pod))
+        };
+        with("").fires(RULE, Warning, "deprecated `serviceAccount`");
+        with("serviceAccountName: default").quiet(RULE);
+    }
+
+    #[test]
+    fn a_computed_key_of_a_map_is_held_back() {
+        let [old, new] = ["a", "b"].map(|mode| object("v1/ConfigMap", "a", &format!("data: {{mode: {mode}}}")));
+        let plan = TestPlan::new()
+            .update_manifest(&old, &new)
+            .with("change/after/computed_fields", json!([r#"data["mode"]"#]));
+        plan.quiet(RULE);
+        let held_back = plan.with("change/after/object/data/mode", json!("a"));
+        held_back.fires(RULE, Warning, "`computed_fields`");
+        assert_eq!(effect(&held_back), Effect::None);
+    }
+}

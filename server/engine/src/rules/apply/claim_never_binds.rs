@@ -1,0 +1,123 @@
+use crate::graph::{Key, Node, Relation, View};
+use crate::objects::Subject;
+use crate::plan::Operation;
+use crate::plan::configuration::references;
+use crate::report::{Effect, Path, Route, Severity};
+use crate::rules::support::wording::{agreeing, listed};
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "claim-never-binds",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "Terraform waits for a new PersistentVolumeClaim to be bound, while its StorageClass waits for a pod.",
+    why: "A `WaitForFirstConsumer` class binds a claim only once a pod uses it, and Terraform creates a workload that \
+          refers to the claim only once the claim is bound. The apply waits until it times out.",
+    remedy: "Set `wait_until_bound = false` on the claim.",
+    acceptable: "When a pod outside this plan is already waiting for the claim.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let waits = |claim: &&Subject| {
+        claim.route == Route::Typed
+            && claim.is("", "PersistentVolumeClaim")
+            && matches!(claim.effect, Effect::Create | Effect::Replace)
+            && claim.setting("wait_until_bound").is_true()
+            && claim.after().at("spec.volumeName").is_empty()
+    };
+    context.changed().filter(waits).filter_map(|claim| finding(context, claim)).collect()
+}
+
+fn class_of<'v, 'a>(view: &'v View<'a>, claim: &Node<'a>) -> Option<&'v Node<'a>> {
+    let name = claim.body.at("spec.storageClassName");
+    let is_default = |class: &&Node| {
+        let marked = class.body.at("metadata.annotations").get("storageclass.kubernetes.io/is-default-class");
+        marked.as_str() == Some("true") && class.key.may_share_cluster(claim.key)
+    };
+    match name.is_empty() {
+        true => view.of_kind("StorageClass").find(is_default),
+        false => view.find(claim.key.global(("storage.k8s.io", "StorageClass"), name.as_str()?)),
+    }
+}
+
+/// A volume that names the claim is bound to it at once.
+fn is_reserved<'a>(view: &View<'a>, claim: Key<'a>) -> bool {
+    let mut names = view.of_kind("PersistentVolume").map(|volume| volume.body.at("spec.claimRef.name"));
+    names.any(|name| name.is_unknown() || name.as_str() == Some(claim.name))
+}
+
+fn finding(context: &Context<'_>, subject: &Subject) -> Option<Draft> {
+    let view = &context.graph().after;
+    let claim = view.node(subject)?;
+    let class = class_of(view, claim)?;
+    if class.body.get("volumeBindingMode").as_str() != Some("WaitForFirstConsumer") || is_reserved(view, claim.key) {
+        return None;
+    }
+    let users: Vec<&Node> = view.related_by(Relation::Mounts, claim).collect();
+    let comes_later = |user: &&Node| {
+        let block = context.plan.configuration.block(&user.subject.resource.address);
+        let refers = block.is_some_and(|block| {
+            let is_claim =
+                |reference: &&str| format!("{}{reference}", block.module) == subject.resource.block_address();
+            references(&block.expressions).iter().any(is_claim)
+        });
+        refers && user.subject.operation == Operation::Create
+    };
+    let waits = format!("Terraform waits until it is bound, and {} binds it only once a pod uses it", class.label());
+    let (verb, cause, severity) = match users.len() {
+        0 => ("may", "No workload in this plan does".to_owned(), Severity::Warning),
+        count if users.iter().all(comes_later) => {
+            let users = listed(users.iter().map(|user| user.label()));
+            ("will", format!("{users} {} created only after that wait", agreeing(count, "is", "are")), Severity::Danger)
+        }
+        // The plan does not show every way in which one resource depends on another.
+        _ if users.iter().all(|user| user.subject.operation == Operation::Create) => {
+            ("may", "It times out if the workload that mounts it depends on it".to_owned(), Severity::Note)
+        }
+        _ => return None,
+    };
+    let draft =
+        Draft::new(subject, format!("{} {verb} fail at apply. {waits}. {cause}.", subject.label()), RULE.remedy)
+            .at(Path::dotted("spec.storageClassName"))
+            .severity(severity);
+    Some(if severity == Severity::Danger { draft.fails(true) } else { draft })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Severity::{Danger, Note, Warning};
+    use crate::tests::support::{TestPlan, deployment, object};
+
+    const RULE: &str = super::RULE.id;
+    const CLAIM: &str = "kubernetes_persistent_volume_claim_v1.data";
+
+    fn claimed(mode: &str, waits: bool) -> TestPlan {
+        let spec = json!({"storage_class_name": "late", "access_modes": ["ReadWriteOnce"], "resources": [{"requests": {"storage": "1Gi"}}]});
+        let claim =
+            json!({"metadata": [{"name": "data", "namespace": "shop"}], "spec": [spec], "wait_until_bound": waits});
+        let class =
+            object("storage.k8s.io/v1/StorageClass", "late", &format!("provisioner: a, volumeBindingMode: {mode}"));
+        TestPlan::new().keep(&class).resource(CLAIM, json!({"actions": ["create"], "after": claim}))
+    }
+
+    #[test]
+    fn it_is_certain_only_where_the_pod_comes_after_the_claim() {
+        let web = deployment("web", "", "volumes: [{name: a, persistentVolumeClaim: {claimName: data}}]");
+        let late = claimed("WaitForFirstConsumer", true);
+        late.fires(RULE, Warning, "No workload");
+        late.clone().keep(&web).quiet(RULE);
+        let mounted = late.create(&web);
+        mounted.fires(RULE, Note, "may fail");
+        let block = json!({"address": "kubectl_manifest.r2", "expressions": {"yaml_body": {"references": [CLAIM]}}});
+        mounted.top("configuration", json!({"root_module": {"resources": [block]}})).fires(RULE, Danger, "will fail");
+    }
+
+    #[test]
+    fn either_side_can_go_first() {
+        claimed("Immediate", true).quiet(RULE);
+        claimed("WaitForFirstConsumer", false).quiet(RULE);
+    }
+}

@@ -1,0 +1,134 @@
+use crate::objects::{Objection, Sort, Subject};
+use crate::plan::Operation;
+use crate::report::{Path, Route, Severity, code};
+use crate::rules::support::refusal;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "immutable-selector",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "The selector of a Deployment, StatefulSet, DaemonSet, ReplicaSet or Job changes.",
+    why: "Kubernetes never lets a selector change. Either the provider deletes the workload and creates it again, which \
+          takes all of its pods down, or it plans an update that the API server refuses halfway through the apply.",
+    remedy: "Keep the selector, and add new labels to the pod template only. If it must change, create the workload \
+             under a new name, switch its Service over, and then remove the old one.",
+    acceptable: "A replacement is fine when the workload may be down for a while. A refused update never is.",
+    check,
+};
+
+const REMEDY: &str = "Keep the selector, and put new labels on the pod template only. If it must change, create the \
+                      workload under a new name, switch its Service over, then remove the old one.";
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    context.changed().filter_map(finding).collect()
+}
+
+/// Whether the objection is this rule's to report.
+pub(super) fn is_about_selector(subject: &Subject, objection: &Objection) -> bool {
+    let is_workload = subject.is("batch", "Job") || subject.group() == "apps";
+    is_workload && objection.sort == Sort::Immutable && objection.path.is_within("spec.selector")
+}
+
+fn finding(subject: &Subject) -> Option<Draft> {
+    let objection = subject.objections.iter().find(|objection| is_about_selector(subject, objection))?;
+    let is_certain = objection.doubt.is_none();
+    let (label, change) = (subject.label(), change(subject));
+    let draft = |message: String| Draft::new(subject, message, REMEDY).at(Path::dotted("spec.selector"));
+    match subject.operation {
+        // The cause is not the edit alone, and the objection says what it is.
+        Operation::Update
+            if !subject.changes("spec.selector")
+                || !is_certain && !subject.after().at("spec.selector").holds_unknown() =>
+        {
+            let draft = refusal::draft(subject, objection);
+            Some(if subject.circumstances.is_put { draft } else { Draft { remedy: REMEDY.into(), ..draft } })
+        }
+        Operation::Update if !is_certain => Some(
+            draft(format!(
+                "{label} may fail at apply. Its `spec.selector` is known only after apply, and is immutable: the \
+                 update is refused unless it comes out as it is now."
+            ))
+            .severity(Severity::Warning),
+        ),
+        Operation::Update => {
+            let planner = if subject.route == Route::Helm { "Helm sends" } else { "Terraform plans" };
+            let message =
+                format!("{label} will fail at apply. {planner} an update, but `spec.selector` is immutable.{change}");
+            Some(draft(message).fails(false))
+        }
+        Operation::Replace { .. } => {
+            let is_idle = subject.kind() == "Job" || subject.before().at("spec.replicas").as_i64() == Some(0);
+            let message = format!("{label} cannot be updated in place, because `spec.selector` is immutable.{change}");
+            Some(draft(message).severity(if is_idle { Severity::Note } else { Severity::Danger }))
+        }
+        _ => None,
+    }
+}
+
+fn change(subject: &Subject) -> String {
+    let [before, after] = [subject.before(), subject.after()].map(|side| side.at("spec.selector.matchLabels"));
+    if before == after || before.is_empty() || after.is_empty() {
+        return String::new();
+    }
+    format!(" It goes from {} to {}.", code(before), code(after))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Effect;
+    use crate::report::Severity::{Danger, Warning};
+    use crate::tests::support::{TestPlan, deployment, yaml};
+
+    const RULE: &str = super::RULE.id;
+
+    fn relabelled() -> (String, String) {
+        let web = deployment("web", "", "");
+        (web.clone(), web.replace("app: web", "app: shop"))
+    }
+
+    #[test]
+    fn an_update_fails() {
+        let (before, after) = relabelled();
+        for plan in [TestPlan::new().update(&before, &after), TestPlan::new().update_manifest(&before, &after)] {
+            plan.fires(RULE, Danger, "will fail at apply");
+            let change = &plan.review().changes[0];
+            assert_eq!((change.effect, change.reaches_cluster), (Effect::Fails, false));
+        }
+    }
+
+    #[test]
+    fn a_replacement_is_explained_and_does_not_fail() {
+        let (before, after) = relabelled();
+        let plan = TestPlan::new().replace(&before, &after);
+        plan.fires(RULE, Danger, "from `{app: web}` to `{app: shop}`");
+        assert_eq!(plan.review().changes[0].effect, Effect::Replace);
+    }
+
+    #[test]
+    fn a_release_fails_with_its_object() {
+        let (before, after) = relabelled();
+        let rendered = |object: &str| json!({"manifest": json!({"web": yaml(object)}).to_string()});
+        let report = TestPlan::new().helm(rendered(&before), rendered(&after)).review();
+        assert_eq!(report.changes.iter().map(|change| change.effect).collect::<Vec<_>>(), [Effect::Fails; 2]);
+    }
+
+    #[test]
+    fn an_unknown_selector_only_may_fail() {
+        let (before, after) = relabelled();
+        let unknown = json!({"spec": {"selector": {"matchLabels": {"app": true}}}});
+        let unknown = json!({"manifest": unknown, "object": unknown});
+        let plan = TestPlan::new().update_manifest(&before, &after).with("change/after_unknown", unknown);
+        plan.fires(RULE, Warning, "may fail");
+        assert_ne!(plan.review().changes[0].effect, Effect::Fails);
+    }
+
+    #[test]
+    fn a_template_label_or_a_new_name_is_no_change_of_selector() {
+        let web = deployment("web", "", "");
+        TestPlan::new().update(&web, &web.replace("{labels: {", "{labels: {tier: a, ")).quiet(RULE);
+        TestPlan::new().replace(&web, &deployment("shop", "", "")).quiet(RULE);
+    }
+}

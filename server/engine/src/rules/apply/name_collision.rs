@@ -1,0 +1,282 @@
+use foldhash::HashMap;
+
+use crate::graph::Key;
+use crate::kube::schema;
+use crate::objects::{Subject, UNKNOWN_NAMESPACE};
+use crate::plan::Operation;
+use crate::report::{Effect, Route, Severity, code};
+use crate::rules::support::hcl;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "name-collision",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "An object is created that exists already: by `create_before_destroy` under the same name, at a second \
+              address, or as a Namespace that has objects in it.",
+    why: "A cluster holds one object of a name. Typed resources, `kubernetes_manifest` and Helm refuse to create it \
+          again. `kubectl_manifest` overwrites it, and the delete of the other address then removes the only copy.",
+    remedy: "Drop `create_before_destroy`, or give each version a name of its own. Keep one address for each object, \
+             and let go of the other with a `removed` block.",
+    acceptable: "When the two addresses use different clusters in a way that the plan does not show.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let mut owners: HashMap<Key, Vec<&Subject>> = HashMap::default();
+    for subject in context.subjects.iter().filter(|subject| is_owner(subject) && subject.resource.deposed.is_none()) {
+        if let Some(version) = subject.new_version() {
+            owners.entry(Key::of(subject, version).in_any_cluster()).or_default().push(subject);
+        }
+    }
+    let rival = |subject: &Subject, key: Key<'_>| {
+        let is_rival =
+            |other: &&&Subject| other.index != subject.index && Key::of(other, other.latest()).may_share_cluster(key);
+        owners.get(&key.in_any_cluster())?.iter().find(is_rival).map(|other| other.index)
+    };
+    let releases = context.changed().filter(|subject| subject.route == Route::HelmRelease);
+    let releases: HashMap<_, _> = releases.map(|release| (&release.resource.address, release)).collect();
+    let mut drafts = Vec::new();
+    for subject in context.changed().filter(|subject| is_owner(subject)) {
+        let is_renamed = subject.is_renamed();
+        let rival_of = |version| Some(&context.subjects[rival(subject, Key::of(subject, version))?]);
+        if subject.resource.operation == (Operation::Replace { create_first: true }) && subject.route != Route::Helm {
+            drafts.extend(
+                (subject.old.is_some() && subject.new.is_some() && !is_renamed).then(|| created_first(subject)),
+            );
+        }
+        if let Some(new) = subject.new.as_ref().filter(|_| subject.operation == Operation::Create || is_renamed) {
+            let is_left_running = subject.resource.leaves_old_running() && !is_renamed;
+            let release = releases.get(&subject.resource.address).copied();
+            drafts.extend(match rival_of(new).or(is_left_running.then_some(subject)) {
+                Some(rival) => created_again(subject, rival, release),
+                None => there_already(context, subject, release),
+            });
+        }
+        if let Some(old) = subject.old.as_ref().filter(|_| subject.operation == Operation::Delete || is_renamed) {
+            let is_relied_on = |rival: &&Subject| rival.operation != Operation::Forget;
+            drafts.extend(rival_of(old).filter(is_relied_on).map(|rival| deleted_under(subject, rival)));
+        }
+    }
+    // What ends in silence is worse than what ends in an error.
+    drafts.sort_by_key(|draft| matches!(draft.outcome, Some((Effect::Fails, _))));
+    drafts
+}
+
+fn is_owner(subject: &Subject) -> bool {
+    let name = subject.name();
+    !matches!(subject.route, Route::Other | Route::Patch)
+        && !subject.resource.resource_type.starts_with("kubernetes_default_service_account")
+        && subject.resource.deferred.is_none()
+        && name.name.is_some()
+        && name.namespace.as_deref() != Some(UNKNOWN_NAMESPACE)
+}
+
+/// Whether a create takes over an object that exists, where other routes refuse.
+fn overwrites(subject: &Subject) -> bool {
+    subject.route == Route::Kubectl || subject.setting("upgrade_install").is_true()
+}
+
+fn created_first(subject: &Subject) -> Draft {
+    let label = subject.label();
+    let remedy = "Remove `create_before_destroy`, also where it is inherited from a resource that depends on this \
+                  one, or give the new object another name.";
+    let has_new_selector = subject.group() == "apps" && subject.changes("spec.selector");
+    if !overwrites(subject) || has_new_selector {
+        let message = format!(
+            "{label} will fail at apply. With `create_before_destroy` the new one is created first, but it has the name \
+             of the old one, which already exists and stays as it is."
+        );
+        return Draft::new(subject, message, remedy).fails(false);
+    }
+    if subject.old.as_ref().is_some_and(|old| old.settings.get("apply_only").is_true()) {
+        let message = format!(
+            "{label} is updated, not replaced. With `apply_only`, the delete that follows the create does nothing."
+        );
+        return Draft::new(subject, message, "Nothing, if that is intended.")
+            .severity(Severity::Note)
+            .ends_as(Effect::Update);
+    }
+    let message = format!(
+        "{label} ends up deleted, while Terraform believes that it exists. With `create_before_destroy` under the same \
+         name, the create only updates the existing object, and the destroy then deletes it. The apply reports no error."
+    );
+    Draft::new(subject, message, remedy).ends_as(Effect::Delete)
+}
+
+fn created_again(subject: &Subject, rival: &Subject, release: Option<&Subject>) -> Option<Draft> {
+    let (label, other) = (subject.label(), code(&rival.resource.address));
+    let exists = rival.old_version().is_some() && !rival.is_renamed();
+    let is_released = rival.operation == Operation::Forget || rival.index == subject.index;
+    let remedy = match is_released {
+        true => "Add an `import` block for the new address, so that Terraform adopts the object.",
+        false => "Keep one of the two addresses, or give one of the objects another name.",
+    };
+    let draft = |message: String| Draft::new(subject, message, remedy).naming([rival.resource.address.clone()]);
+    let both_overwrite = overwrites(subject) && overwrites(rival);
+    let adopts = subject.route == Route::Helm && may_adopt(release, rival);
+    Some(match () {
+        // Two creates of one object are one finding.
+        () if !exists && rival.index > subject.index => return None,
+        () if is_released && (overwrites(subject) || adopts) => return None,
+        () if !exists && !both_overwrite => draft(format!(
+            "{label} is created twice, here and by {other}. The create that comes second fails because the object \
+             already exists, or overwrites the first if it is a `kubectl_manifest`."
+        )),
+        () if overwrites(subject) || adopts => draft(format!(
+            "{label} gets a second address beside {other}. The create overwrites it without an error. From then on the \
+             two undo each other's changes, and removing either one deletes it."
+        ))
+        .severity(Severity::Warning),
+        () if rival.resource.cluster.is_uncertain => {
+            draft(format!("{label} may fail at apply. It already exists as {other}, if that is in the same cluster."))
+                .severity(Severity::Warning)
+        }
+        () => draft(format!("{label} will fail at apply. It already exists, as {other}.")).fails(false),
+    })
+}
+
+/// An object that no address holds, and that must exist all the same.
+fn there_already<'a>(context: &Context<'a>, subject: &'a Subject, release: Option<&Subject>) -> Option<Draft> {
+    let (name, key) = (subject.name().name.as_deref()?, Key::of(subject, subject.latest()));
+    if overwrites(subject) || release.is_some_and(|release| release.setting("take_ownership").is_true()) {
+        return None;
+    }
+    let proof = match (subject.group(), subject.kind(), name) {
+        ("", "Namespace", _) if schema::is_system_namespace(name) => "every cluster has it".into(),
+        ("", "ServiceAccount", "default") if !is_new_namespace(context, key) => "every namespace has it".into(),
+        ("", "Namespace", _) => {
+            let mut members = context.graph().before.beside(Key { namespace: name, ..key });
+            format!("{} is in it", members.find(|member| proves_namespace(member.subject))?.label())
+        }
+        _ => return None,
+    };
+    let label = subject.label();
+    Some(if subject.route == Route::Helm {
+        let message = format!(
+            "{label} may fail at apply. It already exists: {proof}. Helm adopts it only if it has been given the \
+             release's label and annotations."
+        );
+        Draft::new(subject, message, "Leave it out of the chart, or set `take_ownership = true`.")
+            .severity(Severity::Warning)
+    } else {
+        let message = format!("{label} will fail at apply. It already exists: {proof}.");
+        Draft::new(subject, message, "Add this block, so that Terraform adopts it.")
+            .snippet(hcl::import(subject))
+            .fails(false)
+    })
+}
+
+/// A controller then races with the apply.
+fn is_new_namespace<'a>(context: &Context<'a>, member: Key<'a>) -> bool {
+    let namespace = context.graph().after.find(member.global(("", "Namespace"), member.namespace));
+    namespace.is_some_and(|namespace| namespace.subject.old_version().is_none())
+}
+
+/// A custom kind may be cluster-scoped whatever its YAML says, and the plan does not look for a chart's objects.
+fn proves_namespace(member: &Subject) -> bool {
+    let is_namespaced = schema::is_namespaced(member.group(), member.kind()) == Some(true);
+    !member.resource.cluster.is_uncertain
+        && (member.route == Route::HelmRelease || is_namespaced && member.route != Route::Helm)
+}
+
+/// Helm adopts an object that already carries the name of the release.
+fn may_adopt(release: Option<&Subject>, rival: &Subject) -> bool {
+    let has_owner = !rival.before().at("metadata.annotations").get("meta.helm.sh/release-name").is_null();
+    has_owner || release.is_some_and(|release| release.setting("take_ownership").is_true())
+}
+
+fn deleted_under(subject: &Subject, rival: &Subject) -> Draft {
+    let other = code(&rival.resource.address);
+    let (who, remedy) = match &subject.resource.deposed {
+        Some(_) => (
+            "The old object that an unfinished `create_before_destroy` left has the same name".to_owned(),
+            "Take the resource out of the state with `terraform state rm`, and import it again.",
+        ),
+        None => (
+            format!("{} is the same object, and is destroyed", code(&subject.resource.address)),
+            "Let go of the old address with a `removed` block that has `destroy = false`.",
+        ),
+    };
+    let message =
+        format!("{} ends up deleted, while Terraform believes that {other} still holds it. {who}.", rival.label());
+    Draft::new(subject, message, remedy).naming([rival.resource.address.clone()]).if_same_cluster(subject)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Effect;
+    use crate::report::Severity::{Danger, Warning};
+    use crate::tests::support::{TestPlan, object, yaml};
+
+    const RULE: &str = super::RULE.id;
+
+    fn settings(name: &str) -> String {
+        object("v1/ConfigMap", name, "data: {a: b}")
+    }
+
+    fn create_manifest(plan: TestPlan, object: &str) -> TestPlan {
+        plan.resource("kubernetes_manifest.second", json!({"actions": ["create"], "after": {"manifest": yaml(object)}}))
+    }
+
+    #[test]
+    fn create_before_destroy_ends_differently_by_route() {
+        let first = json!(["create", "delete"]);
+        let kubectl = TestPlan::new().replace(&settings("a"), &settings("a")).with("change/actions", first.clone());
+        kubectl.fires(RULE, Danger, "ends up deleted");
+        assert_eq!(kubectl.review().changes[0].effect, Effect::Delete);
+        let manifest =
+            TestPlan::new().update_manifest(&settings("a"), &settings("a")).with("change/actions", first.clone());
+        manifest.fires(RULE, Danger, "will fail");
+        assert_eq!(manifest.review().changes[0].effect, Effect::Fails);
+        TestPlan::new().replace(&settings("a"), &settings("b")).with("change/actions", first).quiet(RULE);
+    }
+
+    #[test]
+    fn a_second_address_fails_or_overwrites() {
+        let kept = TestPlan::new().keep(&settings("a"));
+        create_manifest(kept.clone(), &settings("a")).fires(RULE, Danger, "already exists, as `kubectl_manifest.r0`");
+        kept.clone().create(&settings("a")).fires(RULE, Warning, "overwrites it");
+        kept.create(&settings("b")).quiet(RULE);
+        create_manifest(TestPlan::new().create(&settings("a")), &settings("a")).fires(RULE, Danger, "created twice");
+    }
+
+    #[test]
+    fn deleting_one_of_two_addresses_deletes_the_object() {
+        let kept = TestPlan::new().keep(&settings("a"));
+        kept.clone().delete(&settings("a")).fires(RULE, Danger, "still holds it");
+        kept.delete(&settings("a")).with("deposed", json!("00ab")).fires(RULE, Danger, "unfinished");
+    }
+
+    #[test]
+    fn a_forgotten_object_must_be_imported() {
+        let forgotten = TestPlan::new().kubectl(&["forget"], Some(&settings("a")), None);
+        let finding = create_manifest(forgotten.clone(), &settings("a")).fires(RULE, Danger, "already exists");
+        assert!(finding.remedy.contains("`import`"));
+        forgotten.create(&settings("a")).quiet(RULE);
+    }
+
+    #[test]
+    fn old_duplicates_and_moves_between_addresses_are_not_this_plans_collisions() {
+        TestPlan::new().keep(&settings("a")).keep(&settings("a")).create(&settings("b")).quiet(RULE);
+        TestPlan::new().delete(&settings("a")).create(&settings("a")).quiet(RULE);
+    }
+
+    #[test]
+    fn a_namespace_that_holds_something_exists() {
+        let shop = crate::tests::support::namespace("");
+        let finding = create_manifest(TestPlan::new().keep(&settings("a")), &shop).fires(
+            RULE,
+            Danger,
+            "ConfigMap `shop/a` is in it",
+        );
+        assert!(finding.snippet.unwrap().contains("apiVersion=v1,kind=Namespace,name=shop"));
+        create_manifest(TestPlan::new().helm(json!({}), json!({})), &shop).fires(RULE, Danger, "Helm release");
+        create_manifest(TestPlan::new(), &shop.replace("shop", "kube-system")).fires(RULE, Danger, "every cluster");
+        create_manifest(TestPlan::new().create(&settings("a")), &shop).quiet(RULE);
+        create_manifest(TestPlan::new().keep(&object("example.com/v1/Global", "a", "")), &shop).quiet(RULE);
+        TestPlan::new().keep(&settings("a")).create(&shop).quiet(RULE);
+    }
+}

@@ -1,0 +1,186 @@
+use foldhash::HashSet;
+
+use crate::diff::stored::find;
+use crate::kube::schema::{self, Field, Shape};
+use crate::objects::{Objection, Sort, Subject};
+use crate::plan::Operation;
+use crate::report::{Effect, Path, Route, Severity, Step, code};
+use crate::rules::support::refusal;
+use crate::rules::support::wording::listed;
+use crate::rules::{Context, Draft, Rule};
+use crate::value::Value;
+
+pub static RULE: Rule = Rule {
+    id: "provider-inconsistency",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "A `kubernetes_manifest` change, or the upgrade of a failed `helm_release`, reaches the cluster, and the apply then ends with \"Provider produced \
+              inconsistent result\"; or a value that is not known yet may end it with \"inconsistent final plan\".",
+    why: "The provider insists that the server gives back exactly the object that it planned. The server respells \
+          quantities, drops zero values, and fills in defaults and derived fields. The apply then stops with the change \
+          made, and an object that it has just created is marked as tainted.",
+    remedy: "Write the field as the server stores it, or list the changed block around it in `computed_fields`.",
+    acceptable: "When you can apply twice. After an update, the second apply usually passes where the server only \
+                 filled something in.",
+    check,
+};
+
+const COMPUTED_BY_DEFAULT: [&str; 2] = ["metadata.annotations", "metadata.labels"];
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    // A release that fails at one of its objects does not get that far.
+    let failing = context.changed().filter(|subject| subject.effect == Effect::Fails);
+    let failed: HashSet<&str> = failing.map(|subject| subject.resource.address.as_str()).collect();
+    let undecided = context.changed().filter(|subject| !failed.contains(subject.resource.address.as_str()));
+    undecided.flat_map(|subject| replanned(subject).into_iter().chain(inconsistent(subject))).collect()
+}
+
+fn replanned(subject: &Subject) -> Option<Draft> {
+    let objection = subject.objections.iter().find(|it| it.sort == Sort::Replanned)?;
+    let message = format!(
+        "{} may fail at apply. {}. If it turns out to differ, Terraform stops with \"inconsistent final plan\" and \
+         leaves the object as it is.",
+        subject.label(),
+        refusal::fault(objection),
+    );
+    Some(Draft::new(subject, message, &objection.fix).at(objection.path.clone()).severity(Severity::Warning))
+}
+
+fn inconsistent(subject: &Subject) -> Option<Draft> {
+    let found: Vec<&Objection> = subject.objections.iter().filter(|it| it.sort == Sort::Inconsistent).collect();
+    let (first, others) = found.split_first()?;
+    let verb = if first.doubt.is_none() { "will" } else { "may" };
+    let more = match others {
+        [] => String::new(),
+        _ => format!(" The server also changes {}.", listed(others.iter().map(|it| code(&it.path)))),
+    };
+    let message = format!(
+        "{} {verb} fail at apply, after the change has reached the cluster. {}. The provider reports that as an \
+         inconsistent result.{more}",
+        subject.label(),
+        refusal::fault(first),
+    );
+    if subject.route == Route::HelmRelease {
+        return Some(Draft::new(subject, message, &first.fix).at(first.path.clone()).fails(true));
+    }
+    let listed_now: Vec<String> = match subject.setting("computed_fields") {
+        Value::Null => COMPUTED_BY_DEFAULT.map(String::from).into(),
+        fields => fields.items().iter().map(Value::to_string).collect(),
+    };
+    let mut missing: Vec<String> =
+        found.iter().filter_map(|it| field_to_list(subject, &it.path)).filter(|it| !listed_now.contains(it)).collect();
+    missing.sort();
+    missing.dedup();
+    let is_avoidable = |it: &&Objection| field_to_list(subject, &it.path).is_some();
+    let unavoidable: Vec<String> = found.iter().filter(|it| !is_avoidable(it)).map(|it| code(&it.path)).collect();
+    let mut remedy = match (first.fix.as_str(), missing.is_empty()) {
+        (fix, true) => {
+            format!("{fix} `computed_fields` counts only where the manifest changes, so expect to apply twice.")
+        }
+        ("", false) => "Add this to `computed_fields`.".into(),
+        (fix, false) => format!("{fix} Or add this to `computed_fields`."),
+    };
+    if !missing.is_empty() && !unavoidable.is_empty() {
+        remedy += &format!(" Nothing in `computed_fields` covers {}, so expect to apply twice.", listed(unavoidable));
+    }
+    let mut draft = Draft::new(subject, message, remedy.trim())
+        .at(first.path.clone())
+        .severity(refusal::severity(first, Severity::Danger));
+    if !missing.is_empty() {
+        let lines: Vec<String> =
+            listed_now.iter().chain(&missing).map(|field| format!("  {},\n", quoted(field))).collect();
+        draft = draft.snippet(format!("computed_fields = [\n{}]", lines.concat()));
+    }
+    Some(if first.doubt.is_none() { draft.fails(true) } else { draft })
+}
+
+/// In an update the provider leaves a computed field open only if the manifest has a new value for it, so this is the
+/// nearest such field around the path.
+fn field_to_list(subject: &Subject, path: &Path) -> Option<String> {
+    let mut path = up_to_map(subject, path);
+    if let Some(old) = subject.old.as_ref().filter(|_| subject.operation == Operation::Update) {
+        let is_new = |path: &Path| {
+            let wanted = find(subject.after(), path);
+            wanted.is_some_and(|it| !it.is_null()) && wanted != find(&old.declared, path)
+        };
+        while !path.is_empty() && !is_new(&path) {
+            path.0.pop();
+        }
+    }
+    (!path.is_empty()).then(|| path.to_string())
+}
+
+/// A map is listed whole: once one of its keys is listed, the provider never sends a new value for that key.
+fn up_to_map(subject: &Subject, path: &Path) -> Path {
+    let mut owner =
+        subject.after().get("apiVersion").as_str().and_then(|version| schema::root(version, subject.kind()));
+    let is_map = |step: &Step| {
+        let Some(name) = step.as_field() else { return false };
+        let field = owner.and_then(|owner| owner.field(name));
+        owner = field.and_then(Field::inner);
+        field.map_or(["annotations", "labels"].contains(&name), |field| field.shape == Shape::Map)
+    };
+    let end = path.0.iter().position(is_map).map_or(path.0.len(), |at| at + 1);
+    Path(path.0[..end].to_vec())
+}
+
+/// As a string in HCL.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string().replace("${", "$${").replace("%{", "%%{")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Effect;
+    use crate::report::Severity::{Danger, Warning};
+    use crate::tests::support::{TestPlan, deployment, object};
+
+    const RULE: &str = super::RULE.id;
+
+    fn limited(memory: &str) -> String {
+        deployment("web", &format!("resources: {{limits: {{memory: {memory}}}}}"), "")
+    }
+
+    #[test]
+    fn a_respelled_quantity_fails_after_it_has_reached_the_cluster() {
+        let plan = TestPlan::new().update_manifest(&limited("1Gi"), &limited("2048Mi"));
+        let finding = plan.fires(RULE, Danger, "rewrites as `2Gi`");
+        assert!(finding.remedy.contains("computed_fields"));
+        assert!(finding.snippet.unwrap().contains("\"spec.template.spec.containers[0].resources.limits\",\n"));
+        let change = &plan.review().changes[0];
+        assert_eq!((change.effect, change.reaches_cluster), (Effect::Fails, true));
+    }
+
+    #[test]
+    fn a_canonical_quantity_a_computed_field_and_other_routes_pass() {
+        TestPlan::new().update_manifest(&limited("1Gi"), &limited("2049Mi")).quiet(RULE);
+        TestPlan::new().update(&limited("1Gi"), &limited("2048Mi")).quiet(RULE);
+        let computed = json!({"spec": {"template": {"spec": {"containers": [{"resources": {"limits": true}}]}}}});
+        let plan = TestPlan::new().update_manifest(&limited("1Gi"), &limited("2048Mi"));
+        plan.with("change/after_unknown", json!({"object": computed})).quiet(RULE);
+    }
+
+    #[test]
+    fn a_default_under_a_new_block_and_a_dropped_zero_fail() {
+        let added =
+            |container| TestPlan::new().update_manifest(&deployment("web", "", ""), &deployment("web", container, ""));
+        let finding = added("livenessProbe: {tcpSocket: {port: 80}}").fires(RULE, Danger, "the server fills it in");
+        // Listing the defaults themselves does not help.
+        assert!(finding.snippet.unwrap().ends_with("containers[0].livenessProbe\",\n]"));
+        added("tty: false").fires(RULE, Danger, "zero value");
+        added("tty: true").quiet(RULE);
+    }
+
+    #[test]
+    fn an_unknown_value_over_a_planned_one_may_fail() {
+        let settings = object("v1/ConfigMap", "a", "data: {prefix: old}");
+        let unknown = json!({"data": {"prefix": true}});
+        let plan = TestPlan::new().update_manifest(&settings, &settings);
+        let stale = plan.clone().with("change/after_unknown", json!({"manifest": unknown}));
+        stale.fires(RULE, Warning, "inconsistent final plan");
+        assert_eq!(stale.review().changes[0].effect, Effect::Update);
+        plan.with("change/after_unknown", json!({"manifest": unknown, "object": unknown})).quiet(RULE);
+    }
+}

@@ -1,0 +1,101 @@
+use crate::objects::{Objection, Sort, Subject};
+use crate::report::Severity;
+use crate::rules::support::refusal;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "unknown-field",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "An object has a field that its kind does not have, usually by a slip of indentation.",
+    why: "The API server drops the field and the apply succeeds, so the setting silently has no effect. With \
+          server-side apply it refuses the whole object.",
+    remedy: "Move the field to where it belongs. When a template splices in `yamlencode` output, wrap it in `indent`, \
+             or use `jsonencode`.",
+    acceptable: "When the cluster runs a newer Kubernetes that has the field. Such findings say \"may\".",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let findings = context.changed().flat_map(|subject| {
+        let found = refusal::objections(subject, |objection| matches!(objection.sort, Sort::UnknownField { .. }));
+        found.map(move |objection| finding(subject, objection))
+    });
+    findings.collect()
+}
+
+fn finding(subject: &Subject, objection: &Objection) -> Draft {
+    if objection.sort == (Sort::UnknownField { is_refused: true }) {
+        return refusal::draft(subject, objection);
+    }
+    let verb = if objection.doubt.is_none() { "has" } else { "may have" };
+    let (label, fault) = (subject.label(), refusal::fault(objection));
+    let message = format!(
+        "{label} gets a field that {verb} no effect. {fault}. The API server drops what it does not know, without an error."
+    );
+    Draft::new(subject, message, &objection.fix).at(objection.path.clone()).severity(Severity::Warning)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Effect;
+    use crate::report::Severity::{Danger, Warning};
+    use crate::tests::support::{TestPlan, deployment, object};
+
+    const RULE: &str = super::RULE.id;
+
+    fn added(container: &str, pod: &str) -> TestPlan {
+        TestPlan::new().update(&deployment("web", "", ""), &deployment("web", container, pod))
+    }
+
+    #[test]
+    fn a_stray_field_changes_nothing_and_is_shown_its_place() {
+        let cases = [
+            (added("", "env: [{name: A}]"), "spec.template.spec.containers[0].env"),
+            (added("nodeSelector: {pool: a}", ""), "spec.template.spec.nodeSelector"),
+            (added("image_pull_policy: Always", ""), "spec.template.spec.containers[app].imagePullPolicy"),
+        ];
+        for (plan, home) in cases {
+            assert!(
+                plan.findings(RULE).iter().any(|it| it.remedy.contains(home) && it.message.contains("has no effect")),
+                "{home}"
+            );
+        }
+        assert_eq!(added("nodeSelector: {pool: a}", "").review().changes[0].effect, Effect::None);
+    }
+
+    #[test]
+    fn server_side_apply_refuses_it() {
+        let plan = added("nodeSelector: {pool: a}", "").with("change/after/server_side_apply", json!(true));
+        plan.fires(RULE, Danger, "will fail");
+        assert_eq!(plan.review().changes[0].effect, Effect::Fails);
+    }
+
+    #[test]
+    fn a_newer_kubernetes_may_have_it() {
+        let plan = added("", "warpDrive: true");
+        plan.fires(RULE, Warning, "may have no effect");
+        assert_eq!(plan.review().changes[0].effect, Effect::Rollout);
+        plan.config("kubernetes_version: '1.33'").fires(RULE, Warning, "has no effect");
+    }
+
+    #[test]
+    fn an_older_kubernetes_lacks_it_or_has_it_turned_off() {
+        let plan = added("", "resources: {limits: {cpu: 1}}");
+        plan.quiet(RULE);
+        let finding =
+            plan.clone().config("kubernetes_version: '1.31'").fires(RULE, Warning, "not a field in Kubernetes 1.31");
+        assert!(finding.remedy.contains("1.34 or later"));
+        plan.config("kubernetes_version: '1.33'").fires(RULE, Warning, "may have no effect");
+    }
+
+    #[test]
+    fn keys_of_maps_old_strays_and_unknown_kinds_are_left_alone() {
+        added("", "nodeSelector: {env: prod}").quiet(RULE);
+        let stray = deployment("web", "nodeSelector: {pool: a}", "");
+        TestPlan::new().update(&stray, &stray.replace("web:1", "web:2")).quiet(RULE);
+        TestPlan::new().create(&object("example.com/v1/Deployment", "a", "spec: {anything: 1}")).quiet(RULE);
+    }
+}

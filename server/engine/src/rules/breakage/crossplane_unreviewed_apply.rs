@@ -1,0 +1,197 @@
+use crate::graph::{Graph, Node, Relation};
+use crate::objects::Subject;
+use crate::report::{Effect, Path, Severity};
+use crate::rules::support::crossplane::{self, Module};
+use crate::rules::support::wording::listed;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "crossplane-unreviewed-apply",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "A Crossplane Workspace's module, variables or backend change, and Crossplane applies that with no plan.",
+    why: "This plan shows only that a string changes. Crossplane then runs `terraform apply` on its own, and nobody \
+          sees what that replaces or destroys. With another backend it starts from an empty state.",
+    remedy: "Run `terraform plan` on the module against the Workspace's state before you merge.",
+    acceptable: "When you have. A paused or observe-only Workspace raises nothing.",
+    check,
+};
+
+/// What a Workspace's apply depends on.
+const INPUTS: [(&str, &str); 7] = [
+    ("spec.forProvider.module", "module"),
+    ("spec.forProvider.source", "module"),
+    ("spec.forProvider.entrypoint", "module"),
+    ("spec.forProvider.vars", "variables"),
+    ("spec.forProvider.varmap", "variables"),
+    ("spec.forProvider.varFiles", "variables"),
+    ("spec.forProvider.env", "environment"),
+];
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let check = |subject: &Subject| match subject.kind() {
+        _ if crossplane::is_workspace(subject) && is_active(subject) => workspace(subject),
+        "ProviderConfig" | "ClusterProviderConfig" if crossplane::is_terraform_group(subject.group()) => {
+            provider_config(context.graph(), subject)
+        }
+        "ConfigMap" | "Secret" if subject.changes("data") || subject.changes("stringData") => {
+            variables(context.graph(), subject)
+        }
+        _ => None,
+    };
+    context
+        .effective()
+        .filter(|subject| subject.new.is_some() && subject.effect != Effect::Fails)
+        .filter_map(check)
+        .collect()
+}
+
+fn is_active(workspace: &Subject) -> bool {
+    let is_paused = workspace.after().at("metadata.annotations").get("crossplane.io/paused").as_str() == Some("true");
+    !is_paused && crossplane::may(workspace.latest(), "Update")
+}
+
+fn workspace(subject: &Subject) -> Option<Draft> {
+    let (old, new, label) = (Module::of(subject.before()), Module::of(subject.after()), subject.label());
+    let (had, has) = (old.addresses(), new.addresses());
+    let added = listed(has.difference(&had).map(|address| new.name(address)));
+    let adds = if added.is_empty() { String::new() } else { format!(" It adds {added}.") };
+    if subject.old.is_none() {
+        let message =
+            format!("Crossplane applies the module of the new {label} with no plan for anyone to review.{adds}");
+        return Some(Draft::new(subject, message, "Read the module.").severity(Severity::Note));
+    }
+    if subject.changes("spec.providerConfigRef") {
+        let message = format!(
+            "{label} moves to another ProviderConfig, and Crossplane applies it there with no plan. With another backend, it creates everything again."
+        );
+        return Some(
+            Draft::new(subject, message, "Copy the state to the new backend first.")
+                .at(Path::dotted("spec.providerConfigRef")),
+        );
+    }
+    let is_changed = |field: &str| subject.edits_to(field).any(|edit| edit.variation.is_none());
+    let changed = || INPUTS.iter().filter(|(field, _)| is_changed(field));
+    let mut inputs: Vec<String> = changed().map(|(_, input)| (*input).to_owned()).collect();
+    inputs.dedup();
+    let is_inline = subject
+        .after()
+        .at("spec.forProvider.module")
+        .as_str()
+        .is_some_and(|module| module.contains(['{', '\n']) || module.is_empty());
+    let dropped = listed(
+        had.difference(&has).filter(|address| is_inline && !new.spares(address)).map(|address| old.name(address)),
+    );
+    let (severity, drops) = match dropped.is_empty() {
+        true => (Severity::Warning, String::new()),
+        false => (Severity::Danger, format!(" It drops {dropped}, which will be destroyed.")),
+    };
+    let message = format!(
+        "Crossplane applies the changed {} of {label} with no plan for anyone to review.{drops}{adds}",
+        listed(inputs)
+    );
+    Some(Draft::new(subject, message, RULE.remedy).severity(severity).at(Path::dotted(changed().next()?.0)))
+}
+
+fn workspaces(graph: &Graph<'_>, subject: &Subject, relation: Relation) -> Vec<String> {
+    let users = graph.after.node(subject).into_iter().flat_map(|node| graph.after.related_by(relation, node));
+    let mut labels: Vec<String> = users
+        .filter(|user| crossplane::is_workspace(user.subject) && is_active(user.subject))
+        .map(Node::label)
+        .collect();
+    labels.dedup();
+    labels
+}
+
+fn provider_config(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
+    let field = ["spec.configuration", "spec.backendFile"].into_iter().find(|field| subject.changes(field))?;
+    let backend = |side: &crate::value::Value| {
+        let code = side.at("spec.configuration").as_str().unwrap_or_default();
+        let block = code.split_once("backend").and_then(|(_, rest)| rest.split('}').next()).unwrap_or_default();
+        (block.split_whitespace().collect::<String>(), side.at("spec.backendFile").clone())
+    };
+    let workspaces = workspaces(graph, subject, Relation::Uses);
+    let users = if workspaces.is_empty() {
+        "every Workspace that uses it".to_owned()
+    } else {
+        listed(workspaces.iter().cloned())
+    };
+    let label = subject.label();
+    let draft = if backend(subject.before()) == backend(subject.after()) {
+        let message = format!(
+            "The configuration in {label} changes, and Crossplane applies {users} with it, with no plan for anyone to review."
+        );
+        Draft::new(subject, message, RULE.remedy).severity(Severity::Warning)
+    } else {
+        let message = format!(
+            "The backend in {label} changes, and Crossplane applies {users} against it with no plan. It does not move the state, so it may create everything again."
+        );
+        Draft::new(subject, message, "Pause the Workspaces, and copy their state to the new backend first.")
+    };
+    Some(draft.at(Path::dotted(field)).naming(workspaces))
+}
+
+fn variables(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
+    let workspaces = Some(workspaces(graph, subject, Relation::Reads)).filter(|workspaces| !workspaces.is_empty())?;
+    let message = format!(
+        "{} holds variables of {}, and Crossplane applies their change with no plan for anyone to review.",
+        subject.label(),
+        listed(workspaces.iter().cloned())
+    );
+    Some(Draft::new(subject, message, RULE.remedy).severity(Severity::Warning).naming(workspaces))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::report::Severity::{Danger, Warning};
+    use crate::tests::support::{TestPlan, object};
+
+    const RULE: &str = super::RULE.id;
+
+    const QUEUE: &str = r#"resource \"aws_sqs_queue\" \"events\" {}\n"#;
+    const TOPIC: &str = r#"resource \"aws_sns_topic\" \"events\" {}\n"#;
+
+    fn workspace(module: &str, size: &str) -> String {
+        let spec = format!("spec: {{forProvider: {{module: \"{module}\", vars: [{{key: size, value: {size}}}]}}}}");
+        object("tf.upbound.io/v1beta1/Workspace", "orders", &spec).replace(", namespace: shop", "")
+    }
+
+    fn changed(from: &str, to: &str) -> TestPlan {
+        TestPlan::new().update(&workspace(from, "small"), &workspace(to, "small"))
+    }
+
+    #[test]
+    fn added_and_dropped_resources_are_named() {
+        changed(QUEUE, TOPIC).fires(
+            RULE,
+            Danger,
+            "drops `aws_sqs_queue.events`, which will be destroyed. It adds `aws_sns_topic.events`.",
+        );
+        changed(QUEUE, &format!("# {QUEUE}")).fires(RULE, Danger, "drops");
+        let released = r"removed {\n from = aws_sqs_queue.events\n lifecycle { destroy = false }\n}";
+        changed(QUEUE, released).fires(RULE, Warning, "changed module");
+    }
+
+    #[test]
+    fn variables_count_and_labels_do_not() {
+        let small = workspace(QUEUE, "small");
+        TestPlan::new().update(&small, &workspace(QUEUE, "large")).fires(RULE, Warning, "changed variables");
+        TestPlan::new().update(&small, &small.replace("name: orders", "name: orders, labels: {a: b}")).quiet(RULE);
+        let paused = workspace(QUEUE, "large")
+            .replace("name: orders", "name: orders, annotations: {crossplane.io/paused: 'true'}");
+        TestPlan::new().update(&small, &paused).quiet(RULE);
+    }
+
+    #[test]
+    fn a_new_backend_names_the_workspaces_that_use_it() {
+        let settings = |bucket: &str| {
+            let spec = format!("spec: {{configuration: 'terraform {{ backend \"s3\" {{ bucket = \"{bucket}\" }} }}'}}");
+            object("tf.upbound.io/v1beta1/ProviderConfig", "default", &spec).replace(", namespace: shop", "")
+        };
+        TestPlan::new().keep(&workspace(QUEUE, "small")).update(&settings("a"), &settings("b")).fires(
+            RULE,
+            Danger,
+            "Workspace `orders`",
+        );
+    }
+}

@@ -1,0 +1,111 @@
+//! A workload whose ServiceAccount is taken out of a role binding.
+
+use crate::graph::{Graph, Key, Node, Relation, View};
+use crate::objects::{Subject, label};
+use crate::report::{Path, Severity, code};
+use crate::rules::Draft;
+use crate::rules::support::pod_resources::count;
+use crate::rules::support::wording::{agreeing, listed};
+
+const KINDS: [&str; 2] = ["RoleBinding", "ClusterRoleBinding"];
+
+pub fn findings(graph: &Graph<'_>, subject: &Subject) -> Vec<Draft> {
+    let Some(old) = graph.before.node(subject).filter(|old| KINDS.contains(&old.key.kind)) else { return Vec::new() };
+    let is_unknown = graph.after.node(subject).is_some_and(|new| new.body.at("subjects").holds_unknown());
+    let is_kept = |account: &Key| graph.after.node(subject).is_some_and(|new| accounts(new).any(|own| own == *account));
+    accounts(old)
+        .filter(|account| !is_unknown && !is_kept(account))
+        .filter_map(|account| finding(graph, old, account))
+        .collect()
+}
+
+fn accounts<'a>(binding: &Node<'a>) -> impl Iterator<Item = Key<'a>> {
+    binding.references.iter().filter(|it| it.relation == Relation::Binds).map(|it| it.target)
+}
+
+fn bindings_of<'v, 'a>(view: &'v View<'a>, account: Key<'a>) -> impl Iterator<Item = &'v Node<'a>> {
+    let is_it = move |own: Key| {
+        (own.namespace, own.name) == (account.namespace, account.name) && own.may_share_cluster(account)
+    };
+    KINDS.into_iter().flat_map(|kind| view.of_kind(kind)).filter(move |binding| accounts(binding).any(is_it))
+}
+
+fn runs_as(workload: &Node<'_>, account: Key<'_>) -> bool {
+    let named = workload.references.iter().find(|it| it.relation == Relation::RunsAs).map(|it| it.target.name);
+    workload.pods.is_some_and(|pods| {
+        let is_unnamed = pods.spec().get("serviceAccountName").is_empty();
+        pods.spec().get("automountServiceAccountToken").as_bool() != Some(false)
+            && named.or(is_unnamed.then_some("default")) == Some(account.name)
+    }) && count(workload.body.at("spec.replicas")) != Some(0)
+}
+
+fn finding<'a>(graph: &Graph<'a>, binding: &Node<'a>, account: Key<'a>) -> Option<Draft> {
+    let workloads: Vec<String> =
+        graph.after.beside(account).filter(|it| runs_as(it, account)).map(Node::label).collect();
+    // An account that is gone has a finding of its own.
+    let is_gone = graph.before.find(account).is_some() && graph.after.find(account).is_none();
+    if workloads.is_empty() || is_gone {
+        return None;
+    }
+    let remaining: Vec<&Node> = bindings_of(&graph.after, account).collect();
+    let takes_its_place = |other: &&Node| {
+        let is_new = graph.before.node(other.subject).is_none_or(|old| accounts(old).all(|own| own != account));
+        let covers = other.key.namespace.is_empty() || other.key.namespace == binding.key.namespace;
+        is_new || covers && ["roleRef.kind", "roleRef.name"].iter().all(|it| other.body.at(it) == binding.body.at(it))
+    };
+    if remaining.iter().any(takes_its_place) {
+        return None;
+    }
+    let may_be_bound_unseen = KINDS.iter().any(|kind| graph.after.may_hide(Key { kind, ..account }));
+    let is_last = remaining.is_empty() && !may_be_bound_unseen;
+    let message = format!(
+        "{} {} as {}, which this plan takes out of {}. {} pods lose the permissions of {} at once{}.",
+        listed(workloads.iter().cloned()),
+        agreeing(workloads.len(), "runs", "run"),
+        label(&account.to_name()),
+        binding.label(),
+        agreeing(workloads.len(), "Its", "Their"),
+        code(binding.body.at("roleRef.name")),
+        if is_last { ", and no other binding in the plan names the account" } else { "" },
+    );
+    let remedy =
+        "Keep the binding until the pods no longer need it, or bind the account to the role that takes its place.";
+    let path = Path::dotted(if binding.subject.new.is_some() { "subjects" } else { "" });
+    let draft = Draft::new(binding.subject, message, remedy).at(path).naming(workloads);
+    Some(draft.severity(if is_last { Severity::Danger } else { Severity::Warning }).if_same_cluster(binding.subject))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::report::Severity::{Danger, Warning};
+    use crate::tests::support::{TestPlan, deployment, object};
+
+    const RULE: &str = "dangling-reference";
+
+    fn binding(name: &str, role: &str, account: &str) -> String {
+        let fields =
+            format!("roleRef: {{kind: Role, name: {role}}}, subjects: [{{kind: ServiceAccount, name: {account}}}]");
+        object("rbac.authorization.k8s.io/v1/RoleBinding", name, &fields)
+    }
+
+    #[test]
+    fn a_workload_misses_its_accounts_binding() {
+        let web = TestPlan::new().keep(&deployment("web", "", "serviceAccountName: robot"));
+        let read = binding("read", "reader", "robot");
+        let deleted = web.clone().delete(&read);
+        deleted.fires(RULE, Danger, "Deployment `shop/web` runs as ServiceAccount `shop/robot`");
+        web.update(&read, &binding("read", "reader", "other")).fires(RULE, Danger, "permissions of `reader`");
+        deleted.clone().keep(&binding("write", "writer", "robot")).fires(RULE, Warning, "takes out of");
+        deleted.clone().keep(&binding("again", "reader", "robot")).quiet(RULE);
+        deleted.create(&binding("write", "writer", "robot")).quiet(RULE);
+    }
+
+    #[test]
+    fn an_account_that_no_pod_uses_misses_nothing() {
+        let deleted = TestPlan::new().delete(&binding("read", "reader", "robot"));
+        deleted.clone().keep(&deployment("web", "", "")).quiet(RULE);
+        deleted
+            .keep(&deployment("web", "", "serviceAccountName: robot, automountServiceAccountToken: false"))
+            .quiet(RULE);
+    }
+}

@@ -1,0 +1,313 @@
+mod binding;
+mod definition;
+
+use foldhash::HashSet;
+
+use crate::graph::{Graph, Need, Node, Part, Reference, Relation};
+use crate::kube::workload::Pods;
+use crate::objects::{Subject, label};
+use crate::report::{Effect, Path, Severity, code};
+use crate::rules::support::pod_resources::count;
+use crate::rules::{Context, Draft, Rule};
+use crate::value::Value;
+
+pub static RULE: Rule = Rule {
+    id: "dangling-reference",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "An object, key, port, role binding, or version or field of a CRD is gone, and something still needs it.",
+    why: "Kubernetes does not check references, so the apply succeeds. Running pods often carry on until their next \
+          restart, and the outage comes days after its cause.",
+    remedy: "Change what uses it first, and remove it in a later apply.",
+    acceptable: "When something outside this plan provides it under the same name. Optional references, and objects \
+                 that the plan never managed, raise nothing.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let (graph, mut drafts) = (context.graph(), crate::rules::cloud::lost_access(context));
+    for node in graph.after.nodes() {
+        let mut told = HashSet::default();
+        let found = node.references.iter().filter_map(|reference| dangling(graph, node, reference));
+        drafts.extend(found.filter(|draft| told.insert(draft.names.clone())));
+        if node.key.is("", "Service") {
+            let ports = node.body.at("spec.ports").items().iter();
+            drafts.extend(ports.filter_map(|port| lost_target_port(graph, node, port)));
+        }
+        if node.subject.old.is_some() {
+            drafts.extend(lost_probe_ports(node));
+        }
+    }
+    drafts.extend(context.effective().flat_map(|subject| binding::findings(graph, subject)));
+    drafts.extend(context.effective().flat_map(|subject| definition::findings(graph, subject)));
+    drafts
+}
+
+fn dangling<'a>(graph: &Graph<'a>, user: &Node<'a>, reference: &Reference<'a>) -> Option<Draft> {
+    let Reference { target, part, relation, need } = *reference;
+    if need == Need::Optional && relation != Relation::Binds {
+        return None;
+    }
+    let (was, is) = (graph.before.find(target), graph.after.find(target));
+    let (what, piece) = (label(&target.to_name()), describe(part));
+    let (cause, path, missing, is_certain) = match (was, is) {
+        (_, Some(is)) if is.has(part) != Some(false) => return None,
+        (_, Some(_)) if graph.after.patches(target).any(|patch| patch.has(part) != Some(false)) => return None,
+        (Some(was), Some(is)) if was.has(part) == Some(true) => {
+            (is.subject, edit_of(is.subject, part), format!("{piece}, which this plan removes from {what}"), true)
+        }
+        (_, Some(_)) if is_new(graph, user, reference) => {
+            (user.subject, Path::default(), format!("{piece} of {what}, which has no such thing"), false)
+        }
+        (Some(was), None) if !graph.before.outlives_its_source(target) => {
+            let successor = graph.after.node(was.subject).filter(|_| was.key == target);
+            // A binding of an account that is gone harms nobody, unless the account lives on under another name.
+            if relation == Relation::Binds && successor.is_none()
+                || target.is("", "ServiceAccount") && target.name == "default"
+            {
+                return None;
+            }
+            let fate = match successor {
+                Some(successor) if !successor.key.name.is_empty() => {
+                    format!("renames to {}", code(successor.key.to_name().qualified()))
+                }
+                _ => "deletes".to_owned(),
+            };
+            (was.subject, Path::default(), format!("{what}, which this plan {fate}"), !graph.after.may_hide(target))
+        }
+        _ => return None,
+    };
+    let mut message = format!("{} {} {missing}. {}", user.label(), relation.verb(), consequence(user, reference));
+    if !is_certain {
+        message += " That holds unless something that the plan does not show provides it.";
+    }
+    let is_idle = count(user.body.at("spec.replicas")) == Some(0);
+    let severity = if is_certain && need == Need::Breaks && !is_idle { Severity::Danger } else { Severity::Warning };
+    let remedy = format!("Keep it until {} no longer needs it, or point that at what takes its place.", user.label());
+    let remedy =
+        if cause.index == user.subject.index { "Correct the reference, or add what it names." } else { &remedy };
+    Some(
+        Draft::new(cause, message, remedy)
+            .at(path)
+            .severity(severity)
+            .naming([user.label(), missing])
+            .if_same_cluster(cause),
+    )
+}
+
+fn describe(part: Part<'_>) -> String {
+    match part {
+        Part::Whole => String::new(),
+        Part::Entry(key) => format!("the key {}", code(key)),
+        Part::Port(port) => format!("port {}", code(port)),
+    }
+}
+
+fn is_new<'a>(graph: &Graph<'a>, user: &Node<'a>, reference: &Reference<'a>) -> bool {
+    let is_same =
+        |old: &Reference| (old.target, old.part, old.need) == (reference.target, reference.part, reference.need);
+    user.subject.is_reported() && graph.before.node(user.subject).is_none_or(|old| !old.references.iter().any(is_same))
+}
+
+fn edit_of(subject: &Subject, part: Part<'_>) -> Path {
+    let removes_it = |path: &&Path| match part {
+        Part::Entry(key) => path.fields().next_back() == key.as_str(),
+        _ => path.is_within("spec.ports"),
+    };
+    subject.edits().iter().map(|edit| &edit.path).find(removes_it).cloned().unwrap_or_default()
+}
+
+fn consequence(user: &Node<'_>, reference: &Reference<'_>) -> &'static str {
+    let makes_pods = matches!(user.subject.effect, Effect::Create | Effect::Replace | Effect::Rollout);
+    match reference.relation {
+        Relation::RoutesTo => "Those requests fail.",
+        Relation::Calls if reference.need == Need::Breaks => "The API server fails every request that depends on it.",
+        Relation::Calls => "The API server goes on without its checks.",
+        Relation::Secures => "Its hosts are served with the wrong certificate, or not at all.",
+        Relation::Grants => "Its subjects lose those permissions.",
+        Relation::Binds => "The new account does not get the permissions.",
+        Relation::Scales => "Nothing is scaled any more.",
+        Relation::PullsWith => "Pulls from a private registry fail.",
+        _ if user.pods.is_none() || reference.need != Need::Breaks => "It stops working as it did.",
+        Relation::RunsAs => "No new pod can be created, and running pods lose their access to the API.",
+        _ if makes_pods || user.key.kind == "CronJob" => "Its new pods cannot start.",
+        _ => "Its running pods carry on, but none can start again.",
+    }
+}
+
+/// By name or number. None where a port is unknown.
+fn declares(ports_of: &[&Value], wanted: &Value) -> Option<bool> {
+    let ports = || ports_of.iter().map(|container| container.at("ports"));
+    let is_it =
+        |port: &Value| ["name", "containerPort"].iter().any(|by| port.get(by).scalar_text() == wanted.scalar_text());
+    let found = ports().any(|ports| ports.items().iter().any(is_it));
+    (found || !ports().any(Value::holds_unknown)).then_some(found)
+}
+
+fn containers(pods: Option<Pods<'_>>) -> Vec<&Value> {
+    pods.into_iter().flat_map(Pods::containers).map(|(_, container)| container).collect()
+}
+
+fn target_of(port: &Value) -> &Value {
+    let target = port.at("targetPort");
+    if target.is_empty() { port.at("port") } else { target }
+}
+
+fn lost_target_port<'a>(graph: &Graph<'a>, service: &Node<'a>, port: &Value) -> Option<Draft> {
+    let target = Some(target_of(port)).filter(|target| target.scalar_text().is_some())?;
+    let old_service = graph.before.node(service.subject)?;
+    let old_port = old_service.body.at("spec.ports").items().iter().find(|old| old.get("port") == port.get("port"))?;
+    let was_served = |old: &Node| declares(&containers(old.pods), target_of(old_port)) == Some(true);
+    let workloads: Vec<&Node> = graph.after.selected(service).collect();
+    let workload = workloads.first()?;
+    if workloads.iter().any(|workload| declares(&containers(workload.pods), target) != Some(false))
+        || !graph.before.selected(old_service).any(was_served)
+    {
+        return None;
+    }
+    let (severity, outcome) = match count(target) {
+        None => (Severity::Danger, "The port gets no endpoints, so its requests fail."),
+        // A container can listen on a port that it does not declare.
+        Some(_) if containers(workload.pods).iter().all(|container| container.get("ports").is_empty()) => return None,
+        Some(_) => (Severity::Warning, "Its requests fail unless the program listens there all the same."),
+    };
+    let (cause, path) =
+        match workload.subject.edits().iter().find(|edit| edit.path.fields().any(|field| field == "ports")) {
+            Some(edit) if target == target_of(old_port) => (workload.subject, edit.path.clone()),
+            _ if service.subject.is_reported() => (service.subject, Path::dotted("spec.ports")),
+            _ => (Some(workload.subject).filter(|subject| subject.is_reported())?, Path::default()),
+        };
+    let message = format!(
+        "{} sends traffic to port {}, which the pods of {} will not have. {outcome}",
+        service.label(),
+        code(target),
+        workload.label()
+    );
+    let draft =
+        Draft::new(cause, message, "Give the container's port and the Service's `targetPort` the same name or number.");
+    Some(draft.at(path).severity(severity).naming([service.label(), workload.label(), target.to_string()]))
+}
+
+fn lost_probe_ports(workload: &Node<'_>) -> Vec<Draft> {
+    let (Some(pods), old) = (workload.pods, containers(Pods::of(workload.subject.before()))) else { return Vec::new() };
+    let lost = |(list, container): (&str, &Value)| {
+        let was = old.iter().find(|old| old.get("name") == container.get("name"))?;
+        let probes = ["livenessProbe", "readinessProbe", "startupProbe"].into_iter();
+        let mut ports = probes
+            .flat_map(|probe| ["httpGet", "tcpSocket"].map(|by| (probe, container.get(probe).get(by).get("port"))));
+        let (probe, port) = ports.find(|(_, port)| {
+            let is_named = port.as_str().is_some() && count(port).is_none();
+            is_named && declares(&[container], port) == Some(false) && declares(&[was], port) == Some(true)
+        })?;
+        let message = format!(
+            "The `{probe}` of {} uses the port {}, which container {} no longer has. The probe cannot succeed.",
+            workload.label(),
+            code(port),
+            code(container.get("name"))
+        );
+        let draft = Draft::new(workload.subject, message, "Use the port's new name in the probes.");
+        Some(draft.at(pods.container_path(list, container).with("ports")))
+    };
+    pods.containers().filter_map(lost).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Severity::{Danger, Warning};
+    use crate::tests::support::{TestPlan, deployment, object, service};
+
+    const RULE: &str = super::RULE.id;
+
+    fn secret(keys: &str) -> String {
+        object("v1/Secret", "db", &format!("data: {{{keys}}}"))
+    }
+
+    fn reading(key: &str, more: &str) -> String {
+        deployment(
+            "web",
+            &format!("env: [{{name: A, valueFrom: {{secretKeyRef: {{name: db, key: {key}, {more}}}}}}}]"),
+            "",
+        )
+    }
+
+    #[test]
+    fn a_key_or_an_object_that_goes_is_missed() {
+        let web = TestPlan::new().keep(&reading("url", ""));
+        let finding = web.clone().update(&secret("url: eA==, b: eA=="), &secret("b: eA==")).fires(
+            RULE,
+            Danger,
+            "the key `url`, which this plan removes from Secret `shop/db`",
+        );
+        assert_eq!(finding.path.to_string(), "data.url");
+        web.clone().delete(&secret("url: eA==")).fires(RULE, Danger, "which this plan deletes");
+        web.replace(&secret("url: eA=="), &secret("url: eA==").replace("name: db", "name: db2")).fires(
+            RULE,
+            Danger,
+            "renames to `shop/db2`",
+        );
+    }
+
+    #[test]
+    fn optional_unmanaged_and_followed_references_are_not() {
+        TestPlan::new().keep(&reading("url", "optional: true")).delete(&secret("url: eA==")).quiet(RULE);
+        TestPlan::new().create(&reading("url", "")).quiet(RULE);
+        TestPlan::new()
+            .update(&reading("url", ""), &reading("uri", ""))
+            .update(&secret("url: eA=="), &secret("uri: eA=="))
+            .quiet(RULE);
+        TestPlan::new().delete(&reading("url", "")).delete(&secret("url: eA==")).quiet(RULE);
+    }
+
+    #[test]
+    fn an_operator_or_an_unseen_chart_may_take_over() {
+        let gone = TestPlan::new().keep(&reading("url", "")).delete(&secret("url: eA=="));
+        gone.clone().create(&object("external-secrets.io/v1/ExternalSecret", "db", "spec: {}")).quiet(RULE);
+        gone.helm(json!({}), json!({"version": "1.1.0"})).fires(RULE, Warning, "unless something");
+    }
+
+    #[test]
+    fn a_slip_in_a_new_reference_is_a_warning() {
+        TestPlan::new()
+            .keep(&secret("url: eA=="))
+            .update(&reading("url", ""), &reading("ulr", ""))
+            .fires(RULE, Warning, "`ulr`");
+    }
+
+    #[test]
+    fn accounts_claims_and_roles_count() {
+        let pod = "serviceAccountName: robot, volumes: [{name: v, persistentVolumeClaim: {claimName: disk}}]";
+        let web = TestPlan::new().keep(&deployment("web", "", pod));
+        web.clone().delete(&object("v1/ServiceAccount", "robot", "")).fires(RULE, Danger, "runs as");
+        web.delete(&object("v1/PersistentVolumeClaim", "disk", "")).fires(RULE, Danger, "mounts");
+        let binding = object("rbac.authorization.k8s.io/v1/RoleBinding", "read", "roleRef: {kind: Role, name: reader}");
+        TestPlan::new().keep(&binding).delete(&object("rbac.authorization.k8s.io/v1/Role", "reader", "")).fires(
+            RULE,
+            Danger,
+            "lose those",
+        );
+    }
+
+    #[test]
+    fn ports_count_by_name_and_by_number() {
+        let listening = |port: &str| deployment("web", &format!("ports: [{{{port}}}]"), "");
+        let (http, renamed) =
+            (listening("name: http, containerPort: 8080"), listening("name: web, containerPort: 8080"));
+        let served = |target: &str| TestPlan::new().keep(&service("web", &format!("targetPort: {target}")));
+        served("http").update(&http, &renamed).fires(RULE, Danger, "port `http`");
+        served("8080").update(&http, &renamed).quiet(RULE);
+        served("8080").update(&http, &listening("containerPort: 9090")).fires(RULE, Warning, "port `8080`");
+
+        let ingress = object(
+            "networking.k8s.io/v1/Ingress",
+            "web",
+            "spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}",
+        );
+        let moved = service("web", "").replace("port: 80", "port: 81");
+        TestPlan::new().keep(&ingress).update(&service("web", ""), &moved).fires(RULE, Danger, "routes to port `80`");
+
+        let probed = |object: &str| object.replace("ports:", "readinessProbe: {httpGet: {port: http}}, ports:");
+        TestPlan::new().update(&probed(&http), &probed(&renamed)).fires(RULE, Danger, "`readinessProbe`");
+    }
+}

@@ -1,0 +1,105 @@
+//! An image whose tag crosses a major version. Many tags are no versions: build numbers, dates and commits.
+
+use crate::diff::Edit;
+use crate::objects::Subject;
+use crate::report::{Route, Severity, code};
+use crate::rules::Draft;
+use crate::value::Value;
+
+/// Their tags are often the major version alone, and what they store does not simply carry over to the next.
+const DATA_STORES: [&str; 10] =
+    ["cassandra", "mariadb", "mongo", "mongodb", "mysql", "postgres", "postgresql", "rabbitmq", "redis", "valkey"];
+/// A first number from here on is a year, or a date.
+const YEARS_FROM: u64 = 1000;
+
+pub fn leap(subject: &Subject, edit: &Edit) -> Option<Draft> {
+    let (before, after) = edit.before.as_ref().zip(edit.after.as_ref())?;
+    let texts = [before, after].map(|side| side.scalar_text().filter(|_| !side.is_sensitive()));
+    let [Some(old), Some(new)] = texts.each_ref().map(Option::as_deref) else { return None };
+    let mut fields = edit.path.fields().rev();
+    let (name, old_tag, new_tag) = match (subject.route, fields.next()?, fields.next()) {
+        (Route::Other, ..) => return None,
+        // A rendered release shows it in the object.
+        (Route::HelmRelease, ..) if !subject.hides_objects => return None,
+        (_, "image" | "imageName", _) => {
+            let ((old_name, old_tag), (new_name, new_tag)) = name_and_tag(old).zip(name_and_tag(new))?;
+            (Some(new_name).filter(|_| old_name == new_name)?, old_tag, new_tag)
+        }
+        (_, "tag", Some("image")) => (name_beside(subject, edit)?, old, new),
+        _ => return None,
+    };
+    let (from, to) = major(name, old_tag).zip(major(name, new_tag)).filter(|(from, to)| from != to)?;
+    let why = if to > from {
+        "That announces breaking changes."
+    } else {
+        "The older version may not read what the newer one has stored."
+    };
+    let message = format!(
+        "An image of {} crosses a major version, from {} to {}. {why}",
+        subject.label(),
+        code(before),
+        code(after)
+    );
+    let remedy = "Read the upgrade notes of every version in between.";
+    Some(Draft::new(subject, message, remedy).severity(Severity::Warning).at(edit.path.clone()))
+}
+
+/// The name is without its registry and folders, which may change while the image stays.
+fn name_and_tag(image: &str) -> Option<(&str, &str)> {
+    image.split('@').next()?.rsplit('/').next()?.split_once(':')
+}
+
+/// The name of the image whose `tag` a chart's values set; empty where it is the chart's default.
+fn name_beside<'a>(subject: &'a Subject, edit: &Edit) -> Option<&'a str> {
+    let image = crate::report::Path(edit.path.0[..edit.path.0.len() - 1].to_vec());
+    let name = |side: &'a Value| {
+        let repository = crate::diff::stored::find(side, &image).and_then(|image| image.get("repository").as_str());
+        repository.or(side.get("chart").as_str()).and_then(|path| path.rsplit('/').next()).unwrap_or_default()
+    };
+    Some(name(subject.after())).filter(|new| *new == name(subject.before()))
+}
+
+fn major(name: &str, tag: &str) -> Option<u64> {
+    let mut numbers = tag.strip_prefix('v').unwrap_or(tag).split(['-', '_', '+']).next()?.split('.');
+    let major = numbers.next()?.parse().ok().filter(|major| *major < YEARS_FROM)?;
+    let is_version = numbers.next().map_or(DATA_STORES.contains(&name), |minor| minor.parse::<u64>().is_ok());
+    is_version.then_some(major)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Severity::Warning;
+    use crate::tests::support::{TestPlan, deployment};
+
+    const RULE: &str = "major-upgrade";
+
+    fn image(from: &str, to: &str) -> TestPlan {
+        let [before, after] = [from, to].map(|image| deployment("web", "", "").replace("web:1", image));
+        TestPlan::new().update(&before, &after)
+    }
+
+    #[test]
+    fn a_version_in_a_tag_counts() {
+        image("example.com:5000/operator:v2.14.5", "example.org/operator:v3.1.0@sha256:ab").fires(
+            RULE,
+            Warning,
+            "major version",
+        );
+        image("postgres:15-alpine", "postgres:16-alpine").fires(RULE, Warning, "from `postgres:15-alpine`");
+        image("web:2.0", "web:1.9").fires(RULE, Warning, "older version");
+        let tag = |tag: &str| json!({"set": [{"name": "image.tag", "value": tag}]});
+        TestPlan::new().helm(tag("1.9.0"), tag("2.0.0")).fires(RULE, Warning, "major version");
+    }
+
+    #[test]
+    fn builds_dates_commits_rollbacks_and_other_images_do_not() {
+        let pairs =
+            [("41", "42"), ("2025.12.1", "2026.1.0"), ("1e3f.a", "2e3f.a"), ("1.5.0", "1.4.0"), ("0.4.0", "0.5.0")];
+        for (from, to) in pairs {
+            image(&format!("web:{from}"), &format!("web:{to}")).quiet(RULE);
+        }
+        image("web:1.0", "shop:2.0").quiet(RULE);
+    }
+}

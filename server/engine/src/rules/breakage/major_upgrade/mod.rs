@@ -1,0 +1,140 @@
+mod image;
+
+use semver::Version;
+
+use crate::diff::Edit;
+use crate::objects::Subject;
+use crate::report::{Route, Severity, code};
+use crate::rules::{Context, Draft, Rule};
+use crate::value::Value;
+
+pub static RULE: Rule = Rule {
+    id: "major-upgrade",
+    severity: Severity::Warning,
+    checklist: false,
+    summary: "A chart, a Crossplane package or an image crosses a major version, or a chart or a package goes down.",
+    why: "A major version may rename values, which are then ignored in silence, or change selectors and CRDs. An older \
+          version may not read what the newer one stored. The diff is one line either way.",
+    remedy: "Read the upgrade notes of every version in between.",
+    acceptable: "When you have, and the values follow them.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let leaps = context.effective().flat_map(|subject| {
+        subject.edits().iter().filter_map(move |edit| leap(subject, edit).or_else(|| image::leap(subject, edit)))
+    });
+    leaps.collect()
+}
+
+/// What the edit sets the version of.
+fn versioned(subject: &Subject, edit: &Edit) -> Option<&'static str> {
+    let is_at = |dotted: &str| edit.path.fields().eq(dotted.split('.'));
+    match subject.group() {
+        _ if subject.route == Route::HelmRelease => (is_at("version") && !is_other_chart(subject)).then_some("chart"),
+        "pkg.crossplane.io" => is_at("spec.package").then_some("package"),
+        "helm.crossplane.io" | "helm.m.crossplane.io" => is_at("spec.forProvider.chart.version").then_some("chart"),
+        "helm.toolkit.fluxcd.io" => is_at("spec.chart.spec.version").then_some("chart"),
+        "argoproj.io" => {
+            let spec = subject.after().get("spec");
+            let has_chart = spec
+                .get("sources")
+                .items()
+                .iter()
+                .chain([spec.get("source")])
+                .any(|source| !source.get("chart").is_null());
+            (has_chart && (is_at("spec.source.targetRevision") || is_at("spec.sources.targetRevision")))
+                .then_some("chart")
+        }
+        _ => None,
+    }
+}
+
+/// The versions of two charts do not compare. A folder or an address may change while the chart stays.
+fn is_other_chart(release: &Subject) -> bool {
+    let name = |side: &Value| side.get("chart").as_str().filter(|chart| !chart.contains('/')).map(str::to_owned);
+    name(release.before()).zip(name(release.after())).is_some_and(|(old, new)| old != new)
+}
+
+/// From `1.2.3`, `v1.2`, `~> 1.2`, or the tag of a package.
+fn version(value: &Value) -> Option<Version> {
+    let text = value.scalar_text()?;
+    let tag = text.split('@').next()?.rsplit(':').next()?.trim_start_matches(|c: char| "v~>=^ ".contains(c));
+    Version::parse(tag).ok().or_else(|| {
+        let mut numbers = tag.split(['.', ',', ' ']).map(|number| number.parse().ok());
+        Some(Version::new(
+            numbers.next()??,
+            numbers.next().flatten().unwrap_or(0),
+            numbers.next().flatten().unwrap_or(0),
+        ))
+    })
+}
+
+fn leap(subject: &Subject, edit: &Edit) -> Option<Draft> {
+    let what = versioned(subject, edit)?;
+    let (before, after) = edit.before.as_ref().zip(edit.after.as_ref())?;
+    let (from, to) = (version(before)?, version(after)?);
+    let (severity, step, why) = match () {
+        () if to.cmp_precedence(&from).is_lt() => {
+            (Severity::Warning, "goes down", "The older version may not read what the newer one has stored.")
+        }
+        () if to.major > from.major => {
+            (Severity::Warning, "crosses a major version", "That announces breaking changes.")
+        }
+        () if to.major == 0 && to.minor > from.minor => {
+            (Severity::Note, "crosses a minor version before 1.0", "That may break as much as a major one.")
+        }
+        () => return None,
+    };
+    let tag = |side: &Value| {
+        code(
+            side.to_string()
+                .rsplit(':')
+                .next()
+                .filter(|_| !side.to_string().contains('@'))
+                .unwrap_or(&side.to_string()),
+        )
+    };
+    let unseen =
+        if subject.hides_objects { " The plan does not show which of the chart's objects change." } else { "" };
+    let message =
+        format!("The {what} of {} {step}, from {} to {}. {why}{unseen}", subject.label(), tag(before), tag(after));
+    Some(Draft::new(subject, message, RULE.remedy).severity(severity).at(edit.path.clone()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Severity::{Note, Warning};
+    use crate::tests::support::{TestPlan, object};
+
+    const RULE: &str = super::RULE.id;
+
+    fn chart(from: &str, to: &str) -> TestPlan {
+        TestPlan::new().helm(json!({"version": from}), json!({"version": to}))
+    }
+
+    #[test]
+    fn versions_compare_as_numbers() {
+        chart("1.9.0", "2.0.0").fires(RULE, Warning, "crosses a major version, from `1.9.0` to `2.0.0`");
+        chart("v1.10.0", "v1.9.3").fires(RULE, Warning, "goes down");
+        chart("0.4.1", "0.5.0").fires(RULE, Note, "before 1.0");
+        chart("1.9.0", "1.10.0").quiet(RULE);
+        chart("2.0.0-rc.1", "2.0.0").quiet(RULE);
+        chart("1.0.0", "main").quiet(RULE);
+    }
+
+    #[test]
+    fn a_package_has_its_version_in_its_tag() {
+        let provider = |tag: &str| {
+            object("pkg.crossplane.io/v1/Provider", "tf", &format!("spec: {{package: 'r.example.com:5000/tf:{tag}'}}"))
+        };
+        TestPlan::new().update(&provider("v0.19.2"), &provider("v1.0.1")).fires(
+            RULE,
+            Warning,
+            "from `v0.19.2` to `v1.0.1`",
+        );
+        TestPlan::new().update(&provider("v1.0.1"), &provider("v1.2.0")).quiet(RULE);
+    }
+}

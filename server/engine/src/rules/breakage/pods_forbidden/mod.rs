@@ -1,0 +1,243 @@
+mod limit_range;
+mod quota;
+
+use crate::graph::{Graph, Key, Node, View};
+use crate::kube::pod_security::{self, Level};
+use crate::objects::Subject;
+use crate::report::{Effect, Path, Severity};
+use crate::rules::support::pod_resources::{self, Ranges, count};
+use crate::rules::support::wording::listed;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "pods-forbidden",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "The Namespace's Pod Security level, a ResourceQuota or a LimitRange will refuse a workload's new pods.",
+    why: "These judge pods, not workloads, so the API server accepts the Deployment and then refuses each pod. The \
+          rollout hangs. Under a tightened policy the running pods stay, and the failure waits for the next eviction.",
+    remedy: "Make the pods comply before the policy applies to them, or loosen the policy.",
+    acceptable: "When an admission webhook mends the pods, or the cluster exempts them. Only policies and workloads in \
+                 this plan are counted.",
+    check,
+};
+
+/// Why one policy refuses one workload's pods.
+struct Refusal<'a> {
+    policy: &'a Subject,
+    /// Such as ``the Pod Security level `restricted` of Namespace `shop` ``.
+    by: String,
+    /// A clause.
+    reason: String,
+    path: Path,
+    /// The pods would fit, but for other new ones that may be created after them.
+    is_shared: bool,
+}
+
+/// What judges the pods of one namespace.
+struct Policies<'v, 'a> {
+    view: &'v View<'a>,
+    level: Option<(Level, &'v Node<'a>)>,
+    limit_ranges: Vec<&'v Node<'a>>,
+    defaults: Ranges<'a>,
+    quotas: Vec<quota::Quota<'v, 'a>>,
+}
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let graph = context.graph();
+    let mut places = foldhash::HashSet::default();
+    let is_concerned =
+        |node: &&Node| node.pods.is_some() || matches!(node.key.kind, "Namespace" | "LimitRange" | "ResourceQuota");
+    let changed = context.effective().filter_map(|subject| graph.after.node(subject).or(graph.before.node(subject)));
+    let namespaces = changed.filter(is_concerned).map(|node| {
+        let namespace = if node.key.kind == "Namespace" { node.key.name } else { node.key.namespace };
+        Key { cluster: node.key.cluster, namespace, ..Key::default() }
+    });
+    namespaces.filter(|place| places.insert(*place)).flat_map(|place| in_namespace(graph, place)).collect()
+}
+
+fn in_namespace<'a>(graph: &Graph<'a>, place: Key<'a>) -> Vec<Draft> {
+    let (before, after) = (Policies::of(&graph.before, place), Policies::of(&graph.after, place));
+    let (mut drafts, mut latent): (Vec<Draft>, Vec<(Refusal, Vec<String>)>) = (Vec::new(), Vec::new());
+    for workload in graph.after.beside(place).filter(|node| count(node.body.at("spec.replicas")) != Some(0)) {
+        let old = graph.before.node(workload.subject);
+        let makes_pods = makes_pods(graph, workload);
+        for refusal in after.refusals(workload, &before) {
+            if makes_pods {
+                drafts.push(refused_now(workload, refusal));
+                continue;
+            }
+            let was_refused =
+                old.is_some_and(|old| before.refusals(old, &before).iter().any(|old| old.by == refusal.by));
+            let is_over = workload.key.kind == "Job" || workload.key.kind == "Pod";
+            if was_refused || is_over || !refusal.policy.is_reported() {
+                continue;
+            }
+            match latent.iter_mut().find(|(first, _)| first.by == refusal.by) {
+                Some((_, workloads)) => workloads.push(workload.label()),
+                None => latent.push((refusal, vec![workload.label()])),
+            }
+        }
+    }
+    drafts.extend(latent.into_iter().map(|(refusal, workloads)| refused_later(refusal, workloads)));
+    drafts
+}
+
+fn makes_pods<'a>(graph: &Graph<'a>, workload: &Node<'a>) -> bool {
+    let subject = workload.subject;
+    let old = graph.before.node(subject).and_then(|old| pod_resources::replicas(&graph.before, old));
+    let grows = old.zip(pod_resources::replicas(&graph.after, workload)).is_some_and(|(old, new)| new > old);
+    match subject.effect {
+        Effect::Create | Effect::Replace | Effect::Rollout => true,
+        Effect::Update => grows || subject.changes("spec.jobTemplate.spec.template"),
+        Effect::Fails => {
+            subject.reaches_cluster && (grows || subject.old.is_none() || subject.changes("spec.template"))
+        }
+        _ => false,
+    }
+}
+
+fn refused_now(workload: &Node<'_>, Refusal { policy, by, reason, path, is_shared }: Refusal<'_>) -> Draft {
+    let outcome = match (workload.key.kind, workload.subject.effect) {
+        ("Pod", _) => "The apply fails.",
+        (_, Effect::Rollout) => "The API server takes the change, but the rollout cannot finish.",
+        (_, Effect::Replace) => "The old pods are gone by then.",
+        _ => "The API server takes the change, but the pods are not created.",
+    };
+    let message =
+        format!("The new pods of {} will be refused by {by}. That is because {reason}. {outcome}", workload.label());
+    let draft = Draft::new(workload.subject, message, "Make the pods comply, or loosen the policy first.")
+        .at(path)
+        .naming([by]);
+    // A policy that this plan writes may come after the Pod.
+    let fails = workload.key.is("", "Pod") && !policy.is_reported() && !is_shared;
+    if fails { draft.fails(workload.subject.old.is_some()) } else { draft }
+}
+
+fn refused_later(Refusal { policy, by, reason, .. }: Refusal<'_>, workloads: Vec<String>) -> Draft {
+    let message = format!(
+        "New pods of {} will be refused by {by}. In {}, {reason}. Running pods stay, but none comes back after an eviction, a \
+         node's failure or the next rollout.",
+        listed(workloads.iter().cloned()),
+        workloads[0],
+    );
+    let path = policy.edits().first().map(|edit| edit.path.clone()).unwrap_or_default();
+    Draft::new(policy, message, "Make the pods comply first, and tighten the policy in a later apply.")
+        .at(path)
+        .naming(workloads)
+}
+
+impl<'v, 'a> Policies<'v, 'a> {
+    fn of(view: &'v View<'a>, place: Key<'a>) -> Self {
+        let namespace = place.global(("", "Namespace"), place.namespace);
+        let level =
+            view.patches(namespace).chain(view.find(namespace)).find_map(|node| Some((Level::of(node.body)?, node)));
+        let of_kind = |kind: &'static str| view.peers(Key { kind, ..place }).filter(|node| node.key.group.is_empty());
+        let limit_ranges: Vec<&Node> = of_kind("LimitRange").collect();
+        let defaults = Ranges(limit_ranges.iter().flat_map(|range| limit_range::entries(range, "Container")).collect());
+        let quotas = of_kind("ResourceQuota").filter_map(|quota| quota::Quota::of(view, quota, &defaults)).collect();
+        Policies { view, level, limit_ranges, defaults, quotas }
+    }
+
+    /// At most one for each policy.
+    fn refusals(&self, workload: &Node<'a>, before: &Policies<'_, 'a>) -> Vec<Refusal<'a>> {
+        let Some(pods) = workload.pods else { return Vec::new() };
+        let security = self.level.and_then(|(level, namespace)| {
+            let violations = pod_security::violations(pods, level);
+            Some(Refusal {
+                policy: namespace.subject,
+                is_shared: false,
+                by: format!("the Pod Security level `{}` of {}", level.name(), namespace.label()),
+                path: violations.first()?.path.clone(),
+                reason: listed(violations.into_iter().map(|violation| violation.what)),
+            })
+        });
+        let ranges = self.limit_ranges.iter().filter_map(|range| limit_range::refusal(range, &self.defaults, pods));
+        let quotas = self.quotas.iter().filter_map(|quota| quota.refusal(workload, self, before));
+        security.into_iter().chain(ranges).chain(quotas).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::report::Severity::Danger;
+    use crate::tests::support::{TestPlan, deployment, namespace, object};
+
+    const RULE: &str = super::RULE.id;
+
+    const HARDENED: &str = "securityContext: {allowPrivilegeEscalation: false, runAsNonRoot: true, \
+        capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}";
+
+    fn enforcing(level: &str) -> String {
+        namespace(&format!("pod-security.kubernetes.io/enforce: {level}"))
+    }
+
+    fn asking(replicas: u32, memory: &str) -> String {
+        let resources = format!("resources: {{requests: {{memory: {memory}}}, limits: {{memory: {memory}}}}}");
+        deployment("web", &resources, "").replace("replicas: 2", &format!("replicas: {replicas}"))
+    }
+
+    fn quota(hard: &str) -> String {
+        object("v1/ResourceQuota", "cap", &format!("spec: {{hard: {{{hard}}}}}"))
+    }
+
+    fn range(entry: &str) -> String {
+        object("v1/LimitRange", "bounds", &format!("spec: {{limits: [{{type: Container, {entry}}}]}}"))
+    }
+
+    #[test]
+    fn pod_security_refuses_a_changed_workload() {
+        let privileged = deployment("web", "securityContext: {privileged: true}", "");
+        let changed = TestPlan::new().update(&deployment("web", "", ""), &privileged);
+        changed.clone().keep(&enforcing("baseline")).fires(RULE, Danger, "container `app` is privileged");
+        changed.clone().keep(&enforcing("privileged")).quiet(RULE);
+        changed.keep(&namespace("pod-security.kubernetes.io/warn: restricted")).quiet(RULE);
+    }
+
+    #[test]
+    fn a_raised_level_names_the_unchanged_workloads_that_it_refuses() {
+        let raised = TestPlan::new()
+            .update(&enforcing("baseline"), &enforcing("restricted"))
+            .keep(&deployment("safe", HARDENED, ""));
+        raised.quiet(RULE);
+        raised.keep(&deployment("web", "", "")).fires(RULE, Danger, "New pods of Deployment `shop/web` will");
+    }
+
+    #[test]
+    fn a_quota_counts_every_workload() {
+        let capped = TestPlan::new().keep(&quota("requests.memory: 4Gi"));
+        capped.clone().update(&asking(2, "1Gi"), &asking(5, "1Gi")).fires(RULE, Danger, "`requests.memory`");
+        capped.clone().update(&asking(2, "1Gi"), &asking(4, "1Gi")).quiet(RULE);
+        let other = asking(2, "1Gi").replace("web", "other");
+        capped.keep(&other).update(&asking(2, "1Gi"), &asking(3, "1Gi")).fires(RULE, Danger, "`5Gi`");
+        let lowered = TestPlan::new().update(&quota("pods: 9"), &quota("pods: 3"));
+        lowered.keep(&asking(4, "1Gi")).fires(RULE, Danger, "none comes back");
+    }
+
+    #[test]
+    fn a_full_quota_leaves_a_rollout_no_room() {
+        let bumped = |replicas| {
+            TestPlan::new().update(&asking(replicas, "1Gi"), &asking(replicas, "1Gi").replace("web:1", "web:2"))
+        };
+        bumped(2).keep(&quota("pods: 2")).fires(RULE, Danger, "one more pod");
+        bumped(2).keep(&quota("pods: 3")).quiet(RULE);
+        // A quarter of four pods may be unavailable, which makes room.
+        bumped(4).keep(&quota("pods: 4")).quiet(RULE);
+    }
+
+    #[test]
+    fn a_quota_needs_an_amount_which_a_range_can_give() {
+        let created = TestPlan::new().keep(&quota("limits.cpu: 4")).create(&deployment("web", "", ""));
+        created.fires(RULE, Danger, "sets no `limits.cpu`");
+        created.keep(&range("default: {cpu: 500m}")).quiet(RULE);
+    }
+
+    #[test]
+    fn a_range_bounds_each_container() {
+        let grown = TestPlan::new().update(&asking(2, "1Gi"), &asking(2, "3Gi"));
+        grown.clone().keep(&range("max: {memory: 2Gi}")).fires(RULE, Danger, "above the maximum of `2Gi`");
+        grown.keep(&range("max: {memory: 3072Mi}")).quiet(RULE);
+        let request_only = deployment("web", "resources: {requests: {cpu: 2}}", "");
+        TestPlan::new().create(&request_only).keep(&range("default: {cpu: 1}")).fires(RULE, Danger, "default limit");
+    }
+}

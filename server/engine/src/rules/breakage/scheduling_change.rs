@@ -1,0 +1,67 @@
+use crate::kube::workload::Pods;
+use crate::objects::Subject;
+use crate::report::{Severity, code};
+use crate::rules::support::wording::listed;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "scheduling-change",
+    severity: Severity::Note,
+    checklist: false,
+    summary: "A node selector, affinity, toleration or spread constraint moves a workload's pods.",
+    why: "The plan does not hold the cluster's nodes. If none fits, the new pods stay pending.",
+    remedy: "Check that such nodes exist and have room.",
+    acceptable: "When they do.",
+    check,
+};
+
+const FIELDS: [&str; 6] =
+    ["nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "nodeName", "schedulerName"];
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    context.effective().filter_map(moved).collect()
+}
+
+fn moved(subject: &Subject) -> Option<Draft> {
+    let field_of =
+        |edit: &crate::diff::Edit| FIELDS.into_iter().find(|field| edit.path.fields().any(|own| own == *field));
+    let edits = || subject.edits().iter().filter(|edit| edit.variation.is_none());
+    let mut fields: Vec<&str> = edits().filter_map(field_of).collect();
+    let pods = Pods::of(subject.after()).filter(|_| !fields.is_empty())?;
+    fields.dedup();
+    let path = edits().find(|edit| field_of(edit).is_some() && edit.path.starts_with(&pods.path("spec")))?.path.clone();
+    let selector = pods.spec().get("nodeSelector");
+    let needs = match fields.contains(&"nodeSelector") {
+        true if selector.is_empty() => " They no longer need any node label.".to_owned(),
+        true => format!(" They now need nodes with all of the labels {}.", code(selector)),
+        false => String::new(),
+    };
+    let message = format!(
+        "The pods of {} may move to other nodes, by their new {}.{needs}",
+        subject.label(),
+        listed(fields.into_iter().map(code))
+    );
+    Some(Draft::new(subject, message, RULE.remedy).at(path))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::report::Severity::Note;
+    use crate::tests::support::{TestPlan, deployment};
+
+    const RULE: &str = super::RULE.id;
+
+    #[test]
+    fn a_changed_placement_is_a_note_and_a_first_one_is_not() {
+        let placed = |pod: &str| deployment("web", "", pod);
+        let (one, two) = (placed("nodeSelector: {pool: a}"), placed("nodeSelector: {pool: a, arch: arm64}"));
+        TestPlan::new().update(&one, &two).fires(RULE, Note, "`{arch: arm64, pool: a}`");
+        TestPlan::new().update(&placed(""), &placed("tolerations: [{operator: Exists}]")).fires(
+            RULE,
+            Note,
+            "`tolerations`",
+        );
+        TestPlan::new().create(&two).quiet(RULE);
+        TestPlan::new().update(&one, &one.replace("web:1", "web:2")).quiet(RULE);
+    }
+}

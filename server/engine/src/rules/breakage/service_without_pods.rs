@@ -1,0 +1,144 @@
+use crate::graph::{Graph, Node, Relation, Selector, View};
+use crate::report::{Effect, Path, Severity, code};
+use crate::rules::support::pod_resources::count;
+use crate::rules::support::wording::listed;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "service-without-pods",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "A Service that matches pods now will match none.",
+    why: "Every request to the Service fails, although the apply succeeds and the pods are healthy. The Service is \
+          often unchanged, so the plan does not mention it.",
+    remedy: "Change the selector and the pods' labels in steps: add the new label, switch the Service, then drop the \
+             old label.",
+    acceptable: "When pods from outside this plan match the selector, or the Service has no clients any more.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let graph = context.graph();
+    graph
+        .after
+        .of_kind("Service")
+        .filter(|service| service.key.group.is_empty())
+        .filter_map(|service| emptied(graph, service))
+        .collect()
+}
+
+fn serving<'v, 'a>(view: &'v View<'a>, service: &Node<'a>) -> Vec<&'v Node<'a>> {
+    let serves =
+        |node: &&Node| !matches!(node.key.kind, "Job" | "CronJob") && count(node.body.at("spec.replicas")) != Some(0);
+    view.selected(service).filter(serves).collect()
+}
+
+fn emptied<'a>(graph: &Graph<'a>, service: &Node<'a>) -> Option<Draft> {
+    let (before, after) = (&graph.before, &graph.after);
+    Selector::of("Service", service.body)?;
+    let lost = serving(before, before.node(service.subject)?);
+    if lost.is_empty() || !serving(after, service).is_empty() || after.may_select_more(service) {
+        return None;
+    }
+    let names: Vec<String> = lost.iter().map(|workload| workload.label()).collect();
+    let (workloads, selector) = (listed(names.iter().cloned()), code(service.body.at("spec.selector")));
+    let (workload, successor) = (lost[0], after.node(lost[0].subject));
+    let is_scaled_down = after.selected(service).any(|node| node.subject.index == workload.subject.index);
+    let (cause, path, why, remedy) = match successor {
+        _ if service.subject.changes("spec.selector") || service.subject.changes("metadata.namespace") => (
+            service.subject,
+            Path::dotted("spec.selector"),
+            format!(
+                "Its selector becomes {selector}, which the pods of {workloads} do not have, nor any others in this plan."
+            ),
+            "Correct the selector, or give the pods these labels first.",
+        ),
+        None => (
+            workload.subject,
+            Path::default(),
+            format!("Its only pods are those of {workloads}, and they are deleted."),
+            "Remove the Service too, or point it at the pods that take over.",
+        ),
+        Some(_) if is_scaled_down => (
+            workload.subject,
+            Path::dotted("spec.replicas"),
+            format!("Its only pods are those of {workloads}, and they are scaled to zero."),
+            "Nothing, if it is meant to be off.",
+        ),
+        Some(successor) => (
+            workload.subject,
+            successor.pods.map(|pods| pods.path("metadata.labels")).unwrap_or_default(),
+            format!("It selects {selector}, which the pods of {workloads} no longer match."),
+            "Keep the old labels on the pods until the Service selects the new ones.",
+        ),
+    };
+    let is_refused = cause.effect == Effect::Fails && !cause.reaches_cluster;
+    let when = if is_refused { format!(" once {} takes this change", cause.label()) } else { String::new() };
+    let mut message = format!("{} will match no pod{when}. {why}", service.label());
+    let mut routes: Vec<String> = after.related_by(Relation::RoutesTo, service).map(Node::label).collect();
+    routes.dedup();
+    if !routes.is_empty() {
+        message += &format!(" Requests through {} fail too.", listed(routes));
+    }
+    let may_be_served = after.may_hide(service.key.sibling(("apps", "Deployment"), ""));
+    if may_be_served {
+        message += " That holds unless an object that the plan does not show brings such pods.";
+    }
+    let severity = if is_refused || is_scaled_down || may_be_served { Severity::Warning } else { Severity::Danger };
+    let draft = Draft::new(cause, message, remedy).at(path).severity(severity);
+    Some(draft.naming(names).naming([service.label()]).if_same_cluster(cause))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Severity::{Danger, Warning};
+    use crate::tests::support::{TestPlan, deployment, service};
+
+    const RULE: &str = super::RULE.id;
+
+    fn web() -> String {
+        deployment("web", "", "")
+    }
+
+    #[test]
+    fn new_labels_leave_an_unchanged_service_empty() {
+        let plan = TestPlan::new().keep(&service("web", "")).replace(&web(), &web().replace("app: web", "app: www"));
+        plan.fires(RULE, Danger, "Service `shop/web` will match no pod.");
+        let related = plan.review().changes.remove(0).related.unwrap();
+        assert_eq!(related.objects[1].name.kind.as_deref(), Some("Service"));
+        assert!(matches!(&related.links[..], [link] if link.before && !link.after && link.relation == "selects"));
+    }
+
+    #[test]
+    fn so_do_a_new_selector_a_delete_and_zero_replicas() {
+        let kept = TestPlan::new().keep(&service("web", ""));
+        let slip = service("web", "").replace("app: web", "app: wbe");
+        TestPlan::new().keep(&web()).update(&service("web", ""), &slip).fires(RULE, Danger, "`{app: wbe}`");
+        kept.clone().delete(&web()).fires(RULE, Danger, "are deleted");
+        kept.update(&web(), &web().replace("replicas: 2", "replicas: 0")).fires(RULE, Warning, "scaled to zero");
+    }
+
+    #[test]
+    fn other_pods_or_a_selector_that_follows_keep_it_quiet() {
+        let kept = TestPlan::new().keep(&service("web", ""));
+        kept.clone().delete(&web()).create(&web().replace("name: web,", "name: web2,")).quiet(RULE);
+        let renamed = |object: String| object.replace("app: web", "app: www");
+        TestPlan::new()
+            .update(&service("web", ""), &renamed(service("web", "")))
+            .replace(&web(), &renamed(web()))
+            .quiet(RULE);
+        kept.create(&deployment("other", "", "")).quiet(RULE);
+    }
+
+    #[test]
+    fn an_unknown_label_claims_nothing() {
+        let unknown = json!({"manifest": {"spec": {"template": {"metadata": {"labels": {"app": true}}}}}});
+        TestPlan::new()
+            .keep(&service("web", ""))
+            .update_manifest(&web(), &web())
+            .with("change/after_unknown", unknown)
+            .quiet(RULE);
+    }
+}

@@ -1,0 +1,163 @@
+use crate::graph::{Graph, Key, Node, Part, Relation};
+use crate::objects::Subject;
+use crate::report::{Effect, Route, Severity, Variation};
+use crate::rules::support::pod_resources::count;
+use crate::rules::support::wording::listed;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "stale-config",
+    severity: Severity::Warning,
+    checklist: false,
+    summary: "A ConfigMap or Secret changes, but the pods that read it do not restart.",
+    why: "Pods get their environment and `subPath` files once, at their start, and few programs reread other files. \
+          The change seems to be live, and really takes effect at some later restart, in one pod at a time.",
+    remedy: "Put a hash of the data in an annotation of the pod template, so that every change rolls the pods.",
+    acceptable: "When the program watches its files. Workloads that Reloader or Wave restarts raise nothing.",
+    check,
+};
+
+const DATA: [&str; 3] = ["data", "binaryData", "stringData"];
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let is_config = |s: &&Subject| (s.is("", "ConfigMap") || s.is("", "Secret")) && s.old.is_some() && !s.is_renamed();
+    let is_made = |s: &&Subject| s.reaches_cluster && DATA.iter().any(|field| s.changes(field));
+    context.effective().filter(is_config).filter(is_made).flat_map(|config| stale(context.graph(), config)).collect()
+}
+
+fn stale(graph: &Graph<'_>, config: &Subject) -> Vec<Draft> {
+    let Some(target) = graph.after.node(config).and_then(|own| graph.after.find(own.key)) else { return Vec::new() };
+    let edits = || {
+        let edits = config.edits().iter().filter(|edit| edit.variation != Some(Variation::Formatting));
+        edits.filter(|edit| DATA.iter().any(|field| edit.path.is_within(field)))
+    };
+    let Some(first) = edits().next() else { return Vec::new() };
+    let is_changed = |part: Part<'_>| match part {
+        // A key that is gone is a dangling reference.
+        Part::Entry(_) if config.route != Route::Patch && target.has(part) == Some(false) => false,
+        Part::Entry(key) => {
+            edits().any(|edit| edit.path.fields().nth(1).is_none_or(|edited| Some(edited) == key.as_str()))
+        }
+        _ => true,
+    };
+    let (mut frozen, mut refreshed) = (Vec::new(), Vec::new());
+    for (reader, reference) in graph.after.referrers(target) {
+        if is_changed(reference.part) && keeps_its_pods(graph, reader, target) {
+            match reference.relation {
+                Relation::Reads | Relation::MountsCopy => frozen.push(reader.label()),
+                Relation::Mounts => refreshed.push(reader.label()),
+                _ => {}
+            }
+        }
+    }
+    let label = config.label();
+    let draft = |(mut readers, why): (Vec<String>, &str)| {
+        readers.dedup();
+        let message =
+            format!("{label} changes, but the pods of {} do not restart. {why}", listed(readers.iter().cloned()));
+        let remedy = format!("{} Or run `kubectl rollout restart` after the apply.", RULE.remedy);
+        let draft = Draft::new(config, message, remedy).at(first.path.clone());
+        (!readers.is_empty()).then(|| Draft { snippet: checksum(config), ..draft.naming(readers) })
+    };
+    let groups = [
+        (
+            frozen,
+            "They take it into their environment or by `subPath`, so they keep the old values until some later restart.",
+        ),
+        (
+            refreshed,
+            "They mount it, so the change takes effect only if the program rereads its files, or at some later restart.",
+        ),
+    ];
+    groups.into_iter().filter_map(draft).collect()
+}
+
+fn keeps_its_pods<'a>(graph: &Graph<'a>, reader: &Node<'a>, config: &Node<'a>) -> bool {
+    let keeps = |subject: &Subject| match subject.effect {
+        Effect::None | Effect::Update => true,
+        effect => effect == Effect::Fails && !subject.reaches_cluster && subject.old.is_some(),
+    };
+    reader.pods.is_some_and(|pods| ![reader.body, pods.template].iter().any(|holder| is_reloaded(holder, config.key)))
+        && !matches!(reader.key.kind, "Job" | "CronJob")
+        && count(reader.body.at("spec.replicas")) != Some(0)
+        && keeps(reader.subject)
+        && graph.after.patches(reader.key).all(|patch| keeps(patch.subject))
+}
+
+fn is_reloaded(holder: &crate::value::Value, config: Key<'_>) -> bool {
+    let own = format!("{}.reloader.stakater.com/", config.kind.to_lowercase());
+    holder.at("metadata.annotations").entries().any(|(key, value)| match key.strip_prefix(&own).unwrap_or(key) {
+        "reload" => value.as_str().is_none_or(|names| names.split(',').any(|name| name.trim() == config.name)),
+        "auto"
+        | "reloader.stakater.com/auto"
+        | "reloader.stakater.com/search"
+        | "wave.pusher.com/update-on-config-change" => value.scalar_text().as_deref() != Some("false"),
+        _ => false,
+    })
+}
+
+fn checksum(config: &Subject) -> Option<String> {
+    let content = match config.route {
+        Route::Typed | Route::Patch => "data",
+        Route::Manifest => "manifest",
+        Route::Kubectl => "yaml_body",
+        _ => return None,
+    };
+    let address = Some(&config.resource.address).filter(|address| !address.starts_with("module."))?;
+    Some(format!("\"checksum/config\" = sha256(jsonencode({address}.{content}))\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::report::Severity::Warning;
+    use crate::tests::support::{TestPlan, deployment, object};
+
+    const RULE: &str = super::RULE.id;
+
+    fn changing() -> TestPlan {
+        let settings =
+            |level: &str| object("v1/ConfigMap", "settings", &format!("data: {{level: {level}, port: http}}"));
+        TestPlan::new().update(&settings("info"), &settings("debug"))
+    }
+
+    fn reading(key: &str) -> String {
+        deployment(
+            "web",
+            &format!("env: [{{name: A, valueFrom: {{configMapKeyRef: {{name: settings, key: {key}}}}}}}]"),
+            "",
+        )
+    }
+
+    #[test]
+    fn how_the_pods_read_it_decides_what_is_said() {
+        changing().keep(&reading("level")).fires(RULE, Warning, "keep the old values");
+        let mounting = |how: &str| {
+            deployment(
+                "web",
+                &format!("volumeMounts: [{{name: v, mountPath: /etc/a, {how}}}]"),
+                "volumes: [{name: v, configMap: {name: settings}}]",
+            )
+        };
+        changing().keep(&mounting("")).fires(RULE, Warning, "rereads its files");
+        changing().keep(&mounting("subPath: level")).fires(RULE, Warning, "keep the old values");
+    }
+
+    #[test]
+    fn pods_that_restart_or_read_another_key_are_not_stale() {
+        changing().keep(&reading("port")).quiet(RULE);
+        changing().update(&reading("level"), &reading("level").replace("web:1", "web:2")).quiet(RULE);
+        changing().create(&reading("level")).quiet(RULE);
+        let reloaded = reading("level")
+            .replace("namespace: shop", "namespace: shop, annotations: {reloader.stakater.com/auto: 'true'}");
+        changing().keep(&reloaded).quiet(RULE);
+    }
+
+    #[test]
+    fn scaling_restarts_nothing() {
+        changing().update(&reading("level"), &reading("level").replace("replicas: 2", "replicas: 3")).fires(
+            RULE,
+            Warning,
+            "do not restart",
+        );
+    }
+}

@@ -1,0 +1,88 @@
+//! Tells which of the plan's Kubernetes objects are in a cluster that the plan also manages.
+
+use foldhash::{HashMap, HashSet};
+
+use super::types::{Sort, sort_of};
+use crate::objects::Subject;
+use crate::plan::Configuration;
+use crate::plan::configuration::{Provider, references};
+use crate::report::Route;
+
+pub struct Connections<'a> {
+    subjects: &'a [Subject],
+    clusters: Vec<&'a Subject>,
+    /// For each provider alias, the indexes of the clusters that its settings lead to.
+    by_alias: HashMap<Option<&'a str>, HashSet<usize>>,
+}
+
+pub struct Residents<'a> {
+    pub objects: Vec<&'a Subject>,
+    /// False where the objects may be in another cluster.
+    pub is_certain: bool,
+}
+
+impl<'a> Connections<'a> {
+    pub fn of(code: &'a Configuration, subjects: &'a [Subject]) -> Self {
+        let clusters: Vec<_> = subjects.iter().filter(|subject| sort_of(subject) == Some(Sort::Cluster)).collect();
+        let mut by_alias: HashMap<_, HashSet<usize>> = HashMap::default();
+        for (key, provider) in code.providers.iter().filter(|(_, provider)| provider.reaches_kubernetes()) {
+            let module = key.rsplit_once(':').map_or(String::new(), |(module, _)| format!("{module}."));
+            let closeness: Vec<_> =
+                clusters.iter().map(|cluster| closeness(code, &module, provider, cluster)).collect();
+            let best = closeness.iter().max().copied().flatten();
+            let closest = clusters.iter().zip(closeness).filter(|(_, own)| best.is_some() && *own == best);
+            by_alias.entry(provider.alias.as_deref()).or_default().extend(closest.map(|(cluster, _)| cluster.index));
+        }
+        Connections { subjects, clusters, by_alias }
+    }
+
+    /// The objects that exist in the cluster now.
+    pub fn residents(&self, cluster: &Subject) -> Residents<'a> {
+        let candidates = |object: &'a Subject| {
+            self.by_alias.get(&object.resource.cluster.alias.as_deref()).filter(|them| !them.is_empty())
+        };
+        let objects =
+            self.subjects.iter().filter(|subject| subject.route != Route::Other && subject.old_version().is_some());
+        let tied: Vec<_> = objects
+            .clone()
+            .filter(|object| candidates(object).is_some_and(|them| them.contains(&cluster.index)))
+            .collect();
+        if tied.is_empty() && self.clusters.len() == 1 {
+            // The plan does not hold locals, or a kubeconfig.
+            return Residents { objects: objects.collect(), is_certain: false };
+        }
+        let is_certain = tied.iter().all(|object| candidates(object).is_some_and(|them| them.len() == 1));
+        Residents { objects: tied, is_certain }
+    }
+}
+
+/// How closely a provider's settings name a cluster: by the length of the longest address that leads to it.
+fn closeness(code: &Configuration, module: &str, provider: &Provider, cluster: &Subject) -> Option<usize> {
+    let is_it = |text: &str| {
+        let endpoint = ["endpoint", "fqdn"].into_iter().find_map(|name| cluster.before().get(name).as_str());
+        endpoint.is_some_and(|endpoint| {
+            !endpoint.is_empty() && text.trim_start_matches("https://") == endpoint.trim_start_matches("https://")
+        })
+    };
+    if provider.expressions.any_leaf(&mut |leaf| leaf.as_str().is_some_and(is_it)) {
+        return Some(usize::MAX);
+    }
+    let leads = |reference: &str| {
+        let reference = format!("{module}{reference}");
+        let rest = cluster.resource.address.strip_prefix(&reference)?;
+        (rest.is_empty() || rest.starts_with(['.', '['])).then_some(reference.len())
+    };
+    // A data source reads the cluster by a reference, or by its name.
+    let through_data = |reference: &str| {
+        let source = code.blocks.get(&format!("{module}{reference}")).filter(|block| block.is_data)?;
+        let name = source.expressions.at("name.constant_value");
+        let is_named = source.resource_type == cluster.resource.resource_type
+            && !name.is_null()
+            && name == cluster.before().get("name");
+        references(&source.expressions).into_iter().filter_map(leads).max().or(is_named.then_some(usize::MAX))
+    };
+    references(&provider.expressions)
+        .into_iter()
+        .filter_map(|reference| leads(reference).or_else(|| through_data(reference)))
+        .max()
+}

@@ -1,0 +1,189 @@
+//! What lets a ServiceAccount act as an identity of the cloud, in one shape for all three clouds.
+
+use super::Side;
+use crate::objects::Subject;
+use crate::value::{Text, Value};
+
+/// The ways in which a pod gets an identity.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Federation {
+    /// IAM roles for service accounts.
+    AwsRole,
+    AwsPodIdentity,
+    Google,
+    Azure,
+}
+
+impl Federation {
+    pub const ANNOTATED: [(Federation, &'static str); 3] = [
+        (Federation::AwsRole, "eks.amazonaws.com/role-arn"),
+        (Federation::Google, "iam.gke.io/gcp-service-account"),
+        (Federation::Azure, "azure.workload.identity/client-id"),
+    ];
+}
+
+/// What an annotation would name the resource by, if it is an identity and that name is known.
+pub fn identity(subject: &Subject, side: Side) -> Option<Text> {
+    let (attribute, made_of): (_, &[&str]) = match &*subject.resource.resource_type {
+        "aws_iam_role" => ("arn", &["name", "path"]),
+        "google_service_account" => ("email", &["account_id", "project"]),
+        "azurerm_user_assigned_identity" | "azuread_application" => ("client_id", &[]),
+        _ => return None,
+    };
+    let (own, old) = (side.of(subject), subject.before());
+    // A replacement that keeps its name keeps its ARN or its address. Azure's gets a new id.
+    let is_kept = |(at, name): (usize, &&str)| own.get(name) == old.get(name) || at > 0 && own.get(name).is_unknown();
+    let keeps_name = !own.is_null() && !made_of.is_empty() && made_of.iter().enumerate().all(is_kept);
+    own.get(attribute).scalar_text().or_else(|| old.get(attribute).scalar_text().filter(|_| keeps_name))
+}
+
+/// Whether the resource is created under the name that an ARN or an address ends or begins with.
+pub fn is_created_as(subject: &Subject, identity: &str) -> bool {
+    let new = Side::After.of(subject);
+    match &*subject.resource.resource_type {
+        "aws_iam_role" => new.get("arn").as_str().is_none() && new.get("name").as_str() == identity.rsplit('/').next(),
+        "google_service_account" => {
+            new.get("email").as_str().is_none() && new.get("account_id").as_str() == identity.split('@').next()
+        }
+        _ => false,
+    }
+}
+
+pub struct Grant<'a> {
+    pub source: &'a Subject,
+    pub federation: Federation,
+    /// None where the plan does not say which identity it is for.
+    pub identity: Option<Text>,
+    /// Each as `namespace:name`, perhaps with wildcards. None where they are known only after apply.
+    pub accounts: Option<Vec<String>>,
+    /// The OIDC providers that a role trusts.
+    pub issuers: Vec<Text>,
+}
+
+impl Grant<'_> {
+    pub fn admits(&self, account: &str) -> Option<bool> {
+        Some(self.accounts.as_ref()?.iter().any(|pattern| is_like(pattern, account)))
+    }
+}
+
+pub fn all(subjects: &[Subject], side: Side) -> Vec<Grant<'_>> {
+    let grant = |source| {
+        let attributes = Some(side.of(source)).filter(|attributes| !attributes.is_null())?;
+        let text = |name: &str| attributes.get(name).as_str();
+        let mut issuers = Vec::new();
+        let (federation, identity, accounts) = match &*source.resource.resource_type {
+            "aws_iam_role" => {
+                let policy = text("assume_role_policy").and_then(|policy| serde_json::from_str(policy).ok());
+                let identity = identity(source, side).or_else(|| text("name").map(Text::from))?;
+                (Federation::AwsRole, Some(identity), policy.and_then(|policy| trusted(&policy, &mut issuers)))
+            }
+            "aws_eks_pod_identity_association" => {
+                let account = text("namespace").zip(text("service_account"));
+                (
+                    Federation::AwsPodIdentity,
+                    text("role_arn").map(Text::from),
+                    account.map(|(namespace, name)| vec![format!("{namespace}:{name}")]),
+                )
+            }
+            "google_service_account_iam_member"
+            | "google_service_account_iam_binding"
+            | "google_service_account_iam_policy" => {
+                let email = text("service_account_id").and_then(|id| id.rsplit('/').next());
+                (Federation::Google, email.map(Text::from), workload_identity_users(attributes))
+            }
+            "azurerm_federated_identity_credential" | "azuread_application_federated_identity_credential" => {
+                let owner = text("user_assigned_identity_id").or(text("parent_id"));
+                let is_owner = |other: &&Subject| owner.is_some() && side.of(other).get("id").as_str() == owner;
+                let account = text("subject").map(|subject| Vec::from_iter(account_of(subject)));
+                (Federation::Azure, subjects.iter().find(is_owner).and_then(|owner| identity(owner, side)), account)
+            }
+            _ => return None,
+        };
+        Some(Grant { source, federation, identity, accounts, issuers })
+    };
+    subjects.iter().filter_map(grant).collect()
+}
+
+/// IAM takes one value wherever it takes a list.
+fn one_or_many(value: &Value) -> &[Value] {
+    match value {
+        Value::List(items) => items,
+        Value::Null => &[],
+        one => std::slice::from_ref(one),
+    }
+}
+
+/// The accounts that a trust policy admits.
+fn trusted(policy: &Value, issuers: &mut Vec<Text>) -> Option<Vec<String>> {
+    let mut accounts = Vec::new();
+    for statement in one_or_many(policy.get("Statement")) {
+        let is_for_tokens = |action: &Value| {
+            action.as_str().is_some_and(|action| is_like(&action.to_ascii_lowercase(), "sts:assumerolewithwebidentity"))
+        };
+        if statement.get("Effect").as_str() != Some("Allow")
+            || !one_or_many(statement.get("Action")).iter().any(is_for_tokens)
+        {
+            continue;
+        }
+        issuers.extend(one_or_many(statement.at("Principal.Federated")).iter().filter_map(Value::scalar_text));
+        let conditions = statement.get("Condition").entries();
+        let mut on_subject = conditions.flat_map(|(test, keys)| {
+            keys.entries().filter(|(key, _)| key.ends_with(":sub")).map(move |(_, values)| (test, values))
+        });
+        match (on_subject.next(), on_subject.next()) {
+            (None, _) => accounts.push("*".to_owned()),
+            (Some((test, values)), None) if test.ends_with("StringEquals") || test.ends_with("StringLike") => {
+                // `StringEquals` takes a star for itself, and no account has one.
+                let patterns = one_or_many(values).iter().filter_map(Value::as_str);
+                accounts.extend(
+                    patterns.filter(|pattern| test.ends_with("Like") || !pattern.contains('*')).filter_map(account_of),
+                );
+            }
+            _ => return None,
+        }
+    }
+    Some(accounts)
+}
+
+/// `system:serviceaccount:shop:orders` gives `shop:orders`.
+fn account_of(subject: &str) -> Option<String> {
+    const START: &str = "system:serviceaccount:";
+    let is_any = || subject.strip_suffix('*').is_some_and(|start| START.starts_with(start));
+    subject.strip_prefix(START).or_else(|| is_any().then_some("*")).map(str::to_owned)
+}
+
+fn workload_identity_users(attributes: &Value) -> Option<Vec<String>> {
+    let policy: Option<Value> =
+        attributes.get("policy_data").as_str().and_then(|policy| serde_json::from_str(policy).ok());
+    let bindings = policy.as_ref().map_or(std::slice::from_ref(attributes), |policy| policy.get("bindings").items());
+    let mut accounts = Vec::new();
+    for binding in bindings {
+        if binding.get("role").as_str()? != "roles/iam.workloadIdentityUser" {
+            continue;
+        }
+        for member in one_or_many(binding.get("member")).iter().chain(one_or_many(binding.get("members"))) {
+            let member = member.as_str()?;
+            // Other forms name a namespace, a cluster or a pool.
+            let (_, account) = member.strip_suffix(']')?.split_once(".svc.id.goog[")?;
+            accounts.push(account.replace('/', ":"));
+        }
+    }
+    Some(accounts)
+}
+
+/// As IAM's `StringLike`: `*` is any text, and `?` any one character.
+fn is_like(pattern: &str, text: &str) -> bool {
+    let (pattern, text) = (pattern.as_bytes(), text.as_bytes());
+    let (mut in_pattern, mut in_text, mut star) = (0, 0, None);
+    while in_text < text.len() {
+        match (pattern.get(in_pattern), star) {
+            (Some(b'*'), _) => (star, in_pattern) = (Some((in_pattern + 1, in_text)), in_pattern + 1),
+            (Some(own), _) if *own == b'?' || *own == text[in_text] => {
+                (in_pattern, in_text) = (in_pattern + 1, in_text + 1)
+            }
+            (_, Some((after, from))) => (star, in_pattern, in_text) = (Some((after, from + 1)), after, from + 1),
+            _ => return false,
+        }
+    }
+    pattern[in_pattern..].iter().all(|byte| *byte == b'*')
+}

@@ -1,0 +1,44 @@
+//! What several rules find in the cloud under the cluster. Each of those rules calls its part from here.
+
+mod cluster_access;
+mod connection;
+mod grants;
+pub mod loss;
+mod referrers;
+#[cfg(test)]
+mod tests;
+mod types;
+mod workload_identity;
+
+use super::{Context, Draft};
+use crate::objects::Subject;
+use crate::value::Value;
+
+/// For `dangling-reference`: pods that lose their cloud identity, and roles that can no longer sign in to the cluster.
+pub fn lost_access(context: &Context<'_>) -> Vec<Draft> {
+    workload_identity::lost(context).into_iter().chain(cluster_access::lost(context)).collect()
+}
+
+/// For `privilege-escalation`.
+pub fn gained_access(context: &Context<'_>) -> Vec<Draft> {
+    workload_identity::widened(context).into_iter().chain(cluster_access::gained(context)).collect()
+}
+
+/// Before the apply, or after it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Before,
+    After,
+}
+
+impl Side {
+    /// `Null` where the resource does not exist. A deferred change is not made.
+    fn of(self, subject: &Subject) -> &Value {
+        static ABSENT: Value = Value::Null;
+        match self {
+            _ if subject.resource.is_data || subject.resource.deposed.is_some() => &ABSENT,
+            Side::After if subject.resource.deferred.is_none() => subject.after(),
+            _ => subject.before(),
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! What is known about the resources under and around a cluster, from two tables of types.
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
+use crate::kube::tsv;
+use crate::objects::Subject;
+use crate::report::{Effect, Route};
+use crate::value::Value;
+
+/// What a resource is, as far as losing it goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sort {
+    Cluster,
+    /// A database, a bucket, a disk, a queue.
+    Store,
+    Key,
+    /// A project, an account or a resource group.
+    Project,
+    Network,
+    /// Of DNS.
+    Zone,
+    /// A node pool.
+    Nodes,
+    Machines,
+    /// What carries, routes or admits traffic.
+    Traffic,
+    Address,
+    Identity,
+    /// Anything that the table does not list.
+    Other,
+    /// An option of another resource.
+    Setting,
+    Trivia,
+}
+
+/// What a condition does to a delete.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Bearing {
+    /// The resource stays, unmanaged.
+    Keeps,
+    /// The delete is refused.
+    Stops,
+    /// Less is lost than the sort suggests.
+    Lowers,
+    Remark,
+}
+
+pub struct Type {
+    pub sort: Sort,
+    /// Besides `id`, `arn` and `self_link`.
+    identifiers: &'static str,
+}
+
+pub struct Condition {
+    types: &'static str,
+    pub attribute: &'static str,
+    pub value: &'static str,
+    pub bearing: Bearing,
+    pub sentence: &'static str,
+}
+
+struct Types {
+    exact: HashMap<&'static str, Type>,
+    patterns: Vec<(&'static str, Type)>,
+}
+
+static TYPES: LazyLock<Types> = LazyLock::new(|| {
+    let row = |[name, sort, identifiers]: [&'static str; 3]| {
+        let sort = match sort {
+            "cluster" => Sort::Cluster,
+            "store" => Sort::Store,
+            "key" => Sort::Key,
+            "project" => Sort::Project,
+            "network" => Sort::Network,
+            "zone" => Sort::Zone,
+            "nodes" => Sort::Nodes,
+            "machines" => Sort::Machines,
+            "traffic" => Sort::Traffic,
+            "address" => Sort::Address,
+            "identity" => Sort::Identity,
+            "other" => Sort::Other,
+            "setting" => Sort::Setting,
+            "trivia" => Sort::Trivia,
+            _ => panic!("types.tsv has no sort {sort}"),
+        };
+        (name, Type { sort, identifiers })
+    };
+    let (patterns, exact): (Vec<_>, Vec<_>) =
+        tsv::rows(include_str!("types.tsv")).map(row).partition(|(name, _)| name.contains('*'));
+    Types { exact: exact.into_iter().collect(), patterns }
+});
+
+static CONDITIONS: LazyLock<Vec<Condition>> = LazyLock::new(|| {
+    let row = |[types, attribute, value, bearing, sentence]: [&'static str; 5]| {
+        let bearing = match bearing {
+            "keeps" => Bearing::Keeps,
+            "stops" => Bearing::Stops,
+            "lowers" => Bearing::Lowers,
+            "remark" => Bearing::Remark,
+            _ => panic!("conditions.tsv has no bearing {bearing}"),
+        };
+        Condition { types, attribute, value, bearing, sentence }
+    };
+    tsv::rows(include_str!("conditions.tsv")).map(row).collect()
+});
+
+fn matches(pattern: &str, name: &str) -> bool {
+    pattern.split_once('*').map_or(pattern == name, |(start, end)| name.starts_with(start) && name.ends_with(end))
+}
+
+fn type_of(resource_type: &str) -> &'static Type {
+    static UNLISTED: Type = Type { sort: Sort::Other, identifiers: "" };
+    let by_pattern = || TYPES.patterns.iter().find(|(pattern, _)| matches(pattern, resource_type)).map(|(_, row)| row);
+    TYPES.exact.get(resource_type).or_else(by_pattern).unwrap_or(&UNLISTED)
+}
+
+/// None for Kubernetes objects and data sources.
+pub fn sort_of(subject: &Subject) -> Option<Sort> {
+    (subject.route == Route::Other && !subject.resource.is_data).then(|| type_of(&subject.resource.resource_type).sort)
+}
+
+/// The conditions that hold for the resource as it is now.
+pub fn conditions(subject: &Subject) -> impl Iterator<Item = &'static Condition> {
+    let holds = |condition: &&Condition| {
+        let value = attribute(subject.before(), condition.attribute).scalar_text().unwrap_or_default();
+        matches(condition.types, &subject.resource.resource_type)
+            && (value == condition.value || condition.value == "*" && !value.is_empty())
+    };
+    CONDITIONS.iter().filter(holds)
+}
+
+/// Whether the apply deletes the resource, be it to create it again.
+pub fn is_lost(subject: &Subject) -> bool {
+    matches!(subject.effect, Effect::Delete | Effect::Replace)
+        && !conditions(subject).any(|condition| condition.bearing == Bearing::Keeps)
+}
+
+/// The value at a dotted path, through blocks of one.
+pub fn attribute<'a>(attributes: &'a Value, dotted: &str) -> &'a Value {
+    dotted.split('.').fold(attributes, |value, name| value.items().first().unwrap_or(value).at(name))
+}
+
+/// The texts by which others name the resource.
+pub fn identifiers(subject: &Subject) -> impl Iterator<Item = &str> {
+    let own = tsv::words(type_of(&subject.resource.resource_type).identifiers);
+    let values =
+        ["id", "arn", "self_link"].into_iter().chain(own).filter_map(|name| subject.before().get(name).as_str());
+    values.flat_map(|value| value.split(',')).map(|value| value.trim_end_matches('.')).filter(|value| value.len() >= 3)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Bearing, CONDITIONS, Sort, TYPES, type_of};
+
+    #[test]
+    fn no_type_is_listed_twice_and_every_condition_can_be_told() {
+        let rows = crate::kube::tsv::rows::<1>(include_str!("types.tsv")).count();
+        assert_eq!(TYPES.exact.len() + TYPES.patterns.len(), rows);
+        assert!(
+            CONDITIONS.iter().all(|condition| condition.sentence.ends_with('.') || condition.bearing == Bearing::Stops)
+        );
+    }
+
+    #[test]
+    fn an_exact_row_comes_before_a_pattern() {
+        let sorts = ["scaleway_object_bucket", "google_compute_backend_bucket", "aws_s3_bucket_object", "made_up"];
+        assert_eq!(sorts.map(|name| type_of(name).sort), [Sort::Store, Sort::Other, Sort::Trivia, Sort::Other]);
+    }
+}

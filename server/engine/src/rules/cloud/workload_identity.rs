@@ -1,0 +1,243 @@
+//! ServiceAccounts against the roles and identities that the cloud gives their pods.
+
+use foldhash::{HashMap, HashSet};
+
+use super::grants::{self, Federation, Grant};
+use super::{Side, types};
+use crate::graph::{Node, Relation};
+use crate::objects::{Subject, UNKNOWN_NAMESPACE, Version};
+use crate::plan::Operation;
+use crate::report::{Route, Severity, code};
+use crate::rules::support::wording::listed;
+use crate::rules::{Context, Draft};
+use crate::value::{Text, Value};
+
+/// For `dangling-reference`.
+pub fn lost(context: &Context<'_>) -> Vec<Draft> {
+    let cloud = Cloud::of(context);
+    if cloud.before.is_empty() && cloud.after.is_empty() && cloud.gone.is_empty() {
+        return Vec::new();
+    }
+    let mut drafts = Vec::new();
+    for user in context.subjects.iter().filter(|user| user.is("", "ServiceAccount") || user.hides_objects) {
+        let claims = claims(user, Side::After);
+        let mut breaks: Vec<_> = claims.iter().filter_map(|claim| cloud.break_of(user, claim)).collect();
+        // An annotation takes over from an association.
+        if claims.is_empty() {
+            breaks.extend(cloud.lost_association(user));
+        }
+        drafts.extend(breaks.into_iter().map(|broken| broken.draft(context, user)));
+    }
+    drafts
+}
+
+/// For `privilege-escalation`: a role that trusted some ServiceAccounts comes to trust all.
+pub fn widened(context: &Context<'_>) -> Vec<Draft> {
+    let draft = |role: &Subject| {
+        let grant = |side| grants::all(std::slice::from_ref(role), side).pop();
+        let (old, new) = (grant(Side::Before)?.accounts?, grant(Side::After)?.accounts?);
+        let is_open = |accounts: &[String]| accounts.iter().any(|account| matches!(&**account, "*" | "*:*"));
+        let message = format!(
+            "Every ServiceAccount of the cluster can newly assume {}. Its trust policy no longer says which may.",
+            role.label()
+        );
+        let remedy = "Keep a condition on the token's `sub` that names the ServiceAccount.";
+        (!old.is_empty() && !is_open(&old) && is_open(&new))
+            .then(|| Draft::new(role, message, remedy).at(crate::report::Path::dotted("assume_role_policy")))
+    };
+    context.changed().filter(|subject| subject.resource.resource_type == "aws_iam_role").filter_map(draft).collect()
+}
+
+/// An annotation that names an identity.
+struct Claim<'a> {
+    federation: Federation,
+    identity: &'a Value,
+}
+
+/// A ServiceAccount's own, or those in a release's values where the plan lacks the chart's objects.
+fn claims(user: &Subject, side: Side) -> Vec<Claim<'_>> {
+    fn search<'a>(value: &'a Value, claims: &mut Vec<Claim<'a>>) {
+        for (key, member) in value.entries() {
+            match Federation::ANNOTATED.iter().find(|(_, annotation)| *annotation == key) {
+                Some((federation, _)) => claims.push(Claim { federation: *federation, identity: member }),
+                None => search(member, claims),
+            }
+        }
+    }
+    let mut claims = Vec::new();
+    search(
+        side.of(user).at(if user.route == Route::HelmRelease { "values" } else { "metadata.annotations" }),
+        &mut claims,
+    );
+    claims
+}
+
+/// `namespace:name` of a ServiceAccount.
+fn account(user: &Subject, version: Option<&Version>) -> Option<String> {
+    let name = &version.filter(|_| user.route != Route::HelmRelease)?.name;
+    Some(format!(
+        "{}:{}",
+        name.namespace.as_deref().filter(|namespace| *namespace != UNKNOWN_NAMESPACE)?,
+        name.name.as_deref()?
+    ))
+}
+
+struct Cloud<'a> {
+    before: Vec<Grant<'a>>,
+    after: Vec<Grant<'a>>,
+    /// The identities and OIDC providers that the apply takes away, by what names them.
+    gone: HashMap<Text, &'a Subject>,
+}
+
+struct Break<'a> {
+    cause: &'a Subject,
+    /// Follows the ServiceAccount's name.
+    what: String,
+    /// It works today.
+    did_work: bool,
+}
+
+impl<'a> Cloud<'a> {
+    fn of(context: &Context<'a>) -> Self {
+        let subjects = context.subjects;
+        let staying: HashSet<Text> =
+            subjects.iter().filter_map(|subject| grants::identity(subject, Side::After)).collect();
+        let is_issuer = |subject: &Subject| subject.resource.resource_type == "aws_iam_openid_connect_provider";
+        let is_succeeded = |lost: &Subject, name: &str| {
+            let issues_same = |other: &Subject| {
+                let url = Side::After.of(other).get("url");
+                is_issuer(lost)
+                    && is_issuer(other)
+                    && (url.is_unknown()
+                        || url.as_str().is_some_and(|url| name.ends_with(url.trim_start_matches("https://"))))
+            };
+            staying.contains(name)
+                || subjects.iter().any(|other| grants::is_created_as(other, name) || issues_same(other))
+        };
+        let gone = context
+            .changed()
+            .filter(|subject| subject.route == Route::Other && types::is_lost(subject))
+            .filter_map(|lost| {
+                let name = if is_issuer(lost) {
+                    lost.before().get("arn").scalar_text()
+                } else {
+                    grants::identity(lost, Side::Before)
+                };
+                Some((name.filter(|name| !is_succeeded(lost, name))?, lost))
+            });
+        Cloud {
+            gone: gone.collect(),
+            before: grants::all(subjects, Side::Before),
+            after: grants::all(subjects, Side::After),
+        }
+    }
+
+    fn break_of(&self, user: &'a Subject, claim: &Claim<'_>) -> Option<Break<'a>> {
+        let identity = claim.identity.as_str()?;
+        if let Some(cause) = self.gone.get(identity) {
+            return Some(Break {
+                cause,
+                what: format!("still names {}, {}", cause.label(), fate(cause)),
+                did_work: true,
+            });
+        }
+        let is_for = |grant: &&Grant<'_>, identity: &str| {
+            let is_named =
+                |own: &str| own == identity || identity.rsplit_once('/').is_some_and(|(_, name)| name == own);
+            grant.federation == claim.federation && grant.identity.as_deref().is_none_or(is_named)
+        };
+        let now: Vec<&Grant> = self.after.iter().filter(|grant| is_for(grant, identity)).collect();
+        if let Some(role) = now
+            .first()
+            .filter(|role| !role.issuers.is_empty() && role.issuers.iter().all(|issuer| self.gone.contains_key(issuer)))
+        {
+            let cause = self.gone[&role.issuers[0]];
+            let what = format!("assumes {} through {}, {}", role.source.label(), cause.label(), fate(cause));
+            return Some(Break { cause, what, did_work: true });
+        }
+        let own = account(user, user.new_version())?;
+        if now.iter().any(|grant| grant.admits(&own) != Some(false)) {
+            return None;
+        }
+        let old_claim = claims(user, Side::Before).into_iter().find(|old| old.federation == claim.federation);
+        let old = account(user, user.old_version()).zip(old_claim.and_then(|old| old.identity.as_str()));
+        let was = old.as_ref().and_then(|(account, identity)| {
+            self.before.iter().find(|grant| is_for(grant, identity) && grant.admits(account) == Some(true))
+        });
+        let is_same_claim = old.as_ref().is_some_and(|(account, old)| *account == own && *old == identity);
+        // Only a role's trust policy is all in one place. Other grants may be made outside this plan.
+        let role = now.first().filter(|_| claim.federation == Federation::AwsRole);
+        match (was, role) {
+            (Some(was), _) if is_same_claim => {
+                let what = format!(
+                    "can no longer act as {}, since {} stops admitting it",
+                    code(claim.identity),
+                    was.source.label()
+                );
+                Some(Break { cause: was.source, what, did_work: true })
+            }
+            _ if is_same_claim || !user.is_reported() => None,
+            (_, Some(role)) => {
+                let what = format!("cannot assume {}, whose trust policy does not admit it", role.source.label());
+                Some(Break { cause: user, what, did_work: was.is_some() })
+            }
+            (Some(was), None) if old.is_some_and(|(_, old)| old == identity) => {
+                let what = format!(
+                    "cannot act as {}, since {} admits only its old name",
+                    code(claim.identity),
+                    was.source.label()
+                );
+                Some(Break { cause: user, what, did_work: true })
+            }
+            _ => None,
+        }
+    }
+
+    /// EKS Pod Identity needs no annotation: an association names the ServiceAccount.
+    fn lost_association(&self, user: &'a Subject) -> Option<Break<'a>> {
+        let (old, own) = (account(user, user.old_version())?, account(user, user.new_version())?);
+        let is_association = |grant: &&Grant<'_>| grant.federation == Federation::AwsPodIdentity;
+        let was = self.before.iter().filter(is_association).find(|grant| grant.admits(&old) == Some(true))?;
+        let (cause, what) =
+            match self.after.iter().filter(is_association).find(|grant| grant.admits(&own) != Some(false)) {
+                Some(association) => {
+                    let role = *self.gone.get(association.identity.as_ref()?)?;
+                    (role, format!("is associated with {}, {}", role.label(), fate(role)))
+                }
+                None => (
+                    if old == own { was.source } else { user },
+                    format!("loses the role that {} gave it", was.source.label()),
+                ),
+            };
+        Some(Break { cause, what, did_work: true })
+    }
+}
+
+fn fate(lost: &Subject) -> &'static str {
+    match lost.operation {
+        Operation::Delete => "which this plan deletes",
+        _ => "which this plan replaces by one of another name or id",
+    }
+}
+
+impl Break<'_> {
+    fn draft(self, context: &Context<'_>, user: &Subject) -> Draft {
+        let view = &context.graph().after;
+        let runners = view.node(user).into_iter().flat_map(|account| view.related_by(Relation::RunsAs, account));
+        let pods = match listed(runners.map(Node::label)) {
+            workloads if workloads.is_empty() => "Its pods".to_owned(),
+            workloads => format!("The pods of {workloads}"),
+        };
+        let message = format!(
+            "{} {}. {pods} get no credentials for the cloud, and their calls to it fail.",
+            user.label(),
+            self.what
+        );
+        let remedy = match self.cause.index == user.index {
+            true => "Admit the ServiceAccount under this name and namespace, in the same apply or an earlier one.",
+            false => "Give the ServiceAccount another identity first, and take this one away in a later apply.",
+        };
+        let severity = if self.did_work { Severity::Danger } else { Severity::Warning };
+        Draft::new(self.cause, message, remedy).severity(severity).naming([user.label()])
+    }
+}

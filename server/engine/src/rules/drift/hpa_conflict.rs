@@ -1,0 +1,114 @@
+use crate::graph::{Graph, Relation};
+use crate::objects::Subject;
+use crate::report::{Path, Route, Severity, code};
+use crate::rules::support::pod_resources::count;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "hpa-conflict",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "Terraform sets the replicas of a workload that an autoscaler owns.",
+    why: "The apply cuts the workload to the number in the code at once, whatever its load. The autoscaler needs \
+          minutes to bring the pods back, and the next apply does it again.",
+    remedy: "Leave the count to the autoscaler: `ignore_changes` on a typed resource, and no `replicas` in a manifest.",
+    acceptable: "When the number in the code is enough for the load at the time of the apply.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let may_reset = |subject: &&Subject| {
+        let has_drifted = subject
+            .hashed_drift
+            .as_ref()
+            .is_some_and(|fields| fields.is_empty() || fields.iter().any(|f| f == "spec.replicas"));
+        subject.old.is_some() && (subject.changes("spec.replicas") || has_drifted)
+    };
+    context.effective().filter(may_reset).filter_map(|subject| conflict(context.graph(), subject)).collect()
+}
+
+fn conflict(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
+    let scaler = graph.after.related_by(Relation::Scales, graph.after.node(subject)?).next()?;
+    let (label, owner) = (subject.label(), scaler.label());
+    let (from, to) = (subject.before().at("spec.replicas"), subject.after().at("spec.replicas"));
+    let message = match () {
+        // Only a client-side apply takes a dropped field out of the live object.
+        () if to.is_empty() && (subject.route != Route::Kubectl && subject.route != Route::Helm || from.is_empty()) => {
+            return None;
+        }
+        () if to.is_empty() && subject.setting("server_side_apply").is_true() => return None,
+        () if to.is_empty() => {
+            let message = format!(
+                "{label} may drop to one replica until {owner} scales it again. Taking `replicas` out of what was last applied resets it, once."
+            );
+            let remedy = "Apply at a quiet time, or first take it out with `kubectl apply edit-last-applied`.";
+            return Some(
+                Draft::new(subject, message, remedy).severity(Severity::Note).at(Path::dotted("spec.replicas")),
+            );
+        }
+        () if count(from).is_some() && count(from) != count(to) => {
+            format!(
+                "The apply scales {label} from {} to {} replicas, although {owner} owns that count.",
+                code(from),
+                code(to)
+            )
+        }
+        () => format!("The apply resets {label} to {} replicas, although {owner} owns that count.", code(to)),
+    };
+    let (remedy, snippet) = match subject.route {
+        Route::Typed => (
+            "Tell Terraform to leave the count alone.",
+            Some("lifecycle {\n  ignore_changes = [spec[0].replicas]\n}\n"),
+        ),
+        Route::Manifest => (
+            "Take `replicas` out of the manifest, or name it in `computed_fields`. `ignore_changes` does not help \
+             here, since the provider sends all of `manifest`.",
+            Some("computed_fields = [\"spec.replicas\", \"metadata.labels\", \"metadata.annotations\"]\n"),
+        ),
+        Route::Kubectl => (
+            "Take `replicas` out of the YAML, since every apply sends it. Until then this line, the provider's \
+             `ignore_changes`, keeps the autoscaler's work from causing an apply.",
+            Some("ignore_fields = [\"spec.replicas\"]\n"),
+        ),
+        _ => ("Make the chart leave `replicas` out, as most do with `autoscaling.enabled`.", None),
+    };
+    let is_halved = count(from).zip(count(to)).is_some_and(|(from, to)| to * 2 <= from);
+    let draft = Draft::new(subject, format!("{message} The two undo each other at every apply."), remedy);
+    let draft = draft.severity(if is_halved { Severity::Danger } else { Severity::Warning }).naming([owner]);
+    Some(Draft { snippet: snippet.map(str::to_owned), ..draft.at(Path::dotted("spec.replicas")) })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Severity::{Danger, Warning};
+    use crate::tests::support::{TestPlan, autoscaler, deployment};
+
+    const RULE: &str = super::RULE.id;
+
+    fn web(replicas: u32) -> String {
+        deployment("web", "", "").replace("replicas: 2", &format!("replicas: {replicas}"))
+    }
+
+    #[test]
+    fn a_deep_cut_is_a_danger() {
+        let scaled = TestPlan::new().keep(&autoscaler("web", 2));
+        scaled.clone().update_manifest(&web(9), &web(2)).fires(RULE, Danger, "from `9` to `2`");
+        scaled.update_manifest(&web(2), &web(3)).fires(RULE, Warning, "HorizontalPodAutoscaler `shop/web`");
+    }
+
+    #[test]
+    fn kubectl_shows_the_live_count_only_as_a_hash() {
+        let plan = TestPlan::new().keep(&autoscaler("web", 2)).update(&web(2), &web(2));
+        let plan = plan.with("change/before/yaml_incluster", json!("spec.replicas=1a"));
+        plan.with("change/before/live_manifest_incluster", json!("spec.replicas=2b")).fires(RULE, Warning, "resets");
+    }
+
+    #[test]
+    fn other_workloads_other_fields_and_a_removed_autoscaler_are_no_conflict() {
+        TestPlan::new().keep(&autoscaler("other", 2)).update(&web(9), &web(2)).quiet(RULE);
+        TestPlan::new().keep(&autoscaler("web", 2)).update(&web(2), &web(2).replace("web:1", "web:2")).quiet(RULE);
+        TestPlan::new().delete(&autoscaler("web", 2)).update(&web(9), &web(2)).quiet(RULE);
+    }
+}

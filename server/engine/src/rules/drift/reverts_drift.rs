@@ -1,0 +1,118 @@
+use crate::diff::Edit;
+use crate::objects::Subject;
+use crate::plan::Operation;
+use crate::report::{Effect, Severity, code};
+use crate::rules::support::wording::listed;
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "reverts-drift",
+    severity: Severity::Warning,
+    checklist: false,
+    summary: "The apply undoes something that was done in the cluster, and that is not this pull request's doing.",
+    why: "Someone may have made that change to end an incident. Terraform shows its undoing like any edit, and the \
+          author does not know of it.",
+    remedy: "Find out why it was changed. Then put it into the code, or tell Terraform to leave it with `ignore_changes`.",
+    acceptable: "When the change in the cluster was temporary, or a mistake.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    // What a failed Helm upgrade left in the state looks like drift, and is Terraform's own doing.
+    context.effective().filter(|subject| subject.circumstances.retry.is_none()).filter_map(revert).collect()
+}
+
+fn revert(subject: &Subject) -> Option<Draft> {
+    let label = || subject.label();
+    let undoes = if subject.reaches_cluster { "undoes" } else { "tries to undo" };
+    let reverts: Vec<&Edit> = subject.edits().iter().filter(|edit| edit.drifted).collect();
+    let message = match (&reverts[..], &subject.hashed_drift) {
+        _ if subject.was_deleted_outside && subject.operation == Operation::Create => {
+            format!(
+                "{} was deleted outside Terraform, and the apply creates it again. That does not come from this pull request.",
+                label()
+            )
+        }
+        ([_, ..], _) => {
+            let fields = listed(reverts.iter().map(|edit| code(fields_of(edit))));
+            let all = if reverts.len() == subject.edits().len() {
+                "None of this object's diff comes"
+            } else {
+                "That does not come"
+            };
+            format!(
+                "The apply {undoes} what was done to {} outside Terraform: {fields}. {all} from this pull request.{}",
+                label(),
+                restart(subject)
+            )
+        }
+        (_, Some(fields)) if subject.operation == Operation::Update => {
+            let which = match fields.len() {
+                0 => "The provider keeps only a hash, so the plan does not show what".to_owned(),
+                _ => format!("It concerns {}", listed(fields.iter().map(code))),
+            };
+            format!(
+                "The apply {undoes} what was done to {} outside Terraform. {which}, and it does not come from this pull request.",
+                label()
+            )
+        }
+        _ => return None,
+    };
+    Some(
+        Draft::new(subject, message, RULE.remedy).at(reverts.first().map(|edit| edit.path.clone()).unwrap_or_default()),
+    )
+}
+
+/// The path, down to the key where a map of one entry comes or goes.
+fn fields_of(edit: &Edit) -> crate::report::Path {
+    let whole =
+        edit.before.as_ref().xor(edit.after.as_ref()).and_then(|side| side.as_map()).filter(|map| map.len() == 1);
+    whole.and_then(|map| map.iter().next()).map_or_else(|| edit.path.clone(), |(key, _)| edit.path.with(key))
+}
+
+fn restart(subject: &Subject) -> String {
+    if subject.effect != Effect::Rollout || !subject.edits_to("spec.template").all(|edit| edit.drifted) {
+        return String::new();
+    }
+    let is_stamp = |edit: &Edit| fields_of(edit).fields().any(|field| field == "kubectl.kubernetes.io/restartedAt");
+    match subject.edits_to("spec.template").all(is_stamp) {
+        true => " The pods restart only because the `restartedAt` annotation of `kubectl rollout restart` is removed."
+            .into(),
+        false => " The pods restart only because of that.".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Severity::Warning;
+    use crate::tests::support::{TestPlan, object};
+
+    const RULE: &str = super::RULE.id;
+
+    /// From the last apply's level, by the cluster's, to the code's.
+    fn levels(applied: &str, live: &str, planned: &str) -> TestPlan {
+        let side =
+            |level: &str| json!({"metadata": [{"name": "settings", "namespace": "shop"}], "data": {"level": level}});
+        let update = |before, after| json!({"actions": ["update"], "before": side(before), "after": side(after)});
+        let address = "kubernetes_config_map_v1.settings";
+        let drift = json!([{"address": address, "type": "kubernetes_config_map_v1", "change": update(applied, live)}]);
+        TestPlan::new().resource(address, update(live, planned)).top("resource_drift", drift)
+    }
+
+    #[test]
+    fn a_change_back_is_a_revert_and_the_authors_own_edit_is_not() {
+        levels("info", "debug", "info").fires(RULE, Warning, "`data.level`");
+        levels("info", "debug", "warn").quiet(RULE);
+        levels("info", "info", "warn").quiet(RULE);
+    }
+
+    #[test]
+    fn kubectl_tells_of_drift_by_hashes() {
+        let settings = object("v1/ConfigMap", "settings", "data: {level: info}");
+        let plan = TestPlan::new().update(&settings, &settings).with("change/before/yaml_incluster", json!("1a"));
+        plan.clone().with("change/before/live_manifest_incluster", json!("2b")).fires(RULE, Warning, "only a hash");
+        plan.with("change/before/live_manifest_incluster", json!("1a")).quiet(RULE);
+    }
+}

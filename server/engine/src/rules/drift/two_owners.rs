@@ -1,0 +1,160 @@
+use crate::graph::{Graph, Node, Relation};
+use crate::objects::Subject;
+use crate::plan::Operation;
+use crate::report::{Path, Route, Severity, code};
+use crate::rules::{Context, Draft, Rule};
+use crate::value::Value;
+
+pub static RULE: Rule = Rule {
+    id: "two-owners",
+    severity: Severity::Warning,
+    checklist: false,
+    summary: "Argo CD, Flux, Helm or Crossplane also manages an object that Terraform changes.",
+    why: "Each owner puts the object back as it knows it. The change is undone minutes after a green apply, or the \
+          object is pruned.",
+    remedy: "Choose one owner. To hand the object over, use a `removed` block with `destroy = false`.",
+    acceptable: "When the other owner is told to ignore these fields, or its mark is left over from a hand-over.",
+    check,
+};
+
+/// A label or annotation that an owner puts on its objects.
+struct Mark {
+    map: &'static str,
+    key: &'static str,
+    owner: &'static str,
+}
+
+const ARGO: &str = "Argo CD Application";
+static MARKS: [Mark; 6] = [
+    Mark { map: "annotations", key: "argocd.argoproj.io/tracking-id", owner: ARGO },
+    Mark { map: "labels", key: "argocd.argoproj.io/instance", owner: ARGO },
+    Mark { map: "labels", key: "kustomize.toolkit.fluxcd.io/name", owner: "Flux Kustomization" },
+    Mark { map: "labels", key: "helm.toolkit.fluxcd.io/name", owner: "Flux HelmRelease" },
+    Mark { map: "annotations", key: "meta.helm.sh/release-name", owner: "Helm release" },
+    Mark { map: "labels", key: "crossplane.io/composite", owner: "Crossplane composite" },
+];
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let graph = context.graph();
+    let objects = context.effective().filter(|subject| subject.route != Route::Other);
+    objects.filter_map(|subject| marked(graph, subject).or_else(|| described(graph, subject))).collect()
+}
+
+fn marked(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
+    let version = subject.latest();
+    let copies = [Some(&version.body), subject.old.as_ref().map(|old| &old.server)];
+    let (mark, value) = MARKS.iter().find_map(|mark| {
+        let value = copies
+            .iter()
+            .flatten()
+            .find_map(|copy| Some(copy.get("metadata").get(mark.map).get(mark.key)).filter(|v| !v.is_empty()))?;
+        // A release's own objects carry its name, and a composite its own.
+        let is_own = subject.route == Route::Helm && mark.owner == "Helm release"
+            || mark.key.starts_with("crossplane")
+                && version.body.at("spec.forProvider").is_null()
+                && value.as_str() == version.name.name.as_deref();
+        (!is_own).then_some((mark, value))
+    })?;
+    // A tracking id is `application:group/kind:namespace/name`, and one copied from another object counts for nothing.
+    let name = match value {
+        Value::String(id) if mark.key.ends_with("tracking-id") => {
+            let (application, object) = id.split_once(':').unwrap_or((id, ""));
+            let is_this = object.is_empty() || object.rsplit('/').next() == version.name.name.as_deref();
+            Value::from(is_this.then_some(application)?)
+        }
+        _ => value.clone(),
+    };
+    let is_named =
+        |application: &&Node| application.key.group == "argoproj.io" && Some(application.key.name) == name.as_str();
+    let policy = graph
+        .after
+        .of_kind("Application")
+        .find(is_named)
+        .map(|application| application.body.at("spec.syncPolicy.automated"));
+    let reaction = match (subject.operation, mark.owner) {
+        (Operation::Delete, _) => "The other owner may create it again after Terraform has deleted it.",
+        (_, ARGO) if policy.is_some_and(|policy| policy.get("selfHeal").is_true()) => {
+            "It has `selfHeal` on, so Argo CD may revert this change within minutes, or prune the object."
+        }
+        (_, "Helm release") => "The release's next upgrade may revert this change, or delete the object.",
+        _ => "The other owner may revert this change, or prune the object.",
+    };
+    let message = format!(
+        "{} has two owners: it carries the `{}` of the {} {}. {reaction}",
+        subject.label(),
+        mark.key,
+        mark.owner,
+        code(&name)
+    );
+    Some(Draft::new(subject, message, RULE.remedy).at(Path::dotted("metadata").with(mark.map).with(mark.key)))
+}
+
+/// Another object of the plan tells its controller to manage this one.
+fn described(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
+    let node = graph.after.node(subject)?;
+    let mut managed = node.references.iter().filter(|reference| reference.relation == Relation::Manages);
+    let (object, owner) = match graph.after.related_by(Relation::Manages, node).next() {
+        Some(owner) => (node, owner),
+        // The owner's side speaks only where it is new and the object's side is silent.
+        None => {
+            let object = managed.find_map(|reference| graph.after.find(reference.target))?;
+            (subject.old.is_none() && object.subject.operation == Operation::Keep).then_some((object, node))?
+        }
+    };
+    let message = format!(
+        "{} has two owners: {} and {}. Each undoes what the other applies.",
+        object.label(),
+        code(&object.subject.resource.address),
+        owner.label()
+    );
+    Some(Draft::new(subject, message, RULE.remedy).naming([object.label(), owner.label()]))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Severity::Warning;
+    use crate::tests::support::{TestPlan, deployment, object, rendered};
+
+    const RULE: &str = super::RULE.id;
+
+    fn web(metadata: &str) -> String {
+        deployment("web", "", "").replace("namespace: shop", &format!("namespace: shop, {metadata}"))
+    }
+
+    fn bumped(metadata: &str) -> TestPlan {
+        TestPlan::new().update(&web(metadata), &web(metadata).replace("web:1", "web:2"))
+    }
+
+    #[test]
+    fn each_owners_mark_is_known() {
+        bumped("annotations: {argocd.argoproj.io/tracking-id: 'apps:apps/Deployment:shop/web'}").fires(
+            RULE,
+            Warning,
+            "Application `apps`",
+        );
+        bumped("labels: {kustomize.toolkit.fluxcd.io/name: apps}").fires(RULE, Warning, "Flux Kustomization `apps`");
+        bumped("annotations: {meta.helm.sh/release-name: web}").fires(RULE, Warning, "Helm release `web`");
+        bumped("labels: {crossplane.io/composite: shop-x1}").fires(RULE, Warning, "Crossplane");
+    }
+
+    #[test]
+    fn look_alikes_are_not_marks() {
+        bumped("labels: {app.kubernetes.io/managed-by: Helm, app.kubernetes.io/instance: web}").quiet(RULE);
+        bumped("annotations: {argocd.argoproj.io/tracking-id: 'apps:apps/Deployment:shop/other'}").quiet(RULE);
+        let own = web("annotations: {meta.helm.sh/release-name: web}");
+        TestPlan::new().helm(rendered(&[&own]), rendered(&[&own.replace("web:1", "web:2")])).quiet(RULE);
+        TestPlan::new().kubectl(&["forget"], Some(&own), None).quiet(RULE);
+    }
+
+    #[test]
+    fn a_release_that_flux_also_installs_has_two() {
+        let flux = object("helm.toolkit.fluxcd.io/v2/HelmRelease", "web", "spec: {}");
+        TestPlan::new().keep(&flux).helm(json!({}), json!({"version": "1.1.0"})).fires(
+            RULE,
+            Warning,
+            "HelmRelease `shop/web`",
+        );
+    }
+}

@@ -1,0 +1,198 @@
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::kube::workload::Pods;
+use crate::objects::Subject;
+use crate::plan::{Operation, Resource};
+use crate::report::{Route, Severity, code};
+use crate::rules::support::hcl;
+use crate::rules::support::wording::{agreeing, listed};
+use crate::rules::{Context, Draft, Rule};
+
+pub static RULE: Rule = Rule {
+    id: "address-churn",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "An object is deleted and created again only because its Terraform address changes.",
+    why: "A shifted `count`, a renamed resource or a move to a `_v1` type looks like a refactoring. Terraform deletes \
+          the object at one address and creates it at the other, in no set order, so the apply can also fail or end \
+          without the object.",
+    remedy: "Add the `moved` blocks, or the `removed` and `import` blocks, that the finding gives.",
+    acceptable: "Never on purpose: the blocks cost nothing.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let churned = || context.changed().filter(|subject| subject.operation == Operation::Readdress);
+    let releases: HashSet<&str> =
+        churned().filter(|s| s.route == Route::HelmRelease).map(|s| &*s.resource.address).collect();
+    let mut groups: BTreeMap<(String, String), Vec<Move>> = BTreeMap::new();
+    for subject in churned().filter(|s| s.route != Route::Helm || !releases.contains(&*s.resource.address)) {
+        if let Some(former) = subject.former_resource.as_deref() {
+            groups
+                .entry((former.block_address(), subject.resource.block_address()))
+                .or_default()
+                .push(Move { subject, former });
+        }
+    }
+    let mut instances: HashMap<String, Vec<Move>> = HashMap::default();
+    for subject in context.subjects.iter().filter(|subject| !groups.is_empty() && subject.old_version().is_some()) {
+        let former = subject.former_resource.as_deref().unwrap_or(&subject.resource);
+        instances.entry(former.block_address()).or_default().push(Move { subject, former });
+    }
+    groups.iter().map(|((from, _), moves)| churn(moves, instances.get(from).map_or(&[], Vec::as_slice))).collect()
+}
+
+/// An object, and the resource that held it before the plan.
+#[derive(Clone, Copy)]
+struct Move<'a> {
+    subject: &'a Subject,
+    former: &'a Resource,
+}
+
+/// `moves` are between the same two resource blocks, and `instances` are all that the first had.
+fn churn(moves: &[Move<'_>], instances: &[Move<'_>]) -> Draft {
+    let worst = moves.iter().min_by_key(|each| cost(each.subject).is_none()).unwrap_or(&moves[0]);
+    let Move { subject, former } = *worst;
+    let labels: Vec<String> = moves.iter().map(|each| each.subject.label()).collect();
+    let is_shift = former.block_address() == subject.resource.block_address()
+        && [former, &subject.resource].iter().all(|resource| without_index(&resource.address).is_some());
+    let why = match moves.len() {
+        1 => format!("its address changes from {} to {}", code(&former.address), code(&subject.resource.address)),
+        _ if is_shift => format!("their indexes in {} shift", code(former.block_address())),
+        _ => {
+            format!("their addresses change, as from {} to {}", code(&former.address), code(&subject.resource.address))
+        }
+    };
+    let mut costs: Vec<&str> = moves.iter().filter_map(|each| cost(each.subject)).collect();
+    costs.sort_unstable();
+    costs.dedup();
+    let mut message = format!(
+        "{} {} deleted and created again only because {why}.",
+        listed(labels.clone()),
+        agreeing(moves.len(), "is", "are")
+    );
+    if moves.iter().all(|each| each.subject.edits().is_empty()) {
+        message += " No field changes.";
+    }
+    if !costs.is_empty() {
+        message += &format!(" On the way {}.", listed(costs.iter().map(|cost| (*cost).to_owned())));
+    }
+    message += " Nothing orders a create after the delete of the same object, so the apply can fail or end without it.";
+
+    let (remedy, snippet) = match (former.resource_type.as_str(), subject.route) {
+        ("helm_release", route) if route != Route::HelmRelease => (
+            "First annotate it with `helm.sh/resource-policy: keep` in an apply of its own. Then import it, or let the \
+             other release adopt it with `take_ownership = true`.",
+            (route != Route::Helm).then(|| moves.iter().map(|each| hcl::import(each.subject)).collect()),
+        ),
+        (_, Route::Helm) => (
+            "Let go of it with this block, and let the release adopt it with `take_ownership = true`.",
+            Some(vec![hcl::removed(former)]),
+        ),
+        _ if is_shift => (
+            "Use `for_each`, keyed by kind and name, in place of `count`, and add these `moved` blocks.",
+            Some(rekeyed(instances)),
+        ),
+        (same, _) if same == subject.resource.resource_type => (
+            "Tell Terraform that it is the same object, with `moved`.",
+            Some(moves.iter().map(|each| hcl::moved(&each.former.address, &each.subject.resource.address)).collect()),
+        ),
+        _ => (
+            "Let go of the old address with `removed`, and adopt the object with `import`. The provider refuses a \
+             `moved` block between resource types.",
+            Some(
+                [hcl::removed(former)].into_iter().chain(moves.iter().map(|each| hcl::import(each.subject))).collect(),
+            ),
+        ),
+    };
+    let severity = if costs.is_empty() { Severity::Warning } else { Severity::Danger };
+    let draft = Draft::new(subject, message, remedy).severity(severity).naming(labels);
+    Draft { snippet: snippet.map(|blocks: Vec<String>| blocks.join("\n")), ..draft }
+}
+
+fn cost(subject: &Subject) -> Option<&'static str> {
+    match subject.kind() {
+        "Job" => Some("a Job runs again"),
+        "CronJob" => None,
+        _ if subject.route == Route::HelmRelease || Pods::of(subject.before()).is_some() => Some("the pods go down"),
+        "Service" => Some("the Service gives up its cluster IP"),
+        "Ingress" => Some("the Ingress stops serving"),
+        "PersistentVolumeClaim" | "PersistentVolume" => Some("a volume's data is lost"),
+        "Namespace" | "CustomResourceDefinition" => Some("everything in it is deleted"),
+        _ => None,
+    }
+}
+
+fn without_index(address: &str) -> Option<&str> {
+    let (resource, index) = address.strip_suffix(']')?.rsplit_once('[')?;
+    index.parse::<usize>().is_ok().then_some(resource)
+}
+
+/// Moves from one index to the next would chain, and carry every object to the last one.
+fn rekeyed(instances: &[Move<'_>]) -> Vec<String> {
+    let short =
+        |each: &Move| format!("{}/{}", each.subject.kind(), each.subject.name().name.as_deref().unwrap_or_default());
+    let module = |each: &Move| without_index(&each.former.address).map(str::to_owned);
+    let is_unique =
+        instances.iter().map(|each| (module(each), short(each))).collect::<HashSet<_>>().len() == instances.len();
+    let key = |each: &Move| {
+        if is_unique { short(each) } else { format!("{}/{}", each.subject.kind(), each.subject.name().qualified()) }
+    };
+    let namespace = if is_unique { "" } else { "${o.metadata.namespace}/" };
+    let how = format!("# for_each = {{ for o in OBJECTS : \"${{o.kind}}/{namespace}${{o.metadata.name}}\" => o }}\n");
+    let block = |each: &Move| {
+        Some(hcl::moved(&each.former.address, &format!("{}[{}]", module(each)?, hcl::quoted(&key(each)))))
+    };
+    [how].into_iter().chain(instances.iter().filter_map(block)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Severity::{Danger, Warning};
+    use crate::tests::support::{TestPlan, deployment, object, yaml};
+
+    const RULE: &str = super::RULE.id;
+
+    #[test]
+    fn a_renamed_resource_gets_a_moved_block() {
+        let web = deployment("web", "", "");
+        let finding = TestPlan::new().delete(&web).create(&web).fires(RULE, Danger, "the pods go down");
+        assert_eq!(
+            finding.snippet.unwrap(),
+            "moved {\n  from = kubectl_manifest.r0\n  to   = kubectl_manifest.r1\n}\n"
+        );
+    }
+
+    #[test]
+    fn another_type_gets_removed_and_import() {
+        let settings = object("v1/ConfigMap", "settings", "");
+        let created = json!({"actions": ["create"], "after": {"manifest": yaml(&settings)}});
+        let plan = TestPlan::new().delete(&settings).resource("kubernetes_manifest.settings", created);
+        let snippet = plan.fires(RULE, Warning, "No field changes").snippet.unwrap();
+        assert!(snippet.contains("from = kubectl_manifest.r0\n  lifecycle {\n    destroy = false"));
+        assert!(snippet.contains("id = \"apiVersion=v1,kind=ConfigMap,namespace=shop,name=settings\""));
+    }
+
+    #[test]
+    fn a_shift_is_one_finding_that_rekeys_every_instance() {
+        let [a, b, c, new] = ["a", "b", "c", "new"].map(|name| object("v1/ConfigMap", name, ""));
+        let at = |index: usize| json!(format!("kubectl_manifest.all[{index}]"));
+        let plan = TestPlan::new().keep(&a).with("address", at(0)).replace(&b, &new).with("address", at(1));
+        let plan = plan.replace(&c, &b).with("address", at(2)).create(&c).with("address", at(3));
+        let snippet = plan.fires(RULE, Warning, "indexes in `kubectl_manifest.all` shift").snippet.unwrap();
+        for (index, name) in ["a", "b", "c"].iter().enumerate() {
+            let block =
+                format!("from = kubectl_manifest.all[{index}]\n  to   = kubectl_manifest.all[\"ConfigMap/{name}\"]");
+            assert!(snippet.contains(&block), "{snippet}");
+        }
+    }
+
+    #[test]
+    fn different_objects_are_no_churn() {
+        TestPlan::new().delete(&deployment("old", "", "")).create(&deployment("new", "", "")).quiet(RULE);
+    }
+}

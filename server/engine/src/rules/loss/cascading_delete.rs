@@ -1,0 +1,118 @@
+use crate::graph::{Graph, Node};
+use crate::objects::Subject;
+use crate::plan::Operation;
+use crate::report::{Route, Severity, code};
+use crate::rules::support::wording::listed;
+use crate::rules::{Context, Draft, Rule, cloud};
+
+pub static RULE: Rule = Rule {
+    id: "cascading-delete",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "A Namespace, a CustomResourceDefinition, a cluster, or a cloud project, resource group, network or DNS \
+              zone is deleted or replaced, and takes what it holds with it.",
+    why: "Kubernetes deletes everything in a Namespace, and every object of a CRD's kind in every namespace. A new \
+          cluster starts empty. The plan lists those objects as unchanged, or does not know them at all.",
+    remedy: "To stop managing it without deleting it, use a `removed` block with `destroy = false`.",
+    acceptable: "When it is a teardown, and you have looked at what else the cluster holds there.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let is_container = |s: &&Subject| s.is("", "Namespace") || s.is("apiextensions.k8s.io", "CustomResourceDefinition");
+    let lost = context.changed().filter(is_container).filter(|subject| subject.loses_old());
+    let drafts = lost.filter_map(|subject| Some(cascade(context.graph(), context.graph().before.node(subject)?)));
+    drafts.chain(cloud::loss::of_holders(context)).collect()
+}
+
+fn cascade<'a>(graph: &Graph<'a>, container: &Node<'a>) -> Draft {
+    let (subject, members) = (container.subject, graph.before.members(container));
+    let is_claim = |node: &Node| node.key.is("", "PersistentVolumeClaim");
+    let is_meant_to_stay = |node: &&Node| {
+        let keeps_its_name = graph.after.node(node.subject).is_some_and(|after| after.key == node.key);
+        keeps_its_name && (node.subject.operation == Operation::Readdress || !node.subject.loses_old())
+    };
+    let mut surprised: Vec<&Node> = members.iter().copied().filter(is_meant_to_stay).collect();
+    surprised.sort_by_key(|node| (!is_claim(node), node.pods.is_none()));
+    let names: Vec<String> = surprised.iter().map(|node| node.label()).collect();
+
+    let everything = match container.key.kind {
+        "Namespace" => "everything in it".to_owned(),
+        _ => format!("every {} in every namespace", code(container.body.at("spec.names.kind"))),
+    };
+    let mut message = format!("Deleting {} deletes {everything}.", container.label());
+    message += &match names.is_empty() {
+        true => " That includes objects that Terraform does not manage, which this plan cannot see.".to_owned(),
+        false => format!(
+            " That takes {}, which the plan means to keep, and any others that Terraform does not manage.",
+            listed(names.iter().cloned())
+        ),
+    };
+    let claims: Vec<String> = members.iter().filter(|node| is_claim(node)).map(|node| code(node.key.name)).collect();
+    if !claims.is_empty() {
+        message += &format!(
+            " The data on the volume of {} is lost unless its reclaim policy is `Retain`, which a claim does not show.",
+            listed(claims)
+        );
+    }
+    let remedy = match (subject.route, subject.operation) {
+        (Route::Helm, _) => "To keep it, annotate it with `helm.sh/resource-policy: keep` before it leaves the chart.",
+        (_, Operation::Readdress) => "Move it to its new address without deleting it.",
+        (_, Operation::Replace { .. }) if !subject.is_renamed() => "Undo what makes Terraform replace it.",
+        _ => "To stop managing it without deleting it, use a `removed` block with `destroy = false`.",
+    };
+    let is_teardown = names.is_empty() && subject.operation == Operation::Delete;
+    let mut draft = Draft::new(subject, message, remedy).naming(names);
+    if subject.operation == Operation::Delete
+        && subject.route != Route::Helm
+        && !subject.resource.address.ends_with(']')
+    {
+        draft = draft.snippet(crate::rules::support::hcl::removed(&subject.resource));
+    }
+    let is_certain = is_teardown || !subject.resource.cluster.is_uncertain;
+    let draft = draft.severity(if is_teardown { Severity::Warning } else { Severity::Danger });
+    if is_certain { draft } else { draft.if_same_cluster(subject) }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::report::Severity::{Danger, Warning};
+    use crate::tests::support::{TestPlan, deployment, namespace, object};
+
+    const RULE: &str = super::RULE.id;
+
+    const DEFINITION: &str = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, \
+        metadata: {name: vouchers.example.com}, spec: {group: example.com, names: {kind: Voucher}}}";
+
+    #[test]
+    fn a_namespace_takes_what_the_plan_keeps() {
+        let claim = object("v1/PersistentVolumeClaim", "journal", "");
+        let elsewhere = deployment("other", "", "").replace("shop", "edge");
+        let plan =
+            TestPlan::new().delete(&namespace("")).keep(&deployment("web", "", "")).keep(&claim).keep(&elsewhere);
+        let finding = plan.fires(RULE, Danger, "PersistentVolumeClaim `shop/journal` and Deployment `shop/web`,");
+        assert!(finding.message.contains("`Retain`"));
+        assert!(finding.snippet.unwrap().contains("from = kubectl_manifest.r0"));
+    }
+
+    #[test]
+    fn a_teardown_is_a_warning() {
+        TestPlan::new().delete(&namespace("")).delete(&deployment("web", "", "")).fires(RULE, Warning, "cannot see");
+    }
+
+    #[test]
+    fn a_definition_takes_its_own_kind_only() {
+        let plan = TestPlan::new().delete(DEFINITION).keep(&object("example.com/v1/Voucher", "spring", ""));
+        plan.keep(&object("other.io/v1/Voucher", "theirs", "")).fires(
+            RULE,
+            Danger,
+            "takes Voucher `shop/spring`, which",
+        );
+    }
+
+    #[test]
+    fn forgetting_or_labelling_deletes_nothing() {
+        TestPlan::new().kubectl(&["forget"], Some(&namespace("")), None).quiet(RULE);
+        TestPlan::new().update(&namespace(""), &namespace("team: web")).quiet(RULE);
+    }
+}

@@ -1,0 +1,233 @@
+use crate::graph::{Graph, Node};
+use crate::objects::Subject;
+use crate::plan::Operation;
+use crate::report::{Path, Route, Severity, code};
+use crate::rules::support::pod_resources::count;
+use crate::rules::support::wording::listed;
+use crate::rules::{Context, Draft, Rule, cloud};
+use crate::value::Value;
+
+pub static RULE: Rule = Rule {
+    id: "data-loss",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "A claim or a volume is deleted or replaced: directly, by a chart, or by a StatefulSet's retention \
+              policy. The rule also covers the cloud's databases, buckets, disks, queues and encryption keys.",
+    why: "With the usual reclaim policy, `Delete`, the disk goes with its claim. A replacement starts empty, and data \
+          cannot be read without its key.",
+    remedy: "Take a snapshot, and set a volume's reclaim policy to `Retain` before the apply. Guard what holds data \
+             with `prevent_destroy`, or in a chart with `helm.sh/resource-policy: keep`.",
+    acceptable: "When it holds only a cache, or its data has been moved.",
+    check,
+};
+
+const KEEP_IT: &str = "Take a snapshot, and set the volume's reclaim policy to `Retain` before the apply.";
+const RETENTION: &str = "spec.persistentVolumeClaimRetentionPolicy";
+const RECLAIM: &str = "spec.persistentVolumeReclaimPolicy";
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let check = |subject: &Subject| match (subject.group(), subject.kind()) {
+        ("", "PersistentVolumeClaim") if subject.loses_old() => claim(context.graph(), subject),
+        ("", "PersistentVolume") => volume(subject),
+        ("apps", "StatefulSet") if subject.route != Route::Patch => stateful_set(subject),
+        _ => None,
+    };
+    context.effective().filter_map(check).chain(cloud::loss::of_data(context)).collect()
+}
+
+fn how_it_goes(subject: &Subject) -> String {
+    match (subject.operation, subject.route) {
+        (Operation::Delete, Route::Helm) if subject.resource.operation == Operation::Update => {
+            "deleted by the chart's upgrade".into()
+        }
+        (Operation::Delete, Route::Helm) => "deleted with its release".into(),
+        (Operation::Delete, _) => "deleted".into(),
+        _ if subject.forcing.is_empty() => "replaced".into(),
+        _ => format!("replaced because of {}", listed(subject.forcing.iter().map(code))),
+    }
+}
+
+fn claim(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
+    let claim = graph.before.node(subject)?;
+    let policy = |holder: &Node| {
+        Some(holder.body.at(if holder.key.group.is_empty() { RECLAIM } else { "reclaimPolicy" }).as_str()?.to_owned())
+    };
+    // The volume comes before the class, whose policy it may no longer have.
+    let policy = claim.references.iter().find_map(|reference| policy(graph.before.find(reference.target)?));
+    let (what, how) = (claim.label(), how_it_goes(subject));
+    let (severity, mut message) = match policy.as_deref() {
+        Some("Retain") => (
+            Severity::Warning,
+            format!(
+                "{what} is {how}, and its pods lose their data. The volume is retained, but no new claim binds to it by itself."
+            ),
+        ),
+        Some(_) => (
+            Severity::Danger,
+            format!("{what} is {how}, and its data is lost. The volume's reclaim policy is not `Retain`."),
+        ),
+        None => (
+            Severity::Danger,
+            format!(
+                "{what} is {how}, and its data is lost. Only a volume with the reclaim policy `Retain` would keep it, and the plan does not show the volume."
+            ),
+        ),
+    };
+    let stays_up = |user: &&Node| user.pods.is_some() && user.subject.operation == Operation::Keep;
+    let users: Vec<String> =
+        graph.before.referrers(claim).map(|(user, _)| user).filter(stays_up).map(Node::label).collect();
+    if !users.is_empty() {
+        message += &format!(" The delete waits for as long as the pods of {} mount it.", listed(users));
+    }
+    let remedy = match subject.route {
+        Route::Helm => format!("{KEEP_IT} To keep the claim, annotate it with `helm.sh/resource-policy: keep` first."),
+        _ if subject.operation == Operation::Delete => {
+            format!("{KEEP_IT} To keep the claim, use a `removed` block with `destroy = false`.")
+        }
+        _ => "Undo the change, or create a second claim and copy the data to it.".to_owned(),
+    };
+    Some(
+        Draft::new(subject, message, remedy).severity(severity).at(subject
+            .forcing
+            .first()
+            .cloned()
+            .unwrap_or_default()),
+    )
+}
+
+fn volume(subject: &Subject) -> Option<Draft> {
+    // A volume made by hand is retained unless it says otherwise.
+    let is_retained = |volume: &Value| volume.at(RECLAIM).as_str().is_none_or(|policy| policy == "Retain");
+    let (label, how) = (subject.label(), how_it_goes(subject));
+    Some(match (subject.loses_old(), is_retained(subject.before())) {
+        (true, false) => Draft::new(
+            subject,
+            format!("{label} is {how}, and its data is lost. Its reclaim policy is not `Retain`."),
+            KEEP_IT,
+        ),
+        (true, true) => {
+            let message = format!(
+                "{label} is {how}, and its claim loses it. The disk behind it is retained, but the delete waits while a claim is bound to it."
+            );
+            Draft::new(subject, message, "Move the pods to a new volume and claim first.").severity(Severity::Warning)
+        }
+        (false, true) if subject.old.is_some() && !is_retained(subject.after()) => {
+            let message = format!(
+                "{label} is no longer retained. Its data is lost when its claim goes, or at once if that is gone already."
+            );
+            Draft::new(subject, message, "Keep `Retain` for as long as the data matters.")
+                .severity(Severity::Warning)
+                .at(Path::dotted(RECLAIM))
+        }
+        _ => return None,
+    })
+}
+
+fn stateful_set(subject: &Subject) -> Option<Draft> {
+    let (before, after, label) = (subject.before(), subject.after(), subject.label());
+    let templates = |set: &Value| -> Vec<String> {
+        set.at("spec.volumeClaimTemplates").items().iter().map(|template| code(template.at("metadata.name"))).collect()
+    };
+    let deletes = |set: &Value, when: &str| set.at(RETENTION).get(when).as_str() == Some("Delete");
+    let claims = Some(templates(before)).filter(|claims| !claims.is_empty())?;
+    let retain =
+        |when: &str| format!("Set `{RETENTION}.{when}` to `Retain` in an apply of its own first, or take snapshots.");
+    if subject.loses_old() {
+        if deletes(before, "whenDeleted") {
+            let message = format!(
+                "{label} is {}, and the data of all its pods is lost. With `whenDeleted: Delete`, Kubernetes deletes their claims ({}) too.",
+                how_it_goes(subject),
+                listed(claims)
+            );
+            return Some(Draft::new(subject, message, retain("whenDeleted")));
+        }
+        let is_renamed = subject.is_renamed() || claims.iter().any(|claim| !templates(after).contains(claim));
+        let message = format!(
+            "The pods of {label} start with empty volumes. Claims are named after the StatefulSet and its templates, so the old ones stay behind unused."
+        );
+        let draft = Draft::new(subject, message, "Keep the names, or copy the data to the new claims.");
+        return (is_renamed && subject.new.is_some()).then(|| draft.severity(Severity::Warning));
+    }
+    let replicas =
+        |set: &Value| if set.at("spec.replicas").is_null() { Some(1) } else { count(set.at("spec.replicas")) };
+    if let Some((from, to)) = replicas(before).zip(replicas(after))
+        && to < from
+        && deletes(after, "whenScaled")
+    {
+        let message = format!(
+            "{label} scales from {} to {}, and the data of the pods that go is lost. With `whenScaled: Delete`, Kubernetes deletes their claims ({}).",
+            code(from),
+            code(to),
+            listed(claims)
+        );
+        return Some(Draft::new(subject, message, retain("whenScaled")).at(Path::dotted("spec.replicas")));
+    }
+    let when = ["whenDeleted", "whenScaled"].into_iter().find(|when| deletes(after, when) && !deletes(before, when))?;
+    let message =
+        format!("{label} stops keeping its claims. With `{when}: Delete`, a later change can lose their data.");
+    let draft = Draft::new(subject, message, "Keep `Retain` for as long as the data matters.");
+    Some(draft.severity(Severity::Warning).at(Path::dotted(RETENTION)))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::report::Severity::{Danger, Warning};
+    use crate::tests::support::{TestPlan, deployment, object};
+
+    const RULE: &str = super::RULE.id;
+
+    fn claim(size: &str) -> String {
+        let spec = format!(
+            "spec: {{storageClassName: fast, accessModes: [ReadWriteOnce], resources: {{requests: {{storage: {size}}}}}}}"
+        );
+        object("v1/PersistentVolumeClaim", "journal", &spec)
+    }
+
+    fn database(replicas: u32, policy: &str) -> String {
+        let more = format!(
+            "replicas: {replicas}, persistentVolumeClaimRetentionPolicy: {{{policy}}}, volumeClaimTemplates: [{{metadata: {{name: data}}}}]"
+        );
+        deployment("db", "", "").replace("Deployment", "StatefulSet").replace("replicas: 2", &more)
+    }
+
+    #[test]
+    fn a_claim_that_goes_loses_its_data_and_one_that_grows_does_not() {
+        TestPlan::new().delete(&claim("1Gi")).fires(RULE, Danger, "is deleted, and its data is lost");
+        TestPlan::new().replace(&claim("2Gi"), &claim("1Gi")).fires(RULE, Danger, "is replaced");
+        TestPlan::new().update(&claim("1Gi"), &claim("2Gi")).quiet(RULE);
+        TestPlan::new().kubectl(&["forget"], Some(&claim("1Gi")), None).quiet(RULE);
+    }
+
+    #[test]
+    fn a_class_that_retains_softens_it() {
+        let class = object("storage.k8s.io/v1/StorageClass", "fast", "reclaimPolicy: Retain");
+        TestPlan::new().keep(&class).delete(&claim("1Gi")).fires(RULE, Warning, "retained");
+    }
+
+    #[test]
+    fn a_volume_is_judged_by_its_policy() {
+        let volume = |policy: &str| {
+            object("v1/PersistentVolume", "disk", &format!("spec: {{persistentVolumeReclaimPolicy: {policy}}}"))
+        };
+        TestPlan::new().delete(&volume("Delete")).fires(RULE, Danger, "lost");
+        TestPlan::new().update(&volume("Retain"), &volume("Delete")).fires(RULE, Warning, "no longer retained");
+        TestPlan::new().update(&volume("Delete"), &volume("Retain")).quiet(RULE);
+    }
+
+    #[test]
+    fn a_retention_policy_deletes_claims() {
+        let (scaled, deleted) = ("whenScaled: Delete", "whenDeleted: Delete");
+        TestPlan::new().update(&database(3, scaled), &database(1, scaled)).fires(RULE, Danger, "from `3` to `1`");
+        TestPlan::new().delete(&database(3, deleted)).fires(RULE, Danger, "(`data`)");
+        TestPlan::new().update(&database(3, ""), &database(3, deleted)).fires(RULE, Warning, "stops keeping");
+        TestPlan::new().update(&database(1, scaled), &database(3, scaled)).quiet(RULE);
+        TestPlan::new().update(&database(3, deleted), &database(1, deleted)).quiet(RULE);
+        TestPlan::new().replace(&database(3, scaled), &database(3, scaled)).quiet(RULE);
+    }
+
+    #[test]
+    fn a_renamed_template_starts_empty() {
+        let renamed = database(3, "").replace("name: data", "name: storage");
+        TestPlan::new().replace(&database(3, ""), &renamed).fires(RULE, Warning, "empty volumes");
+    }
+}

@@ -1,0 +1,160 @@
+use foldhash::HashSet;
+
+use crate::kube::workload::Pods;
+use crate::objects::Subject;
+use crate::plan::Operation;
+use crate::report::{Route, Severity};
+use crate::rules::support::pod_resources::count;
+use crate::rules::support::wording::listed;
+use crate::rules::{Context, Draft, Rule, cloud};
+
+pub static RULE: Rule = Rule {
+    id: "object-deleted",
+    severity: Severity::Warning,
+    checklist: false,
+    summary: "Something that serves, runs or stores goes for good, in the cluster or in the cloud around it.",
+    why: "A resource that drops out of the code, a module or a `for_each` is deleted, and in a long plan that is one \
+          line among many.",
+    remedy: "Check that nothing uses it. To stop managing it and leave it running, use a `removed` block with \
+             `destroy = false`.",
+    acceptable: "When retiring it is what the pull request is for.",
+    check,
+};
+
+/// The last words of the kinds that hold data, or are a cluster themselves.
+const STORES: [&str; 16] = [
+    "bucket",
+    "cluster",
+    "database",
+    "db",
+    "disk",
+    "elasticsearch",
+    "filesystem",
+    "kafka",
+    "mariadb",
+    "mongodb",
+    "postgresql",
+    "queue",
+    "redis",
+    "table",
+    "topic",
+    "volume",
+];
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let deleted = || context.changed().filter(|s| s.operation == Operation::Delete && s.resource.deposed.is_none());
+    let releases: HashSet<&str> =
+        deleted().filter(|s| s.route == Route::HelmRelease).map(|s| &*s.resource.address).collect();
+    // A release that is uninstalled speaks for its objects.
+    let speaks_for_itself = |s: &&Subject| s.route != Route::Helm || !releases.contains(&*s.resource.address);
+    let draft = |subject: &Subject| {
+        let (severity, loss) = match subject.route {
+            Route::HelmRelease => (Severity::Warning, uninstalled(context, subject)),
+            _ => loss(subject).map(|(severity, loss)| (severity, loss.to_owned()))?,
+        };
+        let (how, remedy) = match subject.route {
+            Route::Helm => (
+                "leaves its chart, and is deleted",
+                "Check that nothing uses it, or find the value that keeps it in the chart.",
+            ),
+            _ => ("is deleted for good", RULE.remedy),
+        };
+        Some(Draft::new(subject, format!("{} {how}. {loss}", subject.label()), remedy).severity(severity))
+    };
+    let objects = deleted().filter(|subject| subject.route != Route::Other).filter(speaks_for_itself);
+    objects.filter_map(draft).chain(cloud::loss::deleted(context)).collect()
+}
+
+fn uninstalled(context: &Context<'_>, release: &Subject) -> String {
+    // A release's objects follow it.
+    let objects =
+        context.subjects[release.index + 1..].iter().take_while(|s| s.resource.address == release.resource.address);
+    match listed(
+        objects.filter(|object| object.operation == Operation::Delete && loss(object).is_some()).map(Subject::label),
+    ) {
+        names if names.is_empty() => "Helm deletes all of the chart's objects, any claims among them.".to_owned(),
+        names => format!("Helm deletes all of the chart's objects, with {names}."),
+    }
+}
+
+fn loss(subject: &Subject) -> Option<(Severity, &'static str)> {
+    let before = subject.before();
+    let is_built_in = crate::kube::schema::is_namespaced(subject.group(), subject.kind()).is_some();
+    // `crossplane-destroy` knows what becomes of a managed resource.
+    let is_store = !is_built_in
+        && before.at("spec.forProvider").is_null()
+        && STORES.iter().any(|ending| subject.kind().to_lowercase().ends_with(ending));
+    let is_pruned = || !before.at("metadata.finalizers").is_empty() || before.at("spec.prune").is_true();
+    let loss = match (subject.group(), subject.kind()) {
+        _ if is_store => "Whatever it holds goes with it.",
+        (_, "Job") => return None,
+        _ if count(before.at("spec.replicas")) == Some(0) => return Some((Severity::Note, "It runs no pods.")),
+        (_, "CronJob") if before.at("spec.suspend").is_true() => return Some((Severity::Note, "It was suspended.")),
+        (_, "CronJob") => "Its Jobs no longer run.",
+        _ if Pods::of(before).is_some() => "All of its pods stop.",
+        ("", "Service") if before.at("spec.type").as_str() == Some("LoadBalancer") => {
+            "Its load balancer and that address are released."
+        }
+        (_, "Service") => "Its name stops resolving, for every client.",
+        (
+            _,
+            "Ingress" | "Gateway" | "HTTPRoute" | "GRPCRoute" | "TLSRoute" | "TCPRoute" | "IngressRoute"
+            | "VirtualService" | "Route" | "HTTPProxy",
+        ) => "Its hosts and paths are no longer served.",
+        (_, "APIService") => "The API that it serves goes away.",
+        ("helm.toolkit.fluxcd.io", "HelmRelease") => "Flux uninstalls the release.",
+        ("argoproj.io", "ApplicationSet") => "Argo CD deletes its Applications, and what they deployed.",
+        ("argoproj.io", "Application") | ("kustomize.toolkit.fluxcd.io", "Kustomization") if is_pruned() => {
+            "Its controller deletes everything that it deployed."
+        }
+        ("pkg.crossplane.io", "Provider" | "Configuration") => {
+            "Crossplane removes the package's CRDs, and stops managing their objects."
+        }
+        ("karpenter.sh", "NodePool") => "Karpenter drains and removes its nodes.",
+        _ => return None,
+    };
+    Some((Severity::Warning, loss))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Severity::{Note, Warning};
+    use crate::tests::support::{TestPlan, deployment, object, rendered};
+
+    const RULE: &str = super::RULE.id;
+
+    #[test]
+    fn what_runs_or_serves_is_named() {
+        TestPlan::new().delete(&deployment("web", "", "")).fires(RULE, Warning, "pods stop");
+        TestPlan::new().delete(&object("v1/Service", "web", "")).fires(RULE, Warning, "stops resolving");
+        TestPlan::new().delete(&object("postgresql.cnpg.io/v1/Cluster", "db", "")).fires(RULE, Warning, "holds");
+        TestPlan::new()
+            .delete(&deployment("web", "", "").replace("replicas: 2", "replicas: 0"))
+            .fires(RULE, Note, "no pods");
+    }
+
+    #[test]
+    fn what_stays_or_does_not_matter_is_not() {
+        let web = deployment("web", "", "");
+        TestPlan::new().delete(&object("v1/ConfigMap", "web", "")).quiet(RULE);
+        TestPlan::new().delete(&web.replace("apps/v1", "batch/v1").replace("Deployment", "Job")).quiet(RULE);
+        TestPlan::new().delete(&web).create(&web).quiet(RULE);
+        TestPlan::new().delete(&web).with("change/before/apply_only", json!(true)).quiet(RULE);
+    }
+
+    #[test]
+    fn a_dropped_load_balancer_is_not_missed() {
+        let deleted = json!({"actions": ["delete"], "before": {"id": "orders"}});
+        TestPlan::new().resource("aws_lb.orders", deleted.clone()).fires(RULE, Warning, "aws_lb.orders");
+        TestPlan::new().resource("aws_s3_object.orders", deleted).quiet(RULE);
+    }
+
+    #[test]
+    fn an_uninstalled_release_is_one_finding() {
+        let objects = rendered(&[&deployment("web", "", ""), &object("v1/Service", "web", "")]);
+        let plan = TestPlan::new().helm(objects, json!({})).with("change/actions", json!(["delete"]));
+        plan.with("change/after", json!(null)).fires(RULE, Warning, "Deployment `shop/web` and Service `shop/web`");
+    }
+}

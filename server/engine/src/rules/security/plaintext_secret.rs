@@ -1,0 +1,208 @@
+use crate::kube::workload::Pods;
+use crate::objects::Subject;
+use crate::report::{Path, Route, Severity, code};
+use crate::rules::support::new_values::{self, Written};
+use crate::rules::support::wording::listed;
+use crate::rules::{Context, Draft, Rule};
+use crate::secrets::Hunter;
+use crate::secrets::detect::names::{self, Likelihood};
+use crate::secrets::detect::spelling;
+use crate::value::{Secrecy, Value};
+
+pub static RULE: Rule = Rule {
+    id: "plaintext-secret",
+    severity: Severity::Warning,
+    checklist: false,
+    summary: "A credential is written in clear into a spec or into values, or Terraform's own plan output prints one.",
+    why: "Whoever can read a Deployment, a ConfigMap or the CI log has the credential. kubeplan hides it, but \
+          Terraform prints whatever is not marked, and providers copy marked values into attributes that are not.",
+    remedy: "Keep it in a Secret, made with `kubernetes_secret_v1` or by an operator, and refer to that. Treat what \
+             has been printed as leaked.",
+    acceptable: "When the value is no real credential. Credentials that the change does not touch raise nothing.",
+    check,
+};
+
+const ROTATE: &str = "Rotate what the CI log has shown.";
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let check = |subject: &Subject| match subject.kind() {
+        "Secret" => printed_secret(subject),
+        _ => in_clear(subject, context.hunter).or_else(|| printed_copy(context, subject)),
+    };
+    context.changed().filter(|subject| subject.route != Route::Other).filter_map(check).collect()
+}
+
+fn in_clear(subject: &Subject, hunter: &Hunter) -> Option<Draft> {
+    let (mut paths, mut is_printed) = (Vec::new(), false);
+    new_values::each(subject, &mut |written| {
+        if is_credential(subject, written, hunter) {
+            is_printed |= matches!(written.value, Value::String(_) | Value::Sensitive(Secrecy::Credential, _));
+            paths.push(written.path());
+        }
+    });
+    let first = paths.first()?.clone();
+    let (place, remedy) = match subject.route {
+        Route::HelmRelease => ("its values", "Use the chart's setting for an existing Secret, or `set_sensitive`."),
+        _ if Pods::of(subject.after()).is_some() => {
+            ("its pod spec", "Put it in a Secret, and use `valueFrom.secretKeyRef`.")
+        }
+        _ => ("an object that is no Secret", "Put it in a Secret, and refer to that."),
+    };
+    let (printed, rotate) = if is_printed { (", and Terraform's own plan output prints it", ROTATE) } else { ("", "") };
+    let message = format!(
+        "{} writes a credential in clear into {place}: {}. Anyone who can read that has it{printed}.",
+        subject.label(),
+        listed(paths.iter().map(|path| code(short(path))))
+    );
+    Some(Draft::new(subject, message, format!("{remedy} {rotate}").trim_end()).at(first))
+}
+
+/// A variable by its name, and anything else by its path.
+fn short(path: &Path) -> String {
+    match &path.0[..] {
+        [.., list, item, _] if list.as_field() == Some("env") => Path(vec![list.clone(), item.clone()]).to_string(),
+        _ => path.to_string(),
+    }
+}
+
+/// Surer than what is enough to hide a value: a false alarm costs more than a needless mask.
+fn is_credential(subject: &Subject, written: &Written<'_>, hunter: &Hunter) -> bool {
+    let Some(text) = written.value.as_str() else { return false };
+    let is_certain = || {
+        let by_name = written.label().and_then(|name| names::likelihood(&name)).is_some_and(|likelihood| {
+            names::fits(
+                if likelihood == Likelihood::Certain && !is_name_like(text) {
+                    likelihood
+                } else {
+                    Likelihood::IfRandom
+                },
+                text,
+            )
+        });
+        by_name || hunter.finds_credential_in(text)
+    };
+    match written.value {
+        Value::String(_) => hunter.finds_credential_in(text),
+        Value::Sensitive(Secrecy::Credential, _) => is_certain() || spelling::random_parts(text).next().is_some(),
+        // A marked value is in a spec in clear all the same. In a release it may end up in a Secret.
+        Value::Sensitive(Secrecy::Marked | Secrecy::InMarkedDocument, _) => {
+            written.fields().any(|field| matches!(field, "env" | "args" | "command"))
+                && subject.route != Route::HelmRelease
+                && is_certain()
+        }
+        _ => false,
+    }
+}
+
+/// `db-password` under `passwordSecret` or `token` names a Secret or its key.
+fn is_name_like(text: &str) -> bool {
+    let is_name = text.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_.".contains(&byte));
+    is_name && names::STEMS.is_match(text) && text.contains(['-', '_']) || text.len() < 4
+}
+
+fn printed_secret(subject: &Subject) -> Option<Draft> {
+    let versions = || subject.old.iter().chain(&subject.new);
+    let is_whole = subject.old.is_none() || subject.loses_old();
+    let is_shown =
+        |field: &&str| is_whole || subject.edits().iter().any(|edit| edit.path.fields().any(|own| own == *field));
+    let mut fields: Vec<&str> = match subject.route {
+        // The provider masks fields in its own copy, which Terraform prints whole.
+        Route::Kubectl => {
+            let is_clear = |field: &&str| {
+                versions()
+                    .flat_map(|side| &side.printed_copy)
+                    .any(|copy| copy.lines().any(|line| line.strip_suffix(':') == Some(field)))
+            };
+            ["data", "stringData"].into_iter().filter(is_clear).collect()
+        }
+        // The helm provider hashes `data`.
+        route => versions()
+            .flat_map(|side| side.unmarked_data.clone())
+            .filter(|field| route != Route::Helm || *field != "data")
+            .filter(is_shown)
+            .collect(),
+    };
+    fields.sort_unstable();
+    fields.dedup();
+    let remedy = match subject.route {
+        _ if fields.is_empty() => return None,
+        Route::Kubectl => "Name both `data` and `stringData` in `sensitive_fields`.",
+        Route::Helm => "Have the chart write `data`, which the provider hashes, or use an existing Secret.",
+        _ => "Use `kubernetes_secret_v1`, whose data is marked, and keep copies out of annotations.",
+    };
+    let message = format!(
+        "Terraform's own plan output prints the values of {}. Nothing marks its {}, and base64 hides nothing.",
+        subject.label(),
+        listed(fields.iter().map(code))
+    );
+    Some(Draft::new(subject, message, format!("{remedy} {ROTATE}")))
+}
+
+fn printed_copy(context: &Context<'_>, subject: &Subject) -> Option<Draft> {
+    let mut copies = subject.old.iter().chain(&subject.new).flat_map(|side| &side.printed_copy);
+    let (attribute, remedy) = match subject.route {
+        _ if !copies.any(|copy| context.hunter.finds_copy_in(copy)) => return None,
+        Route::HelmRelease => ("metadata.values", "Pass it with `set_sensitive`, which the provider masks there."),
+        _ => ("yaml_body_parsed", "Name the field in `sensitive_fields`, or move the value to a Secret."),
+    };
+    let message = format!(
+        "Terraform's own plan output prints a secret of {}. The provider copies it into `{attribute}`, which has no mark.",
+        subject.label()
+    );
+    Some(Draft::new(subject, message, format!("{remedy} {ROTATE}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Severity::Warning;
+    use crate::tests::support::{TestPlan, deployment, object};
+
+    const RULE: &str = super::RULE.id;
+
+    fn with_variable(name: &str, value: &str) -> String {
+        deployment("web", &format!("env: [{{name: {name}, value: '{value}'}}]"), "")
+    }
+
+    #[test]
+    fn a_credential_is_told_by_name_or_form() {
+        TestPlan::new().create(&with_variable("DB_PASSWORD", "hunter22")).fires(RULE, Warning, "`env[DB_PASSWORD]`");
+        TestPlan::new().create(&with_variable("DB", "postgres://app:hunter22@db/app")).fires(RULE, Warning, "pod spec");
+        TestPlan::new().helm(json!({}), json!({"values": ["auth: {password: hunter22}"]})).fires(
+            RULE,
+            Warning,
+            "`values.auth.password`",
+        );
+    }
+
+    #[test]
+    fn pointers_switches_and_untouched_values_are_not() {
+        for (name, value) in [
+            ("DB_PASSWORD", "$(FROM_VAULT)"),
+            ("TOKEN_TTL", "3600"),
+            ("SECRET", "shop-tls"),
+            ("PASSWORD", "db-password"),
+        ] {
+            TestPlan::new().create(&with_variable(name, value)).quiet(RULE);
+        }
+        let old = with_variable("DB_PASSWORD", "hunter22");
+        TestPlan::new().update(&old, &old.replace("web:1", "web:2")).quiet(RULE);
+        let sensitive = json!({"set_sensitive": [{"name": "auth.password", "value": "q8Zr2LmW0xTb"}]});
+        TestPlan::new().helm(json!({}), sensitive).quiet(RULE);
+    }
+
+    #[test]
+    fn a_secret_is_printed_where_nothing_marks_it() {
+        let secret = |value: &str| object("v1/Secret", "db", &format!("stringData: {{password: {value}}}"));
+        let rotated = TestPlan::new().update_manifest(&secret("hunter22"), &secret("hunter23"));
+        rotated.fires(RULE, Warning, "prints the values");
+        let marks = json!({"manifest": true, "object": true});
+        rotated.with("change/before_sensitive", marks.clone()).with("change/after_sensitive", marks).quiet(RULE);
+
+        let parsed =
+            |text: &str| TestPlan::new().create(&secret("hunter22")).with("change/after/yaml_body_parsed", json!(text));
+        parsed("kind: Secret\nstringData:\n  password: hunter22\n").fires(RULE, Warning, "`stringData`");
+        parsed("kind: Secret\nstringData: (sensitive value)\n").quiet(RULE);
+    }
+}

@@ -1,0 +1,223 @@
+mod rbac;
+
+use crate::graph::{Graph, Node, Relation};
+use crate::kube::pod_security::{self, ENFORCE_LABEL, Level};
+use crate::kube::workload::Pods;
+use crate::objects::Subject;
+use crate::report::{Path, Route, Severity, code};
+use crate::rules::support::new_values;
+use crate::rules::support::wording::listed;
+use crate::rules::{Context, Draft, Rule};
+use crate::value::Value;
+
+pub static RULE: Rule = Rule {
+    id: "privilege-escalation",
+    severity: Severity::Danger,
+    checklist: false,
+    summary: "Something newly gets cluster-admin, a wildcard, a privileged container or access to its node, or Pod \
+              Security is weakened.",
+    why: "Each is a one-line change after which one compromised pod or token reaches the node or the whole cluster.",
+    remedy: "Grant the verbs, resources and capabilities that are needed, by name.",
+    acceptable: "For system components that need it, such as a network or storage driver. What had the privilege \
+                 already raises nothing.",
+    check,
+};
+
+fn check(context: &Context<'_>) -> Vec<Draft> {
+    let mut drafts = crate::rules::cloud::gained_access(context);
+    for subject in context.effective().filter(|subject| subject.new.is_some()) {
+        match (subject.group(), subject.kind()) {
+            ("rbac.authorization.k8s.io", "Role" | "ClusterRole") => {
+                drafts.extend(rbac::role(context.graph(), subject))
+            }
+            ("rbac.authorization.k8s.io", _) => drafts.extend(rbac::binding(context.graph(), subject)),
+            ("", "Namespace") => drafts.extend(weakened(subject)),
+            _ if subject.hides_objects => drafts.extend(switched_on(subject)),
+            _ => drafts.extend([host_access(subject), admin_account(context.graph(), subject)].into_iter().flatten()),
+        }
+    }
+    drafts
+}
+
+fn host_access(subject: &Subject) -> Option<Draft> {
+    let pods = Pods::of(subject.after())?;
+    let old = Pods::of(subject.before());
+    let had: Vec<String> =
+        old.into_iter().flat_map(|old| pod_security::violations(old, Level::Baseline)).map(|had| had.what).collect();
+    let gains = pod_security::violations(pods, Level::Baseline).into_iter().filter(|gain| !had.contains(&gain.what));
+    let mut gains: Vec<_> = gains.map(|gain| (gain.owns_node, gain.what, gain.path)).collect();
+    gains.extend(old.and_then(|old| becomes_root(old, pods)).map(|(what, path)| (false, what, path)));
+    gains.sort_by_key(|(owns_node, ..)| !owns_node);
+    let (owns_node, _, path) = gains.first()?.clone();
+    let (severity, cost) = match owns_node {
+        true => (Severity::Danger, " Whoever gets into one of its pods is root on that node."),
+        false => (Severity::Warning, ""),
+    };
+    let message =
+        format!("{} gains privileges: {}.{cost}", subject.label(), listed(gains.into_iter().map(|(_, what, _)| what)));
+    Some(
+        Draft::new(subject, message, "Give it only the capabilities and paths that it needs.")
+            .severity(severity)
+            .at(path),
+    )
+}
+
+fn becomes_root(old: Pods<'_>, new: Pods<'_>) -> Option<(String, Path)> {
+    let user = |pods: Pods<'_>, container: &Value| {
+        [container, pods.spec()]
+            .iter()
+            .find_map(|holder| crate::rules::support::pod_resources::count(holder.at("securityContext.runAsUser")))
+    };
+    let (list, container) = new.containers().find(|(_, container)| {
+        let was = old.containers().find(|(_, was)| was.get("name") == container.get("name"));
+        user(new, container) == Some(0) && was.is_some_and(|(_, was)| user(old, was) != Some(0))
+    })?;
+    Some((format!("container {} runs as root", code(container.get("name"))), new.container_path(list, container)))
+}
+
+/// A workload switches to an account that was an admin already.
+fn admin_account(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
+    let account_of =
+        |node: &Node<'_>| node.references.iter().position(|reference| reference.relation == Relation::RunsAs);
+    let workload = graph.after.node(subject)?;
+    let key = workload.references[account_of(workload)?].target;
+    if graph.before.node(subject).is_some_and(|old| account_of(old).is_some_and(|at| old.references[at].target == key))
+    {
+        return None;
+    }
+    let account = graph.before.find(key)?;
+    let binding = graph
+        .before
+        .related_by(Relation::Binds, account)
+        .find(|binding| binding.key.kind == "ClusterRoleBinding" && rbac::grants_everything(&graph.before, binding))?;
+    let message = format!(
+        "{} becomes cluster-admin. It now runs as {}, which {} makes one.",
+        subject.label(),
+        account.label(),
+        binding.label()
+    );
+    let draft = Draft::new(subject, message, "Give it an account of its own.");
+    Some(draft.at(workload.pods?.path("spec.serviceAccountName")).naming([binding.label()]))
+}
+
+fn weakened(subject: &Subject) -> Option<Draft> {
+    let labels = subject.after().at("metadata.labels");
+    let (from, to) = (Level::of(subject.before())?, Level::of(subject.after()));
+    if to.unwrap_or(Level::Privileged) >= from || labels.is_unknown() || labels.get(ENFORCE_LABEL).is_unknown() {
+        return None;
+    }
+    let (severity, cost) = match to {
+        Some(Level::Baseline) => (Severity::Warning, "Its pods may then run as root."),
+        _ => (Severity::Danger, "Whoever can create a pod in it can then take over a node."),
+    };
+    let to = to.map_or("the cluster's default".to_owned(), |level| code(level.name()));
+    let message = format!("The Pod Security of {} drops from `{}` to {to}. {cost}", subject.label(), from.name());
+    let draft = Draft::new(subject, message, "Move what needs more to a namespace of its own.");
+    Some(draft.severity(severity).at(Path::dotted("metadata.labels").with(ENFORCE_LABEL)))
+}
+
+/// Charts name these switches after the fields that they set.
+fn switched_on(release: &Subject) -> Option<Draft> {
+    let mut paths = Vec::new();
+    new_values::each(release, &mut |written| {
+        let is_switch = matches!(written.fields().next(), Some("privileged" | "hostNetwork" | "hostPID" | "hostIPC"));
+        paths.extend((is_switch && written.value.is_true()).then(|| written.path()));
+    });
+    let first = paths.first().filter(|_| release.route == Route::HelmRelease)?.clone();
+    let message = format!(
+        "{} turns on {}, which probably gives its pods access to their nodes.",
+        release.label(),
+        listed(paths.iter().map(code))
+    );
+    Some(Draft::new(release, message, "Check that the chart needs it.").severity(Severity::Warning).at(first))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Severity::{Danger, Note, Warning};
+    use crate::tests::support::{TestPlan, deployment, namespace, object};
+
+    const RULE: &str = super::RULE.id;
+
+    fn binding(role: &str, accounts: &[&str]) -> String {
+        let accounts: Vec<_> =
+            accounts.iter().map(|name| format!("{{kind: ServiceAccount, name: {name}, namespace: shop}}")).collect();
+        let fields = format!("roleRef: {{kind: ClusterRole, name: {role}}}, subjects: [{}]", accounts.join(", "));
+        object("rbac.authorization.k8s.io/v1/ClusterRoleBinding", "grant", &fields)
+    }
+
+    fn role(name: &str, resources: &str, verbs: &str) -> String {
+        let rules = format!("rules: [{{apiGroups: ['*'], resources: [{resources}], verbs: [{verbs}]}}]");
+        object("rbac.authorization.k8s.io/v1/ClusterRole", name, &rules)
+    }
+
+    #[test]
+    fn only_new_admins_are_named() {
+        let (one, two) = (binding("cluster-admin", &["a"]), binding("cluster-admin", &["a", "b"]));
+        TestPlan::new().update(&one, &two).fires(RULE, Danger, "ServiceAccount `shop/b` becomes cluster-admin");
+        TestPlan::new().update(&two, &one).quiet(RULE);
+        TestPlan::new().create(&binding("view", &["a"])).quiet(RULE);
+        TestPlan::new().keep(&role("all", "'*'", "'*'")).create(&binding("all", &["a"])).fires(
+            RULE,
+            Danger,
+            "cluster-admin",
+        );
+    }
+
+    #[test]
+    fn only_new_wildcards_are_named() {
+        let changed = |from: (&str, &str), to: (&str, &str)| {
+            TestPlan::new().update(&role("r", from.0, from.1), &role("r", to.0, to.1))
+        };
+        changed(("pods, services", "get"), ("pods, services", "'*'")).fires(
+            RULE,
+            Warning,
+            "every verb on `pods` and `services`",
+        );
+        changed(("pods", "'*'"), ("'*'", "'*'")).fires(RULE, Danger, "every resource");
+        changed(("pods", "get"), ("pods", "get, impersonate")).fires(RULE, Warning, "`impersonate`");
+        changed(("pods", "get"), ("pods, secrets", "get")).fires(RULE, Note, "Secrets");
+        changed(("'*'", "'*'"), ("pods", "'*'")).quiet(RULE);
+        changed(("pods", "get"), ("pods", "get, list")).quiet(RULE);
+    }
+
+    #[test]
+    fn only_new_host_access_is_named() {
+        let (plain, privileged) =
+            (deployment("web", "", ""), deployment("web", "securityContext: {privileged: true}", ""));
+        TestPlan::new().update(&plain, &privileged).fires(RULE, Danger, "container `app` is privileged");
+        TestPlan::new().create(&deployment("web", "", "hostNetwork: true")).fires(RULE, Warning, "`hostNetwork`");
+        let socket = deployment("web", "", "volumes: [{name: v, hostPath: {path: /run/docker.sock}}]");
+        TestPlan::new().update(&plain, &socket).fires(RULE, Danger, "docker.sock");
+        TestPlan::new().update(&privileged, &privileged.replace("web:1", "web:2")).quiet(RULE);
+        TestPlan::new().helm(json!({}), json!({"values": ["agent: {privileged: true}"]})).fires(
+            RULE,
+            Warning,
+            "`values.agent.privileged`",
+        );
+    }
+
+    #[test]
+    fn an_admins_account_makes_an_admin() {
+        let plan = TestPlan::new().keep(&object("v1/ServiceAccount", "a", "")).keep(&binding("cluster-admin", &["a"]));
+        plan.update(&deployment("web", "", ""), &deployment("web", "", "serviceAccountName: a")).fires(
+            RULE,
+            Danger,
+            "now runs as",
+        );
+    }
+
+    #[test]
+    fn pod_security_may_only_tighten() {
+        let level = |level: &str| namespace(&format!("pod-security.kubernetes.io/enforce: {level}"));
+        TestPlan::new().update(&level("restricted"), &level("baseline")).fires(
+            RULE,
+            Warning,
+            "from `restricted` to `baseline`",
+        );
+        TestPlan::new().update(&level("baseline"), &namespace("")).fires(RULE, Danger, "the cluster's default");
+        TestPlan::new().update(&level("baseline"), &level("restricted")).quiet(RULE);
+    }
+}

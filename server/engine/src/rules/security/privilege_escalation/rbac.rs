@@ -1,0 +1,144 @@
+//! What roles and bindings newly grant.
+
+use crate::graph::{Graph, Node, Relation, View};
+use crate::kube::pod_security::{self, Level};
+use crate::objects::Subject;
+use crate::report::{Path, Severity, code};
+use crate::rules::Draft;
+use crate::rules::support::wording::{agreeing, listed};
+use crate::value::Value;
+
+const EVERYONE: [&str; 4] =
+    ["system:anonymous", "system:unauthenticated", "system:authenticated", "system:serviceaccounts"];
+const ESCALATING_VERBS: [&str; 3] = ["bind", "escalate", "impersonate"];
+
+fn lists(rule: &Value, field: &str, name: &str) -> bool {
+    rule.get(field).items().iter().any(|own| own.as_str().is_some_and(|own| own == name || own == "*"))
+}
+
+fn allows(role: &Value, group: &str, resource: &str, verb: &str) -> bool {
+    let covers = |rule: &Value| {
+        lists(rule, "apiGroups", group) && lists(rule, "resources", resource) && lists(rule, "verbs", verb)
+    };
+    role.get("rules").items().iter().any(|rule| covers(rule) && rule.get("resourceNames").is_empty())
+}
+
+pub fn grants_everything<'a>(view: &View<'a>, binding: &Node<'a>) -> bool {
+    let granted = binding.references.iter().filter(|reference| reference.relation == Relation::Grants);
+    granted.map(|reference| reference.target).any(|role| {
+        role.kind == "ClusterRole" && role.name == "cluster-admin"
+            || view.find(role).is_some_and(|role| allows(role.body, "*", "*", "*"))
+    })
+}
+
+pub fn role(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
+    let (before, after) = (subject.before(), subject.after());
+    let (mut gains, mut severity) = (Vec::new(), Severity::Warning);
+    for rule in after.get("rules").items().iter().filter(|rule| !before.get("rules").items().contains(rule)) {
+        let names = |field: &str| rule.get(field).items().iter().filter_map(|item| Some((item.as_str()?, item)));
+        for (verb, written_verb) in names("verbs") {
+            let is_new = |resource: &str| names("apiGroups").any(|(group, _)| !allows(before, group, resource, verb));
+            let is_broad = |resource: &str| resource == "*" || verb == "*" || ESCALATING_VERBS.contains(&verb);
+            let resources: Vec<_> =
+                names("resources").filter(|(resource, _)| is_broad(resource) && is_new(resource)).collect();
+            let is_total = verb == "*" && resources.iter().any(|(resource, _)| *resource == "*");
+            if is_total && names("apiGroups").any(|(group, _)| matches!(group, "" | "*")) {
+                severity = Severity::Danger;
+            }
+            let name = |(resource, written): &(&str, &Value)| match *resource {
+                "*" if lists(rule, "apiGroups", "*") => "every resource".to_owned(),
+                "*" => format!("every resource of {}", listed(names("apiGroups").map(|(_, group)| code(group)))),
+                _ => code(written),
+            };
+            if !resources.is_empty() {
+                let verb = if verb == "*" { "every verb".to_owned() } else { code(written_verb) };
+                gains.push(format!("{verb} on {}", listed(resources.iter().map(name))));
+            }
+        }
+    }
+    let reads_secrets = |role: &Value| ["get", "list", "watch"].iter().any(|verb| allows(role, "", "secrets", verb));
+    if gains.is_empty() && subject.kind() == "ClusterRole" && reads_secrets(after) && !reads_secrets(before) {
+        (gains, severity) = (vec!["reading Secrets".to_owned()], Severity::Note);
+    }
+    let role = graph.after.node(subject).filter(|_| !gains.is_empty())?;
+    let holders: Vec<String> = graph
+        .after
+        .related_by(Relation::Grants, role)
+        .flat_map(|binding| holders(binding.body, binding.key.namespace))
+        .collect();
+    let held = if holders.is_empty() { String::new() } else { format!(" It is bound to {}.", listed(holders)) };
+    let message = format!("{} newly allows {}.{held}", subject.label(), listed(gains));
+    Some(
+        Draft::new(subject, message, "List the verbs and resources that are needed.")
+            .severity(severity)
+            .at(Path::dotted("rules")),
+    )
+}
+
+fn holders(binding: &Value, own_namespace: &str) -> Vec<String> {
+    let holder = |holder: &Value| match (holder.get("kind").as_str(), holder.get("name")) {
+        (Some("ServiceAccount"), name) if holder.get("namespace").is_null() => {
+            format!("ServiceAccount {}", code(format!("{own_namespace}/{name}")))
+        }
+        (Some("ServiceAccount"), name) => {
+            format!("ServiceAccount {}", code(format!("{}/{name}", holder.get("namespace"))))
+        }
+        (Some("Group"), name) => format!("Group {}", code(name)),
+        (_, name) => format!("User {}", code(name)),
+    };
+    binding.get("subjects").items().iter().map(holder).collect()
+}
+
+pub fn binding(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
+    let binding = graph.after.node(subject)?;
+    let (before, after) = (subject.before(), subject.after());
+    let role = after.at("roleRef.name");
+    let had = if before.at("roleRef.name") == role { holders(before, binding.key.namespace) } else { Vec::new() };
+    let mut gainers = holders(after, binding.key.namespace);
+    gainers.retain(|holder| !had.contains(holder));
+    let is_everyone = gainers.iter().any(|holder| EVERYONE.iter().any(|group| holder.ends_with(&code(group))));
+    let is_cluster_wide = subject.kind() == "ClusterRoleBinding";
+    let (become_, get) = (agreeing(gainers.len(), "becomes", "become"), agreeing(gainers.len(), "gets", "get"));
+    let (severity, gain) = match grants_everything(&graph.after, binding) {
+        _ if gainers.is_empty() => return None,
+        true if is_cluster_wide => (Severity::Danger, format!("{become_} cluster-admin")),
+        true => (Severity::Warning, format!("{get} every permission in the namespace")),
+        false if is_cluster_wide && matches!(role.as_str(), Some("admin" | "edit")) => {
+            (Severity::Danger, format!("{get} the role {} in every namespace, Secrets included", code(role)))
+        }
+        false if is_everyone => {
+            (Severity::Warning, format!("{get} the role {}, and that is almost anyone", code(role)))
+        }
+        false => return None,
+    };
+    let message = format!("{} {gain}, through {}.{}", listed(gainers), subject.label(), runners(&graph.after, binding));
+    let draft = Draft::new(subject, message, "Bind a role that lists only what is needed.");
+    Some(draft.severity(severity).at(Path::dotted(if had.is_empty() { "roleRef" } else { "subjects" })))
+}
+
+/// Who runs as the binding's accounts, and what makes that worse.
+fn runners<'a>(view: &View<'a>, binding: &Node<'a>) -> String {
+    let describe = |workload: &Node<'a>| {
+        let violations = workload.pods.map(|pods| pod_security::violations(pods, Level::Baseline)).unwrap_or_default();
+        let is_exposed =
+            |service: &Node| matches!(service.body.at("spec.type").as_str(), Some("LoadBalancer" | "NodePort"));
+        let traits = [
+            violations.iter().any(|violation| violation.owns_node).then(|| "privileged".to_owned()),
+            view.selectors(workload)
+                .find(|service| is_exposed(service))
+                .map(|service| format!("exposed by {}", service.label())),
+        ];
+        match listed(traits.into_iter().flatten()) {
+            traits if traits.is_empty() => workload.label(),
+            traits => format!("{} (which is also {traits})", workload.label()),
+        }
+    };
+    let accounts = binding.references.iter().filter(|reference| reference.relation == Relation::Binds);
+    let workloads = accounts
+        .filter_map(|account| view.find(account.target))
+        .flat_map(|account| view.related_by(Relation::RunsAs, account));
+    match listed(workloads.map(describe)) {
+        workloads if workloads.is_empty() => workloads,
+        workloads => format!(" So do the pods of {workloads}."),
+    }
+}

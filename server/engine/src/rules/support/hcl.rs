@@ -1,0 +1,34 @@
+//! Terraform blocks for findings to offer.
+
+use crate::objects::Subject;
+use crate::plan::Resource;
+use crate::report::Route;
+
+/// `removed` takes a whole resource, never one instance.
+pub fn removed(resource: &Resource) -> String {
+    format!("removed {{\n  from = {}\n  lifecycle {{\n    destroy = false\n  }}\n}}\n", resource.block_address())
+}
+
+pub fn moved(from: &str, to: &str) -> String {
+    format!("moved {{\n  from = {from}\n  to   = {to}\n}}\n")
+}
+
+pub fn import(subject: &Subject) -> String {
+    let (name, api_version) = (subject.name(), subject.after().get("apiVersion"));
+    let (kind, own) = (subject.kind(), name.name.as_deref().unwrap_or_default());
+    let id = match (subject.route, &name.namespace) {
+        (Route::Manifest, Some(namespace)) => {
+            format!("apiVersion={api_version},kind={kind},namespace={namespace},name={own}")
+        }
+        (Route::Manifest, None) => format!("apiVersion={api_version},kind={kind},name={own}"),
+        (Route::Kubectl, Some(namespace)) => format!("{api_version}//{kind}//{own}//{namespace}"),
+        (Route::Kubectl, None) => format!("{api_version}//{kind}//{own}"),
+        _ => name.qualified(),
+    };
+    format!("import {{\n  to = {}\n  id = {}\n}}\n", subject.resource.address, quoted(&id))
+}
+
+/// A string literal in which nothing is interpolated.
+pub fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string().replace("${", "$${").replace("%{", "%%{")
+}

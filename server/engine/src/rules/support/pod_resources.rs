@@ -1,0 +1,97 @@
+//! How much a workload asks of its namespace.
+
+use crate::graph::{Node, Relation, View};
+use crate::kube::quantity::Quantity;
+use crate::kube::workload::Pods;
+use crate::value::Value;
+
+/// The `Container` entries of a namespace's LimitRanges, which give defaults as well as bounds.
+pub struct Ranges<'a>(pub Vec<&'a Value>);
+
+/// A container's request or limit.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Amount {
+    Unset,
+    Unknown,
+    Known(Quantity),
+}
+
+impl Amount {
+    fn of(holder: &Value, resource: &str) -> Self {
+        match holder.get(resource) {
+            _ if holder.is_unknown() => Amount::Unknown,
+            value if value.is_empty() => Amount::Unset,
+            value => Quantity::of(value).map_or(Amount::Unknown, Amount::Known),
+        }
+    }
+
+    fn or(self, other: impl FnOnce() -> Amount) -> Self {
+        if self == Amount::Unset { other() } else { self }
+    }
+
+    pub fn known(self) -> Option<Quantity> {
+        if let Amount::Known(quantity) = self { Some(quantity) } else { None }
+    }
+}
+
+impl Ranges<'_> {
+    fn first(&self, fields: &[&str], resource: &str) -> Amount {
+        let amounts =
+            self.0.iter().flat_map(|range| fields.iter().map(move |field| Amount::of(range.at(field), resource)));
+        amounts.fold(Amount::Unset, |found, next| found.or(|| next))
+    }
+
+    /// As admission leaves it. `side` is `requests` or `limits`.
+    pub fn amount(&self, container: &Value, side: &str, resource: &str) -> Amount {
+        let own = |side: &str| Amount::of(container.at("resources").at(side), resource);
+        match side {
+            "limits" => own(side).or(|| self.first(&["default", "max"], resource)),
+            _ => {
+                own(side).or(|| own("limits")).or(|| self.first(&["defaultRequest", "default", "max", "min"], resource))
+            }
+        }
+    }
+
+    /// At least this much for one pod: its containers run together, and its init containers one by one.
+    pub fn per_pod(&self, pods: Pods<'_>, side: &str, resource: &str) -> i128 {
+        let (mut running, mut starting) = (0_i128, 0);
+        for (list, container) in pods.containers() {
+            let amount = self.amount(container, side, resource).known().unwrap_or_default().0;
+            if list == "containers" || container.get("restartPolicy").as_str() == Some("Always") {
+                running = running.saturating_add(amount);
+            } else {
+                starting = starting.max(amount);
+            }
+        }
+        running.max(starting)
+    }
+}
+
+/// How many pods the workload keeps running, at the least. None where the plan cannot tell.
+pub fn replicas<'a>(view: &View<'a>, workload: &Node<'a>) -> Option<i64> {
+    let declared = workload.body.at("spec.replicas");
+    let floor = |scaler: &Node<'_>| match scaler.key.kind {
+        "HorizontalPodAutoscaler" if scaler.body.at("spec.minReplicas").is_empty() => Some(1),
+        "HorizontalPodAutoscaler" => count(scaler.body.at("spec.minReplicas")),
+        _ => count(scaler.body.at("spec.minReplicaCount")),
+    };
+    match (workload.key.kind, view.related_by(Relation::Scales, workload).next()) {
+        ("Pod", _) => Some(1),
+        ("DaemonSet" | "Job" | "CronJob", _) => None,
+        _ if count(declared) == Some(0) => Some(0),
+        (_, Some(scaler)) => floor(scaler),
+        _ if declared.is_empty() => Some(1),
+        _ => count(declared),
+    }
+}
+
+/// A whole number, also as the text that typed resources hold.
+pub fn count(value: &Value) -> Option<i64> {
+    value.as_i64().or_else(|| value.as_str()?.parse().ok()).filter(|count| i32::try_from(*count).is_ok())
+}
+
+/// A number, or a percentage of `total`, as a number of pods.
+pub fn share(value: &Value, total: i64, round_up: bool) -> Option<i64> {
+    let Some(percent) = value.as_str().and_then(|text| text.strip_suffix('%')) else { return count(value) };
+    Some((i64::from(percent.parse::<u16>().ok()?) * total + if round_up { 99 } else { 0 }) / 100)
+}

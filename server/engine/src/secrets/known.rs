@@ -1,0 +1,194 @@
+//! The secret texts of one plan, to be hunted wherever else they occur.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use foldhash::HashSet;
+
+use super::detect::vocabulary::EVERYDAY;
+use super::detect::{names, pointers, spelling};
+use super::mark;
+use super::search_cache::Searched;
+use crate::value::{Secrecy, Text, Value};
+
+/// Shorter texts occur by chance.
+const SHORTEST: usize = 4;
+/// Documents in strings in documents are followed this far.
+const DEEPEST: usize = 4;
+
+/// Keys whose values look random, and are not secret.
+const FINGERPRINTS: [&str; 7] = ["tag", "image", "digest", "version", "revision", "commit", "targetRevision"];
+
+#[derive(Default)]
+pub struct Gathered {
+    pub(super) texts: HashSet<Text>,
+    /// Values that are hidden only for looking generated.
+    pub(super) generated: HashSet<Text>,
+    /// Objects' names, namespaces and ids, and the roles that they bind.
+    /// A password that equals one would be given away by hiding it.
+    pub(super) public: HashSet<Text>,
+    /// The kinds of the plan's objects, which are never secret.
+    pub(super) kinds: HashSet<Text>,
+    /// The names of the plan's Secrets. Under `secret`, such a word points to one.
+    pub(super) secret_names: HashSet<Text>,
+    pub(super) searched: Searched,
+    depth: usize,
+}
+
+impl Gathered {
+    pub fn len(&self) -> usize {
+        self.texts.len()
+    }
+
+    /// A secret, with the credentials inside it: a part can be copied on its own.
+    pub fn add(&mut self, text: &str) {
+        let text = text.trim();
+        let is_everyday = || pointers::is_switch(text) || EVERYDAY.has(text);
+        if text.len() < SHORTEST || is_everyday() || !self.texts.insert(text.into()) {
+            return;
+        }
+        // Certificates are public, and long.
+        let is_certificate = text.starts_with("-----BEGIN CERTIFICATE") && !text.contains("PRIVATE");
+        let mut is_document = false;
+        self.nested(|secrets| {
+            if let Some(mut content) = mark::text(text, true, secrets) {
+                content.mark(Secrecy::InMarkedDocument);
+                secrets.add_marked(&content);
+                is_document = true;
+            }
+        });
+        if !is_certificate && !is_document {
+            self.add_random_parts(text);
+        }
+    }
+
+    /// An entry of a Secret. Beside its credentials, a Secret holds user names, hosts, ports and switches, and those
+    /// are ordinary words everywhere else.
+    pub fn add_entry(&mut self, key: &str, text: &str) {
+        let is_plain = spelling::random_parts(text).next().is_none() && !spelling::is_password_like(text);
+        let is_one_word = !text.trim().contains(char::is_whitespace);
+        let is_ordinary = match names::likelihood(key) {
+            _ if names::is_descriptive(key) => is_one_word && !text.contains(['@', '=']) || is_word_like(text),
+            Some(_) => false,
+            None => text.len() < 12 && is_word_like(text) && !text.bytes().all(|byte| byte.is_ascii_digit()),
+        };
+        if !(is_plain && is_ordinary) {
+            self.add(text);
+        }
+    }
+
+    pub fn add_encoded_entry(&mut self, key: &str, encoded: &str) {
+        let decoded = STANDARD.decode(encoded.split_ascii_whitespace().collect::<String>()).ok();
+        match decoded.map(String::from_utf8) {
+            Some(Ok(text)) => self.add_entry(key, &text),
+            Some(Err(binary)) => self.add(&String::from_utf8_lossy(binary.as_bytes())),
+            None => return self.add_entry(key, encoded),
+        }
+        self.texts.extend((encoded.len() >= 8).then(|| encoded.into()));
+    }
+
+    pub fn add_random_parts(&mut self, text: &str) {
+        self.texts.extend(spelling::random_parts(text).map(Text::from));
+    }
+
+    /// What is only guessed to be secret is not hunted if it could be an ordinary word.
+    pub fn add_guess(&mut self, text: &str) {
+        if !is_word_like(text) {
+            self.add(text);
+        }
+    }
+
+    /// What its place makes a credential is hunted even if it is made of words, unless an object could be called so.
+    pub fn add_credential(&mut self, text: &str) {
+        if !is_word_like(text) || text.len() >= 10 && spelling::is_passphrase(text) {
+            self.add(text);
+        }
+    }
+
+    pub fn add_leaves(&mut self, value: &Value) {
+        self.add_leaves_under("", value);
+    }
+
+    fn add_leaves_under(&mut self, name: &str, value: &Value) {
+        match value {
+            Value::List(items) => items.iter().for_each(|item| self.add_leaves_under(name, item)),
+            Value::Map(map) => map.iter().for_each(|(key, member)| self.add_leaves_under(key, member)),
+            // A login is often marked as a whole, with its user name and its port.
+            leaf => {
+                leaf.scalar_text().filter(|text| !is_part_of_login(name, text)).iter().for_each(|text| self.add(text))
+            }
+        }
+    }
+
+    pub fn add_if_credential(&mut self, name: &str, value: &Value) {
+        if let Some(text) = value.as_str().filter(|text| names::is_credential(name, text)) {
+            self.add_guess(text);
+        }
+    }
+
+    /// Every marked leaf; of a marked document, those that look like credentials.
+    pub fn add_marked(&mut self, value: &Value) {
+        self.add_marked_under("", value);
+    }
+
+    fn add_marked_under(&mut self, name: &str, value: &Value) {
+        match value {
+            Value::Sensitive(Secrecy::InMarkedDocument, leaf) => {
+                self.add_if_credential(name, leaf);
+                if let Some(text) = leaf.as_str().filter(|_| !FINGERPRINTS.contains(&name)) {
+                    self.add_random_parts(text);
+                }
+            }
+            // Each entry is gathered by its key when the Secret is concealed.
+            Value::Sensitive(Secrecy::SecretData, _) => {}
+            Value::Sensitive(_, leaf) => self.add_leaves_under(name, leaf),
+            Value::List(items) => items.iter().for_each(|item| self.add_marked_under(name, item)),
+            Value::Map(map) => map.iter().for_each(|(key, member)| self.add_marked_under(key, member)),
+            _ => {}
+        }
+    }
+
+    /// What names an object, as far as it has no mark.
+    pub fn add_public(&mut self, object: &Value) {
+        let unmarked = |dotted| if let Value::String(text) = object.at(dotted) { Some(text.clone()) } else { None };
+        self.public.extend(["metadata.name", "metadata.namespace", "roleRef.name"].into_iter().filter_map(unmarked));
+        self.kinds.extend(unmarked("kind"));
+    }
+
+    pub fn add_secret_name(&mut self, name: &str) {
+        self.secret_names.insert(name.into());
+    }
+
+    pub(super) fn nested(&mut self, look_inside: impl FnOnce(&mut Self)) {
+        if self.descend() {
+            look_inside(self);
+            self.ascend();
+        }
+    }
+
+    /// Goes one document deeper, unless that is too deep.
+    pub(super) fn descend(&mut self) -> bool {
+        let has_room = self.depth < DEEPEST;
+        self.depth += usize::from(has_room);
+        has_room
+    }
+
+    pub(super) fn ascend(&mut self) {
+        self.depth -= 1;
+    }
+}
+
+/// Ports and counts, which occur inside longer numbers and words by chance.
+pub(super) fn is_short_number(text: &str) -> bool {
+    text.len() <= 5 && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn is_part_of_login(name: &str, text: &str) -> bool {
+    let is_user = || ["user", "username"].iter().any(|ending| name.to_ascii_lowercase().ends_with(ending));
+    is_short_number(text) && names::is_descriptive(name) || is_word_like(text) && is_user()
+}
+
+/// Short, or made like a name: such a secret is also an ordinary word.
+pub fn is_word_like(text: &str) -> bool {
+    let is_name = text.len() < 24 && text.bytes().all(|byte| byte.is_ascii_lowercase() || b"-._".contains(&byte));
+    text.len() < 8 || is_name
+}

@@ -1,0 +1,235 @@
+//! Marks what is secret by its place or its name, whether or not Terraform does.
+
+use super::Gathered;
+use super::detect::generated::{self, Ids};
+use super::detect::names::{self, Hint, Likelihood, STEMS};
+use super::detect::siblings::Siblings;
+use super::detect::{commands, logins, patterns, spelling};
+use super::secret_objects::{secret_data, secret_object};
+use crate::value::yaml::Dialect;
+use crate::value::{Map, Secrecy, Text, Value, document};
+
+/// For a resource's own attributes, where a Secret has no `kind`.
+pub fn conceal_attributes(resource_type: &str, attributes: &mut Value, secrets: &mut Gathered) {
+    if resource_type.starts_with("kubernetes_secret") {
+        for (attribute, is_encoded) in [("data", false), ("binary_data", true)] {
+            attributes
+                .get_mut(attribute)
+                .into_iter()
+                .for_each(|data| secret_data(attribute, data, is_encoded, secrets));
+        }
+    }
+    conceal(attributes, secrets);
+}
+
+pub fn conceal(value: &mut Value, secrets: &mut Gathered) {
+    conceal_under("", value, secrets);
+}
+
+/// For the document in a string, which stands under the key `name`.
+pub fn conceal_under(name: &str, value: &mut Value, secrets: &mut Gathered) {
+    Concealer { secrets, ids: None }.value(Place::named(name), value);
+}
+
+/// Also gathers the values that look generated.
+pub fn conceal_all(value: &mut Value, ids: Ids, secrets: &mut Gathered) {
+    Concealer { secrets, ids: Some(ids) }.value(Place::default(), value);
+}
+
+/// Gathers the credentials in a string, and returns the document in it, concealed. Unless `always`,
+/// it looks for a document only in a text that names a credential.
+pub(super) fn text(text: &str, always: bool, secrets: &mut Gathered) -> Option<Value> {
+    Concealer { secrets, ids: None }.text(Place::default(), text, always)
+}
+
+pub(super) fn may_hide_in_document(name: &str, text: &str) -> bool {
+    // Its escapes would blur the forms of the texts in it.
+    let is_escaped_json = || text.starts_with(['{', '[']) && text.contains('\\');
+    (text.contains('\n') || text.starts_with(['{', '[']))
+        && (STEMS.is_match(text)
+            || STEMS.is_match(name)
+            || is_escaped_json()
+            || commands::is_listed_in(text)
+            || text.contains("users"))
+}
+
+/// What a value is called, and what that name and those above it say of the value.
+#[derive(Clone, Copy, Default)]
+struct Place<'a> {
+    name: &'a str,
+    hint: Hint,
+}
+
+impl<'a> Place<'a> {
+    fn named(name: &'a str) -> Self {
+        Place { name, hint: Hint::of(name) }
+    }
+}
+
+struct Concealer<'s> {
+    secrets: &'s mut Gathered,
+    /// `None` where generated values are not looked for.
+    ids: Option<Ids>,
+}
+
+impl Concealer<'_> {
+    fn value(&mut self, place: Place<'_>, value: &mut Value) {
+        match value {
+            Value::Map(map) => self.members(place, map),
+            Value::List(items) => self.items(place, items),
+            _ => self.leaf(place, value),
+        }
+    }
+
+    fn members(&mut self, place: Place<'_>, map: &mut Map) {
+        if map.get("kind").and_then(Value::as_str).is_some_and(|kind| kind.eq_ignore_ascii_case("Secret")) {
+            secret_object(map, self.secrets);
+        }
+        if map.get("kind").and_then(Value::as_str) == Some("SecretList") {
+            let items = map.get_mut("items").into_iter().flat_map(Value::items_mut).filter_map(Value::as_map_mut);
+            items.for_each(|secret| secret_object(secret, self.secrets));
+        }
+        self.command_line(map);
+        let siblings = Siblings::of(place.name, place.hint, map);
+        let ids = self.ids;
+        for (key, member) in map.iter_mut() {
+            let (name, hint) = siblings.judge(place.hint, key);
+            // Only the operator can read a SealedSecret's values.
+            self.ids = ids.filter(|_| key != "encryptedData");
+            self.value(Place { name, hint }, member);
+        }
+        self.ids = ids;
+    }
+
+    fn items(&mut self, place: Place<'_>, items: &mut [Value]) {
+        let mut previous: Option<(Text, Hint)> = None;
+        for item in &mut *items {
+            let word = item.as_str().filter(|text| text.len() < 80 && !text.contains(['=', ' ', ':']));
+            let is_flag = |text: &str| text.starts_with('-');
+            let next = word.filter(|word| is_flag(word) || STEMS.is_match(word)).map(|word| {
+                // A name that is no flag is most often one of a list of names.
+                let hint = Hint::of(word);
+                let is_sure = hint.own == Some(Likelihood::Certain);
+                let own = if is_flag(word) { hint.own } else { is_sure.then_some(Likelihood::Possible) };
+                (Text::from(word), Hint { own, members: None })
+            });
+            let is_argument =
+                !item.as_str().is_some_and(|text| text.starts_with("--") || is_flag(text) && text.len() == 2);
+            match previous.filter(|_| is_argument) {
+                Some((name, hint)) => self.value(Place { name: &name, hint: hint.or(place.hint) }, item),
+                None => self.value(place, item),
+            }
+            previous = next;
+        }
+        if items.len() > 1 && items[0].as_str().is_some() {
+            self.arguments(items.iter_mut().collect());
+        }
+    }
+
+    /// A container's program is in `command`, and its flags may be in `args`.
+    fn command_line(&mut self, map: &mut Map) {
+        if map.get("args").is_some() && map.get("command").is_some() {
+            let mut lists: Vec<_> = map.iter_mut().filter(|(key, _)| matches!(*key, "args" | "command")).collect();
+            lists.reverse();
+            self.arguments(lists.into_iter().flat_map(|(_, list)| list.items_mut()).collect());
+        }
+    }
+
+    /// Marks the items of a list that are credentials in the command that they make together.
+    fn arguments(&mut self, mut words: Vec<&mut Value>) {
+        let (mut line, mut starts) = (String::new(), Vec::new());
+        for word in words.iter().map(|word| word.as_str().unwrap_or("$UNKNOWN")) {
+            starts.push(line.len());
+            // A script is searched by itself.
+            line.extend(
+                word.chars().take(256).map(|c| if c.is_whitespace() || "\"'|&;<>#".contains(c) { '_' } else { c }),
+            );
+            line.push(' ');
+        }
+        for found in patterns::find_in_command(&line) {
+            let word = &mut words[starts.partition_point(|start| *start <= found.span.start) - 1];
+            if let Some(secret) = word.as_str().filter(|word| patterns::find(word).is_empty()) {
+                self.secrets.add_guess(&line[found.span]);
+                self.secrets.add_guess(secret);
+                word.mark(Secrecy::Credential);
+            }
+        }
+    }
+
+    fn leaf(&mut self, place: Place<'_>, value: &mut Value) {
+        match value.plain() {
+            _ if matches!(value, Value::Sensitive(Secrecy::SecretData | Secrecy::Credential, _)) => {}
+            Value::String(string) if self.is_credential(place, string) => {
+                match place.hint.own {
+                    Some(Likelihood::Certain) => self.secrets.add_credential(string),
+                    _ => self.secrets.add_guess(string),
+                }
+                value.mark(Secrecy::Credential);
+            }
+            Value::String(string) => {
+                let mut is_document = false;
+                if self.secrets.descend() {
+                    is_document = self.text(place, string, false).is_some();
+                    self.secrets.ascend();
+                }
+                // A document's values have been judged by their own names, and its comments have not.
+                if !is_document || string.contains("# ") {
+                    self.gather_generated(place.name, string);
+                }
+            }
+            Value::Number(number)
+                if place.hint.own.is_some_and(|likelihood| is_secret_number(place.name, likelihood, number)) =>
+            {
+                self.secrets.add_guess(&number.to_string());
+                value.mark(Secrecy::Credential);
+            }
+            _ => {}
+        }
+    }
+
+    fn is_credential(&self, Place { name, hint }: Place<'_>, text: &str) -> bool {
+        // A file such as `secrets.env` is all credentials. In a document they can be told from the rest.
+        let is_file_of_secrets = || {
+            hint.members >= Some(Likelihood::NameOrValue)
+                && text.trim().contains('\n')
+                && matches!(document::parse(name, text, Dialect::Yaml12), Ok(None))
+        };
+        let names_secret = || hint.own < Some(Likelihood::Certain) && self.secrets.secret_names.contains(text);
+        hint.hides(text) && !names_secret() || is_file_of_secrets() || logins::holds_password(name, hint, text)
+    }
+
+    fn gather_generated(&mut self, name: &str, text: &str) {
+        let Some(ids) = self.ids else { return };
+        let mut is_shown = None;
+        generated::find(text, ids, &mut |value| {
+            if !*is_shown.get_or_insert_with(|| ids.shows(name)) {
+                self.secrets.generated.insert(value.into());
+            } else if value == text {
+                self.secrets.public.insert(value.into());
+            }
+        });
+    }
+
+    fn text(&mut self, place: Place<'_>, text: &str, always: bool) -> Option<Value> {
+        for found in self.secrets.searched.find(text) {
+            // A doubtful find is hidden where it stands, and would be a nuisance everywhere else.
+            let secret = &text[found.span];
+            if found.is_certain || spelling::random_parts(secret).next().is_some() {
+                self.secrets.add_credential(secret);
+            }
+        }
+        if !always && !may_hide_in_document(place.name, text) {
+            return None;
+        }
+        let mut content = document::parse(place.name, text, Dialect::Yaml12).ok()??.content;
+        self.value(place, &mut content);
+        Some(content)
+    }
+}
+
+/// Small numbers under such names are counts and switches, except for a password.
+fn is_secret_number(name: &str, likelihood: Likelihood, number: &serde_json::Number) -> bool {
+    let digits = number.to_string();
+    let is_password = || ["pass", "pw"].iter().any(|stem| name.to_ascii_lowercase().contains(stem));
+    number.is_u64() && names::fits(likelihood, &digits) && (digits.len() >= 4 || digits.len() >= 2 && is_password())
+}
