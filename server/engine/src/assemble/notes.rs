@@ -1,38 +1,38 @@
 //! Sentences for what a change's fields cannot say.
 
 use super::crd_descriptions;
-use crate::objects::Subject;
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::{Effect, Route, code};
 
-pub fn of(subject: &Subject, shown_fields: usize) -> Vec<String> {
-    let resource = &subject.resource;
-    let is_untouched = subject.operation == Operation::Keep;
-    let stays = if subject.route == Route::Other { "stays as it is" } else { "stays in the cluster" };
+pub fn of(change: &PredictedChange, shown_fields: usize) -> Vec<String> {
+    let resource = &change.resource;
+    let is_untouched = change.operation == Operation::Keep;
+    let stays = if change.route == Route::Other { "stays as it is" } else { "stays in the cluster" };
     let mut notes = Vec::new();
 
-    if subject.route != Route::Helm {
+    if change.route != Route::Helm {
         if let Some(previous) = &resource.previous_address {
             let only = if is_untouched { "Only its address changes" } else { "Its address changes" };
             notes.push(format!("{only}: it moves from {}.", code(previous)));
         }
         if resource.importing {
-            notes.push(match subject.effect == Effect::None {
+            notes.push(match change.effect == Effect::None {
                 true => "It exists already, and is imported as it is.".into(),
                 false => "It exists already: it is imported, and then changed.".into(),
             });
         }
     }
-    match (subject.operation, &subject.former_resource) {
+    match (change.operation, &change.former_resource) {
         (Operation::Readdress, Some(former)) => {
-            let same = if subject.edits().is_empty() { ", with no field changed" } else { "" };
+            let same = if change.edits().is_empty() { ", with no field changed" } else { "" };
             notes.push(format!(
                 "The same object is deleted at {} and created at this address{same}.",
                 code(&former.address)
             ));
         }
         (_, Some(former)) => notes.push(format!("{} lets go of it without deleting it.", code(&former.address))),
-        (Operation::Forget, _) if subject.route == Route::Helm => {
+        (Operation::Forget, _) if change.route == Route::Helm => {
             notes.push(
                 "It leaves the release, and stays in the cluster: it has `helm.sh/resource-policy: keep`.".into(),
             );
@@ -45,10 +45,10 @@ pub fn of(subject: &Subject, shown_fields: usize) -> Vec<String> {
         (Operation::Create, _) if resource.leaves_old_running() => {
             notes.push(format!("The old one {stays}, unmanaged."))
         }
-        (Operation::Create, _) if subject.was_deleted_outside => {
+        (Operation::Create, _) if change.was_deleted_outside => {
             notes.push("It was deleted outside Terraform, and is created again.".into());
         }
-        (Operation::Update, _) if subject.route == Route::Other && subject.edits().is_empty() => {
+        (Operation::Update, _) if change.route == Route::Other && change.edits().is_empty() => {
             notes.push("No value differs. Terraform also plans an update when only a sensitive mark does.".into());
         }
         _ => {}
@@ -59,21 +59,21 @@ pub fn of(subject: &Subject, shown_fields: usize) -> Vec<String> {
     if let Some(reason) = &resource.deferred {
         notes.push(format!("It is deferred to a later plan ({}): this apply does not make the change.", code(reason)));
     }
-    if subject.route == Route::Kubectl && subject.name().kind.is_none() {
+    if change.route == Route::Kubectl && change.name().kind.is_none() {
         notes.push("Its kind and name are not known either.".into());
     }
-    if resource.cluster.is_uncertain && subject.route != Route::Other {
+    if resource.cluster.is_uncertain && change.route != Route::Other {
         notes.push("It may be in any of the plan's clusters: the code no longer says which.".into());
     }
-    for (path, limit) in &subject.diff.refused {
+    for (path, limit) in &change.diff.refused {
         notes.push(format!("The document in {} is not shown: {limit}.", code(path)));
     }
-    let reworded = subject.edits().iter().filter(|edit| crd_descriptions::is_edited_by(subject, edit)).count();
+    let reworded = change.edits().iter().filter(|edit| crd_descriptions::is_edited_by(change, edit)).count();
     notes.extend(crd_descriptions::note(reworded));
-    match subject.edits().len() - reworded - shown_fields {
+    match change.edits().len() - reworded - shown_fields {
         0 => {}
         1 => notes.push("The configuration leaves one changed field out of this diff.".into()),
         count => notes.push(format!("The configuration leaves {count} changed fields out of this diff.")),
     }
-    subject.notes.iter().cloned().chain(notes).collect()
+    change.notes.iter().cloned().chain(notes).collect()
 }

@@ -11,8 +11,7 @@ use serde::Deserialize;
 
 pub(crate) use pattern::{FieldSelector, NamePattern, PathPattern};
 
-use crate::report::{Finding, ObjectName, Report, Severity};
-use crate::rules;
+use crate::report::{Finding, ObjectName, RULE_IDS, Report, Severity};
 use pattern::allows;
 
 const LARGEST: usize = 256 << 10;
@@ -166,8 +165,10 @@ impl TryFrom<String> for RuleId {
     type Error = String;
 
     fn try_from(id: String) -> Result<Self, String> {
-        let rule = rules::find(&id).ok_or_else(|| format!("there is no rule `{id}`; `kubeplan explain` lists them"))?;
-        Ok(RuleId(rule.id.to_owned()))
+        match RULE_IDS.contains(&id.as_str()) {
+            true => Ok(RuleId(id)),
+            false => Err(format!("there is no rule `{id}`; `kubeplan explain` lists them")),
+        }
     }
 }
 

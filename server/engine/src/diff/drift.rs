@@ -2,8 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::Edit;
-use crate::objects::{Subject, providers};
+use super::{DiffedChange, Edit};
 use crate::plan::Operation;
 use crate::report::{Path, Route};
 use crate::value::Value;
@@ -24,19 +23,10 @@ const BOOKKEEPING: [&str; 9] = [
 /// Fields that a controller fills in after the create.
 const FILLED_LATER: [&str; 5] = ["metadata.finalizers", "spec.volumeName", "spec.claimRef", "spec.nodeName", "secrets"];
 
-/// Makes both sides of a drift entry the cluster's.
-pub fn prepare(subject: &mut Subject) {
-    if subject.route == Route::Manifest {
-        for version in subject.old.iter_mut().chain(&mut subject.new) {
-            version.body = providers::live_body(version);
-        }
-    }
-}
-
-pub fn if_meaningful(mut subject: Subject) -> Option<Subject> {
-    subject.diff.edits.retain(|edit| !is_bookkeeping(edit));
-    let is_deleted = subject.operation == Operation::Delete && subject.route != Route::Helm;
-    (is_deleted || !subject.edits().is_empty() || subject.hashed_drift.is_some()).then_some(subject)
+pub fn if_meaningful(mut change: DiffedChange) -> Option<DiffedChange> {
+    change.diff.edits.retain(|edit| !is_bookkeeping(edit));
+    let is_deleted = change.operation == Operation::Delete && change.route != Route::Helm;
+    (is_deleted || !change.edits().is_empty() || change.hashed_drift.is_some()).then_some(change)
 }
 
 fn is_bookkeeping(edit: &Edit) -> bool {
@@ -48,16 +38,16 @@ fn is_bookkeeping(edit: &Edit) -> bool {
 }
 
 /// Marks the edits that put a drifted field back as it was at the last apply.
-pub fn mark_reverts(subjects: &mut [Subject], drifted: &[Subject]) {
+pub fn mark_reverts(changes: &mut [DiffedChange], drifted: &[DiffedChange]) {
     let drift: HashMap<_, _> = drifted.iter().map(|drift| (identity(drift), drift)).collect();
     if drift.is_empty() {
         return;
     }
-    for subject in subjects {
-        let Some(drift) = drift.get(&identity(subject)) else { continue };
-        subject.was_deleted_outside = drift.operation == Operation::Delete;
+    for change in changes {
+        let Some(drift) = drift.get(&identity(change)) else { continue };
+        change.was_deleted_outside = drift.operation == Operation::Delete;
         let drifts: HashMap<String, &Edit> = drift.edits().iter().map(|edit| (place(&edit.path), edit)).collect();
-        for edit in &mut subject.diff.edits {
+        for edit in &mut change.diff.edits {
             let plain = |side: &Option<Value>| side.as_ref().map(|value| value.plain().clone());
             edit.drifted =
                 drifts.get(&place(&edit.path)).is_some_and(|drift| plain(&drift.before) == plain(&edit.after));
@@ -66,9 +56,9 @@ pub fn mark_reverts(subjects: &mut [Subject], drifted: &[Subject]) {
 }
 
 /// A release has many objects at one address. Any other resource has one, which the plan may rename.
-fn identity(subject: &Subject) -> String {
-    let name = Some(subject.name()).filter(|_| subject.route == Route::Helm).map(|name| (&name.namespace, &name.name));
-    format!("{:?}", (&subject.resource.address, subject.kind(), name))
+fn identity(change: &DiffedChange) -> String {
+    let name = Some(change.name()).filter(|_| change.route == Route::Helm).map(|name| (&name.namespace, &name.name));
+    format!("{:?}", (&change.resource.address, change.kind(), name))
 }
 
 fn place(path: &Path) -> String {

@@ -6,7 +6,8 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::{Guide, Walk};
+use super::SchemaCursor;
+use super::compare::Walk;
 use crate::report::{Shown, Step, Variation};
 use crate::value::{Text, Value};
 
@@ -19,24 +20,24 @@ const LOOKAHEAD: usize = 32;
 type Pair = (Option<usize>, Option<usize>);
 
 impl Walk<'_> {
-    pub(super) fn lists(&mut self, old: &[Value], new: &[Value], guide: Guide<'_>) {
-        let declared = guide.keys();
+    pub(super) fn lists(&mut self, old: &[Value], new: &[Value], cursor: SchemaCursor<'_>) {
+        let declared = cursor.keys();
         let candidates = (!declared.is_empty()).then_some(declared).into_iter().chain(USUAL_KEYS.map(|key| vec![key]));
         for fields in candidates {
-            let keys = Keys { fields, item: guide.item() };
+            let keys = Keys { fields, item: cursor.item() };
             if let Some((old_keys, new_keys)) = keys.of_all(old).zip(keys.of_all(new)) {
                 return self.by_key(
                     Listed { items: old, keys: old_keys },
                     Listed { items: new, keys: new_keys },
                     &keys,
-                    guide,
+                    cursor,
                 );
             }
         }
-        self.by_alignment(old, new, guide);
+        self.by_alignment(old, new, cursor);
     }
 
-    fn by_key(&mut self, old: Listed<'_>, new: Listed<'_>, keys: &Keys<'_>, guide: Guide<'_>) {
+    fn by_key(&mut self, old: Listed<'_>, new: Listed<'_>, keys: &Keys<'_>, cursor: SchemaCursor<'_>) {
         let old_places: HashMap<&Text, usize> = old.keys.iter().zip(0..).collect();
         let mut sources: Vec<Option<usize>> = new.keys.iter().map(|key| old_places.get(key).copied()).collect();
         let kept: Vec<usize> = sources.iter().flatten().copied().collect();
@@ -61,7 +62,7 @@ impl Walk<'_> {
                 None => self.below(keys.step(item), |walk| walk.record(None, Some(item), keys.item)),
             }
         }
-        if !kept.is_sorted() && !guide.is_set() {
+        if !kept.is_sorted() && !cursor.is_set() {
             let listed =
                 |order: &[usize]| Value::List(order.iter().map(|at| Value::String(old.keys[*at].clone())).collect());
             let mut old_order = kept.clone();
@@ -70,8 +71,8 @@ impl Walk<'_> {
         }
     }
 
-    fn by_alignment(&mut self, old: &[Value], new: &[Value], guide: Guide<'_>) {
-        let item = guide.item();
+    fn by_alignment(&mut self, old: &[Value], new: &[Value], cursor: SchemaCursor<'_>) {
+        let item = cursor.item();
         let prints = |items: &[Value]| items.iter().map(|value| item.fingerprint(value)).collect::<Vec<_>>();
         let (old_prints, new_prints) = (prints(old), prints(new));
         let sorted = |prints: &[u64]| {
@@ -83,13 +84,13 @@ impl Walk<'_> {
             && sorted(&old_prints) == sorted(&new_prints)
             && !new.iter().any(Value::holds_unknown)
         {
-            if !guide.is_set() {
-                self.record(Some(&Value::List(old.to_vec())), Some(&Value::List(new.to_vec())), guide);
+            if !cursor.is_set() {
+                self.record(Some(&Value::List(old.to_vec())), Some(&Value::List(new.to_vec())), cursor);
                 self.diff.edits.last_mut().into_iter().for_each(|edit| edit.variation = Some(Variation::Reordered));
             }
             return;
         }
-        let pairs = if guide.is_set() {
+        let pairs = if cursor.is_set() {
             unordered(old, new, &old_prints, &new_prints)
         } else {
             aligned(old, new, &old_prints, &new_prints)
@@ -110,7 +111,7 @@ struct Listed<'a> {
 
 struct Keys<'a> {
     fields: Vec<&'a str>,
-    item: Guide<'a>,
+    item: SchemaCursor<'a>,
 }
 
 impl<'a> Keys<'a> {

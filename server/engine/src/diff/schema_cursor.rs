@@ -6,10 +6,12 @@ use foldhash::fast::FixedState;
 
 use crate::kube::quantity::Quantity;
 use crate::kube::schema::{self, Field, Holds, Shape, Type};
+use crate::objects::ObjectChange;
+use crate::report::Route;
 use crate::value::Value;
 
 #[derive(Clone, Copy)]
-pub enum Guide<'a> {
+pub enum SchemaCursor<'a> {
     Root(&'static Type),
     /// With the kind of the object that it is in.
     Field(&'static Field, &'static str),
@@ -25,45 +27,60 @@ pub enum Guide<'a> {
     Exact,
 }
 
-const UNKNOWN: Guide<'static> = Guide::Custom(&Value::Null);
+const UNKNOWN: SchemaCursor<'static> = SchemaCursor::Custom(&Value::Null);
 
-impl<'a> Guide<'a> {
+impl<'a> SchemaCursor<'a> {
+    /// The cursor at the root of a change's object. `crd_schema` is asked only for a custom resource.
+    pub fn at_root(change: &ObjectChange, crd_schema: impl FnOnce() -> Option<&'a Value>) -> Self {
+        let api_version = change.latest().body.get("apiVersion").as_str().unwrap_or_default();
+        match (change.route, schema::root(api_version, change.kind())) {
+            (Route::Other, _) => SchemaCursor::Attributes,
+            (Route::HelmRelease, _) => SchemaCursor::Exact,
+            (_, Some(root)) => SchemaCursor::Root(root),
+            _ => SchemaCursor::CustomRoot(crd_schema().unwrap_or(&Value::Null)),
+        }
+    }
+
+    pub(super) fn of_built_in(object: &Value) -> Option<Self> {
+        schema::root(object.get("apiVersion").as_str()?, object.get("kind").as_str()?).map(SchemaCursor::Root)
+    }
+
     fn holds(self) -> Option<Holds> {
         match self {
-            Guide::Root(root) => Some(Holds::Object(root)),
-            Guide::Field(field, _) if field.shape == Shape::Single => Some(field.holds()),
-            Guide::Element(field, _) => Some(field.holds()),
+            SchemaCursor::Root(root) => Some(Holds::Object(root)),
+            SchemaCursor::Field(field, _) if field.shape == Shape::Single => Some(field.holds()),
+            SchemaCursor::Element(field, _) => Some(field.holds()),
             _ => None,
         }
     }
 
     pub fn member(self, key: &str) -> Self {
         let kind = match self {
-            Guide::Root(root) => root.name(),
-            Guide::Field(_, kind) | Guide::Element(_, kind) => kind,
+            SchemaCursor::Root(root) => root.name(),
+            SchemaCursor::Field(_, kind) | SchemaCursor::Element(_, kind) => kind,
             _ => "",
         };
         let in_type = |owner: Option<&'static Type>| {
-            owner.and_then(|owner| owner.field(key)).map_or(UNKNOWN, |field| Guide::Field(field, kind))
+            owner.and_then(|owner| owner.field(key)).map_or(UNKNOWN, |field| SchemaCursor::Field(field, kind))
         };
         match (self, self.holds()) {
             (_, Some(Holds::Object(owner))) => in_type(Some(owner)),
-            (Guide::Field(field, _), _) if field.shape == Shape::Map => Guide::Element(field, kind),
-            (Guide::CustomRoot(_), _) if key == "metadata" => in_type(schema::root("v1", "ConfigMap")),
-            (Guide::CustomRoot(node) | Guide::Custom(node), _) => match node.get("properties").get(key) {
-                Value::Null => Guide::Custom(node.get("additionalProperties")),
-                property => Guide::Custom(property),
+            (SchemaCursor::Field(field, _), _) if field.shape == Shape::Map => SchemaCursor::Element(field, kind),
+            (SchemaCursor::CustomRoot(_), _) if key == "metadata" => in_type(schema::root("v1", "ConfigMap")),
+            (SchemaCursor::CustomRoot(node) | SchemaCursor::Custom(node), _) => match node.get("properties").get(key) {
+                Value::Null => SchemaCursor::Custom(node.get("additionalProperties")),
+                property => SchemaCursor::Custom(property),
             },
-            (Guide::Attributes | Guide::Exact, _) => self,
+            (SchemaCursor::Attributes | SchemaCursor::Exact, _) => self,
             _ => UNKNOWN,
         }
     }
 
     pub fn item(self) -> Self {
         match self {
-            Guide::Field(field, kind) if field.shape == Shape::List => Guide::Element(field, kind),
-            Guide::Custom(node) => Guide::Custom(node.get("items")),
-            Guide::Attributes | Guide::Exact => self,
+            SchemaCursor::Field(field, kind) if field.shape == Shape::List => SchemaCursor::Element(field, kind),
+            SchemaCursor::Custom(node) => SchemaCursor::Custom(node.get("items")),
+            SchemaCursor::Attributes | SchemaCursor::Exact => self,
             _ => UNKNOWN,
         }
     }
@@ -71,8 +88,8 @@ impl<'a> Guide<'a> {
     /// The fields that the schema identifies this list's items by.
     pub fn keys(self) -> Vec<&'a str> {
         match self {
-            Guide::Field(field, _) => field.keys.clone(),
-            Guide::Custom(node) => {
+            SchemaCursor::Field(field, _) => field.keys.clone(),
+            SchemaCursor::Custom(node) => {
                 node.get("x-kubernetes-list-map-keys").items().iter().filter_map(Value::as_str).collect()
             }
             _ => Vec::new(),
@@ -81,16 +98,16 @@ impl<'a> Guide<'a> {
 
     pub fn is_set(self) -> bool {
         match self {
-            Guide::Field(field, _) => field.is_set,
-            Guide::Custom(node) => node.get("x-kubernetes-list-type").as_str() == Some("set"),
+            SchemaCursor::Field(field, _) => field.is_set,
+            SchemaCursor::Custom(node) => node.get("x-kubernetes-list-type").as_str() == Some("set"),
             _ => false,
         }
     }
 
     pub fn default(self) -> Option<&'a Value> {
         match self {
-            Guide::Field(field, _) => field.default(),
-            Guide::Custom(node) => Some(node.get("default")).filter(|default| !default.is_null()),
+            SchemaCursor::Field(field, _) => field.default(),
+            SchemaCursor::Custom(node) => Some(node.get("default")).filter(|default| !default.is_null()),
             _ => None,
         }
     }
@@ -99,13 +116,13 @@ impl<'a> Guide<'a> {
     pub fn adds_nothing(self, value: &Value, parent: &Value) -> bool {
         let members_add_nothing = || value.entries().all(|(key, member)| self.member(key).adds_nothing(member, value));
         match (self, value) {
-            (Guide::Exact, _) | (_, Value::Unknown) => false,
+            (SchemaCursor::Exact, _) | (_, Value::Unknown) => false,
             (_, Value::Null | Value::ServerSet) => true,
-            (Guide::Element(..), _) => false,
+            (SchemaCursor::Element(..), _) => false,
             (_, Value::List(items)) if items.is_empty() => true,
-            (Guide::Attributes, _) => value.is_empty() || value.as_str() == Some(""),
-            (Guide::Field(field, kind), _) if field.is_default_in(kind, value.plain(), parent) => true,
-            (Guide::Field(field, _), Value::Map(_)) => {
+            (SchemaCursor::Attributes, _) => value.is_empty() || value.as_str() == Some(""),
+            (SchemaCursor::Field(field, kind), _) if field.is_default_in(kind, value.plain(), parent) => true,
+            (SchemaCursor::Field(field, _), Value::Map(_)) => {
                 !field.empty_matters() && !matches!(self.holds(), Some(Holds::Any)) && members_add_nothing()
             }
             // In a custom resource `{}` often turns something on, as `selfSigned: {}` does.
@@ -117,15 +134,26 @@ impl<'a> Guide<'a> {
         match (a.plain(), b.plain()) {
             (Value::Unknown, _) | (_, Value::Unknown) => false,
             (a, b) if a == b => true,
-            (Value::Number(a), Value::Number(b)) => (a.is_f64() || b.is_f64()) && a.as_f64() == b.as_f64(),
-            (a, b) if self.is_quantity() && Quantity::of(a).is_some() => Quantity::of(a) == Quantity::of(b),
+            (a, b) if self.is_amount(a, b) => self.same_amount(a, b),
             (a, b) => self.is_number_or_text() && a.scalar_text().is_some() && a.scalar_text() == b.scalar_text(),
         }
     }
 
+    /// Whether two values are one number or quantity in two spellings, such as `1` and `1.0`, or `1Gi` and `1024Mi`.
+    pub(super) fn same_amount(self, a: &Value, b: &Value) -> bool {
+        match (a, b) {
+            (Value::Number(a), Value::Number(b)) => (a.is_f64() || b.is_f64()) && a.as_f64() == b.as_f64(),
+            _ => self.is_amount(a, b) && Quantity::of(a) == Quantity::of(b),
+        }
+    }
+
+    fn is_amount(self, a: &Value, b: &Value) -> bool {
+        matches!((a, b), (Value::Number(_), Value::Number(_))) || self.is_quantity() && Quantity::of(a).is_some()
+    }
+
     fn is_quantity(self) -> bool {
         match self {
-            Guide::Custom(node) => {
+            SchemaCursor::Custom(node) => {
                 self.is_number_or_text() && node.get("pattern").as_str().is_some_and(|p| p.contains("KMGTPE"))
             }
             _ => matches!(self.holds(), Some(Holds::Quantity)),
@@ -134,7 +162,7 @@ impl<'a> Guide<'a> {
 
     fn is_number_or_text(self) -> bool {
         match self {
-            Guide::Custom(node) => node.get("x-kubernetes-int-or-string").is_true(),
+            SchemaCursor::Custom(node) => node.get("x-kubernetes-int-or-string").is_true(),
             _ => matches!(self.holds(), Some(Holds::IntOrString)),
         }
     }
@@ -163,11 +191,10 @@ impl<'a> Guide<'a> {
             Value::List(items) => Value::List(items.iter().map(|item| self.item().without_defaults(item)).collect()),
             Value::Map(map) => {
                 let members = map.iter().map(|(key, member)| (key, member, self.member(key)));
-                let is_idle =
-                    |guide: &Self, member| matches!(guide, Guide::Field(field, _) if field.is_idle_false(member));
-                let telling =
-                    members.filter(|(_, member, guide)| !guide.adds_nothing(member, value) && !is_idle(guide, member));
-                Value::Map(telling.map(|(key, member, guide)| (key, guide.without_defaults(member))).collect())
+                let is_idle = |cursor: &Self, member| matches!(cursor, SchemaCursor::Field(field, _) if field.is_idle_false(member));
+                let telling = members
+                    .filter(|(_, member, cursor)| !cursor.adds_nothing(member, value) && !is_idle(cursor, member));
+                Value::Map(telling.map(|(key, member, cursor)| (key, cursor.without_defaults(member))).collect())
             }
             _ => value.clone(),
         }

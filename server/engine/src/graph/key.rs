@@ -1,6 +1,7 @@
 //! An object's identity, borrowed, for looking it up.
 
-use crate::objects::{Subject, Version};
+use crate::objects::ObjectState;
+use crate::predict::PredictedChange;
 use crate::report::{ObjectName, Route};
 
 /// The cluster of a deleted object whose provider the plan does not name. No alias can be spelled so.
@@ -20,11 +21,11 @@ impl<'a> Key<'a> {
     /// The group and kind under which Helm releases are filed.
     pub const RELEASE: (&'static str, &'static str) = ("helm.sh", "Release");
 
-    pub fn of(subject: &Subject, version: &'a Version) -> Self {
-        let ObjectName { cluster, group, kind, namespace, name } = &version.name;
+    pub fn of(change: &PredictedChange, state: &'a ObjectState) -> Self {
+        let ObjectName { cluster, group, kind, namespace, name } = &state.name;
         let part = |part: &'a Option<String>| part.as_deref().unwrap_or_default();
-        let (group, kind) = if subject.route == Route::HelmRelease { Key::RELEASE } else { (part(group), part(kind)) };
-        let cluster = if subject.resource.cluster.is_uncertain { ANY_CLUSTER } else { part(cluster) };
+        let (group, kind) = if change.route == Route::HelmRelease { Key::RELEASE } else { (part(group), part(kind)) };
+        let cluster = if change.resource.cluster.is_uncertain { ANY_CLUSTER } else { part(cluster) };
         Key { cluster, group, kind, namespace: part(namespace), name: part(name) }
     }
 

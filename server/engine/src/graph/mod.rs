@@ -8,12 +8,13 @@ mod view;
 
 pub use key::Key;
 pub use references::{Need, Part, Reference, Relation};
-pub use related::{Surroundings, surroundings};
+pub use related::{RelatedObjects, related_objects};
 pub use selector::Selector;
 pub use view::{Node, View};
 
-use crate::objects::{Subject, Version};
+use crate::objects::ObjectState;
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::Effect;
 
 pub struct Graph<'a> {
@@ -23,16 +24,16 @@ pub struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(subjects: &'a [Subject]) -> Self {
-        Graph { before: View::new(subjects, Subject::old_version), after: View::new(subjects, left_by_apply) }
+    pub fn new(changes: &'a [PredictedChange]) -> Self {
+        Graph { before: View::new(changes, |change| change.old_state()), after: View::new(changes, left_by_apply) }
     }
 }
 
-fn left_by_apply(subject: &Subject) -> Option<&Version> {
-    match (subject.effect, subject.operation) {
-        _ if subject.resource.deferred.is_some() => subject.old_version(),
+fn left_by_apply(change: &PredictedChange) -> Option<&ObjectState> {
+    match (change.effect, change.operation) {
+        _ if change.resource.deferred.is_some() => change.old_state(),
         (Effect::Delete, _) => None,
-        (Effect::None, Operation::Update) => subject.old_version(),
-        _ => subject.new_version(),
+        (Effect::None, Operation::Update) => change.old_state(),
+        _ => change.new_state(),
     }
 }

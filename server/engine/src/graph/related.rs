@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Graph, Need, Node, View};
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Effect, Link, ObjectName, Route};
 
 /// More do not fit a small map.
@@ -11,28 +11,28 @@ const MOST_OBJECTS: usize = 12;
 /// From a ConfigMap up to the Ingress, or back.
 const FURTHEST: usize = 3;
 
-pub struct Surroundings {
+pub struct RelatedObjects {
     /// Each with its subject's index. The changed object is the first.
     pub objects: Vec<(usize, ObjectName)>,
     pub links: Vec<Link>,
 }
 
 /// By subject; none for what is unchanged or stands alone.
-pub fn surroundings(graph: &Graph<'_>, subjects: &[Subject]) -> Vec<Option<Surroundings>> {
-    let links = links(graph, subjects);
-    let (mut outgoing, mut incoming) = (vec![Vec::new(); subjects.len()], vec![Vec::new(); subjects.len()]);
+pub fn related_objects(graph: &Graph<'_>, changes: &[PredictedChange]) -> Vec<Option<RelatedObjects>> {
+    let links = links(graph, changes);
+    let (mut outgoing, mut incoming) = (vec![Vec::new(); changes.len()], vec![Vec::new(); changes.len()]);
     for link in &links {
         outgoing[link.from].push(link);
         incoming[link.to].push(link);
     }
-    let around = |subject: &Subject| {
-        let mut part = Part { members: vec![subject.index], links: Vec::new() };
+    let around = |change: &PredictedChange| {
+        let mut part = Part { members: vec![change.index], links: Vec::new() };
         part.spread(&incoming, |link| link.from);
         part.spread(&outgoing, |link| link.to);
-        let objects = part.members.into_iter().map(|at| (at, subjects[at].name().clone()));
-        (!part.links.is_empty()).then(|| Surroundings { objects: objects.collect(), links: part.links })
+        let objects = part.members.into_iter().map(|at| (at, changes[at].name().clone()));
+        (!part.links.is_empty()).then(|| RelatedObjects { objects: objects.collect(), links: part.links })
     };
-    subjects.iter().map(|subject| subject.is_reported().then(|| around(subject)).flatten()).collect()
+    changes.iter().map(|change| change.is_reported().then(|| around(change)).flatten()).collect()
 }
 
 /// Between subjects' indexes.
@@ -77,15 +77,15 @@ impl Part {
 }
 
 /// The broken ones first. A link that its object gives up on purpose is left out.
-fn links(graph: &Graph<'_>, subjects: &[Subject]) -> Vec<Edge> {
+fn links(graph: &Graph<'_>, changes: &[PredictedChange]) -> Vec<Edge> {
     let (before, after) = (&graph.before, &graph.after);
     let mut edges = Vec::new();
-    for subject in subjects.iter().filter(|subject| subject.route != Route::Patch) {
-        let (old, new) = (before.node(subject), after.node(subject));
+    for change in changes.iter().filter(|change| change.route != Route::Patch) {
+        let (old, new) = (before.node(change), after.node(change));
         let Some(latest) = new.or(old) else { continue };
         let mut own: HashMap<usize, Edge> = HashMap::default();
         let mut add = |to: &Node<'_>, relation, before: bool, after: bool| {
-            let (from, to) = (subject.index, to.subject.index);
+            let (from, to) = (change.index, to.change.index);
             let edge = own.entry(to).or_insert(Edge { from, to, relation, before, after });
             (edge.before, edge.after) = (edge.before || before, edge.after && after);
         };
@@ -100,10 +100,10 @@ fn links(graph: &Graph<'_>, subjects: &[Subject]) -> Vec<Edge> {
         let (was_selected, is_selected) = (selected(before, old), selected(after, new));
         let has_lost_all = is_selected.is_empty() && !new.is_some_and(|new| after.may_select_more(new));
         for workload in if has_lost_all { &was_selected } else { &is_selected } {
-            let held = was_selected.iter().any(|old| old.subject.index == workload.subject.index);
+            let held = was_selected.iter().any(|old| old.change.index == workload.change.index);
             add(workload, "selects", held, !has_lost_all);
         }
-        if let Some(old) = old.filter(|_| matches!(subject.effect, Effect::Delete | Effect::Replace)) {
+        if let Some(old) = old.filter(|_| matches!(change.effect, Effect::Delete | Effect::Replace)) {
             before.members(old).into_iter().for_each(|member| add(member, "holds", true, false));
         }
         edges.extend(own.into_values().filter(|edge| edge.from != edge.to));

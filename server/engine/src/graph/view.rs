@@ -5,7 +5,8 @@ use foldhash::{HashMap, HashSet};
 use super::key::ANY_CLUSTER;
 use super::{Key, Part, Reference, Relation, Selector, references};
 use crate::kube::workload::Pods;
-use crate::objects::{Subject, UNKNOWN_NAMESPACE, Version, label};
+use crate::objects::{ObjectState, UNKNOWN_NAMESPACE, label};
+use crate::predict::PredictedChange;
 use crate::report::Route;
 use crate::value::Value;
 
@@ -13,7 +14,7 @@ use crate::value::Value;
 const MOST_SELECTED: usize = 64;
 
 pub struct Node<'a> {
-    pub subject: &'a Subject,
+    pub change: &'a PredictedChange,
     pub key: Key<'a>,
     pub body: &'a Value,
     pub pods: Option<Pods<'a>>,
@@ -22,8 +23,8 @@ pub struct Node<'a> {
 
 impl Node<'_> {
     pub fn label(&self) -> String {
-        match self.subject.route {
-            Route::HelmRelease => self.subject.label(),
+        match self.change.route {
+            Route::HelmRelease => self.change.label(),
             _ => label(&self.key.to_name()),
         }
     }
@@ -80,11 +81,14 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    pub(super) fn new(subjects: &'a [Subject], side: fn(&'a Subject) -> Option<&'a Version>) -> Self {
-        let mut view = View { nodes: Vec::with_capacity(subjects.len()), ..View::default() };
-        for subject in subjects {
-            let version = side(subject).filter(|_| subject.route != Route::Other && subject.resource.deposed.is_none());
-            let node = version.map(|version| view.file(subject, version));
+    pub(super) fn new(
+        changes: &'a [PredictedChange],
+        side: fn(&'a PredictedChange) -> Option<&'a ObjectState>,
+    ) -> Self {
+        let mut view = View { nodes: Vec::with_capacity(changes.len()), ..View::default() };
+        for change in changes {
+            let state = side(change).filter(|_| change.route != Route::Other && change.resource.deposed.is_none());
+            let node = state.map(|state| view.file(change, state));
             view.nodes.push(node);
         }
         view.follow_references();
@@ -92,18 +96,18 @@ impl<'a> View<'a> {
         view
     }
 
-    fn file(&mut self, subject: &'a Subject, version: &'a Version) -> Node<'a> {
-        let (key, body, at) = (Key::of(subject, version), &version.body, subject.index);
-        if subject.route == Route::Patch {
+    fn file(&mut self, change: &'a PredictedChange, state: &'a ObjectState) -> Node<'a> {
+        let (key, body, at) = (Key::of(change, state), &state.body, change.index);
+        if change.route == Route::Patch {
             self.patches.entry(key).or_default().push(at);
-            return Node { subject, key, body, pods: None, references: Vec::new() };
+            return Node { change, key, body, pods: None, references: Vec::new() };
         }
         if key.name.is_empty() || key.namespace == UNKNOWN_NAMESPACE {
             self.unnamed.insert((key.cluster, key.kind));
         } else {
             self.by_key.entry(key).or_insert(at);
         }
-        if subject.hides_objects && subject.is_reported() {
+        if change.lacks_manifest && change.is_reported() {
             self.unseen.insert((key.cluster, key.namespace));
         }
         self.by_namespace.entry(key.namespace).or_default().push(at);
@@ -113,7 +117,7 @@ impl<'a> View<'a> {
         for made in references.iter().filter(|made| matches!(made.relation, Relation::Produces | Relation::Issues)) {
             self.produced.insert(made.target, (at, made.relation));
         }
-        Node { subject, key, body, pods: Pods::of(body), references }
+        Node { change, key, body, pods: Pods::of(body), references }
     }
 
     fn follow_references(&mut self) {
@@ -121,7 +125,7 @@ impl<'a> View<'a> {
         for node in self.nodes() {
             for (position, reference) in node.references.iter().enumerate() {
                 if let Some(target) = self.find(reference.target) {
-                    referrers.entry(target.subject.index).or_default().push((node.subject.index, position));
+                    referrers.entry(target.change.index).or_default().push((node.change.index, position));
                 }
             }
         }
@@ -133,7 +137,7 @@ impl<'a> View<'a> {
         let mut vague: HashMap<Place, Vec<usize>> = HashMap::default();
         let mut by_label: HashMap<(Place, &str, &str), Vec<usize>> = HashMap::default();
         for node in self.nodes.iter().flatten() {
-            let (place, at) = ((node.key.cluster, node.key.namespace), node.subject.index);
+            let (place, at) = ((node.key.cluster, node.key.namespace), node.change.index);
             let Some(labels) = pod_labels(node) else { continue };
             if labels.any_leaf(&mut |label| !label.is_null() && label.as_str().is_none()) {
                 vague.entry(place).or_default().push(at);
@@ -144,9 +148,9 @@ impl<'a> View<'a> {
                 by_label.entry((place, key, value.as_str().unwrap_or_default())).or_default().push(at);
             }
         }
-        for node in self.nodes.iter().flatten().filter(|node| node.subject.route != Route::Patch) {
+        for node in self.nodes.iter().flatten().filter(|node| node.change.route != Route::Patch) {
             let Some(selector) = Selector::of(node.key.kind, node.body) else { continue };
-            let (at, mut selected) = (node.subject.index, Vec::new());
+            let (at, mut selected) = (node.change.index, Vec::new());
             for place in [node.key.cluster, ANY_CLUSTER].map(|cluster| (cluster, node.key.namespace)) {
                 let by_each = selector.required().map(|(key, values)| {
                     values.into_iter().map(|value| listed(&by_label, &(place, key, value))).collect::<Vec<_>>()
@@ -184,8 +188,8 @@ impl<'a> View<'a> {
         self.nodes.iter().flatten()
     }
 
-    pub fn node(&self, subject: &Subject) -> Option<&Node<'a>> {
-        self.nodes[subject.index].as_ref()
+    pub fn node(&self, change: &PredictedChange) -> Option<&Node<'a>> {
+        self.nodes[change.index].as_ref()
     }
 
     /// The object itself, or the one for which an operator makes it.
@@ -244,7 +248,7 @@ impl<'a> View<'a> {
 
     /// Who names the object, once for each reference.
     pub fn referrers(&self, target: &Node<'a>) -> impl Iterator<Item = (&Node<'a>, &Reference<'a>)> {
-        listed(&self.referrers, &target.subject.index).iter().filter_map(|(at, position)| {
+        listed(&self.referrers, &target.change.index).iter().filter_map(|(at, position)| {
             let referrer = self.nodes[*at].as_ref()?;
             Some((referrer, &referrer.references[*position]))
         })
@@ -257,16 +261,16 @@ impl<'a> View<'a> {
 
     /// The workloads whose pods the object certainly selects.
     pub fn selected(&self, selector: &Node<'a>) -> impl Iterator<Item = &Node<'a>> {
-        self.at(listed(&self.selected, &selector.subject.index))
+        self.at(listed(&self.selected, &selector.change.index))
     }
 
     pub fn may_select_more(&self, selector: &Node<'a>) -> bool {
-        self.unsure.contains(&selector.subject.index)
+        self.unsure.contains(&selector.change.index)
     }
 
     /// The Services, budgets and policies that select the workload's pods.
     pub fn selectors(&self, workload: &Node<'a>) -> impl Iterator<Item = &Node<'a>> {
-        self.at(listed(&self.selectors, &workload.subject.index))
+        self.at(listed(&self.selectors, &workload.change.index))
     }
 }
 

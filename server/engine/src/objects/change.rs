@@ -1,12 +1,11 @@
-//! One object and what the plan does to it. Rules see only this, never a provider's own shapes.
+//! One Kubernetes object, before and after the apply, in the same form whichever provider manages it.
 
 use std::fmt;
 use std::rc::Rc;
 
-use super::{Circumstances, Objection};
-use crate::diff::{Diff, Edit};
+use super::{Problem, ProviderFacts};
 use crate::plan::{Operation, Resource};
-use crate::report::{Effect, ObjectName, Path, Route, code};
+use crate::report::{ObjectName, Path, Route, code};
 use crate::value::{Text, Value};
 
 static ABSENT: Value = Value::Null;
@@ -16,7 +15,7 @@ pub const UNKNOWN_NAMESPACE: &str = "(known after apply)";
 
 /// An object on one side of the plan.
 #[derive(Clone, Default)]
-pub struct Version {
+pub struct ObjectState {
     pub name: ObjectName,
     /// In Kubernetes' own field names. `Unknown` where the plan does not hold it, or it cannot be read.
     pub body: Value,
@@ -32,8 +31,9 @@ pub struct Version {
     pub unmarked_data: Vec<&'static str>,
 }
 
-pub struct Subject {
-    /// Its place among the plan's subjects.
+/// What the plan says of one object. As in Terraform's `resource_changes`, an object that stays as it is has one too.
+pub struct ObjectChange {
+    /// Its position in the list of all changes. Later stages refer to a change by this index.
     pub index: usize,
     pub resource: Rc<Resource>,
     /// The resource that gives the object up, where that is another one.
@@ -41,35 +41,37 @@ pub struct Subject {
     pub route: Route,
     /// Not always the resource's: a Helm upgrade creates and deletes objects, and a patch only ever edits one.
     pub operation: Operation,
-    pub old: Option<Version>,
-    pub new: Option<Version>,
-    pub diff: Diff,
-    pub setting_edits: Vec<Edit>,
-    /// The fields that make the provider replace the object.
-    pub forcing: Vec<Path>,
+    pub old: Option<ObjectState>,
+    pub new: Option<ObjectState>,
+    /// Terraform's `replace_paths`, in Kubernetes' field names: the fields that make the provider replace the object.
+    pub replace_paths: Vec<Path>,
     /// The cluster's copy differs in ways that the plan holds only as hashes, at these fields if known.
     pub hashed_drift: Option<Vec<String>>,
-    pub circumstances: Circumstances,
-    pub was_deleted_outside: bool,
+    pub provider_facts: ProviderFacts,
     /// A Helm release whose rendered objects the plan lacks.
-    pub hides_objects: bool,
+    pub lacks_manifest: bool,
     pub notes: Vec<String>,
-    /// Why the change does not go as planned.
-    pub objections: Vec<Objection>,
-    pub effect: Effect,
-    pub reaches_cluster: bool,
+    /// What the provider's attributes alone show to be wrong, such as a Helm `set` entry that cannot be parsed.
+    pub provider_problems: Vec<Problem>,
+    /// Keeps other stages from making one, so that they only ever see changes whose secrets are marked.
+    pub(super) _made_by_read: (),
 }
 
 /// Its names, notes and paths are not masked yet, so none is printed.
-impl fmt::Debug for Subject {
+impl fmt::Debug for ObjectChange {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_struct("Subject").field("index", &self.index).field("route", &self.route).finish_non_exhaustive()
     }
 }
 
-impl Subject {
-    pub fn new(resource: &Rc<Resource>, route: Route, old: Option<Version>, new: Option<Version>) -> Self {
-        Subject {
+impl ObjectChange {
+    pub(super) fn new(
+        resource: &Rc<Resource>,
+        route: Route,
+        old: Option<ObjectState>,
+        new: Option<ObjectState>,
+    ) -> Self {
+        ObjectChange {
             index: 0,
             resource: Rc::clone(resource),
             former_resource: None,
@@ -77,43 +79,39 @@ impl Subject {
             operation: resource.operation,
             old,
             new,
-            diff: Diff::default(),
-            setting_edits: Vec::new(),
-            forcing: Vec::new(),
-            circumstances: Circumstances::default(),
-            was_deleted_outside: false,
+            replace_paths: Vec::new(),
+            provider_facts: ProviderFacts::default(),
             hashed_drift: None,
-            hides_objects: false,
+            lacks_manifest: false,
             notes: Vec::new(),
-            objections: Vec::new(),
-            effect: Effect::None,
-            reaches_cluster: false,
+            provider_problems: Vec::new(),
+            _made_by_read: (),
         }
     }
 
     /// The object before the apply; `Null` where there is none.
     pub fn before(&self) -> &Value {
-        self.old_version().map_or(&ABSENT, |version| &version.body)
+        self.old_state().map_or(&ABSENT, |state| &state.body)
     }
 
     /// The object as planned; `Null` where it is deleted.
     pub fn after(&self) -> &Value {
-        self.new_version().map_or(&ABSENT, |version| &version.body)
+        self.new_state().map_or(&ABSENT, |state| &state.body)
     }
 
     /// An unchanged object is held only once.
-    pub fn old_version(&self) -> Option<&Version> {
+    pub fn old_state(&self) -> Option<&ObjectState> {
         self.old.as_ref().or(self.new.as_ref().filter(|_| self.operation == Operation::Keep))
     }
 
     /// A forgotten object stays in the cluster as it was.
-    pub fn new_version(&self) -> Option<&Version> {
+    pub fn new_state(&self) -> Option<&ObjectState> {
         self.new.as_ref().or(self.old.as_ref().filter(|_| self.operation == Operation::Forget))
     }
 
     /// As planned, or as it was where it goes.
-    pub fn latest(&self) -> &Version {
-        self.new.as_ref().or(self.old.as_ref()).expect("a subject has at least one side")
+    pub fn latest(&self) -> &ObjectState {
+        self.new.as_ref().or(self.old.as_ref()).expect("a change has at least one side")
     }
 
     pub fn name(&self) -> &ObjectName {
@@ -139,37 +137,12 @@ impl Subject {
         self.latest().settings.get(name)
     }
 
-    pub fn edits(&self) -> &[Edit] {
-        &self.diff.edits
-    }
-
-    /// The edits that can alter a dotted field.
-    pub fn edits_to<'a>(&'a self, dotted: &'a str) -> impl Iterator<Item = &'a Edit> {
-        self.edits().iter().filter(move |edit| edit.path.touches(dotted))
-    }
-
-    /// Every list of edits that the Report shows.
-    pub fn edit_lists(&mut self) -> [&mut [Edit]; 2] {
-        [&mut self.diff.edits, &mut self.setting_edits]
-    }
-
-    pub fn changes(&self, dotted: &str) -> bool {
-        self.edits_to(dotted).next().is_some()
-    }
-
     /// The new object has another identity than the old, or may have.
     pub fn is_renamed(&self) -> bool {
         self.old
             .as_ref()
             .zip(self.new.as_ref())
             .is_some_and(|(old, new)| old.name != new.name || new.name.name.is_none())
-    }
-
-    /// Whether the apply deletes the old object, be it to create it again.
-    pub fn loses_old(&self) -> bool {
-        let is_replaced = matches!(self.operation, Operation::Replace { .. } | Operation::Readdress);
-        let fails_midway = self.effect == Effect::Fails && self.reaches_cluster && is_replaced;
-        self.old.is_some() && (matches!(self.effect, Effect::Delete | Effect::Replace) || fails_midway)
     }
 
     /// Whether it becomes one of the Report's changes.

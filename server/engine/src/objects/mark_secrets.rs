@@ -1,63 +1,51 @@
-//! The proof that a value's secrets have been marked, which a diff asks for.
+//! Marks the secrets in every copy of an object that a change holds, before any later stage reads the object.
 
-use super::Version;
+use super::{ObjectChange, ObjectState};
 use crate::config::Config;
-use crate::plan::Resource;
-use crate::secrets::Gathered;
+use crate::plan::{Resource, Sides};
 use crate::secrets::detect::generated::Ids;
-use crate::secrets::mark::{conceal, conceal_all, conceal_attributes};
-use crate::secrets::secret_objects::LAST_APPLIED;
+use crate::secrets::{KnownSecrets, LAST_APPLIED, mark_attributes, mark_credentials, mark_credentials_and_generated};
 use crate::value::Value;
 
-/// A value whose secrets are marked and gathered. Only marking makes one, and since it borrows the value, nothing
-/// unmarked can be put in afterwards.
-#[derive(Clone, Copy)]
-pub struct Concealed<'a>(&'a Value);
-
-/// The parts of a version that are compared.
-pub struct ConcealedVersion<'a> {
-    pub body: Concealed<'a>,
-    pub settings: Concealed<'a>,
-}
-
-impl<'a> Concealed<'a> {
-    pub fn outputs(outputs: &'a mut Value, secrets: &mut Gathered) -> Self {
-        conceal_all(outputs, Ids::Shown, secrets);
-        Concealed(outputs)
+pub fn in_change(change: &mut ObjectChange, config: &Config, secrets: &mut KnownSecrets) {
+    if let Some(old) = &mut change.old {
+        in_state(old, change.former_resource.as_ref().unwrap_or(&change.resource), config, secrets);
     }
-
-    pub fn value(self) -> &'a Value {
-        self.0
+    if let Some(new) = &mut change.new {
+        in_state(new, &change.resource, config, secrets);
     }
 }
 
-impl<'a> ConcealedVersion<'a> {
-    /// Marks every copy of the object that the version holds: rules quote the server's too.
-    pub fn of(version: &'a mut Version, resource: &Resource, config: &Config, secrets: &mut Gathered) -> Self {
-        let Version { name, body, settings, server, declared, unmarked_data: unmarked, .. } = version;
-        for hidden in config.hide.iter().filter(|hidden| hidden.applies_to(name)) {
-            for copy in [&mut *body, server, declared] {
-                hidden.path.mark(copy);
-                secrets.add_marked(copy);
-            }
+pub fn in_outputs(outputs: &mut Sides, secrets: &mut KnownSecrets) {
+    for side in [&mut outputs.before, &mut outputs.after] {
+        mark_credentials_and_generated(side, Ids::Shown, secrets);
+    }
+}
+
+/// The API server's copy is marked too, because rules quote from it.
+fn in_state(state: &mut ObjectState, resource: &Resource, config: &Config, secrets: &mut KnownSecrets) {
+    let ObjectState { name, body, settings, server, declared, unmarked_data: unmarked, .. } = state;
+    for hidden in config.hide.iter().filter(|hidden| hidden.applies_to(name)) {
+        for copy in [&mut *body, server, declared] {
+            hidden.path.mark(copy);
+            secrets.add_marked(copy);
         }
-        secrets.add_marked(body);
-        if name.kind.as_deref() == Some("Secret") {
-            *unmarked = unmarked_data([body, server]);
-        }
-        if name.kind.is_none() && resource.resource_type.starts_with("kubernetes_secret") {
-            conceal_attributes(&resource.resource_type, body, secrets);
-        }
-        // The kubectl provider marks all of `yaml_body`, so nothing tells which part came from a sensitive variable.
-        let ids = if resource.resource_type == "kubectl_manifest" { Ids::Hidden } else { Ids::Shown };
-        conceal_all(body, ids, secrets);
-        conceal_all(settings, Ids::Shown, secrets);
-        conceal(server, secrets);
-        conceal(declared, secrets);
-        if name.kind.is_some() {
-            secrets.add_public(body);
-        }
-        ConcealedVersion { body: Concealed(body), settings: Concealed(settings) }
+    }
+    secrets.add_marked(body);
+    if name.kind.as_deref() == Some("Secret") {
+        *unmarked = unmarked_data([body, server]);
+    }
+    if name.kind.is_none() && resource.resource_type.starts_with("kubernetes_secret") {
+        mark_attributes(&resource.resource_type, body, secrets);
+    }
+    // The kubectl provider marks all of `yaml_body`, so nothing tells which part came from a sensitive variable.
+    let ids = if resource.resource_type == "kubectl_manifest" { Ids::Hidden } else { Ids::Shown };
+    mark_credentials_and_generated(body, ids, secrets);
+    mark_credentials_and_generated(settings, Ids::Shown, secrets);
+    mark_credentials(server, secrets);
+    mark_credentials(declared, secrets);
+    if name.kind.is_some() {
+        secrets.add_public(body);
     }
 }
 

@@ -4,15 +4,15 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::Subject;
+use super::ObjectChange;
 use crate::plan::Operation;
 use crate::report::{ObjectName, Route, code};
 
-pub fn by_identity(subjects: impl Iterator<Item = Subject>) -> Vec<Subject> {
-    let mut halves: Vec<Option<Subject>> = subjects.flat_map(split).map(Some).collect();
+pub fn by_identity(changes: impl Iterator<Item = ObjectChange>) -> Vec<ObjectChange> {
+    let mut halves: Vec<Option<ObjectChange>> = changes.flat_map(split).map(Some).collect();
     join(&mut halves, |half| half.name().name.is_some().then(|| without_cluster(half.name())), may_share_cluster);
     // What is left at one address with one kind is a rename.
-    let place = |half: &Subject| Some((Rc::as_ptr(&half.resource), half.name().kind.clone()));
+    let place = |half: &ObjectChange| Some((Rc::as_ptr(&half.resource), half.name().kind.clone()));
     let mut crowds: HashMap<_, usize> = HashMap::default();
     for half in halves.iter().flatten().filter(|half| is_half(half)) {
         *crowds.entry(place(half)).or_default() += 1;
@@ -20,52 +20,53 @@ pub fn by_identity(subjects: impl Iterator<Item = Subject>) -> Vec<Subject> {
     join(&mut halves, |half| place(half).filter(|_| crowds[&place(half)] == 2), |_, _| true);
     hand_over_forgotten(&mut halves);
 
-    let mut subjects: Vec<Subject> = halves.into_iter().flatten().collect();
-    subjects.iter_mut().enumerate().for_each(|(index, subject)| subject.index = index);
-    subjects
+    let mut changes: Vec<ObjectChange> = halves.into_iter().flatten().collect();
+    changes.iter_mut().enumerate().for_each(|(index, change)| change.index = index);
+    changes
 }
 
 fn without_cluster(name: &ObjectName) -> ObjectName {
     ObjectName { cluster: None, ..name.clone() }
 }
 
-fn may_share_cluster(old: &Subject, new: &Subject) -> bool {
+fn may_share_cluster(old: &ObjectChange, new: &ObjectChange) -> bool {
     old.resource.cluster.is_uncertain || old.name().cluster == new.name().cluster
 }
 
-fn takes_part(subject: &Subject) -> bool {
-    let resource = &subject.resource;
-    let is_object = !matches!(subject.route, Route::Other | Route::Patch | Route::HelmRelease);
-    let is_named_release = subject.route == Route::HelmRelease && subject.name().name.is_some();
-    (is_object && subject.name().kind.is_some() || is_named_release)
+fn takes_part(change: &ObjectChange) -> bool {
+    let resource = &change.resource;
+    let is_object = !matches!(change.route, Route::Other | Route::Patch | Route::HelmRelease);
+    let is_named_release = change.route == Route::HelmRelease && change.name().name.is_some();
+    (is_object && change.name().kind.is_some() || is_named_release)
         && resource.deposed.is_none()
         && resource.deferred.is_none()
 }
 
-fn is_half(subject: &Subject) -> bool {
-    takes_part(subject) && matches!(subject.operation, Operation::Create | Operation::Delete)
+fn is_half(change: &ObjectChange) -> bool {
+    takes_part(change) && matches!(change.operation, Operation::Create | Operation::Delete)
 }
 
 /// An address that comes to hold another object is a delete and a create.
-fn split(mut subject: Subject) -> impl Iterator<Item = Subject> {
-    let is_replaced = matches!(subject.operation, Operation::Replace { .. });
-    let deleted = (is_replaced && takes_part(&subject) && subject.is_renamed()).then(|| {
-        subject.operation = Operation::Create;
-        let mut deleted = Subject::new(&subject.resource, subject.route, subject.old.take(), None);
+fn split(mut change: ObjectChange) -> impl Iterator<Item = ObjectChange> {
+    let is_replaced = matches!(change.operation, Operation::Replace { .. });
+    let deleted = (is_replaced && takes_part(&change) && change.is_renamed()).then(|| {
+        change.operation = Operation::Create;
+        let mut deleted = ObjectChange::new(&change.resource, change.route, change.old.take(), None);
         deleted.operation = Operation::Delete;
         deleted
     });
-    deleted.into_iter().chain([subject])
+    deleted.into_iter().chain([change])
 }
 
 /// Makes one subject of each delete and create that have the same key.
 fn join<Key: std::hash::Hash + Eq>(
-    halves: &mut [Option<Subject>],
-    key: impl Fn(&Subject) -> Option<Key>,
-    fits: impl Fn(&Subject, &Subject) -> bool,
+    halves: &mut [Option<ObjectChange>],
+    key: impl Fn(&ObjectChange) -> Option<Key>,
+    fits: impl Fn(&ObjectChange, &ObjectChange) -> bool,
 ) {
-    let key_if =
-        |half: &Option<Subject>, operation| key(half.as_ref().filter(|h| h.operation == operation && is_half(h))?);
+    let key_if = |half: &Option<ObjectChange>, operation| {
+        key(half.as_ref().filter(|h| h.operation == operation && is_half(h))?)
+    };
     let mut deletes: HashMap<Key, Vec<usize>> = HashMap::default();
     for (index, half) in halves.iter().enumerate() {
         if let Some(key) = key_if(half, Operation::Delete) {
@@ -86,7 +87,7 @@ fn join<Key: std::hash::Hash + Eq>(
     }
 }
 
-fn merge(old: Subject, new: &mut Subject) {
+fn merge(old: ObjectChange, new: &mut ObjectChange) {
     new.old = old.old;
     if Rc::ptr_eq(&old.resource, &new.resource) {
         // Helm creates a release's new objects before it removes the old ones.
@@ -106,27 +107,26 @@ fn merge(old: Subject, new: &mut Subject) {
         }
     }
     new.operation = Operation::Readdress;
-    new.forcing.clear();
+    new.replace_paths.clear();
     new.former_resource = Some(old.resource);
 }
 
 /// `removed` at one address and `import` at another is one object changing hands.
-fn hand_over_forgotten(subjects: &mut [Option<Subject>]) {
+fn hand_over_forgotten(changes: &mut [Option<ObjectChange>]) {
     let mut forgotten = HashMap::default();
-    for (index, subject) in subjects.iter().enumerate() {
-        if let Some(subject) = subject.as_ref().filter(|s| s.operation == Operation::Forget && takes_part(s)) {
-            forgotten.insert(without_cluster(subject.name()), index);
+    for (index, change) in changes.iter().enumerate() {
+        if let Some(change) = change.as_ref().filter(|s| s.operation == Operation::Forget && takes_part(s)) {
+            forgotten.insert(without_cluster(change.name()), index);
         }
     }
-    for index in 0..subjects.len() {
-        let Some(new) = subjects[index].as_ref().filter(|new| new.resource.importing && takes_part(new)) else {
+    for index in 0..changes.len() {
+        let Some(new) = changes[index].as_ref().filter(|new| new.resource.importing && takes_part(new)) else {
             continue;
         };
-        let fits =
-            |at: &&usize| **at != index && subjects[**at].as_ref().is_some_and(|old| may_share_cluster(old, new));
+        let fits = |at: &&usize| **at != index && changes[**at].as_ref().is_some_and(|old| may_share_cluster(old, new));
         let giver = forgotten.get(&without_cluster(new.name())).filter(fits).copied();
-        if let Some(old) = giver.and_then(|at| subjects[at].take())
-            && let Some(new) = &mut subjects[index]
+        if let Some(old) = giver.and_then(|at| changes[at].take())
+            && let Some(new) = &mut changes[index]
         {
             new.former_resource = Some(old.resource);
         }

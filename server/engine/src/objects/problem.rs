@@ -6,11 +6,11 @@ use crate::kube::KNOWN_VERSION;
 use crate::report::Path;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Objection {
-    pub sort: Sort,
+pub struct Problem {
+    pub kind: ProblemKind,
     pub path: Path,
     /// Follows the path in a sentence.
-    pub problem: String,
+    pub description: String,
     /// A sentence.
     pub fix: String,
     /// `None` where it is certain from known values.
@@ -22,7 +22,7 @@ pub struct Objection {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Sort {
+pub enum ProblemKind {
     Invalid,
     /// Invalid for what it leaves out, which a patch may.
     Missing,
@@ -55,14 +55,14 @@ pub enum Doubt {
     Remote,
 }
 
-impl Objection {
-    pub fn new(sort: Sort, path: Path, problem: impl Display, fix: impl Display) -> Self {
-        let (problem, fix) = (problem.to_string(), fix.to_string());
-        Objection { sort, path, problem, fix, doubt: None, since: None, until: None }
+impl Problem {
+    pub fn new(kind: ProblemKind, path: Path, description: impl Display, fix: impl Display) -> Self {
+        let (description, fix) = (description.to_string(), fix.to_string());
+        Problem { kind, path, description, fix, doubt: None, since: None, until: None }
     }
 
     pub fn doubted(self, doubt: Option<Doubt>) -> Self {
-        Objection { doubt: doubt.or(self.doubt), ..self }
+        Problem { doubt: doubt.or(self.doubt), ..self }
     }
 
     /// The API server certainly answers with an error.
@@ -73,8 +73,12 @@ impl Objection {
     /// The API server answers with an error, if the objection holds.
     pub fn would_refuse(&self) -> bool {
         matches!(
-            self.sort,
-            Sort::Invalid | Sort::Missing | Sort::Immutable | Sort::Conflict | Sort::UnknownField { is_refused: true }
+            self.kind,
+            ProblemKind::Invalid
+                | ProblemKind::Missing
+                | ProblemKind::Immutable
+                | ProblemKind::Conflict
+                | ProblemKind::UnknownField { is_refused: true }
         )
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::resource::without_keys;
-use crate::secrets::{self, Gathered};
+use crate::secrets::{self, KnownSecrets};
 use crate::value::Value;
 
 #[derive(Debug, Default)]
@@ -51,7 +51,7 @@ impl Provider {
 }
 
 impl Configuration {
-    pub(super) fn read(mut raw: Value, variables: &Value, secrets: &mut Gathered) -> Self {
+    pub(super) fn read(mut raw: Value, variables: &Value, secrets: &mut KnownSecrets) -> Self {
         let mut configuration = Configuration::default();
         for (key, provider) in raw.get("provider_config").entries() {
             let text = |name: &str| provider.get(name).as_str().map(str::to_owned);
@@ -86,7 +86,7 @@ impl Configuration {
         prefix: String,
         mut module: Value,
         input: &dyn Fn(&str) -> &'v Value,
-        secrets: &mut Gathered,
+        secrets: &mut KnownSecrets,
     ) {
         for (name, variable) in module.get("variables").entries().filter(|(_, v)| v.get("sensitive").is_true()) {
             secrets.add_leaves(input(name));
@@ -171,7 +171,7 @@ fn could_be_secret(value: &&Value) -> bool {
 }
 
 /// Credentials written into a provider block.
-fn gather_constants(expressions: &Value, secrets: &mut Gathered) {
+fn gather_constants(expressions: &Value, secrets: &mut KnownSecrets) {
     expressions.items().iter().for_each(|block| gather_constants(block, secrets));
     for (name, expression) in expressions.entries() {
         secrets.add_if_credential(name, expression.get("constant_value"));

@@ -1,4 +1,5 @@
-//! Reads `terraform show -json` into resources whose values carry their marks.
+//! Stage 1: reads the output of `terraform show -json`. Each value comes out knowing whether Terraform calls it
+//! sensitive or unknown.
 
 pub mod configuration;
 mod input;
@@ -12,7 +13,7 @@ pub use configuration::Configuration;
 pub use input::{InputError, decode};
 pub use resource::{Operation, Resource};
 
-use crate::secrets::{self, Gathered};
+use crate::secrets::{self, KnownSecrets};
 use crate::value::Value;
 use shape::{Raw, RawChange, RawResource, RawStateResource};
 
@@ -26,8 +27,6 @@ pub struct Plan {
     pub configuration: Configuration,
     /// The addresses of provider actions that the apply runs.
     pub invoked_actions: Vec<String>,
-    /// The changed outputs, by name.
-    pub outputs: Sides,
 }
 
 /// A resource's attributes. A side that does not exist is `Null`, as is `before` where nothing changes.
@@ -43,13 +42,16 @@ pub struct Entry<'a> {
     change: RawChange<'a>,
 }
 
-pub struct Reading<'a> {
-    pub plan: Plan,
+/// The parts of a plan that hold values. They borrow the plan's text.
+pub struct Entries<'a> {
+    /// Terraform's `resource_changes`, and the resources of the state that the plan does not list.
     pub changes: Vec<Entry<'a>>,
     pub drift: Vec<Entry<'a>>,
+    /// The root outputs that change, by name.
+    pub outputs: Sides,
 }
 
-pub fn read<'a>(text: &'a str, secrets: &mut Gathered) -> Result<Reading<'a>, InputError> {
+pub fn read<'a>(text: &'a str, secrets: &mut KnownSecrets) -> Result<(Plan, Entries<'a>), InputError> {
     let raw = input::parse(text)?;
     let configuration = Configuration::read(raw.configuration, &raw.variables, secrets);
     let entry = |raw: RawResource<'a>| Entry { resource: Resource::new(&raw, &configuration), change: raw.change };
@@ -93,15 +95,15 @@ pub fn read<'a>(text: &'a str, secrets: &mut Gathered) -> Result<Reading<'a>, In
             .iter()
             .map(|action| action.get("address").to_string())
             .collect(),
-        outputs: read_outputs(raw.output_changes.into_iter().flatten(), secrets),
         configuration,
     };
-    Ok(Reading { plan, changes, drift })
+    let outputs = read_outputs(raw.output_changes.into_iter().flatten(), secrets);
+    Ok((plan, Entries { changes, drift, outputs }))
 }
 
 impl Entry<'_> {
     /// Fails for values nested past serde_json's limit of 128 levels.
-    pub fn sides(&self, secrets: &mut Gathered) -> serde_json::Result<Sides> {
+    pub fn sides(&self, secrets: &mut KnownSecrets) -> serde_json::Result<Sides> {
         let (change, resource_type) = (&self.change, &self.resource.resource_type);
         if self.resource.operation != Operation::Keep {
             return read_sides(change, resource_type, secrets);
@@ -119,7 +121,7 @@ fn text(raw: Raw<'_>) -> Option<&str> {
     raw.map(|raw| raw.get())
 }
 
-fn read_sides(change: &RawChange<'_>, resource_type: &str, secrets: &mut Gathered) -> serde_json::Result<Sides> {
+fn read_sides(change: &RawChange<'_>, resource_type: &str, secrets: &mut KnownSecrets) -> serde_json::Result<Sides> {
     let before = read_marked(change.before, change.before_sensitive, resource_type, secrets)?;
     let mut after = read_marked(change.after, change.after_sensitive, resource_type, secrets)?;
     marks::apply_unknown(&mut after, change.after_unknown)?;
@@ -130,7 +132,7 @@ fn read_marked(
     raw: Raw<'_>,
     mirror: Raw<'_>,
     resource_type: &str,
-    secrets: &mut Gathered,
+    secrets: &mut KnownSecrets,
 ) -> serde_json::Result<Value> {
     let mut value = marks::read(raw)?;
     if marks::marks_something(mirror) {
@@ -144,7 +146,7 @@ fn read_marked(
 fn read_state<'a>(
     state: Vec<RawStateResource<'a>>,
     changes: &[Entry<'_>],
-    secrets: &mut Gathered,
+    secrets: &mut KnownSecrets,
 ) -> Vec<RawResource<'a>> {
     let mut planned = HashMap::default();
     for Entry { resource, change } in changes {
@@ -171,7 +173,7 @@ fn read_state<'a>(
             Some(known) if !is_data && (*known == text(mirror) || !marks::marks_something(mirror)) => {}
             _ => {
                 if let Ok(mut value) = read_marked(values, mirror, &resource.resource_type, secrets) {
-                    secrets::conceal_attributes(&resource.resource_type, &mut value, secrets);
+                    secrets::mark_attributes(&resource.resource_type, &mut value, secrets);
                 }
             }
         }
@@ -179,7 +181,7 @@ fn read_state<'a>(
     unplanned
 }
 
-fn read_outputs<'a>(outputs: impl Iterator<Item = (String, RawChange<'a>)>, secrets: &mut Gathered) -> Sides {
+fn read_outputs<'a>(outputs: impl Iterator<Item = (String, RawChange<'a>)>, secrets: &mut KnownSecrets) -> Sides {
     let (mut before, mut after) = (Vec::new(), Vec::new());
     for (name, change) in outputs {
         let sides = read_sides(&change, "", secrets).unwrap_or(Sides { before: Value::Null, after: Value::Unknown });

@@ -1,8 +1,9 @@
 //! API versions and kinds that the cluster does not serve.
 
 use crate::config::Config;
+use crate::diff::DiffedChange;
 use crate::kube::schema;
-use crate::objects::{Doubt, Objection, Sort, Subject};
+use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::report::{Path, Route, code};
 
 /// The version, its kinds unless that is all of them, and the minor version that removed it.
@@ -33,56 +34,54 @@ const REMOVED: [(&str, &[&str], u32); 24] = [
     ("storage.k8s.io/v1beta1", &["CSIStorageCapacity"], 27),
 ];
 
-pub fn objection(subject: &Subject, api_version: &str, config: &Config) -> Option<Objection> {
-    let is_known_to_be_served = subject.before().get("apiVersion") == subject.after().get("apiVersion")
-        && subject.before().get("kind") == subject.after().get("kind");
+pub fn problem(change: &DiffedChange, api_version: &str, config: &Config) -> Option<Problem> {
+    let is_known_to_be_served = change.before().get("apiVersion") == change.after().get("apiVersion")
+        && change.before().get("kind") == change.after().get("kind");
     // The other routes asked the cluster while they planned.
-    if !matches!(subject.route, Route::Typed | Route::Kubectl)
-        || is_known_to_be_served
-        || subject.name().group.is_none()
+    if !matches!(change.route, Route::Typed | Route::Kubectl) || is_known_to_be_served || change.name().group.is_none()
     {
         return None;
     }
-    removed(subject, api_version, config).or_else(|| misspelt(subject, api_version))
+    removed(change, api_version, config).or_else(|| misspelt(change, api_version))
 }
 
 /// Whoever writes one of these may well run a cluster that has it, so it is certain only for a stated version.
-fn removed(subject: &Subject, api_version: &str, config: &Config) -> Option<Objection> {
-    let kind = subject.kind();
+fn removed(change: &DiffedChange, api_version: &str, config: &Config) -> Option<Problem> {
+    let kind = change.kind();
     let is_it = |(version, kinds, _): &&(&str, &[&str], u32)| {
         *version == api_version && (kinds.is_empty() || kinds.contains(&kind))
     };
     let (.., since) = REMOVED.iter().find(is_it)?;
-    let fix = match (schema::newest_version(kind), subject.route) {
+    let fix = match (schema::newest_version(kind), change.route) {
         (None, _) => "Remove it: nothing of its kind is served any more.".into(),
         (Some((_, successor)), Route::Typed) => {
-            let stem = subject.resource.resource_type.trim_end_matches("_v2beta2");
+            let stem = change.resource.resource_type.trim_end_matches("_v2beta2");
             format!("Use the resource {}.", code(format_args!("{stem}_{}", successor.rsplit('/').next()?)))
         }
         (Some((_, successor)), _) => format!("Use {}, and its fields.", code(successor)),
     };
-    let problem = format!("is {}, which is no longer served", code(api_version));
-    let objection = Objection::new(Sort::Invalid, Path::dotted("apiVersion"), problem, fix);
+    let description = format!("is {}, which is no longer served", code(api_version));
+    let problem = Problem::new(ProblemKind::Invalid, Path::dotted("apiVersion"), description, fix);
     Some(
-        Objection { since: Some(*since), ..objection }
+        Problem { since: Some(*since), ..problem }
             .doubted(config.kubernetes_version.is_none().then_some(Doubt::Possible)),
     )
 }
 
 /// No definition can add to a group without a dot in its name, so what those serve is known.
-fn misspelt(subject: &Subject, api_version: &str) -> Option<Objection> {
-    let (kind, group) = (subject.kind(), subject.group());
+fn misspelt(change: &DiffedChange, api_version: &str) -> Option<Problem> {
+    let (kind, group) = (change.kind(), change.group());
     let version = api_version.rsplit('/').next()?;
     let is_closed = !group.contains('.') || schema::is_namespaced(group, kind).is_some();
     let is_prerelease = version.contains("alpha") || version.contains("beta");
-    if !is_closed || is_prerelease || subject.route == Route::Typed || schema::exact_root(api_version, kind).is_some() {
+    if !is_closed || is_prerelease || change.route == Route::Typed || schema::exact_root(api_version, kind).is_some() {
         return None;
     }
     let (known_kind, served) = schema::newest_version(kind)?;
-    let (field, problem) = match known_kind == kind {
+    let (field, description) = match known_kind == kind {
         true => ("apiVersion", format!("is {}, which has no {known_kind}", code(api_version))),
         false => ("kind", format!("is {}, which no API serves", code(kind))),
     };
     let fix = format!("Use `apiVersion: {served}` and `kind: {known_kind}`.");
-    Some(Objection::new(Sort::Invalid, Path::dotted(field), problem, fix))
+    Some(Problem::new(ProblemKind::Invalid, Path::dotted(field), description, fix))
 }

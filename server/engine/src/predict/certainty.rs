@@ -1,68 +1,69 @@
 //! A refusal is foreseen from the old side of the plan. This doubts it where that side may not be what the cluster holds.
 
 use super::kubectl_live::ANOTHER_VALUE;
-use super::{Surroundings, request};
-use crate::diff::stored::find;
-use crate::objects::{Doubt, Objection, Retry, Sort, Subject};
+use super::{PlanContext, request};
+use crate::diff::DiffedChange;
+use crate::objects::{Doubt, Problem, ProblemKind, Retry};
 use crate::plan::Operation;
 use crate::report::Route;
 use crate::value::Value;
+use crate::value::find;
 
-fn doubt(objection: &mut Objection, doubt: Doubt, clause: &str) {
-    if objection.is_refusal() {
-        objection.doubt = Some(doubt);
-        objection.problem += clause;
+fn doubt(problem: &mut Problem, doubt: Doubt, clause: &str) {
+    if problem.is_refusal() {
+        problem.doubt = Some(doubt);
+        problem.description += clause;
     }
 }
 
 /// For the fields that an update may not change. `old_may_be_refused` is whether the way to the old side is barred too.
-pub fn of_immutable(objection: &mut Objection, subject: &Subject, old_may_be_refused: bool) {
-    of_expiring_job(objection, subject);
-    match (subject.route, subject.circumstances.retry) {
+pub fn of_immutable(problem: &mut Problem, change: &DiffedChange, old_may_be_refused: bool) {
+    of_expiring_job(problem, change);
+    match (change.route, change.provider_facts.retry) {
         (_, Some(Retry::Undoes | Retry::Differs)) if old_may_be_refused => doubt(
-            objection,
+            problem,
             Doubt::Remote,
             ", but the old side is that of a revision which failed, so the cluster may have the new value already",
         ),
-        (_, Some(_)) => doubt(objection, Doubt::Possible, ", though the old side is that of a revision which failed"),
-        (Route::Patch, _) if subject.resource.operation == Operation::Create => {
-            doubt(objection, Doubt::Possible, ", unless the object has this value already");
+        (_, Some(_)) => doubt(problem, Doubt::Possible, ", though the old side is that of a revision which failed"),
+        (Route::Patch, _) if change.resource.operation == Operation::Create => {
+            doubt(problem, Doubt::Possible, ", unless the object has this value already");
         }
         _ => {}
     }
 }
 
 /// Helm's plan does not look at the cluster, and its upgrade creates what is missing.
-pub fn of_expiring_job(objection: &mut Objection, subject: &Subject) {
-    if subject.route == Route::Helm
-        && subject.is("batch", "Job")
-        && !subject.before().at("spec.ttlSecondsAfterFinished").is_null()
+pub fn of_expiring_job(problem: &mut Problem, change: &DiffedChange) {
+    if change.route == Route::Helm
+        && change.is("batch", "Job")
+        && !change.before().at("spec.ttlSecondsAfterFinished").is_null()
     {
         let clause = ", unless `ttlSecondsAfterFinished` has removed the old Job, in which case Helm runs a new one";
-        doubt(objection, Doubt::Possible, clause);
+        doubt(problem, Doubt::Possible, clause);
     }
 }
 
 /// For a field that differs only by the provider's hashes, and that the author has not touched.
-pub fn of_unedited(objection: &mut Objection, subject: &Subject, live: &Value) {
-    if find(subject.before(), &objection.path) != find(subject.after(), &objection.path) {
+pub fn of_unedited(problem: &mut Problem, change: &DiffedChange, live: &Value) {
+    if find(change.before(), &problem.path) != find(change.after(), &problem.path) {
         return;
     }
-    objection.problem += ", and the cluster has another value than the state, as after an apply that failed";
+    problem.description += ", and the cluster has another value than the state, as after an apply that failed";
     // The state that refuses it is then the likely one.
-    objection.doubt = objection.doubt.map(|_| Doubt::Possible);
-    let is_of_pods = subject.kind() == "Pod" || subject.kind() == "Job" && objection.path.is_within("spec.template");
+    problem.doubt = problem.doubt.map(|_| Doubt::Possible);
+    let is_of_pods = change.kind() == "Pod" || change.kind() == "Job" && problem.path.is_within("spec.template");
     let is_rewritten = |live: &Value| live.any_leaf(&mut |leaf| leaf.as_str() == Some(ANOTHER_VALUE));
-    if is_of_pods && find(live, &objection.path).is_none_or(is_rewritten) {
-        doubt(objection, Doubt::Possible, " or where a webhook rewrites the pod");
+    if is_of_pods && find(live, &problem.path).is_none_or(is_rewritten) {
+        doubt(problem, Doubt::Possible, " or where a webhook rewrites the pod");
     }
 }
 
 /// For a custom resource, whose removals are not told from its other edits.
-pub fn of_first_server_side_apply(objection: &mut Objection, subject: &Subject) {
-    let removes = || subject.edits().iter().any(|edit| edit.after.is_none());
-    if subject.operation == Operation::Update && request::turns_server_side(subject) && removes() {
-        doubt(objection, Doubt::Possible, ", though the first server-side apply only warns of what it cannot remove");
+pub fn of_first_server_side_apply(problem: &mut Problem, change: &DiffedChange) {
+    let removes = || change.edits().iter().any(|edit| edit.after.is_none());
+    if change.operation == Operation::Update && request::turns_server_side(change) && removes() {
+        doubt(problem, Doubt::Possible, ", though the first server-side apply only warns of what it cannot remove");
     }
 }
 
@@ -70,33 +71,33 @@ pub fn of_first_server_side_apply(objection: &mut Objection, subject: &Subject) 
 ///
 /// `faults_of_old` gives what is wrong with the old side as a whole object.
 pub fn of_partial_manifest(
-    objections: &mut [Objection],
-    subject: &Subject,
-    surroundings: &Surroundings,
-    faults_of_old: impl FnOnce() -> Vec<Objection>,
+    problems: &mut [Problem],
+    change: &DiffedChange,
+    context: &PlanContext,
+    faults_of_old: impl FnOnce() -> Vec<Problem>,
 ) {
-    if subject.route != Route::Kubectl || !objections.iter().any(Objection::is_refusal) {
+    if change.route != Route::Kubectl || !problems.iter().any(Problem::is_refusal) {
         return;
     }
-    let is_missing = |objection: &Objection| objection.sort == Sort::Missing;
+    let is_missing = |problem: &Problem| problem.kind == ProblemKind::Missing;
     // Whoever means to write a whole object leaves out a detail or two, not one of its main parts.
-    let is_main_part = |objection: &Objection, object: &Value| {
-        is_missing(objection) && objection.path.0.len() <= 2 && find(object, &objection.path).is_none_or(Value::is_null)
+    let is_main_part = |problem: &Problem, object: &Value| {
+        is_missing(problem) && problem.path.0.len() <= 2 && find(object, &problem.path).is_none_or(Value::is_null)
     };
-    match subject.operation {
-        Operation::Create if !surroundings.is_certainly_new(subject) => {
-            let says_so = ["apply_only", "force_conflicts"].iter().any(|name| subject.setting(name).is_true());
-            let lacks_much = objections.iter().filter(|it| is_missing(it)).count() > 2;
-            if says_so || lacks_much || objections.iter().any(|it| is_main_part(it, subject.after())) {
+    match change.operation {
+        Operation::Create if !context.is_certainly_new(change) => {
+            let says_so = ["apply_only", "force_conflicts"].iter().any(|name| change.setting(name).is_true());
+            let lacks_much = problems.iter().filter(|it| is_missing(it)).count() > 2;
+            if says_so || lacks_much || problems.iter().any(|it| is_main_part(it, change.after())) {
                 let clause = ", unless the object exists already and this YAML only patches it";
-                objections.iter_mut().filter(|it| is_missing(it)).for_each(|it| doubt(it, Doubt::Possible, clause));
+                problems.iter_mut().filter(|it| is_missing(it)).for_each(|it| doubt(it, Doubt::Possible, clause));
             }
         }
-        Operation::Update if faults_of_old().iter().any(|it| is_main_part(it, subject.before())) => {
-            let is_added = |objection: &Objection| find(subject.before(), &objection.path).is_none_or(Value::is_null);
-            let concerned = objections.iter_mut().filter(|it| is_missing(it) || it.sort == Sort::Immutable);
-            for objection in concerned.filter(|it| is_added(it)) {
-                doubt(objection, Doubt::Possible, ", though this YAML holds only a part of the live object");
+        Operation::Update if faults_of_old().iter().any(|it| is_main_part(it, change.before())) => {
+            let is_added = |problem: &Problem| find(change.before(), &problem.path).is_none_or(Value::is_null);
+            let concerned = problems.iter_mut().filter(|it| is_missing(it) || it.kind == ProblemKind::Immutable);
+            for problem in concerned.filter(|it| is_added(it)) {
+                doubt(problem, Doubt::Possible, ", though this YAML holds only a part of the live object");
             }
         }
         _ => {}

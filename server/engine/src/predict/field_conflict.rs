@@ -2,69 +2,70 @@
 
 use super::merge::Method;
 use super::request::{self, last_applied};
-use crate::diff::stored::find;
-use crate::objects::{Doubt, Objection, Sort, Subject};
+use crate::diff::DiffedChange;
+use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::plan::Operation;
 use crate::report::{Path, Route, Step};
 use crate::value::Value;
+use crate::value::find;
 
 const CHANGED: &str = "was changed in the cluster, which made it another field manager's";
 const IMPORTED: &str = "has another value in the imported object, and belongs to whoever set that";
 
-pub fn objections(subject: &Subject) -> Vec<Objection> {
-    if subject.operation != Operation::Update || request::method(subject) != Method::ServerSideApply {
+pub fn problems(change: &DiffedChange) -> Vec<Problem> {
+    if change.operation != Operation::Update || request::method(change) != Method::ServerSideApply {
         return Vec::new();
     }
     let may_force = |setting: &Value| setting.is_true() || setting.is_unknown();
-    let managers = subject.setting("field_manager").items();
-    match subject.route {
-        Route::Manifest if !managers.iter().any(|it| may_force(it.at("force_conflicts"))) => of_manifest(subject),
-        Route::Kubectl if !may_force(subject.setting("force_conflicts")) => {
+    let managers = change.setting("field_manager").items();
+    match change.route {
+        Route::Manifest if !managers.iter().any(|it| may_force(it.at("force_conflicts"))) => of_manifest(change),
+        Route::Kubectl if !may_force(change.setting("force_conflicts")) => {
             let fix = "Put the cluster's value in the code, or set `force_conflicts = true` to overwrite it.";
             // A hash does not tell a new value from a field that is gone, which nobody owns.
-            let objection = |field: &String| {
-                Objection::new(Sort::Conflict, Path::dotted(field), CHANGED, fix).doubted(Some(Doubt::Possible))
+            let problem = |field: &String| {
+                Problem::new(ProblemKind::Conflict, Path::dotted(field), CHANGED, fix).doubted(Some(Doubt::Possible))
             };
-            let of_import = subject.circumstances.conflicts.iter().map(|conflict| {
-                Objection::new(Sort::Conflict, conflict.path.clone(), IMPORTED, fix)
+            let of_import = change.provider_facts.conflicts.iter().map(|conflict| {
+                Problem::new(ProblemKind::Conflict, conflict.path.clone(), IMPORTED, fix)
                     .doubted(conflict.may_be_handed_over.then_some(Doubt::Possible))
             });
-            subject.hashed_drift.iter().flatten().map(objection).chain(of_import).collect()
+            change.hashed_drift.iter().flatten().map(problem).chain(of_import).collect()
         }
         _ => Vec::new(),
     }
 }
 
-fn of_manifest(subject: &Subject) -> Vec<Objection> {
+fn of_manifest(change: &DiffedChange) -> Vec<Problem> {
     let fix = "Put the cluster's value in the code, leave the field to its new owner by removing it, or overwrite it \
                with `field_manager { force_conflicts = true }`.";
-    let last_applied = subject.old.as_ref().filter(|_| subject.resource.importing).and_then(|old| {
+    let last_applied = change.old.as_ref().filter(|_| change.resource.importing).and_then(|old| {
         Value::from_json_document(old.server.at("metadata.annotations").get(last_applied::ANNOTATION).as_str()?).ok()
     });
-    let objections = subject.edits().iter().filter(|edit| edit.variation.is_none()).filter_map(|edit| {
-        let objection = |problem| Objection::new(Sort::Conflict, edit.path.clone(), problem, fix);
+    let problems = change.edits().iter().filter(|edit| edit.variation.is_none()).filter_map(|edit| {
+        let problem = |description| Problem::new(ProblemKind::Conflict, edit.path.clone(), description, fix);
         let overwrites = edit.before.is_some() && edit.after.is_some();
         if edit.drifted && overwrites {
-            return Some(objection(CHANGED));
+            return Some(problem(CHANGED));
         }
-        let list = whole_list(subject, &edit.path);
-        if !subject.resource.importing || !overwrites && list.is_none() {
+        let list = whole_list(change, &edit.path);
+        if !change.resource.importing || !overwrites && list.is_none() {
             return None;
         }
         // What `kubectl apply` wrote, and nobody has changed since, is still its own.
         let place = list.as_ref().unwrap_or(&edit.path);
         let applied = last_applied.as_ref().and_then(|object| find(object, place)).filter(|value| !value.is_null());
-        let live = subject.old.as_ref().and_then(|old| find(&old.server, place));
+        let live = change.old.as_ref().and_then(|old| find(&old.server, place));
         let is_known = !edit.after.as_ref().is_some_and(Value::holds_unknown);
         let is_certain = is_known && applied.zip(live).is_some_and(|(applied, live)| is_part_of(applied, live));
-        Some(objection(IMPORTED).doubted((!is_certain).then_some(Doubt::Possible)))
+        Some(problem(IMPORTED).doubted((!is_certain).then_some(Doubt::Possible)))
     });
-    objections.collect()
+    problems.collect()
 }
 
 /// The list without keys that the path leads into, which has one owner for all of its items.
-fn whole_list(subject: &Subject, path: &Path) -> Option<Path> {
-    let is_built_in = crate::kube::schema::is_namespaced(subject.group(), subject.kind()).is_some();
+fn whole_list(change: &DiffedChange, path: &Path) -> Option<Path> {
+    let is_built_in = crate::kube::schema::is_namespaced(change.group(), change.kind()).is_some();
     let end = path.0.iter().position(|step| matches!(step, Step::Index(_)))?;
     (is_built_in && !path.is_within("metadata")).then(|| Path(path.0[..end].to_vec()))
 }

@@ -1,17 +1,18 @@
 //! Edits that leave the stored object as it was.
 
+use crate::diff::DiffedChange;
 use crate::diff::Edit;
-use crate::diff::stored::{Difference, find};
-use crate::objects::{Objection, Sort, Subject};
+use crate::objects::{Problem, ProblemKind};
 use crate::report::Route;
 use crate::value::Value;
+use crate::value::find;
 
 /// Removals that the server undoes.
-pub fn kept_by_server(subject: &Subject, differences: &[Difference]) -> Vec<Objection> {
+pub fn kept_by_server(change: &DiffedChange, differences: &[Edit]) -> Vec<Problem> {
     let kept = |edit: &Edit| {
         let name = edit.path.fields().next_back()?;
         let is_changed = |name| differences.iter().any(|difference| difference.path.fields().next_back() == Some(name));
-        let (problem, fix) = match name {
+        let (description, fix) = match name {
             "serviceAccountName" if !is_changed(name) => (
                 "is put back by the server, which copies it from the deprecated `serviceAccount`",
                 "Set `serviceAccountName: default` instead of leaving it out.",
@@ -20,40 +21,40 @@ pub fn kept_by_server(subject: &Subject, differences: &[Difference]) -> Vec<Obje
                 "is put back by the server, so the Service stays headless",
                 "Recreate the Service with `-replace`, or under a new name.",
             ),
-            _ if subject.is("", "Secret")
+            _ if change.is("", "Secret")
                 && edit.path.is_within("stringData")
                 && edit.path.0.len() == 2
                 && !is_changed(name) =>
             {
-                subject.after().get("data").get(name).is_null().then_some((
+                change.after().get("data").get(name).is_null().then_some((
                     "stays in the Secret, because the server keeps it under `data`, which the update does not touch",
                     "Write the Secret with `data`, or recreate it with `-replace`.",
                 ))?
             }
             _ => return None,
         };
-        Some(Objection::new(Sort::Ignored, edit.path.clone(), problem, fix))
+        Some(Problem::new(ProblemKind::Ignored, edit.path.clone(), description, fix))
     };
-    let removals = subject.edits().iter().filter(|edit| edit.after.is_none() && subject.route != Route::Patch);
+    let removals = change.edits().iter().filter(|edit| edit.after.is_none() && change.route != Route::Patch);
     removals.filter_map(kept).collect()
 }
 
 /// New values that are not stored, for a cause that no other objection gives.
-pub fn dropped(subject: &Subject, live: &Value, stored: &Value, explained: &[Objection]) -> Vec<Objection> {
+pub fn dropped(change: &DiffedChange, live: &Value, stored: &Value, explained: &[Problem]) -> Vec<Problem> {
     let dropped = |edit: &Edit| {
         let wanted = edit.after.as_ref().filter(|it| edit.variation.is_none() && !it.holds_unknown())?;
         let held = find(stored, &edit.path)?;
         let is_lost = held.is_null() || held.scalar_text().zip(wanted.scalar_text()).is_some_and(|(a, b)| a != b);
-        let overlaps = |other: &Objection| other.path.fields().zip(edit.path.fields()).all(|(a, b)| a == b);
+        let overlaps = |other: &Problem| other.path.fields().zip(edit.path.fields()).all(|(a, b)| a == b);
         let is_dropped = is_lost && Some(held) == find(live, &edit.path) && !explained.iter().any(overlaps);
-        let problem = match subject.route {
+        let description = match change.route {
             Route::Typed => "is left out by the provider, or dropped by the server, beside the object's other fields",
             _ => "is dropped by the server beside the object's other fields",
         };
         let fix = "Check the fields that it depends on, such as the type or policy beside it.";
-        is_dropped.then(|| Objection::new(Sort::Ignored, edit.path.clone(), problem, fix))
+        is_dropped.then(|| Problem::new(ProblemKind::Ignored, edit.path.clone(), description, fix))
     };
     // `kubernetes_manifest` fails on these instead, and a Secret's `stringData` is stored under another name.
-    let is_judged = matches!(subject.route, Route::Typed | Route::Kubectl | Route::Helm) && !subject.is("", "Secret");
-    subject.edits().iter().filter(|_| is_judged).filter_map(dropped).collect()
+    let is_judged = matches!(change.route, Route::Typed | Route::Kubectl | Route::Helm) && !change.is("", "Secret");
+    change.edits().iter().filter(|_| is_judged).filter_map(dropped).collect()
 }

@@ -2,18 +2,19 @@
 //! "Provider produced inconsistent result". What is planned as unknown may be anything; what is left out must be null.
 
 use super::api_server::canonical_quantity;
+use crate::diff::DiffedChange;
 use crate::kube::schema::{Holds, Shape, Type};
-use crate::objects::{Objection, Sort, Subject};
+use crate::objects::{Problem, ProblemKind};
 use crate::report::{Path, Step, code};
 use crate::value::Value;
 
 /// `root` is `None` for a custom resource. `live` is the old object, as this model of the server would store it.
-pub fn objections(
-    subject: &Subject,
+pub fn problems(
+    change: &DiffedChange,
     root: Option<&'static Type>,
     stored: &Value,
     live: Option<&Value>,
-) -> Vec<Objection> {
+) -> Vec<Problem> {
     let mismatches = |planned: &Value, manifest: &Value, stored: &Value| {
         let mut walk = Walk::default();
         if !planned.is_null() {
@@ -21,9 +22,9 @@ pub fn objections(
         }
         walk.found
     };
-    let mut found = mismatches(&subject.latest().server, subject.after(), stored);
+    let mut found = mismatches(&change.latest().server, change.after(), stored);
     // Where the real server left the old object otherwise than the model would, the model is not to be trusted.
-    if let Some((old, live)) = subject.old.as_ref().zip(live).filter(|_| !found.is_empty()) {
+    if let Some((old, live)) = change.old.as_ref().zip(live).filter(|_| !found.is_empty()) {
         let mistakes = mismatches(&old.server, &old.declared, live);
         found.retain(|it| !mistakes.iter().any(|mistake| mistake.path.fields().eq(it.path.fields())));
     }
@@ -41,12 +42,12 @@ struct Place<'a> {
 struct Walk {
     /// By position, as `computed_fields` wants it.
     path: Path,
-    found: Vec<Objection>,
+    found: Vec<Problem>,
 }
 
 impl Walk {
-    fn note(&mut self, problem: impl std::fmt::Display, fix: impl std::fmt::Display) {
-        self.found.push(Objection::new(Sort::Inconsistent, self.path.clone(), problem, fix));
+    fn note(&mut self, description: impl std::fmt::Display, fix: impl std::fmt::Display) {
+        self.found.push(Problem::new(ProblemKind::Inconsistent, self.path.clone(), description, fix));
     }
 
     fn below(&mut self, step: Step, place: Place, shape: Shape, holds: Holds) {

@@ -7,8 +7,8 @@ use base64::prelude::BASE64_STANDARD;
 use super::api_server::{self, canonical_quantity};
 use super::merge::Method;
 use super::{request, validate};
+use crate::diff::DiffedChange;
 use crate::kube::schema::{Field, Holds, Shape, Type};
-use crate::objects::Subject;
 use crate::objects::providers::kubectl::hashes::{ByField, LiveHashes, hash};
 use crate::value::{Map, Value};
 
@@ -18,25 +18,25 @@ pub const ANOTHER_VALUE: &str = "(another value)";
 const LONGEST_GUESS: usize = 64;
 
 /// The configuration that the cluster has. `None` where that is the old side, as far as the plan tells.
-pub fn configuration(subject: &Subject, root: Option<&'static Type>) -> Option<Value> {
-    let hashes = subject.circumstances.hashes.as_ref().filter(|_| subject.before().as_map().is_some())?;
-    let [mut old, mut new] = [subject.before(), subject.after()].map(Value::clone);
-    if subject.is("", "Secret") {
+pub fn configuration(change: &DiffedChange, root: Option<&'static Type>) -> Option<Value> {
+    let hashes = change.provider_facts.hashes.as_ref().filter(|_| change.before().as_map().is_some())?;
+    let [mut old, mut new] = [change.before(), change.after()].map(Value::clone);
+    if change.is("", "Secret") {
         [&mut old, &mut new].into_iter().for_each(api_server::fold_string_data);
     }
     let Some([applied, live]) = hashes.by_field() else {
-        return (old != new && hashes.were_left_by(&new)).then(|| subject.after().clone());
+        return (old != new && hashes.were_left_by(&new)).then(|| change.after().clone());
     };
-    let is_server_side = request::method(subject) == Method::ServerSideApply;
+    let is_server_side = request::method(change) == Method::ServerSideApply;
     let mut running = Evidence { hashes, applied, live, is_server_side, new: &new }.members("", &old, &new, root);
     if running == old {
         return None;
     }
     // A patch does not remove from `data` what was written as `stringData`.
-    for (key, _) in subject.before().get("stringData").entries().filter(|_| subject.is("", "Secret")) {
+    for (key, _) in change.before().get("stringData").entries().filter(|_| change.is("", "Secret")) {
         if running.get("data").get(key) == old.get("data").get(key) {
             running.get_mut("data").map(|data| data.take(key));
-            api_server::set_entry(&mut running, "stringData", key, subject.before().get("stringData").get(key).clone());
+            api_server::set_entry(&mut running, "stringData", key, change.before().get("stringData").get(key).clone());
         }
     }
     if running.get("data").is_empty() {

@@ -1,12 +1,14 @@
-//! What the apply really does to an object.
+//! Stage 4: predicts what the apply really does to each object.
 //!
-//! It follows the change as the cluster gets it: what the provider sends, how that is merged into the live object,
-//! what the server fills in, and what it then refuses. Rules put the resulting [`Objection`]s into words.
+//! The prediction follows a change on its way into the cluster: what the provider sends (`request`), how the API server
+//! merges that into the live object (`merge`), which defaults it fills in (`api_server`), and what it then refuses
+//! (`validate`, `immutable`). The result is a list of [`Problem`]s, which the rules in `rules/apply` put into words.
 
 mod api_server;
 mod api_versions;
 mod built_in;
 mod certainty;
+mod change;
 mod context;
 mod custom_resource;
 mod field_conflict;
@@ -27,135 +29,138 @@ use std::rc::Rc;
 
 use foldhash::HashSet;
 
-use crate::objects::{Doubt, Objection, Sort};
+use crate::objects::{CrdIndex, Doubt, Problem, ProblemKind};
+pub use change::PredictedChange;
 pub use custom_resource::{newly_refused, serves};
 
 use crate::config::Config;
+use crate::diff::DiffedChange;
 use crate::kube::schema;
-use crate::objects::Subject;
 use crate::plan::Operation;
 use crate::report::{Effect, Route};
-use context::Surroundings;
+use context::PlanContext;
 
 /// What is found out about one object.
 #[derive(Default)]
-struct Outlook {
+struct Prediction {
     /// For an update, where it is not what the diff suggests.
     effect: Option<Effect>,
-    objections: Vec<Objection>,
+    problems: Vec<Problem>,
     notes: Vec<&'static str>,
 }
 
-/// Gives each subject its objections, and the effect that it has if nothing refuses it.
-pub fn look_ahead(subjects: &mut [Subject], config: &Config) {
-    let resent: Vec<usize> = subjects.iter().filter(|it| is_resent(it)).map(|it| it.index).collect();
-    resent.iter().for_each(|at| subjects[*at].operation = Operation::Update);
-    let mut outlooks: Vec<Outlook> = {
-        let surroundings = Surroundings::of(subjects, config);
-        subjects.iter().map(|subject| outlook(subject, &surroundings).unwrap_or_default()).collect()
+pub fn run(mut changes: Vec<DiffedChange>, crds: &CrdIndex, config: &Config) -> Vec<PredictedChange> {
+    let resent: Vec<usize> = changes.iter().filter(|it| is_resent(it)).map(|it| it.index).collect();
+    resent.iter().for_each(|at| changes[*at].operation = Operation::Update);
+    let mut predictions: Vec<Prediction> = {
+        let context = PlanContext::of(&changes, crds, config);
+        changes.iter().map(|change| prediction(change, &context).unwrap_or_default()).collect()
     };
-    for (at, objection) in other_objects::objections(subjects) {
-        if is_written(&subjects[at]) {
-            outlooks[at].objections.push(objection);
+    for (at, problem) in other_objects::problems(&changes) {
+        if is_written(&changes[at]) {
+            predictions[at].problems.push(problem);
         }
     }
     for at in resent {
-        let fails = |it: &Objection| it.doubt != Some(Doubt::Remote) && it.would_refuse();
-        if !outlooks[at].objections.iter().any(fails) {
-            (subjects[at].operation, outlooks[at]) = (Operation::Keep, Outlook::default());
+        let fails = |it: &Problem| it.doubt != Some(Doubt::Remote) && it.would_refuse();
+        if !predictions[at].problems.iter().any(fails) {
+            (changes[at].operation, predictions[at]) = (Operation::Keep, Prediction::default());
         }
     }
-    for (subject, outlook) in subjects.iter_mut().zip(outlooks) {
-        subject.effect = effect(subject, outlook.effect);
-        subject.reaches_cluster = subject.effect != Effect::None && subject.resource.deferred.is_none();
-        subject.objections.extend(outlook.objections);
-        subject.notes.extend(outlook.notes.into_iter().map(String::from));
-    }
+    changes.into_iter().zip(predictions).map(|(change, prediction)| with_prediction(change, prediction)).collect()
+}
+
+fn with_prediction(mut change: DiffedChange, prediction: Prediction) -> PredictedChange {
+    let effect = effect(&change, prediction.effect);
+    let reaches_cluster = effect != Effect::None && change.resource.deferred.is_none();
+    let problems = change.provider_problems.drain(..).chain(prediction.problems).collect();
+    change.notes.extend(prediction.notes.into_iter().map(String::from));
+    PredictedChange { change, problems, effect, reaches_cluster }
 }
 
 /// Whether the apply sends the object to the server.
-fn is_written(subject: &Subject) -> bool {
+fn is_written(change: &DiffedChange) -> bool {
     let writes = matches!(
-        subject.operation,
+        change.operation,
         Operation::Create | Operation::Update | Operation::Replace { .. } | Operation::Readdress
     );
-    writes && subject.name().kind.is_some() && subject.resource.deferred.is_none()
+    writes && change.name().kind.is_some() && change.resource.deferred.is_none()
 }
 
 /// An unchanged object that Helm sends all the same. It becomes a change if that can fail.
-fn is_resent(subject: &Subject) -> bool {
-    subject.route == Route::Helm
-        && subject.operation == Operation::Keep
-        && subject.resource.operation == Operation::Update
-        && (subject.circumstances.is_put || subject.circumstances.retry.is_some())
+fn is_resent(change: &DiffedChange) -> bool {
+    change.route == Route::Helm
+        && change.operation == Operation::Keep
+        && change.resource.operation == Operation::Update
+        && (change.provider_facts.is_put || change.provider_facts.retry.is_some())
 }
 
 /// A Helm release fails when one of its objects does.
-pub fn fail_releases(subjects: &mut [Subject]) {
-    let failing = subjects.iter().filter(|subject| subject.route == Route::Helm && subject.effect == Effect::Fails);
-    let failed: HashSet<_> = failing.map(|subject| Rc::as_ptr(&subject.resource)).collect();
-    for release in subjects.iter_mut().filter(|subject| subject.route == Route::HelmRelease) {
+pub fn fail_releases(changes: &mut [PredictedChange]) {
+    let failing = changes.iter().filter(|change| change.route == Route::Helm && change.effect == Effect::Fails);
+    let failed: HashSet<_> = failing.map(|change| Rc::as_ptr(&change.resource)).collect();
+    for release in changes.iter_mut().filter(|change| change.route == Route::HelmRelease) {
         if failed.contains(&Rc::as_ptr(&release.resource)) {
             release.effect = Effect::Fails;
         }
     }
 }
 
-fn outlook(subject: &Subject, surroundings: &Surroundings) -> Option<Outlook> {
-    if !is_written(subject) {
+fn prediction(change: &DiffedChange, context: &PlanContext) -> Option<Prediction> {
+    if !is_written(change) {
         return None;
     }
-    let api_version = subject.after().get("apiVersion").as_str()?;
-    let mut outlook = match schema::root(api_version, subject.kind()) {
-        Some(root) => built_in::outlook(subject, root, surroundings),
-        None => custom_resource::outlook(subject, surroundings),
+    let api_version = change.after().get("apiVersion").as_str()?;
+    let mut prediction = match schema::root(api_version, change.kind()) {
+        Some(root) => built_in::prediction(change, root, context),
+        None => custom_resource::prediction(change, context),
     };
-    outlook.objections.extend(api_versions::objection(subject, api_version, surroundings.config));
-    outlook.objections.extend(immutable::of_team(subject, surroundings.config));
-    outlook.objections.extend(request::last_applied::objection(subject));
-    outlook.objections.extend(field_conflict::objections(subject));
-    outlook.objections.extend(planned_object::objections(subject));
+    prediction.problems.extend(api_versions::problem(change, api_version, context.config));
+    prediction.problems.extend(immutable::of_team(change, context.config));
+    prediction.problems.extend(request::last_applied::problem(change));
+    prediction.problems.extend(field_conflict::problems(change));
+    prediction.problems.extend(planned_object::problems(change));
     // `-replace` would uninstall the whole release, and Helm creates again what is missing.
-    for objection in outlook.objections.iter_mut().filter(|_| subject.route == Route::Helm) {
-        objection.fix =
-            objection.fix.replace("`-replace`", "a `kubectl delete` before the apply").replace(". a `", ". A `");
+    for problem in prediction.problems.iter_mut().filter(|_| change.route == Route::Helm) {
+        problem.fix =
+            problem.fix.replace("`-replace`", "a `kubectl delete` before the apply").replace(". a `", ". A `");
     }
-    let version = surroundings.config.kubernetes_version.map(|version| version.0);
-    outlook.objections.retain_mut(|objection| objection.holds_in(version));
+    let version = context.config.kubernetes_version.map(|version| version.0);
+    prediction.problems.retain_mut(|problem| problem.holds_in(version));
     // In a replacement, an immutable field only says why there is no update.
     let stops =
-        |it: &Objection| it.is_refusal() && (it.sort != Sort::Immutable || subject.operation == Operation::Update);
-    if outlook.objections.iter().any(stops) {
-        outlook
-            .objections
-            .retain(|objection| !matches!(objection.sort, Sort::Inconsistent | Sort::Ignored | Sort::Lost));
-        outlook.notes.clear();
+        |it: &Problem| it.is_refusal() && (it.kind != ProblemKind::Immutable || change.operation == Operation::Update);
+    if prediction.problems.iter().any(stops) {
+        prediction.problems.retain(|problem| {
+            !matches!(problem.kind, ProblemKind::Inconsistent | ProblemKind::Ignored | ProblemKind::Lost)
+        });
+        prediction.notes.clear();
     }
-    Some(outlook)
+    Some(prediction)
 }
 
-fn effect(subject: &Subject, of_update: Option<Effect>) -> Effect {
-    match subject.operation {
-        _ if subject.resource.deferred.is_some() => Effect::Unknown,
+fn effect(change: &DiffedChange, of_update: Option<Effect>) -> Effect {
+    match change.operation {
+        _ if change.resource.deferred.is_some() => Effect::Unknown,
         Operation::Keep | Operation::Forget | Operation::Read => Effect::None,
         Operation::Create => Effect::Create,
         Operation::Delete => Effect::Delete,
         Operation::Replace { .. } | Operation::Readdress => Effect::Replace,
-        Operation::Update => update_effect(subject, of_update),
+        Operation::Update => update_effect(change, of_update),
         Operation::Unrecognised => Effect::Unknown,
     }
 }
 
-fn update_effect(subject: &Subject, foreseen: Option<Effect>) -> Effect {
-    let effect = foreseen.unwrap_or(if subject.edits().is_empty() { Effect::None } else { Effect::Update });
+fn update_effect(change: &DiffedChange, predicted: Option<Effect>) -> Effect {
+    let effect = predicted.unwrap_or(if change.edits().is_empty() { Effect::None } else { Effect::Update });
     // A plan never holds write-only data, only the number of its revision.
-    let writes_unseen = || subject.setting_edits.iter().any(|edit| edit.path.to_string().ends_with("_wo_revision"));
-    match subject.route {
-        _ if subject.before().is_unknown() || subject.after().is_unknown() => Effect::Unknown,
-        Route::HelmRelease if subject.hides_objects => Effect::Unknown,
+    let writes_unseen = || change.setting_edits.iter().any(|edit| edit.path.to_string().ends_with("_wo_revision"));
+    match change.route {
+        _ if change.before().is_unknown() || change.after().is_unknown() => Effect::Unknown,
+        Route::HelmRelease if change.lacks_manifest => Effect::Unknown,
         Route::Other | Route::HelmRelease => Effect::Update,
         _ if effect != Effect::None => effect,
-        _ if subject.hashed_drift.is_some() => rollout::effect_of_hashed_drift(subject),
+        _ if change.hashed_drift.is_some() => rollout::effect_of_hashed_drift(change),
         _ if writes_unseen() => Effect::Update,
         _ => Effect::None,
     }

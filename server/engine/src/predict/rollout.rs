@@ -1,32 +1,32 @@
 //! Whether an update replaces pods.
 
-use crate::diff::stored::Difference;
-use crate::objects::Subject;
+use crate::diff::DiffedChange;
+use crate::diff::Edit;
 use crate::report::{Effect, Path};
 use crate::value::Value;
 
 /// The effect of an update that the server accepts, and what a reviewer would not expect of it.
 pub fn effect(
-    subject: &Subject,
+    change: &DiffedChange,
     live: &Value,
     stored: &Value,
-    differences: &[Difference],
+    differences: &[Edit],
 ) -> (Effect, Vec<&'static str>) {
-    let changes = |dotted| differences.iter().any(|difference| difference.path.touches(dotted));
+    let touches = |dotted| differences.iter().any(|difference| difference.path.touches(dotted));
     let spec = stored.get("spec");
     let is = |dotted, text| spec.at(dotted).as_str() == Some(text);
     let partition = spec.at("updateStrategy.rollingUpdate.partition").as_i64().filter(|partition| *partition > 0);
-    let (effect, note) = match subject.kind() {
+    let (effect, note) = match change.kind() {
         _ if differences.is_empty() => (Effect::None, ""),
-        "Pod" if changes("spec.containers.image") => {
+        "Pod" if touches("spec.containers.image") => {
             (Effect::Update, "The container restarts in place with the new image.")
         }
         "Deployment"
-            if live.at("spec.paused").is_true() && !spec.get("paused").is_true() && !changes("spec.template") =>
+            if live.at("spec.paused").is_true() && !spec.get("paused").is_true() && !touches("spec.template") =>
         {
             (Effect::Update, "It is resumed: whatever was changed while it was paused now rolls out.")
         }
-        _ if !changes("spec.template") => (Effect::Update, ""),
+        _ if !touches("spec.template") => (Effect::Update, ""),
         "Deployment" if spec.get("paused").is_true() => {
             (Effect::Update, "It is paused, so no pod is replaced until it is resumed.")
         }
@@ -53,12 +53,11 @@ pub fn effect(
 }
 
 /// `kubectl_manifest` puts back fields of which the plan has at most the names.
-pub fn effect_of_hashed_drift(subject: &Subject) -> Effect {
-    let reverted =
-        |field: &String| Difference { path: Path::dotted(field), before: &Value::Unknown, after: &Value::Unknown };
-    match &subject.hashed_drift.iter().flatten().map(reverted).collect::<Vec<_>>()[..] {
+pub fn effect_of_hashed_drift(change: &DiffedChange) -> Effect {
+    let reverted = |field: &String| Edit::of_unknown_values(Path::dotted(field));
+    match &change.hashed_drift.iter().flatten().map(reverted).collect::<Vec<_>>()[..] {
         [] => Effect::Unknown,
-        differences => effect(subject, subject.before(), subject.after(), differences).0,
+        differences => effect(change, change.before(), change.after(), differences).0,
     }
 }
 

@@ -7,6 +7,7 @@ mod change;
 mod finding;
 mod path;
 mod prose;
+mod rule_ids;
 mod shown;
 
 pub use change::{Change, Effect, Field, Link, Neighbour, ObjectName, Related, Route, Side, TextLine, Variation};
@@ -14,6 +15,7 @@ pub use finding::{Finding, Severity};
 pub use path::{Path, Step};
 pub use prose::{Span, code, counted, spans};
 pub(crate) use prose::{first_sentence, joined, on_one_line};
+pub(crate) use rule_ids::RULE_IDS;
 pub use shown::{HIDDEN_PART, Shown, Syntax};
 
 use serde::{Deserialize, Serialize};

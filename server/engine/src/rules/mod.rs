@@ -4,6 +4,7 @@ mod apply;
 mod breakage;
 mod checklist;
 mod cloud;
+mod context;
 mod drift;
 mod finding;
 mod loss;
@@ -11,15 +12,15 @@ mod run;
 mod security;
 mod support;
 
-pub(crate) use finding::{Context, Draft};
-pub(crate) use run::{Judgement, run};
+pub(crate) use context::Context;
+pub(crate) use finding::RawFinding;
+pub(crate) use run::decide_effects;
 
 use crate::report::Severity;
 
-/// Rules run in this order, and each sees the effects that earlier ones decided.
+/// Every rule. Findings of equal severity are shown in this order.
 static RULES: &[&Rule] = &[
     &apply::plan_incomplete::RULE,
-    // These decide how a change ends.
     &apply::name_collision::RULE,
     &apply::immutable_selector::RULE,
     &apply::immutable_field::RULE,
@@ -30,7 +31,6 @@ static RULES: &[&Rule] = &[
     &apply::provider_inconsistency::RULE,
     &apply::claim_never_binds::RULE,
     &apply::change_ignored::RULE,
-    // These read the outcome.
     &loss::cascading_delete::RULE,
     &loss::data_loss::RULE,
     &loss::forced_replacement::RULE,
@@ -64,6 +64,21 @@ static RULES: &[&Rule] = &[
     &checklist::better_in_gitops::RULE,
 ];
 
+/// The rules that may correct a change's effect. They run before all others, in this order.
+static DECIDING: &[&Rule] = &[
+    &apply::name_collision::RULE,
+    &apply::immutable_selector::RULE,
+    &apply::immutable_field::RULE,
+    &apply::invalid_object::RULE,
+    &apply::unknown_field::RULE,
+    &apply::field_conflict::RULE,
+    &apply::unfinished_release::RULE,
+    &apply::provider_inconsistency::RULE,
+    &apply::claim_never_binds::RULE,
+    &apply::change_ignored::RULE,
+    &breakage::pods_forbidden::RULE,
+];
+
 /// The texts are Markdown paragraphs with nothing but backticks in them.
 #[non_exhaustive]
 pub struct Rule {
@@ -80,7 +95,7 @@ pub struct Rule {
     pub remedy: &'static str,
     /// When it is fine to go ahead.
     pub acceptable: &'static str,
-    pub(crate) check: fn(&Context<'_>) -> Vec<Draft>,
+    pub(crate) check: fn(&Context<'_>) -> Vec<RawFinding>,
 }
 
 impl Rule {
@@ -98,11 +113,25 @@ pub fn find(id: &str) -> Option<&'static Rule> {
     RULES.iter().copied().find(|rule| rule.id == id)
 }
 
-/// As a section of `docs/rules.md`.
+/// As a section of `docs/reference/rules.md`.
 impl std::fmt::Display for Rule {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Rule { id, summary, why, remedy, acceptable, .. } = self;
         writeln!(out, "## {id}\n\n{summary} ({})\n", self.level())?;
         writeln!(out, "- **Why it matters:** {why}\n- **What to do:** {remedy}\n- **When it is fine:** {acceptable}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{DECIDING, RULES, find};
+    use crate::report::RULE_IDS;
+
+    #[test]
+    fn the_rules_are_those_that_the_list_of_ids_names() {
+        let mut ids: Vec<&str> = RULES.iter().map(|rule| rule.id).collect();
+        ids.sort_unstable();
+        assert_eq!(ids, RULE_IDS, "list each rule both in rules/mod.rs and in report/rule_ids.rs");
+        assert!(DECIDING.iter().all(|rule| find(rule.id).is_some()));
     }
 }

@@ -7,19 +7,17 @@ use foldhash::HashSet;
 use super::detect::vocabulary::EVERYDAY;
 use super::detect::{names, pointers, spelling};
 use super::mark;
-use super::search_cache::Searched;
-use crate::value::{Secrecy, Text, Value};
+use super::search_cache::SearchCache;
+use crate::value::{Secrecy, Text, Value, document};
 
 /// Shorter texts occur by chance.
 const SHORTEST: usize = 4;
-/// Documents in strings in documents are followed this far.
-const DEEPEST: usize = 4;
 
 /// Keys whose values look random, and are not secret.
 const FINGERPRINTS: [&str; 7] = ["tag", "image", "digest", "version", "revision", "commit", "targetRevision"];
 
 #[derive(Default)]
-pub struct Gathered {
+pub struct KnownSecrets {
     pub(super) texts: HashSet<Text>,
     /// Values that are hidden only for looking generated.
     pub(super) generated: HashSet<Text>,
@@ -30,11 +28,11 @@ pub struct Gathered {
     pub(super) kinds: HashSet<Text>,
     /// The names of the plan's Secrets. Under `secret`, such a word points to one.
     pub(super) secret_names: HashSet<Text>,
-    pub(super) searched: Searched,
+    pub(super) search_cache: SearchCache,
     depth: usize,
 }
 
-impl Gathered {
+impl KnownSecrets {
     pub fn len(&self) -> usize {
         self.texts.len()
     }
@@ -167,7 +165,7 @@ impl Gathered {
 
     /// Goes one document deeper, unless that is too deep.
     pub(super) fn descend(&mut self) -> bool {
-        let has_room = self.depth < DEEPEST;
+        let has_room = self.depth < document::DEEPEST;
         self.depth += usize::from(has_room);
         has_room
     }

@@ -1,6 +1,6 @@
 //! Marks what is secret by its place or its name, whether or not Terraform does.
 
-use super::Gathered;
+use super::KnownSecrets;
 use super::detect::generated::{self, Ids};
 use super::detect::names::{self, Hint, Likelihood, STEMS};
 use super::detect::siblings::Siblings;
@@ -10,7 +10,7 @@ use crate::value::yaml::Dialect;
 use crate::value::{Map, Secrecy, Text, Value, document};
 
 /// For a resource's own attributes, where a Secret has no `kind`.
-pub fn conceal_attributes(resource_type: &str, attributes: &mut Value, secrets: &mut Gathered) {
+pub fn mark_attributes(resource_type: &str, attributes: &mut Value, secrets: &mut KnownSecrets) {
     if resource_type.starts_with("kubernetes_secret") {
         for (attribute, is_encoded) in [("data", false), ("binary_data", true)] {
             attributes
@@ -19,27 +19,27 @@ pub fn conceal_attributes(resource_type: &str, attributes: &mut Value, secrets: 
                 .for_each(|data| secret_data(attribute, data, is_encoded, secrets));
         }
     }
-    conceal(attributes, secrets);
+    mark_credentials(attributes, secrets);
 }
 
-pub fn conceal(value: &mut Value, secrets: &mut Gathered) {
-    conceal_under("", value, secrets);
+pub fn mark_credentials(value: &mut Value, secrets: &mut KnownSecrets) {
+    mark_credentials_under("", value, secrets);
 }
 
 /// For the document in a string, which stands under the key `name`.
-pub fn conceal_under(name: &str, value: &mut Value, secrets: &mut Gathered) {
-    Concealer { secrets, ids: None }.value(Place::named(name), value);
+pub fn mark_credentials_under(name: &str, value: &mut Value, secrets: &mut KnownSecrets) {
+    Marker { secrets, ids: None }.value(Place::named(name), value);
 }
 
 /// Also gathers the values that look generated.
-pub fn conceal_all(value: &mut Value, ids: Ids, secrets: &mut Gathered) {
-    Concealer { secrets, ids: Some(ids) }.value(Place::default(), value);
+pub fn mark_credentials_and_generated(value: &mut Value, ids: Ids, secrets: &mut KnownSecrets) {
+    Marker { secrets, ids: Some(ids) }.value(Place::default(), value);
 }
 
 /// Gathers the credentials in a string, and returns the document in it, concealed. Unless `always`,
 /// it looks for a document only in a text that names a credential.
-pub(super) fn text(text: &str, always: bool, secrets: &mut Gathered) -> Option<Value> {
-    Concealer { secrets, ids: None }.text(Place::default(), text, always)
+pub(super) fn text(text: &str, always: bool, secrets: &mut KnownSecrets) -> Option<Value> {
+    Marker { secrets, ids: None }.text(Place::default(), text, always)
 }
 
 pub(super) fn may_hide_in_document(name: &str, text: &str) -> bool {
@@ -66,13 +66,13 @@ impl<'a> Place<'a> {
     }
 }
 
-struct Concealer<'s> {
-    secrets: &'s mut Gathered,
+struct Marker<'s> {
+    secrets: &'s mut KnownSecrets,
     /// `None` where generated values are not looked for.
     ids: Option<Ids>,
 }
 
-impl Concealer<'_> {
+impl Marker<'_> {
     fn value(&mut self, place: Place<'_>, value: &mut Value) {
         match value {
             Value::Map(map) => self.members(place, map),
@@ -211,7 +211,7 @@ impl Concealer<'_> {
     }
 
     fn text(&mut self, place: Place<'_>, text: &str, always: bool) -> Option<Value> {
-        for found in self.secrets.searched.find(text) {
+        for found in self.secrets.search_cache.find(text) {
             // A doubtful find is hidden where it stands, and would be a nuisance everywhere else.
             let secret = &text[found.span];
             if found.is_certain || spelling::random_parts(secret).next().is_some() {

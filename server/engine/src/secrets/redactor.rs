@@ -9,8 +9,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, utf8_percent_
 
 use super::detect::{patterns, spelling};
 use super::known::{is_short_number, is_word_like};
-use super::search_cache::Searched;
-use super::{Gathered, Span, mark};
+use super::search_cache::SearchCache;
+use super::{KnownSecrets, Span, mark};
 use crate::report::{HIDDEN_PART, on_one_line};
 use crate::value::Text;
 
@@ -22,11 +22,11 @@ const SHORTEST_BASE64: usize = 12;
 const LAYERS: usize = 4;
 const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
-pub struct Hunter {
+pub struct Redactor {
     automaton: AhoCorasick,
     /// By pattern.
     meanings: Vec<Meaning>,
-    searched: Searched,
+    search_cache: SearchCache,
 }
 
 /// What a match of a pattern is.
@@ -56,8 +56,8 @@ fn piece_start(secret: &str) -> usize {
     (secret.len() - PIECE) / 2
 }
 
-impl Hunter {
-    pub fn new(secrets: &Gathered) -> Self {
+impl Redactor {
+    pub fn new(secrets: &KnownSecrets) -> Self {
         let (mut patterns, mut meanings) = (Vec::new(), Vec::new());
         for text in secrets.texts.difference(&secrets.kinds) {
             if text.len() > LONGEST_PATTERN {
@@ -77,7 +77,7 @@ impl Hunter {
         }
         let automaton = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&patterns);
         let automaton = automaton.or_else(|_| AhoCorasick::new(&patterns)).expect("a plan's secrets fit an automaton");
-        Hunter { automaton, meanings, searched: secrets.searched.clone() }
+        Redactor { automaton, meanings, search_cache: secrets.search_cache.clone() }
     }
 
     /// What to hide of a value, in order and without overlaps.
@@ -87,7 +87,7 @@ impl Hunter {
             return spans;
         }
         self.find_known(text.as_bytes(), Scope::WithWords, &mut spans);
-        spans.extend(self.searched.find(text).into_iter().map(|found| found.span));
+        spans.extend(self.search_cache.find(text).into_iter().map(|found| found.span));
         self.find_encoded(text.as_bytes(), LAYERS, &mut spans);
         self.find_escaped(text, &mut spans);
         merged(spans)
@@ -106,7 +106,7 @@ impl Hunter {
 
     /// Whether the text holds a credential whose form leaves no doubt.
     pub fn finds_credential_in(&self, text: &str) -> bool {
-        self.searched.find(text).iter().any(|found| found.is_certain)
+        self.search_cache.find(text).iter().any(|found| found.is_certain)
     }
 
     /// For keys and addresses, where a secret that is also a word is just that word.
@@ -208,7 +208,7 @@ impl Hunter {
             self.find_encoded(&decoded, layers - 1, &mut spans);
             let text = str::from_utf8(&decoded).unwrap_or_default().trim_end_matches('\0');
             let hides_in_document = || {
-                let content = mark::text(text, false, &mut Gathered::default());
+                let content = mark::text(text, false, &mut KnownSecrets::default());
                 content.is_some_and(|content| content.holds_sensitive())
             };
             !spans.is_empty() || !patterns::find(text).is_empty() || hides_in_document()

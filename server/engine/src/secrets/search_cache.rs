@@ -14,7 +14,7 @@ const MOST_BYTES: usize = 32 << 20;
 
 /// Clones share what is remembered.
 #[derive(Clone, Default)]
-pub struct Searched(Arc<Mutex<Kept>>);
+pub struct SearchCache(Arc<Mutex<Kept>>);
 
 #[derive(Default)]
 struct Kept {
@@ -22,7 +22,7 @@ struct Kept {
     bytes: usize,
 }
 
-impl Searched {
+impl SearchCache {
     /// The same as [`patterns::find`].
     pub fn find(&self, text: &str) -> Vec<Found> {
         if text.len() < SHORTEST {

@@ -1,6 +1,6 @@
 //! Marks and gathers the data of Kubernetes Secrets.
 
-use super::Gathered;
+use super::KnownSecrets;
 use super::mark::text;
 use crate::value::{Map, Secrecy, Value};
 
@@ -9,7 +9,7 @@ pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration
 const SECRET_HEADER: [&str; 5] = ["apiVersion", "kind", "metadata", "type", "immutable"];
 const DATA_FIELDS: [&str; 3] = ["data", "binaryData", "stringData"];
 
-pub fn secret_object(secret: &mut Map, secrets: &mut Gathered) {
+pub fn secret_object(secret: &mut Map, secrets: &mut KnownSecrets) {
     // Others have a kind `Secret` too, and a reference to one has no metadata.
     let is_core = secret.get("apiVersion").and_then(Value::as_str).is_none_or(|version| !version.contains('.'));
     let is_whole = is_core && secret.get("metadata").is_some();
@@ -30,7 +30,7 @@ pub fn secret_object(secret: &mut Map, secrets: &mut Gathered) {
     }
 }
 
-pub fn secret_data(key: &str, data: &mut Value, is_encoded: bool, secrets: &mut Gathered) {
+pub fn secret_data(key: &str, data: &mut Value, is_encoded: bool, secrets: &mut KnownSecrets) {
     match data {
         Value::Map(map) => map.iter_mut().for_each(|(key, value)| secret_data(key, value, is_encoded, secrets)),
         Value::List(items) => items.iter_mut().for_each(|value| secret_data(key, value, is_encoded, secrets)),

@@ -1,18 +1,16 @@
 //! From values that may hold secrets to what a Report may hold.
 
 use super::redactor::hide;
-use super::{Gathered, Hunter, Span, mark, replaced_text};
+use super::{KnownSecrets, Redactor, Span, mark, replaced_text};
 use crate::report::{ObjectName, Path, Shown, Span as Prose, Step, spans};
 use crate::value::yaml::Dialect;
 use crate::value::{Value, document};
 
 const LONGEST_QUOTE: usize = 300;
-/// Documents in strings in documents are followed this far.
-const DEEPEST: usize = 4;
 
-impl Hunter {
+impl Redactor {
     pub fn show(&self, value: &Value) -> Shown {
-        self.show_under("", value, DEEPEST)
+        self.show_under("", value, document::DEEPEST)
     }
 
     fn show_under(&self, name: &str, value: &Value, depth: usize) -> Shown {
@@ -57,7 +55,7 @@ impl Hunter {
             Ok(document) if depth > 0 => document?,
             _ => return Some(Shown::Hidden),
         };
-        mark::conceal_under(name, &mut document.content, &mut Gathered::default());
+        mark::mark_credentials_under(name, &mut document.content, &mut KnownSecrets::default());
         let content = self.show_under("", &document.content, depth - 1);
         content.hides_something().then(|| Shown::Document(document.syntax, Box::new(content)))
     }
@@ -69,13 +67,13 @@ impl Hunter {
         before: Option<&Value>,
         after: Option<&Value>,
     ) -> (Option<Shown>, Option<Shown>) {
-        let alone = |side: Option<&Value>| side.map(|value| self.show_under(name, value, DEEPEST));
+        let alone = |side: Option<&Value>| side.map(|value| self.show_under(name, value, document::DEEPEST));
         let (Some(Value::String(old)), Some(Value::String(new))) = (before, after) else {
             return (alone(before), alone(after));
         };
         let (old_spans, new_spans) = replaced_text::spans(old, new, self);
         let side = |text: &str, spans: &[Span]| {
-            self.show_document(name, text, DEEPEST).unwrap_or_else(|| shown_text(text, spans))
+            self.show_document(name, text, document::DEEPEST).unwrap_or_else(|| shown_text(text, spans))
         };
         (Some(side(old, &old_spans)), Some(side(new, &new_spans)))
     }

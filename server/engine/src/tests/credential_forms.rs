@@ -1,5 +1,6 @@
 //! Unmarked credentials are hidden and their look-alikes are not, wherever either is written.
 
+use crate::secrets::detect::generated::Ids;
 use serde_json::{Value as Json, json};
 
 use super::support::{TestPlan, config_map, deployment, object, yaml};
@@ -202,7 +203,7 @@ fn no_cut_or_splice_of_a_case_trips_the_search() {
         let glue = ["", "é", "\n", "\\", "\"", "'", " ", "\r\n", "\u{a0}"][random.usize(..9)];
         let text = format!("{}{glue}{}", &start[..cut], &end[resume..]);
         let mut value = crate::value::Value::List(vec![text.as_str().into(), text.as_str().into()]);
-        crate::objects::mark_secrets::Concealed::outputs(&mut value, &mut Default::default());
+        crate::secrets::mark_credentials_and_generated(&mut value, Ids::Shown, &mut Default::default());
         assert!(
             crate::secrets::detect::patterns::find(&text).iter().all(|found| text.get(found.span.clone()).is_some()),
             "{text}"

@@ -2,6 +2,7 @@
 //! only [`crate::secrets`] turns it into something that a Report can hold.
 
 pub mod document;
+mod find;
 mod json;
 mod map;
 pub mod yaml;
@@ -9,6 +10,7 @@ pub mod yaml;
 use std::fmt;
 
 pub use compact_str::CompactString as Text;
+pub use find::find;
 pub use map::Map;
 
 use crate::report::HIDDEN_PART;

@@ -4,7 +4,7 @@ use super::kubectl::hashes::LiveHashes;
 use super::kubectl::managed_fields::Conflict;
 
 #[derive(Debug, Clone, Default)]
-pub struct Circumstances {
+pub struct ProviderFacts {
     /// `kubectl_manifest` only.
     pub hashes: Option<LiveHashes>,
     /// Where `kubectl_manifest` imports the object: what a server-side apply would take from others.

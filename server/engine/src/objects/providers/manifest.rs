@@ -3,24 +3,24 @@
 
 use std::rc::Rc;
 
-use super::{each_side, version};
-use crate::objects::{Subject, Version};
+use super::{each_side, object_state};
+use crate::objects::{ObjectChange, ObjectState};
 use crate::plan::{Operation, Resource, Sides};
 use crate::report::{Path, Route};
 use crate::value::{Map, Value};
 
-pub fn subject(resource: &Rc<Resource>, sides: Sides) -> Subject {
+pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     let (mut old, new) = each_side(sides, |mut attributes| {
         let (manifest, mut server) = (attributes.take("manifest"), attributes.take("object"));
         drop_empty_maps(&mut server);
         // An import has no manifest yet.
         let is_declared = !manifest.is_null();
         let body = if is_declared { manifest } else { server.clone() };
-        let mut version = Version { server, ..version(resource, body, attributes, "default") };
+        let mut state = ObjectState { server, ..object_state(resource, body, attributes, "default") };
         if !is_declared {
-            version.body = Value::Null;
+            state.body = Value::Null;
         }
-        version
+        state
     });
     if let Some(old) = &mut old {
         old.declared = std::mem::take(&mut old.body);
@@ -34,17 +34,17 @@ pub fn subject(resource: &Rc<Resource>, sides: Sides) -> Subject {
             _ => old.declared.clone(),
         };
     }
-    let mut subject = Subject::new(resource, Route::Manifest, old, new);
+    let mut change = ObjectChange::new(resource, Route::Manifest, old, new);
     let in_object = resource.replace_paths.iter().filter(|path| path.len() > 1);
-    subject.forcing = in_object.map(|path| Path(path[1..].to_vec())).collect();
-    subject.forcing.dedup();
-    subject
+    change.replace_paths = in_object.map(|path| Path(path[1..].to_vec())).collect();
+    change.replace_paths.dedup();
+    change
 }
 
 /// For drift: the author's fields as the server has them, on one side.
-pub fn live_body(version: &Version) -> Value {
-    let declared = if version.declared.is_null() { &version.body } else { &version.declared };
-    Views { old: &Value::Null, new: declared, live: &version.server, planned: &Value::Null }.before(false)
+pub fn live_body(state: &ObjectState) -> Value {
+    let declared = if state.declared.is_null() { &state.body } else { &state.declared };
+    Views { old: &Value::Null, new: declared, live: &state.server, planned: &Value::Null }.before(false)
 }
 
 /// `object` spells out every field of the schema, so most of its maps hold nothing.

@@ -9,68 +9,73 @@ pub mod typed;
 
 use std::rc::Rc;
 
-pub use facts::{Circumstances, Retry};
+pub use facts::{ProviderFacts, Retry};
 pub use manifest::live_body;
 
-use super::{Subject, UNKNOWN_NAMESPACE, Version};
-use crate::diff::Edit;
+use super::{ObjectChange, ObjectState, UNKNOWN_NAMESPACE};
 use crate::kube::schema;
 use crate::plan::{Configuration, Operation, Resource, Sides};
 use crate::report::{ObjectName, Path, Route};
-use crate::secrets::Gathered;
+use crate::secrets::KnownSecrets;
 use crate::value::{Secrecy, Value};
 
 const SERVER_METADATA: [&str; 6] =
     ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
 
 /// One subject, but for a Helm release, which has one more for each object that the plan shows.
-pub fn subjects(resource: Resource, sides: Sides, code: &Configuration, secrets: &mut Gathered) -> Vec<Subject> {
+pub fn changes(
+    resource: Resource,
+    sides: Sides,
+    code: &Configuration,
+    secrets: &mut KnownSecrets,
+) -> Vec<ObjectChange> {
     let resource = Rc::new(resource);
     let exists = !sides.before.is_null() || !sides.after.is_null();
-    let subject = match resource.resource_type.as_str() {
+    let change = match resource.resource_type.as_str() {
         _ if resource.is_data || !exists => other(&resource, sides),
-        "helm_release" => return helm::subjects(&resource, sides, secrets),
-        "kubernetes_manifest" => manifest::subject(&resource, sides),
-        "kubectl_manifest" => kubectl::subject(&resource, sides),
-        name if patch::is_patch(name) => patch::subject(&resource, sides),
-        name if typed::kind_of(name).is_some() => typed_subject(&resource, sides, code),
+        "helm_release" => return helm::changes(&resource, sides, secrets),
+        "kubernetes_manifest" => manifest::change(&resource, sides),
+        "kubectl_manifest" => kubectl::change(&resource, sides),
+        name if patch::is_patch(name) => patch::change(&resource, sides),
+        name if typed::kind_of(name).is_some() => typed_change(&resource, sides, code),
         _ => other(&resource, without_computed(&resource, sides, code)),
     };
-    vec![subject]
+    vec![change]
 }
 
 /// A resource whose values cannot be read at all.
-pub fn unreadable(resource: Resource) -> Subject {
+pub fn unreadable(resource: Resource) -> ObjectChange {
     let resource = Rc::new(resource);
-    let mut subject = other(&resource, Sides { before: Value::Null, after: Value::Unknown });
-    subject.notes.push("Its values cannot be read, and are not shown: they are nested more than 128 levels deep, or are not valid text.".into());
-    subject
+    let mut change = other(&resource, Sides { before: Value::Null, after: Value::Unknown });
+    change.notes.push("Its values cannot be read, and are not shown: they are nested more than 128 levels deep, or are not valid text.".into());
+    change
 }
 
-fn typed_subject(resource: &Rc<Resource>, sides: Sides, code: &Configuration) -> Subject {
+fn typed_change(resource: &Rc<Resource>, sides: Sides, code: &Configuration) -> ObjectChange {
     let expressions = code.block(&resource.address).map(|block| &block.expressions);
     let (old, new) = each_side(sides, |attributes| {
         let converted = typed::to_object(&resource.resource_type, attributes, expressions);
-        converted.map_or_else(unknown_version, |converted| {
-            version(resource, converted.object, converted.settings, "default")
+        converted.map_or_else(unknown_state, |converted| {
+            object_state(resource, converted.object, converted.settings, "default")
         })
     });
-    let mut subject = Subject::new(resource, Route::Typed, old, new);
-    subject.forcing = resource.replace_paths.iter().map(|path| typed::to_path(&resource.resource_type, path)).collect();
-    subject
+    let mut change = ObjectChange::new(resource, Route::Typed, old, new);
+    change.replace_paths =
+        resource.replace_paths.iter().map(|path| typed::to_path(&resource.resource_type, path)).collect();
+    change
 }
 
 /// What is no Kubernetes object is shown by its attributes.
-fn other(resource: &Rc<Resource>, sides: Sides) -> Subject {
-    let (old, new) = each_side(sides, |body| Version { body, ..Version::default() });
-    let new = new.or_else(|| old.is_none().then(Version::default));
-    let mut subject = Subject::new(resource, Route::Other, old, new);
-    subject.forcing = resource.replace_paths.iter().cloned().map(Path).collect();
+fn other(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
+    let (old, new) = each_side(sides, |body| ObjectState { body, ..ObjectState::default() });
+    let new = new.or_else(|| old.is_none().then(ObjectState::default));
+    let mut change = ObjectChange::new(resource, Route::Other, old, new);
+    change.replace_paths = resource.replace_paths.iter().cloned().map(Path).collect();
     // Checks read their data sources in every plan.
     if resource.operation == Operation::Read && resource.reason == "read_because_check_nested" {
-        subject.operation = Operation::Keep;
+        change.operation = Operation::Keep;
     }
-    subject
+    change
 }
 
 /// A replacement turns every id and address unknown. That is the provider's work, not the author's.
@@ -93,12 +98,12 @@ fn each_side<T>(sides: Sides, mut convert: impl FnMut(Value) -> T) -> (Option<T>
     (side(sides.before), side(sides.after))
 }
 
-fn unknown_version() -> Version {
-    Version { body: Value::Unknown, ..Version::default() }
+fn unknown_state() -> ObjectState {
+    ObjectState { body: Value::Unknown, ..ObjectState::default() }
 }
 
 /// An object without what the server sets on every one, and with its identity.
-fn version(resource: &Resource, mut body: Value, settings: Value, default_namespace: &str) -> Version {
+fn object_state(resource: &Resource, mut body: Value, settings: Value, default_namespace: &str) -> ObjectState {
     let name = identity(resource, &body, default_namespace);
     if let Some(metadata) = body.get_mut("metadata").and_then(Value::as_map_mut) {
         metadata.retain(|key, _| !SERVER_METADATA.contains(&key));
@@ -106,7 +111,7 @@ fn version(resource: &Resource, mut body: Value, settings: Value, default_namesp
     if is_built_in(&name) {
         body.take("status");
     }
-    Version { name, body, settings, ..Version::default() }
+    ObjectState { name, body, settings, ..ObjectState::default() }
 }
 
 fn is_built_in(name: &ObjectName) -> bool {
@@ -131,23 +136,4 @@ fn identity(resource: &Resource, body: &Value, default_namespace: &str) -> Objec
         None => text("metadata.namespace"),
     };
     ObjectName { cluster: resource.cluster.alias.clone(), group, kind, namespace, name: text("metadata.name") }
-}
-
-/// Terraform names list items by position, and the diff by key. This takes the diff's names.
-pub fn narrow_forcing(subject: &mut Subject) {
-    let mut forcing: Vec<Path> = Vec::new();
-    for path in &subject.forcing {
-        let depth = path.fields().count();
-        let overlaps = |edit: &&Edit| edit.path.fields().zip(path.fields()).all(|(own, field)| own == field);
-        for edit in subject.edits().iter().filter(overlaps) {
-            let mut field_places = edit.path.0.iter().enumerate().filter(|(_, step)| step.as_field().is_some());
-            let end = field_places.nth(depth.saturating_sub(1)).map_or(edit.path.0.len(), |(at, _)| at + 1);
-            forcing.push(Path(edit.path.0[..end].to_vec()));
-        }
-    }
-    forcing.dedup();
-    // A replacement can hang on what the diff does not count as a change, such as a respelled quantity.
-    if !forcing.is_empty() || subject.route == Route::Kubectl {
-        subject.forcing = forcing;
-    }
 }

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::{typed, version};
+use super::{object_state, typed};
 use crate::kube::workload;
-use crate::objects::{Subject, Version};
+use crate::objects::{ObjectChange, ObjectState};
 use crate::plan::{Operation, Resource, Sides};
 use crate::report::Route;
 use crate::value::{Map, Value};
@@ -37,28 +37,28 @@ pub fn is_patch(resource_type: &str) -> bool {
     find(resource_type).is_some()
 }
 
-pub fn subject(resource: &Rc<Resource>, sides: Sides) -> Subject {
+pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     // A side that does not exist is the same patch with nothing in it.
     let or_emptied =
         |own: &Value, other: &Value| side(resource, if own.is_null() { emptied(other) } else { own.clone() });
     let (old, new) = (or_emptied(&sides.before, &sides.after), or_emptied(&sides.after, &sides.before));
-    let mut subject = match resource.operation {
-        Operation::Keep => return Subject::new(resource, Route::Patch, None, Some(new)),
-        Operation::Forget => return Subject::new(resource, Route::Patch, Some(old), None),
-        _ => Subject::new(resource, Route::Patch, Some(old), Some(new)),
+    let mut change = match resource.operation {
+        Operation::Keep => return ObjectChange::new(resource, Route::Patch, None, Some(new)),
+        Operation::Forget => return ObjectChange::new(resource, Route::Patch, Some(old), None),
+        _ => ObjectChange::new(resource, Route::Patch, Some(old), Some(new)),
     };
-    subject.notes.push(match resource.operation {
+    change.notes.push(match resource.operation {
         Operation::Create => "A patch to an existing object, whose present values the plan does not hold.".into(),
         Operation::Delete => "A patch is taken off: the object stays, without these fields.".into(),
         _ => "A patch to an existing object.".into(),
     });
-    if resource.operation != Operation::Delete && subject.setting("force").is_true() {
-        subject.notes.push("With `force = true` it takes these fields from whoever owns them now.".into());
+    if resource.operation != Operation::Delete && change.setting("force").is_true() {
+        change.notes.push("With `force = true` it takes these fields from whoever owns them now.".into());
     }
     if resource.operation != Operation::Unrecognised {
-        subject.operation = Operation::Update;
+        change.operation = Operation::Update;
     }
-    subject
+    change
 }
 
 fn emptied(attributes: &Value) -> Value {
@@ -71,7 +71,7 @@ fn emptied(attributes: &Value) -> Value {
     emptied
 }
 
-fn side(resource: &Resource, mut attributes: Value) -> Version {
+fn side(resource: &Resource, mut attributes: Value) -> ObjectState {
     let mut object = Value::Null;
     let patch = find(&resource.resource_type);
     match patch.and_then(|patch| patch.kind) {
@@ -89,7 +89,7 @@ fn side(resource: &Resource, mut attributes: Value) -> Version {
     }
     object.drop_nulls();
     attributes.take("id");
-    version(resource, object, attributes, "default")
+    object_state(resource, object, attributes, "default")
 }
 
 fn template_path(object: &Value) -> &'static str {

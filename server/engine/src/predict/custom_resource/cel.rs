@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use regex::bytes::RegexBuilder;
 
 use super::schema::member_schema;
-use crate::objects::{Objection, Sort};
+use crate::objects::{Problem, ProblemKind};
 use crate::predict::immutable::NEW_NAME;
 use crate::report::{Path, code};
 use crate::value::Value;
@@ -27,7 +27,7 @@ const TYPED_FORMATS: [&str; 4] = ["byte", "date", "date-time", "duration"];
 /// Of the items of a set or a keyed list.
 #[derive(Clone, Copy, PartialEq)]
 enum Order {
-    Written,
+    NewValue,
     Sorted,
 }
 
@@ -39,14 +39,7 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn objection(
-        &self,
-        rule: &Value,
-        path: &Path,
-        value: &Value,
-        old: &Value,
-        schema: &Value,
-    ) -> Option<Objection> {
+    pub fn problem(&self, rule: &Value, path: &Path, value: &Value, old: &Value, schema: &Value) -> Option<Problem> {
         let text = rule.get("rule").as_str()?;
         let is_transition = text.contains("oldSelf");
         // The plan has no status; `__` escapes a field's name; an optional old self is another type.
@@ -56,7 +49,7 @@ impl Rules {
         let holds = || {
             Some(
                 self.evaluate(text, value, old, schema, Order::Sorted)?
-                    || self.evaluate(text, value, old, schema, Order::Written)?,
+                    || self.evaluate(text, value, old, schema, Order::NewValue)?,
             )
         };
         if is_out_of_reach || is_transition && old.is_null() || holds()? {
@@ -73,10 +66,13 @@ impl Rules {
             message => format!("a rule of its definition: {}", code(message)),
         };
         Some(match is_transition {
-            true => Objection::new(Sort::Immutable, path, format_args!("cannot change so, by {said}"), NEW_NAME),
-            false => {
-                Objection::new(Sort::Invalid, path, format_args!("breaks {said}"), "Change it so that the rule holds.")
-            }
+            true => Problem::new(ProblemKind::Immutable, path, format_args!("cannot change so, by {said}"), NEW_NAME),
+            false => Problem::new(
+                ProblemKind::Invalid,
+                path,
+                format_args!("breaks {said}"),
+                "Change it so that the rule holds.",
+            ),
         })
     }
 

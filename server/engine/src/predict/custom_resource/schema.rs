@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::cel::{self, Rules};
 use crate::kube::workload::named;
-use crate::objects::{Doubt, Objection, Sort};
+use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::predict::validate::Syntax;
 use crate::report::{Path, Step, code};
 use crate::value::Value;
@@ -29,13 +29,13 @@ pub fn fill_defaults(value: &mut Value, schema: &Value) {
     map.iter_mut().for_each(|(key, member)| fill_defaults(member, member_schema(schema, key)));
 }
 
-pub fn objections(
+pub fn problems(
     object: &Value,
     live: Option<&Value>,
     schema: &Value,
     rules: &Rules,
     refuses_unknown: bool,
-) -> Vec<Objection> {
+) -> Vec<Problem> {
     let mut walk = Walk { rules, refuses_unknown, path: Path::default(), found: Vec::new() };
     walk.value(object, live.unwrap_or(&Value::Null), schema);
     walk.found
@@ -45,7 +45,7 @@ struct Walk<'a> {
     rules: &'a Rules,
     refuses_unknown: bool,
     path: Path,
-    found: Vec<Objection>,
+    found: Vec<Problem>,
 }
 
 impl Walk<'_> {
@@ -55,8 +55,8 @@ impl Walk<'_> {
         self.path.0.pop();
     }
 
-    fn refuse(&mut self, problem: impl Display, fix: impl Display) {
-        self.found.push(Objection::new(Sort::Invalid, self.path.clone(), problem, fix));
+    fn refuse(&mut self, description: impl Display, fix: impl Display) {
+        self.found.push(Problem::new(ProblemKind::Invalid, self.path.clone(), description, fix));
     }
 
     fn value(&mut self, value: &Value, old: &Value, schema: &Value) {
@@ -88,7 +88,7 @@ impl Walk<'_> {
         }
         self.size(value, schema);
         for rule in schema.get("x-kubernetes-validations").items() {
-            self.found.extend(self.rules.objection(rule, &self.path, value, old, schema));
+            self.found.extend(self.rules.problem(rule, &self.path, value, old, schema));
         }
     }
 
@@ -109,8 +109,8 @@ impl Walk<'_> {
             // The plan does not tell a `null`, which such a field takes, from no value.
             let is_nullable = member_schema(schema, name).get("nullable").is_true();
             if value.get(name).is_null() && !is_nullable && (old.is_null() || !old.get(name).is_null()) {
-                let problem = "is required by the kind's definition";
-                self.found.push(Objection::new(Sort::Missing, self.path.with(name), problem, "Set it."));
+                let description = "is required by the kind's definition";
+                self.found.push(Problem::new(ProblemKind::Missing, self.path.with(name), description, "Set it."));
             }
         }
     }
@@ -141,8 +141,8 @@ impl Walk<'_> {
         let fix = home.map_or("Check its spelling and its indentation.".into(), |home| {
             format!("It is probably meant to be {}.", code(home))
         });
-        let sort = Sort::UnknownField { is_refused: self.refuses_unknown };
-        self.found.push(Objection::new(sort, self.path.clone(), "is not a field in the kind's definition", fix));
+        let kind = ProblemKind::UnknownField { is_refused: self.refuses_unknown };
+        self.found.push(Problem::new(kind, self.path.clone(), "is not a field in the kind's definition", fix));
     }
 
     fn items(&mut self, items: &[Value], old: &Value, schema: &Value) {
@@ -219,14 +219,14 @@ impl Walk<'_> {
         if bound(most).is_some_and(|most| size > most) {
             self.refuse(format_args!("has too many {unit}"), format_args!("Use at most {}.", code(schema.get(most))));
         } else if bound(least).is_some_and(|least| size < least) {
-            let objection = Objection::new(
-                Sort::Invalid,
+            let problem = Problem::new(
+                ProblemKind::Invalid,
                 self.path.clone(),
                 format_args!("has too few {unit}"),
                 format_args!("Use at least {}.", code(schema.get(least))),
             );
             // A controller may have added to the live object.
-            self.found.push(objection.doubted(value.as_map().map(|_| Doubt::Possible)));
+            self.found.push(problem.doubted(value.as_map().map(|_| Doubt::Possible)));
         }
     }
 }

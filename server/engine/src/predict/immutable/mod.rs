@@ -8,9 +8,10 @@ pub mod put;
 use std::sync::LazyLock;
 
 use crate::config::Config;
-use crate::diff::stored::Difference;
+use crate::diff::DiffedChange;
+use crate::diff::Edit;
 use crate::kube::tsv::rows;
-use crate::objects::{Doubt, Objection, Sort, Subject};
+use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::plan::Operation;
 use crate::report::Path;
 use crate::value::Value;
@@ -24,22 +25,22 @@ pub const NEW_NAME: &str = "Undo the change, or create the object under a new na
                             `-replace` also works, if it may be gone for a moment.";
 
 /// One difference, and the object on both sides of it.
-struct Change<'a> {
-    subject: &'a Subject,
+struct FieldUpdate<'a> {
+    change: &'a DiffedChange,
     live: &'a Value,
     stored: &'a Value,
-    difference: &'a Difference<'a>,
-    storage_classes: &'a [&'a Subject],
+    difference: &'a Edit,
+    storage_classes: &'a [&'a DiffedChange],
 }
 
-enum Ruling {
+enum UpdateResult {
     Allowed,
-    Refused(Objection),
+    Refused(Problem),
     /// The table decides.
     Open,
 }
 
-impl Change<'_> {
+impl FieldUpdate<'_> {
     fn is_within(&self, dotted: &str) -> bool {
         self.difference.path.is_within(dotted)
     }
@@ -51,71 +52,76 @@ impl Change<'_> {
         Path(steps[..places.nth(fields - 1).map_or(steps.len(), |(at, _)| at + 1)].to_vec())
     }
 
-    fn objection(&self, fields: usize, problem: &str, fix: &str) -> Objection {
-        Objection::new(Sort::Immutable, self.up_to(fields), problem, fix)
+    fn problem(&self, fields: usize, description: &str, fix: &str) -> Problem {
+        Problem::new(ProblemKind::Immutable, self.up_to(fields), description, fix)
     }
 
-    fn refused(&self, fields: usize, problem: &str, fix: &str) -> Ruling {
-        Ruling::Refused(self.objection(fields, problem, fix))
+    fn refused(&self, fields: usize, description: &str, fix: &str) -> UpdateResult {
+        UpdateResult::Refused(self.problem(fields, description, fix))
     }
 
-    fn by_table(&self) -> Option<Objection> {
-        let (kind, group) = (self.subject.kind(), self.subject.group());
+    fn by_table(&self) -> Option<Problem> {
+        let (kind, group) = (self.change.kind(), self.change.group());
         let is_hit = |dotted| {
-            self.is_within(dotted) || self.difference.after.is_unknown() && self.difference.path.touches(dotted)
+            self.is_within(dotted) || self.difference.new_value().is_unknown() && self.difference.path.touches(dotted)
         };
         let [_, _, dotted, _] = ALWAYS.iter().find(|row| row[0] == kind && row[1] == group && is_hit(row[2]))?;
-        Some(self.objection(dotted.split('.').count(), "is immutable", way_out(kind, dotted)))
+        Some(self.problem(dotted.split('.').count(), "is immutable", way_out(kind, dotted)))
     }
 }
 
-pub fn objections(
-    subject: &Subject,
+pub fn problems(
+    change: &DiffedChange,
     live: &Value,
     stored: &Value,
-    differences: &[Difference],
-    storage_classes: &[&Subject],
-) -> Vec<Objection> {
-    let mut found: Vec<Objection> = Vec::new();
+    differences: &[Edit],
+    storage_classes: &[&DiffedChange],
+) -> Vec<Problem> {
+    let mut found: Vec<Problem> = Vec::new();
     for difference in differences {
-        let change = Change { subject, live, stored, difference, storage_classes };
-        let objection = match conditional::ruling(&change) {
-            Ruling::Allowed => None,
-            Ruling::Refused(objection) => Some(objection),
-            Ruling::Open => change.by_table(),
+        let update = FieldUpdate { change, live, stored, difference, storage_classes };
+        let problem = match conditional::update_result(&update) {
+            UpdateResult::Allowed => None,
+            UpdateResult::Refused(problem) => Some(problem),
+            UpdateResult::Open => update.by_table(),
         };
-        let Some(mut objection) = objection else { continue };
-        if !difference.is_certain() && !conditional::is_made_headless(&change) && objection.doubt.is_none() {
-            objection.doubt = Some(Doubt::Possible);
-            objection.problem += ", and the plan does not show whether it stays as it is";
+        let Some(mut problem) = problem else { continue };
+        if !difference.is_certain() && !conditional::is_made_headless(&update) && problem.doubt.is_none() {
+            problem.doubt = Some(Doubt::Possible);
+            problem.description += ", and the plan does not show whether it stays as it is";
         }
-        match found.iter_mut().find(|earlier| earlier.path == objection.path) {
-            Some(earlier) if objection.doubt.is_none() => *earlier = objection,
+        match found.iter_mut().find(|earlier| earlier.path == problem.path) {
+            Some(earlier) if problem.doubt.is_none() => *earlier = problem,
             Some(_) => {}
-            None => found.push(objection),
+            None => found.push(problem),
         }
     }
     found
 }
 
 /// The fields that the team's configuration lists as immutable.
-pub fn of_team(subject: &Subject, config: &Config) -> Vec<Objection> {
+pub fn of_team(change: &DiffedChange, config: &Config) -> Vec<Problem> {
     let listed =
-        config.immutable.iter().filter(|it| subject.operation == Operation::Update && it.applies_to(subject.name()));
+        config.immutable.iter().filter(|it| change.operation == Operation::Update && it.applies_to(change.name()));
     let edits = listed.filter_map(|listed| {
         let covers = |edit: &&crate::diff::Edit| {
             let holds_it =
                 |side: &Option<Value>| side.as_ref().is_some_and(|side| holds(&listed.path, &edit.path, side));
             edit.variation.is_none() && (holds_it(&edit.before) || holds_it(&edit.after))
         };
-        subject.edits().iter().find(covers)
+        change.edits().iter().find(covers)
     });
-    let objection = |edit: &crate::diff::Edit| {
+    let problem = |edit: &crate::diff::Edit| {
         let doubt = edit.after.as_ref().is_some_and(Value::is_unknown).then_some(Doubt::Possible);
-        Objection::new(Sort::Immutable, edit.path.clone(), "is immutable, as the team's configuration says", NEW_NAME)
-            .doubted(doubt)
+        Problem::new(
+            ProblemKind::Immutable,
+            edit.path.clone(),
+            "is immutable, as the team's configuration says",
+            NEW_NAME,
+        )
+        .doubted(doubt)
     };
-    edits.map(objection).collect()
+    edits.map(problem).collect()
 }
 
 /// Whether the value at `path` is, or has in it, a field that the pattern names.

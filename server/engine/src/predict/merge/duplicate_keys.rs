@@ -4,9 +4,10 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Method, apply, key_of};
+use crate::diff::DiffedChange;
 use crate::kube::schema::{Field, Shape, Type};
 use crate::kube::workload::named;
-use crate::objects::{Objection, Sort, Subject};
+use crate::objects::{Problem, ProblemKind};
 use crate::report::{Path, Route, code, joined};
 use crate::value::{Text, Value};
 
@@ -93,10 +94,10 @@ fn merge_into(target: &mut Value, more: &Value) {
 }
 
 /// Items of the new configuration that the patched object, `stored`, does not have.
-pub fn objections(subject: &Subject, live: &Value, stored: &Value, root: &'static Type) -> Vec<Objection> {
+pub fn problems(change: &DiffedChange, live: &Value, stored: &Value, root: &'static Type) -> Vec<Problem> {
     let mut found = Vec::new();
-    let sides = Sides { live, old: subject.before(), new: subject.after(), stored };
-    sides.walk(&Path::default(), root, subject.route, &mut found);
+    let sides = Sides { live, old: change.before(), new: change.after(), stored };
+    sides.walk(&Path::default(), root, change.route, &mut found);
     found
 }
 
@@ -113,14 +114,14 @@ impl<'a> Sides<'a> {
         Sides { live: step(self.live), old: step(self.old), new: step(self.new), stored: step(self.stored) }
     }
 
-    fn walk(self, path: &Path, of: &'static Type, route: Route, found: &mut Vec<Objection>) {
+    fn walk(self, path: &Path, of: &'static Type, route: Route, found: &mut Vec<Problem>) {
         for (name, _) in self.new.entries().filter(|(name, new)| *new != self.old.get(name)) {
             let Some((field, inner)) = of.field(name).and_then(|field| Some((field, field.inner()?))) else { continue };
             let (sides, path) = (self.map(|side| side.get(name)), path.with(name));
             match field.shape {
                 Shape::Single => sides.walk(&path, inner, route, found),
                 Shape::List if [sides.old, sides.new].iter().any(|side| has_any(side.items(), field)) => {
-                    found.extend(sides.objection(path, field, route));
+                    found.extend(sides.problem(path, field, route));
                 }
                 // Of the keyed lists, only those of containers hold further ones.
                 Shape::List if inner.name() == "Container" => {
@@ -135,14 +136,17 @@ impl<'a> Sides<'a> {
         }
     }
 
-    fn objection(self, path: Path, list: &'static Field, route: Route) -> Option<Objection> {
+    fn problem(self, path: Path, list: &'static Field, route: Route) -> Option<Problem> {
         let keys = |side: &Value| side.items().iter().filter_map(|item| key_of(item, list)).collect::<HashSet<_>>();
         let (had, has) = (keys(self.live), keys(self.stored));
         let missing = self.new.items().iter().filter_map(|item| Some((item, key_of(item, list)?)));
         let (lost, absent): (Vec<_>, Vec<_>) =
             missing.filter(|(_, key)| !has.contains(key)).partition(|(_, key)| had.contains(key));
-        let (sort, verb, items) =
-            if lost.is_empty() { (Sort::Ignored, "does not get", absent) } else { (Sort::Lost, "loses", lost) };
+        let (kind, verb, items) = if lost.is_empty() {
+            (ProblemKind::Ignored, "does not get", absent)
+        } else {
+            (ProblemKind::Lost, "loses", lost)
+        };
         let describe = |(item, _): (&Value, _)| {
             let part = |name: &&str| match item.get(name) {
                 Value::Null => list.inner()?.field(name)?.default().map(Value::to_string),
@@ -151,7 +155,7 @@ impl<'a> Sides<'a> {
             code(list.keys.iter().filter_map(part).collect::<Vec<_>>().join("/"))
         };
         let items = Some(joined(items.into_iter().map(describe).collect(), "and")).filter(|items| !items.is_empty())?;
-        let problem =
+        let description =
             format!("{verb} {items}, because the patch tells its items apart by {} alone", code(list.keys.first()?));
         let fix = match route {
             Route::Helm => {
@@ -159,6 +163,6 @@ impl<'a> Sides<'a> {
             }
             _ => "Set `server_side_apply = true`, which merges such a list correctly.",
         };
-        Some(Objection::new(sort, path, problem, fix))
+        Some(Problem::new(kind, path, description, fix))
     }
 }

@@ -2,7 +2,7 @@
 
 mod duplicate_keys;
 
-pub use duplicate_keys::objections as of_repeated_keys;
+pub use duplicate_keys::problems as of_repeated_keys;
 
 use crate::kube::schema::{Field, Shape, Type};
 use crate::value::{Text, Value};

@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::objects::{Doubt, Objection, Sort, Subject, Version};
+use crate::diff::DiffedChange;
+use crate::objects::{Doubt, ObjectState, Problem, ProblemKind};
 use crate::plan::Operation;
 use crate::report::{Path, Step, code};
 use crate::value::{Text, Value};
@@ -15,7 +16,7 @@ struct Allocation<'a> {
     path: Path,
 }
 
-fn allocations<'a>(subject: &Subject, object: &'a Value) -> Vec<Allocation<'a>> {
+fn allocations<'a>(change: &DiffedChange, object: &'a Value) -> Vec<Allocation<'a>> {
     const PORT: &str = "Choose a free port, or leave it out for the server to choose.";
     const ADDRESS: &str = "Choose a free address, or leave it out for the server to choose.";
     const DEFAULT: &str = "Take `globalDefault` off the other class first, in an apply of its own.";
@@ -29,9 +30,9 @@ fn allocations<'a>(subject: &Subject, object: &'a Value) -> Vec<Allocation<'a>> 
             path,
         }));
     };
-    if subject.is("scheduling.k8s.io", "PriorityClass") {
+    if change.is("scheduling.k8s.io", "PriorityClass") {
         add(DEFAULT, Path::dotted("globalDefault"), object.get("globalDefault"));
-    } else if subject.is("", "Service") {
+    } else if change.is("", "Service") {
         add(ADDRESS, Path::dotted("spec.clusterIP"), object.at("spec.clusterIP"));
         if matches!(object.at("spec.type").as_str(), Some("LoadBalancer" | "NodePort")) {
             add(PORT, Path::dotted("spec.healthCheckNodePort"), object.at("spec.healthCheckNodePort"));
@@ -44,48 +45,47 @@ fn allocations<'a>(subject: &Subject, object: &'a Value) -> Vec<Allocation<'a>> 
 }
 
 /// With what the server picked, where the provider reads that back.
-fn live(version: &Version) -> &Value {
+fn live(version: &ObjectState) -> &Value {
     if version.server.is_null() { &version.body } else { &version.server }
 }
 
 #[derive(Default)]
 struct Parties<'a> {
-    holders: Vec<&'a Subject>,
+    holders: Vec<&'a DiffedChange>,
     /// Those that do not hold it yet.
-    askers: Vec<(&'a Subject, Allocation<'a>)>,
+    askers: Vec<(&'a DiffedChange, Allocation<'a>)>,
 }
 
-pub fn objections(objects: &[&Subject]) -> Vec<(usize, Objection)> {
+pub fn problems(objects: &[&DiffedChange]) -> Vec<(usize, Problem)> {
     let mut parties: HashMap<_, Parties> = HashMap::default();
-    for subject in objects {
-        let key =
-            |allocation: &Allocation| (subject.name().cluster.as_deref(), allocation.fix, allocation.text.clone());
-        for held in subject.old_version().map(|old| allocations(subject, live(old))).unwrap_or_default() {
-            parties.entry(key(&held)).or_default().holders.push(subject);
+    for change in objects {
+        let key = |allocation: &Allocation| (change.name().cluster.as_deref(), allocation.fix, allocation.text.clone());
+        for held in change.old_state().map(|old| allocations(change, live(old))).unwrap_or_default() {
+            parties.entry(key(&held)).or_default().holders.push(change);
         }
-        for asked in allocations(subject, subject.after()) {
+        for asked in allocations(change, change.after()) {
             let Parties { holders, askers } = parties.entry(key(&asked)).or_default();
-            let holds_it = holders.last().is_some_and(|holder| holder.index == subject.index);
-            let meets_itself = subject.operation == (Operation::Replace { create_first: true }) && subject.is_renamed();
+            let holds_it = holders.last().is_some_and(|holder| holder.index == change.index);
+            let meets_itself = change.operation == (Operation::Replace { create_first: true }) && change.is_renamed();
             // One Service may have a port for both TCP and UDP.
-            let asks_again = askers.last().is_some_and(|(asker, _)| asker.index == subject.index);
+            let asks_again = askers.last().is_some_and(|(asker, _)| asker.index == change.index);
             if (!holds_it || meets_itself) && !asks_again {
-                askers.push((subject, asked));
+                askers.push((change, asked));
             }
         }
     }
     let mut found: Vec<_> = parties
         .values()
         .flat_map(|parties| {
-            parties.askers.iter().filter_map(|(asker, asked)| Some((asker.index, objection(asker, asked, parties)?)))
+            parties.askers.iter().filter_map(|(asker, asked)| Some((asker.index, problem(asker, asked, parties)?)))
         })
         .collect();
-    found.sort_by_cached_key(|(at, objection)| (*at, objection.path.to_string()));
+    found.sort_by_cached_key(|(at, problem)| (*at, problem.path.to_string()));
     found
 }
 
-fn objection(asker: &Subject, asked: &Allocation, parties: &Parties) -> Option<Objection> {
-    let is_same_object = |other: &Subject| other.index != asker.index && other.name() == asker.name();
+fn problem(asker: &DiffedChange, asked: &Allocation, parties: &Parties) -> Option<Problem> {
+    let is_same_object = |other: &DiffedChange| other.index != asker.index && other.name() == asker.name();
     let holder = parties.holders.iter().find(|holder| !is_same_object(holder));
     let rival = || parties.askers.iter().find(|(other, _)| other.index != asker.index && !is_same_object(other));
     let (clause, doubt) = match holder {
@@ -93,17 +93,17 @@ fn objection(asker: &Subject, asked: &Allocation, parties: &Parties) -> Option<O
             ("the old object still has while this one is created".into(), None)
         }
         Some(holder) if keeps(holder, asked) => {
-            let doubt = holder.circumstances.retry.map(|_| Doubt::Possible);
+            let doubt = holder.provider_facts.retry.map(|_| Doubt::Possible);
             (format!("{} has already", holder.label()), doubt)
         }
         Some(holder) => (format!("{} gives up only in this same apply", holder.label()), Some(Doubt::Possible)),
         None => (format!("{} asks for too", rival()?.0.label()), Some(Doubt::OneOfSeveral)),
     };
-    let problem = format!("is {}, which {clause}", code(asked.value));
-    Some(Objection::new(Sort::Invalid, asked.path.clone(), problem, asked.fix).doubted(doubt))
+    let description = format!("is {}, which {clause}", code(asked.value));
+    Some(Problem::new(ProblemKind::Invalid, asked.path.clone(), description, asked.fix).doubted(doubt))
 }
 
-fn keeps(holder: &Subject, held: &Allocation) -> bool {
+fn keeps(holder: &DiffedChange, held: &Allocation) -> bool {
     let has =
         |object: &Value| allocations(holder, object).iter().any(|own| (own.fix, &own.text) == (held.fix, &held.text));
     match holder.operation {

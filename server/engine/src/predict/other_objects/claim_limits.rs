@@ -2,8 +2,9 @@
 
 use std::cmp::Ordering;
 
+use crate::diff::DiffedChange;
 use crate::kube::quantity::Quantity;
-use crate::objects::{Doubt, Objection, Sort, Subject};
+use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::plan::Operation;
 use crate::report::{Path, code};
 use crate::value::Value;
@@ -11,24 +12,29 @@ use crate::value::Value;
 const SIZE: &str = "spec.resources.requests.storage";
 
 /// `members` are the objects of one namespace.
-pub fn objections(members: &[&Subject]) -> Vec<(usize, Objection)> {
-    let of_range = |range: &'_ Subject| {
+pub fn problems(members: &[&DiffedChange]) -> Vec<(usize, Problem)> {
+    let of_range = |range: &'_ DiffedChange| {
         let claims = members.iter().filter(|it| it.is("", "PersistentVolumeClaim"));
         let written = claims.filter(|claim| {
             claim.operation != Operation::Keep && claim.operation != Operation::Update || claim.changes(SIZE)
         });
-        written.filter_map(|claim| Some((claim.index, objection(range, claim.after().at(SIZE))?))).collect::<Vec<_>>()
+        written.filter_map(|claim| Some((claim.index, problem(range, claim.after().at(SIZE))?))).collect::<Vec<_>>()
     };
     members.iter().copied().filter(|it| it.is("", "LimitRange")).flat_map(of_range).collect()
 }
 
-fn objection(range: &Subject, size: &Value) -> Option<Objection> {
+fn problem(range: &DiffedChange, size: &Value) -> Option<Problem> {
     let (words, bound) = broken_bound(range.after(), size)?;
-    let problem = format!("is {}, {words} of {} in {}", code(size), code(bound), range.label());
+    let description = format!("is {}, {words} of {} in {}", code(size), code(bound), range.label());
     let doubt = broken_bound(range.before(), size).is_none().then_some(Doubt::Possible);
     Some(
-        Objection::new(Sort::Invalid, Path::dotted(SIZE), problem, "Change the size, or the LimitRange first.")
-            .doubted(doubt),
+        Problem::new(
+            ProblemKind::Invalid,
+            Path::dotted(SIZE),
+            description,
+            "Change the size, or the LimitRange first.",
+        )
+        .doubted(doubt),
     )
 }
 

@@ -1,8 +1,9 @@
 //! What a ResourceQuota refuses when the object itself is written: counts of objects, and the storage that claims ask
 //! for. Objects outside the plan count too, so every sum is a lower bound.
 
+use crate::diff::DiffedChange;
 use crate::kube::quantity::Quantity;
-use crate::objects::{Doubt, Objection, Sort, Subject};
+use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::plan::Operation;
 use crate::report::{Path, code};
 use crate::value::Value;
@@ -11,14 +12,14 @@ const OF_CLASS: &str = ".storageclass.storage.k8s.io/";
 const FIX: &str = "Raise the quota first, in an apply of its own, or free some of it.";
 
 /// `members` are the objects of one namespace.
-pub fn objections(members: &[&Subject]) -> Vec<(usize, Objection)> {
+pub fn problems(members: &[&DiffedChange]) -> Vec<(usize, Problem)> {
     let is_unscoped = |quota: &Value| quota.at("spec.scopes").is_empty() && quota.at("spec.scopeSelector").is_empty();
     let quotas = members.iter().filter(|it| it.is("", "ResourceQuota") && is_unscoped(it.after()));
     let caps = quotas.flat_map(|quota| quota.after().at("spec.hard").entries().map(move |(name, _)| (*quota, name)));
     caps.flat_map(|(quota, name)| of_cap(quota, name, members)).collect()
 }
 
-fn of_cap(quota: &Subject, name: &str, members: &[&Subject]) -> Vec<(usize, Objection)> {
+fn of_cap(quota: &DiffedChange, name: &str, members: &[&DiffedChange]) -> Vec<(usize, Problem)> {
     let written = quota.after().at("spec.hard").get(name);
     let Some(Quantity(hard)) = Quantity::of(written) else { return Vec::new() };
     // Until the quota itself is written, the server goes by the old one.
@@ -26,12 +27,12 @@ fn of_cap(quota: &Subject, name: &str, members: &[&Subject]) -> Vec<(usize, Obje
         .filter(|_| matches!(quota.operation, Operation::Keep | Operation::Update | Operation::Forget))
         .map(|old| old.0.max(hard));
     let (mut staying, mut growths) = (made_by_the_server(name, members), Vec::new());
-    for subject in members {
-        let [old, new] = [subject.before(), subject.after()].map(|object| usage(name, subject, object));
-        let stays = matches!(subject.operation, Operation::Keep | Operation::Update | Operation::Forget);
+    for change in members {
+        let [old, new] = [change.before(), change.after()].map(|object| usage(name, change, object));
+        let stays = matches!(change.operation, Operation::Keep | Operation::Update | Operation::Forget);
         let kept = if stays { old.min(new) } else { 0 };
         staying = staying.saturating_add(kept);
-        growths.extend((new > kept && subject.index != quota.index).then_some((subject, new - kept)));
+        growths.extend((new > kept && change.index != quota.index).then_some((change, new - kept)));
     }
     let total = growths.iter().fold(staying, |sum, (_, growth)| sum.saturating_add(*growth));
     if total <= hard {
@@ -40,13 +41,13 @@ fn of_cap(quota: &Subject, name: &str, members: &[&Subject]) -> Vec<(usize, Obje
     let is_marked =
         written.is_sensitive() || members.iter().any(|it| it.after().at("spec.resources").holds_sensitive());
     let needed = if is_marked { "more".into() } else { code(Quantity(total).spelled_like(written)) };
-    let problem = format!(
+    let description = format!(
         "passes {}: the plan's objects need {needed} of {} together, and the quota is {}",
         quota.label(),
         code(name),
         code(written)
     );
-    let objection = |(subject, growth): (&&Subject, i128)| {
+    let problem = |(change, growth): (&&DiffedChange, i128)| {
         let doubt = match highest {
             Some(highest) if staying.saturating_add(growth) > highest => None,
             Some(highest) if total > highest => Some(Doubt::OneOfSeveral),
@@ -54,13 +55,13 @@ fn of_cap(quota: &Subject, name: &str, members: &[&Subject]) -> Vec<(usize, Obje
         };
         let path =
             Path::dotted(if name.ends_with("requests.storage") { "spec.resources.requests.storage" } else { "" });
-        (subject.index, Objection::new(Sort::Invalid, path, &problem, FIX).doubted(doubt))
+        (change.index, Problem::new(ProblemKind::Invalid, path, &description, FIX).doubted(doubt))
     };
-    growths.into_iter().map(objection).collect()
+    growths.into_iter().map(problem).collect()
 }
 
 /// Every namespace gets a ConfigMap with the cluster's certificate, and a ServiceAccount.
-fn made_by_the_server(name: &str, members: &[&Subject]) -> i128 {
+fn made_by_the_server(name: &str, members: &[&DiffedChange]) -> i128 {
     let (kind, own) = match name.trim_start_matches("count/") {
         "configmaps" => ("ConfigMap", "kube-root-ca.crt"),
         "serviceaccounts" => ("ServiceAccount", "default"),
@@ -71,19 +72,19 @@ fn made_by_the_server(name: &str, members: &[&Subject]) -> i128 {
 }
 
 /// How much of a quota's resource one side of an object takes. Pods are judged with their workloads.
-fn usage(name: &str, subject: &Subject, object: &Value) -> i128 {
+fn usage(name: &str, change: &DiffedChange, object: &Value) -> i128 {
     let spec = object.get("spec");
     let (class, name) = name.split_once(OF_CLASS).map_or((None, name), |(class, name)| (Some(class), name));
     if object.is_null()
-        || subject.kind() == "Pod"
+        || change.kind() == "Pod"
         || class.is_some_and(|it| spec.get("storageClassName").as_str() != Some(it))
     {
         return 0;
     }
-    let service_type = spec.get("type").as_str().filter(|_| subject.is("", "Service"));
+    let service_type = spec.get("type").as_str().filter(|_| change.is("", "Service"));
     let ports = spec.get("ports").items();
     let count = match (name, service_type) {
-        ("requests.storage", _) if subject.is("", "PersistentVolumeClaim") => {
+        ("requests.storage", _) if change.is("", "PersistentVolumeClaim") => {
             return Quantity::of(spec.at("resources.requests.storage")).unwrap_or_default().0;
         }
         ("services.loadbalancers", Some("LoadBalancer")) => 1,
@@ -93,16 +94,16 @@ fn usage(name: &str, subject: &Subject, object: &Value) -> i128 {
             ports.iter().filter(|port| port.get("nodePort").as_i64().is_some_and(|number| number > 0)).count()
         }
         ("services.nodeports", Some("LoadBalancer" | "NodePort")) => ports.len(),
-        _ => usize::from(counts(name.strip_prefix("count/").unwrap_or(name), subject)),
+        _ => usize::from(counts(name.strip_prefix("count/").unwrap_or(name), change)),
     };
     Quantity::ONE.0 * count as i128
 }
 
 /// `resource` is such as `secrets` or `deployments.apps`.
-fn counts(resource: &str, subject: &Subject) -> bool {
+fn counts(resource: &str, change: &DiffedChange) -> bool {
     let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
-    let is_kind = |stem: &str| stem.eq_ignore_ascii_case(subject.kind());
-    group == subject.group()
+    let is_kind = |stem: &str| stem.eq_ignore_ascii_case(change.kind());
+    group == change.group()
         && (["s", "es"].iter().any(|ending| plural.strip_suffix(ending).is_some_and(is_kind))
             || plural.strip_suffix("ies").is_some_and(|stem| is_kind(&format!("{stem}y"))))
 }

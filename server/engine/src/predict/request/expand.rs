@@ -3,7 +3,7 @@
 
 use super::{Request, remove};
 use crate::kube::workload::{named, template_path};
-use crate::objects::{Objection, Sort};
+use crate::objects::{Problem, ProblemKind};
 use crate::report::{Path, code};
 use crate::value::Value;
 
@@ -12,7 +12,7 @@ const TARGETS: [(&str, &str); 3] =
     [("AverageValue", "averageValue"), ("Utilization", "averageUtilization"), ("Value", "value")];
 
 pub fn expanded(body: &Value) -> Request {
-    let mut request = Request { object: body.clone(), objections: Vec::new() };
+    let mut request = Request { object: body.clone(), problems: Vec::new() };
     let kind = body.get("kind").as_str().unwrap_or_default();
     let object = &mut request.object;
     match kind {
@@ -65,8 +65,8 @@ impl Request {
             if self.object.at(rules).as_map().is_some() && self.object.at(rules).get("selectPolicy").is_null() {
                 let (path, fix) =
                     (Path::dotted(rules).with("selectPolicy"), "Set `select_policy = \"Max\"`, which is the default.");
-                self.objections.push(Objection::new(
-                    Sort::Missing,
+                self.problems.push(Problem::new(
+                    ProblemKind::Missing,
                     path,
                     "is sent as an empty string when it is left out",
                     fix,
@@ -82,12 +82,13 @@ impl Request {
         for volume in each(spec, "volumes") {
             for source in ["cephfs", "local"] {
                 if !volume.take(source).is_null() {
-                    let problem = format!("is sent without its source {}, which makes it an `emptyDir`", code(source));
+                    let description =
+                        format!("is sent without its source {}, which makes it an `emptyDir`", code(source));
                     let fix = "Mount it through a PersistentVolume and a claim.";
-                    self.objections.push(Objection::new(
-                        Sort::Ignored,
+                    self.problems.push(Problem::new(
+                        ProblemKind::Ignored,
                         path().with("volumes").with(named(volume)),
-                        problem,
+                        description,
                         fix,
                     ));
                 }
@@ -98,8 +99,8 @@ impl Request {
             if windows.as_map().is_some() && windows.get(name).is_null() {
                 let path = path().with("securityContext").with("windowsOptions").with(name);
                 let fix = "Manage the object with `kubernetes_manifest`.";
-                self.objections.push(Objection::new(
-                    Sort::Missing,
+                self.problems.push(Problem::new(
+                    ProblemKind::Missing,
                     path,
                     "is sent as an empty string when it is left out",
                     fix,

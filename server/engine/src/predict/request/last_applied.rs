@@ -1,6 +1,7 @@
 //! Client-side apply copies the whole object, as JSON, into one of its annotations.
 
-use crate::objects::{Objection, Sort, Subject};
+use crate::diff::DiffedChange;
+use crate::objects::{Problem, ProblemKind};
 use crate::predict::merge::Method;
 use crate::predict::validate::ANNOTATION_BYTES;
 use crate::report::{Path, Route};
@@ -8,12 +9,12 @@ use crate::value::Value;
 
 pub const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-pub fn objection(subject: &Subject) -> Option<Objection> {
-    let may_be_server_side = subject.setting("server_side_apply").is_unknown();
-    if subject.route != Route::Kubectl || super::method(subject) != Method::StrategicPatch || may_be_server_side {
+pub fn problem(change: &DiffedChange) -> Option<Problem> {
+    let may_be_server_side = change.setting("server_side_apply").is_unknown();
+    if change.route != Route::Kubectl || super::method(change) != Method::StrategicPatch || may_be_server_side {
         return None;
     }
-    let object = subject.after();
+    let object = change.after();
     let annotations = object.at("metadata.annotations");
     let others = annotations.entries().filter(|(key, _)| *key != ANNOTATION);
     let others: usize = others.map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum();
@@ -22,12 +23,12 @@ pub fn objection(subject: &Subject) -> Option<Objection> {
     let copy = json_bytes(object) + 1 - if own.is_null() { 0 } else { ANNOTATION.len() + json_bytes(own) + 4 };
     let bytes = others + ANNOTATION.len() + copy;
     (bytes > ANNOTATION_BYTES && others <= ANNOTATION_BYTES).then(|| {
-        let problem = format!(
+        let description = format!(
             "may hold 256 KiB, and client-side apply copies the whole object into it, which makes {} KiB",
             bytes.div_ceil(1024)
         );
         let fix = "Set `server_side_apply = true`, which keeps no such copy.";
-        Objection::new(Sort::Invalid, Path::dotted("metadata.annotations"), problem, fix)
+        Problem::new(ProblemKind::Invalid, Path::dotted("metadata.annotations"), description, fix)
     })
 }
 

@@ -4,8 +4,9 @@ use std::cell::LazyCell;
 
 use super::expand::expanded;
 use super::{Request, remove};
+use crate::diff::DiffedChange;
 use crate::kube::schema::Type;
-use crate::objects::{Objection, Sort, Subject};
+use crate::objects::{Problem, ProblemKind};
 use crate::report::{Path, code};
 use crate::value::Value;
 
@@ -36,32 +37,32 @@ const UNSENT: [(&str, &str); 5] = [
     ("PersistentVolumeClaim", "spec.resources.limits"),
 ];
 
-pub fn update(subject: &Subject, root: &'static Type) -> Request {
-    let (before, kind) = (subject.before(), subject.kind());
-    let mut request = expanded(subject.after());
+pub fn update(change: &DiffedChange, root: &'static Type) -> Request {
+    let (before, kind) = (change.before(), change.kind());
+    let mut request = expanded(change.after());
     // Worked out only where it is needed, since it copies the object.
     let old = LazyCell::new(|| expanded(before));
-    request.objections.retain(|objection| !old.objections.contains(objection));
-    for field in unsent(kind, root).filter(|field| before.at(field) != subject.after().at(field)) {
+    request.problems.retain(|problem| !old.problems.contains(problem));
+    for field in unsent(kind, root).filter(|field| before.at(field) != change.after().at(field)) {
         match old.object.at(&field) {
             Value::Null => remove(&mut request.object, &field),
             kept => request.object.set(&field, kept.clone()),
         }
-        request.objections.retain(|objection| !objection.path.is_within(&field));
-        if let Some(edit) = subject.edits_to(&field).next() {
-            let path = if subject.edits_to(&field).count() == 1 { edit.path.clone() } else { Path::dotted(&field) };
-            let problem = format!("is left out of the update that {} sends", code(&subject.resource.resource_type));
-            request.objections.push(Objection::new(Sort::Ignored, path, problem, way_out(&field)));
+        request.problems.retain(|problem| !problem.path.is_within(&field));
+        if let Some(edit) = change.edits_to(&field).next() {
+            let path = if change.edits_to(&field).count() == 1 { edit.path.clone() } else { Path::dotted(&field) };
+            let description = format!("is left out of the update that {} sends", code(&change.resource.resource_type));
+            request.problems.push(Problem::new(ProblemKind::Ignored, path, description, way_out(&field)));
         }
     }
     match kind {
         "Deployment" => deployment(&mut request.object, before),
         // The patch has a 0 for a deadline that is removed.
-        "Job" | "Pod" if !before.at(DEADLINE).is_null() && subject.after().at(DEADLINE).is_null() => {
+        "Job" | "Pod" if !before.at(DEADLINE).is_null() && change.after().at(DEADLINE).is_null() => {
             request.object.set(DEADLINE, 0.into());
         }
         "StatefulSet" => stateful_set(&mut request, before),
-        "Service" => service(&mut request.object, before, subject.after()),
+        "Service" => service(&mut request.object, before, change.after()),
         _ => {}
     }
     request
@@ -100,9 +101,9 @@ fn stateful_set(request: &mut Request, before: &Value) {
     const STRATEGY: &str = "spec.updateStrategy";
     let (old, new) = (before.at(STRATEGY), request.object.at(STRATEGY));
     if old.is_null() && new.get("type").as_str() == Some("OnDelete") {
-        let problem = "becomes `OnDelete` while the provider leaves the server's `rollingUpdate` in it";
+        let description = "becomes `OnDelete` while the provider leaves the server's `rollingUpdate` in it";
         let fix = "First apply the block with `type = \"RollingUpdate\"`, then change its type.";
-        request.objections.push(Objection::new(Sort::Invalid, Path::dotted(STRATEGY), problem, fix));
+        request.problems.push(Problem::new(ProblemKind::Invalid, Path::dotted(STRATEGY), description, fix));
     } else if old.is_null() && !new.is_null() && new.get("rollingUpdate").is_null() {
         request.object.set("spec.updateStrategy.rollingUpdate.partition", 0.into());
     } else if !old.is_null() && new.is_null() {

@@ -4,30 +4,30 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::syntax::Syntax;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
-pub fn binding(check: &mut Check, root: &At) {
+pub fn binding(check: &mut Check, root: &Cursor) {
     let is_cluster_wide = check.kind == "ClusterRoleBinding";
     check.one_of(&root.get("roleRef.kind"), if is_cluster_wide { &["ClusterRole"] } else { &["Role", "ClusterRole"] });
-    for subject in root.items("subjects") {
-        match subject.text("kind") {
+    for change in root.items("subjects") {
+        match change.text("kind") {
             Some("ServiceAccount") => {
-                check.forbid(&subject, "apiGroup", "for a ServiceAccount");
-                check.syntax(&subject.get("name"), Syntax::DnsSubdomain);
+                check.forbid(&change, "apiGroup", "for a ServiceAccount");
+                check.syntax(&change.get("name"), Syntax::DnsSubdomain);
                 if is_cluster_wide {
-                    check.require(&subject, "namespace", " for a ServiceAccount");
+                    check.require(&change, "namespace", " for a ServiceAccount");
                 }
             }
-            Some("User" | "Group") => check.one_of(&subject.get("apiGroup"), &[RBAC]),
+            Some("User" | "Group") => check.one_of(&change.get("apiGroup"), &[RBAC]),
             _ => {}
         }
     }
 }
 
-pub fn rule(check: &mut Check, at: &At) {
+pub fn rule(check: &mut Check, at: &Cursor) {
     if at.lacks("nonResourceURLs") {
         check.require(at, "apiGroups", r#", with `""` for the core group"#);
         check.require(at, "resources", "");
@@ -40,11 +40,11 @@ pub fn rule(check: &mut Check, at: &At) {
     }
 }
 
-pub fn aggregation(check: &mut Check, at: &At) {
+pub fn aggregation(check: &mut Check, at: &Cursor) {
     check.require(at, "clusterRoleSelectors", "");
 }
 
-pub fn signing_request(check: &mut Check, at: &At) {
+pub fn signing_request(check: &mut Check, at: &Cursor) {
     check.distinct(at, "usages");
     check.within(&at.get("expirationSeconds"), 600..=i32::MAX.into());
     let is_signer = |name: &str| {

@@ -1,10 +1,10 @@
 //! Webhooks, admission policies and aggregated APIs.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::syntax::Syntax;
 
-pub fn webhooks(check: &mut Check, root: &At) {
+pub fn webhooks(check: &mut Check, root: &Cursor) {
     check.unique(root.items("webhooks"), "name");
     for webhook in root.items("webhooks") {
         if webhook.text("name").is_some_and(|name| name.split('.').count() < 3) {
@@ -20,7 +20,7 @@ pub fn webhooks(check: &mut Check, root: &At) {
     }
 }
 
-pub fn review_versions(check: &mut Check, at: &At, list: &str) {
+pub fn review_versions(check: &mut Check, at: &Cursor, list: &str) {
     check.distinct(at, list);
     if at.has(list) && at.items(list).all(|it| it.text("").is_some_and(|it| it != "v1" && it != "v1beta1")) {
         check.refuse(&at.get(list), "has no version that the server speaks", "Add `v1`.");
@@ -28,7 +28,7 @@ pub fn review_versions(check: &mut Check, at: &At, list: &str) {
 }
 
 /// Of an admission webhook, or of a CRD's conversion.
-pub fn client(check: &mut Check, at: &At) {
+pub fn client(check: &mut Check, at: &Cursor) {
     check.exactly_one(at, &["url", "service"]);
     match at
         .text("url")
@@ -59,7 +59,7 @@ pub fn client(check: &mut Check, at: &At) {
     }
 }
 
-pub fn rule(check: &mut Check, at: &At) {
+pub fn rule(check: &mut Check, at: &Cursor) {
     ["apiGroups", "apiVersions", "operations"].into_iter().for_each(|list| check.wildcard_alone(at, list));
     check.distinct(at, "resourceNames");
     for item in at.items("apiVersions").chain(at.items("resources")) {
@@ -74,7 +74,7 @@ pub fn rule(check: &mut Check, at: &At) {
     }
 }
 
-fn match_conditions(check: &mut Check, at: &At) {
+fn match_conditions(check: &mut Check, at: &Cursor) {
     check.at_most_items(at, "matchConditions", 64);
     check.unique(at.items("matchConditions"), "name");
     for condition in at.items("matchConditions") {
@@ -83,7 +83,7 @@ fn match_conditions(check: &mut Check, at: &At) {
     }
 }
 
-pub fn policy(check: &mut Check, at: &At) {
+pub fn policy(check: &mut Check, at: &Cursor) {
     check.at_least_one(at, &["validations", "auditAnnotations"]);
     match_conditions(check, at);
     check.unique(at.items("auditAnnotations"), "key");
@@ -109,7 +109,7 @@ pub fn policy(check: &mut Check, at: &At) {
     }
 }
 
-pub fn policy_binding(check: &mut Check, at: &At) {
+pub fn policy_binding(check: &mut Check, at: &Cursor) {
     check.distinct(at, "validationActions");
     if ["Deny", "Warn"].iter().all(|action| at.items("validationActions").any(|it| it.text("") == Some(action))) {
         check.refuse(&at.get("validationActions"), "holds both `Deny` and `Warn`", "Keep one of them.");
@@ -123,7 +123,7 @@ pub fn policy_binding(check: &mut Check, at: &At) {
     }
 }
 
-pub fn api_service(check: &mut Check, root: &At) {
+pub fn api_service(check: &mut Check, root: &Cursor) {
     let spec = root.get("spec");
     let parts = spec.text("version").zip(spec.text_or("group", ""));
     if root.text("metadata.name").zip(parts).is_some_and(|(name, parts)| name.split_once('.') != Some(parts)) {

@@ -1,7 +1,7 @@
 //! Autoscalers and disruption budgets.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::workload::up_to_all;
 use crate::kube::quantity::Quantity;
 use crate::objects::Doubt;
@@ -16,10 +16,10 @@ const SOURCES: [(&str, &str); 5] = [
     ("Resource", "resource"),
 ];
 
-pub fn spec(check: &mut Check, at: &At) {
+pub fn spec(check: &mut Check, at: &Cursor) {
     if let Some(least) = at.number("minReplicas").filter(|least| *least < 1) {
         // A feature gate allows 0 with a metric that needs no pods.
-        let needs_no_pods = |metric: At| metric.text("type").is_none_or(|it| it == "Object" || it == "External");
+        let needs_no_pods = |metric: Cursor| metric.text("type").is_none_or(|it| it == "Object" || it == "External");
         let may_pass = least == 0 && (at.value.get("metrics").is_unknown() || at.items("metrics").any(needs_no_pods));
         let fix = "Use a number above 0.";
         check
@@ -37,11 +37,11 @@ pub fn spec(check: &mut Check, at: &At) {
     }
 }
 
-pub fn scaling_rules(check: &mut Check, at: &At) {
+pub fn scaling_rules(check: &mut Check, at: &Cursor) {
     super::resources::not_negative(check, &at.get("tolerance"));
 }
 
-pub fn metric(check: &mut Check, at: &At) {
+pub fn metric(check: &mut Check, at: &Cursor) {
     check.at_most_one(at, &SOURCES.map(|(_, field)| field));
     let Some((_, field)) = SOURCES.into_iter().find(|(name, _)| at.text("type") == Some(name)) else { return };
     check.require(at, field, " for this type of metric");
@@ -73,7 +73,7 @@ pub fn metric(check: &mut Check, at: &At) {
     }
 }
 
-pub fn budget(check: &mut Check, at: &At) {
+pub fn budget(check: &mut Check, at: &Cursor) {
     check.at_most_one(at, &["minAvailable", "maxUnavailable"]);
     up_to_all(check, &at.get("minAvailable"));
     up_to_all(check, &at.get("maxUnavailable"));

@@ -1,15 +1,15 @@
 //! Which checks belong to which type.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::{
     access, admission, autoscaling, container, crd, cron, devices, flow_control, ingress, job, metadata, pod,
     resources, scheduling, service, storage, volume_sources, workload,
 };
 
 /// The checks that relate the fields of one type.
-pub fn relate(check: &mut Check, at: &At, type_name: &str) {
-    let related: fn(&mut Check, &At) = match type_name {
+pub fn relate(check: &mut Check, at: &Cursor, type_name: &str) {
+    let related: fn(&mut Check, &Cursor) = match type_name {
         "AggregationRule" => access::aggregation,
         "APIService" => admission::api_service,
         "AppArmorProfile" | "SeccompProfile" => container::profile,

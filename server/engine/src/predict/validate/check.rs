@@ -3,10 +3,11 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::syntax::Syntax;
+use crate::diff::DiffedChange;
 use crate::kube::KNOWN_VERSION;
-use crate::objects::{Objection, Sort, Subject};
+use crate::objects::{Problem, ProblemKind};
 use crate::plan::Operation;
 use crate::predict::merge::Method;
 use crate::predict::request;
@@ -23,18 +24,18 @@ pub struct Check<'a> {
     pub stated_version: Option<u32>,
     /// Server-side apply checks a request against the schema before it merges it.
     pub is_server_side: bool,
-    pub found: Vec<Objection>,
+    pub found: Vec<Problem>,
     /// The fields that the cluster's version does not keep.
     pub dropped: Vec<Path>,
     /// About values that the plan does not hold as they are.
-    unfounded: Vec<Objection>,
+    unfounded: Vec<Problem>,
 }
 
 impl<'a> Check<'a> {
-    pub fn new(subject: &'a Subject, root: &'a Value, stated_version: Option<u32>) -> Self {
-        let (kind, route) = (subject.kind(), subject.route);
-        let is_server_side = request::method(subject) == Method::ServerSideApply;
-        let is_create = subject.operation != Operation::Update;
+    pub fn new(change: &'a DiffedChange, root: &'a Value, stated_version: Option<u32>) -> Self {
+        let (kind, route) = (change.kind(), change.route);
+        let is_server_side = request::method(change) == Method::ServerSideApply;
+        let is_create = change.operation != Operation::Update;
         Check {
             kind,
             root,
@@ -56,20 +57,20 @@ impl<'a> Check<'a> {
 
 impl Check<'_> {
     /// `problem` follows the field's path in a sentence; `fix` is a sentence.
-    pub fn refuse(&mut self, at: &At, problem: impl Display, fix: impl Display) -> &mut Objection {
+    pub fn refuse(&mut self, at: &Cursor, description: impl Display, fix: impl Display) -> &mut Problem {
         let list = if super::is_redacted(at.value) { &mut self.unfounded } else { &mut self.found };
-        list.push_mut(Objection::new(Sort::Invalid, at.path(), problem, fix))
+        list.push_mut(Problem::new(ProblemKind::Invalid, at.path(), description, fix))
     }
 
     /// `when` is empty, or a clause with a leading space.
-    pub fn require(&mut self, at: &At, dotted: &str, when: &str) {
+    pub fn require(&mut self, at: &Cursor, dotted: &str, when: &str) {
         if at.lacks(dotted) {
             let fix = format!("Set {}.", code(dotted));
-            self.refuse(&at.get(dotted), format_args!("is required{when}"), fix).sort = Sort::Missing;
+            self.refuse(&at.get(dotted), format_args!("is required{when}"), fix).kind = ProblemKind::Missing;
         }
     }
 
-    pub fn forbid(&mut self, at: &At, dotted: &str, when: &str) {
+    pub fn forbid(&mut self, at: &Cursor, dotted: &str, when: &str) {
         if at.has(dotted) {
             self.refuse(
                 &at.get(dotted),
@@ -80,19 +81,19 @@ impl Check<'_> {
     }
 
     /// Checks the text that `at` holds, if it holds any.
-    pub fn syntax(&mut self, at: &At, syntax: Syntax) {
+    pub fn syntax(&mut self, at: &Cursor, syntax: Syntax) {
         if at.text("").is_some_and(|text| !syntax.accepts(text)) {
             self.refuse(at, format_args!("cannot be {}", code(at.value)), format_args!("Use {}.", syntax.wanted()));
         }
     }
 
-    pub fn key(&mut self, at: &At, key: &str, syntax: Syntax) {
+    pub fn key(&mut self, at: &Cursor, key: &str, syntax: Syntax) {
         if !syntax.accepts(key) {
             self.refuse(at, "is not a valid key", format_args!("Use {}.", syntax.wanted()));
         }
     }
 
-    pub fn one_of(&mut self, at: &At, choices: &[&str]) {
+    pub fn one_of(&mut self, at: &Cursor, choices: &[&str]) {
         if at.text("").is_some_and(|text| !choices.contains(&text)) {
             self.refuse(
                 at,
@@ -102,7 +103,7 @@ impl Check<'_> {
         }
     }
 
-    pub fn at_most_one(&mut self, at: &At, names: &[&str]) {
+    pub fn at_most_one(&mut self, at: &Cursor, names: &[&str]) {
         if names.iter().filter(|name| at.has(name)).nth(1).is_some() {
             let set: Vec<&str> = names.iter().copied().filter(|name| at.has(name)).collect();
             self.refuse(
@@ -113,24 +114,25 @@ impl Check<'_> {
         }
     }
 
-    pub fn exactly_one(&mut self, at: &At, names: &[&str]) {
+    pub fn exactly_one(&mut self, at: &Cursor, names: &[&str]) {
         self.at_most_one(at, names);
         self.at_least_one(at, names);
     }
 
-    pub fn at_least_one(&mut self, at: &At, names: &[&str]) {
+    pub fn at_least_one(&mut self, at: &Cursor, names: &[&str]) {
         if names.iter().all(|name| at.lacks(name)) {
-            self.refuse(at, format_args!("needs {}", listed(names, "or")), "Set one of them.").sort = Sort::Missing;
+            self.refuse(at, format_args!("needs {}", listed(names, "or")), "Set one of them.").kind =
+                ProblemKind::Missing;
         }
     }
 
     /// No two items may have the same value in this field.
-    pub fn unique<'a>(&mut self, items: impl Iterator<Item = At<'a>>, name: &str) {
+    pub fn unique<'a>(&mut self, items: impl Iterator<Item = Cursor<'a>>, name: &str) {
         self.unique_by(items, &[(name, "")]);
     }
 
     /// No two items may agree in all of these fields, given with their defaults. Items that lack the first pass.
-    pub fn unique_by<'a>(&mut self, items: impl Iterator<Item = At<'a>>, fields: &[(&str, &str)]) {
+    pub fn unique_by<'a>(&mut self, items: impl Iterator<Item = Cursor<'a>>, fields: &[(&str, &str)]) {
         let mut seen = Vec::new();
         for item in items.filter(|item| item.has(fields[0].0) && item.number(fields[0].0) != Some(0)) {
             let part = |(name, default): &(&str, &str)| {
@@ -151,14 +153,14 @@ impl Check<'_> {
     }
 
     /// No text may be in the list twice.
-    pub fn distinct(&mut self, at: &At, dotted: &str) {
+    pub fn distinct(&mut self, at: &Cursor, dotted: &str) {
         let mut seen = foldhash::HashSet::default();
         for item in at.items(dotted).filter(|item| item.text("").is_some_and(|text| !seen.insert(text))) {
             self.refuse(&item, format_args!("repeats {}", code(item.value)), "Remove one of the two.");
         }
     }
 
-    pub fn at_most_items(&mut self, at: &At, dotted: &str, most: usize) {
+    pub fn at_most_items(&mut self, at: &Cursor, dotted: &str, most: usize) {
         if at.items(dotted).count() > most {
             self.refuse(
                 &at.get(dotted),
@@ -168,7 +170,7 @@ impl Check<'_> {
         }
     }
 
-    pub fn within(&mut self, at: &At, range: RangeInclusive<i64>) {
+    pub fn within(&mut self, at: &Cursor, range: RangeInclusive<i64>) {
         if at.number("").is_some_and(|number| !range.contains(&number)) {
             let fix = format!("Use a number from {} to {}.", range.start(), range.end());
             self.refuse(at, format_args!("cannot be {}", code(at.value)), fix);
@@ -176,13 +178,13 @@ impl Check<'_> {
     }
 
     /// `wanted` completes "Use ...".
-    pub fn text(&mut self, at: &At, is_valid: impl Fn(&str) -> bool, wanted: &str) {
+    pub fn text(&mut self, at: &Cursor, is_valid: impl Fn(&str) -> bool, wanted: &str) {
         if at.value.as_str().is_some_and(|text| !is_valid(text)) {
             self.refuse(at, format_args!("cannot be {}", code(at.value)), format_args!("Use {wanted}."));
         }
     }
 
-    pub fn wildcard_alone(&mut self, at: &At, dotted: &str) {
+    pub fn wildcard_alone(&mut self, at: &Cursor, dotted: &str) {
         if at.items(dotted).count() > 1 && at.items(dotted).any(|item| item.text("") == Some("*")) {
             self.refuse(&at.get(dotted), "holds `*` beside other values", "Keep only `*`.");
         }
@@ -192,11 +194,11 @@ impl Check<'_> {
     pub fn since(&mut self, version: u32, checks: impl FnOnce(&mut Self)) {
         let before = self.found.len();
         checks(self);
-        self.found[before..].iter_mut().for_each(|objection| objection.since = Some(version));
+        self.found[before..].iter_mut().for_each(|problem| problem.since = Some(version));
     }
 
     /// A port's number, or the name of a container's port.
-    pub fn port(&mut self, at: &At) {
+    pub fn port(&mut self, at: &Cursor) {
         if at.number("").is_some_and(|port| port > 65_535) {
             self.refuse(at, format_args!("cannot be {}", code(at.value)), "Use a port from 1 to 65535.");
         }

@@ -1,7 +1,7 @@
 //! A container, and what is in it.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::syntax::Syntax;
 use crate::kube::KNOWN_VERSION;
 use crate::kube::quantity::Quantity;
@@ -21,7 +21,7 @@ const ENV_FIELDS: [&str; 10] = [
     "spec.host",
 ];
 
-pub fn container(check: &mut Check, at: &At) {
+pub fn container(check: &mut Check, at: &Cursor) {
     check.unique(at.items("ports"), "name");
     check.unique(at.items("volumeMounts"), "mountPath");
     check.unique(at.items("volumeDevices"), "devicePath");
@@ -82,7 +82,7 @@ pub fn container(check: &mut Check, at: &At) {
     }
 }
 
-pub fn probe(check: &mut Check, at: &At) {
+pub fn probe(check: &mut Check, at: &Cursor) {
     check.exactly_one(at, &["exec", "httpGet", "tcpSocket", "grpc"]);
     if at.field_name() == "readinessProbe" {
         check.forbid(at, "terminationGracePeriodSeconds", "in a readiness probe");
@@ -91,19 +91,19 @@ pub fn probe(check: &mut Check, at: &At) {
     }
 }
 
-fn variable_name(check: &mut Check, at: &At) {
+fn variable_name(check: &mut Check, at: &Cursor) {
     if let Some(name) = at.text("") {
         let is_classic = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
         if !name.bytes().all(is_classic) || name.as_bytes()[0].is_ascii_digit() {
             let is_ever_taken = name.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'=');
             let fix = "Use letters, digits and `_`, and do not begin with a digit.";
-            let problem = format!("cannot be {}", code(at.value));
-            check.refuse(at, problem, fix).until = is_ever_taken.then_some(31);
+            let description = format!("cannot be {}", code(at.value));
+            check.refuse(at, description, fix).until = is_ever_taken.then_some(31);
         }
     }
 }
 
-pub fn env(check: &mut Check, at: &At) {
+pub fn env(check: &mut Check, at: &Cursor) {
     variable_name(check, &at.get("name"));
     if at.has("valueFrom") {
         check.at_most_one(at, &["value", "valueFrom"]);
@@ -117,7 +117,7 @@ pub fn env(check: &mut Check, at: &At) {
 }
 
 /// Checks the `fieldRef` of `at`. One label or annotation can be named wherever these fields can.
-pub fn field_path(check: &mut Check, at: &At, fields: &[&str]) {
+pub fn field_path(check: &mut Check, at: &Cursor, fields: &[&str]) {
     let path = at.get("fieldRef.fieldPath");
     let is_one_entry = |text: &str| text.starts_with("metadata.labels['") || text.starts_with("metadata.annotations['");
     if path.text("").is_some_and(is_one_entry) {
@@ -136,7 +136,7 @@ pub fn field_path(check: &mut Check, at: &At, fields: &[&str]) {
     check.one_of(&at.get("fieldRef.apiVersion"), &["v1"]);
 }
 
-pub fn resource_field(check: &mut Check, at: &At) {
+pub fn resource_field(check: &mut Check, at: &Cursor) {
     let Some(resource) = at.text("resource") else { return };
     let divisors: &[&str] = match resource.split_once('.') {
         Some(("limits" | "requests", "cpu")) => &["1m", "1"],
@@ -156,7 +156,7 @@ pub fn resource_field(check: &mut Check, at: &At) {
     }
 }
 
-pub fn env_from(check: &mut Check, at: &At) {
+pub fn env_from(check: &mut Check, at: &Cursor) {
     check.exactly_one(at, &["configMapRef", "secretRef"]);
     variable_name(check, &at.get("prefix"));
     check.syntax(&at.get("configMapRef.name"), Syntax::DnsSubdomain);
@@ -164,7 +164,7 @@ pub fn env_from(check: &mut Check, at: &At) {
 }
 
 /// Of a container or a pod.
-pub fn identities(check: &mut Check, at: &At) {
+pub fn identities(check: &mut Check, at: &Cursor) {
     let ids = ["fsGroup", "runAsGroup", "runAsUser"]
         .map(|name| at.get(name))
         .into_iter()
@@ -172,17 +172,17 @@ pub fn identities(check: &mut Check, at: &At) {
     ids.filter(|id| id.number("").is_some_and(|id| id > 0)).for_each(|id| check.within(&id, 0..=i32::MAX.into()));
 }
 
-pub fn security_context(check: &mut Check, at: &At) {
+pub fn security_context(check: &mut Check, at: &Cursor) {
     identities(check, at);
     let is_admin = || at.items("capabilities.add").any(|added| added.text("") == Some("CAP_SYS_ADMIN"));
     if at.value.get("allowPrivilegeEscalation").as_bool() == Some(false) && (at.is_true("privileged") || is_admin()) {
-        let problem = "cannot be `false` in a container that is privileged or has `CAP_SYS_ADMIN`";
-        check.refuse(&at.get("allowPrivilegeEscalation"), problem, "Drop the privilege, or allow escalation.");
+        let description = "cannot be `false` in a container that is privileged or has `CAP_SYS_ADMIN`";
+        check.refuse(&at.get("allowPrivilegeEscalation"), description, "Drop the privilege, or allow escalation.");
     }
 }
 
 /// A seccomp or AppArmor profile.
-pub fn profile(check: &mut Check, at: &At) {
+pub fn profile(check: &mut Check, at: &Cursor) {
     if at.field_name() == "seccompProfile" {
         check.syntax(&at.get("localhostProfile"), Syntax::RelativePath);
         check.syntax(&at.get("localhostProfile"), Syntax::NoBacksteps);

@@ -1,14 +1,14 @@
 //! A CustomResourceDefinition, apart from its schemas.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::syntax::Syntax;
 use super::{admission, structural};
 use crate::report::code;
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
 
-pub fn definition(check: &mut Check, root: &At) {
+pub fn definition(check: &mut Check, root: &Cursor) {
     let spec = root.get("spec");
     names(check, root, &spec);
     let versions = spec.items("versions");
@@ -44,7 +44,7 @@ pub fn definition(check: &mut Check, root: &At) {
     }
 }
 
-fn names(check: &mut Check, root: &At, spec: &At) {
+fn names(check: &mut Check, root: &Cursor, spec: &Cursor) {
     if let (Some(name), Some(plural), Some(group)) =
         (root.text("metadata.name"), spec.text("names.plural"), spec.text("group"))
         && name.split_once('.') != Some((plural, group))
@@ -65,26 +65,26 @@ fn names(check: &mut Check, root: &At, spec: &At) {
         |group: &str| ["k8s.io", "kubernetes.io"].iter().any(|it| format!(".{group}").ends_with(&format!(".{it}")));
     let annotations = root.value.at("metadata.annotations");
     if spec.text("group").is_some_and(is_reserved) && !annotations.is_unknown() && annotations.get(APPROVAL).is_null() {
-        let problem = format!("needs `{APPROVAL}` in a group that belongs to Kubernetes");
-        check.refuse(&root.get("metadata.annotations"), problem, "Keep the annotation that the CRD came with.");
+        let description = format!("needs `{APPROVAL}` in a group that belongs to Kubernetes");
+        check.refuse(&root.get("metadata.annotations"), description, "Keep the annotation that the CRD came with.");
     }
 }
 
-pub fn column(check: &mut Check, at: &At) {
+pub fn column(check: &mut Check, at: &Cursor) {
     ["name", "type", "jsonPath"].into_iter().for_each(|name| check.require(at, name, ""));
     check.one_of(&at.get("type"), &["boolean", "date", "integer", "number", "string"]);
     check.one_of(&at.get("format"), &["byte", "date", "date-time", "double", "float", "int32", "int64", "password"]);
     path_below(check, &at.get("jsonPath"), &["."]);
 }
 
-pub fn scale(check: &mut Check, at: &At) {
+pub fn scale(check: &mut Check, at: &Cursor) {
     ["specReplicasPath", "statusReplicasPath"].into_iter().for_each(|name| check.require(at, name, ""));
     path_below(check, &at.get("specReplicasPath"), &[".spec."]);
     path_below(check, &at.get("statusReplicasPath"), &[".status."]);
     path_below(check, &at.get("labelSelectorPath"), &[".spec.", ".status."]);
 }
 
-fn path_below(check: &mut Check, at: &At, starts: &[&str]) {
+fn path_below(check: &mut Check, at: &Cursor, starts: &[&str]) {
     let wanted = format!("a path that begins with {}", super::check::listed(starts, "or"));
     check.text(at, |path| path.is_empty() || starts.iter().any(|start| path.starts_with(start)), &wanted);
 }

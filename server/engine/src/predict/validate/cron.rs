@@ -1,7 +1,7 @@
 //! A CronJob's schedule.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use crate::report::code;
 
 const MACROS: [&str; 7] = ["@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"];
@@ -16,7 +16,7 @@ const FIELDS: [(&str, u32, u32, &[&str]); 5] = [
     ("day of the week", 0, 6, &DAYS),
 ];
 
-pub fn spec(check: &mut Check, at: &At) {
+pub fn spec(check: &mut Check, at: &Cursor) {
     let schedule = at.get("schedule");
     match schedule.text("") {
         Some(text) if text.starts_with("TZ=") || text.starts_with("CRON_TZ=") => {

@@ -5,9 +5,9 @@ use crate::report::{Path, Step};
 use crate::value::Value;
 
 #[derive(Clone, Copy)]
-pub struct At<'a> {
+pub struct Cursor<'a> {
     pub value: &'a Value,
-    up: Option<&'a At<'a>>,
+    up: Option<&'a Cursor<'a>>,
     /// The dotted fields from `up` to here, or to the list or map that this is in.
     fields: &'a str,
     member: Member<'a>,
@@ -20,25 +20,27 @@ enum Member<'a> {
     Entry(&'a str),
 }
 
-impl<'a> At<'a> {
+impl<'a> Cursor<'a> {
     pub fn root(value: &'a Value) -> Self {
-        At { value, up: None, fields: "", member: Member::Whole }
+        Cursor { value, up: None, fields: "", member: Member::Whole }
     }
 
-    pub fn get(&'a self, dotted: &'a str) -> At<'a> {
-        At { value: self.value.at(dotted), up: Some(self), fields: dotted, member: Member::Whole }
+    pub fn get(&'a self, dotted: &'a str) -> Cursor<'a> {
+        Cursor { value: self.value.at(dotted), up: Some(self), fields: dotted, member: Member::Whole }
     }
 
     /// The items of the list at a dotted path.
-    pub fn items(&'a self, dotted: &'a str) -> impl Iterator<Item = At<'a>> + Clone {
+    pub fn items(&'a self, dotted: &'a str) -> impl Iterator<Item = Cursor<'a>> + Clone {
         let items = self.value.at(dotted).items().iter().enumerate();
-        items.map(move |(index, value)| At { value, up: Some(self), fields: dotted, member: Member::Item(index) })
+        items.map(move |(index, value)| Cursor { value, up: Some(self), fields: dotted, member: Member::Item(index) })
     }
 
     /// The entries of the map at a dotted path.
-    pub fn entries(&'a self, dotted: &'a str) -> impl Iterator<Item = (&'a str, At<'a>)> {
+    pub fn entries(&'a self, dotted: &'a str) -> impl Iterator<Item = (&'a str, Cursor<'a>)> {
         let entries = self.value.at(dotted).entries();
-        entries.map(move |(key, value)| (key, At { value, up: Some(self), fields: dotted, member: Member::Entry(key) }))
+        entries.map(move |(key, value)| {
+            (key, Cursor { value, up: Some(self), fields: dotted, member: Member::Entry(key) })
+        })
     }
 
     /// The text of a field, unless it is empty or not known.
@@ -84,7 +86,7 @@ impl<'a> At<'a> {
     }
 
     pub fn path(&self) -> Path {
-        let mut path = self.up.map(At::path).unwrap_or_default();
+        let mut path = self.up.map(Cursor::path).unwrap_or_default();
         path.0.extend(Path::dotted(self.fields).0);
         match self.member {
             Member::Whole => {}

@@ -1,10 +1,10 @@
 //! Claims, classes and slices of dynamic resource allocation.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::syntax::Syntax;
 
-pub fn claim(check: &mut Check, at: &At) {
+pub fn claim(check: &mut Check, at: &Cursor) {
     check.at_most_items(at, "requests", 32);
     check.unique(at.items("requests"), "name");
     for request in at.items("requests") {
@@ -38,7 +38,7 @@ pub fn claim(check: &mut Check, at: &At) {
 }
 
 /// Of a claim or a class.
-pub fn configuration(check: &mut Check, at: &At) {
+pub fn configuration(check: &mut Check, at: &Cursor) {
     check.require(at, "opaque", "");
     if at.has("opaque") {
         ["opaque.driver", "opaque.parameters"].into_iter().for_each(|name| check.require(at, name, ""));
@@ -46,7 +46,7 @@ pub fn configuration(check: &mut Check, at: &At) {
     }
 }
 
-pub fn slice(check: &mut Check, at: &At) {
+pub fn slice(check: &mut Check, at: &Cursor) {
     check.exactly_one(at, &["nodeName", "nodeSelector", "allNodes", "perDeviceNodeSelection"]);
     check.at_most_items(at, "devices", 128);
     check.unique(at.items("devices"), "name");

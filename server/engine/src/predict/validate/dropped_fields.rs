@@ -3,11 +3,11 @@
 use std::sync::LazyLock;
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use crate::kube::KNOWN_VERSION;
 use crate::kube::schema::{self, Field};
 use crate::kube::tsv::rows;
-use crate::objects::{Doubt, Objection, Sort};
+use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::report::Route;
 
 /// Sorted by version.
@@ -41,7 +41,7 @@ pub fn depends_on_version(field: &'static Field) -> bool {
 }
 
 /// Notes a field that the cluster's version does not keep, and says whether it is one.
-pub fn is_dropped(check: &mut Check, at: &At, field: &'static Field) -> bool {
+pub fn is_dropped(check: &mut Check, at: &Cursor, field: &'static Field) -> bool {
     let Some(&Dropped { is_absent, .. }) = dropped(check, field) else { return false };
     let last = DROPPED.iter().rfind(|it| std::ptr::eq(it.field, field));
     let fix = match last.map(|it| it.version + 1).filter(|first| *first <= KNOWN_VERSION) {
@@ -52,36 +52,37 @@ pub fn is_dropped(check: &mut Check, at: &At, field: &'static Field) -> bool {
     true
 }
 
-pub fn note_dropped(check: &mut Check, at: &At, is_absent: bool, fix: &str) {
+pub fn note_dropped(check: &mut Check, at: &Cursor, is_absent: bool, fix: &str) {
     let cause = if is_absent { "is not a field" } else { "is behind a feature gate that is off by default" };
-    let sort = match check.route {
-        Route::Manifest => Sort::Inconsistent,
-        _ => Sort::UnknownField { is_refused: is_absent && check.is_server_side },
+    let kind = match check.route {
+        Route::Manifest => ProblemKind::Inconsistent,
+        _ => ProblemKind::UnknownField { is_refused: is_absent && check.is_server_side },
     };
     let doubt = (!is_absent).then_some(Doubt::Possible);
-    let problem = format!("{cause} in Kubernetes 1.{}", check.stated_version.unwrap_or(KNOWN_VERSION));
-    check.found.push(Objection::new(sort, at.path(), problem, fix).doubted(doubt));
+    let description = format!("{cause} in Kubernetes 1.{}", check.stated_version.unwrap_or(KNOWN_VERSION));
+    check.found.push(Problem::new(kind, at.path(), description, fix).doubted(doubt));
     check.dropped.push(at.path());
 }
 
 /// What relates a dropped field to those beside it is checked only if the server keeps the field.
 pub fn doubt_neighbours(check: &mut Check) {
     for dropped in &check.dropped {
-        let is_near =
-            |it: &&mut Objection| it.sort == Sort::Invalid && it.path.0.starts_with(&dropped.0[..dropped.0.len() - 1]);
+        let is_near = |it: &&mut Problem| {
+            it.kind == ProblemKind::Invalid && it.path.0.starts_with(&dropped.0[..dropped.0.len() - 1])
+        };
         let near = check.found.iter_mut().filter(is_near).filter(|it| it.path.0.len() <= dropped.0.len());
-        near.for_each(|objection| objection.doubt = objection.doubt.or(Some(Doubt::Possible)));
+        near.for_each(|problem| problem.doubt = problem.doubt.or(Some(Doubt::Possible)));
     }
 }
 
 /// Older versions take such a StatefulSet, and then fail to create its pods.
-pub fn in_stateful_set(objection: &mut Objection) {
-    let is_within = |dotted| objection.path.is_within(dotted);
+pub fn in_stateful_set(problem: &mut Problem) {
+    let is_within = |dotted| problem.path.is_within(dotted);
     let was_always_checked =
         is_within("spec.template.spec.restartPolicy") || is_within("spec.template.spec.activeDeadlineSeconds");
     if is_within("spec.serviceName") {
-        objection.since = Some(33);
+        problem.since = Some(33);
     } else if is_within("spec.volumeClaimTemplates") || is_within("spec.template.spec") && !was_always_checked {
-        objection.since = Some(34);
+        problem.since = Some(34);
     }
 }

@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::by_type::relate;
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::dropped_fields;
 use super::misplaced::{self, Outer};
 use super::syntax::Syntax;
@@ -78,7 +78,7 @@ fn load() -> Vec<Vec<Constraint>> {
 }
 
 /// Passes over the members that are as in `old`.
-pub fn walk(check: &mut Check, at: &At, old: &Value, of: &'static Type, outer: Option<&Outer>) {
+pub fn walk(check: &mut Check, at: &Cursor, old: &Value, of: &'static Type, outer: Option<&Outer>) {
     let here = Outer { at, of, outer };
     for (name, member) in at.entries("") {
         let old = old.get(name);
@@ -127,7 +127,7 @@ pub fn walk(check: &mut Check, at: &At, old: &Value, of: &'static Type, outer: O
 }
 
 impl Demand {
-    fn check(&self, check: &mut Check, at: &At) {
+    fn check(&self, check: &mut Check, at: &Cursor) {
         let fix = match (self, at.value.as_i64()) {
             (Demand::OneOf(choices), _) => {
                 let count = check.found.len();
@@ -148,7 +148,7 @@ impl Demand {
     }
 }
 
-fn items(check: &mut Check, list: &At, old: &Value, field: &'static Field, outer: &Outer) {
+fn items(check: &mut Check, list: &Cursor, old: &Value, field: &'static Field, outer: &Outer) {
     for (position, item) in list.items("").enumerate() {
         let old = old.items().get(position).unwrap_or(&Value::Null);
         if item.value != old {
@@ -164,7 +164,7 @@ fn items(check: &mut Check, list: &At, old: &Value, field: &'static Field, outer
     }
 }
 
-fn element(check: &mut Check, at: &At, old: &Value, field: &'static Field, outer: &Outer) {
+fn element(check: &mut Check, at: &Cursor, old: &Value, field: &'static Field, outer: &Outer) {
     let (wanted, fix) = match (field.holds(), at.value.plain()) {
         (Holds::Any, _) | (_, Value::Null | Value::Unknown | Value::ServerSet) => return,
         // A definition's schema is large, and has checks of its own.

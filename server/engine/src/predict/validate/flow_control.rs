@@ -1,14 +1,14 @@
 //! FlowSchemas and priority levels.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::syntax::Syntax;
 
 const SUBJECTS: [(&str, &str); 3] = [("Group", "group"), ("ServiceAccount", "serviceAccount"), ("User", "user")];
 const VERBS: [&str; 10] =
     ["*", "create", "delete", "deletecollection", "get", "list", "patch", "proxy", "update", "watch"];
 
-pub fn schema(check: &mut Check, root: &At) {
+pub fn schema(check: &mut Check, root: &Cursor) {
     let spec = root.get("spec");
     if spec.number("matchingPrecedence").is_some_and(|number| number > 0) {
         let is_exempt = root.text("metadata.name").is_none_or(|name| name == "exempt");
@@ -20,20 +20,20 @@ pub fn schema(check: &mut Check, root: &At) {
     }
 }
 
-pub fn rules(check: &mut Check, at: &At) {
+pub fn rules(check: &mut Check, at: &Cursor) {
     check.require(at, "subjects", "");
     check.at_least_one(at, &["resourceRules", "nonResourceRules"]);
-    for subject in at.items("subjects") {
-        check.require(&subject, "kind", "");
-        check.one_of(&subject.get("kind"), &SUBJECTS.map(|(kind, _)| kind));
-        check.at_most_one(&subject, &SUBJECTS.map(|(_, field)| field));
-        let Some((kind, field)) = SUBJECTS.into_iter().find(|(kind, _)| subject.text("kind") == Some(kind)) else {
+    for change in at.items("subjects") {
+        check.require(&change, "kind", "");
+        check.one_of(&change.get("kind"), &SUBJECTS.map(|(kind, _)| kind));
+        check.at_most_one(&change, &SUBJECTS.map(|(_, field)| field));
+        let Some((kind, field)) = SUBJECTS.into_iter().find(|(kind, _)| change.text("kind") == Some(kind)) else {
             continue;
         };
-        check.require(&subject.get(field), "name", "");
+        check.require(&change.get(field), "name", "");
         if kind == "ServiceAccount" {
-            check.require(&subject.get(field), "namespace", "");
-            check.syntax(&subject.get("serviceAccount.namespace"), Syntax::DnsLabel);
+            check.require(&change.get(field), "namespace", "");
+            check.syntax(&change.get("serviceAccount.namespace"), Syntax::DnsLabel);
         }
     }
     for rule in at.items("resourceRules") {
@@ -51,7 +51,7 @@ pub fn rules(check: &mut Check, at: &At) {
     }
 }
 
-fn lists(check: &mut Check, rule: &At, names: &[&str]) {
+fn lists(check: &mut Check, rule: &Cursor, names: &[&str]) {
     for name in names {
         check.require(rule, name, "");
         check.wildcard_alone(rule, name);
@@ -59,7 +59,7 @@ fn lists(check: &mut Check, rule: &At, names: &[&str]) {
     rule.items("verbs").for_each(|verb| check.one_of(&verb, &VERBS));
 }
 
-pub fn priority_level(check: &mut Check, root: &At) {
+pub fn priority_level(check: &mut Check, root: &Cursor) {
     let spec = root.get("spec");
     if root.text("metadata.name").is_some_and(|name| name != "exempt") && spec.text("type") == Some("Exempt") {
         check.one_of(&spec.get("type"), &["Limited"]);

@@ -1,17 +1,17 @@
 //! Ingresses and network policies.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::syntax::{Syntax, cidr, ip, is_domain_path};
 use crate::report::code;
 
-pub fn ingress(check: &mut Check, root: &At) {
+pub fn ingress(check: &mut Check, root: &Cursor) {
     let spec = root.get("spec");
     check.at_least_one(&spec, &["rules", "defaultBackend"]);
     let annotated = root.value.at("metadata.annotations").get("kubernetes.io/ingress.class").as_str();
     if check.is_create && annotated.zip(spec.text("ingressClassName")).is_some_and(|(old, new)| old != new) {
-        let problem = "differs from the annotation `kubernetes.io/ingress.class`";
-        check.refuse(&spec.get("ingressClassName"), problem, "Remove the annotation.");
+        let description = "differs from the annotation `kubernetes.io/ingress.class`";
+        check.refuse(&spec.get("ingressClassName"), description, "Remove the annotation.");
     }
     for rule in spec.items("rules") {
         if rule.text("host").and_then(ip).is_some() {
@@ -22,7 +22,7 @@ pub fn ingress(check: &mut Check, root: &At) {
     spec.items("tls").for_each(|tls| tls.items("hosts").for_each(|name| host(check, &name)));
 }
 
-fn host(check: &mut Check, at: &At) {
+fn host(check: &mut Check, at: &Cursor) {
     let Some(name) = at.value.as_str().filter(|name| !name.is_empty() || at.field_name() == "hosts") else { return };
     if !Syntax::DnsSubdomain.accepts(name.strip_prefix("*.").unwrap_or(name)) {
         let fix = "Use a lower-case host name without a scheme or port. It may begin with `*.`.";
@@ -30,7 +30,7 @@ fn host(check: &mut Check, at: &At) {
     }
 }
 
-pub fn path(check: &mut Check, at: &At) {
+pub fn path(check: &mut Check, at: &Cursor) {
     let is_literal = matches!(at.text("pathType"), Some("Exact" | "Prefix"));
     let Some(path) = at.text_or("path", "") else { return };
     let is_unclean = ["//", "/./", "/../", "%2f", "%2F"].iter().any(|part| path.contains(part))
@@ -43,7 +43,7 @@ pub fn path(check: &mut Check, at: &At) {
     }
 }
 
-pub fn backend(check: &mut Check, at: &At) {
+pub fn backend(check: &mut Check, at: &Cursor) {
     check.exactly_one(at, &["service", "resource"]);
     if at.has("resource") {
         for name in ["resource.kind", "resource.name"] {
@@ -67,7 +67,7 @@ pub fn backend(check: &mut Check, at: &At) {
     }
 }
 
-pub fn class(check: &mut Check, at: &At) {
+pub fn class(check: &mut Check, at: &Cursor) {
     if at.text("controller").is_some_and(|controller| !is_domain_path(controller) || controller.len() > 250) {
         check.refuse(
             &at.get("controller"),
@@ -83,13 +83,13 @@ pub fn class(check: &mut Check, at: &At) {
     }
 }
 
-pub fn peer(check: &mut Check, at: &At) {
+pub fn peer(check: &mut Check, at: &Cursor) {
     check.at_least_one(at, &["podSelector", "namespaceSelector", "ipBlock"]);
     check.at_most_one(at, &["ipBlock", "podSelector"]);
     check.at_most_one(at, &["ipBlock", "namespaceSelector"]);
 }
 
-pub fn policy_port(check: &mut Check, at: &At) {
+pub fn policy_port(check: &mut Check, at: &Cursor) {
     check.port(&at.get("port"));
     if at.number("port") == Some(0) {
         check.refuse(&at.get("port"), "cannot be 0", "Leave it out to mean every port.");
@@ -101,7 +101,7 @@ pub fn policy_port(check: &mut Check, at: &At) {
     }
 }
 
-pub fn ip_block(check: &mut Check, at: &At) {
+pub fn ip_block(check: &mut Check, at: &Cursor) {
     let Some((block, length)) = at.text("cidr").and_then(cidr) else { return };
     for except in at.items("except") {
         let is_outside = |(address, own): (u128, u32)| own <= length || (address ^ block).leading_zeros() < length;
@@ -111,7 +111,7 @@ pub fn ip_block(check: &mut Check, at: &At) {
     }
 }
 
-pub fn policy(check: &mut Check, at: &At) {
+pub fn policy(check: &mut Check, at: &Cursor) {
     if at.items("policyTypes").count() > 2 {
         check.refuse(&at.get("policyTypes"), "has more than two items", "Name `Ingress` and `Egress` once each.");
     }

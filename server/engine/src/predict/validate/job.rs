@@ -1,12 +1,12 @@
 //! A Job, or the template of one in a CronJob.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::syntax::is_domain_path;
 use super::workload::selects_template;
 use crate::report::code;
 
-pub fn job(check: &mut Check, root: &At) {
+pub fn job(check: &mut Check, root: &Cursor) {
     let is_cron = check.kind == "CronJob";
     let spec = root.get(if is_cron { "spec.jobTemplate.spec" } else { "spec" });
     check.require(&spec, "template.spec", "");
@@ -48,7 +48,7 @@ pub fn job(check: &mut Check, root: &At) {
     }
 }
 
-fn indexes(check: &mut Check, spec: &At) {
+fn indexes(check: &mut Check, spec: &Cursor) {
     match spec.text_or("completionMode", "NonIndexed") {
         // With neither, a Job's are both 1. A CronJob's template gets no defaults.
         Some("Indexed") if spec.has("parallelism") || check.kind == "CronJob" => {
@@ -92,13 +92,13 @@ fn are_indexes(text: &str, completions: i64) -> bool {
 }
 
 /// Each pod of an `Indexed` Job has the Job's name and its index for a host name.
-fn host_names(check: &mut Check, root: &At, spec: &At) {
+fn host_names(check: &mut Check, root: &Cursor, spec: &Cursor) {
     let Some(last) = spec.number("completions").filter(|count| *count > 0).map(|count| count - 1) else { return };
     let fits = |name: &str| !name.contains('.') && format!("{name}-{last}").len() <= 63;
     check.text(&root.get("metadata.name"), fits, "a name without dots that leaves room for an index in 63 characters");
 }
 
-fn failure_rule(check: &mut Check, spec: &At, rule: &At) {
+fn failure_rule(check: &mut Check, spec: &Cursor, rule: &Cursor) {
     check.exactly_one(rule, &["onExitCodes", "onPodConditions"]);
     if rule.text("action") == Some("FailIndex") {
         check.require(spec, "backoffLimitPerIndex", " with the action `FailIndex`");
@@ -112,7 +112,7 @@ fn failure_rule(check: &mut Check, spec: &At, rule: &At) {
     }
     let name = rule.get("onExitCodes.containerName");
     let mut containers = spec.items("template.spec.containers").chain(spec.items("template.spec.initContainers"));
-    let is_other = |container: At| container.text("name").is_some_and(|own| Some(own) != name.text(""));
+    let is_other = |container: Cursor| container.text("name").is_some_and(|own| Some(own) != name.text(""));
     if name.has("") && spec.has("template.spec.containers") && containers.all(is_other) {
         check.refuse(
             &name,

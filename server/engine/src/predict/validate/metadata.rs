@@ -1,7 +1,7 @@
 //! Names, labels, annotations and label selectors.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::syntax::Syntax;
 use crate::report::Route;
 use crate::value::Value;
@@ -9,7 +9,7 @@ use crate::value::Value;
 pub const ANNOTATION_BYTES: usize = 256 * 1024;
 
 /// `namespaced` is `None` for a custom resource.
-pub fn of_object(check: &mut Check, root: &At, namespaced: Option<bool>) {
+pub fn of_object(check: &mut Check, root: &Cursor, namespaced: Option<bool>) {
     let metadata = root.get("metadata");
     let name = metadata.get("name");
     let (syntax, longest) = match if namespaced.is_some() { check.kind } else { "" } {
@@ -59,7 +59,7 @@ pub fn of_object(check: &mut Check, root: &At, namespaced: Option<bool>) {
 }
 
 /// Most built-in kinds take a finalizer without a domain only if it is one of Kubernetes' own.
-fn finalizers_of_built_in(check: &mut Check, root: &At) {
+fn finalizers_of_built_in(check: &mut Check, root: &Cursor) {
     let group = root.text("apiVersion").and_then(|version| version.rsplit_once('/')).map_or("", |(group, _)| group);
     if ["", "apps", "autoscaling", "batch", "rbac.authorization.k8s.io"].contains(&group)
         || ["Ingress", "NetworkPolicy"].contains(&check.kind)
@@ -72,7 +72,7 @@ fn finalizers_of_built_in(check: &mut Check, root: &At) {
     }
 }
 
-fn owners(check: &mut Check, metadata: &At) {
+fn owners(check: &mut Check, metadata: &Cursor) {
     for owner in metadata.items("ownerReferences") {
         ["apiVersion", "kind", "name", "uid"].into_iter().for_each(|name| check.require(&owner, name, ""));
     }
@@ -81,7 +81,7 @@ fn owners(check: &mut Check, metadata: &At) {
     }
 }
 
-pub fn labels_and_annotations(check: &mut Check, metadata: &At) {
+pub fn labels_and_annotations(check: &mut Check, metadata: &Cursor) {
     labels(check, metadata, "labels");
     let mut bytes = 0;
     for (key, annotation) in metadata.entries("annotations") {
@@ -95,14 +95,14 @@ pub fn labels_and_annotations(check: &mut Check, metadata: &At) {
     }
 }
 
-pub fn labels(check: &mut Check, at: &At, dotted: &str) {
+pub fn labels(check: &mut Check, at: &Cursor, dotted: &str) {
     for (key, label) in at.entries(dotted) {
         check.key(&label, key, Syntax::QualifiedName);
         check.syntax(&label, Syntax::LabelValue);
     }
 }
 
-pub fn selector(check: &mut Check, at: &At) {
+pub fn selector(check: &mut Check, at: &Cursor) {
     labels(check, at, "matchLabels");
     for requirement in at.items("matchExpressions") {
         check.require(&requirement, "key", "");
@@ -114,7 +114,7 @@ pub fn selector(check: &mut Check, at: &At) {
     }
 }
 
-pub fn values_fit_operator(check: &mut Check, requirement: &At) {
+pub fn values_fit_operator(check: &mut Check, requirement: &Cursor) {
     match requirement.text("operator") {
         Some("In" | "NotIn") => check.require(requirement, "values", " with `In` and `NotIn`"),
         Some("Exists" | "DoesNotExist") => check.forbid(requirement, "values", "with `Exists` and `DoesNotExist`"),

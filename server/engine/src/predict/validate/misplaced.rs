@@ -1,20 +1,20 @@
 //! Fields that a kind does not have, and where they were probably meant to be.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use crate::kube::schema::{Shape, Type};
-use crate::objects::{Doubt, Sort};
+use crate::objects::{Doubt, ProblemKind};
 use crate::report::{Path, Route, Step, code};
 use crate::value::Value;
 
 /// The objects that hold the one being walked, innermost first.
 pub struct Outer<'a> {
-    pub at: &'a At<'a>,
+    pub at: &'a Cursor<'a>,
     pub of: &'static Type,
     pub outer: Option<&'a Outer<'a>>,
 }
 
-pub fn stray(check: &mut Check, member: &At, name: &str, here: &Outer) {
+pub fn stray(check: &mut Check, member: &Cursor, name: &str, here: &Outer) {
     // The other routes have their fields from a schema that may be newer than the tables.
     if !matches!(check.route, Route::Kubectl | Route::Helm) {
         return;
@@ -24,14 +24,14 @@ pub fn stray(check: &mut Check, member: &At, name: &str, here: &Outer) {
         name.starts_with(|it: char| it.is_ascii_lowercase()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
     let may_be_newer = check.stated_version.is_none() || check.is_newer();
     let may_exist = may_be_newer && home.is_none() && is_field_name && here.of.name() != "ObjectMeta";
-    let problem = if may_exist { "is not a field, unless a newer Kubernetes has it" } else { "is not a field" };
+    let description = if may_exist { "is not a field, unless a newer Kubernetes has it" } else { "is not a field" };
     let fix = match home {
         Some(home) => format!("It probably belongs at {}: check its spelling and its indentation.", code(home)),
         None => "Check its spelling and its indentation.".into(),
     };
-    let sort = Sort::UnknownField { is_refused: check.is_server_side };
-    let objection = check.refuse(member, problem, fix);
-    (objection.sort, objection.doubt) = (sort, may_exist.then_some(Doubt::Possible));
+    let kind = ProblemKind::UnknownField { is_refused: check.is_server_side };
+    let problem = check.refuse(member, description, fix);
+    (problem.kind, problem.doubt) = (kind, may_exist.then_some(Doubt::Possible));
 }
 
 /// Where a field that its object lacks was probably meant to be: under another spelling, further in, or further out.

@@ -33,13 +33,14 @@ mod workload;
 
 use super::kubectl_live::ANOTHER_VALUE;
 use crate::config::Config;
+use crate::diff::DiffedChange;
 use crate::kube::schema;
-use crate::objects::{Doubt, Objection, Sort, Subject};
+use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::plan::Operation;
 use crate::report::Route;
 use crate::value::Value;
 use check::Check;
-use cursor::At;
+use cursor::Cursor;
 pub use dropped_fields::depends_on_version;
 pub use metadata::ANNOTATION_BYTES;
 pub use syntax::Syntax;
@@ -47,17 +48,17 @@ pub use syntax::Syntax;
 const REDACTED: &str = "(sensitive value";
 
 /// What the server refuses in `object`. Nothing counts that is also true of `old`: the server has taken that.
-pub fn objections(subject: &Subject, object: &Value, old: Option<&Value>, config: &Config) -> Vec<Objection> {
+pub fn problems(change: &DiffedChange, object: &Value, old: Option<&Value>, config: &Config) -> Vec<Problem> {
     // Helm keeps the manifest of a revision that failed.
-    let old = old.filter(|_| subject.circumstances.retry.is_none());
-    let is_update = subject.operation == Operation::Update;
-    let mut found = of_built_in(subject, object, old.filter(|_| is_update).unwrap_or(&Value::Null), config);
+    let old = old.filter(|_| change.provider_facts.retry.is_none());
+    let is_update = change.operation == Operation::Update;
+    let mut found = of_built_in(change, object, old.filter(|_| is_update).unwrap_or(&Value::Null), config);
     if let Some(old) = old.filter(|_| !found.is_empty()) {
-        let mut accepted = of_built_in(subject, old, &Value::Null, config);
+        let mut accepted = of_built_in(change, old, &Value::Null, config);
         // An object may be older than a check, which then holds only for the one that takes its place.
         let outdated: Vec<_> = accepted.extract_if(.., |it| !is_update && it.since.is_some()).collect();
-        for objection in found.iter_mut().filter(|it| config.kubernetes_version.is_none() && outdated.contains(it)) {
-            objection.doubt = Some(Doubt::Possible);
+        for problem in found.iter_mut().filter(|it| config.kubernetes_version.is_none() && outdated.contains(it)) {
+            problem.doubt = Some(Doubt::Possible);
         }
         drop_accepted(&mut found, &accepted);
     }
@@ -65,46 +66,45 @@ pub fn objections(subject: &Subject, object: &Value, old: Option<&Value>, config
 }
 
 /// All that is wrong with an object, but for the parts that are as in `unchanged`.
-pub fn of_built_in(subject: &Subject, object: &Value, unchanged: &Value, config: &Config) -> Vec<Objection> {
-    if subject.route == Route::Helm && has_redacted_key(object) {
+pub fn of_built_in(change: &DiffedChange, object: &Value, unchanged: &Value, config: &Config) -> Vec<Problem> {
+    if change.route == Route::Helm && has_redacted_key(object) {
         return Vec::new();
     }
-    let mut check = Check::new(subject, object, config.kubernetes_version.map(|version| version.0));
-    let root = At::root(object);
-    metadata::of_object(&mut check, &root, schema::is_namespaced(subject.group(), subject.kind()));
-    if let Some(of) = object.get("apiVersion").as_str().and_then(|version| schema::exact_root(version, subject.kind()))
-    {
+    let mut check = Check::new(change, object, config.kubernetes_version.map(|version| version.0));
+    let root = Cursor::root(object);
+    metadata::of_object(&mut check, &root, schema::is_namespaced(change.group(), change.kind()));
+    if let Some(of) = object.get("apiVersion").as_str().and_then(|version| schema::exact_root(version, change.kind())) {
         fields::walk(&mut check, &root, unchanged, of, None);
     }
     dropped_fields::doubt_neighbours(&mut check);
     let mut found = check.found;
-    if subject.kind() == "DaemonSet" && object.at("spec.updateStrategy.type").as_str() == Some("OnDelete") {
-        found.retain(|it| it.sort != Sort::Invalid || !it.path.is_within("spec.updateStrategy.rollingUpdate"));
+    if change.kind() == "DaemonSet" && object.at("spec.updateStrategy.type").as_str() == Some("OnDelete") {
+        found.retain(|it| it.kind != ProblemKind::Invalid || !it.path.is_within("spec.updateStrategy.rollingUpdate"));
     }
-    found.retain(|objection| objection.sort != Sort::Missing || subject.route != Route::Patch);
-    if subject.kind() == "StatefulSet" {
+    found.retain(|problem| problem.kind != ProblemKind::Missing || change.route != Route::Patch);
+    if change.kind() == "StatefulSet" {
         found
             .iter_mut()
-            .filter(|it| matches!(it.sort, Sort::Invalid | Sort::Missing))
+            .filter(|it| matches!(it.kind, ProblemKind::Invalid | ProblemKind::Missing))
             .for_each(dropped_fields::in_stateful_set);
     }
     found
 }
 
 /// `old` is the configuration that the server last took, if any.
-pub fn of_custom_metadata(subject: &Subject, old: &Value) -> Vec<Objection> {
-    let [mut found, accepted] = [subject.after(), old].map(|object| {
-        let (mut check, root) = (Check::new(subject, object, None), At::root(object));
+pub fn of_custom_metadata(change: &DiffedChange, old: &Value) -> Vec<Problem> {
+    let [mut found, accepted] = [change.after(), old].map(|object| {
+        let (mut check, root) = (Check::new(change, object, None), Cursor::root(object));
         metadata::of_object(&mut check, &root, None);
         // `kubernetes_manifest` converts numbers and booleans to the strings that the schema asks for.
-        let sends_as_written = matches!(subject.route, Route::Kubectl | Route::Helm);
+        let sends_as_written = matches!(change.route, Route::Kubectl | Route::Helm);
         if let Some(of) = schema::type_by_id("meta.v1.ObjectMeta").filter(|_| sends_as_written) {
             fields::walk(&mut check, &root.get("metadata"), &Value::Null, of, None);
         }
         check.found
     });
     drop_accepted(&mut found, &accepted);
-    found.retain(|_| !has_redacted_key(subject.after().get("metadata")));
+    found.retain(|_| !has_redacted_key(change.after().get("metadata")));
     found
 }
 
@@ -119,8 +119,8 @@ fn has_redacted_key(value: &Value) -> bool {
         || value.entries().any(|(key, member)| key.contains(REDACTED) || has_redacted_key(member))
 }
 
-fn drop_accepted(found: &mut Vec<Objection>, accepted: &[Objection]) {
-    let sameness = |objection: &Objection| (objection.path.to_string(), objection.problem.clone());
+fn drop_accepted(found: &mut Vec<Problem>, accepted: &[Problem]) {
+    let sameness = |problem: &Problem| (problem.path.to_string(), problem.description.clone());
     let mut seen: foldhash::HashSet<_> = accepted.iter().map(sameness).collect();
-    found.retain(|objection| seen.insert(sameness(objection)));
+    found.retain(|problem| seen.insert(sameness(problem)));
 }

@@ -1,10 +1,10 @@
 //! A pod's spec: what ties its containers, volumes and scheduling together.
 
 use super::check::{Check, listed};
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::syntax::Syntax;
 use super::{container, metadata};
-use crate::objects::{Doubt, Sort};
+use crate::objects::{Doubt, ProblemKind};
 use crate::report::code;
 use crate::value::Value;
 
@@ -12,7 +12,7 @@ const DOWNWARD_FIELDS: [&str; 5] =
     ["metadata.annotations", "metadata.labels", "metadata.name", "metadata.namespace", "metadata.uid"];
 const IPC_SYSCTLS: [&str; 4] = ["fs.mqueue.", "kernel.msg", "kernel.sem", "kernel.shm"];
 
-pub fn spec(check: &mut Check, at: &At) {
+pub fn spec(check: &mut Check, at: &Cursor) {
     let containers = || at.items("initContainers").chain(at.items("containers"));
     check.unique(containers(), "name");
     check.unique(at.items("volumes"), "name");
@@ -24,7 +24,7 @@ pub fn spec(check: &mut Check, at: &At) {
     check.forbid(at, "ephemeralContainers", "here: only `kubectl debug` adds them");
     metadata::labels(check, at, "nodeSelector");
     // Init containers run one at a time, so they may share a port.
-    let running: Vec<At> = at.items("containers").filter(|container| container.has("ports")).collect();
+    let running: Vec<Cursor> = at.items("containers").filter(|container| container.has("ports")).collect();
     let ports = running.iter().flat_map(|container| container.items("ports"));
     check.unique_by(ports, &[("hostPort", ""), ("protocol", "TCP"), ("hostIP", "")]);
     for container in containers() {
@@ -77,7 +77,7 @@ pub fn spec(check: &mut Check, at: &At) {
     super::windows::operating_system(check, at);
 }
 
-fn mounts(check: &mut Check, pod: &At, container: &At) {
+fn mounts(check: &mut Check, pod: &Cursor, container: &Cursor) {
     let claims = if check.kind == "StatefulSet" { check.root.at("spec.volumeClaimTemplates") } else { &Value::Null };
     let volumes = pod.value.get("volumes");
     let names = volumes.items().iter().map(|volume| volume.at("name"));
@@ -91,20 +91,20 @@ fn mounts(check: &mut Check, pod: &At, container: &At) {
             let fix = format!("Add a volume named {name} to the pod, or correct the name.");
             check
                 .refuse(&mount.get("name"), format_args!("names the volume {name}, which the pod does not have"), fix)
-                .sort = Sort::Missing;
+                .kind = ProblemKind::Missing;
         }
     }
     for device in container.items("volumeDevices") {
         check.require(&device, "name", "");
         check.require(&device, "devicePath", "");
-        let is_it = |volume: &At| volume.text("name").is_some() && volume.text("name") == device.text("name");
+        let is_it = |volume: &Cursor| volume.text("name").is_some() && volume.text("name") == device.text("name");
         if pod.items("volumes").any(|it| is_it(&it) && it.lacks("persistentVolumeClaim") && it.lacks("ephemeral")) {
             check.refuse(&device, "must name a volume that is a claim", "Mount it with `volumeMounts`.");
         }
     }
 }
 
-fn claims(check: &mut Check, pod: &At, container: &At) {
+fn claims(check: &mut Check, pod: &Cursor, container: &Cursor) {
     for claim in container.items("resources.claims").filter(|_| !pod.value.get("resourceClaims").holds_unknown()) {
         if claim.has("name") && pod.items("resourceClaims").all(|own| own.text("name") != claim.text("name")) {
             check.refuse(&claim, "is not among the pod's `resourceClaims`", "Add it there.").since = Some(34);
@@ -112,7 +112,7 @@ fn claims(check: &mut Check, pod: &At, container: &At) {
     }
 }
 
-fn host_ports(check: &mut Check, pod: &At, container: &At) {
+fn host_ports(check: &mut Check, pod: &Cursor, container: &Cursor) {
     for port in container.items("ports").filter(|_| pod.is_true("hostNetwork")) {
         if port.number("hostPort").zip(port.number("containerPort")).is_some_and(|(host, own)| host != 0 && host != own)
         {
@@ -121,19 +121,19 @@ fn host_ports(check: &mut Check, pod: &At, container: &At) {
     }
 }
 
-fn hooks(check: &mut Check, pod: &At, container: &At) {
+fn hooks(check: &mut Check, pod: &Cursor, container: &Cursor) {
     let Some(grace) = pod.number_or("terminationGracePeriodSeconds", 30).filter(|_| container.has("lifecycle")) else {
         return;
     };
     for sleep in ["lifecycle.preStop.sleep.seconds", "lifecycle.postStart.sleep.seconds"] {
         if container.number(sleep).is_some_and(|seconds| seconds > grace && grace >= 0) {
-            let problem = "is longer than the pod's grace period";
-            check.refuse(&container.get(sleep), problem, "Raise `terminationGracePeriodSeconds`, or sleep less.");
+            let description = "is longer than the pod's grace period";
+            check.refuse(&container.get(sleep), description, "Raise `terminationGracePeriodSeconds`, or sleep less.");
         }
     }
 }
 
-pub fn volume(check: &mut Check, at: &At) {
+pub fn volume(check: &mut Check, at: &Cursor) {
     let sources: Vec<&str> = at.value.entries().filter(|(_, it)| it.as_map().is_some()).map(|(name, _)| name).collect();
     if sources.len() > 1 {
         check.refuse(at, format_args!("has the sources {}", listed(&sources, "and")), "Give each a volume of its own.");
@@ -152,7 +152,7 @@ pub fn volume(check: &mut Check, at: &At) {
             );
         }
     }
-    let projected: Vec<At> = at.items("projected.sources").collect();
+    let projected: Vec<Cursor> = at.items("projected.sources").collect();
     let files = projected
         .iter()
         .flat_map(|source| ["configMap.items", "secret.items", "downwardAPI.items"].map(|list| source.items(list)));
@@ -163,7 +163,7 @@ pub fn volume(check: &mut Check, at: &At) {
     }
 }
 
-pub fn downward_file(check: &mut Check, at: &At) {
+pub fn downward_file(check: &mut Check, at: &Cursor) {
     super::volume_sources::file(check, at);
     check.exactly_one(at, &["fieldRef", "resourceFieldRef"]);
     container::field_path(check, at, &DOWNWARD_FIELDS);
@@ -172,7 +172,7 @@ pub fn downward_file(check: &mut Check, at: &At) {
     }
 }
 
-pub fn dns(check: &mut Check, at: &At) {
+pub fn dns(check: &mut Check, at: &Cursor) {
     at.items("options").for_each(|option| check.require(&option, "name", ""));
     // Newer versions also take underscores.
     let is_domain =
@@ -186,7 +186,7 @@ pub fn dns(check: &mut Check, at: &At) {
     check.at_most_items(at, "searches", 32);
 }
 
-pub fn resource_claim(check: &mut Check, at: &At) {
+pub fn resource_claim(check: &mut Check, at: &Cursor) {
     const SOURCES: [&str; 2] = ["resourceClaimName", "resourceClaimTemplateName"];
     check.require(at, "name", "");
     check.syntax(&at.get("name"), Syntax::DnsLabel);
@@ -194,13 +194,13 @@ pub fn resource_claim(check: &mut Check, at: &At) {
     SOURCES.into_iter().for_each(|source| check.syntax(&at.get(source), Syntax::DnsSubdomain));
 }
 
-fn sysctls(check: &mut Check, pod: &At) {
+fn sysctls(check: &mut Check, pod: &Cursor) {
     check.unique(pod.items("securityContext.sysctls"), "name");
     for sysctl in pod.items("securityContext.sysctls") {
         let Some(name) = sysctl.text("name") else { continue };
         if !Syntax::DnsSubdomain.accepts(&name.replace('/', ".").replace('_', "-")) {
-            let problem = format!("cannot be {}", code(sysctl.value.get("name")));
-            check.refuse(&sysctl.get("name"), problem, "Use a name such as `net.core.somaxconn`.");
+            let description = format!("cannot be {}", code(sysctl.value.get("name")));
+            check.refuse(&sysctl.get("name"), description, "Use a name such as `net.core.somaxconn`.");
         } else if name.starts_with("net.") && pod.is_true("hostNetwork") {
             check.refuse(&sysctl, "cannot be set with `hostNetwork`", "Set it on the node.").since = Some(29);
         } else if IPC_SYSCTLS.iter().any(|start| name.starts_with(start)) && pod.is_true("hostIPC") {
@@ -210,7 +210,7 @@ fn sysctls(check: &mut Check, pod: &At) {
 }
 
 /// A Pod or a template, some of whose annotations the server reads.
-pub fn annotations(check: &mut Check, template: &At) {
+pub fn annotations(check: &mut Check, template: &Cursor) {
     let containers = || template.items("spec.initContainers").chain(template.items("spec.containers"));
     for (key, annotation) in template.entries("metadata.annotations") {
         if let Some(name) = key.strip_prefix("container.apparmor.security.beta.kubernetes.io/") {

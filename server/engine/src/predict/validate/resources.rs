@@ -1,7 +1,7 @@
 //! Requests, limits, limit ranges and quotas.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::metadata;
 use super::syntax::Syntax;
 use crate::kube::quantity::Quantity;
@@ -21,13 +21,13 @@ const COUNTED: [&str; 9] = [
     "services.nodeports",
 ];
 
-pub fn not_negative(check: &mut Check, at: &At) {
+pub fn not_negative(check: &mut Check, at: &Cursor) {
     if Quantity::of(at.value).is_some_and(|amount| amount.0 < 0) {
         check.refuse(at, format_args!("cannot be {}", code(at.value)), "Use an amount that is not negative.");
     }
 }
 
-fn whole(check: &mut Check, at: &At) {
+fn whole(check: &mut Check, at: &Cursor) {
     if Quantity::of(at.value).is_some_and(|amount| amount.0 % Quantity::ONE.0 != 0) {
         check.refuse(at, format_args!("cannot be {}", code(at.value)), "Use a whole number.");
     }
@@ -37,7 +37,7 @@ fn is_extended(name: &str) -> bool {
     name.contains('/') && !name.contains("kubernetes.io/")
 }
 
-fn container_resource(check: &mut Check, name: &str, amount: &At) {
+fn container_resource(check: &mut Check, name: &str, amount: &Cursor) {
     if name.contains('/') {
         check.key(amount, name, Syntax::QualifiedName);
     } else if !OF_CONTAINERS.contains(&name) && !name.starts_with("hugepages-") {
@@ -47,7 +47,7 @@ fn container_resource(check: &mut Check, name: &str, amount: &At) {
 }
 
 /// A map of the resources that a container can have.
-pub fn amounts(check: &mut Check, at: &At, dotted: &str) {
+pub fn amounts(check: &mut Check, at: &Cursor, dotted: &str) {
     for (name, amount) in at.entries(dotted) {
         container_resource(check, name, &amount);
         not_negative(check, &amount);
@@ -57,7 +57,7 @@ pub fn amounts(check: &mut Check, at: &At, dotted: &str) {
     }
 }
 
-pub fn requirements(check: &mut Check, at: &At) {
+pub fn requirements(check: &mut Check, at: &Cursor) {
     amounts(check, at, "limits");
     amounts(check, at, "requests");
     let limits = at.value.get("limits");
@@ -81,8 +81,8 @@ pub fn requirements(check: &mut Check, at: &At) {
                 check.refuse(&request, format_args!("must equal its limit of {}", code(limit)), "Set only the limit.");
             }
             Some((asked, most)) if asked > most => {
-                let problem = format!("is {}, which is above its limit of {}", code(request.value), code(limit));
-                check.refuse(&request, problem, "Lower the request, or raise the limit.");
+                let description = format!("is {}, which is above its limit of {}", code(request.value), code(limit));
+                check.refuse(&request, description, "Lower the request, or raise the limit.");
             }
             None if is_exact && limit.is_null() && (at.lacks("limits") || limits.as_map().is_some()) => {
                 check.refuse(&request, "needs a limit of the same amount", "Set it under `limits`.");
@@ -93,7 +93,7 @@ pub fn requirements(check: &mut Check, at: &At) {
 }
 
 /// The `resources` of a pod as a whole.
-pub fn of_pod(check: &mut Check, pod: &At) {
+pub fn of_pod(check: &mut Check, pod: &Cursor) {
     let own = pod.get("resources");
     check.forbid(&own, "claims", "on the pod");
     for (name, amount) in own.entries("limits").chain(own.entries("requests")) {
@@ -117,7 +117,7 @@ pub fn of_pod(check: &mut Check, pod: &At) {
     }
 }
 
-pub fn limit_range_item(check: &mut Check, at: &At) {
+pub fn limit_range_item(check: &mut Check, at: &Cursor) {
     const RISING: [&str; 4] = ["min", "defaultRequest", "default", "max"];
     let limited = at.text("type");
     if limited.is_some_and(|it| !it.contains('/')) {
@@ -164,7 +164,7 @@ pub fn limit_range_item(check: &mut Check, at: &At) {
     }
 }
 
-pub fn quota(check: &mut Check, at: &At) {
+pub fn quota(check: &mut Check, at: &Cursor) {
     let scopes = || {
         let selected = at.items("scopeSelector.matchExpressions").filter_map(|it| it.text("scopeName"));
         at.items("scopes").filter_map(|scope| scope.text("")).chain(selected)

@@ -1,11 +1,11 @@
 //! Tolerations, affinities and spread constraints.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::metadata;
 use super::syntax::Syntax;
 
-pub fn toleration(check: &mut Check, at: &At) {
+pub fn toleration(check: &mut Check, at: &Cursor) {
     match at.text_or("operator", "Equal") {
         Some("Exists") => check.forbid(at, "value", "with the operator `Exists`"),
         Some("Equal") => {
@@ -19,7 +19,7 @@ pub fn toleration(check: &mut Check, at: &At) {
     }
 }
 
-pub fn node_selector_term(check: &mut Check, at: &At) {
+pub fn node_selector_term(check: &mut Check, at: &Cursor) {
     for requirement in at.items("matchExpressions") {
         check.require(&requirement, "key", "");
         check.require(&requirement, "operator", "");
@@ -46,7 +46,7 @@ pub fn node_selector_term(check: &mut Check, at: &At) {
 }
 
 /// An affinity term or a spread constraint.
-pub fn label_keys(check: &mut Check, at: &At) {
+pub fn label_keys(check: &mut Check, at: &Cursor) {
     at.items("matchLabelKeys")
         .chain(at.items("mismatchLabelKeys"))
         .for_each(|key| check.syntax(&key, Syntax::QualifiedName));
@@ -62,12 +62,12 @@ pub fn label_keys(check: &mut Check, at: &At) {
     }
 }
 
-pub fn runtime_class(check: &mut Check, at: &At) {
+pub fn runtime_class(check: &mut Check, at: &Cursor) {
     metadata::labels(check, at, "nodeSelector");
     check.unique_by(at.items("tolerations"), &[("key", ""), ("operator", ""), ("value", ""), ("effect", "")]);
 }
 
-pub fn node(check: &mut Check, at: &At) {
+pub fn node(check: &mut Check, at: &Cursor) {
     check.unique_by(at.items("taints"), &[("key", ""), ("effect", "")]);
     // Where the two disagree, the server keeps only the older field.
     if at.lacks("podCIDR") {

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::metadata;
 use super::syntax::{Syntax, cidr, ip};
 use crate::objects::Doubt;
@@ -12,7 +12,7 @@ use crate::report::code;
 const DEFAULT_NODE_PORTS: std::ops::RangeInclusive<i64> = 30_000..=32_767;
 const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 
-pub fn spec(check: &mut Check, at: &At) {
+pub fn spec(check: &mut Check, at: &Cursor) {
     metadata::labels(check, at, "selector");
     named_ports(check, at);
     check.unique_by(at.items("ports"), &[("port", ""), ("protocol", "TCP")]);
@@ -41,8 +41,8 @@ pub fn spec(check: &mut Check, at: &At) {
             }
         }
         _ if is_headless => {
-            let problem = format!("cannot be `None` in a Service of type {}", code(at.value.get("type")));
-            check.refuse(&at.get("clusterIP"), problem, "Expose the pods through a second Service.");
+            let description = format!("cannot be `None` in a Service of type {}", code(at.value.get("type")));
+            check.refuse(&at.get("clusterIP"), description, "Expose the pods through a second Service.");
         }
         _ => at.items("ports").for_each(|port| node_port(check, &port.get("nodePort"))),
     }
@@ -69,7 +69,7 @@ pub fn spec(check: &mut Check, at: &At) {
     }
 }
 
-fn families(check: &mut Check, at: &At) {
+fn families(check: &mut Check, at: &Cursor) {
     check.distinct(at, "ipFamilies");
     one_of_each_family(check, at, "clusterIPs");
     let first = at.items("clusterIPs").next().and_then(|address| address.text(""));
@@ -82,7 +82,7 @@ fn families(check: &mut Check, at: &At) {
 }
 
 /// A list of addresses or ranges.
-pub fn one_of_each_family(check: &mut Check, at: &At, list: &str) {
+pub fn one_of_each_family(check: &mut Check, at: &Cursor, list: &str) {
     let families: Vec<bool> =
         at.items(list).filter_map(|it| Some(ip(it.text("")?.split('/').next()?)?.is_ipv4())).collect();
     if families.len() > 2 || matches!(families[..], [first, second] if first == second) {
@@ -91,7 +91,7 @@ pub fn one_of_each_family(check: &mut Check, at: &At, list: &str) {
 }
 
 /// An address that other machines can send to.
-pub fn reachable(check: &mut Check, at: &At) {
+pub fn reachable(check: &mut Check, at: &Cursor) {
     let is_local = |address: IpAddr| match address.to_canonical() {
         IpAddr::V4(address) => address.is_link_local() || address.octets()[..3] == [224, 0, 0],
         IpAddr::V6(address) => address.is_unicast_link_local() || address.segments()[0] == 0xff02,
@@ -101,7 +101,7 @@ pub fn reachable(check: &mut Check, at: &At) {
     check.text(at, is_reachable, "an address that is not unspecified, loopback or link-local");
 }
 
-fn external_name(check: &mut Check, at: &At) {
+fn external_name(check: &mut Check, at: &Cursor) {
     check.require(at, "externalName", " in a Service of type `ExternalName`");
     if at.text("externalName").is_some_and(|name| !name.ends_with('.')) {
         check.syntax(&at.get("externalName"), Syntax::DnsSubdomain);
@@ -111,30 +111,30 @@ fn external_name(check: &mut Check, at: &At) {
     }
 }
 
-fn node_port(check: &mut Check, at: &At) {
+fn node_port(check: &mut Check, at: &Cursor) {
     if at.number("").is_some_and(|port| port != 0 && !DEFAULT_NODE_PORTS.contains(&port)) {
-        let problem = format!("is {}, outside the default range of node ports", code(at.value));
+        let description = format!("is {}, outside the default range of node ports", code(at.value));
         // A cluster can be set up with another range.
         let doubt = at.number("").is_some_and(|port| (1..=65_535).contains(&port)).then_some(Doubt::Possible);
-        check.refuse(at, problem, "Use a port from 30000 to 32767, or leave it to the server.").doubt = doubt;
+        check.refuse(at, description, "Use a port from 30000 to 32767, or leave it to the server.").doubt = doubt;
     }
 }
 
-fn named_ports(check: &mut Check, at: &At) {
+fn named_ports(check: &mut Check, at: &Cursor) {
     check.unique(at.items("ports"), "name");
     if at.items("ports").count() > 1 {
         at.items("ports").for_each(|port| check.require(&port, "name", " where there are several ports"));
     }
 }
 
-pub fn endpoint_subset(check: &mut Check, at: &At) {
+pub fn endpoint_subset(check: &mut Check, at: &Cursor) {
     check.at_least_one(at, &["addresses", "notReadyAddresses"]);
     if at.items("ports").count() > 1 {
         at.items("ports").for_each(|port| check.require(&port, "name", " where there are several ports"));
     }
 }
 
-pub fn endpoint_slice(check: &mut Check, at: &At) {
+pub fn endpoint_slice(check: &mut Check, at: &Cursor) {
     check.unique(at.items("ports"), "name");
     if at.items("ports").filter(|port| port.lacks("name")).count() > 1 {
         check.refuse(&at.get("ports"), "has several ports without a name", "Name them.");
@@ -162,7 +162,7 @@ pub fn endpoint_slice(check: &mut Check, at: &At) {
     }
 }
 
-pub fn address_ranges(check: &mut Check, at: &At) {
+pub fn address_ranges(check: &mut Check, at: &Cursor) {
     one_of_each_family(check, at, "cidrs");
     for range in at.items("cidrs") {
         let is_network = |text: &str| {
@@ -173,7 +173,7 @@ pub fn address_ranges(check: &mut Check, at: &At) {
 }
 
 /// The annotation counts only where the field is not set.
-pub fn source_ranges(check: &mut Check, root: &At) {
+pub fn source_ranges(check: &mut Check, root: &Cursor) {
     let annotated = root.entries("metadata.annotations").find(|(key, _)| *key == SOURCE_RANGES);
     let Some((_, ranges)) = annotated.filter(|_| root.lacks("spec.loadBalancerSourceRanges")) else { return };
     if root.text_or("spec.type", "ClusterIP").is_some_and(|of_type| of_type != "LoadBalancer") {

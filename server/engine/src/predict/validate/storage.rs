@@ -4,17 +4,17 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use super::check::{Check, listed};
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::syntax::Syntax;
 use crate::kube::quantity::Quantity;
-use crate::objects::Sort;
+use crate::objects::ProblemKind;
 use crate::report::{Route, code};
 use crate::value::Value;
 
 const LARGEST: usize = 1024 * 1024;
 
 /// `encoded` holds base64, and `plain` text.
-fn data(check: &mut Check, root: &At, encoded: &str, plain: &str) {
+fn data(check: &mut Check, root: &Cursor, encoded: &str, plain: &str) {
     let mut bytes = 0;
     for (field, per_four) in [(encoded, 3), (plain, 4)] {
         for (key, entry) in root.entries(field) {
@@ -31,14 +31,14 @@ fn data(check: &mut Check, root: &At, encoded: &str, plain: &str) {
     }
 }
 
-pub fn config_map(check: &mut Check, root: &At) {
+pub fn config_map(check: &mut Check, root: &Cursor) {
     data(check, root, "binaryData", "data");
     for (_, entry) in root.entries("binaryData").filter(|(key, _)| !root.value.get("data").get(key).is_null()) {
         check.refuse(&entry, "is also a key of `data`", "Keep one of the two.");
     }
 }
 
-pub fn secret(check: &mut Check, root: &At) {
+pub fn secret(check: &mut Check, root: &Cursor) {
     data(check, root, "data", "stringData");
     let (keys, needs_all): (&[&str], _) = match root.text("type") {
         Some("kubernetes.io/tls") => (&["tls.crt", "tls.key"], true),
@@ -48,9 +48,9 @@ pub fn secret(check: &mut Check, root: &At) {
         Some("kubernetes.io/basic-auth") => (&["username", "password"], false),
         Some("kubernetes.io/service-account-token") => {
             if lacks_key(root.value.at("metadata.annotations"), "kubernetes.io/service-account.name") {
-                let problem = "needs `kubernetes.io/service-account.name` in a token's Secret";
-                check.refuse(&root.get("metadata.annotations"), problem, "Name the ServiceAccount there.").sort =
-                    Sort::Missing;
+                let description = "needs `kubernetes.io/service-account.name` in a token's Secret";
+                check.refuse(&root.get("metadata.annotations"), description, "Name the ServiceAccount there.").kind =
+                    ProblemKind::Missing;
             }
             return;
         }
@@ -63,12 +63,13 @@ pub fn secret(check: &mut Check, root: &At) {
     let missing: Vec<&str> = keys.iter().copied().filter(is_missing).collect();
     if missing.len() == keys.len() || needs_all && !missing.is_empty() {
         let missing = listed(&missing, if needs_all { "and" } else { "or" });
-        let problem = format!("needs {missing} in a Secret of type {}", code(root.value.get("type")));
-        check.refuse(&root.get("data"), problem, "Use those keys, or the type `Opaque`.").sort = Sort::Missing;
+        let description = format!("needs {missing} in a Secret of type {}", code(root.value.get("type")));
+        check.refuse(&root.get("data"), description, "Use those keys, or the type `Opaque`.").kind =
+            ProblemKind::Missing;
     }
 }
 
-fn registry_login(check: &mut Check, root: &At, key: &str) {
+fn registry_login(check: &mut Check, root: &Cursor, key: &str) {
     let field = if root.value.get("stringData").get(key).is_null() { "data" } else { "stringData" };
     let Some((_, entry)) = root.entries(field).find(|(own, _)| *own == key) else { return };
     let content = entry
@@ -89,7 +90,7 @@ fn lacks_key(map: &Value, key: &str) -> bool {
     matches!(map, Value::Null | Value::Map(_)) && map.get(key).is_null()
 }
 
-fn size_and_modes(check: &mut Check, at: &At, size: &str) {
+fn size_and_modes(check: &mut Check, at: &Cursor, size: &str) {
     check.require(at, size, "");
     if Quantity::of(at.value.at(size)).is_some_and(|size| size.0 <= 0) {
         check.refuse(&at.get(size), format_args!("cannot be {}", code(at.value.at(size))), "Use a size above 0.");
@@ -100,7 +101,7 @@ fn size_and_modes(check: &mut Check, at: &At, size: &str) {
     }
 }
 
-pub fn claim(check: &mut Check, at: &At) {
+pub fn claim(check: &mut Check, at: &Cursor) {
     size_and_modes(check, at, "resources.requests.storage");
     let reference = at.get("dataSourceRef");
     // The server drops one that names a namespace, unless a feature gate is on.
@@ -117,7 +118,7 @@ pub fn claim(check: &mut Check, at: &At) {
     }
 }
 
-pub fn volume(check: &mut Check, at: &At) {
+pub fn volume(check: &mut Check, at: &Cursor) {
     size_and_modes(check, at, "capacity.storage");
     for (_, other) in at.entries("capacity").filter(|(name, _)| *name != "storage") {
         check.refuse(&other, "is not a capacity of volumes", "Give only `storage`.");
@@ -130,7 +131,7 @@ pub fn volume(check: &mut Check, at: &At) {
     if sources.iter().filter(|source| **source != "flexVolume").count() > 1 {
         check.at_most_one(at, &sources);
     } else if sources.is_empty() && !at.value.holds_unknown() {
-        check.refuse(at, "has no source", "Add one, such as `csi` or `nfs`.").sort = Sort::Missing;
+        check.refuse(at, "has no source", "Add one, such as `csi` or `nfs`.").kind = ProblemKind::Missing;
     }
     if at.text("hostPath.path") == Some("/") && at.text("persistentVolumeReclaimPolicy") == Some("Recycle") {
         check.refuse(
@@ -147,7 +148,7 @@ pub fn volume(check: &mut Check, at: &At) {
     }
 }
 
-pub fn class(check: &mut Check, root: &At) {
+pub fn class(check: &mut Check, root: &Cursor) {
     any_case(check, &root.get("provisioner"), Syntax::QualifiedName);
     check.one_of(&root.get("reclaimPolicy"), &["Delete", "Retain"]);
     parameters(check, root);
@@ -161,13 +162,13 @@ pub fn class(check: &mut Check, root: &At) {
     }
 }
 
-pub fn any_case(check: &mut Check, at: &At, syntax: Syntax) {
+pub fn any_case(check: &mut Check, at: &Cursor, syntax: Syntax) {
     if at.text("").is_some_and(|text| !syntax.accepts(&text.to_lowercase())) {
         check.syntax(at, syntax);
     }
 }
 
-pub fn driver(check: &mut Check, at: &At) {
+pub fn driver(check: &mut Check, at: &Cursor) {
     check.unique(at.items("tokenRequests"), "audience");
     for request in
         at.items("tokenRequests").filter(|it| it.number("expirationSeconds").is_some_and(|seconds| seconds < 600))
@@ -176,21 +177,21 @@ pub fn driver(check: &mut Check, at: &At) {
     }
 }
 
-fn parameters(check: &mut Check, root: &At) {
+fn parameters(check: &mut Check, root: &Cursor) {
     for (_, unnamed) in root.entries("parameters").filter(|(key, _)| key.is_empty()) {
         check.refuse(&unnamed, "is not a valid key", "Name the parameter.");
     }
 }
 
-pub fn attributes_class(check: &mut Check, root: &At) {
+pub fn attributes_class(check: &mut Check, root: &Cursor) {
     any_case(check, &root.get("driverName"), Syntax::QualifiedName);
     parameters(check, root);
     if root.value.get("parameters").is_empty() {
-        check.refuse(&root.get("parameters"), "needs at least one entry", "Set one.").sort = Sort::Missing;
+        check.refuse(&root.get("parameters"), "needs at least one entry", "Set one.").kind = ProblemKind::Missing;
     }
 }
 
-pub fn node_drivers(check: &mut Check, at: &At) {
+pub fn node_drivers(check: &mut Check, at: &Cursor) {
     check.unique(at.items("drivers"), "name");
     for driver in at.items("drivers") {
         super::volume_sources::driver_name(check, &driver.get("name"));

@@ -1,7 +1,7 @@
 //! What the server demands of a CRD's schema: a type for every field, and only the parts of OpenAPI that it can prune by.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use crate::value::Value;
 
 const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
@@ -10,7 +10,7 @@ const KEEPS_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
 const LIST_TYPE: &str = "x-kubernetes-list-type";
 const LIST_KEYS: &str = "x-kubernetes-list-map-keys";
 
-pub fn root(check: &mut Check, at: &At) {
+pub fn root(check: &mut Check, at: &Cursor) {
     if at.text("type").is_some_and(|of_type| TYPES.contains(&of_type)) {
         check.one_of(&at.get("type"), &["object"]);
     }
@@ -22,11 +22,11 @@ pub fn root(check: &mut Check, at: &At) {
     schema(check, at);
 }
 
-fn is_set(at: &At, flag: &str) -> bool {
+fn is_set(at: &Cursor, flag: &str) -> bool {
     at.is_true(flag) || at.value.get(flag).is_unknown()
 }
 
-fn schema(check: &mut Check, at: &At) {
+fn schema(check: &mut Check, at: &Cursor) {
     if at.value.as_map().is_none() {
         return;
     }
@@ -56,7 +56,7 @@ fn schema(check: &mut Check, at: &At) {
     ["items", "additionalProperties"].into_iter().for_each(|inner| schema(check, &at.get(inner)));
 }
 
-fn default(check: &mut Check, at: &At) {
+fn default(check: &mut Check, at: &Cursor) {
     let (default, choices) = (at.value.get("default"), at.value.get("enum"));
     let is_of_type = match (at.text("type"), default.plain()) {
         (_, Value::Null | Value::Unknown) | (None, _) => return,
@@ -74,7 +74,7 @@ fn default(check: &mut Check, at: &At) {
     }
 }
 
-fn list(check: &mut Check, at: &At) {
+fn list(check: &mut Check, at: &Cursor) {
     check.one_of(&at.get(LIST_TYPE), &["atomic", "map", "set"]);
     if at.text("type").is_some_and(|of_type| of_type != "array") {
         check.forbid(at, LIST_TYPE, "unless the type is `array`");

@@ -1,11 +1,11 @@
 //! The sources of volumes, in a pod and in a PersistentVolume.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::storage::any_case;
 use super::syntax::Syntax;
 
-pub fn csi(check: &mut Check, at: &At) {
+pub fn csi(check: &mut Check, at: &Cursor) {
     const SECRETS: [&str; 4] =
         ["controllerExpandSecretRef", "controllerPublishSecretRef", "nodeExpandSecretRef", "nodePublishSecretRef"];
     driver_name(check, &at.get("driver"));
@@ -19,12 +19,12 @@ pub fn csi(check: &mut Check, at: &At) {
     }
 }
 
-pub fn driver_name(check: &mut Check, at: &At) {
+pub fn driver_name(check: &mut Check, at: &Cursor) {
     any_case(check, at, Syntax::DnsSubdomain);
     check.text(at, |name| name.len() <= 63, "at most 63 characters");
 }
 
-pub fn iscsi(check: &mut Check, at: &At) {
+pub fn iscsi(check: &mut Check, at: &Cursor) {
     for name in [at.get("iqn"), at.get("initiatorName")] {
         if name.text("").is_some_and(|text| !["iqn.", "eui.", "naa."].iter().any(|start| text.starts_with(start))) {
             check.refuse(&name, "is no iSCSI name", "Use one that begins with `iqn.`, `eui.` or `naa.`.");
@@ -35,7 +35,7 @@ pub fn iscsi(check: &mut Check, at: &At) {
     }
 }
 
-pub fn fibre_channel(check: &mut Check, at: &At) {
+pub fn fibre_channel(check: &mut Check, at: &Cursor) {
     check.exactly_one(at, &["targetWWNs", "wwids"]);
     if at.has("targetWWNs") {
         check.require(at, "lun", " with `targetWWNs`");
@@ -43,7 +43,7 @@ pub fn fibre_channel(check: &mut Check, at: &At) {
     }
 }
 
-pub fn azure_disk(check: &mut Check, at: &At) {
+pub fn azure_disk(check: &mut Check, at: &Cursor) {
     let start = match at.text_or("kind", "Shared") {
         Some("Managed") => "/subscriptions/",
         Some("Dedicated" | "Shared") => "https://",
@@ -54,7 +54,7 @@ pub fn azure_disk(check: &mut Check, at: &At) {
 }
 
 /// A file that a ConfigMap, a Secret or the downward API is written to.
-pub fn file(check: &mut Check, at: &At) {
+pub fn file(check: &mut Check, at: &Cursor) {
     let is_reserved = |path: &str| path.starts_with("..") && path != ".." && !path.starts_with("../");
     check.text(&at.get("path"), |path| !is_reserved(path), "a path that does not begin with `..`");
 }

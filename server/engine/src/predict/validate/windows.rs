@@ -1,9 +1,9 @@
 //! What a pod may have on its operating system.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 
-pub fn operating_system(check: &mut Check, pod: &At) {
+pub fn operating_system(check: &mut Check, pod: &Cursor) {
     host_process(check, pod);
     if pod.has("os") {
         check.require(pod, "os.name", "");
@@ -45,10 +45,10 @@ pub fn operating_system(check: &mut Check, pod: &At) {
     }
 }
 
-fn host_process(check: &mut Check, pod: &At) {
+fn host_process(check: &mut Check, pod: &Cursor) {
     const FLAG: &str = "securityContext.windowsOptions.hostProcess";
     let containers = || pod.items("initContainers").chain(pod.items("containers"));
-    let is_host_process = |container: &At| container.is_true(FLAG) || container.lacks(FLAG) && pod.is_true(FLAG);
+    let is_host_process = |container: &Cursor| container.is_true(FLAG) || container.lacks(FLAG) && pod.is_true(FLAG);
     if !containers().any(|it| is_host_process(&it))
         || containers().chain([*pod]).any(|it| it.value.at(FLAG).is_unknown())
     {

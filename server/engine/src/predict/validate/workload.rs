@@ -1,14 +1,14 @@
 //! Deployments, StatefulSets, DaemonSets and their kin.
 
 use super::check::Check;
-use super::cursor::At;
+use super::cursor::Cursor;
 use super::metadata::{self, missed_key};
 use super::syntax::{Syntax, percent};
-use crate::objects::Sort;
+use crate::objects::ProblemKind;
 use crate::report::code;
 use crate::value::Value;
 
-pub fn workload(check: &mut Check, root: &At) {
+pub fn workload(check: &mut Check, root: &Cursor) {
     check.require(root, "spec", "");
     let spec = root.get("spec");
     if !spec.has("") {
@@ -16,7 +16,7 @@ pub fn workload(check: &mut Check, root: &At) {
     }
     let is_empty = |name| spec.value.at(name).is_empty() && spec.value.at(name) != &Value::ServerSet;
     if !spec.lacks("selector") && is_empty("selector.matchLabels") && is_empty("selector.matchExpressions") {
-        check.refuse(&spec.get("selector"), "is empty", "Select the template's labels.").sort = Sort::Missing;
+        check.refuse(&spec.get("selector"), "is empty", "Select the template's labels.").kind = ProblemKind::Missing;
     }
     selects_template(check, &spec, spec.value.at("selector.matchLabels"));
     long_running(check, &spec);
@@ -28,30 +28,30 @@ pub fn workload(check: &mut Check, root: &At) {
     }
 }
 
-pub fn replication_controller(check: &mut Check, root: &At) {
+pub fn replication_controller(check: &mut Check, root: &Cursor) {
     let spec = root.get("spec");
     selects_template(check, &spec, spec.value.get("selector"));
     long_running(check, &spec);
     metadata::labels(check, &spec, "selector");
 }
 
-pub fn selects_template(check: &mut Check, spec: &At, match_labels: &Value) {
+pub fn selects_template(check: &mut Check, spec: &Cursor, match_labels: &Value) {
     let labels = spec.get("template.metadata.labels");
     if let Some(key) = missed_key(match_labels, spec.value.at("selector.matchExpressions"), labels.value) {
-        let problem = format!("does not match `spec.selector` on the label {}", code(key));
-        let objection = check.refuse(&labels, problem, "Give the template every label that the selector asks for.");
-        objection.sort = if labels.value.is_null() { Sort::Missing } else { Sort::Invalid };
+        let description = format!("does not match `spec.selector` on the label {}", code(key));
+        let problem = check.refuse(&labels, description, "Give the template every label that the selector asks for.");
+        problem.kind = if labels.value.is_null() { ProblemKind::Missing } else { ProblemKind::Invalid };
     }
 }
 
-fn long_running(check: &mut Check, spec: &At) {
+fn long_running(check: &mut Check, spec: &Cursor) {
     check.require(spec, "template.spec", "");
     let pod = spec.get("template.spec");
     check.one_of(&pod.get("restartPolicy"), &["Always"]);
     check.forbid(&pod, "activeDeadlineSeconds", "in pods that are meant to keep running");
 }
 
-fn deployment(check: &mut Check, spec: &At) {
+fn deployment(check: &mut Check, spec: &Cursor) {
     if spec.text("strategy.type") == Some("Recreate") {
         check.forbid(spec, "strategy.rollingUpdate", "with the type `Recreate`");
     }
@@ -71,7 +71,7 @@ fn deployment(check: &mut Check, spec: &At) {
     }
 }
 
-fn daemon_set(check: &mut Check, spec: &At) {
+fn daemon_set(check: &mut Check, spec: &Cursor) {
     if spec.text_or("updateStrategy.type", "RollingUpdate") != Some("RollingUpdate") {
         return;
     }
@@ -80,12 +80,12 @@ fn daemon_set(check: &mut Check, spec: &At) {
     up_to_all(check, &rolling.get("maxSurge"));
     let zeros = is_zero(&rolling, "maxSurge", true).zip(is_zero(&rolling, "maxUnavailable", false));
     if zeros.is_some_and(|(surge, unavailable)| surge == unavailable) {
-        let problem = "must have exactly one of `maxSurge` and `maxUnavailable` at 0";
-        check.refuse(&rolling, problem, "Set one of them to 0. `maxUnavailable` is 1 unless it is set.");
+        let description = "must have exactly one of `maxSurge` and `maxUnavailable` at 0";
+        check.refuse(&rolling, description, "Set one of them to 0. `maxUnavailable` is 1 unless it is set.");
     }
 }
 
-fn stateful_set(check: &mut Check, spec: &At) {
+fn stateful_set(check: &mut Check, spec: &Cursor) {
     if spec.text("updateStrategy.type") == Some("OnDelete") {
         check.forbid(spec, "updateStrategy.rollingUpdate", "with the type `OnDelete`");
     }
@@ -97,7 +97,7 @@ fn stateful_set(check: &mut Check, spec: &At) {
 }
 
 /// `None` while it is not known.
-fn is_zero(at: &At, name: &str, by_default: bool) -> Option<bool> {
+fn is_zero(at: &Cursor, name: &str, by_default: bool) -> Option<bool> {
     match (at.number(name), at.text(name)) {
         _ if at.lacks(name) => Some(by_default),
         (Some(number), _) => Some(number == 0),
@@ -105,13 +105,13 @@ fn is_zero(at: &At, name: &str, by_default: bool) -> Option<bool> {
     }
 }
 
-pub fn up_to_all(check: &mut Check, at: &At) {
+pub fn up_to_all(check: &mut Check, at: &Cursor) {
     if at.text("").and_then(percent).is_some_and(|percent| percent > 100) {
         check.refuse(at, format_args!("cannot be {}", code(at.value)), "Use at most `100%`.");
     }
 }
 
-pub fn priority_class(check: &mut Check, root: &At) {
+pub fn priority_class(check: &mut Check, root: &Cursor) {
     match root.text("metadata.name") {
         Some("system-cluster-critical" | "system-node-critical") | None => {}
         Some(name) if name.starts_with("system-") => {

@@ -118,7 +118,7 @@ impl Entry<'_> {
             let (headline, why) = finding.headline();
             return [headline, why, &finding.remedy].map(prose);
         }
-        let subject = match (self.remark.object.as_ref().filter(|object| object.kind.is_some()), &finding.address) {
+        let change = match (self.remark.object.as_ref().filter(|object| object.kind.is_some()), &finding.address) {
             (Some(object), _) => format!("{}: ", code(object)),
             (None, Some(address)) => format!("{}: ", code(address)),
             (None, None) => String::new(),
@@ -126,7 +126,7 @@ impl Entry<'_> {
         let rule = rules::find(&finding.rule);
         let [what, why, remedy] =
             rule.map_or(["See the review.", "", ""], |rule| [rule.summary, rule.why, rule.remedy]);
-        [format!("{subject}{}", prose(what)), prose(why), prose(remedy)]
+        [format!("{change}{}", prose(what)), prose(why), prose(remedy)]
     }
 
     fn paragraph(&self) -> String {

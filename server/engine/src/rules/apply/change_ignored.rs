@@ -1,7 +1,7 @@
-use crate::objects::Sort;
+use crate::objects::ProblemKind;
 use crate::report::{Effect, Severity};
 use crate::rules::support::refusal;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "change-ignored",
@@ -17,18 +17,18 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let findings = context.changed().filter(|subject| subject.effect != Effect::Fails).flat_map(|subject| {
-        refusal::objections(subject, |objection| matches!(objection.sort, Sort::Ignored | Sort::Lost)).map(
-            move |objection| {
-                let (outcome, severity) = match objection.sort {
-                    Sort::Lost => ("loses what the code keeps", Severity::Danger),
-                    _ if subject.effect == Effect::None => ("does not get the change", Severity::Warning),
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let findings = context.acted_on().filter(|change| change.effect != Effect::Fails).flat_map(|change| {
+        refusal::problems(change, |problem| matches!(problem.kind, ProblemKind::Ignored | ProblemKind::Lost)).map(
+            move |problem| {
+                let (outcome, severity) = match problem.kind {
+                    ProblemKind::Lost => ("loses what the code keeps", Severity::Danger),
+                    _ if change.effect == Effect::None => ("does not get the change", Severity::Warning),
                     _ => ("does not get a part of the change", Severity::Warning),
                 };
-                let (label, fault) = (subject.label(), refusal::fault(objection));
+                let (label, fault) = (change.label(), refusal::fault(problem));
                 let message = format!("{label} silently {outcome}. {fault}. The apply succeeds all the same.");
-                Draft::new(subject, message, &objection.fix).at(objection.path.clone()).severity(severity)
+                RawFinding::new(change, message, &problem.fix).at(problem.path.clone()).severity(severity)
             },
         )
     });

@@ -1,10 +1,10 @@
 use crate::graph::{Key, Node, Relation, View};
-use crate::objects::Subject;
 use crate::plan::Operation;
 use crate::plan::configuration::references;
+use crate::predict::PredictedChange;
 use crate::report::{Effect, Path, Route, Severity};
 use crate::rules::support::wording::{agreeing, listed};
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "claim-never-binds",
@@ -18,15 +18,15 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let waits = |claim: &&Subject| {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let waits = |claim: &&PredictedChange| {
         claim.route == Route::Typed
             && claim.is("", "PersistentVolumeClaim")
             && matches!(claim.effect, Effect::Create | Effect::Replace)
             && claim.setting("wait_until_bound").is_true()
             && claim.after().at("spec.volumeName").is_empty()
     };
-    context.changed().filter(waits).filter_map(|claim| finding(context, claim)).collect()
+    context.acted_on().filter(waits).filter_map(|claim| finding(context, claim)).collect()
 }
 
 fn class_of<'v, 'a>(view: &'v View<'a>, claim: &Node<'a>) -> Option<&'v Node<'a>> {
@@ -47,22 +47,21 @@ fn is_reserved<'a>(view: &View<'a>, claim: Key<'a>) -> bool {
     names.any(|name| name.is_unknown() || name.as_str() == Some(claim.name))
 }
 
-fn finding(context: &Context<'_>, subject: &Subject) -> Option<Draft> {
+fn finding(context: &Context<'_>, change: &PredictedChange) -> Option<RawFinding> {
     let view = &context.graph().after;
-    let claim = view.node(subject)?;
+    let claim = view.node(change)?;
     let class = class_of(view, claim)?;
     if class.body.get("volumeBindingMode").as_str() != Some("WaitForFirstConsumer") || is_reserved(view, claim.key) {
         return None;
     }
     let users: Vec<&Node> = view.related_by(Relation::Mounts, claim).collect();
     let comes_later = |user: &&Node| {
-        let block = context.plan.configuration.block(&user.subject.resource.address);
+        let block = context.plan.configuration.block(&user.change.resource.address);
         let refers = block.is_some_and(|block| {
-            let is_claim =
-                |reference: &&str| format!("{}{reference}", block.module) == subject.resource.block_address();
+            let is_claim = |reference: &&str| format!("{}{reference}", block.module) == change.resource.block_address();
             references(&block.expressions).iter().any(is_claim)
         });
-        refers && user.subject.operation == Operation::Create
+        refers && user.change.operation == Operation::Create
     };
     let waits = format!("Terraform waits until it is bound, and {} binds it only once a pod uses it", class.label());
     let (verb, cause, severity) = match users.len() {
@@ -72,16 +71,16 @@ fn finding(context: &Context<'_>, subject: &Subject) -> Option<Draft> {
             ("will", format!("{users} {} created only after that wait", agreeing(count, "is", "are")), Severity::Danger)
         }
         // The plan does not show every way in which one resource depends on another.
-        _ if users.iter().all(|user| user.subject.operation == Operation::Create) => {
+        _ if users.iter().all(|user| user.change.operation == Operation::Create) => {
             ("may", "It times out if the workload that mounts it depends on it".to_owned(), Severity::Note)
         }
         _ => return None,
     };
-    let draft =
-        Draft::new(subject, format!("{} {verb} fail at apply. {waits}. {cause}.", subject.label()), RULE.remedy)
+    let finding =
+        RawFinding::new(change, format!("{} {verb} fail at apply. {waits}. {cause}.", change.label()), RULE.remedy)
             .at(Path::dotted("spec.storageClassName"))
             .severity(severity);
-    Some(if severity == Severity::Danger { draft.fails(true) } else { draft })
+    Some(if severity == Severity::Danger { finding.fails(true) } else { finding })
 }
 
 #[cfg(test)]

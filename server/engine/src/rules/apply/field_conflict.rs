@@ -1,7 +1,7 @@
-use crate::objects::Sort;
+use crate::objects::ProblemKind;
 use crate::report::Severity;
 use crate::rules::support::refusal;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "field-conflict",
@@ -15,10 +15,10 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let findings = context.changed().flat_map(|subject| {
-        refusal::objections(subject, |objection| objection.sort == Sort::Conflict)
-            .map(move |it| refusal::draft(subject, it))
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let findings = context.acted_on().flat_map(|change| {
+        refusal::problems(change, |problem| problem.kind == ProblemKind::Conflict)
+            .map(move |it| refusal::finding(change, it))
     });
     findings.collect()
 }

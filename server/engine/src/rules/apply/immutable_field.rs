@@ -1,9 +1,10 @@
 use super::immutable_selector::is_about_selector;
-use crate::objects::{Sort, Subject};
+use crate::objects::ProblemKind;
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::Severity;
 use crate::rules::support::refusal;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "immutable-field",
@@ -19,12 +20,12 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let findings = |subject: &Subject| -> Vec<Draft> {
-        let found = refusal::objections(subject, |it| it.sort == Sort::Immutable && !is_about_selector(subject, it));
-        found.map(|objection| refusal::draft(subject, objection)).collect()
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let findings = |change: &PredictedChange| -> Vec<RawFinding> {
+        let found = refusal::problems(change, |it| it.kind == ProblemKind::Immutable && !is_about_selector(change, it));
+        found.map(|problem| refusal::finding(change, problem)).collect()
     };
-    context.changed().filter(|subject| subject.operation == Operation::Update).flat_map(findings).collect()
+    context.acted_on().filter(|change| change.operation == Operation::Update).flat_map(findings).collect()
 }
 
 #[cfg(test)]

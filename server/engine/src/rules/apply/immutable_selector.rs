@@ -1,8 +1,9 @@
-use crate::objects::{Objection, Sort, Subject};
+use crate::objects::{Problem, ProblemKind};
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::{Path, Route, Severity, code};
 use crate::rules::support::refusal;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "immutable-selector",
@@ -20,54 +21,54 @@ pub static RULE: Rule = Rule {
 const REMEDY: &str = "Keep the selector, and put new labels on the pod template only. If it must change, create the \
                       workload under a new name, switch its Service over, then remove the old one.";
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    context.changed().filter_map(finding).collect()
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    context.acted_on().filter_map(finding).collect()
 }
 
 /// Whether the objection is this rule's to report.
-pub(super) fn is_about_selector(subject: &Subject, objection: &Objection) -> bool {
-    let is_workload = subject.is("batch", "Job") || subject.group() == "apps";
-    is_workload && objection.sort == Sort::Immutable && objection.path.is_within("spec.selector")
+pub(super) fn is_about_selector(change: &PredictedChange, problem: &Problem) -> bool {
+    let is_workload = change.is("batch", "Job") || change.group() == "apps";
+    is_workload && problem.kind == ProblemKind::Immutable && problem.path.is_within("spec.selector")
 }
 
-fn finding(subject: &Subject) -> Option<Draft> {
-    let objection = subject.objections.iter().find(|objection| is_about_selector(subject, objection))?;
-    let is_certain = objection.doubt.is_none();
-    let (label, change) = (subject.label(), change(subject));
-    let draft = |message: String| Draft::new(subject, message, REMEDY).at(Path::dotted("spec.selector"));
-    match subject.operation {
+fn finding(change: &PredictedChange) -> Option<RawFinding> {
+    let problem = change.problems.iter().find(|problem| is_about_selector(change, problem))?;
+    let is_certain = problem.doubt.is_none();
+    let (label, from_to) = (change.label(), old_and_new(change));
+    let finding = |message: String| RawFinding::new(change, message, REMEDY).at(Path::dotted("spec.selector"));
+    match change.operation {
         // The cause is not the edit alone, and the objection says what it is.
         Operation::Update
-            if !subject.changes("spec.selector")
-                || !is_certain && !subject.after().at("spec.selector").holds_unknown() =>
+            if !change.changes("spec.selector")
+                || !is_certain && !change.after().at("spec.selector").holds_unknown() =>
         {
-            let draft = refusal::draft(subject, objection);
-            Some(if subject.circumstances.is_put { draft } else { Draft { remedy: REMEDY.into(), ..draft } })
+            let finding = refusal::finding(change, problem);
+            Some(if change.provider_facts.is_put { finding } else { RawFinding { remedy: REMEDY.into(), ..finding } })
         }
         Operation::Update if !is_certain => Some(
-            draft(format!(
+            finding(format!(
                 "{label} may fail at apply. Its `spec.selector` is known only after apply, and is immutable: the \
                  update is refused unless it comes out as it is now."
             ))
             .severity(Severity::Warning),
         ),
         Operation::Update => {
-            let planner = if subject.route == Route::Helm { "Helm sends" } else { "Terraform plans" };
+            let planner = if change.route == Route::Helm { "Helm sends" } else { "Terraform plans" };
             let message =
-                format!("{label} will fail at apply. {planner} an update, but `spec.selector` is immutable.{change}");
-            Some(draft(message).fails(false))
+                format!("{label} will fail at apply. {planner} an update, but `spec.selector` is immutable.{from_to}");
+            Some(finding(message).fails(false))
         }
         Operation::Replace { .. } => {
-            let is_idle = subject.kind() == "Job" || subject.before().at("spec.replicas").as_i64() == Some(0);
-            let message = format!("{label} cannot be updated in place, because `spec.selector` is immutable.{change}");
-            Some(draft(message).severity(if is_idle { Severity::Note } else { Severity::Danger }))
+            let is_idle = change.kind() == "Job" || change.before().at("spec.replicas").as_i64() == Some(0);
+            let message = format!("{label} cannot be updated in place, because `spec.selector` is immutable.{from_to}");
+            Some(finding(message).severity(if is_idle { Severity::Note } else { Severity::Danger }))
         }
         _ => None,
     }
 }
 
-fn change(subject: &Subject) -> String {
-    let [before, after] = [subject.before(), subject.after()].map(|side| side.at("spec.selector.matchLabels"));
+fn old_and_new(change: &PredictedChange) -> String {
+    let [before, after] = [change.before(), change.after()].map(|side| side.at("spec.selector.matchLabels"));
     if before == after || before.is_empty() || after.is_empty() {
         return String::new();
     }

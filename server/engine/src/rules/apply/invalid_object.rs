@@ -1,7 +1,7 @@
-use crate::objects::Sort;
+use crate::objects::ProblemKind;
 use crate::report::Severity;
 use crate::rules::support::refusal;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "invalid-object",
@@ -16,10 +16,11 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let findings = context.changed().flat_map(|subject| {
-        let found = refusal::objections(subject, |objection| matches!(objection.sort, Sort::Invalid | Sort::Missing));
-        found.map(move |objection| refusal::draft(subject, objection))
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let findings = context.acted_on().flat_map(|change| {
+        let found =
+            refusal::problems(change, |problem| matches!(problem.kind, ProblemKind::Invalid | ProblemKind::Missing));
+        found.map(move |problem| refusal::finding(change, problem))
     });
     findings.collect()
 }

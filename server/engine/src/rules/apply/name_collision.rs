@@ -2,11 +2,12 @@ use foldhash::HashMap;
 
 use crate::graph::Key;
 use crate::kube::schema;
-use crate::objects::{Subject, UNKNOWN_NAMESPACE};
+use crate::objects::UNKNOWN_NAMESPACE;
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::{Effect, Route, Severity, code};
 use crate::rules::support::hcl;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "name-collision",
@@ -22,78 +23,78 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let mut owners: HashMap<Key, Vec<&Subject>> = HashMap::default();
-    for subject in context.subjects.iter().filter(|subject| is_owner(subject) && subject.resource.deposed.is_none()) {
-        if let Some(version) = subject.new_version() {
-            owners.entry(Key::of(subject, version).in_any_cluster()).or_default().push(subject);
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let mut owners: HashMap<Key, Vec<&PredictedChange>> = HashMap::default();
+    for change in context.changes.iter().filter(|change| is_owner(change) && change.resource.deposed.is_none()) {
+        if let Some(state) = change.new_state() {
+            owners.entry(Key::of(change, state).in_any_cluster()).or_default().push(change);
         }
     }
-    let rival = |subject: &Subject, key: Key<'_>| {
-        let is_rival =
-            |other: &&&Subject| other.index != subject.index && Key::of(other, other.latest()).may_share_cluster(key);
+    let rival = |change: &PredictedChange, key: Key<'_>| {
+        let is_rival = |other: &&&PredictedChange| {
+            other.index != change.index && Key::of(other, other.latest()).may_share_cluster(key)
+        };
         owners.get(&key.in_any_cluster())?.iter().find(is_rival).map(|other| other.index)
     };
-    let releases = context.changed().filter(|subject| subject.route == Route::HelmRelease);
+    let releases = context.acted_on().filter(|change| change.route == Route::HelmRelease);
     let releases: HashMap<_, _> = releases.map(|release| (&release.resource.address, release)).collect();
-    let mut drafts = Vec::new();
-    for subject in context.changed().filter(|subject| is_owner(subject)) {
-        let is_renamed = subject.is_renamed();
-        let rival_of = |version| Some(&context.subjects[rival(subject, Key::of(subject, version))?]);
-        if subject.resource.operation == (Operation::Replace { create_first: true }) && subject.route != Route::Helm {
-            drafts.extend(
-                (subject.old.is_some() && subject.new.is_some() && !is_renamed).then(|| created_first(subject)),
-            );
+    let mut findings = Vec::new();
+    for change in context.acted_on().filter(|change| is_owner(change)) {
+        let is_renamed = change.is_renamed();
+        let rival_of = |state| Some(&context.changes[rival(change, Key::of(change, state))?]);
+        if change.resource.operation == (Operation::Replace { create_first: true }) && change.route != Route::Helm {
+            findings
+                .extend((change.old.is_some() && change.new.is_some() && !is_renamed).then(|| created_first(change)));
         }
-        if let Some(new) = subject.new.as_ref().filter(|_| subject.operation == Operation::Create || is_renamed) {
-            let is_left_running = subject.resource.leaves_old_running() && !is_renamed;
-            let release = releases.get(&subject.resource.address).copied();
-            drafts.extend(match rival_of(new).or(is_left_running.then_some(subject)) {
-                Some(rival) => created_again(subject, rival, release),
-                None => there_already(context, subject, release),
+        if let Some(new) = change.new.as_ref().filter(|_| change.operation == Operation::Create || is_renamed) {
+            let is_left_running = change.resource.leaves_old_running() && !is_renamed;
+            let release = releases.get(&change.resource.address).copied();
+            findings.extend(match rival_of(new).or(is_left_running.then_some(change)) {
+                Some(rival) => created_again(change, rival, release),
+                None => there_already(context, change, release),
             });
         }
-        if let Some(old) = subject.old.as_ref().filter(|_| subject.operation == Operation::Delete || is_renamed) {
-            let is_relied_on = |rival: &&Subject| rival.operation != Operation::Forget;
-            drafts.extend(rival_of(old).filter(is_relied_on).map(|rival| deleted_under(subject, rival)));
+        if let Some(old) = change.old.as_ref().filter(|_| change.operation == Operation::Delete || is_renamed) {
+            let is_relied_on = |rival: &&PredictedChange| rival.operation != Operation::Forget;
+            findings.extend(rival_of(old).filter(is_relied_on).map(|rival| deleted_under(change, rival)));
         }
     }
     // What ends in silence is worse than what ends in an error.
-    drafts.sort_by_key(|draft| matches!(draft.outcome, Some((Effect::Fails, _))));
-    drafts
+    findings.sort_by_key(|finding| matches!(finding.outcome, Some((Effect::Fails, _))));
+    findings
 }
 
-fn is_owner(subject: &Subject) -> bool {
-    let name = subject.name();
-    !matches!(subject.route, Route::Other | Route::Patch)
-        && !subject.resource.resource_type.starts_with("kubernetes_default_service_account")
-        && subject.resource.deferred.is_none()
+fn is_owner(change: &PredictedChange) -> bool {
+    let name = change.name();
+    !matches!(change.route, Route::Other | Route::Patch)
+        && !change.resource.resource_type.starts_with("kubernetes_default_service_account")
+        && change.resource.deferred.is_none()
         && name.name.is_some()
         && name.namespace.as_deref() != Some(UNKNOWN_NAMESPACE)
 }
 
 /// Whether a create takes over an object that exists, where other routes refuse.
-fn overwrites(subject: &Subject) -> bool {
-    subject.route == Route::Kubectl || subject.setting("upgrade_install").is_true()
+fn overwrites(change: &PredictedChange) -> bool {
+    change.route == Route::Kubectl || change.setting("upgrade_install").is_true()
 }
 
-fn created_first(subject: &Subject) -> Draft {
-    let label = subject.label();
+fn created_first(change: &PredictedChange) -> RawFinding {
+    let label = change.label();
     let remedy = "Remove `create_before_destroy`, also where it is inherited from a resource that depends on this \
                   one, or give the new object another name.";
-    let has_new_selector = subject.group() == "apps" && subject.changes("spec.selector");
-    if !overwrites(subject) || has_new_selector {
+    let has_new_selector = change.group() == "apps" && change.changes("spec.selector");
+    if !overwrites(change) || has_new_selector {
         let message = format!(
             "{label} will fail at apply. With `create_before_destroy` the new one is created first, but it has the name \
              of the old one, which already exists and stays as it is."
         );
-        return Draft::new(subject, message, remedy).fails(false);
+        return RawFinding::new(change, message, remedy).fails(false);
     }
-    if subject.old.as_ref().is_some_and(|old| old.settings.get("apply_only").is_true()) {
+    if change.old.as_ref().is_some_and(|old| old.settings.get("apply_only").is_true()) {
         let message = format!(
             "{label} is updated, not replaced. With `apply_only`, the delete that follows the create does nothing."
         );
-        return Draft::new(subject, message, "Nothing, if that is intended.")
+        return RawFinding::new(change, message, "Nothing, if that is intended.")
             .severity(Severity::Note)
             .ends_as(Effect::Update);
     }
@@ -101,68 +102,76 @@ fn created_first(subject: &Subject) -> Draft {
         "{label} ends up deleted, while Terraform believes that it exists. With `create_before_destroy` under the same \
          name, the create only updates the existing object, and the destroy then deletes it. The apply reports no error."
     );
-    Draft::new(subject, message, remedy).ends_as(Effect::Delete)
+    RawFinding::new(change, message, remedy).ends_as(Effect::Delete)
 }
 
-fn created_again(subject: &Subject, rival: &Subject, release: Option<&Subject>) -> Option<Draft> {
-    let (label, other) = (subject.label(), code(&rival.resource.address));
-    let exists = rival.old_version().is_some() && !rival.is_renamed();
-    let is_released = rival.operation == Operation::Forget || rival.index == subject.index;
+fn created_again(
+    change: &PredictedChange,
+    rival: &PredictedChange,
+    release: Option<&PredictedChange>,
+) -> Option<RawFinding> {
+    let (label, other) = (change.label(), code(&rival.resource.address));
+    let exists = rival.old_state().is_some() && !rival.is_renamed();
+    let is_released = rival.operation == Operation::Forget || rival.index == change.index;
     let remedy = match is_released {
         true => "Add an `import` block for the new address, so that Terraform adopts the object.",
         false => "Keep one of the two addresses, or give one of the objects another name.",
     };
-    let draft = |message: String| Draft::new(subject, message, remedy).naming([rival.resource.address.clone()]);
-    let both_overwrite = overwrites(subject) && overwrites(rival);
-    let adopts = subject.route == Route::Helm && may_adopt(release, rival);
+    let finding = |message: String| RawFinding::new(change, message, remedy).naming([rival.resource.address.clone()]);
+    let both_overwrite = overwrites(change) && overwrites(rival);
+    let adopts = change.route == Route::Helm && may_adopt(release, rival);
     Some(match () {
         // Two creates of one object are one finding.
-        () if !exists && rival.index > subject.index => return None,
-        () if is_released && (overwrites(subject) || adopts) => return None,
-        () if !exists && !both_overwrite => draft(format!(
+        () if !exists && rival.index > change.index => return None,
+        () if is_released && (overwrites(change) || adopts) => return None,
+        () if !exists && !both_overwrite => finding(format!(
             "{label} is created twice, here and by {other}. The create that comes second fails because the object \
              already exists, or overwrites the first if it is a `kubectl_manifest`."
         )),
-        () if overwrites(subject) || adopts => draft(format!(
+        () if overwrites(change) || adopts => finding(format!(
             "{label} gets a second address beside {other}. The create overwrites it without an error. From then on the \
              two undo each other's changes, and removing either one deletes it."
         ))
         .severity(Severity::Warning),
         () if rival.resource.cluster.is_uncertain => {
-            draft(format!("{label} may fail at apply. It already exists as {other}, if that is in the same cluster."))
+            finding(format!("{label} may fail at apply. It already exists as {other}, if that is in the same cluster."))
                 .severity(Severity::Warning)
         }
-        () => draft(format!("{label} will fail at apply. It already exists, as {other}.")).fails(false),
+        () => finding(format!("{label} will fail at apply. It already exists, as {other}.")).fails(false),
     })
 }
 
 /// An object that no address holds, and that must exist all the same.
-fn there_already<'a>(context: &Context<'a>, subject: &'a Subject, release: Option<&Subject>) -> Option<Draft> {
-    let (name, key) = (subject.name().name.as_deref()?, Key::of(subject, subject.latest()));
-    if overwrites(subject) || release.is_some_and(|release| release.setting("take_ownership").is_true()) {
+fn there_already<'a>(
+    context: &Context<'a>,
+    change: &'a PredictedChange,
+    release: Option<&PredictedChange>,
+) -> Option<RawFinding> {
+    let (name, key) = (change.name().name.as_deref()?, Key::of(change, change.latest()));
+    if overwrites(change) || release.is_some_and(|release| release.setting("take_ownership").is_true()) {
         return None;
     }
-    let proof = match (subject.group(), subject.kind(), name) {
+    let proof = match (change.group(), change.kind(), name) {
         ("", "Namespace", _) if schema::is_system_namespace(name) => "every cluster has it".into(),
         ("", "ServiceAccount", "default") if !is_new_namespace(context, key) => "every namespace has it".into(),
         ("", "Namespace", _) => {
             let mut members = context.graph().before.beside(Key { namespace: name, ..key });
-            format!("{} is in it", members.find(|member| proves_namespace(member.subject))?.label())
+            format!("{} is in it", members.find(|member| proves_namespace(member.change))?.label())
         }
         _ => return None,
     };
-    let label = subject.label();
-    Some(if subject.route == Route::Helm {
+    let label = change.label();
+    Some(if change.route == Route::Helm {
         let message = format!(
             "{label} may fail at apply. It already exists: {proof}. Helm adopts it only if it has been given the \
              release's label and annotations."
         );
-        Draft::new(subject, message, "Leave it out of the chart, or set `take_ownership = true`.")
+        RawFinding::new(change, message, "Leave it out of the chart, or set `take_ownership = true`.")
             .severity(Severity::Warning)
     } else {
         let message = format!("{label} will fail at apply. It already exists: {proof}.");
-        Draft::new(subject, message, "Add this block, so that Terraform adopts it.")
-            .snippet(hcl::import(subject))
+        RawFinding::new(change, message, "Add this block, so that Terraform adopts it.")
+            .snippet(hcl::import(change))
             .fails(false)
     })
 }
@@ -170,37 +179,37 @@ fn there_already<'a>(context: &Context<'a>, subject: &'a Subject, release: Optio
 /// A controller then races with the apply.
 fn is_new_namespace<'a>(context: &Context<'a>, member: Key<'a>) -> bool {
     let namespace = context.graph().after.find(member.global(("", "Namespace"), member.namespace));
-    namespace.is_some_and(|namespace| namespace.subject.old_version().is_none())
+    namespace.is_some_and(|namespace| namespace.change.old_state().is_none())
 }
 
 /// A custom kind may be cluster-scoped whatever its YAML says, and the plan does not look for a chart's objects.
-fn proves_namespace(member: &Subject) -> bool {
+fn proves_namespace(member: &PredictedChange) -> bool {
     let is_namespaced = schema::is_namespaced(member.group(), member.kind()) == Some(true);
     !member.resource.cluster.is_uncertain
         && (member.route == Route::HelmRelease || is_namespaced && member.route != Route::Helm)
 }
 
 /// Helm adopts an object that already carries the name of the release.
-fn may_adopt(release: Option<&Subject>, rival: &Subject) -> bool {
+fn may_adopt(release: Option<&PredictedChange>, rival: &PredictedChange) -> bool {
     let has_owner = !rival.before().at("metadata.annotations").get("meta.helm.sh/release-name").is_null();
     has_owner || release.is_some_and(|release| release.setting("take_ownership").is_true())
 }
 
-fn deleted_under(subject: &Subject, rival: &Subject) -> Draft {
+fn deleted_under(change: &PredictedChange, rival: &PredictedChange) -> RawFinding {
     let other = code(&rival.resource.address);
-    let (who, remedy) = match &subject.resource.deposed {
+    let (who, remedy) = match &change.resource.deposed {
         Some(_) => (
             "The old object that an unfinished `create_before_destroy` left has the same name".to_owned(),
             "Take the resource out of the state with `terraform state rm`, and import it again.",
         ),
         None => (
-            format!("{} is the same object, and is destroyed", code(&subject.resource.address)),
+            format!("{} is the same object, and is destroyed", code(&change.resource.address)),
             "Let go of the old address with a `removed` block that has `destroy = false`.",
         ),
     };
     let message =
         format!("{} ends up deleted, while Terraform believes that {other} still holds it. {who}.", rival.label());
-    Draft::new(subject, message, remedy).naming([rival.resource.address.clone()]).if_same_cluster(subject)
+    RawFinding::new(change, message, remedy).naming([rival.resource.address.clone()]).if_same_cluster(change)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 use crate::report::{Severity, code};
 use crate::rules::support::wording::{agreeing, listed};
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "plan-incomplete",
@@ -14,45 +14,45 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let plan = context.plan;
     if plan.errored {
         let message = "The plan failed, so it cannot be applied. It may be incomplete: a resource that it does not list \
                        may still change.";
-        return vec![Draft::general(message, "Mend the error in the output of `terraform plan`, and plan again.")];
+        return vec![RawFinding::general(message, "Mend the error in the output of `terraform plan`, and plan again.")];
     }
     let addresses = |test: fn(&crate::plan::Resource) -> bool| {
-        let resources = context.subjects.iter().map(|subject| &*subject.resource).filter(|resource| test(resource));
+        let resources = context.changes.iter().map(|change| &*change.resource).filter(|resource| test(resource));
         let mut addresses: Vec<String> = resources.map(|resource| resource.address.clone()).collect();
         addresses.dedup();
         addresses
     };
     let (deferred, left_out) =
         (addresses(|resource| resource.deferred.is_some()), addresses(|resource| !resource.is_planned));
-    let mut drafts = Vec::new();
+    let mut findings = Vec::new();
     if !deferred.is_empty() {
-        let changes = agreeing(deferred.len(), "change", "changes");
+        let noun = agreeing(deferred.len(), "change", "changes");
         let message = format!(
-            "The plan is incomplete: it puts off the {changes} to {}. They need values or objects that only this apply makes.",
+            "The plan is incomplete: it puts off the {noun} to {}. They need values or objects that only this apply makes.",
             listed(deferred.iter().map(code))
         );
         let remedy = "Plan again after the apply, and review that plan too.";
-        drafts.push(Draft::general(message, remedy).severity(Severity::Warning).naming(deferred));
+        findings.push(RawFinding::general(message, remedy).severity(Severity::Warning).naming(deferred));
     } else if plan.incomplete {
         let which = match left_out.len() {
             0 => "The code may hold changes that it does not show.".to_owned(),
             _ => format!("It says nothing about {}, which may change too.", listed(left_out.iter().map(code))),
         };
         let message = format!("The plan is partial, as one made with `-target` is. {which}");
-        drafts.push(Draft::general(message, "Plan all of the stack.").severity(Severity::Warning));
+        findings.push(RawFinding::general(message, "Plan all of the stack.").severity(Severity::Warning));
     }
     if !plan.invoked_actions.is_empty() {
         let actions = listed(plan.invoked_actions.iter().map(code));
         let message = format!("The apply also runs {actions}. A plan does not show what an action does.");
-        let draft = Draft::general(message, "Read the action in the code.");
-        drafts.push(draft.severity(Severity::Warning).naming(plan.invoked_actions.iter().cloned()));
+        let finding = RawFinding::general(message, "Read the action in the code.");
+        findings.push(finding.severity(Severity::Warning).naming(plan.invoked_actions.iter().cloned()));
     }
-    drafts
+    findings
 }
 
 #[cfg(test)]

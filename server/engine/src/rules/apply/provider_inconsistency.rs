@@ -1,14 +1,15 @@
 use foldhash::HashSet;
 
-use crate::diff::stored::find;
 use crate::kube::schema::{self, Field, Shape};
-use crate::objects::{Objection, Sort, Subject};
+use crate::objects::{Problem, ProblemKind};
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::{Effect, Path, Route, Severity, Step, code};
 use crate::rules::support::refusal;
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 use crate::value::Value;
+use crate::value::find;
 
 pub static RULE: Rule = Rule {
     id: "provider-inconsistency",
@@ -27,27 +28,27 @@ pub static RULE: Rule = Rule {
 
 const COMPUTED_BY_DEFAULT: [&str; 2] = ["metadata.annotations", "metadata.labels"];
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     // A release that fails at one of its objects does not get that far.
-    let failing = context.changed().filter(|subject| subject.effect == Effect::Fails);
-    let failed: HashSet<&str> = failing.map(|subject| subject.resource.address.as_str()).collect();
-    let undecided = context.changed().filter(|subject| !failed.contains(subject.resource.address.as_str()));
-    undecided.flat_map(|subject| replanned(subject).into_iter().chain(inconsistent(subject))).collect()
+    let failing = context.acted_on().filter(|change| change.effect == Effect::Fails);
+    let failed: HashSet<&str> = failing.map(|change| change.resource.address.as_str()).collect();
+    let undecided = context.acted_on().filter(|change| !failed.contains(change.resource.address.as_str()));
+    undecided.flat_map(|change| replanned(change).into_iter().chain(inconsistent(change))).collect()
 }
 
-fn replanned(subject: &Subject) -> Option<Draft> {
-    let objection = subject.objections.iter().find(|it| it.sort == Sort::Replanned)?;
+fn replanned(change: &PredictedChange) -> Option<RawFinding> {
+    let problem = change.problems.iter().find(|it| it.kind == ProblemKind::Replanned)?;
     let message = format!(
         "{} may fail at apply. {}. If it turns out to differ, Terraform stops with \"inconsistent final plan\" and \
          leaves the object as it is.",
-        subject.label(),
-        refusal::fault(objection),
+        change.label(),
+        refusal::fault(problem),
     );
-    Some(Draft::new(subject, message, &objection.fix).at(objection.path.clone()).severity(Severity::Warning))
+    Some(RawFinding::new(change, message, &problem.fix).at(problem.path.clone()).severity(Severity::Warning))
 }
 
-fn inconsistent(subject: &Subject) -> Option<Draft> {
-    let found: Vec<&Objection> = subject.objections.iter().filter(|it| it.sort == Sort::Inconsistent).collect();
+fn inconsistent(change: &PredictedChange) -> Option<RawFinding> {
+    let found: Vec<&Problem> = change.problems.iter().filter(|it| it.kind == ProblemKind::Inconsistent).collect();
     let (first, others) = found.split_first()?;
     let verb = if first.doubt.is_none() { "will" } else { "may" };
     let more = match others {
@@ -57,21 +58,21 @@ fn inconsistent(subject: &Subject) -> Option<Draft> {
     let message = format!(
         "{} {verb} fail at apply, after the change has reached the cluster. {}. The provider reports that as an \
          inconsistent result.{more}",
-        subject.label(),
+        change.label(),
         refusal::fault(first),
     );
-    if subject.route == Route::HelmRelease {
-        return Some(Draft::new(subject, message, &first.fix).at(first.path.clone()).fails(true));
+    if change.route == Route::HelmRelease {
+        return Some(RawFinding::new(change, message, &first.fix).at(first.path.clone()).fails(true));
     }
-    let listed_now: Vec<String> = match subject.setting("computed_fields") {
+    let listed_now: Vec<String> = match change.setting("computed_fields") {
         Value::Null => COMPUTED_BY_DEFAULT.map(String::from).into(),
         fields => fields.items().iter().map(Value::to_string).collect(),
     };
     let mut missing: Vec<String> =
-        found.iter().filter_map(|it| field_to_list(subject, &it.path)).filter(|it| !listed_now.contains(it)).collect();
+        found.iter().filter_map(|it| field_to_list(change, &it.path)).filter(|it| !listed_now.contains(it)).collect();
     missing.sort();
     missing.dedup();
-    let is_avoidable = |it: &&Objection| field_to_list(subject, &it.path).is_some();
+    let is_avoidable = |it: &&Problem| field_to_list(change, &it.path).is_some();
     let unavoidable: Vec<String> = found.iter().filter(|it| !is_avoidable(it)).map(|it| code(&it.path)).collect();
     let mut remedy = match (first.fix.as_str(), missing.is_empty()) {
         (fix, true) => {
@@ -83,24 +84,24 @@ fn inconsistent(subject: &Subject) -> Option<Draft> {
     if !missing.is_empty() && !unavoidable.is_empty() {
         remedy += &format!(" Nothing in `computed_fields` covers {}, so expect to apply twice.", listed(unavoidable));
     }
-    let mut draft = Draft::new(subject, message, remedy.trim())
+    let mut finding = RawFinding::new(change, message, remedy.trim())
         .at(first.path.clone())
         .severity(refusal::severity(first, Severity::Danger));
     if !missing.is_empty() {
         let lines: Vec<String> =
             listed_now.iter().chain(&missing).map(|field| format!("  {},\n", quoted(field))).collect();
-        draft = draft.snippet(format!("computed_fields = [\n{}]", lines.concat()));
+        finding = finding.snippet(format!("computed_fields = [\n{}]", lines.concat()));
     }
-    Some(if first.doubt.is_none() { draft.fails(true) } else { draft })
+    Some(if first.doubt.is_none() { finding.fails(true) } else { finding })
 }
 
 /// In an update the provider leaves a computed field open only if the manifest has a new value for it, so this is the
 /// nearest such field around the path.
-fn field_to_list(subject: &Subject, path: &Path) -> Option<String> {
-    let mut path = up_to_map(subject, path);
-    if let Some(old) = subject.old.as_ref().filter(|_| subject.operation == Operation::Update) {
+fn field_to_list(change: &PredictedChange, path: &Path) -> Option<String> {
+    let mut path = up_to_map(change, path);
+    if let Some(old) = change.old.as_ref().filter(|_| change.operation == Operation::Update) {
         let is_new = |path: &Path| {
-            let wanted = find(subject.after(), path);
+            let wanted = find(change.after(), path);
             wanted.is_some_and(|it| !it.is_null()) && wanted != find(&old.declared, path)
         };
         while !path.is_empty() && !is_new(&path) {
@@ -111,9 +112,8 @@ fn field_to_list(subject: &Subject, path: &Path) -> Option<String> {
 }
 
 /// A map is listed whole: once one of its keys is listed, the provider never sends a new value for that key.
-fn up_to_map(subject: &Subject, path: &Path) -> Path {
-    let mut owner =
-        subject.after().get("apiVersion").as_str().and_then(|version| schema::root(version, subject.kind()));
+fn up_to_map(change: &PredictedChange, path: &Path) -> Path {
+    let mut owner = change.after().get("apiVersion").as_str().and_then(|version| schema::root(version, change.kind()));
     let is_map = |step: &Step| {
         let Some(name) = step.as_field() else { return false };
         let field = owner.and_then(|owner| owner.field(name));

@@ -1,7 +1,8 @@
-use crate::objects::{Objection, Sort, Subject};
+use crate::objects::{Problem, ProblemKind};
+use crate::predict::PredictedChange;
 use crate::report::Severity;
 use crate::rules::support::refusal;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "unknown-field",
@@ -16,24 +17,24 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let findings = context.changed().flat_map(|subject| {
-        let found = refusal::objections(subject, |objection| matches!(objection.sort, Sort::UnknownField { .. }));
-        found.map(move |objection| finding(subject, objection))
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let findings = context.acted_on().flat_map(|change| {
+        let found = refusal::problems(change, |problem| matches!(problem.kind, ProblemKind::UnknownField { .. }));
+        found.map(move |problem| finding(change, problem))
     });
     findings.collect()
 }
 
-fn finding(subject: &Subject, objection: &Objection) -> Draft {
-    if objection.sort == (Sort::UnknownField { is_refused: true }) {
-        return refusal::draft(subject, objection);
+fn finding(change: &PredictedChange, problem: &Problem) -> RawFinding {
+    if problem.kind == (ProblemKind::UnknownField { is_refused: true }) {
+        return refusal::finding(change, problem);
     }
-    let verb = if objection.doubt.is_none() { "has" } else { "may have" };
-    let (label, fault) = (subject.label(), refusal::fault(objection));
+    let verb = if problem.doubt.is_none() { "has" } else { "may have" };
+    let (label, fault) = (change.label(), refusal::fault(problem));
     let message = format!(
         "{label} gets a field that {verb} no effect. {fault}. The API server drops what it does not know, without an error."
     );
-    Draft::new(subject, message, &objection.fix).at(objection.path.clone()).severity(Severity::Warning)
+    RawFinding::new(change, message, &problem.fix).at(problem.path.clone()).severity(Severity::Warning)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@ use crate::graph::{Graph, Node, Relation, View};
 use crate::report::{Path, Severity, code};
 use crate::rules::support::pod_resources::{replicas, share};
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "budget-blocks-drain",
@@ -16,21 +16,21 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let graph = context.graph();
     graph.after.of_kind("PodDisruptionBudget").filter_map(|budget| newly_blocking(graph, budget)).collect()
 }
 
-fn newly_blocking<'a>(graph: &Graph<'a>, budget: &Node<'a>) -> Option<Draft> {
+fn newly_blocking<'a>(graph: &Graph<'a>, budget: &Node<'a>) -> Option<RawFinding> {
     let (why, field) = blocks(&graph.after, budget)?;
-    let old = graph.before.node(budget.subject);
+    let old = graph.before.node(budget.change);
     if old.is_some_and(|old| blocks(&graph.before, old).is_some()) {
         return None;
     }
     let workloads = graph.after.selected(budget).chain(old.into_iter().flat_map(|old| graph.before.selected(old)));
     let suspects =
         workloads.flat_map(|workload| [workload].into_iter().chain(graph.after.related_by(Relation::Scales, workload)));
-    let cause = [budget].into_iter().chain(suspects).map(|node| node.subject).find(|subject| subject.is_reported())?;
+    let cause = [budget].into_iter().chain(suspects).map(|node| node.change).find(|change| change.is_reported())?;
     let path = match cause.kind() {
         "PodDisruptionBudget" => field,
         "HorizontalPodAutoscaler" => "spec.minReplicas",
@@ -38,7 +38,7 @@ fn newly_blocking<'a>(graph: &Graph<'a>, budget: &Node<'a>) -> Option<Draft> {
     };
     let message = format!("{} will allow no eviction, so nodes with its pods cannot be drained. {why}", budget.label());
     let remedy = if field == "spec.selector" { "Give each pod one budget." } else { RULE.remedy };
-    Some(Draft::new(cause, message, remedy).at(Path::dotted(path)).naming([budget.label()]))
+    Some(RawFinding::new(cause, message, remedy).at(Path::dotted(path)).naming([budget.label()]))
 }
 
 /// Why, and the budget's field that says so.
@@ -56,7 +56,7 @@ fn blocks<'a>(view: &View<'a>, budget: &Node<'a>) -> Option<(String, &'static st
         return Some(("Its `minAvailable` is `100%`.".to_owned(), "spec.minAvailable"));
     }
     // Of two budgets, the one that changes or comes later speaks.
-    let rank = |node: &Node| (node.subject.is_reported(), node.subject.index);
+    let rank = |node: &Node| (node.change.is_reported(), node.change.index);
     let is_earlier_budget = |other: &&Node| other.key.kind == budget.key.kind && rank(other) < rank(budget);
     if let Some(other) = workloads.iter().find_map(|workload| view.selectors(workload).find(is_earlier_budget)) {
         return Some((

@@ -1,9 +1,9 @@
 use crate::graph::{Graph, Node, Relation};
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Effect, Path, Severity};
 use crate::rules::support::crossplane::{self, Module};
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "crossplane-unreviewed-apply",
@@ -28,53 +28,53 @@ const INPUTS: [(&str, &str); 7] = [
     ("spec.forProvider.env", "environment"),
 ];
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let check = |subject: &Subject| match subject.kind() {
-        _ if crossplane::is_workspace(subject) && is_active(subject) => workspace(subject),
-        "ProviderConfig" | "ClusterProviderConfig" if crossplane::is_terraform_group(subject.group()) => {
-            provider_config(context.graph(), subject)
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let check = |change: &PredictedChange| match change.kind() {
+        _ if crossplane::is_workspace(change) && is_active(change) => workspace(change),
+        "ProviderConfig" | "ClusterProviderConfig" if crossplane::is_terraform_group(change.group()) => {
+            provider_config(context.graph(), change)
         }
-        "ConfigMap" | "Secret" if subject.changes("data") || subject.changes("stringData") => {
-            variables(context.graph(), subject)
+        "ConfigMap" | "Secret" if change.changes("data") || change.changes("stringData") => {
+            variables(context.graph(), change)
         }
         _ => None,
     };
     context
-        .effective()
-        .filter(|subject| subject.new.is_some() && subject.effect != Effect::Fails)
+        .with_effect()
+        .filter(|change| change.new.is_some() && change.effect != Effect::Fails)
         .filter_map(check)
         .collect()
 }
 
-fn is_active(workspace: &Subject) -> bool {
+fn is_active(workspace: &PredictedChange) -> bool {
     let is_paused = workspace.after().at("metadata.annotations").get("crossplane.io/paused").as_str() == Some("true");
     !is_paused && crossplane::may(workspace.latest(), "Update")
 }
 
-fn workspace(subject: &Subject) -> Option<Draft> {
-    let (old, new, label) = (Module::of(subject.before()), Module::of(subject.after()), subject.label());
+fn workspace(change: &PredictedChange) -> Option<RawFinding> {
+    let (old, new, label) = (Module::of(change.before()), Module::of(change.after()), change.label());
     let (had, has) = (old.addresses(), new.addresses());
     let added = listed(has.difference(&had).map(|address| new.name(address)));
     let adds = if added.is_empty() { String::new() } else { format!(" It adds {added}.") };
-    if subject.old.is_none() {
+    if change.old.is_none() {
         let message =
             format!("Crossplane applies the module of the new {label} with no plan for anyone to review.{adds}");
-        return Some(Draft::new(subject, message, "Read the module.").severity(Severity::Note));
+        return Some(RawFinding::new(change, message, "Read the module.").severity(Severity::Note));
     }
-    if subject.changes("spec.providerConfigRef") {
+    if change.changes("spec.providerConfigRef") {
         let message = format!(
             "{label} moves to another ProviderConfig, and Crossplane applies it there with no plan. With another backend, it creates everything again."
         );
         return Some(
-            Draft::new(subject, message, "Copy the state to the new backend first.")
+            RawFinding::new(change, message, "Copy the state to the new backend first.")
                 .at(Path::dotted("spec.providerConfigRef")),
         );
     }
-    let is_changed = |field: &str| subject.edits_to(field).any(|edit| edit.variation.is_none());
+    let is_changed = |field: &str| change.edits_to(field).any(|edit| edit.variation.is_none());
     let changed = || INPUTS.iter().filter(|(field, _)| is_changed(field));
     let mut inputs: Vec<String> = changed().map(|(_, input)| (*input).to_owned()).collect();
     inputs.dedup();
-    let is_inline = subject
+    let is_inline = change
         .after()
         .at("spec.forProvider.module")
         .as_str()
@@ -90,55 +90,53 @@ fn workspace(subject: &Subject) -> Option<Draft> {
         "Crossplane applies the changed {} of {label} with no plan for anyone to review.{drops}{adds}",
         listed(inputs)
     );
-    Some(Draft::new(subject, message, RULE.remedy).severity(severity).at(Path::dotted(changed().next()?.0)))
+    Some(RawFinding::new(change, message, RULE.remedy).severity(severity).at(Path::dotted(changed().next()?.0)))
 }
 
-fn workspaces(graph: &Graph<'_>, subject: &Subject, relation: Relation) -> Vec<String> {
-    let users = graph.after.node(subject).into_iter().flat_map(|node| graph.after.related_by(relation, node));
-    let mut labels: Vec<String> = users
-        .filter(|user| crossplane::is_workspace(user.subject) && is_active(user.subject))
-        .map(Node::label)
-        .collect();
+fn workspaces(graph: &Graph<'_>, change: &PredictedChange, relation: Relation) -> Vec<String> {
+    let users = graph.after.node(change).into_iter().flat_map(|node| graph.after.related_by(relation, node));
+    let mut labels: Vec<String> =
+        users.filter(|user| crossplane::is_workspace(user.change) && is_active(user.change)).map(Node::label).collect();
     labels.dedup();
     labels
 }
 
-fn provider_config(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
-    let field = ["spec.configuration", "spec.backendFile"].into_iter().find(|field| subject.changes(field))?;
+fn provider_config(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
+    let field = ["spec.configuration", "spec.backendFile"].into_iter().find(|field| change.changes(field))?;
     let backend = |side: &crate::value::Value| {
         let code = side.at("spec.configuration").as_str().unwrap_or_default();
         let block = code.split_once("backend").and_then(|(_, rest)| rest.split('}').next()).unwrap_or_default();
         (block.split_whitespace().collect::<String>(), side.at("spec.backendFile").clone())
     };
-    let workspaces = workspaces(graph, subject, Relation::Uses);
+    let workspaces = workspaces(graph, change, Relation::Uses);
     let users = if workspaces.is_empty() {
         "every Workspace that uses it".to_owned()
     } else {
         listed(workspaces.iter().cloned())
     };
-    let label = subject.label();
-    let draft = if backend(subject.before()) == backend(subject.after()) {
+    let label = change.label();
+    let finding = if backend(change.before()) == backend(change.after()) {
         let message = format!(
             "The configuration in {label} changes, and Crossplane applies {users} with it, with no plan for anyone to review."
         );
-        Draft::new(subject, message, RULE.remedy).severity(Severity::Warning)
+        RawFinding::new(change, message, RULE.remedy).severity(Severity::Warning)
     } else {
         let message = format!(
             "The backend in {label} changes, and Crossplane applies {users} against it with no plan. It does not move the state, so it may create everything again."
         );
-        Draft::new(subject, message, "Pause the Workspaces, and copy their state to the new backend first.")
+        RawFinding::new(change, message, "Pause the Workspaces, and copy their state to the new backend first.")
     };
-    Some(draft.at(Path::dotted(field)).naming(workspaces))
+    Some(finding.at(Path::dotted(field)).naming(workspaces))
 }
 
-fn variables(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
-    let workspaces = Some(workspaces(graph, subject, Relation::Reads)).filter(|workspaces| !workspaces.is_empty())?;
+fn variables(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
+    let workspaces = Some(workspaces(graph, change, Relation::Reads)).filter(|workspaces| !workspaces.is_empty())?;
     let message = format!(
         "{} holds variables of {}, and Crossplane applies their change with no plan for anyone to review.",
-        subject.label(),
+        change.label(),
         listed(workspaces.iter().cloned())
     );
-    Some(Draft::new(subject, message, RULE.remedy).severity(Severity::Warning).naming(workspaces))
+    Some(RawFinding::new(change, message, RULE.remedy).severity(Severity::Warning).naming(workspaces))
 }
 
 #[cfg(test)]

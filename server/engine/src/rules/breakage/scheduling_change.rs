@@ -1,8 +1,8 @@
 use crate::kube::workload::Pods;
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Severity, code};
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "scheduling-change",
@@ -18,16 +18,16 @@ pub static RULE: Rule = Rule {
 const FIELDS: [&str; 6] =
     ["nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "nodeName", "schedulerName"];
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    context.effective().filter_map(moved).collect()
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    context.with_effect().filter_map(moved).collect()
 }
 
-fn moved(subject: &Subject) -> Option<Draft> {
+fn moved(change: &PredictedChange) -> Option<RawFinding> {
     let field_of =
         |edit: &crate::diff::Edit| FIELDS.into_iter().find(|field| edit.path.fields().any(|own| own == *field));
-    let edits = || subject.edits().iter().filter(|edit| edit.variation.is_none());
+    let edits = || change.edits().iter().filter(|edit| edit.variation.is_none());
     let mut fields: Vec<&str> = edits().filter_map(field_of).collect();
-    let pods = Pods::of(subject.after()).filter(|_| !fields.is_empty())?;
+    let pods = Pods::of(change.after()).filter(|_| !fields.is_empty())?;
     fields.dedup();
     let path = edits().find(|edit| field_of(edit).is_some() && edit.path.starts_with(&pods.path("spec")))?.path.clone();
     let selector = pods.spec().get("nodeSelector");
@@ -38,10 +38,10 @@ fn moved(subject: &Subject) -> Option<Draft> {
     };
     let message = format!(
         "The pods of {} may move to other nodes, by their new {}.{needs}",
-        subject.label(),
+        change.label(),
         listed(fields.into_iter().map(code))
     );
-    Some(Draft::new(subject, message, RULE.remedy).at(path))
+    Some(RawFinding::new(change, message, RULE.remedy).at(path))
 }
 
 #[cfg(test)]

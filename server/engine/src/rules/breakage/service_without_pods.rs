@@ -2,7 +2,7 @@ use crate::graph::{Graph, Node, Relation, Selector, View};
 use crate::report::{Effect, Path, Severity, code};
 use crate::rules::support::pod_resources::count;
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "service-without-pods",
@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let graph = context.graph();
     graph
         .after
@@ -33,20 +33,20 @@ fn serving<'v, 'a>(view: &'v View<'a>, service: &Node<'a>) -> Vec<&'v Node<'a>> 
     view.selected(service).filter(serves).collect()
 }
 
-fn emptied<'a>(graph: &Graph<'a>, service: &Node<'a>) -> Option<Draft> {
+fn emptied<'a>(graph: &Graph<'a>, service: &Node<'a>) -> Option<RawFinding> {
     let (before, after) = (&graph.before, &graph.after);
     Selector::of("Service", service.body)?;
-    let lost = serving(before, before.node(service.subject)?);
+    let lost = serving(before, before.node(service.change)?);
     if lost.is_empty() || !serving(after, service).is_empty() || after.may_select_more(service) {
         return None;
     }
     let names: Vec<String> = lost.iter().map(|workload| workload.label()).collect();
     let (workloads, selector) = (listed(names.iter().cloned()), code(service.body.at("spec.selector")));
-    let (workload, successor) = (lost[0], after.node(lost[0].subject));
-    let is_scaled_down = after.selected(service).any(|node| node.subject.index == workload.subject.index);
+    let (workload, successor) = (lost[0], after.node(lost[0].change));
+    let is_scaled_down = after.selected(service).any(|node| node.change.index == workload.change.index);
     let (cause, path, why, remedy) = match successor {
-        _ if service.subject.changes("spec.selector") || service.subject.changes("metadata.namespace") => (
-            service.subject,
+        _ if service.change.changes("spec.selector") || service.change.changes("metadata.namespace") => (
+            service.change,
             Path::dotted("spec.selector"),
             format!(
                 "Its selector becomes {selector}, which the pods of {workloads} do not have, nor any others in this plan."
@@ -54,19 +54,19 @@ fn emptied<'a>(graph: &Graph<'a>, service: &Node<'a>) -> Option<Draft> {
             "Correct the selector, or give the pods these labels first.",
         ),
         None => (
-            workload.subject,
+            workload.change,
             Path::default(),
             format!("Its only pods are those of {workloads}, and they are deleted."),
             "Remove the Service too, or point it at the pods that take over.",
         ),
         Some(_) if is_scaled_down => (
-            workload.subject,
+            workload.change,
             Path::dotted("spec.replicas"),
             format!("Its only pods are those of {workloads}, and they are scaled to zero."),
             "Nothing, if it is meant to be off.",
         ),
         Some(successor) => (
-            workload.subject,
+            workload.change,
             successor.pods.map(|pods| pods.path("metadata.labels")).unwrap_or_default(),
             format!("It selects {selector}, which the pods of {workloads} no longer match."),
             "Keep the old labels on the pods until the Service selects the new ones.",
@@ -85,8 +85,8 @@ fn emptied<'a>(graph: &Graph<'a>, service: &Node<'a>) -> Option<Draft> {
         message += " That holds unless an object that the plan does not show brings such pods.";
     }
     let severity = if is_refused || is_scaled_down || may_be_served { Severity::Warning } else { Severity::Danger };
-    let draft = Draft::new(cause, message, remedy).at(path).severity(severity);
-    Some(draft.naming(names).naming([service.label()]).if_same_cluster(cause))
+    let finding = RawFinding::new(cause, message, remedy).at(path).severity(severity);
+    Some(finding.naming(names).naming([service.label()]).if_same_cluster(cause))
 }
 
 #[cfg(test)]

@@ -1,9 +1,9 @@
 use crate::graph::{Graph, Key, Node, Part, Relation};
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Effect, Route, Severity, Variation};
 use crate::rules::support::pod_resources::count;
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "stale-config",
@@ -19,13 +19,14 @@ pub static RULE: Rule = Rule {
 
 const DATA: [&str; 3] = ["data", "binaryData", "stringData"];
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let is_config = |s: &&Subject| (s.is("", "ConfigMap") || s.is("", "Secret")) && s.old.is_some() && !s.is_renamed();
-    let is_made = |s: &&Subject| s.reaches_cluster && DATA.iter().any(|field| s.changes(field));
-    context.effective().filter(is_config).filter(is_made).flat_map(|config| stale(context.graph(), config)).collect()
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let is_config =
+        |s: &&PredictedChange| (s.is("", "ConfigMap") || s.is("", "Secret")) && s.old.is_some() && !s.is_renamed();
+    let is_made = |s: &&PredictedChange| s.reaches_cluster && DATA.iter().any(|field| s.changes(field));
+    context.with_effect().filter(is_config).filter(is_made).flat_map(|config| stale(context.graph(), config)).collect()
 }
 
-fn stale(graph: &Graph<'_>, config: &Subject) -> Vec<Draft> {
+fn stale(graph: &Graph<'_>, config: &PredictedChange) -> Vec<RawFinding> {
     let Some(target) = graph.after.node(config).and_then(|own| graph.after.find(own.key)) else { return Vec::new() };
     let edits = || {
         let edits = config.edits().iter().filter(|edit| edit.variation != Some(Variation::Formatting));
@@ -51,13 +52,13 @@ fn stale(graph: &Graph<'_>, config: &Subject) -> Vec<Draft> {
         }
     }
     let label = config.label();
-    let draft = |(mut readers, why): (Vec<String>, &str)| {
+    let finding = |(mut readers, why): (Vec<String>, &str)| {
         readers.dedup();
         let message =
             format!("{label} changes, but the pods of {} do not restart. {why}", listed(readers.iter().cloned()));
         let remedy = format!("{} Or run `kubectl rollout restart` after the apply.", RULE.remedy);
-        let draft = Draft::new(config, message, remedy).at(first.path.clone());
-        (!readers.is_empty()).then(|| Draft { snippet: checksum(config), ..draft.naming(readers) })
+        let finding = RawFinding::new(config, message, remedy).at(first.path.clone());
+        (!readers.is_empty()).then(|| RawFinding { snippet: checksum(config), ..finding.naming(readers) })
     };
     let groups = [
         (
@@ -69,19 +70,19 @@ fn stale(graph: &Graph<'_>, config: &Subject) -> Vec<Draft> {
             "They mount it, so the change takes effect only if the program rereads its files, or at some later restart.",
         ),
     ];
-    groups.into_iter().filter_map(draft).collect()
+    groups.into_iter().filter_map(finding).collect()
 }
 
 fn keeps_its_pods<'a>(graph: &Graph<'a>, reader: &Node<'a>, config: &Node<'a>) -> bool {
-    let keeps = |subject: &Subject| match subject.effect {
+    let keeps = |change: &PredictedChange| match change.effect {
         Effect::None | Effect::Update => true,
-        effect => effect == Effect::Fails && !subject.reaches_cluster && subject.old.is_some(),
+        effect => effect == Effect::Fails && !change.reaches_cluster && change.old.is_some(),
     };
     reader.pods.is_some_and(|pods| ![reader.body, pods.template].iter().any(|holder| is_reloaded(holder, config.key)))
         && !matches!(reader.key.kind, "Job" | "CronJob")
         && count(reader.body.at("spec.replicas")) != Some(0)
-        && keeps(reader.subject)
-        && graph.after.patches(reader.key).all(|patch| keeps(patch.subject))
+        && keeps(reader.change)
+        && graph.after.patches(reader.key).all(|patch| keeps(patch.change))
 }
 
 fn is_reloaded(holder: &crate::value::Value, config: Key<'_>) -> bool {
@@ -96,7 +97,7 @@ fn is_reloaded(holder: &crate::value::Value, config: Key<'_>) -> bool {
     })
 }
 
-fn checksum(config: &Subject) -> Option<String> {
+fn checksum(config: &PredictedChange) -> Option<String> {
     let content = match config.route {
         Route::Typed | Route::Patch => "data",
         Route::Manifest => "manifest",

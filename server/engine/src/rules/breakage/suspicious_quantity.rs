@@ -1,8 +1,8 @@
 use crate::kube::quantity::{Quantity, split_suffix};
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Route, Severity, code};
-use crate::rules::support::new_values::{self, Written};
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::support::new_values::{self, NewValue};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "suspicious-quantity",
@@ -21,18 +21,18 @@ const HOLDERS: [&str; 8] = ["limits", "requests", "hard", "max", "min", "default
 /// A step from one unit to the next is a factor of a thousand, and the number may change with it.
 const LEAP: i128 = 400;
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let mut drafts = Vec::new();
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let mut findings = Vec::new();
     // A release's rendered objects show what its values come to.
-    for subject in
-        context.effective().filter(|s| s.route != Route::Other && (s.route != Route::HelmRelease || s.hides_objects))
+    for change in
+        context.with_effect().filter(|s| s.route != Route::Other && (s.route != Route::HelmRelease || s.lacks_manifest))
     {
-        new_values::each(subject, &mut |written| drafts.extend(slip(subject, written)));
+        new_values::each(change, &mut |written| findings.extend(slip(change, written)));
     }
-    drafts
+    findings
 }
 
-fn slip(subject: &Subject, written: &Written<'_>) -> Option<Draft> {
+fn slip(change: &PredictedChange, written: &NewValue<'_>) -> Option<RawFinding> {
     let mut fields = written.fields();
     let (name, holder) = (fields.next()?, fields.next()?);
     let resource = name.rsplit('.').next().filter(|_| HOLDERS.contains(&holder) || name == "sizeLimit")?;
@@ -43,7 +43,7 @@ fn slip(subject: &Subject, written: &Written<'_>) -> Option<Draft> {
     let is_bytes = matches!(resource, "memory" | "storage" | "ephemeral-storage" | "sizeLimit");
     // Quotas and node pools cap whole fleets.
     let is_for_one =
-        matches!(holder, "limits" | "requests") && subject.kind() != "NodePool" && subject.kind() != "Provisioner";
+        matches!(holder, "limits" | "requests") && change.kind() != "NodePool" && change.kind() != "Provisioner";
     let leap =
         written.was.and_then(Quantity::of).filter(|was| was.0 > 0).map(|was| amount.0.max(was.0) / amount.0.min(was.0));
     let has_new_unit = written.was.and_then(|was| was.scalar_text()).is_some_and(|was| split_suffix(&was).1 != unit);
@@ -62,7 +62,7 @@ fn slip(subject: &Subject, written: &Written<'_>) -> Option<Draft> {
     };
     let message = format!(
         "{} sets {} to {}, which is probably a slip: {reading}.",
-        subject.label(),
+        change.label(),
         code(format!("{holder}.{name}")),
         code(written.value)
     );
@@ -72,7 +72,7 @@ fn slip(subject: &Subject, written: &Written<'_>) -> Option<Draft> {
     };
     let cannot_start = holder == "limits" && resource == "memory" && whole < 1_000_000
         || holder == "requests" && resource == "cpu" && whole >= 100;
-    Some(Draft::new(subject, message, remedy).at(written.path()).severity(if cannot_start {
+    Some(RawFinding::new(change, message, remedy).at(written.path()).severity(if cannot_start {
         Severity::Danger
     } else {
         Severity::Warning

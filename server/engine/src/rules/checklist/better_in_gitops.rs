@@ -1,7 +1,7 @@
 use crate::diff::Edit;
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::Severity;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "better-in-gitops",
@@ -15,14 +15,14 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let is_image = |edit: &Edit| {
         let mut fields = edit.path.fields().rev();
         matches!((fields.next(), fields.next()), (Some("image"), _) | (Some("tag"), Some("image")))
     };
-    let is_bump = |subject: &Subject| !subject.edits().is_empty() && subject.edits().iter().all(is_image);
+    let is_bump = |change: &PredictedChange| !change.edits().is_empty() && change.edits().iter().all(is_image);
     let bumps =
-        context.effective().all(is_bump).then(|| context.effective().map(|subject| subject.resource.block_address()));
+        context.with_effect().all(is_bump).then(|| context.with_effect().map(|change| change.resource.block_address()));
     super::note(
         bumps.into_iter().flatten(),
         |blocks| format!("This plan only bumps the image of {blocks}."),

@@ -1,6 +1,6 @@
 use crate::plan::configuration::references;
 use crate::report::Severity;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "cluster-in-same-state",
@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
 const CLUSTERS: [&str; 6] =
     ["_eks_cluster", "_container_cluster", "_kubernetes_cluster", "_k8s_cluster", "_lke_cluster", "kind_cluster"];
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let blocks = &context.plan.configuration.blocks;
     let clusters: Vec<_> = blocks
         .iter()

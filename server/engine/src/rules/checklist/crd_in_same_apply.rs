@@ -1,5 +1,5 @@
 use crate::report::{Effect, Route, Severity};
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "crd-in-same-apply",
@@ -13,13 +13,13 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let after = &context.graph().after;
     let definitions = after.of_kind("CustomResourceDefinition").filter(|definition| {
         after.members(definition).iter().any(|object| {
-            let are_new = definition.subject.effect == Effect::Create && object.subject.effect == Effect::Create;
-            object.subject.route == Route::Manifest
-                || are_new && object.subject.resource.address != definition.subject.resource.address
+            let are_new = definition.change.effect == Effect::Create && object.change.effect == Effect::Create;
+            object.change.route == Route::Manifest
+                || are_new && object.change.resource.address != definition.change.resource.address
         })
     });
     let names = definitions.map(|definition| definition.key.name.to_owned());

@@ -1,6 +1,6 @@
 use crate::objects::providers::typed;
 use crate::report::Severity;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "deprecated-type",
@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let types: std::collections::BTreeSet<&String> =
         context.plan.configuration.blocks.values().map(|block| &block.resource_type).collect();
     let has_twin = |name: &&String| *name == "kubernetes_daemonset" || typed::kind_of(&format!("{name}_v1")).is_some();

@@ -1,5 +1,5 @@
 use crate::report::{Route, Severity};
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "index-keyed-manifests",
@@ -13,14 +13,14 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let manifests = context
-        .subjects
+        .changes
         .iter()
-        .filter(|subject| matches!(subject.route, Route::Manifest | Route::Kubectl) && subject.new.is_some());
+        .filter(|change| matches!(change.route, Route::Manifest | Route::Kubectl) && change.new.is_some());
     let blocks = manifests
-        .filter(|subject| subject.resource.address.ends_with("[1]"))
-        .map(|subject| subject.resource.block_address());
+        .filter(|change| change.resource.address.ends_with("[1]"))
+        .map(|change| change.resource.block_address());
     super::note(blocks, |blocks| format!("The objects of {blocks} are told apart only by their position."), RULE.remedy)
 }
 

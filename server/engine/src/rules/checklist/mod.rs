@@ -12,20 +12,24 @@ pub mod unpinned_kube_context;
 pub mod unpinned_provider;
 
 use super::support::wording::listed;
-use super::{Context, Draft};
+use super::{Context, RawFinding};
 use crate::plan::configuration::Provider;
 use crate::report::code;
 use crate::value::Value;
 
 /// One note about all of `names`, which `message` gets as a list.
-fn note(names: impl IntoIterator<Item = String>, message: impl FnOnce(&str) -> String, remedy: &str) -> Vec<Draft> {
+fn note(
+    names: impl IntoIterator<Item = String>,
+    message: impl FnOnce(&str) -> String,
+    remedy: &str,
+) -> Vec<RawFinding> {
     let mut names: Vec<String> = names.into_iter().collect();
     names.sort_unstable();
     names.dedup();
     if names.is_empty() {
         return Vec::new();
     }
-    vec![Draft::general(message(&listed(names.iter().map(code))), remedy).naming(names)]
+    vec![RawFinding::general(message(&listed(names.iter().map(code))), remedy).naming(names)]
 }
 
 /// How a provider is told to reach its cluster.

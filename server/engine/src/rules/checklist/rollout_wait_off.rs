@@ -1,6 +1,6 @@
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Route, Severity};
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "rollout-wait-off",
@@ -13,16 +13,16 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let does_not_wait = |subject: &&Subject| match subject.route {
-        Route::HelmRelease => subject.setting("wait").as_bool() == Some(false) && !subject.setting("atomic").is_true(),
-        _ => subject.group() == "apps" && subject.setting("wait_for_rollout").as_bool() == Some(false),
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let does_not_wait = |change: &&PredictedChange| match change.route {
+        Route::HelmRelease => change.setting("wait").as_bool() == Some(false) && !change.setting("atomic").is_true(),
+        _ => change.group() == "apps" && change.setting("wait_for_rollout").as_bool() == Some(false),
     };
     let blocks = context
-        .effective()
-        .filter(|subject| subject.new.is_some())
+        .with_effect()
+        .filter(|change| change.new.is_some())
         .filter(does_not_wait)
-        .map(|subject| subject.resource.block_address());
+        .map(|change| change.resource.block_address());
     super::note(blocks, |blocks| format!("The apply does not wait for the pods of {blocks}."), RULE.remedy)
 }
 

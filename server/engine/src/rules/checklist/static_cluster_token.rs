@@ -1,6 +1,6 @@
 use super::Connection;
 use crate::report::Severity;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "static-cluster-token",
@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let keys = super::providers(context, |provider| {
         let connection = Connection::of(provider);
         let is_ephemeral = crate::plan::configuration::references(&provider.expressions)

@@ -1,6 +1,6 @@
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Route, Severity};
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "unpinned-chart",
@@ -13,8 +13,8 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let is_unpinned = |release: &&Subject| {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let is_unpinned = |release: &&PredictedChange| {
         let Some(block) = context.plan.configuration.block(&release.resource.address) else { return false };
         let (version, chart) =
             (block.expressions.get("version"), release.after().get("chart").as_str().unwrap_or_default());
@@ -25,7 +25,7 @@ fn check(context: &Context<'_>) -> Vec<Draft> {
         };
         is_remote && (version.is_null() || version.get("constant_value").as_str().is_some_and(is_range))
     };
-    let releases = context.subjects.iter().filter(|subject| subject.route == Route::HelmRelease).filter(is_unpinned);
+    let releases = context.changes.iter().filter(|change| change.route == Route::HelmRelease).filter(is_unpinned);
     let blocks = releases.map(|release| release.resource.block_address());
     super::note(blocks, |blocks| format!("No exact chart version is set in {blocks}."), RULE.remedy)
 }

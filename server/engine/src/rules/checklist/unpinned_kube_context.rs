@@ -1,6 +1,6 @@
 use super::Connection;
 use crate::report::Severity;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "unpinned-kube-context",
@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let keys = super::providers(context, |provider| {
         let sets = |names: &[&str]| names.iter().any(|name| Connection::of(provider).sets(name));
         sets(&["config_path", "config_paths"]) && !sets(&["config_context", "config_context_cluster", "host"])

@@ -1,5 +1,5 @@
 use crate::report::Severity;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "unpinned-provider",
@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let code = &context.plan.configuration;
     let providers = || code.providers.values().filter(|provider| provider.reaches_kubernetes());
     let is_bounded = |constraint: &str| constraint.split(',').any(|part| !part.trim().starts_with(['>', '!']));

@@ -1,11 +1,11 @@
 //! Who can sign in to an EKS cluster: by the ConfigMap `aws-auth`, or by an access entry.
 
 use super::{Side, types};
-use crate::objects::Subject;
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::{Severity, code};
 use crate::rules::support::wording::{agreeing, listed};
-use crate::rules::{Context, Draft};
+use crate::rules::{Context, RawFinding};
 use crate::value::Value;
 use crate::value::yaml::{self, Dialect};
 
@@ -22,7 +22,7 @@ enum Standing {
 
 /// One IAM role or user that can sign in.
 struct Access<'a> {
-    source: &'a Subject,
+    source: &'a PredictedChange,
     /// Its ARN. `Unknown` stands for anyone, as in a ConfigMap that is known only after apply.
     principal: Value,
     /// The ConfigMap does not name its cluster.
@@ -54,33 +54,33 @@ fn without_path(arn: &str) -> (&str, &str) {
     (arn.split('/').next().unwrap_or_default(), arn.rsplit('/').next().unwrap_or_default())
 }
 
-fn is_aws_auth(subject: &Subject) -> bool {
-    let name = subject.name();
-    subject.is("", "ConfigMap")
+fn is_aws_auth(change: &PredictedChange) -> bool {
+    let name = change.name();
+    change.is("", "ConfigMap")
         && name.name.as_deref() == Some("aws-auth")
         && name.namespace.as_deref() == Some("kube-system")
 }
 
-fn is_type(subject: &Subject, resource_type: &str) -> bool {
-    subject.resource.resource_type == resource_type && !subject.resource.is_data
+fn is_type(change: &PredictedChange, resource_type: &str) -> bool {
+    change.resource.resource_type == resource_type && !change.resource.is_data
 }
 
 /// The plan's cluster, if it has only one and that stops reading `aws-auth` or never did.
-fn ignoring_aws_auth(subjects: &[Subject], side: Side) -> Option<&Subject> {
-    let mut clusters = subjects.iter().filter(|subject| is_type(subject, CLUSTER));
+fn ignoring_aws_auth(changes: &[PredictedChange], side: Side) -> Option<&PredictedChange> {
+    let mut clusters = changes.iter().filter(|change| is_type(change, CLUSTER));
     let only = clusters.next().filter(|_| clusters.next().is_none())?;
     (types::attribute(side.of(only), "access_config.authentication_mode").as_str() == Some("API")).then_some(only)
 }
 
-fn accesses(subjects: &[Subject], side: Side) -> Vec<Access<'_>> {
-    let (reads_aws_auth, mut all) = (ignoring_aws_auth(subjects, side).is_none(), Vec::new());
-    for source in subjects.iter().filter(|source| !side.of(source).is_null()) {
+fn accesses(changes: &[PredictedChange], side: Side) -> Vec<Access<'_>> {
+    let (reads_aws_auth, mut all) = (ignoring_aws_auth(changes, side).is_none(), Vec::new());
+    for source in changes.iter().filter(|source| !side.of(source).is_null()) {
         let own = side.of(source);
         let mut add = |principal: Value, standing| {
             all.push(Access { source, principal, cluster: own.get("cluster_name").as_str(), standing })
         };
         if is_type(source, ENTRY) {
-            let is_node = own.get("type").as_str().is_some_and(|sort| sort != "STANDARD");
+            let is_node = own.get("type").as_str().is_some_and(|category| category != "STANDARD");
             add(
                 own.get("principal_arn").clone(),
                 if is_node { Standing::Node } else { standing(own.get("kubernetes_groups")) },
@@ -124,48 +124,50 @@ fn standing(groups: &Value) -> Standing {
 }
 
 fn is_changed(context: &Context<'_>) -> bool {
-    context.changed().any(|subject| {
-        is_aws_auth(subject) || [CLUSTER, ENTRY, ASSOCIATION, "aws_iam_role"].iter().any(|name| is_type(subject, name))
+    context.acted_on().any(|change| {
+        is_aws_auth(change) || [CLUSTER, ENTRY, ASSOCIATION, "aws_iam_role"].iter().any(|name| is_type(change, name))
     })
 }
 
 /// Whether the cluster of an access is one that passes the test.
-fn in_cluster(context: &Context<'_>, access: &Access<'_>, test: fn(&Subject) -> bool) -> bool {
-    let is_it =
-        |cluster: &&Subject| access.cluster.is_none_or(|name| cluster.latest().body.get("name").as_str() == Some(name));
-    let mut clusters = context.subjects.iter().filter(|subject| is_type(subject, CLUSTER)).filter(is_it).peekable();
+fn in_cluster(context: &Context<'_>, access: &Access<'_>, test: fn(&PredictedChange) -> bool) -> bool {
+    let is_it = |cluster: &&PredictedChange| {
+        access.cluster.is_none_or(|name| cluster.latest().body.get("name").as_str() == Some(name))
+    };
+    let mut clusters = context.changes.iter().filter(|change| is_type(change, CLUSTER)).filter(is_it).peekable();
     clusters.peek().is_some() && clusters.all(test)
 }
 
 /// For `privilege-escalation`.
-pub fn gained(context: &Context<'_>) -> Vec<Draft> {
+pub fn gained(context: &Context<'_>) -> Vec<RawFinding> {
     if !is_changed(context) {
         return Vec::new();
     }
-    let (before, after) = (accesses(context.subjects, Side::Before), accesses(context.subjects, Side::After));
+    let (before, after) = (accesses(context.changes, Side::Before), accesses(context.changes, Side::After));
     let was_admin = |new: &Access<'_>| {
         let is_it = |old: &Access<'_>| new.is_for_same(old).unwrap_or(old.source.index == new.source.index);
         before.iter().any(|old| old.standing == Standing::Admin && is_it(old))
     };
     let admins: Vec<_> = after.iter().filter(|new| new.standing == Standing::Admin && !was_admin(new)).collect();
-    let draft = |admins: &[&Access<'_>]| {
+    let finding = |admins: &[&Access<'_>]| {
         let (source, names) = (admins[0].source, admins.iter().map(|admin| admin.label()));
         let verb = agreeing(admins.len(), "becomes", "become");
         let message = format!("Through {}, {} {verb} cluster-admin.", source.label(), listed(names.clone()));
         // A new cluster needs an admin.
         let is_first = in_cluster(context, admins[0], |cluster| cluster.operation == Operation::Create);
-        let draft = Draft::new(source, message, "Grant a group or an access policy that allows only what is needed.");
-        draft.severity(if is_first { Severity::Note } else { Severity::Danger }).naming(names)
+        let finding =
+            RawFinding::new(source, message, "Grant a group or an access policy that allows only what is needed.");
+        finding.severity(if is_first { Severity::Note } else { Severity::Danger }).naming(names)
     };
-    admins.chunk_by(|a, b| a.source.index == b.source.index).map(draft).collect()
+    admins.chunk_by(|a, b| a.source.index == b.source.index).map(finding).collect()
 }
 
 /// For `dangling-reference`.
-pub fn lost(context: &Context<'_>) -> Vec<Draft> {
+pub fn lost(context: &Context<'_>) -> Vec<RawFinding> {
     if !is_changed(context) {
         return Vec::new();
     }
-    let (before, after) = (accesses(context.subjects, Side::Before), accesses(context.subjects, Side::After));
+    let (before, after) = (accesses(context.changes, Side::Before), accesses(context.changes, Side::After));
     let stays = |old: &Access<'_>| {
         let is_enough = |new: &Access<'_>| old.standing == Standing::Member || new.standing == old.standing;
         after.iter().any(|new| match old.is_for_same(new) {
@@ -176,9 +178,9 @@ pub fn lost(context: &Context<'_>) -> Vec<Draft> {
     let is_needed = |old: &Access<'_>| !in_cluster(context, old, types::is_lost) && !is_retired(context, old);
     let mut losses: Vec<_> = before.iter().filter(|old| !stays(old) && is_needed(old)).collect();
     losses.sort_by_key(|old| (old.source.index, old.standing as u8));
-    let draft = |losses: &[&Access<'_>]| {
+    let finding = |losses: &[&Access<'_>]| {
         let (source, names) = (losses[0].source, losses.iter().map(|old| old.label()));
-        let cause = ignoring_aws_auth(context.subjects, Side::After).filter(|_| is_aws_auth(source));
+        let cause = ignoring_aws_auth(context.changes, Side::After).filter(|_| is_aws_auth(source));
         let why = match cause {
             Some(cluster) => {
                 format!("{} stops reading {}, and no access entry takes its place", cluster.label(), source.label())
@@ -201,18 +203,18 @@ pub fn lost(context: &Context<'_>) -> Vec<Draft> {
             Standing::Member => (Severity::Note, format!("{who} can no longer sign in to the cluster. {why}.")),
         };
         let remedy = "Keep the mapping for as long as it is used, or add an access entry for it first.";
-        Draft::new(cause.unwrap_or(source), message, remedy).severity(severity).naming(names)
+        RawFinding::new(cause.unwrap_or(source), message, remedy).severity(severity).naming(names)
     };
     let groups = losses.chunk_by(|a, b| a.source.index == b.source.index && a.standing == b.standing);
-    groups.map(draft).chain(after.iter().filter_map(|access| orphaned(context, access))).collect()
+    groups.map(finding).chain(after.iter().filter_map(|access| orphaned(context, access))).collect()
 }
 
-fn role_of<'a>(context: &Context<'a>, access: &Access<'_>) -> Option<&'a Subject> {
+fn role_of<'a>(context: &Context<'a>, access: &Access<'_>) -> Option<&'a PredictedChange> {
     let principal = without_path(access.principal.as_str()?);
-    let is_it = |role: &&Subject| {
+    let is_it = |role: &&PredictedChange| {
         is_type(role, "aws_iam_role") && role.before().get("arn").as_str().map(without_path) == Some(principal)
     };
-    context.subjects.iter().find(is_it)
+    context.changes.iter().find(is_it)
 }
 
 /// The role is deleted too, or so is every node group that has it.
@@ -220,15 +222,15 @@ fn is_retired(context: &Context<'_>, access: &Access<'_>) -> bool {
     let has_role = |group: &Value| {
         group.get("node_role_arn").as_str().map(without_path) == access.principal.as_str().map(without_path)
     };
-    let groups = || context.subjects.iter().filter(|subject| is_type(subject, "aws_eks_node_group"));
+    let groups = || context.changes.iter().filter(|change| is_type(change, "aws_eks_node_group"));
     role_of(context, access).is_some_and(|role| role.operation == Operation::Delete)
         || groups().any(|group| has_role(group.before())) && !groups().any(|group| has_role(group.after()))
 }
 
 /// An access entry holds the id of its role, which a new role of the same ARN does not have.
-fn orphaned(context: &Context<'_>, access: &Access<'_>) -> Option<Draft> {
+fn orphaned(context: &Context<'_>, access: &Access<'_>) -> Option<RawFinding> {
     let entry = Some(access.source)
-        .filter(|entry| is_type(entry, ENTRY) && !entry.loses_old() && entry.old_version().is_some())?;
+        .filter(|entry| is_type(entry, ENTRY) && !entry.loses_old() && entry.old_state().is_some())?;
     let role = role_of(context, access).filter(|role| role.loses_old() && role.operation != Operation::Delete)?;
     let message = format!(
         "{} stops working, since {} is replaced. An access entry does not admit a new role, even one with the same ARN.",
@@ -237,5 +239,5 @@ fn orphaned(context: &Context<'_>, access: &Access<'_>) -> Option<Draft> {
     );
     let remedy = "Replace the access entry with the role, through `replace_triggered_by`.";
     let severity = if access.standing == Standing::Node { Severity::Danger } else { Severity::Warning };
-    Some(Draft::new(role, message, remedy).severity(severity).naming([entry.label()]))
+    Some(RawFinding::new(role, message, remedy).severity(severity).naming([entry.label()]))
 }

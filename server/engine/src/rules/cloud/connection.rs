@@ -2,28 +2,28 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::types::{Sort, sort_of};
-use crate::objects::Subject;
+use super::types::{Category, category_of};
 use crate::plan::Configuration;
 use crate::plan::configuration::{Provider, references};
+use crate::predict::PredictedChange;
 use crate::report::Route;
 
 pub struct Connections<'a> {
-    subjects: &'a [Subject],
-    clusters: Vec<&'a Subject>,
+    changes: &'a [PredictedChange],
+    clusters: Vec<&'a PredictedChange>,
     /// For each provider alias, the indexes of the clusters that its settings lead to.
     by_alias: HashMap<Option<&'a str>, HashSet<usize>>,
 }
 
 pub struct Residents<'a> {
-    pub objects: Vec<&'a Subject>,
+    pub objects: Vec<&'a PredictedChange>,
     /// False where the objects may be in another cluster.
     pub is_certain: bool,
 }
 
 impl<'a> Connections<'a> {
-    pub fn of(code: &'a Configuration, subjects: &'a [Subject]) -> Self {
-        let clusters: Vec<_> = subjects.iter().filter(|subject| sort_of(subject) == Some(Sort::Cluster)).collect();
+    pub fn of(code: &'a Configuration, changes: &'a [PredictedChange]) -> Self {
+        let clusters: Vec<_> = changes.iter().filter(|change| category_of(change) == Some(Category::Cluster)).collect();
         let mut by_alias: HashMap<_, HashSet<usize>> = HashMap::default();
         for (key, provider) in code.providers.iter().filter(|(_, provider)| provider.reaches_kubernetes()) {
             let module = key.rsplit_once(':').map_or(String::new(), |(module, _)| format!("{module}."));
@@ -33,16 +33,15 @@ impl<'a> Connections<'a> {
             let closest = clusters.iter().zip(closeness).filter(|(_, own)| best.is_some() && *own == best);
             by_alias.entry(provider.alias.as_deref()).or_default().extend(closest.map(|(cluster, _)| cluster.index));
         }
-        Connections { subjects, clusters, by_alias }
+        Connections { changes, clusters, by_alias }
     }
 
     /// The objects that exist in the cluster now.
-    pub fn residents(&self, cluster: &Subject) -> Residents<'a> {
-        let candidates = |object: &'a Subject| {
+    pub fn residents(&self, cluster: &PredictedChange) -> Residents<'a> {
+        let candidates = |object: &'a PredictedChange| {
             self.by_alias.get(&object.resource.cluster.alias.as_deref()).filter(|them| !them.is_empty())
         };
-        let objects =
-            self.subjects.iter().filter(|subject| subject.route != Route::Other && subject.old_version().is_some());
+        let objects = self.changes.iter().filter(|change| change.route != Route::Other && change.old_state().is_some());
         let tied: Vec<_> = objects
             .clone()
             .filter(|object| candidates(object).is_some_and(|them| them.contains(&cluster.index)))
@@ -57,7 +56,7 @@ impl<'a> Connections<'a> {
 }
 
 /// How closely a provider's settings name a cluster: by the length of the longest address that leads to it.
-fn closeness(code: &Configuration, module: &str, provider: &Provider, cluster: &Subject) -> Option<usize> {
+fn closeness(code: &Configuration, module: &str, provider: &Provider, cluster: &PredictedChange) -> Option<usize> {
     let is_it = |text: &str| {
         let endpoint = ["endpoint", "fqdn"].into_iter().find_map(|name| cluster.before().get(name).as_str());
         endpoint.is_some_and(|endpoint| {

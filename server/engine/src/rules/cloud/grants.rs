@@ -1,7 +1,7 @@
 //! What lets a ServiceAccount act as an identity of the cloud, in one shape for all three clouds.
 
 use super::Side;
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::value::{Text, Value};
 
 /// The ways in which a pod gets an identity.
@@ -23,14 +23,14 @@ impl Federation {
 }
 
 /// What an annotation would name the resource by, if it is an identity and that name is known.
-pub fn identity(subject: &Subject, side: Side) -> Option<Text> {
-    let (attribute, made_of): (_, &[&str]) = match &*subject.resource.resource_type {
+pub fn identity(change: &PredictedChange, side: Side) -> Option<Text> {
+    let (attribute, made_of): (_, &[&str]) = match &*change.resource.resource_type {
         "aws_iam_role" => ("arn", &["name", "path"]),
         "google_service_account" => ("email", &["account_id", "project"]),
         "azurerm_user_assigned_identity" | "azuread_application" => ("client_id", &[]),
         _ => return None,
     };
-    let (own, old) = (side.of(subject), subject.before());
+    let (own, old) = (side.of(change), change.before());
     // A replacement that keeps its name keeps its ARN or its address. Azure's gets a new id.
     let is_kept = |(at, name): (usize, &&str)| own.get(name) == old.get(name) || at > 0 && own.get(name).is_unknown();
     let keeps_name = !own.is_null() && !made_of.is_empty() && made_of.iter().enumerate().all(is_kept);
@@ -38,9 +38,9 @@ pub fn identity(subject: &Subject, side: Side) -> Option<Text> {
 }
 
 /// Whether the resource is created under the name that an ARN or an address ends or begins with.
-pub fn is_created_as(subject: &Subject, identity: &str) -> bool {
-    let new = Side::After.of(subject);
-    match &*subject.resource.resource_type {
+pub fn is_created_as(change: &PredictedChange, identity: &str) -> bool {
+    let new = Side::After.of(change);
+    match &*change.resource.resource_type {
         "aws_iam_role" => new.get("arn").as_str().is_none() && new.get("name").as_str() == identity.rsplit('/').next(),
         "google_service_account" => {
             new.get("email").as_str().is_none() && new.get("account_id").as_str() == identity.split('@').next()
@@ -50,7 +50,7 @@ pub fn is_created_as(subject: &Subject, identity: &str) -> bool {
 }
 
 pub struct Grant<'a> {
-    pub source: &'a Subject,
+    pub source: &'a PredictedChange,
     pub federation: Federation,
     /// None where the plan does not say which identity it is for.
     pub identity: Option<Text>,
@@ -66,7 +66,7 @@ impl Grant<'_> {
     }
 }
 
-pub fn all(subjects: &[Subject], side: Side) -> Vec<Grant<'_>> {
+pub fn all(changes: &[PredictedChange], side: Side) -> Vec<Grant<'_>> {
     let grant = |source| {
         let attributes = Some(side.of(source)).filter(|attributes| !attributes.is_null())?;
         let text = |name: &str| attributes.get(name).as_str();
@@ -93,15 +93,15 @@ pub fn all(subjects: &[Subject], side: Side) -> Vec<Grant<'_>> {
             }
             "azurerm_federated_identity_credential" | "azuread_application_federated_identity_credential" => {
                 let owner = text("user_assigned_identity_id").or(text("parent_id"));
-                let is_owner = |other: &&Subject| owner.is_some() && side.of(other).get("id").as_str() == owner;
-                let account = text("subject").map(|subject| Vec::from_iter(account_of(subject)));
-                (Federation::Azure, subjects.iter().find(is_owner).and_then(|owner| identity(owner, side)), account)
+                let is_owner = |other: &&PredictedChange| owner.is_some() && side.of(other).get("id").as_str() == owner;
+                let account = text("subject").map(|claim| Vec::from_iter(account_of(claim)));
+                (Federation::Azure, changes.iter().find(is_owner).and_then(|owner| identity(owner, side)), account)
             }
             _ => return None,
         };
         Some(Grant { source, federation, identity, accounts, issuers })
     };
-    subjects.iter().filter_map(grant).collect()
+    changes.iter().filter_map(grant).collect()
 }
 
 /// IAM takes one value wherever it takes a list.
@@ -146,10 +146,10 @@ fn trusted(policy: &Value, issuers: &mut Vec<Text>) -> Option<Vec<String>> {
 }
 
 /// `system:serviceaccount:shop:orders` gives `shop:orders`.
-fn account_of(subject: &str) -> Option<String> {
+fn account_of(change: &str) -> Option<String> {
     const START: &str = "system:serviceaccount:";
-    let is_any = || subject.strip_suffix('*').is_some_and(|start| START.starts_with(start));
-    subject.strip_prefix(START).or_else(|| is_any().then_some("*")).map(str::to_owned)
+    let is_any = || change.strip_suffix('*').is_some_and(|start| START.starts_with(start));
+    change.strip_prefix(START).or_else(|| is_any().then_some("*")).map(str::to_owned)
 }
 
 fn workload_identity_users(attributes: &Value) -> Option<Vec<String>> {

@@ -4,91 +4,93 @@ use foldhash::HashSet;
 
 use super::connection::Connections;
 use super::referrers::{Referrer, referrers};
-use super::types::{self, Bearing, Sort};
+use super::types::{self, Bearing, Category};
 use crate::kube::workload::Pods;
-use crate::objects::Subject;
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::{Route, Severity, code};
 use crate::rules::loss::forced_replacement;
 use crate::rules::support::hcl;
 use crate::rules::support::wording::{agreeing, listed};
-use crate::rules::{Context, Draft};
+use crate::rules::{Context, RawFinding};
 
 /// The labels by which a pod chooses a node pool.
 const POOL_LABELS: [&str; 4] =
     ["eks.amazonaws.com/nodegroup", "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool", "agentpool"];
 
 /// For `cascading-delete`: clusters, and what holds other resources.
-pub fn of_holders(context: &Context<'_>) -> Vec<Draft> {
-    drafts(context, &lost(context, |sort, _| is_holder(sort)))
+pub fn of_holders(context: &Context<'_>) -> Vec<RawFinding> {
+    findings(context, &lost(context, |category, _| is_holder(category)))
 }
 
 /// For `data-loss`.
-pub fn of_data(context: &Context<'_>) -> Vec<Draft> {
-    drafts(context, &lost(context, |sort, _| holds_data(sort)))
+pub fn of_data(context: &Context<'_>) -> Vec<RawFinding> {
+    findings(context, &lost(context, |category, _| holds_data(category)))
 }
 
 /// For `forced-replacement`.
-pub fn replaced(context: &Context<'_>) -> Vec<Draft> {
-    of_the_rest(context, |subject| subject.operation != Operation::Delete)
+pub fn replaced(context: &Context<'_>) -> Vec<RawFinding> {
+    of_the_rest(context, |change| change.operation != Operation::Delete)
 }
 
 /// For `object-deleted`.
-pub fn deleted(context: &Context<'_>) -> Vec<Draft> {
-    of_the_rest(context, |subject| subject.operation == Operation::Delete && subject.resource.deposed.is_none())
+pub fn deleted(context: &Context<'_>) -> Vec<RawFinding> {
+    of_the_rest(context, |change| change.operation == Operation::Delete && change.resource.deposed.is_none())
 }
 
-fn is_holder(sort: Sort) -> bool {
-    matches!(sort, Sort::Cluster | Sort::Project | Sort::Network | Sort::Zone)
+fn is_holder(category: Category) -> bool {
+    matches!(category, Category::Cluster | Category::Project | Category::Network | Category::Zone)
 }
 
-fn holds_data(sort: Sort) -> bool {
-    matches!(sort, Sort::Store | Sort::Key)
+fn holds_data(category: Category) -> bool {
+    matches!(category, Category::Store | Category::Key)
 }
 
-fn lost<'a>(context: &Context<'a>, is_meant: impl Fn(Sort, &Subject) -> bool) -> Vec<&'a Subject> {
-    let is_meant = |subject: &&Subject| types::sort_of(subject).is_some_and(|sort| is_meant(sort, subject));
-    context.changed().filter(is_meant).filter(|subject| types::is_lost(subject)).collect()
+fn lost<'a>(context: &Context<'a>, is_meant: impl Fn(Category, &PredictedChange) -> bool) -> Vec<&'a PredictedChange> {
+    let is_meant =
+        |change: &&PredictedChange| types::category_of(change).is_some_and(|category| is_meant(category, change));
+    context.acted_on().filter(is_meant).filter(|change| types::is_lost(change)).collect()
 }
 
-fn of_the_rest(context: &Context<'_>, is_meant: fn(&Subject) -> bool) -> Vec<Draft> {
-    let is_grave = |sort| is_holder(sort) || holds_data(sort);
-    let mut rest = lost(context, |sort, subject| !is_grave(sort) && sort != Sort::Trivia && is_meant(subject));
+fn of_the_rest(context: &Context<'_>, is_meant: fn(&PredictedChange) -> bool) -> Vec<RawFinding> {
+    let is_grave = |category| is_holder(category) || holds_data(category);
+    let mut rest =
+        lost(context, |category, change| !is_grave(category) && category != Category::Trivia && is_meant(change));
     if !rest.is_empty() {
         // The finding about a network or a bucket speaks for what is deleted with it.
-        let referrers = referrers(&lost(context, |sort, _| is_grave(sort)), context.subjects);
+        let referrers = referrers(&lost(context, |category, _| is_grave(category)), context.changes);
         let told = referrers.iter().flatten().filter(|referrer| referrer.is_deleted);
-        let told: HashSet<usize> = told.map(|referrer| referrer.subject.index).collect();
-        rest.retain(|subject| !told.contains(&subject.index));
+        let told: HashSet<usize> = told.map(|referrer| referrer.change.index).collect();
+        rest.retain(|change| !told.contains(&change.index));
     }
-    drafts(context, &rest)
+    findings(context, &rest)
 }
 
-fn drafts(context: &Context<'_>, lost: &[&Subject]) -> Vec<Draft> {
+fn findings(context: &Context<'_>, lost: &[&PredictedChange]) -> Vec<RawFinding> {
     if lost.is_empty() {
         return Vec::new();
     }
-    let connections = Connections::of(&context.plan.configuration, context.subjects);
-    let draft = |(subject, referrers): (&&Subject, Vec<Referrer<'_>>)| {
-        let sort = types::sort_of(subject)?;
-        let mut loss = Loss::new(subject, sort);
-        match sort {
-            Sort::Cluster => loss.add_residents(&connections),
-            Sort::Nodes => loss.add_pinned_pods(context),
+    let connections = Connections::of(&context.plan.configuration, context.changes);
+    let finding = |(change, referrers): (&&PredictedChange, Vec<Referrer<'_>>)| {
+        let category = types::category_of(change)?;
+        let mut loss = Loss::new(change, category);
+        match category {
+            Category::Cluster => loss.add_residents(&connections),
+            Category::Nodes => loss.add_pinned_pods(context),
             _ => {}
         }
-        if sort != Sort::Setting {
+        if category != Category::Setting {
             loss.add_referrers(&referrers);
         }
-        Some(loss.draft())
+        Some(loss.finding())
     };
-    lost.iter().zip(referrers(lost, context.subjects)).filter_map(draft).collect()
+    lost.iter().zip(referrers(lost, context.changes)).filter_map(finding).collect()
 }
 
 /// A finding in the making.
 struct Loss<'a> {
-    subject: &'a Subject,
-    sort: Sort,
+    change: &'a PredictedChange,
+    category: Category,
     severity: Severity,
     is_protected: bool,
     sentences: Vec<String>,
@@ -97,58 +99,59 @@ struct Loss<'a> {
 }
 
 impl<'a> Loss<'a> {
-    fn new(subject: &'a Subject, sort: Sort) -> Self {
-        let conditions: Vec<_> = types::conditions(subject).collect();
+    fn new(change: &'a PredictedChange, category: Category) -> Self {
+        let conditions: Vec<_> = types::conditions(change).collect();
         let with = |bearing| conditions.iter().filter(move |condition| condition.bearing == bearing);
         let (protection, is_lowered) = (with(Bearing::Stops).next(), with(Bearing::Lowers).next().is_some());
-        let severity = match sort {
-            Sort::Setting => Severity::Note,
-            _ if (is_holder(sort) || holds_data(sort)) && !is_lowered => Severity::Danger,
+        let severity = match category {
+            Category::Setting => Severity::Note,
+            _ if (is_holder(category) || holds_data(category)) && !is_lowered => Severity::Danger,
             _ => Severity::Warning,
         };
-        let how = match subject.operation {
+        let how = match change.operation {
             Operation::Delete => "deleted for good",
             Operation::Replace { create_first: true } => "replaced by a new one",
             _ => "deleted and then created again",
         };
-        let label = subject.label();
-        let mut sentences = vec![match (protection, consequence(sort, subject.operation).filter(|_| !is_lowered)) {
+        let label = change.label();
+        let mut sentences = vec![match (protection, consequence(category, change.operation).filter(|_| !is_lowered)) {
             (Some(_), _) => format!("{label} is to be {how}, and its deletion protection stops the apply there."),
             (None, Some(consequence)) => format!("{label} is {how}, and {consequence}."),
             (None, None) => format!("{label} is {how}."),
         }];
-        if subject.operation != Operation::Delete {
-            sentences.push(forced_replacement::cause(subject).0);
+        if change.operation != Operation::Delete {
+            sentences.push(forced_replacement::cause(change).0);
         }
         if let Some(protection) = protection {
             let setting = code(format!("{} = {}", protection.attribute, protection.value));
-            let otherwise = consequence(sort, subject.operation).filter(|_| !is_lowered);
+            let otherwise = consequence(category, change.operation).filter(|_| !is_lowered);
             let otherwise = otherwise.map_or(String::new(), |consequence| format!(" Once that is off, {consequence}."));
             sentences.push(format!(
                 "The state has {setting}, and turning it off in the same apply comes too late.{otherwise}"
             ));
         }
-        let told = with(if is_lowered { Bearing::Lowers } else { Bearing::Remark }).filter(|_| sort != Sort::Identity);
+        let told =
+            with(if is_lowered { Bearing::Lowers } else { Bearing::Remark }).filter(|_| category != Category::Identity);
         sentences.extend(told.map(|condition| condition.sentence.to_owned()));
-        match (sort, subject.operation) {
-            (Sort::Other, _) => {
+        match (category, change.operation) {
+            (Category::Other, _) => {
                 sentences.push("It is no Kubernetes object, so the plan does not tell what is lost with it.".into())
             }
-            (Sort::Nodes, Operation::Replace { create_first: false }) => {
+            (Category::Nodes, Operation::Replace { create_first: false }) => {
                 sentences.push("Pods that fit no other pool stay pending until the new nodes are ready.".into());
             }
             _ => {}
         }
-        Loss { subject, sort, severity, is_protected: protection.is_some(), sentences, names: Vec::new() }
+        Loss { change, category, severity, is_protected: protection.is_some(), sentences, names: Vec::new() }
     }
 
     /// Adds a sentence about the objects, if there are any. It gets their list, and how many they are.
     fn tell_of<'s>(
         &mut self,
-        objects: impl IntoIterator<Item = &'s Subject>,
+        objects: impl IntoIterator<Item = &'s PredictedChange>,
         sentence: impl FnOnce(String, usize) -> String,
     ) {
-        let labels: Vec<String> = objects.into_iter().map(Subject::label).collect();
+        let labels: Vec<String> = objects.into_iter().map(|change| change.label()).collect();
         if !labels.is_empty() {
             self.sentences.push(sentence(listed(labels.iter().cloned()), labels.len()));
             self.names.extend(labels);
@@ -156,10 +159,10 @@ impl<'a> Loss<'a> {
     }
 
     fn add_residents(&mut self, connections: &Connections<'_>) {
-        let residents = connections.residents(self.subject);
-        let is_meant_to_stay = |object: &&Subject| !object.loses_old() && object.route != Route::Patch;
-        let mut kept: Vec<&Subject> = residents.objects.into_iter().filter(is_meant_to_stay).collect();
-        let is_claim = |object: &Subject| object.is("", "PersistentVolumeClaim");
+        let residents = connections.residents(self.change);
+        let is_meant_to_stay = |object: &&PredictedChange| !object.loses_old() && object.route != Route::Patch;
+        let mut kept: Vec<&PredictedChange> = residents.objects.into_iter().filter(is_meant_to_stay).collect();
+        let is_claim = |object: &PredictedChange| object.is("", "PersistentVolumeClaim");
         kept.sort_by_key(|object| {
             (!is_claim(object), object.route != Route::HelmRelease, Pods::of(object.before()).is_none())
         });
@@ -176,7 +179,7 @@ impl<'a> Loss<'a> {
     }
 
     fn add_pinned_pods(&mut self, context: &Context<'_>) {
-        let pool = self.subject.before();
+        let pool = self.change.before();
         let name = ["node_group_name", "name"].into_iter().find_map(|attribute| pool.get(attribute).as_str());
         let labels = ["labels", "node_labels", "node_config.labels"].map(|attribute| types::attribute(pool, attribute));
         let is_of_pool = |(key, value): (&str, &crate::value::Value)| {
@@ -185,39 +188,39 @@ impl<'a> Loss<'a> {
                     || labels.iter().any(|labels| labels.get(key).as_str() == Some(value))
             })
         };
-        let is_pinned = |workload: &&Subject| {
+        let is_pinned = |workload: &&PredictedChange| {
             Pods::of(workload.after()).is_some_and(|pods| pods.spec().get("nodeSelector").entries().any(is_of_pool))
         };
-        self.tell_of(context.subjects.iter().filter(is_pinned), |workloads, _| {
+        self.tell_of(context.changes.iter().filter(is_pinned), |workloads, _| {
             format!("The pods of {workloads} select these nodes.")
         });
     }
 
     fn add_referrers(&mut self, referrers: &[Referrer<'_>]) {
         let those = |is_deleted: bool| {
-            referrers.iter().filter(move |referrer| referrer.is_deleted == is_deleted).map(|referrer| referrer.subject)
+            referrers.iter().filter(move |referrer| referrer.is_deleted == is_deleted).map(|referrer| referrer.change)
         };
-        let mut staying: Vec<&Subject> = those(false).collect();
+        let mut staying: Vec<&PredictedChange> = those(false).collect();
         staying.sort_by_key(|referrer| referrer.route == Route::Other);
         self.tell_of(staying, |names, count| format!("{names} still {} to it.", agreeing(count, "refers", "refer")));
         self.tell_of(those(true), |names, count| format!("{names} {} deleted with it.", agreeing(count, "is", "are")));
     }
 
-    fn draft(self) -> Draft {
-        let subject = self.subject;
-        let is_deleted = subject.operation == Operation::Delete;
+    fn finding(self) -> RawFinding {
+        let change = self.change;
+        let is_deleted = change.operation == Operation::Delete;
         let undo = match is_deleted {
             true => "To stop managing it without deleting it, use a `removed` block with `destroy = false`.",
-            false => forced_replacement::cause(subject).1,
+            false => forced_replacement::cause(change).1,
         };
-        let otherwise = match self.sort {
+        let otherwise = match self.category {
             _ if self.is_protected => "If it is to go, turn the protection off in an apply of its own first.",
-            Sort::Store => "If it is to go, back up its data first, and move what uses it.",
-            Sort::Key => "If it is to go, encrypt its data with another key first.",
-            Sort::Cluster => {
+            Category::Store => "If it is to go, back up its data first, and move what uses it.",
+            Category::Key => "If it is to go, encrypt its data with another key first.",
+            Category::Cluster => {
                 "If it is to go, create the new cluster beside it, and move the workloads and their data first."
             }
-            Sort::Nodes => {
+            Category::Nodes => {
                 "If it is to go, add the new pool first, and drain the old one before a later apply removes it."
             }
             _ => "If it is to go, check that nothing relies on it.",
@@ -226,33 +229,34 @@ impl<'a> Loss<'a> {
             Severity::Note => "Nothing, if that is intended.".to_owned(),
             _ => format!("{undo} {otherwise}"),
         };
-        let draft = Draft::new(subject, self.sentences.join(" "), remedy).severity(self.severity);
+        let finding = RawFinding::new(change, self.sentences.join(" "), remedy).severity(self.severity);
         // Whoever accepts the loss of a cluster or of data accepts it for these objects, and not for more.
-        let draft = if is_holder(self.sort) || holds_data(self.sort) { draft.naming(self.names) } else { draft };
+        let finding =
+            if is_holder(self.category) || holds_data(self.category) { finding.naming(self.names) } else { finding };
         let can_be_forgotten =
-            is_deleted && !subject.resource.address.contains('[') && subject.resource.deposed.is_none();
+            is_deleted && !change.resource.address.contains('[') && change.resource.deposed.is_none();
         match can_be_forgotten && self.severity == Severity::Danger {
-            true => draft.snippet(hcl::removed(&subject.resource)),
-            false => draft.at(subject.forcing.first().cloned().unwrap_or_default()),
+            true => finding.snippet(hcl::removed(&change.resource)),
+            false => finding.at(change.forcing_paths.first().cloned().unwrap_or_default()),
         }
     }
 }
 
-fn consequence(sort: Sort, operation: Operation) -> Option<&'static str> {
-    Some(match sort {
-        Sort::Cluster => "every object in the cluster goes with it",
-        Sort::Store => "its data is lost",
-        Sort::Key => "what was encrypted or signed with it can no longer be used",
-        Sort::Project => "everything in it goes with it",
-        Sort::Network => "nothing that is attached to it can stay",
-        Sort::Zone if operation == Operation::Delete => "its names stop resolving",
-        Sort::Zone => "its records go with it, while its name servers can change",
-        Sort::Nodes => "the pods on its nodes are evicted",
-        Sort::Machines => "what runs on it stops",
-        Sort::Traffic if operation == Operation::Delete => "the traffic that relies on it stops",
-        Sort::Traffic => "the traffic that relies on it can be interrupted",
-        Sort::Address => "its IP address is released",
-        Sort::Identity => "whatever signs in as it can lose its access",
-        Sort::Other | Sort::Setting | Sort::Trivia => return None,
+fn consequence(category: Category, operation: Operation) -> Option<&'static str> {
+    Some(match category {
+        Category::Cluster => "every object in the cluster goes with it",
+        Category::Store => "its data is lost",
+        Category::Key => "what was encrypted or signed with it can no longer be used",
+        Category::Project => "everything in it goes with it",
+        Category::Network => "nothing that is attached to it can stay",
+        Category::Zone if operation == Operation::Delete => "its names stop resolving",
+        Category::Zone => "its records go with it, while its name servers can change",
+        Category::Nodes => "the pods on its nodes are evicted",
+        Category::Machines => "what runs on it stops",
+        Category::Traffic if operation == Operation::Delete => "the traffic that relies on it stops",
+        Category::Traffic => "the traffic that relies on it can be interrupted",
+        Category::Address => "its IP address is released",
+        Category::Identity => "whatever signs in as it can lose its access",
+        Category::Other | Category::Setting | Category::Trivia => return None,
     })
 }

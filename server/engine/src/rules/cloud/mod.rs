@@ -10,17 +10,17 @@ mod tests;
 mod types;
 mod workload_identity;
 
-use super::{Context, Draft};
-use crate::objects::Subject;
+use super::{Context, RawFinding};
+use crate::predict::PredictedChange;
 use crate::value::Value;
 
 /// For `dangling-reference`: pods that lose their cloud identity, and roles that can no longer sign in to the cluster.
-pub fn lost_access(context: &Context<'_>) -> Vec<Draft> {
+pub fn lost_access(context: &Context<'_>) -> Vec<RawFinding> {
     workload_identity::lost(context).into_iter().chain(cluster_access::lost(context)).collect()
 }
 
 /// For `privilege-escalation`.
-pub fn gained_access(context: &Context<'_>) -> Vec<Draft> {
+pub fn gained_access(context: &Context<'_>) -> Vec<RawFinding> {
     workload_identity::widened(context).into_iter().chain(cluster_access::gained(context)).collect()
 }
 
@@ -33,12 +33,12 @@ enum Side {
 
 impl Side {
     /// `Null` where the resource does not exist. A deferred change is not made.
-    fn of(self, subject: &Subject) -> &Value {
+    fn of(self, change: &PredictedChange) -> &Value {
         static ABSENT: Value = Value::Null;
         match self {
-            _ if subject.resource.is_data || subject.resource.deposed.is_some() => &ABSENT,
-            Side::After if subject.resource.deferred.is_none() => subject.after(),
-            _ => subject.before(),
+            _ if change.resource.is_data || change.resource.deposed.is_some() => &ABSENT,
+            Side::After if change.resource.deferred.is_none() => change.after(),
+            _ => change.before(),
         }
     }
 }

@@ -5,34 +5,34 @@ use aho_corasick::AhoCorasick;
 use foldhash::HashMap;
 
 use super::types::identifiers;
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::value::Value;
 
 pub struct Referrer<'a> {
-    pub subject: &'a Subject,
+    pub change: &'a PredictedChange,
     /// The apply deletes it for good too.
     pub is_deleted: bool,
 }
 
 /// For each of the resources, what names it now and does not stop naming it.
-pub fn referrers<'a>(resources: &[&Subject], subjects: &'a [Subject]) -> Vec<Vec<Referrer<'a>>> {
+pub fn referrers<'a>(resources: &[&PredictedChange], changes: &'a [PredictedChange]) -> Vec<Vec<Referrer<'a>>> {
     let mut found: Vec<Vec<Referrer>> = resources.iter().map(|_| Vec::new()).collect();
     let Some(search) = Search::new(resources) else { return found };
-    for subject in subjects.iter().filter(|subject| !subject.resource.is_data) {
-        let named = search.in_object(subject.before());
+    for change in changes.iter().filter(|change| !change.resource.is_data) {
+        let named = search.in_object(change.before());
         if named.is_empty() {
             continue;
         }
-        let is_deleted = subject.after().is_null();
-        let still_named = search.in_object(subject.after());
+        let is_deleted = change.after().is_null();
+        let still_named = search.in_object(change.after());
         // Where the name becomes unknown, it is that of the resource's replacement.
-        let follows = subject.edits().iter().any(|edit| {
+        let follows = change.edits().iter().any(|edit| {
             edit.after.as_ref().is_some_and(Value::holds_unknown)
                 && edit.before.as_ref().is_some_and(|old| !search.in_object(old).is_empty())
         });
-        for at in named.into_iter().filter(|at| resources[*at].index != subject.index) {
+        for at in named.into_iter().filter(|at| resources[*at].index != change.index) {
             if is_deleted || follows || still_named.contains(&at) {
-                found[at].push(Referrer { subject, is_deleted });
+                found[at].push(Referrer { change, is_deleted });
             }
         }
     }
@@ -40,14 +40,14 @@ pub fn referrers<'a>(resources: &[&Subject], subjects: &'a [Subject]) -> Vec<Vec
 }
 
 struct Search<'a> {
-    resources: &'a [&'a Subject],
+    resources: &'a [&'a PredictedChange],
     automaton: AhoCorasick,
     /// By pattern: the resources that it identifies.
     owners: Vec<Vec<usize>>,
 }
 
 impl<'a> Search<'a> {
-    fn new(resources: &'a [&'a Subject]) -> Option<Self> {
+    fn new(resources: &'a [&'a PredictedChange]) -> Option<Self> {
         let mut owners: HashMap<&str, Vec<usize>> = HashMap::default();
         for (at, resource) in resources.iter().enumerate() {
             identifiers(resource).for_each(|identifier| owners.entry(identifier).or_default().push(at));

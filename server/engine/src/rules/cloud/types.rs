@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 
 use crate::kube::tsv;
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Effect, Route};
 use crate::value::Value;
 
 /// What a resource is, as far as losing it goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Sort {
+pub enum Category {
     Cluster,
     /// A database, a bucket, a disk, a queue.
     Store,
@@ -42,13 +42,13 @@ pub enum Bearing {
     Keeps,
     /// The delete is refused.
     Stops,
-    /// Less is lost than the sort suggests.
+    /// Less is lost than the category suggests.
     Lowers,
     Remark,
 }
 
 pub struct Type {
-    pub sort: Sort,
+    pub category: Category,
     /// Besides `id`, `arn` and `self_link`.
     identifiers: &'static str,
 }
@@ -67,25 +67,25 @@ struct Types {
 }
 
 static TYPES: LazyLock<Types> = LazyLock::new(|| {
-    let row = |[name, sort, identifiers]: [&'static str; 3]| {
-        let sort = match sort {
-            "cluster" => Sort::Cluster,
-            "store" => Sort::Store,
-            "key" => Sort::Key,
-            "project" => Sort::Project,
-            "network" => Sort::Network,
-            "zone" => Sort::Zone,
-            "nodes" => Sort::Nodes,
-            "machines" => Sort::Machines,
-            "traffic" => Sort::Traffic,
-            "address" => Sort::Address,
-            "identity" => Sort::Identity,
-            "other" => Sort::Other,
-            "setting" => Sort::Setting,
-            "trivia" => Sort::Trivia,
-            _ => panic!("types.tsv has no sort {sort}"),
+    let row = |[name, category, identifiers]: [&'static str; 3]| {
+        let category = match category {
+            "cluster" => Category::Cluster,
+            "store" => Category::Store,
+            "key" => Category::Key,
+            "project" => Category::Project,
+            "network" => Category::Network,
+            "zone" => Category::Zone,
+            "nodes" => Category::Nodes,
+            "machines" => Category::Machines,
+            "traffic" => Category::Traffic,
+            "address" => Category::Address,
+            "identity" => Category::Identity,
+            "other" => Category::Other,
+            "setting" => Category::Setting,
+            "trivia" => Category::Trivia,
+            _ => panic!("types.tsv has no category {category}"),
         };
-        (name, Type { sort, identifiers })
+        (name, Type { category, identifiers })
     };
     let (patterns, exact): (Vec<_>, Vec<_>) =
         tsv::rows(include_str!("types.tsv")).map(row).partition(|(name, _)| name.contains('*'));
@@ -111,30 +111,30 @@ fn matches(pattern: &str, name: &str) -> bool {
 }
 
 fn type_of(resource_type: &str) -> &'static Type {
-    static UNLISTED: Type = Type { sort: Sort::Other, identifiers: "" };
+    static UNLISTED: Type = Type { category: Category::Other, identifiers: "" };
     let by_pattern = || TYPES.patterns.iter().find(|(pattern, _)| matches(pattern, resource_type)).map(|(_, row)| row);
     TYPES.exact.get(resource_type).or_else(by_pattern).unwrap_or(&UNLISTED)
 }
 
 /// None for Kubernetes objects and data sources.
-pub fn sort_of(subject: &Subject) -> Option<Sort> {
-    (subject.route == Route::Other && !subject.resource.is_data).then(|| type_of(&subject.resource.resource_type).sort)
+pub fn category_of(change: &PredictedChange) -> Option<Category> {
+    (change.route == Route::Other && !change.resource.is_data).then(|| type_of(&change.resource.resource_type).category)
 }
 
 /// The conditions that hold for the resource as it is now.
-pub fn conditions(subject: &Subject) -> impl Iterator<Item = &'static Condition> {
+pub fn conditions(change: &PredictedChange) -> impl Iterator<Item = &'static Condition> {
     let holds = |condition: &&Condition| {
-        let value = attribute(subject.before(), condition.attribute).scalar_text().unwrap_or_default();
-        matches(condition.types, &subject.resource.resource_type)
+        let value = attribute(change.before(), condition.attribute).scalar_text().unwrap_or_default();
+        matches(condition.types, &change.resource.resource_type)
             && (value == condition.value || condition.value == "*" && !value.is_empty())
     };
     CONDITIONS.iter().filter(holds)
 }
 
 /// Whether the apply deletes the resource, be it to create it again.
-pub fn is_lost(subject: &Subject) -> bool {
-    matches!(subject.effect, Effect::Delete | Effect::Replace)
-        && !conditions(subject).any(|condition| condition.bearing == Bearing::Keeps)
+pub fn is_lost(change: &PredictedChange) -> bool {
+    matches!(change.effect, Effect::Delete | Effect::Replace)
+        && !conditions(change).any(|condition| condition.bearing == Bearing::Keeps)
 }
 
 /// The value at a dotted path, through blocks of one.
@@ -143,16 +143,16 @@ pub fn attribute<'a>(attributes: &'a Value, dotted: &str) -> &'a Value {
 }
 
 /// The texts by which others name the resource.
-pub fn identifiers(subject: &Subject) -> impl Iterator<Item = &str> {
-    let own = tsv::words(type_of(&subject.resource.resource_type).identifiers);
+pub fn identifiers(change: &PredictedChange) -> impl Iterator<Item = &str> {
+    let own = tsv::words(type_of(&change.resource.resource_type).identifiers);
     let values =
-        ["id", "arn", "self_link"].into_iter().chain(own).filter_map(|name| subject.before().get(name).as_str());
+        ["id", "arn", "self_link"].into_iter().chain(own).filter_map(|name| change.before().get(name).as_str());
     values.flat_map(|value| value.split(',')).map(|value| value.trim_end_matches('.')).filter(|value| value.len() >= 3)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Bearing, CONDITIONS, Sort, TYPES, type_of};
+    use super::{Bearing, CONDITIONS, Category, TYPES, type_of};
 
     #[test]
     fn no_type_is_listed_twice_and_every_condition_can_be_told() {
@@ -166,6 +166,9 @@ mod tests {
     #[test]
     fn an_exact_row_comes_before_a_pattern() {
         let sorts = ["scaleway_object_bucket", "google_compute_backend_bucket", "aws_s3_bucket_object", "made_up"];
-        assert_eq!(sorts.map(|name| type_of(name).sort), [Sort::Store, Sort::Other, Sort::Trivia, Sort::Other]);
+        assert_eq!(
+            sorts.map(|name| type_of(name).category),
+            [Category::Store, Category::Other, Category::Trivia, Category::Other]
+        );
     }
 }

@@ -5,35 +5,36 @@ use foldhash::{HashMap, HashSet};
 use super::grants::{self, Federation, Grant};
 use super::{Side, types};
 use crate::graph::{Node, Relation};
-use crate::objects::{Subject, UNKNOWN_NAMESPACE, Version};
+use crate::objects::{ObjectState, UNKNOWN_NAMESPACE};
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::{Route, Severity, code};
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft};
+use crate::rules::{Context, RawFinding};
 use crate::value::{Text, Value};
 
 /// For `dangling-reference`.
-pub fn lost(context: &Context<'_>) -> Vec<Draft> {
+pub fn lost(context: &Context<'_>) -> Vec<RawFinding> {
     let cloud = Cloud::of(context);
     if cloud.before.is_empty() && cloud.after.is_empty() && cloud.gone.is_empty() {
         return Vec::new();
     }
-    let mut drafts = Vec::new();
-    for user in context.subjects.iter().filter(|user| user.is("", "ServiceAccount") || user.hides_objects) {
+    let mut findings = Vec::new();
+    for user in context.changes.iter().filter(|user| user.is("", "ServiceAccount") || user.lacks_manifest) {
         let claims = claims(user, Side::After);
         let mut breaks: Vec<_> = claims.iter().filter_map(|claim| cloud.break_of(user, claim)).collect();
         // An annotation takes over from an association.
         if claims.is_empty() {
             breaks.extend(cloud.lost_association(user));
         }
-        drafts.extend(breaks.into_iter().map(|broken| broken.draft(context, user)));
+        findings.extend(breaks.into_iter().map(|broken| broken.finding(context, user)));
     }
-    drafts
+    findings
 }
 
 /// For `privilege-escalation`: a role that trusted some ServiceAccounts comes to trust all.
-pub fn widened(context: &Context<'_>) -> Vec<Draft> {
-    let draft = |role: &Subject| {
+pub fn widened(context: &Context<'_>) -> Vec<RawFinding> {
+    let finding = |role: &PredictedChange| {
         let grant = |side| grants::all(std::slice::from_ref(role), side).pop();
         let (old, new) = (grant(Side::Before)?.accounts?, grant(Side::After)?.accounts?);
         let is_open = |accounts: &[String]| accounts.iter().any(|account| matches!(&**account, "*" | "*:*"));
@@ -43,9 +44,9 @@ pub fn widened(context: &Context<'_>) -> Vec<Draft> {
         );
         let remedy = "Keep a condition on the token's `sub` that names the ServiceAccount.";
         (!old.is_empty() && !is_open(&old) && is_open(&new))
-            .then(|| Draft::new(role, message, remedy).at(crate::report::Path::dotted("assume_role_policy")))
+            .then(|| RawFinding::new(role, message, remedy).at(crate::report::Path::dotted("assume_role_policy")))
     };
-    context.changed().filter(|subject| subject.resource.resource_type == "aws_iam_role").filter_map(draft).collect()
+    context.acted_on().filter(|change| change.resource.resource_type == "aws_iam_role").filter_map(finding).collect()
 }
 
 /// An annotation that names an identity.
@@ -55,7 +56,7 @@ struct Claim<'a> {
 }
 
 /// A ServiceAccount's own, or those in a release's values where the plan lacks the chart's objects.
-fn claims(user: &Subject, side: Side) -> Vec<Claim<'_>> {
+fn claims(user: &PredictedChange, side: Side) -> Vec<Claim<'_>> {
     fn search<'a>(value: &'a Value, claims: &mut Vec<Claim<'a>>) {
         for (key, member) in value.entries() {
             match Federation::ANNOTATED.iter().find(|(_, annotation)| *annotation == key) {
@@ -73,7 +74,7 @@ fn claims(user: &Subject, side: Side) -> Vec<Claim<'_>> {
 }
 
 /// `namespace:name` of a ServiceAccount.
-fn account(user: &Subject, version: Option<&Version>) -> Option<String> {
+fn account(user: &PredictedChange, version: Option<&ObjectState>) -> Option<String> {
     let name = &version.filter(|_| user.route != Route::HelmRelease)?.name;
     Some(format!(
         "{}:{}",
@@ -86,11 +87,11 @@ struct Cloud<'a> {
     before: Vec<Grant<'a>>,
     after: Vec<Grant<'a>>,
     /// The identities and OIDC providers that the apply takes away, by what names them.
-    gone: HashMap<Text, &'a Subject>,
+    gone: HashMap<Text, &'a PredictedChange>,
 }
 
 struct Break<'a> {
-    cause: &'a Subject,
+    cause: &'a PredictedChange,
     /// Follows the ServiceAccount's name.
     what: String,
     /// It works today.
@@ -99,12 +100,12 @@ struct Break<'a> {
 
 impl<'a> Cloud<'a> {
     fn of(context: &Context<'a>) -> Self {
-        let subjects = context.subjects;
+        let changes = context.changes;
         let staying: HashSet<Text> =
-            subjects.iter().filter_map(|subject| grants::identity(subject, Side::After)).collect();
-        let is_issuer = |subject: &Subject| subject.resource.resource_type == "aws_iam_openid_connect_provider";
-        let is_succeeded = |lost: &Subject, name: &str| {
-            let issues_same = |other: &Subject| {
+            changes.iter().filter_map(|change| grants::identity(change, Side::After)).collect();
+        let is_issuer = |change: &PredictedChange| change.resource.resource_type == "aws_iam_openid_connect_provider";
+        let is_succeeded = |lost: &PredictedChange, name: &str| {
+            let issues_same = |other: &PredictedChange| {
                 let url = Side::After.of(other).get("url");
                 is_issuer(lost)
                     && is_issuer(other)
@@ -112,11 +113,11 @@ impl<'a> Cloud<'a> {
                         || url.as_str().is_some_and(|url| name.ends_with(url.trim_start_matches("https://"))))
             };
             staying.contains(name)
-                || subjects.iter().any(|other| grants::is_created_as(other, name) || issues_same(other))
+                || changes.iter().any(|other| grants::is_created_as(other, name) || issues_same(other))
         };
         let gone = context
-            .changed()
-            .filter(|subject| subject.route == Route::Other && types::is_lost(subject))
+            .acted_on()
+            .filter(|change| change.route == Route::Other && types::is_lost(change))
             .filter_map(|lost| {
                 let name = if is_issuer(lost) {
                     lost.before().get("arn").scalar_text()
@@ -127,12 +128,12 @@ impl<'a> Cloud<'a> {
             });
         Cloud {
             gone: gone.collect(),
-            before: grants::all(subjects, Side::Before),
-            after: grants::all(subjects, Side::After),
+            before: grants::all(changes, Side::Before),
+            after: grants::all(changes, Side::After),
         }
     }
 
-    fn break_of(&self, user: &'a Subject, claim: &Claim<'_>) -> Option<Break<'a>> {
+    fn break_of(&self, user: &'a PredictedChange, claim: &Claim<'_>) -> Option<Break<'a>> {
         let identity = claim.identity.as_str()?;
         if let Some(cause) = self.gone.get(identity) {
             return Some(Break {
@@ -155,12 +156,12 @@ impl<'a> Cloud<'a> {
             let what = format!("assumes {} through {}, {}", role.source.label(), cause.label(), fate(cause));
             return Some(Break { cause, what, did_work: true });
         }
-        let own = account(user, user.new_version())?;
+        let own = account(user, user.new_state())?;
         if now.iter().any(|grant| grant.admits(&own) != Some(false)) {
             return None;
         }
         let old_claim = claims(user, Side::Before).into_iter().find(|old| old.federation == claim.federation);
-        let old = account(user, user.old_version()).zip(old_claim.and_then(|old| old.identity.as_str()));
+        let old = account(user, user.old_state()).zip(old_claim.and_then(|old| old.identity.as_str()));
         let was = old.as_ref().and_then(|(account, identity)| {
             self.before.iter().find(|grant| is_for(grant, identity) && grant.admits(account) == Some(true))
         });
@@ -194,8 +195,8 @@ impl<'a> Cloud<'a> {
     }
 
     /// EKS Pod Identity needs no annotation: an association names the ServiceAccount.
-    fn lost_association(&self, user: &'a Subject) -> Option<Break<'a>> {
-        let (old, own) = (account(user, user.old_version())?, account(user, user.new_version())?);
+    fn lost_association(&self, user: &'a PredictedChange) -> Option<Break<'a>> {
+        let (old, own) = (account(user, user.old_state())?, account(user, user.new_state())?);
         let is_association = |grant: &&Grant<'_>| grant.federation == Federation::AwsPodIdentity;
         let was = self.before.iter().filter(is_association).find(|grant| grant.admits(&old) == Some(true))?;
         let (cause, what) =
@@ -213,7 +214,7 @@ impl<'a> Cloud<'a> {
     }
 }
 
-fn fate(lost: &Subject) -> &'static str {
+fn fate(lost: &PredictedChange) -> &'static str {
     match lost.operation {
         Operation::Delete => "which this plan deletes",
         _ => "which this plan replaces by one of another name or id",
@@ -221,7 +222,7 @@ fn fate(lost: &Subject) -> &'static str {
 }
 
 impl Break<'_> {
-    fn draft(self, context: &Context<'_>, user: &Subject) -> Draft {
+    fn finding(self, context: &Context<'_>, user: &PredictedChange) -> RawFinding {
         let view = &context.graph().after;
         let runners = view.node(user).into_iter().flat_map(|account| view.related_by(Relation::RunsAs, account));
         let pods = match listed(runners.map(Node::label)) {
@@ -238,6 +239,6 @@ impl Break<'_> {
             false => "Give the ServiceAccount another identity first, and take this one away in a later apply.",
         };
         let severity = if self.did_work { Severity::Danger } else { Severity::Warning };
-        Draft::new(self.cause, message, remedy).severity(severity).naming([user.label()])
+        RawFinding::new(self.cause, message, remedy).severity(severity).naming([user.label()])
     }
 }

@@ -1,8 +1,8 @@
 use crate::graph::{Graph, Relation};
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Path, Route, Severity, code};
 use crate::rules::support::pod_resources::count;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "hpa-conflict",
@@ -16,34 +16,34 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let may_reset = |subject: &&Subject| {
-        let has_drifted = subject
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let may_reset = |change: &&PredictedChange| {
+        let has_drifted = change
             .hashed_drift
             .as_ref()
             .is_some_and(|fields| fields.is_empty() || fields.iter().any(|f| f == "spec.replicas"));
-        subject.old.is_some() && (subject.changes("spec.replicas") || has_drifted)
+        change.old.is_some() && (change.changes("spec.replicas") || has_drifted)
     };
-    context.effective().filter(may_reset).filter_map(|subject| conflict(context.graph(), subject)).collect()
+    context.with_effect().filter(may_reset).filter_map(|change| conflict(context.graph(), change)).collect()
 }
 
-fn conflict(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
-    let scaler = graph.after.related_by(Relation::Scales, graph.after.node(subject)?).next()?;
-    let (label, owner) = (subject.label(), scaler.label());
-    let (from, to) = (subject.before().at("spec.replicas"), subject.after().at("spec.replicas"));
+fn conflict(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
+    let scaler = graph.after.related_by(Relation::Scales, graph.after.node(change)?).next()?;
+    let (label, owner) = (change.label(), scaler.label());
+    let (from, to) = (change.before().at("spec.replicas"), change.after().at("spec.replicas"));
     let message = match () {
         // Only a client-side apply takes a dropped field out of the live object.
-        () if to.is_empty() && (subject.route != Route::Kubectl && subject.route != Route::Helm || from.is_empty()) => {
+        () if to.is_empty() && (change.route != Route::Kubectl && change.route != Route::Helm || from.is_empty()) => {
             return None;
         }
-        () if to.is_empty() && subject.setting("server_side_apply").is_true() => return None,
+        () if to.is_empty() && change.setting("server_side_apply").is_true() => return None,
         () if to.is_empty() => {
             let message = format!(
                 "{label} may drop to one replica until {owner} scales it again. Taking `replicas` out of what was last applied resets it, once."
             );
             let remedy = "Apply at a quiet time, or first take it out with `kubectl apply edit-last-applied`.";
             return Some(
-                Draft::new(subject, message, remedy).severity(Severity::Note).at(Path::dotted("spec.replicas")),
+                RawFinding::new(change, message, remedy).severity(Severity::Note).at(Path::dotted("spec.replicas")),
             );
         }
         () if count(from).is_some() && count(from) != count(to) => {
@@ -55,7 +55,7 @@ fn conflict(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
         }
         () => format!("The apply resets {label} to {} replicas, although {owner} owns that count.", code(to)),
     };
-    let (remedy, snippet) = match subject.route {
+    let (remedy, snippet) = match change.route {
         Route::Typed => (
             "Tell Terraform to leave the count alone.",
             Some("lifecycle {\n  ignore_changes = [spec[0].replicas]\n}\n"),
@@ -73,9 +73,9 @@ fn conflict(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
         _ => ("Make the chart leave `replicas` out, as most do with `autoscaling.enabled`.", None),
     };
     let is_halved = count(from).zip(count(to)).is_some_and(|(from, to)| to * 2 <= from);
-    let draft = Draft::new(subject, format!("{message} The two undo each other at every apply."), remedy);
-    let draft = draft.severity(if is_halved { Severity::Danger } else { Severity::Warning }).naming([owner]);
-    Some(Draft { snippet: snippet.map(str::to_owned), ..draft.at(Path::dotted("spec.replicas")) })
+    let finding = RawFinding::new(change, format!("{message} The two undo each other at every apply."), remedy);
+    let finding = finding.severity(if is_halved { Severity::Danger } else { Severity::Warning }).naming([owner]);
+    Some(RawFinding { snippet: snippet.map(str::to_owned), ..finding.at(Path::dotted("spec.replicas")) })
 }
 
 #[cfg(test)]

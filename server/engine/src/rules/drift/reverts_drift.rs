@@ -1,9 +1,9 @@
 use crate::diff::Edit;
-use crate::objects::Subject;
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::{Effect, Severity, code};
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "reverts-drift",
@@ -17,17 +17,17 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     // What a failed Helm upgrade left in the state looks like drift, and is Terraform's own doing.
-    context.effective().filter(|subject| subject.circumstances.retry.is_none()).filter_map(revert).collect()
+    context.with_effect().filter(|change| change.provider_facts.retry.is_none()).filter_map(revert).collect()
 }
 
-fn revert(subject: &Subject) -> Option<Draft> {
-    let label = || subject.label();
-    let undoes = if subject.reaches_cluster { "undoes" } else { "tries to undo" };
-    let reverts: Vec<&Edit> = subject.edits().iter().filter(|edit| edit.drifted).collect();
-    let message = match (&reverts[..], &subject.hashed_drift) {
-        _ if subject.was_deleted_outside && subject.operation == Operation::Create => {
+fn revert(change: &PredictedChange) -> Option<RawFinding> {
+    let label = || change.label();
+    let undoes = if change.reaches_cluster { "undoes" } else { "tries to undo" };
+    let reverts: Vec<&Edit> = change.edits().iter().filter(|edit| edit.drifted).collect();
+    let message = match (&reverts[..], &change.hashed_drift) {
+        _ if change.was_deleted_outside && change.operation == Operation::Create => {
             format!(
                 "{} was deleted outside Terraform, and the apply creates it again. That does not come from this pull request.",
                 label()
@@ -35,7 +35,7 @@ fn revert(subject: &Subject) -> Option<Draft> {
         }
         ([_, ..], _) => {
             let fields = listed(reverts.iter().map(|edit| code(fields_of(edit))));
-            let all = if reverts.len() == subject.edits().len() {
+            let all = if reverts.len() == change.edits().len() {
                 "None of this object's diff comes"
             } else {
                 "That does not come"
@@ -43,10 +43,10 @@ fn revert(subject: &Subject) -> Option<Draft> {
             format!(
                 "The apply {undoes} what was done to {} outside Terraform: {fields}. {all} from this pull request.{}",
                 label(),
-                restart(subject)
+                restart(change)
             )
         }
-        (_, Some(fields)) if subject.operation == Operation::Update => {
+        (_, Some(fields)) if change.operation == Operation::Update => {
             let which = match fields.len() {
                 0 => "The provider keeps only a hash, so the plan does not show what".to_owned(),
                 _ => format!("It concerns {}", listed(fields.iter().map(code))),
@@ -59,7 +59,8 @@ fn revert(subject: &Subject) -> Option<Draft> {
         _ => return None,
     };
     Some(
-        Draft::new(subject, message, RULE.remedy).at(reverts.first().map(|edit| edit.path.clone()).unwrap_or_default()),
+        RawFinding::new(change, message, RULE.remedy)
+            .at(reverts.first().map(|edit| edit.path.clone()).unwrap_or_default()),
     )
 }
 
@@ -70,12 +71,12 @@ fn fields_of(edit: &Edit) -> crate::report::Path {
     whole.and_then(|map| map.iter().next()).map_or_else(|| edit.path.clone(), |(key, _)| edit.path.with(key))
 }
 
-fn restart(subject: &Subject) -> String {
-    if subject.effect != Effect::Rollout || !subject.edits_to("spec.template").all(|edit| edit.drifted) {
+fn restart(change: &PredictedChange) -> String {
+    if change.effect != Effect::Rollout || !change.edits_to("spec.template").all(|edit| edit.drifted) {
         return String::new();
     }
     let is_stamp = |edit: &Edit| fields_of(edit).fields().any(|field| field == "kubectl.kubernetes.io/restartedAt");
-    match subject.edits_to("spec.template").all(is_stamp) {
+    match change.edits_to("spec.template").all(is_stamp) {
         true => " The pods restart only because the `restartedAt` annotation of `kubectl rollout restart` is removed."
             .into(),
         false => " The pods restart only because of that.".into(),

@@ -1,8 +1,8 @@
 use crate::graph::{Graph, Node, Relation};
-use crate::objects::Subject;
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::{Path, Route, Severity, code};
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 use crate::value::Value;
 
 pub static RULE: Rule = Rule {
@@ -34,22 +34,22 @@ static MARKS: [Mark; 6] = [
     Mark { map: "labels", key: "crossplane.io/composite", owner: "Crossplane composite" },
 ];
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let graph = context.graph();
-    let objects = context.effective().filter(|subject| subject.route != Route::Other);
-    objects.filter_map(|subject| marked(graph, subject).or_else(|| described(graph, subject))).collect()
+    let objects = context.with_effect().filter(|change| change.route != Route::Other);
+    objects.filter_map(|change| marked(graph, change).or_else(|| described(graph, change))).collect()
 }
 
-fn marked(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
-    let version = subject.latest();
-    let copies = [Some(&version.body), subject.old.as_ref().map(|old| &old.server)];
+fn marked(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
+    let version = change.latest();
+    let copies = [Some(&version.body), change.old.as_ref().map(|old| &old.server)];
     let (mark, value) = MARKS.iter().find_map(|mark| {
         let value = copies
             .iter()
             .flatten()
             .find_map(|copy| Some(copy.get("metadata").get(mark.map).get(mark.key)).filter(|v| !v.is_empty()))?;
         // A release's own objects carry its name, and a composite its own.
-        let is_own = subject.route == Route::Helm && mark.owner == "Helm release"
+        let is_own = change.route == Route::Helm && mark.owner == "Helm release"
             || mark.key.starts_with("crossplane")
                 && version.body.at("spec.forProvider").is_null()
                 && value.as_str() == version.name.name.as_deref();
@@ -71,7 +71,7 @@ fn marked(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
         .of_kind("Application")
         .find(is_named)
         .map(|application| application.body.at("spec.syncPolicy.automated"));
-    let reaction = match (subject.operation, mark.owner) {
+    let reaction = match (change.operation, mark.owner) {
         (Operation::Delete, _) => "The other owner may create it again after Terraform has deleted it.",
         (_, ARGO) if policy.is_some_and(|policy| policy.get("selfHeal").is_true()) => {
             "It has `selfHeal` on, so Argo CD may revert this change within minutes, or prune the object."
@@ -81,33 +81,33 @@ fn marked(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
     };
     let message = format!(
         "{} has two owners: it carries the `{}` of the {} {}. {reaction}",
-        subject.label(),
+        change.label(),
         mark.key,
         mark.owner,
         code(&name)
     );
-    Some(Draft::new(subject, message, RULE.remedy).at(Path::dotted("metadata").with(mark.map).with(mark.key)))
+    Some(RawFinding::new(change, message, RULE.remedy).at(Path::dotted("metadata").with(mark.map).with(mark.key)))
 }
 
 /// Another object of the plan tells its controller to manage this one.
-fn described(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
-    let node = graph.after.node(subject)?;
+fn described(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
+    let node = graph.after.node(change)?;
     let mut managed = node.references.iter().filter(|reference| reference.relation == Relation::Manages);
     let (object, owner) = match graph.after.related_by(Relation::Manages, node).next() {
         Some(owner) => (node, owner),
         // The owner's side speaks only where it is new and the object's side is silent.
         None => {
             let object = managed.find_map(|reference| graph.after.find(reference.target))?;
-            (subject.old.is_none() && object.subject.operation == Operation::Keep).then_some((object, node))?
+            (change.old.is_none() && object.change.operation == Operation::Keep).then_some((object, node))?
         }
     };
     let message = format!(
         "{} has two owners: {} and {}. Each undoes what the other applies.",
         object.label(),
-        code(&object.subject.resource.address),
+        code(&object.change.resource.address),
         owner.label()
     );
-    Some(Draft::new(subject, message, RULE.remedy).naming([object.label(), owner.label()]))
+    Some(RawFinding::new(change, message, RULE.remedy).naming([object.label(), owner.label()]))
 }
 
 #[cfg(test)]

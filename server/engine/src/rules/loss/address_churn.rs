@@ -3,12 +3,12 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use crate::kube::workload::Pods;
-use crate::objects::Subject;
 use crate::plan::{Operation, Resource};
+use crate::predict::PredictedChange;
 use crate::report::{Route, Severity, code};
 use crate::rules::support::hcl;
 use crate::rules::support::wording::{agreeing, listed};
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "address-churn",
@@ -23,23 +23,23 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let churned = || context.changed().filter(|subject| subject.operation == Operation::Readdress);
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let churned = || context.acted_on().filter(|change| change.operation == Operation::Readdress);
     let releases: HashSet<&str> =
         churned().filter(|s| s.route == Route::HelmRelease).map(|s| &*s.resource.address).collect();
     let mut groups: BTreeMap<(String, String), Vec<Move>> = BTreeMap::new();
-    for subject in churned().filter(|s| s.route != Route::Helm || !releases.contains(&*s.resource.address)) {
-        if let Some(former) = subject.former_resource.as_deref() {
+    for change in churned().filter(|s| s.route != Route::Helm || !releases.contains(&*s.resource.address)) {
+        if let Some(former) = change.former_resource.as_deref() {
             groups
-                .entry((former.block_address(), subject.resource.block_address()))
+                .entry((former.block_address(), change.resource.block_address()))
                 .or_default()
-                .push(Move { subject, former });
+                .push(Move { change, former });
         }
     }
     let mut instances: HashMap<String, Vec<Move>> = HashMap::default();
-    for subject in context.subjects.iter().filter(|subject| !groups.is_empty() && subject.old_version().is_some()) {
-        let former = subject.former_resource.as_deref().unwrap_or(&subject.resource);
-        instances.entry(former.block_address()).or_default().push(Move { subject, former });
+    for change in context.changes.iter().filter(|change| !groups.is_empty() && change.old_state().is_some()) {
+        let former = change.former_resource.as_deref().unwrap_or(&change.resource);
+        instances.entry(former.block_address()).or_default().push(Move { change, former });
     }
     groups.iter().map(|((from, _), moves)| churn(moves, instances.get(from).map_or(&[], Vec::as_slice))).collect()
 }
@@ -47,25 +47,25 @@ fn check(context: &Context<'_>) -> Vec<Draft> {
 /// An object, and the resource that held it before the plan.
 #[derive(Clone, Copy)]
 struct Move<'a> {
-    subject: &'a Subject,
+    change: &'a PredictedChange,
     former: &'a Resource,
 }
 
 /// `moves` are between the same two resource blocks, and `instances` are all that the first had.
-fn churn(moves: &[Move<'_>], instances: &[Move<'_>]) -> Draft {
-    let worst = moves.iter().min_by_key(|each| cost(each.subject).is_none()).unwrap_or(&moves[0]);
-    let Move { subject, former } = *worst;
-    let labels: Vec<String> = moves.iter().map(|each| each.subject.label()).collect();
-    let is_shift = former.block_address() == subject.resource.block_address()
-        && [former, &subject.resource].iter().all(|resource| without_index(&resource.address).is_some());
+fn churn(moves: &[Move<'_>], instances: &[Move<'_>]) -> RawFinding {
+    let worst = moves.iter().min_by_key(|each| cost(each.change).is_none()).unwrap_or(&moves[0]);
+    let Move { change, former } = *worst;
+    let labels: Vec<String> = moves.iter().map(|each| each.change.label()).collect();
+    let is_shift = former.block_address() == change.resource.block_address()
+        && [former, &change.resource].iter().all(|resource| without_index(&resource.address).is_some());
     let why = match moves.len() {
-        1 => format!("its address changes from {} to {}", code(&former.address), code(&subject.resource.address)),
+        1 => format!("its address changes from {} to {}", code(&former.address), code(&change.resource.address)),
         _ if is_shift => format!("their indexes in {} shift", code(former.block_address())),
         _ => {
-            format!("their addresses change, as from {} to {}", code(&former.address), code(&subject.resource.address))
+            format!("their addresses change, as from {} to {}", code(&former.address), code(&change.resource.address))
         }
     };
-    let mut costs: Vec<&str> = moves.iter().filter_map(|each| cost(each.subject)).collect();
+    let mut costs: Vec<&str> = moves.iter().filter_map(|each| cost(each.change)).collect();
     costs.sort_unstable();
     costs.dedup();
     let mut message = format!(
@@ -73,7 +73,7 @@ fn churn(moves: &[Move<'_>], instances: &[Move<'_>]) -> Draft {
         listed(labels.clone()),
         agreeing(moves.len(), "is", "are")
     );
-    if moves.iter().all(|each| each.subject.edits().is_empty()) {
+    if moves.iter().all(|each| each.change.edits().is_empty()) {
         message += " No field changes.";
     }
     if !costs.is_empty() {
@@ -81,11 +81,11 @@ fn churn(moves: &[Move<'_>], instances: &[Move<'_>]) -> Draft {
     }
     message += " Nothing orders a create after the delete of the same object, so the apply can fail or end without it.";
 
-    let (remedy, snippet) = match (former.resource_type.as_str(), subject.route) {
+    let (remedy, snippet) = match (former.resource_type.as_str(), change.route) {
         ("helm_release", route) if route != Route::HelmRelease => (
             "First annotate it with `helm.sh/resource-policy: keep` in an apply of its own. Then import it, or let the \
              other release adopt it with `take_ownership = true`.",
-            (route != Route::Helm).then(|| moves.iter().map(|each| hcl::import(each.subject)).collect()),
+            (route != Route::Helm).then(|| moves.iter().map(|each| hcl::import(each.change)).collect()),
         ),
         (_, Route::Helm) => (
             "Let go of it with this block, and let the release adopt it with `take_ownership = true`.",
@@ -95,28 +95,26 @@ fn churn(moves: &[Move<'_>], instances: &[Move<'_>]) -> Draft {
             "Use `for_each`, keyed by kind and name, in place of `count`, and add these `moved` blocks.",
             Some(rekeyed(instances)),
         ),
-        (same, _) if same == subject.resource.resource_type => (
+        (same, _) if same == change.resource.resource_type => (
             "Tell Terraform that it is the same object, with `moved`.",
-            Some(moves.iter().map(|each| hcl::moved(&each.former.address, &each.subject.resource.address)).collect()),
+            Some(moves.iter().map(|each| hcl::moved(&each.former.address, &each.change.resource.address)).collect()),
         ),
         _ => (
             "Let go of the old address with `removed`, and adopt the object with `import`. The provider refuses a \
              `moved` block between resource types.",
-            Some(
-                [hcl::removed(former)].into_iter().chain(moves.iter().map(|each| hcl::import(each.subject))).collect(),
-            ),
+            Some([hcl::removed(former)].into_iter().chain(moves.iter().map(|each| hcl::import(each.change))).collect()),
         ),
     };
     let severity = if costs.is_empty() { Severity::Warning } else { Severity::Danger };
-    let draft = Draft::new(subject, message, remedy).severity(severity).naming(labels);
-    Draft { snippet: snippet.map(|blocks: Vec<String>| blocks.join("\n")), ..draft }
+    let finding = RawFinding::new(change, message, remedy).severity(severity).naming(labels);
+    RawFinding { snippet: snippet.map(|blocks: Vec<String>| blocks.join("\n")), ..finding }
 }
 
-fn cost(subject: &Subject) -> Option<&'static str> {
-    match subject.kind() {
+fn cost(change: &PredictedChange) -> Option<&'static str> {
+    match change.kind() {
         "Job" => Some("a Job runs again"),
         "CronJob" => None,
-        _ if subject.route == Route::HelmRelease || Pods::of(subject.before()).is_some() => Some("the pods go down"),
+        _ if change.route == Route::HelmRelease || Pods::of(change.before()).is_some() => Some("the pods go down"),
         "Service" => Some("the Service gives up its cluster IP"),
         "Ingress" => Some("the Ingress stops serving"),
         "PersistentVolumeClaim" | "PersistentVolume" => Some("a volume's data is lost"),
@@ -133,12 +131,12 @@ fn without_index(address: &str) -> Option<&str> {
 /// Moves from one index to the next would chain, and carry every object to the last one.
 fn rekeyed(instances: &[Move<'_>]) -> Vec<String> {
     let short =
-        |each: &Move| format!("{}/{}", each.subject.kind(), each.subject.name().name.as_deref().unwrap_or_default());
+        |each: &Move| format!("{}/{}", each.change.kind(), each.change.name().name.as_deref().unwrap_or_default());
     let module = |each: &Move| without_index(&each.former.address).map(str::to_owned);
     let is_unique =
         instances.iter().map(|each| (module(each), short(each))).collect::<HashSet<_>>().len() == instances.len();
     let key = |each: &Move| {
-        if is_unique { short(each) } else { format!("{}/{}", each.subject.kind(), each.subject.name().qualified()) }
+        if is_unique { short(each) } else { format!("{}/{}", each.change.kind(), each.change.name().qualified()) }
     };
     let namespace = if is_unique { "" } else { "${o.metadata.namespace}/" };
     let how = format!("# for_each = {{ for o in OBJECTS : \"${{o.kind}}/{namespace}${{o.metadata.name}}\" => o }}\n");

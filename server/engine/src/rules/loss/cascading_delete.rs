@@ -1,9 +1,9 @@
 use crate::graph::{Graph, Node};
-use crate::objects::Subject;
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::{Route, Severity, code};
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule, cloud};
+use crate::rules::{Context, RawFinding, Rule, cloud};
 
 pub static RULE: Rule = Rule {
     id: "cascading-delete",
@@ -18,19 +18,20 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let is_container = |s: &&Subject| s.is("", "Namespace") || s.is("apiextensions.k8s.io", "CustomResourceDefinition");
-    let lost = context.changed().filter(is_container).filter(|subject| subject.loses_old());
-    let drafts = lost.filter_map(|subject| Some(cascade(context.graph(), context.graph().before.node(subject)?)));
-    drafts.chain(cloud::loss::of_holders(context)).collect()
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let is_container =
+        |s: &&PredictedChange| s.is("", "Namespace") || s.is("apiextensions.k8s.io", "CustomResourceDefinition");
+    let lost = context.acted_on().filter(is_container).filter(|change| change.loses_old());
+    let findings = lost.filter_map(|change| Some(cascade(context.graph(), context.graph().before.node(change)?)));
+    findings.chain(cloud::loss::of_holders(context)).collect()
 }
 
-fn cascade<'a>(graph: &Graph<'a>, container: &Node<'a>) -> Draft {
-    let (subject, members) = (container.subject, graph.before.members(container));
+fn cascade<'a>(graph: &Graph<'a>, container: &Node<'a>) -> RawFinding {
+    let (change, members) = (container.change, graph.before.members(container));
     let is_claim = |node: &Node| node.key.is("", "PersistentVolumeClaim");
     let is_meant_to_stay = |node: &&Node| {
-        let keeps_its_name = graph.after.node(node.subject).is_some_and(|after| after.key == node.key);
-        keeps_its_name && (node.subject.operation == Operation::Readdress || !node.subject.loses_old())
+        let keeps_its_name = graph.after.node(node.change).is_some_and(|after| after.key == node.key);
+        keeps_its_name && (node.change.operation == Operation::Readdress || !node.change.loses_old())
     };
     let mut surprised: Vec<&Node> = members.iter().copied().filter(is_meant_to_stay).collect();
     surprised.sort_by_key(|node| (!is_claim(node), node.pods.is_none()));
@@ -55,23 +56,20 @@ fn cascade<'a>(graph: &Graph<'a>, container: &Node<'a>) -> Draft {
             listed(claims)
         );
     }
-    let remedy = match (subject.route, subject.operation) {
+    let remedy = match (change.route, change.operation) {
         (Route::Helm, _) => "To keep it, annotate it with `helm.sh/resource-policy: keep` before it leaves the chart.",
         (_, Operation::Readdress) => "Move it to its new address without deleting it.",
-        (_, Operation::Replace { .. }) if !subject.is_renamed() => "Undo what makes Terraform replace it.",
+        (_, Operation::Replace { .. }) if !change.is_renamed() => "Undo what makes Terraform replace it.",
         _ => "To stop managing it without deleting it, use a `removed` block with `destroy = false`.",
     };
-    let is_teardown = names.is_empty() && subject.operation == Operation::Delete;
-    let mut draft = Draft::new(subject, message, remedy).naming(names);
-    if subject.operation == Operation::Delete
-        && subject.route != Route::Helm
-        && !subject.resource.address.ends_with(']')
-    {
-        draft = draft.snippet(crate::rules::support::hcl::removed(&subject.resource));
+    let is_teardown = names.is_empty() && change.operation == Operation::Delete;
+    let mut finding = RawFinding::new(change, message, remedy).naming(names);
+    if change.operation == Operation::Delete && change.route != Route::Helm && !change.resource.address.ends_with(']') {
+        finding = finding.snippet(crate::rules::support::hcl::removed(&change.resource));
     }
-    let is_certain = is_teardown || !subject.resource.cluster.is_uncertain;
-    let draft = draft.severity(if is_teardown { Severity::Warning } else { Severity::Danger });
-    if is_certain { draft } else { draft.if_same_cluster(subject) }
+    let is_certain = is_teardown || !change.resource.cluster.is_uncertain;
+    let finding = finding.severity(if is_teardown { Severity::Warning } else { Severity::Danger });
+    if is_certain { finding } else { finding.if_same_cluster(change) }
 }
 
 #[cfg(test)]

@@ -1,9 +1,9 @@
-use crate::objects::Subject;
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::Severity;
 use crate::rules::support::crossplane::{self, Module, setting};
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "crossplane-destroy",
@@ -27,12 +27,12 @@ const COMPOSED: [&str; 5] = [
     "crossplane.compositionSelector",
 ];
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    context.changed().filter(|subject| subject.loses_old()).filter_map(destroyed).collect()
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    context.acted_on().filter(|change| change.loses_old()).filter_map(destroyed).collect()
 }
 
-fn destroyed(subject: &Subject) -> Option<Draft> {
-    let old = subject.old.as_ref()?;
+fn destroyed(change: &PredictedChange) -> Option<RawFinding> {
+    let old = change.old.as_ref()?;
     let is_managed = !old.body.at("spec.forProvider").is_null();
     if !is_managed && COMPOSED.iter().all(|field| setting(old, field).is_null()) {
         return None;
@@ -41,12 +41,12 @@ fn destroyed(subject: &Subject) -> Option<Draft> {
     let which = match listed(module.addresses().iter().map(|address| module.name(address))) {
         _ if !is_managed => "the cloud resources that it composes".to_owned(),
         names if !names.is_empty() => format!("its cloud resources ({names})"),
-        _ if crossplane::is_workspace(subject) => "all of its module's cloud resources".to_owned(),
+        _ if crossplane::is_workspace(change) => "all of its module's cloud resources".to_owned(),
         _ => "what it manages outside the cluster".to_owned(),
     };
     let (label, doing) = (
         crate::objects::label(&old.name),
-        if subject.operation == Operation::Delete { "Deleting" } else { "Replacing" },
+        if change.operation == Operation::Delete { "Deleting" } else { "Replacing" },
     );
     let is_orphan = setting(old, "deletionPolicy").as_str() == Some("Orphan");
     // Policies that name `Delete` override `deletionPolicy`.
@@ -56,7 +56,7 @@ fn destroyed(subject: &Subject) -> Option<Draft> {
         let why = if is_orphan { "`deletionPolicy` is `Orphan`" } else { "`managementPolicies` leave out `Delete`" };
         let message = format!("{doing} {label} leaves {which} in place, unmanaged. Its {why}.");
         return Some(
-            Draft::new(subject, message, "Nothing, if something else takes them over.").severity(Severity::Note),
+            RawFinding::new(change, message, "Nothing, if something else takes them over.").severity(Severity::Note),
         );
     }
     let why = match old.body.at("spec.deletionPolicy").is_null() {
@@ -65,7 +65,7 @@ fn destroyed(subject: &Subject) -> Option<Draft> {
         true => "It sets no `deletionPolicy`, and the default is `Delete`.",
         false => "Its `deletionPolicy` is `Delete`.",
     };
-    Some(Draft::new(subject, format!("{doing} {label} destroys {which}. {why}"), RULE.remedy))
+    Some(RawFinding::new(change, format!("{doing} {label} destroys {which}. {why}"), RULE.remedy))
 }
 
 #[cfg(test)]

@@ -1,10 +1,10 @@
 use crate::graph::{Graph, Node};
-use crate::objects::Subject;
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::{Path, Route, Severity, code};
 use crate::rules::support::pod_resources::count;
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule, cloud};
+use crate::rules::{Context, RawFinding, Rule, cloud};
 use crate::value::Value;
 
 pub static RULE: Rule = Rule {
@@ -25,36 +25,36 @@ const KEEP_IT: &str = "Take a snapshot, and set the volume's reclaim policy to `
 const RETENTION: &str = "spec.persistentVolumeClaimRetentionPolicy";
 const RECLAIM: &str = "spec.persistentVolumeReclaimPolicy";
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let check = |subject: &Subject| match (subject.group(), subject.kind()) {
-        ("", "PersistentVolumeClaim") if subject.loses_old() => claim(context.graph(), subject),
-        ("", "PersistentVolume") => volume(subject),
-        ("apps", "StatefulSet") if subject.route != Route::Patch => stateful_set(subject),
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let check = |change: &PredictedChange| match (change.group(), change.kind()) {
+        ("", "PersistentVolumeClaim") if change.loses_old() => claim(context.graph(), change),
+        ("", "PersistentVolume") => volume(change),
+        ("apps", "StatefulSet") if change.route != Route::Patch => stateful_set(change),
         _ => None,
     };
-    context.effective().filter_map(check).chain(cloud::loss::of_data(context)).collect()
+    context.with_effect().filter_map(check).chain(cloud::loss::of_data(context)).collect()
 }
 
-fn how_it_goes(subject: &Subject) -> String {
-    match (subject.operation, subject.route) {
-        (Operation::Delete, Route::Helm) if subject.resource.operation == Operation::Update => {
+fn how_it_goes(change: &PredictedChange) -> String {
+    match (change.operation, change.route) {
+        (Operation::Delete, Route::Helm) if change.resource.operation == Operation::Update => {
             "deleted by the chart's upgrade".into()
         }
         (Operation::Delete, Route::Helm) => "deleted with its release".into(),
         (Operation::Delete, _) => "deleted".into(),
-        _ if subject.forcing.is_empty() => "replaced".into(),
-        _ => format!("replaced because of {}", listed(subject.forcing.iter().map(code))),
+        _ if change.forcing_paths.is_empty() => "replaced".into(),
+        _ => format!("replaced because of {}", listed(change.forcing_paths.iter().map(code))),
     }
 }
 
-fn claim(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
-    let claim = graph.before.node(subject)?;
+fn claim(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
+    let claim = graph.before.node(change)?;
     let policy = |holder: &Node| {
         Some(holder.body.at(if holder.key.group.is_empty() { RECLAIM } else { "reclaimPolicy" }).as_str()?.to_owned())
     };
     // The volume comes before the class, whose policy it may no longer have.
     let policy = claim.references.iter().find_map(|reference| policy(graph.before.find(reference.target)?));
-    let (what, how) = (claim.label(), how_it_goes(subject));
+    let (what, how) = (claim.label(), how_it_goes(change));
     let (severity, mut message) = match policy.as_deref() {
         Some("Retain") => (
             Severity::Warning,
@@ -73,35 +73,35 @@ fn claim(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
             ),
         ),
     };
-    let stays_up = |user: &&Node| user.pods.is_some() && user.subject.operation == Operation::Keep;
+    let stays_up = |user: &&Node| user.pods.is_some() && user.change.operation == Operation::Keep;
     let users: Vec<String> =
         graph.before.referrers(claim).map(|(user, _)| user).filter(stays_up).map(Node::label).collect();
     if !users.is_empty() {
         message += &format!(" The delete waits for as long as the pods of {} mount it.", listed(users));
     }
-    let remedy = match subject.route {
+    let remedy = match change.route {
         Route::Helm => format!("{KEEP_IT} To keep the claim, annotate it with `helm.sh/resource-policy: keep` first."),
-        _ if subject.operation == Operation::Delete => {
+        _ if change.operation == Operation::Delete => {
             format!("{KEEP_IT} To keep the claim, use a `removed` block with `destroy = false`.")
         }
         _ => "Undo the change, or create a second claim and copy the data to it.".to_owned(),
     };
     Some(
-        Draft::new(subject, message, remedy).severity(severity).at(subject
-            .forcing
+        RawFinding::new(change, message, remedy).severity(severity).at(change
+            .forcing_paths
             .first()
             .cloned()
             .unwrap_or_default()),
     )
 }
 
-fn volume(subject: &Subject) -> Option<Draft> {
+fn volume(change: &PredictedChange) -> Option<RawFinding> {
     // A volume made by hand is retained unless it says otherwise.
     let is_retained = |volume: &Value| volume.at(RECLAIM).as_str().is_none_or(|policy| policy == "Retain");
-    let (label, how) = (subject.label(), how_it_goes(subject));
-    Some(match (subject.loses_old(), is_retained(subject.before())) {
-        (true, false) => Draft::new(
-            subject,
+    let (label, how) = (change.label(), how_it_goes(change));
+    Some(match (change.loses_old(), is_retained(change.before())) {
+        (true, false) => RawFinding::new(
+            change,
             format!("{label} is {how}, and its data is lost. Its reclaim policy is not `Retain`."),
             KEEP_IT,
         ),
@@ -109,13 +109,14 @@ fn volume(subject: &Subject) -> Option<Draft> {
             let message = format!(
                 "{label} is {how}, and its claim loses it. The disk behind it is retained, but the delete waits while a claim is bound to it."
             );
-            Draft::new(subject, message, "Move the pods to a new volume and claim first.").severity(Severity::Warning)
+            RawFinding::new(change, message, "Move the pods to a new volume and claim first.")
+                .severity(Severity::Warning)
         }
-        (false, true) if subject.old.is_some() && !is_retained(subject.after()) => {
+        (false, true) if change.old.is_some() && !is_retained(change.after()) => {
             let message = format!(
                 "{label} is no longer retained. Its data is lost when its claim goes, or at once if that is gone already."
             );
-            Draft::new(subject, message, "Keep `Retain` for as long as the data matters.")
+            RawFinding::new(change, message, "Keep `Retain` for as long as the data matters.")
                 .severity(Severity::Warning)
                 .at(Path::dotted(RECLAIM))
         }
@@ -123,8 +124,8 @@ fn volume(subject: &Subject) -> Option<Draft> {
     })
 }
 
-fn stateful_set(subject: &Subject) -> Option<Draft> {
-    let (before, after, label) = (subject.before(), subject.after(), subject.label());
+fn stateful_set(change: &PredictedChange) -> Option<RawFinding> {
+    let (before, after, label) = (change.before(), change.after(), change.label());
     let templates = |set: &Value| -> Vec<String> {
         set.at("spec.volumeClaimTemplates").items().iter().map(|template| code(template.at("metadata.name"))).collect()
     };
@@ -132,21 +133,21 @@ fn stateful_set(subject: &Subject) -> Option<Draft> {
     let claims = Some(templates(before)).filter(|claims| !claims.is_empty())?;
     let retain =
         |when: &str| format!("Set `{RETENTION}.{when}` to `Retain` in an apply of its own first, or take snapshots.");
-    if subject.loses_old() {
+    if change.loses_old() {
         if deletes(before, "whenDeleted") {
             let message = format!(
                 "{label} is {}, and the data of all its pods is lost. With `whenDeleted: Delete`, Kubernetes deletes their claims ({}) too.",
-                how_it_goes(subject),
+                how_it_goes(change),
                 listed(claims)
             );
-            return Some(Draft::new(subject, message, retain("whenDeleted")));
+            return Some(RawFinding::new(change, message, retain("whenDeleted")));
         }
-        let is_renamed = subject.is_renamed() || claims.iter().any(|claim| !templates(after).contains(claim));
+        let is_renamed = change.is_renamed() || claims.iter().any(|claim| !templates(after).contains(claim));
         let message = format!(
             "The pods of {label} start with empty volumes. Claims are named after the StatefulSet and its templates, so the old ones stay behind unused."
         );
-        let draft = Draft::new(subject, message, "Keep the names, or copy the data to the new claims.");
-        return (is_renamed && subject.new.is_some()).then(|| draft.severity(Severity::Warning));
+        let finding = RawFinding::new(change, message, "Keep the names, or copy the data to the new claims.");
+        return (is_renamed && change.new.is_some()).then(|| finding.severity(Severity::Warning));
     }
     let replicas =
         |set: &Value| if set.at("spec.replicas").is_null() { Some(1) } else { count(set.at("spec.replicas")) };
@@ -160,13 +161,13 @@ fn stateful_set(subject: &Subject) -> Option<Draft> {
             code(to),
             listed(claims)
         );
-        return Some(Draft::new(subject, message, retain("whenScaled")).at(Path::dotted("spec.replicas")));
+        return Some(RawFinding::new(change, message, retain("whenScaled")).at(Path::dotted("spec.replicas")));
     }
     let when = ["whenDeleted", "whenScaled"].into_iter().find(|when| deletes(after, when) && !deletes(before, when))?;
     let message =
         format!("{label} stops keeping its claims. With `{when}: Delete`, a later change can lose their data.");
-    let draft = Draft::new(subject, message, "Keep `Retain` for as long as the data matters.");
-    Some(draft.severity(Severity::Warning).at(Path::dotted(RETENTION)))
+    let finding = RawFinding::new(change, message, "Keep `Retain` for as long as the data matters.");
+    Some(finding.severity(Severity::Warning).at(Path::dotted(RETENTION)))
 }
 
 #[cfg(test)]

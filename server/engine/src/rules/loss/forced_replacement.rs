@@ -1,8 +1,9 @@
-use crate::objects::{Sort, Subject};
+use crate::objects::ProblemKind;
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::{Effect, Path, Route, Severity, code};
 use crate::rules::support::wording::{agreeing, listed};
-use crate::rules::{Context, Draft, Rule, cloud};
+use crate::rules::{Context, RawFinding, Rule, cloud};
 
 pub static RULE: Rule = Rule {
     id: "forced-replacement",
@@ -19,47 +20,47 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     // A release that is replaced speaks for its objects.
     let is_with_release =
-        |s: &Subject| s.route == Route::Helm && matches!(s.resource.operation, Operation::Replace { .. });
-    let is_replaced = |subject: &&Subject| {
-        subject.effect == Effect::Replace || subject.effect == Effect::Fails && subject.reaches_cluster
+        |s: &PredictedChange| s.route == Route::Helm && matches!(s.resource.operation, Operation::Replace { .. });
+    let is_replaced = |change: &&PredictedChange| {
+        change.effect == Effect::Replace || change.effect == Effect::Fails && change.reaches_cluster
     };
-    let objects = context.changed().filter(|subject| subject.route != Route::Other && !is_with_release(subject));
+    let objects = context.acted_on().filter(|change| change.route != Route::Other && !is_with_release(change));
     objects.filter(is_replaced).filter_map(replacement).chain(cloud::loss::replaced(context)).collect()
 }
 
-fn replacement(subject: &Subject) -> Option<Draft> {
-    let Operation::Replace { create_first } = subject.operation else { return None };
-    let (severity, cost) = cost(subject, create_first);
-    let order = match (create_first, subject.is_renamed()) {
+fn replacement(change: &PredictedChange) -> Option<RawFinding> {
+    let Operation::Replace { create_first } = change.operation else { return None };
+    let (severity, cost) = cost(change, create_first);
+    let order = match (create_first, change.is_renamed()) {
         (true, _) => "is replaced: the new one is created, then the old one deleted",
         (false, true) => "is replaced: the old one is deleted, then the new one created",
         (false, false) => "is deleted and then created again",
     };
-    let (cause, remedy) = cause(subject);
+    let (cause, remedy) = cause(change);
     let remedy = match severity {
         Severity::Note => "Nothing, if that is intended.".to_owned(),
-        _ => format!("{remedy} {}", way_round(subject)),
+        _ => format!("{remedy} {}", way_round(change)),
     };
-    let draft = Draft::new(subject, format!("{} {order}. {cause} {cost}", subject.label()), remedy);
-    Some(draft.severity(severity).at(forcing_fields(subject).into_iter().next().unwrap_or_default()))
+    let finding = RawFinding::new(change, format!("{} {order}. {cause} {cost}", change.label()), remedy);
+    Some(finding.severity(severity).at(forcing_fields(change).into_iter().next().unwrap_or_default()))
 }
 
-fn forcing_fields(subject: &Subject) -> Vec<Path> {
+fn forcing_fields(change: &PredictedChange) -> Vec<Path> {
     let is_identity = |path: &&Path| path.is_within("metadata.name") || path.is_within("metadata.namespace");
-    match &subject.forcing[..] {
-        [] => subject.edits().iter().map(|edit| &edit.path).filter(is_identity).cloned().collect(),
-        forcing => forcing.to_vec(),
+    match &change.forcing_paths[..] {
+        [] => change.edits().iter().map(|edit| &edit.path).filter(is_identity).cloned().collect(),
+        forcing_paths => forcing_paths.to_vec(),
     }
 }
 
 /// Why it is replaced, and how to avoid that.
-pub fn cause(subject: &Subject) -> (String, &'static str) {
-    let unchanged = if subject.edits().is_empty() { " No field of it changes." } else { "" };
-    let fields = forcing_fields(subject);
-    match subject.resource.reason.as_str() {
+pub fn cause(change: &PredictedChange) -> (String, &'static str) {
+    let unchanged = if change.edits().is_empty() { " No field of it changes." } else { "" };
+    let fields = forcing_fields(change);
+    match change.resource.reason.as_str() {
         "replace_because_tainted" => (
             format!("It is tainted, as after a create that failed or timed out.{unchanged}"),
             "If it is healthy, run `terraform untaint`.",
@@ -71,9 +72,9 @@ pub fn cause(subject: &Subject) -> (String, &'static str) {
             format!("Something in its `replace_triggered_by` changes.{unchanged}"),
             "To restart pods without a gap, put the trigger's value in a pod annotation instead.",
         ),
-        _ if subject.setting("force_new").is_true() && fields.is_empty() => (
+        _ if change.setting("force_new").is_true() && fields.is_empty() => (
             "With `force_new = true`, any change to its YAML replaces it.".into(),
-            match subject.objections.iter().any(|objection| objection.sort == Sort::Immutable) {
+            match change.problems.iter().any(|problem| problem.kind == ProblemKind::Immutable) {
                 true => "Kubernetes would refuse this change in place, so undo it if it is not needed.",
                 false => "Kubernetes would take this change in place: remove `force_new`.",
             },
@@ -83,39 +84,39 @@ pub fn cause(subject: &Subject) -> (String, &'static str) {
         }
         _ => {
             let verb = agreeing(fields.len(), "forces", "force");
-            let changes = agreeing(fields.len(), "change", "changes");
-            let (who, remedy) = match is_possible_in_place(subject) {
+            let noun = agreeing(fields.len(), "change", "changes");
+            let (who, remedy) = match is_possible_in_place(change) {
                 true => (
                     ", though only in the provider: Kubernetes would take it in place",
                     "Make the same change with `kubectl` first, and the plan will find nothing to replace.",
                 ),
                 false => ("", "Undo that change if it is not needed."),
             };
-            (format!("The {changes} to {} {verb} that{who}.", listed(fields.iter().map(code))), remedy)
+            (format!("The {noun} to {} {verb} that{who}.", listed(fields.iter().map(code))), remedy)
         }
     }
 }
 
 /// Only the provider insists on the replacement.
-fn is_possible_in_place(subject: &Subject) -> bool {
-    subject.route == Route::Typed
-        && !subject.is_renamed()
-        && !subject.edits().is_empty()
-        && subject.objections.is_empty()
-        && !subject.changes("metadata.generateName")
-        && !["CertificateSigningRequest", "TokenRequest"].contains(&subject.kind())
+fn is_possible_in_place(change: &PredictedChange) -> bool {
+    change.route == Route::Typed
+        && !change.is_renamed()
+        && !change.edits().is_empty()
+        && change.problems.is_empty()
+        && !change.changes("metadata.generateName")
+        && !["CertificateSigningRequest", "TokenRequest"].contains(&change.kind())
 }
 
-fn cost(subject: &Subject, create_first: bool) -> (Severity, &'static str) {
-    let before = subject.before();
+fn cost(change: &PredictedChange, create_first: bool) -> (Severity, &'static str) {
+    let before = change.before();
     let is_scaled_down = before.at("spec.replicas").as_i64() == Some(0);
-    match subject.kind() {
-        _ if subject.route == Route::HelmRelease => {
+    match change.kind() {
+        _ if change.route == Route::HelmRelease => {
             (Severity::Danger, "Helm uninstalls the release and installs it anew, so all of its pods go down.")
         }
         "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet" | "ReplicationController" | "Pod" => match () {
             () if is_scaled_down => (Severity::Note, "It runs no pods, so that costs nothing."),
-            () if subject.kind() == "Pod" && !create_first => {
+            () if change.kind() == "Pod" && !create_first => {
                 (Severity::Danger, "It is down until the new one is ready.")
             }
             () if create_first => {
@@ -144,7 +145,7 @@ fn cost(subject: &Subject, create_first: bool) -> (Severity, &'static str) {
         }
         "Job" => (Severity::Note, "The Job runs again, and a run in progress is stopped."),
         "ServiceAccount" => (Severity::Warning, "The tokens of its running pods stop working."),
-        _ if crate::kube::schema::is_namespaced(subject.group(), subject.kind()).is_none() => {
+        _ if crate::kube::schema::is_namespaced(change.group(), change.kind()).is_none() => {
             (Severity::Warning, "Its controller may tear down what it made for the old one.")
         }
         _ if create_first => (Severity::Note, "That costs nothing much."),
@@ -152,9 +153,9 @@ fn cost(subject: &Subject, create_first: bool) -> (Severity, &'static str) {
     }
 }
 
-fn way_round(subject: &Subject) -> &'static str {
-    match subject.operation {
-        Operation::Replace { create_first: false } if subject.is_renamed() => {
+fn way_round(change: &PredictedChange) -> &'static str {
+    match change.operation {
+        Operation::Replace { create_first: false } if change.is_renamed() => {
             "Otherwise add the new one first and remove the old one in a later apply, or set `create_before_destroy`."
         }
         _ => "Otherwise create it under a new name, move what uses it over, and remove the old one in a later apply.",

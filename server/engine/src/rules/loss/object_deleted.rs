@@ -1,12 +1,12 @@
 use foldhash::HashSet;
 
 use crate::kube::workload::Pods;
-use crate::objects::Subject;
 use crate::plan::Operation;
+use crate::predict::PredictedChange;
 use crate::report::{Route, Severity};
 use crate::rules::support::pod_resources::count;
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule, cloud};
+use crate::rules::{Context, RawFinding, Rule, cloud};
 
 pub static RULE: Rule = Rule {
     id: "object-deleted",
@@ -41,51 +41,53 @@ const STORES: [&str; 16] = [
     "volume",
 ];
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let deleted = || context.changed().filter(|s| s.operation == Operation::Delete && s.resource.deposed.is_none());
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let deleted = || context.acted_on().filter(|s| s.operation == Operation::Delete && s.resource.deposed.is_none());
     let releases: HashSet<&str> =
         deleted().filter(|s| s.route == Route::HelmRelease).map(|s| &*s.resource.address).collect();
     // A release that is uninstalled speaks for its objects.
-    let speaks_for_itself = |s: &&Subject| s.route != Route::Helm || !releases.contains(&*s.resource.address);
-    let draft = |subject: &Subject| {
-        let (severity, loss) = match subject.route {
-            Route::HelmRelease => (Severity::Warning, uninstalled(context, subject)),
-            _ => loss(subject).map(|(severity, loss)| (severity, loss.to_owned()))?,
+    let speaks_for_itself = |s: &&PredictedChange| s.route != Route::Helm || !releases.contains(&*s.resource.address);
+    let finding = |change: &PredictedChange| {
+        let (severity, loss) = match change.route {
+            Route::HelmRelease => (Severity::Warning, uninstalled(context, change)),
+            _ => loss(change).map(|(severity, loss)| (severity, loss.to_owned()))?,
         };
-        let (how, remedy) = match subject.route {
+        let (how, remedy) = match change.route {
             Route::Helm => (
                 "leaves its chart, and is deleted",
                 "Check that nothing uses it, or find the value that keeps it in the chart.",
             ),
             _ => ("is deleted for good", RULE.remedy),
         };
-        Some(Draft::new(subject, format!("{} {how}. {loss}", subject.label()), remedy).severity(severity))
+        Some(RawFinding::new(change, format!("{} {how}. {loss}", change.label()), remedy).severity(severity))
     };
-    let objects = deleted().filter(|subject| subject.route != Route::Other).filter(speaks_for_itself);
-    objects.filter_map(draft).chain(cloud::loss::deleted(context)).collect()
+    let objects = deleted().filter(|change| change.route != Route::Other).filter(speaks_for_itself);
+    objects.filter_map(finding).chain(cloud::loss::deleted(context)).collect()
 }
 
-fn uninstalled(context: &Context<'_>, release: &Subject) -> String {
+fn uninstalled(context: &Context<'_>, release: &PredictedChange) -> String {
     // A release's objects follow it.
     let objects =
-        context.subjects[release.index + 1..].iter().take_while(|s| s.resource.address == release.resource.address);
+        context.changes[release.index + 1..].iter().take_while(|s| s.resource.address == release.resource.address);
     match listed(
-        objects.filter(|object| object.operation == Operation::Delete && loss(object).is_some()).map(Subject::label),
+        objects
+            .filter(|object| object.operation == Operation::Delete && loss(object).is_some())
+            .map(|change| change.label()),
     ) {
         names if names.is_empty() => "Helm deletes all of the chart's objects, any claims among them.".to_owned(),
         names => format!("Helm deletes all of the chart's objects, with {names}."),
     }
 }
 
-fn loss(subject: &Subject) -> Option<(Severity, &'static str)> {
-    let before = subject.before();
-    let is_built_in = crate::kube::schema::is_namespaced(subject.group(), subject.kind()).is_some();
+fn loss(change: &PredictedChange) -> Option<(Severity, &'static str)> {
+    let before = change.before();
+    let is_built_in = crate::kube::schema::is_namespaced(change.group(), change.kind()).is_some();
     // `crossplane-destroy` knows what becomes of a managed resource.
     let is_store = !is_built_in
         && before.at("spec.forProvider").is_null()
-        && STORES.iter().any(|ending| subject.kind().to_lowercase().ends_with(ending));
+        && STORES.iter().any(|ending| change.kind().to_lowercase().ends_with(ending));
     let is_pruned = || !before.at("metadata.finalizers").is_empty() || before.at("spec.prune").is_true();
-    let loss = match (subject.group(), subject.kind()) {
+    let loss = match (change.group(), change.kind()) {
         _ if is_store => "Whatever it holds goes with it.",
         (_, "Job") => return None,
         _ if count(before.at("spec.replicas")) == Some(0) => return Some((Severity::Note, "It runs no pods.")),

@@ -1,10 +1,10 @@
 use crate::kube::workload::Pods;
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Path, Route, Severity, code};
-use crate::rules::support::new_values::{self, Written};
+use crate::rules::support::new_values::{self, NewValue};
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule};
-use crate::secrets::Hunter;
+use crate::rules::{Context, RawFinding, Rule};
+use crate::secrets::Redactor;
 use crate::secrets::detect::names::{self, Likelihood};
 use crate::secrets::detect::spelling;
 use crate::value::{Secrecy, Value};
@@ -24,26 +24,26 @@ pub static RULE: Rule = Rule {
 
 const ROTATE: &str = "Rotate what the CI log has shown.";
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let check = |subject: &Subject| match subject.kind() {
-        "Secret" => printed_secret(subject),
-        _ => in_clear(subject, context.hunter).or_else(|| printed_copy(context, subject)),
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let check = |change: &PredictedChange| match change.kind() {
+        "Secret" => printed_secret(change),
+        _ => in_clear(change, context.redactor).or_else(|| printed_copy(context, change)),
     };
-    context.changed().filter(|subject| subject.route != Route::Other).filter_map(check).collect()
+    context.acted_on().filter(|change| change.route != Route::Other).filter_map(check).collect()
 }
 
-fn in_clear(subject: &Subject, hunter: &Hunter) -> Option<Draft> {
+fn in_clear(change: &PredictedChange, redactor: &Redactor) -> Option<RawFinding> {
     let (mut paths, mut is_printed) = (Vec::new(), false);
-    new_values::each(subject, &mut |written| {
-        if is_credential(subject, written, hunter) {
+    new_values::each(change, &mut |written| {
+        if is_credential(change, written, redactor) {
             is_printed |= matches!(written.value, Value::String(_) | Value::Sensitive(Secrecy::Credential, _));
             paths.push(written.path());
         }
     });
     let first = paths.first()?.clone();
-    let (place, remedy) = match subject.route {
+    let (place, remedy) = match change.route {
         Route::HelmRelease => ("its values", "Use the chart's setting for an existing Secret, or `set_sensitive`."),
-        _ if Pods::of(subject.after()).is_some() => {
+        _ if Pods::of(change.after()).is_some() => {
             ("its pod spec", "Put it in a Secret, and use `valueFrom.secretKeyRef`.")
         }
         _ => ("an object that is no Secret", "Put it in a Secret, and refer to that."),
@@ -51,10 +51,10 @@ fn in_clear(subject: &Subject, hunter: &Hunter) -> Option<Draft> {
     let (printed, rotate) = if is_printed { (", and Terraform's own plan output prints it", ROTATE) } else { ("", "") };
     let message = format!(
         "{} writes a credential in clear into {place}: {}. Anyone who can read that has it{printed}.",
-        subject.label(),
+        change.label(),
         listed(paths.iter().map(|path| code(short(path))))
     );
-    Some(Draft::new(subject, message, format!("{remedy} {rotate}").trim_end()).at(first))
+    Some(RawFinding::new(change, message, format!("{remedy} {rotate}").trim_end()).at(first))
 }
 
 /// A variable by its name, and anything else by its path.
@@ -66,7 +66,7 @@ fn short(path: &Path) -> String {
 }
 
 /// Surer than what is enough to hide a value: a false alarm costs more than a needless mask.
-fn is_credential(subject: &Subject, written: &Written<'_>, hunter: &Hunter) -> bool {
+fn is_credential(change: &PredictedChange, written: &NewValue<'_>, redactor: &Redactor) -> bool {
     let Some(text) = written.value.as_str() else { return false };
     let is_certain = || {
         let by_name = written.label().and_then(|name| names::likelihood(&name)).is_some_and(|likelihood| {
@@ -79,15 +79,15 @@ fn is_credential(subject: &Subject, written: &Written<'_>, hunter: &Hunter) -> b
                 text,
             )
         });
-        by_name || hunter.finds_credential_in(text)
+        by_name || redactor.finds_credential_in(text)
     };
     match written.value {
-        Value::String(_) => hunter.finds_credential_in(text),
+        Value::String(_) => redactor.finds_credential_in(text),
         Value::Sensitive(Secrecy::Credential, _) => is_certain() || spelling::random_parts(text).next().is_some(),
         // A marked value is in a spec in clear all the same. In a release it may end up in a Secret.
         Value::Sensitive(Secrecy::Marked | Secrecy::InMarkedDocument, _) => {
             written.fields().any(|field| matches!(field, "env" | "args" | "command"))
-                && subject.route != Route::HelmRelease
+                && change.route != Route::HelmRelease
                 && is_certain()
         }
         _ => false,
@@ -100,12 +100,12 @@ fn is_name_like(text: &str) -> bool {
     is_name && names::STEMS.is_match(text) && text.contains(['-', '_']) || text.len() < 4
 }
 
-fn printed_secret(subject: &Subject) -> Option<Draft> {
-    let versions = || subject.old.iter().chain(&subject.new);
-    let is_whole = subject.old.is_none() || subject.loses_old();
+fn printed_secret(change: &PredictedChange) -> Option<RawFinding> {
+    let versions = || change.old.iter().chain(&change.new);
+    let is_whole = change.old.is_none() || change.loses_old();
     let is_shown =
-        |field: &&str| is_whole || subject.edits().iter().any(|edit| edit.path.fields().any(|own| own == *field));
-    let mut fields: Vec<&str> = match subject.route {
+        |field: &&str| is_whole || change.edits().iter().any(|edit| edit.path.fields().any(|own| own == *field));
+    let mut fields: Vec<&str> = match change.route {
         // The provider masks fields in its own copy, which Terraform prints whole.
         Route::Kubectl => {
             let is_clear = |field: &&str| {
@@ -124,7 +124,7 @@ fn printed_secret(subject: &Subject) -> Option<Draft> {
     };
     fields.sort_unstable();
     fields.dedup();
-    let remedy = match subject.route {
+    let remedy = match change.route {
         _ if fields.is_empty() => return None,
         Route::Kubectl => "Name both `data` and `stringData` in `sensitive_fields`.",
         Route::Helm => "Have the chart write `data`, which the provider hashes, or use an existing Secret.",
@@ -132,24 +132,24 @@ fn printed_secret(subject: &Subject) -> Option<Draft> {
     };
     let message = format!(
         "Terraform's own plan output prints the values of {}. Nothing marks its {}, and base64 hides nothing.",
-        subject.label(),
+        change.label(),
         listed(fields.iter().map(code))
     );
-    Some(Draft::new(subject, message, format!("{remedy} {ROTATE}")))
+    Some(RawFinding::new(change, message, format!("{remedy} {ROTATE}")))
 }
 
-fn printed_copy(context: &Context<'_>, subject: &Subject) -> Option<Draft> {
-    let mut copies = subject.old.iter().chain(&subject.new).flat_map(|side| &side.printed_copy);
-    let (attribute, remedy) = match subject.route {
-        _ if !copies.any(|copy| context.hunter.finds_copy_in(copy)) => return None,
+fn printed_copy(context: &Context<'_>, change: &PredictedChange) -> Option<RawFinding> {
+    let mut copies = change.old.iter().chain(&change.new).flat_map(|side| &side.printed_copy);
+    let (attribute, remedy) = match change.route {
+        _ if !copies.any(|copy| context.redactor.finds_copy_in(copy)) => return None,
         Route::HelmRelease => ("metadata.values", "Pass it with `set_sensitive`, which the provider masks there."),
         _ => ("yaml_body_parsed", "Name the field in `sensitive_fields`, or move the value to a Secret."),
     };
     let message = format!(
         "Terraform's own plan output prints a secret of {}. The provider copies it into `{attribute}`, which has no mark.",
-        subject.label()
+        change.label()
     );
-    Some(Draft::new(subject, message, format!("{remedy} {ROTATE}")))
+    Some(RawFinding::new(change, message, format!("{remedy} {ROTATE}")))
 }
 
 #[cfg(test)]

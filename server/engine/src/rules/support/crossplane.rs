@@ -5,13 +5,14 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use crate::objects::{Subject, Version};
+use crate::objects::ObjectState;
+use crate::predict::PredictedChange;
 use crate::report::code;
 use crate::value::Value;
 
 /// A Workspace of provider-terraform or provider-opentofu.
-pub fn is_workspace(subject: &Subject) -> bool {
-    subject.kind() == "Workspace" && is_terraform_group(subject.group())
+pub fn is_workspace(change: &PredictedChange) -> bool {
+    change.kind() == "Workspace" && is_terraform_group(change.group())
 }
 
 pub fn is_terraform_group(group: &str) -> bool {
@@ -20,13 +21,13 @@ pub fn is_terraform_group(group: &str) -> bool {
 }
 
 /// A field of the spec as the cluster has it, with its default, where the plan holds that.
-pub fn setting<'a>(version: &'a Version, dotted: &str) -> &'a Value {
+pub fn setting<'a>(version: &'a ObjectState, dotted: &str) -> &'a Value {
     let live = version.server.get("spec").at(dotted);
     if live.is_null() || live.is_unknown() { version.body.get("spec").at(dotted) } else { live }
 }
 
 /// Whether the object's management policies let Crossplane do this to the cloud resource.
-pub fn may(version: &Version, action: &str) -> bool {
+pub fn may(version: &ObjectState, action: &str) -> bool {
     let policies = setting(version, "managementPolicies");
     policies.is_null()
         || policies.any_leaf(&mut |policy| policy.as_str().is_none_or(|policy| policy == "*" || policy == action))

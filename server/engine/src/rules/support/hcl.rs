@@ -1,7 +1,7 @@
 //! Terraform blocks for findings to offer.
 
-use crate::objects::Subject;
 use crate::plan::Resource;
+use crate::predict::PredictedChange;
 use crate::report::Route;
 
 /// `removed` takes a whole resource, never one instance.
@@ -13,10 +13,10 @@ pub fn moved(from: &str, to: &str) -> String {
     format!("moved {{\n  from = {from}\n  to   = {to}\n}}\n")
 }
 
-pub fn import(subject: &Subject) -> String {
-    let (name, api_version) = (subject.name(), subject.after().get("apiVersion"));
-    let (kind, own) = (subject.kind(), name.name.as_deref().unwrap_or_default());
-    let id = match (subject.route, &name.namespace) {
+pub fn import(change: &PredictedChange) -> String {
+    let (name, api_version) = (change.name(), change.after().get("apiVersion"));
+    let (kind, own) = (change.kind(), name.name.as_deref().unwrap_or_default());
+    let id = match (change.route, &name.namespace) {
         (Route::Manifest, Some(namespace)) => {
             format!("apiVersion={api_version},kind={kind},namespace={namespace},name={own}")
         }
@@ -25,7 +25,7 @@ pub fn import(subject: &Subject) -> String {
         (Route::Kubectl, None) => format!("{api_version}//{kind}//{own}"),
         _ => name.qualified(),
     };
-    format!("import {{\n  to = {}\n  id = {}\n}}\n", subject.resource.address, quoted(&id))
+    format!("import {{\n  to = {}\n  id = {}\n}}\n", change.resource.address, quoted(&id))
 }
 
 /// A string literal in which nothing is interpolated.

@@ -1,11 +1,11 @@
 //! The values that a change writes, one leaf at a time, for rules that judge what the author typed.
 
 use crate::kube::workload::named;
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Path, Step};
 use crate::value::Value;
 
-pub struct Written<'a> {
+pub struct NewValue<'a> {
     pub value: &'a Value,
     /// What stood there, where this leaf alone changes.
     pub was: Option<&'a Value>,
@@ -20,7 +20,7 @@ enum Turn<'a> {
     Item(usize, &'a Value),
 }
 
-impl Written<'_> {
+impl NewValue<'_> {
     /// The names of the fields above the value, nearest first.
     pub fn fields(&self) -> impl Iterator<Item = &str> {
         let below = self.trail.iter().filter_map(|turn| if let Turn::Field(name) = turn { Some(*name) } else { None });
@@ -50,20 +50,20 @@ impl Written<'_> {
 }
 
 /// Every leaf of a new object; of another, the new side of each edit that does more than respell or reorder.
-pub fn each<'a>(subject: &'a Subject, visit: &mut impl FnMut(&Written<'a>)) {
+pub fn each<'a>(change: &'a PredictedChange, visit: &mut impl FnMut(&NewValue<'a>)) {
     static ROOT: Path = Path(Vec::new());
-    if subject.old.is_none() {
-        walk(&mut Written { value: subject.after(), was: None, start: &ROOT, trail: Vec::new() }, visit);
+    if change.old.is_none() {
+        walk(&mut NewValue { value: change.after(), was: None, start: &ROOT, trail: Vec::new() }, visit);
     }
-    for edit in subject.edits().iter().filter(|edit| edit.variation.is_none()) {
+    for edit in change.edits().iter().filter(|edit| edit.variation.is_none()) {
         if let Some(value) = &edit.after {
             let was = edit.before.as_ref().filter(|_| !value.is_container());
-            walk(&mut Written { value, was, start: &edit.path, trail: Vec::new() }, visit);
+            walk(&mut NewValue { value, was, start: &edit.path, trail: Vec::new() }, visit);
         }
     }
 }
 
-fn walk<'a>(written: &mut Written<'a>, visit: &mut impl FnMut(&Written<'a>)) {
+fn walk<'a>(written: &mut NewValue<'a>, visit: &mut impl FnMut(&NewValue<'a>)) {
     let value = written.value;
     if !value.is_container() {
         return visit(written);

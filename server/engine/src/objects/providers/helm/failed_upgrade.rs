@@ -1,12 +1,12 @@
 //! An upgrade after one that failed. The state then holds the values of the last apply that succeeded, beside the
 //! manifest, the version and `metadata.values` of the revision that failed.
 
-use crate::objects::{Doubt, Objection, Retry, Sort, Subject};
+use crate::objects::{Doubt, ObjectChange, Problem, ProblemKind, Retry};
 use crate::report::{Path, code};
 use crate::value::Value;
 
 /// `tried` is the failed revision's values, as JSON.
-pub fn retry(release: &Subject, tried: Option<&str>, has_same_manifest: bool) -> Retry {
+pub fn retry(release: &ObjectChange, tried: Option<&str>, has_same_manifest: bool) -> Retry {
     let Some(tried) = tried.and_then(|text| Value::from_json_document(text).ok()) else { return Retry::Differs };
     let (applied, planned) = (release.before().get("values"), release.after().get("values"));
     let has_same_chart = ["chart", "version"].iter().all(|it| release.before().get(it) == release.after().get(it));
@@ -46,34 +46,35 @@ fn keeps_changes(tried: &Value, applied: &Value, planned: &Value) -> bool {
     tried.entries().chain(removed).all(|(key, _)| keeps_changes(tried.get(key), applied.get(key), planned.get(key)))
 }
 
-pub fn objection(release: &Subject, status: &str, retry: Retry) -> Option<Objection> {
+pub fn problem(release: &ObjectChange, status: &str, retry: Retry) -> Option<Problem> {
     let name = release.name();
     let (own, namespace) = (name.name.as_deref()?, name.namespace.as_deref().unwrap_or("default"));
     let command = |verb: &str| code(format_args!("helm {verb} {own} --namespace {namespace}"));
-    let objection =
-        |problem: String, fix: String| Objection::new(Sort::Unfinished, Path::dotted("status"), problem, fix);
+    let problem = |description: String, fix: String| {
+        Problem::new(ProblemKind::Unfinished, Path::dotted("status"), description, fix)
+    };
     if status.starts_with("pending-") {
         let way_out = command(if status == "pending-install" { "uninstall" } else { "rollback" });
-        return Some(objection(
+        return Some(problem(
             format!("is {}, and Helm starts no upgrade while another operation is in progress", code(status)),
             format!("If nothing is running any more, end that operation with {way_out}, and plan again."),
         ));
     }
-    let problem = match retry {
+    let description = match retry {
         _ if status != "failed" => return None,
         Retry::Repeats => "is `failed`, and this upgrade has the same chart version and values as the one that failed",
         Retry::Extends => "is `failed`, and this upgrade keeps every value that the failed one changed",
         Retry::Undoes | Retry::Differs => return None,
     };
     let fix = format!("See why it failed with {}, and check that this upgrade mends that.", command("history"));
-    Some(objection(problem.into(), fix).doubted(Some(Doubt::Possible)))
+    Some(problem(description.into(), fix).doubted(Some(Doubt::Possible)))
 }
 
 /// Provider 3.x plans to keep `metadata` where only the status makes it upgrade, and every upgrade raises the revision.
-pub fn stale_revision(planned: &Value) -> Option<Objection> {
+pub fn stale_revision(planned: &Value) -> Option<Problem> {
     planned.at("metadata.revision").as_i64().map(|_| {
-        let problem = "is planned to stay as it is, and the upgrade raises it";
+        let description = "is planned to stay as it is, and the upgrade raises it";
         let fix = "Expect to apply twice: the upgrade itself goes through.";
-        Objection::new(Sort::Inconsistent, Path::dotted("metadata.revision"), problem, fix)
+        Problem::new(ProblemKind::Inconsistent, Path::dotted("metadata.revision"), description, fix)
     })
 }

@@ -11,11 +11,11 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::{each_side, version};
-use crate::objects::{Circumstances, Objection, Subject, Version};
+use super::{each_side, object_state};
+use crate::objects::{ObjectChange, ObjectState, Problem, ProviderFacts};
 use crate::plan::{Operation, Resource, Sides};
 use crate::report::{ObjectName, Path, Route};
-use crate::secrets::Gathered;
+use crate::secrets::KnownSecrets;
 use crate::value::{Map, Secrecy, Value};
 use redaction::Redaction;
 use values::Merging;
@@ -36,7 +36,7 @@ const FORCED: &str = "With `force_update = true` Helm sends each of the chart's 
 const REUSED_DEFAULTS: &str = "With `reuse_values = true` the new version of the chart gets the old version's defaults, \
     such as its image tags, and none of its own.";
 
-pub fn subjects(resource: &Rc<Resource>, mut sides: Sides, secrets: &mut Gathered) -> Vec<Subject> {
+pub fn changes(resource: &Rc<Resource>, mut sides: Sides, secrets: &mut KnownSecrets) -> Vec<ObjectChange> {
     let manifests = (sides.before.take("manifest"), sides.after.take("manifest"));
     let status = sides.before.get("status").as_str().filter(|status| *status != "deployed").map(str::to_owned);
     let redactions = if manifests.0.is_null() { Vec::new() } else { redaction::candidates(&sides) };
@@ -47,7 +47,7 @@ pub fn subjects(resource: &Rc<Resource>, mut sides: Sides, secrets: &mut Gathere
     let stale_revision = status.as_ref().and_then(|_| failed_upgrade::stale_revision(&sides.after));
     let mut notes = Vec::new();
     let (old, new) = each_side(sides, |attributes| release(resource, attributes, merging, &mut notes, secrets));
-    let (old, (mut new, objections)) = (old.map(|(version, _)| version), new.unzip());
+    let (old, (mut new, problems)) = (old.map(|(version, _)| version), new.unzip());
     if let Some(new) = new.as_mut().filter(|_| !unknown_layers.is_empty()) {
         new.body.set("more_values", Value::Unknown);
         notes.push(format!(
@@ -55,32 +55,32 @@ pub fn subjects(resource: &Rc<Resource>, mut sides: Sides, secrets: &mut Gathere
             unknown_layers.join(" and ")
         ));
     }
-    let mut release = Subject::new(resource, Route::HelmRelease, old, new);
+    let mut release = ObjectChange::new(resource, Route::HelmRelease, old, new);
     // Terraform leaves out what does not change.
     if let Some((old, new)) = release.old.as_mut().zip(release.new.as_mut())
         && old.printed_copy == new.printed_copy
     {
         (old.printed_copy, new.printed_copy) = (None, None);
     }
-    release.forcing = resource.replace_paths.iter().cloned().map(Path).collect();
+    release.replace_paths = resource.replace_paths.iter().cloned().map(Path).collect();
     notes.dedup();
-    release.objections = objections.unwrap_or_default();
+    release.provider_problems = problems.unwrap_or_default();
     let is_upgrade = resource.operation == Operation::Update;
     let retry =
         status.as_ref().map(|_| failed_upgrade::retry(&release, tried_values.as_deref(), manifests.0 == manifests.1));
-    release.circumstances = Circumstances {
+    release.provider_facts = ProviderFacts {
         is_put: is_upgrade && release.setting("force_update").is_true(),
         was_awaited: status.is_none() && release.old.as_ref().is_some_and(|old| old.settings.get("wait").is_true()),
         retry,
-        ..Circumstances::default()
+        ..ProviderFacts::default()
     };
     if let Some((status, retry)) = status.zip(retry).filter(|_| is_upgrade) {
         notes.push(NOT_DEPLOYED.into());
-        release.objections.extend(failed_upgrade::objection(&release, &status, retry));
-        release.objections.extend(stale_revision);
+        release.provider_problems.extend(failed_upgrade::problem(&release, &status, retry));
+        release.provider_problems.extend(stale_revision);
     }
     if is_upgrade && !merging.is_partial {
-        release.objections.extend(reuse_values::objections(&release));
+        release.provider_problems.extend(reuse_values::problems(&release));
     }
     if is_upgrade
         && reuse_values::reuses_values(&release)
@@ -89,7 +89,7 @@ pub fn subjects(resource: &Rc<Resource>, mut sides: Sides, secrets: &mut Gathere
         notes.push(REUSED_DEFAULTS.into());
     }
 
-    let rendered = |side: &Option<Version>, manifest: &Value, other: &Value| match side {
+    let rendered = |side: &Option<ObjectState>, manifest: &Value, other: &Value| match side {
         Some(release) => {
             objects(resource, [manifest, other], &redactions, release.name.namespace.as_deref().unwrap_or("default"))
         }
@@ -109,12 +109,12 @@ pub fn subjects(resource: &Rc<Resource>, mut sides: Sides, secrets: &mut Gathere
             if !matches!(resource.operation, Operation::Keep | Operation::Forget) {
                 notes.push(why.into());
             }
-            notes.extend(release.circumstances.is_put.then(|| FORCED.into()));
-            release.hides_objects = true;
+            notes.extend(release.provider_facts.is_put.then(|| FORCED.into()));
+            release.lacks_manifest = true;
             Vec::new()
         }
     };
-    [Subject { notes, ..release }].into_iter().chain(objects).collect()
+    [ObjectChange { notes, ..release }].into_iter().chain(objects).collect()
 }
 
 /// In provider 2.x `metadata` is a list of one.
@@ -128,8 +128,8 @@ fn release(
     mut attributes: Value,
     merging: Merging,
     notes: &mut Vec<String>,
-    secrets: &mut Gathered,
-) -> (Version, Vec<Objection>) {
+    secrets: &mut KnownSecrets,
+) -> (ObjectState, Vec<Problem>) {
     let mut body: Map = RELEASE_FIELDS.into_iter().map(|name| (name, attributes.take(name))).collect();
     body.retain(|_, value| !value.is_null());
     let merged = values::effective(&mut attributes, merging, secrets);
@@ -150,8 +150,8 @@ fn release(
         ..ObjectName::default()
     };
     (
-        Version { name, body: Value::Map(body), settings: attributes, printed_copy, ..Version::default() },
-        merged.objections,
+        ObjectState { name, body: Value::Map(body), settings: attributes, printed_copy, ..ObjectState::default() },
+        merged.problems,
     )
 }
 
@@ -161,7 +161,7 @@ fn objects(
     [manifest, other]: [&Value; 2],
     redactions: &[Redaction],
     namespace: &str,
-) -> Option<Vec<Version>> {
+) -> Option<Vec<ObjectState>> {
     let mut rendered: Value = serde_json::from_str(manifest.as_str()?).ok()?;
     redaction::redact_like(&mut rendered, manifest.as_str()?, other.as_str().unwrap_or_default(), redactions);
     if manifest.is_sensitive() {
@@ -169,16 +169,16 @@ fn objects(
     }
     let Value::Map(rendered) = rendered else { return None };
     let objects = rendered.into_iter().filter(|(_, object)| object.get("kind").as_str().is_some());
-    Some(objects.map(|(_, object)| version(resource, object, Value::Null, namespace)).collect())
+    Some(objects.map(|(_, object)| object_state(resource, object, Value::Null, namespace)).collect())
 }
 
-fn pair(release: &Subject, old: Vec<Version>, new: Vec<Version>) -> Vec<Subject> {
+fn pair(release: &ObjectChange, old: Vec<ObjectState>, new: Vec<ObjectState>) -> Vec<ObjectChange> {
     let places: HashMap<ObjectName, usize> = old.iter().enumerate().map(|(at, old)| (old.name.clone(), at)).collect();
-    let mut old: Vec<Option<Version>> = old.into_iter().map(Some).collect();
+    let mut old: Vec<Option<ObjectState>> = old.into_iter().map(Some).collect();
     let mut pairs: Vec<_> =
         new.into_iter().map(|new| (places.get(&new.name).and_then(|at| old[*at].take()), Some(new))).collect();
     pairs.extend(old.into_iter().flatten().map(|old| (Some(old), None)));
-    let subject = |(old, new): (Option<Version>, Option<Version>)| {
+    let change = |(old, new): (Option<ObjectState>, Option<ObjectState>)| {
         let policy = old.as_ref().map(|old| old.body.at("metadata.annotations").get("helm.sh/resource-policy"));
         let is_kept = policy.and_then(Value::as_str) == Some("keep");
         let operation = match (release.operation, &old, &new) {
@@ -191,9 +191,9 @@ fn pair(release: &Subject, old: Vec<Version>, new: Vec<Version>) -> Vec<Subject>
             (_, Some(old), Some(new)) if old.body == new.body => Operation::Keep,
             _ => Operation::Update,
         };
-        let circumstances = release.circumstances.clone();
-        Subject { operation, circumstances, ..Subject::new(&release.resource, Route::Helm, old, new) }
+        let provider_facts = release.provider_facts.clone();
+        ObjectChange { operation, provider_facts, ..ObjectChange::new(&release.resource, Route::Helm, old, new) }
     };
     let is_forgotten = release.operation == Operation::Forget;
-    pairs.into_iter().filter(|_| !is_forgotten).map(subject).collect()
+    pairs.into_iter().filter(|_| !is_forgotten).map(change).collect()
 }

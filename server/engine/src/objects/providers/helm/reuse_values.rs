@@ -1,18 +1,18 @@
 //! Values that leave the code and stay in the release.
 
-use crate::objects::{Objection, Sort, Subject};
+use crate::objects::{ObjectChange, Problem, ProblemKind};
 use crate::report::Path;
 use crate::value::Value;
 
 const RESET: &str = "Set `reset_values = true`, which makes the code's values the release's only ones.";
 
-pub fn reuses_values(release: &Subject) -> bool {
+pub fn reuses_values(release: &ObjectChange) -> bool {
     release.setting("reuse_values").is_true() && !release.setting("reset_values").is_true()
 }
 
-pub fn objections(release: &Subject) -> Vec<Objection> {
+pub fn problems(release: &ObjectChange) -> Vec<Problem> {
     let (old, new) = (release.before().get("values"), release.after().get("values"));
-    let problem = match () {
+    let description = match () {
         () if reuses_values(release) => "leaves the code, but `reuse_values = true` keeps it in the release",
         () if new.is_empty()
             && !release.setting("reset_values").is_true()
@@ -24,7 +24,7 @@ pub fn objections(release: &Subject) -> Vec<Objection> {
     };
     let mut paths = Vec::new();
     removed(old, new, &Path::dotted("values"), &mut paths);
-    paths.into_iter().map(|path| Objection::new(Sort::Ignored, path, problem, RESET)).collect()
+    paths.into_iter().map(|path| Problem::new(ProblemKind::Ignored, path, description, RESET)).collect()
 }
 
 /// A key that is set to `null` is not removed: it overrides the old value.

@@ -3,10 +3,10 @@
 use super::set::{Assignments, Refusal};
 use super::strvals::{Fault, Typing};
 use crate::kube::workload::named;
-use crate::objects::{Doubt, Objection, Sort};
+use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::plan::Sides;
 use crate::report::{HIDDEN_PART, Path, Step, code};
-use crate::secrets::{self, Gathered};
+use crate::secrets::{self, KnownSecrets};
 use crate::value::yaml::go::{self, Unreadable};
 use crate::value::{Map, Secrecy, Value};
 
@@ -14,7 +14,7 @@ const LAYERS: [&str; 4] = ["values", "set", "set_list", "set_sensitive"];
 
 /// Takes out the entries that are known only after apply, and names their attributes. Their old
 /// counterparts go too, or what those set would read as removed.
-pub fn set_unknown_aside(sides: &mut Sides, secrets: &mut Gathered) -> Vec<String> {
+pub fn set_unknown_aside(sides: &mut Sides, secrets: &mut KnownSecrets) -> Vec<String> {
     let is_unknown = |entry: &Value| entry.is_unknown() || entry.get("name").is_unknown();
     let mut attributes = Vec::new();
     for attribute in LAYERS {
@@ -24,7 +24,7 @@ pub fn set_unknown_aside(sides: &mut Sides, secrets: &mut Gathered) -> Vec<Strin
         }
         attributes.push(code(attribute));
         let (mut old, new) = (sides.before.take(attribute), sides.after.take(attribute));
-        secrets::conceal(&mut old, secrets);
+        secrets::mark_credentials(&mut old, secrets);
         let is_aligned = attribute == "values" && old.items().len() == new.items().len();
         let is_compared = |at: usize, entry: &Value| match is_aligned {
             true => !is_unknown(&new.items()[at]),
@@ -56,11 +56,11 @@ pub struct Merged {
     pub values: Value,
     pub notes: Vec<String>,
     /// What the provider refuses before it reaches the cluster.
-    pub objections: Vec<Objection>,
+    pub problems: Vec<Problem>,
 }
 
 /// Takes the attributes that hold values out of `attributes`, and merges them.
-pub fn effective(attributes: &mut Value, merging: Merging, secrets: &mut Gathered) -> Merged {
+pub fn effective(attributes: &mut Value, merging: Merging, secrets: &mut KnownSecrets) -> Merged {
     let mut merged = Merged { values: Value::Map(Map::default()), ..Merged::default() };
     for (position, file) in attributes.take("values").items().iter().enumerate() {
         merged.add_file(position, file);
@@ -92,7 +92,7 @@ pub fn effective(attributes: &mut Value, merging: Merging, secrets: &mut Gathere
             let Err(refusal) = outcome else { continue };
             let is_unsure = refusal == Refusal::Obstructed && (merging.is_partial || order_counts || !is_whole);
             let path = Path::dotted(attribute).with(named(entry));
-            merged.objections.push(objection(path, refusal).doubted(is_unsure.then_some(Doubt::Possible)));
+            merged.problems.push(problem(path, refusal).doubted(is_unsure.then_some(Doubt::Possible)));
         }
     }
     Merged { values: if is_whole { assignments.values } else { Value::Unknown }, ..merged }
@@ -100,7 +100,7 @@ pub fn effective(attributes: &mut Value, merging: Merging, secrets: &mut Gathere
 
 impl Merged {
     fn add_file(&mut self, position: usize, file: &Value) {
-        let (problem, fix) = match file.as_str().map(go::first_document) {
+        let (description, fix) = match file.as_str().map(go::first_document) {
             None | Some(Ok(Value::Null)) => return,
             Some(Ok(mut document @ Value::Map(_))) => {
                 if file.is_sensitive() {
@@ -120,14 +120,14 @@ impl Merged {
             }
         };
         let path = Path::dotted("values").with(Step::Index(position));
-        self.objections.push(Objection::new(Sort::Invalid, path, problem, fix));
+        self.problems.push(Problem::new(ProblemKind::Invalid, path, description, fix));
     }
 }
 
 /// It quotes no part of the value, which may be secret.
-fn objection(path: Path, refusal: Refusal) -> Objection {
+fn problem(path: Path, refusal: Refusal) -> Problem {
     let escape = r#"Put a backslash before each comma and brace, as `replace(VALUE, "/[,{}\\\\]/", "\\$0")` does, or move the value to `values` with `yamlencode`."#;
-    let (problem, fix) = match refusal {
+    let (description, fix) = match refusal {
         Refusal::Syntax(Fault::NameWithoutValue) => {
             ("has a comma or a closing brace, after which Helm expects another `name=value`", escape)
         }
@@ -149,7 +149,7 @@ fn objection(path: Path, refusal: Refusal) -> Objection {
             ("has the type `literal`, and is not valid YAML", "Wrap the value in `jsonencode`, which quotes it.")
         }
     };
-    Objection::new(Sort::Invalid, path, problem, fix)
+    Problem::new(ProblemKind::Invalid, path, description, fix)
 }
 
 /// Maps merge by key; anything else replaces what was there.

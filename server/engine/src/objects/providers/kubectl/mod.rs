@@ -6,8 +6,8 @@ pub mod managed_fields;
 
 use std::rc::Rc;
 
-use super::{each_side, identity, version};
-use crate::objects::{Circumstances, Subject, Version};
+use super::{each_side, identity, object_state};
+use crate::objects::{ObjectChange, ObjectState, ProviderFacts};
 use crate::plan::{Operation, Resource, Sides};
 use crate::report::{Path, Route};
 use crate::value::{Secrecy, Value, yaml};
@@ -34,7 +34,7 @@ const COMPUTED: [&str; 12] = [
 const DERIVED: [(&str, &str); 4] =
     [("api_version", "apiVersion"), ("kind", "kind"), ("name", "metadata.name"), ("namespace", "metadata.namespace")];
 
-pub fn subject(resource: &Rc<Resource>, sides: Sides) -> Subject {
+pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     let hashed_drift = hashed_drift(&sides);
     let is_stale = sides.after.get("yaml_body").is_unknown();
     let mut notes = Vec::new();
@@ -42,27 +42,27 @@ pub fn subject(resource: &Rc<Resource>, sides: Sides) -> Subject {
     let hashes = (is_update && !resource.importing).then(|| LiveHashes::of(&sides.before)).flatten();
     let managers = if is_update && resource.importing { managers(&sides.before) } else { Value::Null };
     let (mut old, new) = each_side(sides, |attributes| side(resource, attributes, &mut notes));
-    let mut circumstances = Circumstances { hashes, ..Circumstances::default() };
+    let mut provider_facts = ProviderFacts { hashes, ..ProviderFacts::default() };
     if let Some((old, new)) = old.as_mut().zip(new.as_ref()).filter(|_| is_update && resource.importing) {
-        circumstances.conflicts = adopt(old, new, &managers);
+        provider_facts.conflicts = adopt(old, new, &managers);
     }
     let declared = old.as_ref().map(|old| &old.body).filter(|body| hashed_drift.is_some() && body.as_map().is_some());
-    let drifted = circumstances.hashes.as_ref().zip(declared).and_then(|(hashes, declared)| hashes.drifted(declared));
+    let drifted = provider_facts.hashes.as_ref().zip(declared).and_then(|(hashes, declared)| hashes.drifted(declared));
     let hashed_drift = drifted.map_or(hashed_drift, |fields| (!fields.is_empty()).then_some(fields));
-    let mut subject = Subject::new(resource, Route::Kubectl, old, new);
+    let mut change = ObjectChange::new(resource, Route::Kubectl, old, new);
     notes.dedup();
     if is_stale {
         notes.push("Its YAML is known only after apply, so its content cannot be reviewed.".into());
     }
-    if subject.operation == Operation::Delete && subject.setting("apply_only").is_true() {
-        subject.operation = Operation::Forget;
+    if change.operation == Operation::Delete && change.setting("apply_only").is_true() {
+        change.operation = Operation::Forget;
     }
     for attribute in resource.replace_paths.iter().filter_map(|path| path.first()?.as_field()) {
-        subject
-            .forcing
+        change
+            .replace_paths
             .extend(DERIVED.iter().filter(|(name, _)| *name == attribute).map(|(_, field)| Path::dotted(field)));
     }
-    Subject { notes, hashed_drift, circumstances, ..subject }
+    ObjectChange { notes, hashed_drift, provider_facts, ..change }
 }
 
 /// The `managedFields` of an imported object, which a version does not keep.
@@ -72,7 +72,7 @@ fn managers(attributes: &Value) -> Value {
 }
 
 /// Keeps the live object aside, and leaves the fields that the apply acts on.
-fn adopt(old: &mut Version, new: &Version, managers: &Value) -> Vec<Conflict> {
+fn adopt(old: &mut ObjectState, new: &ObjectState, managers: &Value) -> Vec<Conflict> {
     if old.body.as_map().is_none() || new.body.as_map().is_none() {
         return Vec::new();
     }
@@ -86,7 +86,7 @@ fn adopt(old: &mut Version, new: &Version, managers: &Value) -> Vec<Conflict> {
     )
 }
 
-fn side(resource: &Resource, mut attributes: Value, notes: &mut Vec<String>) -> Version {
+fn side(resource: &Resource, mut attributes: Value, notes: &mut Vec<String>) -> ObjectState {
     let yaml_body = attributes.take("yaml_body");
     let parsed = yaml_body.as_str().map(yaml::go::documents);
     let mut body = match parsed {
@@ -131,8 +131,8 @@ fn side(resource: &Resource, mut attributes: Value, notes: &mut Vec<String>) -> 
     if let Some(settings) = attributes.as_map_mut() {
         settings.retain(|key, _| !COMPUTED.contains(&key));
     }
-    let version = version(resource, body, attributes, "default");
-    Version { name: name.unwrap_or(version.name), printed_copy, ..version }
+    let version = object_state(resource, body, attributes, "default");
+    ObjectState { name: name.unwrap_or(version.name), printed_copy, ..version }
 }
 
 /// The provider keeps hashes of the live fields, as of the last apply and as of now. alekc's hashes

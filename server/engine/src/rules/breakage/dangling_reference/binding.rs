@@ -1,18 +1,19 @@
 //! A workload whose ServiceAccount is taken out of a role binding.
 
 use crate::graph::{Graph, Key, Node, Relation, View};
-use crate::objects::{Subject, label};
+use crate::objects::label;
+use crate::predict::PredictedChange;
 use crate::report::{Path, Severity, code};
-use crate::rules::Draft;
+use crate::rules::RawFinding;
 use crate::rules::support::pod_resources::count;
 use crate::rules::support::wording::{agreeing, listed};
 
 const KINDS: [&str; 2] = ["RoleBinding", "ClusterRoleBinding"];
 
-pub fn findings(graph: &Graph<'_>, subject: &Subject) -> Vec<Draft> {
-    let Some(old) = graph.before.node(subject).filter(|old| KINDS.contains(&old.key.kind)) else { return Vec::new() };
-    let is_unknown = graph.after.node(subject).is_some_and(|new| new.body.at("subjects").holds_unknown());
-    let is_kept = |account: &Key| graph.after.node(subject).is_some_and(|new| accounts(new).any(|own| own == *account));
+pub fn findings(graph: &Graph<'_>, change: &PredictedChange) -> Vec<RawFinding> {
+    let Some(old) = graph.before.node(change).filter(|old| KINDS.contains(&old.key.kind)) else { return Vec::new() };
+    let is_unknown = graph.after.node(change).is_some_and(|new| new.body.at("subjects").holds_unknown());
+    let is_kept = |account: &Key| graph.after.node(change).is_some_and(|new| accounts(new).any(|own| own == *account));
     accounts(old)
         .filter(|account| !is_unknown && !is_kept(account))
         .filter_map(|account| finding(graph, old, account))
@@ -39,7 +40,7 @@ fn runs_as(workload: &Node<'_>, account: Key<'_>) -> bool {
     }) && count(workload.body.at("spec.replicas")) != Some(0)
 }
 
-fn finding<'a>(graph: &Graph<'a>, binding: &Node<'a>, account: Key<'a>) -> Option<Draft> {
+fn finding<'a>(graph: &Graph<'a>, binding: &Node<'a>, account: Key<'a>) -> Option<RawFinding> {
     let workloads: Vec<String> =
         graph.after.beside(account).filter(|it| runs_as(it, account)).map(Node::label).collect();
     // An account that is gone has a finding of its own.
@@ -49,7 +50,7 @@ fn finding<'a>(graph: &Graph<'a>, binding: &Node<'a>, account: Key<'a>) -> Optio
     }
     let remaining: Vec<&Node> = bindings_of(&graph.after, account).collect();
     let takes_its_place = |other: &&Node| {
-        let is_new = graph.before.node(other.subject).is_none_or(|old| accounts(old).all(|own| own != account));
+        let is_new = graph.before.node(other.change).is_none_or(|old| accounts(old).all(|own| own != account));
         let covers = other.key.namespace.is_empty() || other.key.namespace == binding.key.namespace;
         is_new || covers && ["roleRef.kind", "roleRef.name"].iter().all(|it| other.body.at(it) == binding.body.at(it))
     };
@@ -70,9 +71,9 @@ fn finding<'a>(graph: &Graph<'a>, binding: &Node<'a>, account: Key<'a>) -> Optio
     );
     let remedy =
         "Keep the binding until the pods no longer need it, or bind the account to the role that takes its place.";
-    let path = Path::dotted(if binding.subject.new.is_some() { "subjects" } else { "" });
-    let draft = Draft::new(binding.subject, message, remedy).at(path).naming(workloads);
-    Some(draft.severity(if is_last { Severity::Danger } else { Severity::Warning }).if_same_cluster(binding.subject))
+    let path = Path::dotted(if binding.change.new.is_some() { "subjects" } else { "" });
+    let finding = RawFinding::new(binding.change, message, remedy).at(path).naming(workloads);
+    Some(finding.severity(if is_last { Severity::Danger } else { Severity::Warning }).if_same_cluster(binding.change))
 }
 
 #[cfg(test)]

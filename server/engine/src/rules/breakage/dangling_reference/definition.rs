@@ -1,37 +1,38 @@
 //! A CRD that changes under objects which stay as they are.
 
 use crate::graph::{Graph, Node};
-use crate::objects::{Objection, Sort, Subject};
+use crate::objects::{Problem, ProblemKind};
 use crate::plan::Operation;
 use crate::predict;
+use crate::predict::PredictedChange;
 use crate::report::{Path, Severity, code};
-use crate::rules::Draft;
+use crate::rules::RawFinding;
 use crate::rules::support::refusal;
 use crate::rules::support::wording::{agreeing, listed};
 
 /// A change with more faults than this has one cause for them.
 const MOST_FINDINGS: usize = 5;
 
-pub fn findings(graph: &Graph<'_>, subject: &Subject) -> Vec<Draft> {
-    let is_changed = subject.kind() == "CustomResourceDefinition"
-        && subject.operation == Operation::Update
-        && subject.changes("spec.versions");
-    let Some(definition) = graph.after.node(subject).filter(|_| is_changed) else { return Vec::new() };
+pub fn findings(graph: &Graph<'_>, change: &PredictedChange) -> Vec<RawFinding> {
+    let is_changed = change.kind() == "CustomResourceDefinition"
+        && change.operation == Operation::Update
+        && change.changes("spec.versions");
+    let Some(definition) = graph.after.node(change).filter(|_| is_changed) else { return Vec::new() };
     let mut objects = graph.after.members(definition);
-    objects.retain(|object| matches!(object.subject.operation, Operation::Keep | Operation::Update));
+    objects.retain(|object| matches!(object.change.operation, Operation::Keep | Operation::Update));
     let is_unserved = |object: &&Node| {
-        [subject.before(), subject.after()].map(|side| predict::serves(side, object.body)) == [Some(true), Some(false)]
+        [change.before(), change.after()].map(|side| predict::serves(side, object.body)) == [Some(true), Some(false)]
     };
     let (unserved, served): (Vec<&Node>, Vec<&Node>) = objects.into_iter().partition(is_unserved);
 
-    let mut faults: Vec<(Objection, Vec<String>)> = Vec::new();
+    let mut faults: Vec<(Problem, Vec<String>)> = Vec::new();
     for object in served {
         // An object's own edits are judged with the object.
-        let is_judged = |fault: &Objection| object.subject.objections.iter().any(|own| own.path == fault.path);
-        for fault in predict::newly_refused(subject, object.body).into_iter().filter(|fault| !is_judged(fault)) {
+        let is_judged = |fault: &Problem| object.change.problems.iter().any(|own| own.path == fault.path);
+        for fault in predict::newly_refused(change, object.body).into_iter().filter(|fault| !is_judged(fault)) {
             match faults
                 .iter_mut()
-                .find(|(first, _)| first.sort == fault.sort && first.path.fields().eq(fault.path.fields()))
+                .find(|(first, _)| first.kind == fault.kind && first.path.fields().eq(fault.path.fields()))
             {
                 Some((_, labels)) if labels.last() == Some(&object.label()) => {}
                 Some((_, labels)) => labels.push(object.label()),
@@ -39,15 +40,15 @@ pub fn findings(graph: &Graph<'_>, subject: &Subject) -> Vec<Draft> {
             }
         }
     }
-    let of_schema = faults.into_iter().take(MOST_FINDINGS).map(|(fault, labels)| of_schema(subject, &fault, labels));
-    of_version(subject, &unserved)
+    let of_schema = faults.into_iter().take(MOST_FINDINGS).map(|(fault, labels)| of_schema(change, &fault, labels));
+    of_version(change, &unserved)
         .into_iter()
         .chain(of_schema)
-        .map(|draft| draft.at(Path::dotted("spec.versions")))
+        .map(|finding| finding.at(Path::dotted("spec.versions")))
         .collect()
 }
 
-fn of_version(definition: &Subject, objects: &[&Node<'_>]) -> Option<Draft> {
+fn of_version(definition: &PredictedChange, objects: &[&Node<'_>]) -> Option<RawFinding> {
     let labels: Vec<String> = objects.iter().map(|object| object.label()).collect();
     let message = format!(
         "{} {} written as {}, which {} no longer serves. Terraform, and every other client of that version, can then \
@@ -59,13 +60,13 @@ fn of_version(definition: &Subject, objects: &[&Node<'_>]) -> Option<Draft> {
         agreeing(labels.len(), "it", "them"),
     );
     let remedy = "Move the objects to a version that stays, and stop serving this one in a later apply.";
-    Some(Draft::new(definition, message, remedy).naming(labels))
+    Some(RawFinding::new(definition, message, remedy).naming(labels))
 }
 
-fn of_schema(definition: &Subject, fault: &Objection, labels: Vec<String>) -> Draft {
+fn of_schema(definition: &PredictedChange, fault: &Problem, labels: Vec<String>) -> RawFinding {
     let (objects, owner, count) = (listed(labels.iter().cloned()), definition.label(), labels.len());
-    let (message, severity) = match fault.sort {
-        Sort::UnknownField { .. } => (
+    let (message, severity) = match fault.kind {
+        ProblemKind::UnknownField { .. } => (
             format!(
                 "{objects} {} {}, which this plan removes from {owner}. The server drops the value without an error.",
                 agreeing(count, "sets", "set"),
@@ -83,8 +84,8 @@ fn of_schema(definition: &Subject, fault: &Objection, labels: Vec<String>) -> Dr
             Severity::Warning,
         ),
     };
-    let draft = Draft::new(definition, message, "Change the objects first, or in this same apply.");
-    draft.severity(severity).naming(labels).naming([fault.path.to_string()])
+    let finding = RawFinding::new(definition, message, "Change the objects first, or in this same apply.");
+    finding.severity(severity).naming(labels).naming([fault.path.to_string()])
 }
 
 #[cfg(test)]

@@ -5,10 +5,11 @@ use foldhash::HashSet;
 
 use crate::graph::{Graph, Need, Node, Part, Reference, Relation};
 use crate::kube::workload::Pods;
-use crate::objects::{Subject, label};
+use crate::objects::label;
+use crate::predict::PredictedChange;
 use crate::report::{Effect, Path, Severity, code};
 use crate::rules::support::pod_resources::count;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 use crate::value::Value;
 
 pub static RULE: Rule = Rule {
@@ -24,26 +25,26 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let (graph, mut drafts) = (context.graph(), crate::rules::cloud::lost_access(context));
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let (graph, mut findings) = (context.graph(), crate::rules::cloud::lost_access(context));
     for node in graph.after.nodes() {
         let mut told = HashSet::default();
         let found = node.references.iter().filter_map(|reference| dangling(graph, node, reference));
-        drafts.extend(found.filter(|draft| told.insert(draft.names.clone())));
+        findings.extend(found.filter(|finding| told.insert(finding.names.clone())));
         if node.key.is("", "Service") {
             let ports = node.body.at("spec.ports").items().iter();
-            drafts.extend(ports.filter_map(|port| lost_target_port(graph, node, port)));
+            findings.extend(ports.filter_map(|port| lost_target_port(graph, node, port)));
         }
-        if node.subject.old.is_some() {
-            drafts.extend(lost_probe_ports(node));
+        if node.change.old.is_some() {
+            findings.extend(lost_probe_ports(node));
         }
     }
-    drafts.extend(context.effective().flat_map(|subject| binding::findings(graph, subject)));
-    drafts.extend(context.effective().flat_map(|subject| definition::findings(graph, subject)));
-    drafts
+    findings.extend(context.with_effect().flat_map(|change| binding::findings(graph, change)));
+    findings.extend(context.with_effect().flat_map(|change| definition::findings(graph, change)));
+    findings
 }
 
-fn dangling<'a>(graph: &Graph<'a>, user: &Node<'a>, reference: &Reference<'a>) -> Option<Draft> {
+fn dangling<'a>(graph: &Graph<'a>, user: &Node<'a>, reference: &Reference<'a>) -> Option<RawFinding> {
     let Reference { target, part, relation, need } = *reference;
     if need == Need::Optional && relation != Relation::Binds {
         return None;
@@ -54,13 +55,13 @@ fn dangling<'a>(graph: &Graph<'a>, user: &Node<'a>, reference: &Reference<'a>) -
         (_, Some(is)) if is.has(part) != Some(false) => return None,
         (_, Some(_)) if graph.after.patches(target).any(|patch| patch.has(part) != Some(false)) => return None,
         (Some(was), Some(is)) if was.has(part) == Some(true) => {
-            (is.subject, edit_of(is.subject, part), format!("{piece}, which this plan removes from {what}"), true)
+            (is.change, edit_of(is.change, part), format!("{piece}, which this plan removes from {what}"), true)
         }
         (_, Some(_)) if is_new(graph, user, reference) => {
-            (user.subject, Path::default(), format!("{piece} of {what}, which has no such thing"), false)
+            (user.change, Path::default(), format!("{piece} of {what}, which has no such thing"), false)
         }
         (Some(was), None) if !graph.before.outlives_its_source(target) => {
-            let successor = graph.after.node(was.subject).filter(|_| was.key == target);
+            let successor = graph.after.node(was.change).filter(|_| was.key == target);
             // A binding of an account that is gone harms nobody, unless the account lives on under another name.
             if relation == Relation::Binds && successor.is_none()
                 || target.is("", "ServiceAccount") && target.name == "default"
@@ -73,7 +74,7 @@ fn dangling<'a>(graph: &Graph<'a>, user: &Node<'a>, reference: &Reference<'a>) -
                 }
                 _ => "deletes".to_owned(),
             };
-            (was.subject, Path::default(), format!("{what}, which this plan {fate}"), !graph.after.may_hide(target))
+            (was.change, Path::default(), format!("{what}, which this plan {fate}"), !graph.after.may_hide(target))
         }
         _ => return None,
     };
@@ -85,9 +86,9 @@ fn dangling<'a>(graph: &Graph<'a>, user: &Node<'a>, reference: &Reference<'a>) -
     let severity = if is_certain && need == Need::Breaks && !is_idle { Severity::Danger } else { Severity::Warning };
     let remedy = format!("Keep it until {} no longer needs it, or point that at what takes its place.", user.label());
     let remedy =
-        if cause.index == user.subject.index { "Correct the reference, or add what it names." } else { &remedy };
+        if cause.index == user.change.index { "Correct the reference, or add what it names." } else { &remedy };
     Some(
-        Draft::new(cause, message, remedy)
+        RawFinding::new(cause, message, remedy)
             .at(path)
             .severity(severity)
             .naming([user.label(), missing])
@@ -106,19 +107,19 @@ fn describe(part: Part<'_>) -> String {
 fn is_new<'a>(graph: &Graph<'a>, user: &Node<'a>, reference: &Reference<'a>) -> bool {
     let is_same =
         |old: &Reference| (old.target, old.part, old.need) == (reference.target, reference.part, reference.need);
-    user.subject.is_reported() && graph.before.node(user.subject).is_none_or(|old| !old.references.iter().any(is_same))
+    user.change.is_reported() && graph.before.node(user.change).is_none_or(|old| !old.references.iter().any(is_same))
 }
 
-fn edit_of(subject: &Subject, part: Part<'_>) -> Path {
+fn edit_of(change: &PredictedChange, part: Part<'_>) -> Path {
     let removes_it = |path: &&Path| match part {
         Part::Entry(key) => path.fields().next_back() == key.as_str(),
         _ => path.is_within("spec.ports"),
     };
-    subject.edits().iter().map(|edit| &edit.path).find(removes_it).cloned().unwrap_or_default()
+    change.edits().iter().map(|edit| &edit.path).find(removes_it).cloned().unwrap_or_default()
 }
 
 fn consequence(user: &Node<'_>, reference: &Reference<'_>) -> &'static str {
-    let makes_pods = matches!(user.subject.effect, Effect::Create | Effect::Replace | Effect::Rollout);
+    let makes_pods = matches!(user.change.effect, Effect::Create | Effect::Replace | Effect::Rollout);
     match reference.relation {
         Relation::RoutesTo => "Those requests fail.",
         Relation::Calls if reference.need == Need::Breaks => "The API server fails every request that depends on it.",
@@ -153,9 +154,9 @@ fn target_of(port: &Value) -> &Value {
     if target.is_empty() { port.at("port") } else { target }
 }
 
-fn lost_target_port<'a>(graph: &Graph<'a>, service: &Node<'a>, port: &Value) -> Option<Draft> {
+fn lost_target_port<'a>(graph: &Graph<'a>, service: &Node<'a>, port: &Value) -> Option<RawFinding> {
     let target = Some(target_of(port)).filter(|target| target.scalar_text().is_some())?;
-    let old_service = graph.before.node(service.subject)?;
+    let old_service = graph.before.node(service.change)?;
     let old_port = old_service.body.at("spec.ports").items().iter().find(|old| old.get("port") == port.get("port"))?;
     let was_served = |old: &Node| declares(&containers(old.pods), target_of(old_port)) == Some(true);
     let workloads: Vec<&Node> = graph.after.selected(service).collect();
@@ -172,10 +173,10 @@ fn lost_target_port<'a>(graph: &Graph<'a>, service: &Node<'a>, port: &Value) -> 
         Some(_) => (Severity::Warning, "Its requests fail unless the program listens there all the same."),
     };
     let (cause, path) =
-        match workload.subject.edits().iter().find(|edit| edit.path.fields().any(|field| field == "ports")) {
-            Some(edit) if target == target_of(old_port) => (workload.subject, edit.path.clone()),
-            _ if service.subject.is_reported() => (service.subject, Path::dotted("spec.ports")),
-            _ => (Some(workload.subject).filter(|subject| subject.is_reported())?, Path::default()),
+        match workload.change.edits().iter().find(|edit| edit.path.fields().any(|field| field == "ports")) {
+            Some(edit) if target == target_of(old_port) => (workload.change, edit.path.clone()),
+            _ if service.change.is_reported() => (service.change, Path::dotted("spec.ports")),
+            _ => (Some(workload.change).filter(|change| change.is_reported())?, Path::default()),
         };
     let message = format!(
         "{} sends traffic to port {}, which the pods of {} will not have. {outcome}",
@@ -183,13 +184,16 @@ fn lost_target_port<'a>(graph: &Graph<'a>, service: &Node<'a>, port: &Value) -> 
         code(target),
         workload.label()
     );
-    let draft =
-        Draft::new(cause, message, "Give the container's port and the Service's `targetPort` the same name or number.");
-    Some(draft.at(path).severity(severity).naming([service.label(), workload.label(), target.to_string()]))
+    let finding = RawFinding::new(
+        cause,
+        message,
+        "Give the container's port and the Service's `targetPort` the same name or number.",
+    );
+    Some(finding.at(path).severity(severity).naming([service.label(), workload.label(), target.to_string()]))
 }
 
-fn lost_probe_ports(workload: &Node<'_>) -> Vec<Draft> {
-    let (Some(pods), old) = (workload.pods, containers(Pods::of(workload.subject.before()))) else { return Vec::new() };
+fn lost_probe_ports(workload: &Node<'_>) -> Vec<RawFinding> {
+    let (Some(pods), old) = (workload.pods, containers(Pods::of(workload.change.before()))) else { return Vec::new() };
     let lost = |(list, container): (&str, &Value)| {
         let was = old.iter().find(|old| old.get("name") == container.get("name"))?;
         let probes = ["livenessProbe", "readinessProbe", "startupProbe"].into_iter();
@@ -205,8 +209,8 @@ fn lost_probe_ports(workload: &Node<'_>) -> Vec<Draft> {
             code(port),
             code(container.get("name"))
         );
-        let draft = Draft::new(workload.subject, message, "Use the port's new name in the probes.");
-        Some(draft.at(pods.container_path(list, container).with("ports")))
+        let finding = RawFinding::new(workload.change, message, "Use the port's new name in the probes.");
+        Some(finding.at(pods.container_path(list, container).with("ports")))
     };
     pods.containers().filter_map(lost).collect()
 }

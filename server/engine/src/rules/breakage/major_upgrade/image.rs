@@ -1,9 +1,9 @@
 //! An image whose tag crosses a major version. Many tags are no versions: build numbers, dates and commits.
 
 use crate::diff::Edit;
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Route, Severity, code};
-use crate::rules::Draft;
+use crate::rules::RawFinding;
 use crate::value::Value;
 
 /// Their tags are often the major version alone, and what they store does not simply carry over to the next.
@@ -12,20 +12,20 @@ const DATA_STORES: [&str; 10] =
 /// A first number from here on is a year, or a date.
 const YEARS_FROM: u64 = 1000;
 
-pub fn leap(subject: &Subject, edit: &Edit) -> Option<Draft> {
+pub fn leap(change: &PredictedChange, edit: &Edit) -> Option<RawFinding> {
     let (before, after) = edit.before.as_ref().zip(edit.after.as_ref())?;
     let texts = [before, after].map(|side| side.scalar_text().filter(|_| !side.is_sensitive()));
     let [Some(old), Some(new)] = texts.each_ref().map(Option::as_deref) else { return None };
     let mut fields = edit.path.fields().rev();
-    let (name, old_tag, new_tag) = match (subject.route, fields.next()?, fields.next()) {
+    let (name, old_tag, new_tag) = match (change.route, fields.next()?, fields.next()) {
         (Route::Other, ..) => return None,
         // A rendered release shows it in the object.
-        (Route::HelmRelease, ..) if !subject.hides_objects => return None,
+        (Route::HelmRelease, ..) if !change.lacks_manifest => return None,
         (_, "image" | "imageName", _) => {
             let ((old_name, old_tag), (new_name, new_tag)) = name_and_tag(old).zip(name_and_tag(new))?;
             (Some(new_name).filter(|_| old_name == new_name)?, old_tag, new_tag)
         }
-        (_, "tag", Some("image")) => (name_beside(subject, edit)?, old, new),
+        (_, "tag", Some("image")) => (name_beside(change, edit)?, old, new),
         _ => return None,
     };
     let (from, to) = major(name, old_tag).zip(major(name, new_tag)).filter(|(from, to)| from != to)?;
@@ -36,12 +36,12 @@ pub fn leap(subject: &Subject, edit: &Edit) -> Option<Draft> {
     };
     let message = format!(
         "An image of {} crosses a major version, from {} to {}. {why}",
-        subject.label(),
+        change.label(),
         code(before),
         code(after)
     );
     let remedy = "Read the upgrade notes of every version in between.";
-    Some(Draft::new(subject, message, remedy).severity(Severity::Warning).at(edit.path.clone()))
+    Some(RawFinding::new(change, message, remedy).severity(Severity::Warning).at(edit.path.clone()))
 }
 
 /// The name is without its registry and folders, which may change while the image stays.
@@ -50,13 +50,13 @@ fn name_and_tag(image: &str) -> Option<(&str, &str)> {
 }
 
 /// The name of the image whose `tag` a chart's values set; empty where it is the chart's default.
-fn name_beside<'a>(subject: &'a Subject, edit: &Edit) -> Option<&'a str> {
+fn name_beside<'a>(change: &'a PredictedChange, edit: &Edit) -> Option<&'a str> {
     let image = crate::report::Path(edit.path.0[..edit.path.0.len() - 1].to_vec());
     let name = |side: &'a Value| {
-        let repository = crate::diff::stored::find(side, &image).and_then(|image| image.get("repository").as_str());
+        let repository = crate::value::find(side, &image).and_then(|image| image.get("repository").as_str());
         repository.or(side.get("chart").as_str()).and_then(|path| path.rsplit('/').next()).unwrap_or_default()
     };
-    Some(name(subject.after())).filter(|new| *new == name(subject.before()))
+    Some(name(change.after())).filter(|new| *new == name(change.before()))
 }
 
 fn major(name: &str, tag: &str) -> Option<u64> {

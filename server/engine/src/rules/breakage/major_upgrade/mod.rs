@@ -3,9 +3,9 @@ mod image;
 use semver::Version;
 
 use crate::diff::Edit;
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Route, Severity, code};
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 use crate::value::Value;
 
 pub static RULE: Rule = Rule {
@@ -20,23 +20,23 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let leaps = context.effective().flat_map(|subject| {
-        subject.edits().iter().filter_map(move |edit| leap(subject, edit).or_else(|| image::leap(subject, edit)))
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let leaps = context.with_effect().flat_map(|change| {
+        change.edits().iter().filter_map(move |edit| leap(change, edit).or_else(|| image::leap(change, edit)))
     });
     leaps.collect()
 }
 
 /// What the edit sets the version of.
-fn versioned(subject: &Subject, edit: &Edit) -> Option<&'static str> {
+fn versioned(change: &PredictedChange, edit: &Edit) -> Option<&'static str> {
     let is_at = |dotted: &str| edit.path.fields().eq(dotted.split('.'));
-    match subject.group() {
-        _ if subject.route == Route::HelmRelease => (is_at("version") && !is_other_chart(subject)).then_some("chart"),
+    match change.group() {
+        _ if change.route == Route::HelmRelease => (is_at("version") && !is_other_chart(change)).then_some("chart"),
         "pkg.crossplane.io" => is_at("spec.package").then_some("package"),
         "helm.crossplane.io" | "helm.m.crossplane.io" => is_at("spec.forProvider.chart.version").then_some("chart"),
         "helm.toolkit.fluxcd.io" => is_at("spec.chart.spec.version").then_some("chart"),
         "argoproj.io" => {
-            let spec = subject.after().get("spec");
+            let spec = change.after().get("spec");
             let has_chart = spec
                 .get("sources")
                 .items()
@@ -51,7 +51,7 @@ fn versioned(subject: &Subject, edit: &Edit) -> Option<&'static str> {
 }
 
 /// The versions of two charts do not compare. A folder or an address may change while the chart stays.
-fn is_other_chart(release: &Subject) -> bool {
+fn is_other_chart(release: &PredictedChange) -> bool {
     let name = |side: &Value| side.get("chart").as_str().filter(|chart| !chart.contains('/')).map(str::to_owned);
     name(release.before()).zip(name(release.after())).is_some_and(|(old, new)| old != new)
 }
@@ -70,8 +70,8 @@ fn version(value: &Value) -> Option<Version> {
     })
 }
 
-fn leap(subject: &Subject, edit: &Edit) -> Option<Draft> {
-    let what = versioned(subject, edit)?;
+fn leap(change: &PredictedChange, edit: &Edit) -> Option<RawFinding> {
+    let what = versioned(change, edit)?;
     let (before, after) = edit.before.as_ref().zip(edit.after.as_ref())?;
     let (from, to) = (version(before)?, version(after)?);
     let (severity, step, why) = match () {
@@ -96,10 +96,10 @@ fn leap(subject: &Subject, edit: &Edit) -> Option<Draft> {
         )
     };
     let unseen =
-        if subject.hides_objects { " The plan does not show which of the chart's objects change." } else { "" };
+        if change.lacks_manifest { " The plan does not show which of the chart's objects change." } else { "" };
     let message =
-        format!("The {what} of {} {step}, from {} to {}. {why}{unseen}", subject.label(), tag(before), tag(after));
-    Some(Draft::new(subject, message, RULE.remedy).severity(severity).at(edit.path.clone()))
+        format!("The {what} of {} {step}, from {} to {}. {why}{unseen}", change.label(), tag(before), tag(after));
+    Some(RawFinding::new(change, message, RULE.remedy).severity(severity).at(edit.path.clone()))
 }
 
 #[cfg(test)]

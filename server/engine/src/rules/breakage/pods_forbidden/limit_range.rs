@@ -32,7 +32,7 @@ pub(super) fn refusal<'a>(range: &Node<'a>, defaults: &Ranges<'_>, pods: Pods<'_
         let reason = entries(range, "Pod").find_map(|entry| out_of_bounds(entry, &amount))?;
         Some((format!("the pod {reason}"), pods.path("spec.containers")))
     })?;
-    Some(Refusal { is_shared: false, policy: range.subject, by: range.label(), reason, path })
+    Some(Refusal { is_shared: false, policy: range.change, by: range.label(), reason, path })
 }
 
 fn out_of_bounds(entry: &Value, amount: &dyn Fn(&str, &str) -> Option<Quantity>) -> Option<String> {

@@ -3,11 +3,11 @@ mod quota;
 
 use crate::graph::{Graph, Key, Node, View};
 use crate::kube::pod_security::{self, Level};
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Effect, Path, Severity};
 use crate::rules::support::pod_resources::{self, Ranges, count};
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "pods-forbidden",
@@ -24,7 +24,7 @@ pub static RULE: Rule = Rule {
 
 /// Why one policy refuses one workload's pods.
 struct Refusal<'a> {
-    policy: &'a Subject,
+    policy: &'a PredictedChange,
     /// Such as ``the Pod Security level `restricted` of Namespace `shop` ``.
     by: String,
     /// A clause.
@@ -43,12 +43,12 @@ struct Policies<'v, 'a> {
     quotas: Vec<quota::Quota<'v, 'a>>,
 }
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let graph = context.graph();
     let mut places = foldhash::HashSet::default();
     let is_concerned =
         |node: &&Node| node.pods.is_some() || matches!(node.key.kind, "Namespace" | "LimitRange" | "ResourceQuota");
-    let changed = context.effective().filter_map(|subject| graph.after.node(subject).or(graph.before.node(subject)));
+    let changed = context.with_effect().filter_map(|change| graph.after.node(change).or(graph.before.node(change)));
     let namespaces = changed.filter(is_concerned).map(|node| {
         let namespace = if node.key.kind == "Namespace" { node.key.name } else { node.key.namespace };
         Key { cluster: node.key.cluster, namespace, ..Key::default() }
@@ -56,15 +56,15 @@ fn check(context: &Context<'_>) -> Vec<Draft> {
     namespaces.filter(|place| places.insert(*place)).flat_map(|place| in_namespace(graph, place)).collect()
 }
 
-fn in_namespace<'a>(graph: &Graph<'a>, place: Key<'a>) -> Vec<Draft> {
+fn in_namespace<'a>(graph: &Graph<'a>, place: Key<'a>) -> Vec<RawFinding> {
     let (before, after) = (Policies::of(&graph.before, place), Policies::of(&graph.after, place));
-    let (mut drafts, mut latent): (Vec<Draft>, Vec<(Refusal, Vec<String>)>) = (Vec::new(), Vec::new());
+    let (mut findings, mut latent): (Vec<RawFinding>, Vec<(Refusal, Vec<String>)>) = (Vec::new(), Vec::new());
     for workload in graph.after.beside(place).filter(|node| count(node.body.at("spec.replicas")) != Some(0)) {
-        let old = graph.before.node(workload.subject);
+        let old = graph.before.node(workload.change);
         let makes_pods = makes_pods(graph, workload);
         for refusal in after.refusals(workload, &before) {
             if makes_pods {
-                drafts.push(refused_now(workload, refusal));
+                findings.push(refused_now(workload, refusal));
                 continue;
             }
             let was_refused =
@@ -79,26 +79,24 @@ fn in_namespace<'a>(graph: &Graph<'a>, place: Key<'a>) -> Vec<Draft> {
             }
         }
     }
-    drafts.extend(latent.into_iter().map(|(refusal, workloads)| refused_later(refusal, workloads)));
-    drafts
+    findings.extend(latent.into_iter().map(|(refusal, workloads)| refused_later(refusal, workloads)));
+    findings
 }
 
 fn makes_pods<'a>(graph: &Graph<'a>, workload: &Node<'a>) -> bool {
-    let subject = workload.subject;
-    let old = graph.before.node(subject).and_then(|old| pod_resources::replicas(&graph.before, old));
+    let change = workload.change;
+    let old = graph.before.node(change).and_then(|old| pod_resources::replicas(&graph.before, old));
     let grows = old.zip(pod_resources::replicas(&graph.after, workload)).is_some_and(|(old, new)| new > old);
-    match subject.effect {
+    match change.effect {
         Effect::Create | Effect::Replace | Effect::Rollout => true,
-        Effect::Update => grows || subject.changes("spec.jobTemplate.spec.template"),
-        Effect::Fails => {
-            subject.reaches_cluster && (grows || subject.old.is_none() || subject.changes("spec.template"))
-        }
+        Effect::Update => grows || change.changes("spec.jobTemplate.spec.template"),
+        Effect::Fails => change.reaches_cluster && (grows || change.old.is_none() || change.changes("spec.template")),
         _ => false,
     }
 }
 
-fn refused_now(workload: &Node<'_>, Refusal { policy, by, reason, path, is_shared }: Refusal<'_>) -> Draft {
-    let outcome = match (workload.key.kind, workload.subject.effect) {
+fn refused_now(workload: &Node<'_>, Refusal { policy, by, reason, path, is_shared }: Refusal<'_>) -> RawFinding {
+    let outcome = match (workload.key.kind, workload.change.effect) {
         ("Pod", _) => "The apply fails.",
         (_, Effect::Rollout) => "The API server takes the change, but the rollout cannot finish.",
         (_, Effect::Replace) => "The old pods are gone by then.",
@@ -106,15 +104,15 @@ fn refused_now(workload: &Node<'_>, Refusal { policy, by, reason, path, is_share
     };
     let message =
         format!("The new pods of {} will be refused by {by}. That is because {reason}. {outcome}", workload.label());
-    let draft = Draft::new(workload.subject, message, "Make the pods comply, or loosen the policy first.")
+    let finding = RawFinding::new(workload.change, message, "Make the pods comply, or loosen the policy first.")
         .at(path)
         .naming([by]);
     // A policy that this plan writes may come after the Pod.
     let fails = workload.key.is("", "Pod") && !policy.is_reported() && !is_shared;
-    if fails { draft.fails(workload.subject.old.is_some()) } else { draft }
+    if fails { finding.fails(workload.change.old.is_some()) } else { finding }
 }
 
-fn refused_later(Refusal { policy, by, reason, .. }: Refusal<'_>, workloads: Vec<String>) -> Draft {
+fn refused_later(Refusal { policy, by, reason, .. }: Refusal<'_>, workloads: Vec<String>) -> RawFinding {
     let message = format!(
         "New pods of {} will be refused by {by}. In {}, {reason}. Running pods stay, but none comes back after an eviction, a \
          node's failure or the next rollout.",
@@ -122,7 +120,7 @@ fn refused_later(Refusal { policy, by, reason, .. }: Refusal<'_>, workloads: Vec
         workloads[0],
     );
     let path = policy.edits().first().map(|edit| edit.path.clone()).unwrap_or_default();
-    Draft::new(policy, message, "Make the pods comply first, and tighten the policy in a later apply.")
+    RawFinding::new(policy, message, "Make the pods comply first, and tighten the policy in a later apply.")
         .at(path)
         .naming(workloads)
 }
@@ -145,7 +143,7 @@ impl<'v, 'a> Policies<'v, 'a> {
         let security = self.level.and_then(|(level, namespace)| {
             let violations = pod_security::violations(pods, level);
             Some(Refusal {
-                policy: namespace.subject,
+                policy: namespace.change,
                 is_shared: false,
                 by: format!("the Pod Security level `{}` of {}", level.name(), namespace.label()),
                 path: violations.first()?.path.clone(),

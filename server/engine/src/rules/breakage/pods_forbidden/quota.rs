@@ -72,14 +72,14 @@ impl<'v, 'a> Quota<'v, 'a> {
             })
         };
         let ((reason, path), is_shared) = self.caps.iter().find_map(refuses)?;
-        Some(Refusal { policy: self.node.subject, by: self.node.label(), reason, path, is_shared })
+        Some(Refusal { policy: self.node.change, by: self.node.label(), reason, path, is_shared })
     }
 }
 
 impl Cap<'_> {
     /// Whether the workload fits beside those that the plan leaves as they are.
     fn has_room<'a>(&self, workload: &Node<'a>, now: &Policies<'_, 'a>) -> bool {
-        let unchanged = now.view.beside(workload.key).filter(|other| !other.subject.is_reported());
+        let unchanged = now.view.beside(workload.key).filter(|other| !other.change.is_reported());
         let usages = unchanged.chain([workload]).map(|it| usage(self.name, now.view, it, &now.defaults));
         usages.fold(0, i128::saturating_add) <= self.hard
     }
@@ -101,10 +101,10 @@ impl Cap<'_> {
         now: &Policies<'_, 'a>,
         before: &Policies<'_, 'a>,
     ) -> Option<(String, Path)> {
-        let (subject, name, hard) = (workload.subject, code(self.name), code(self.written));
+        let (change, name, hard) = (workload.change, code(self.name), code(self.written));
         let own = usage(self.name, now.view, workload, &now.defaults);
-        let old = before.view.node(subject).map_or(0, |old| usage(self.name, before.view, old, &before.defaults));
-        let path = Path::dotted(if subject.changes("spec.replicas") { "spec.replicas" } else { "" });
+        let old = before.view.node(change).map_or(0, |old| usage(self.name, before.view, old, &before.defaults));
+        let path = Path::dotted(if change.changes("spec.replicas") { "spec.replicas" } else { "" });
         // Where the quota has room for all that runs now, the workloads that grow are to blame.
         let mut old_caps = before.quotas.iter().flat_map(|quota| &quota.caps);
         let had_room = old_caps.any(|cap| cap.name == self.name && cap.used <= self.hard);
@@ -123,11 +123,11 @@ impl Cap<'_> {
         let replicas = pod_resources::replicas(now.view, workload)?;
         let spare =
             if unavailable.is_empty() { replicas / 4 } else { pod_resources::share(unavailable, replicas, false)? };
-        let must_surge = subject.effect == Effect::Rollout
+        let must_surge = change.effect == Effect::Rollout
             && workload.key.kind == "Deployment"
             && strategy.get("type").as_str() != Some("Recreate")
             && pod_resources::share(strategy.at("rollingUpdate.maxSurge"), replicas, true) != Some(0)
-            && before.view.node(subject).and_then(|old| pod_resources::replicas(before.view, old)) == Some(replicas)
+            && before.view.node(change).and_then(|old| pod_resources::replicas(before.view, old)) == Some(replicas)
             && spare == 0;
         let peak = (self.used - own).saturating_add(old).saturating_add(per_pod(self.name, workload, &now.defaults));
         let reason = || {

@@ -8,8 +8,8 @@ fn aws_auth(groups: &str) -> String {
     config_map("mapRoles", &roles).replace("name: settings, namespace: shop", "name: aws-auth, namespace: kube-system")
 }
 
-fn entry(sort: &str) -> Json {
-    json!({"cluster_name": "prod", "principal_arn": ROLE.replace("role/", "role/eks/"), "type": sort})
+fn entry(category: &str) -> Json {
+    json!({"cluster_name": "prod", "principal_arn": ROLE.replace("role/", "role/eks/"), "type": category})
 }
 
 fn admin_policy(scope: &str) -> Json {

@@ -3,9 +3,9 @@ use super::*;
 #[test]
 fn every_type_weighs_the_same_deleted_as_replaced() {
     let attributes = json!({"id": "a"});
-    for [name, sort] in crate::kube::tsv::rows(include_str!("../types.tsv")) {
+    for [name, category] in crate::kube::tsv::rows(include_str!("../types.tsv")) {
         let address = format!("{}.a", name.replace('*', "other"));
-        let expected = match sort {
+        let expected = match category {
             "cluster" | "store" | "key" | "project" | "network" | "zone" => Some(Danger),
             "setting" => Some(Note),
             "trivia" => None,

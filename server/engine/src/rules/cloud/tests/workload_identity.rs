@@ -11,15 +11,15 @@ fn annotated(name: &str) -> String {
     account(name, &json!({"eks.amazonaws.com/role-arn": ROLE}))
 }
 
-fn role(test: &str, subject: &str) -> Json {
+fn role(test: &str, change: &str) -> Json {
     let statement = json!({"Effect": "Allow", "Action": "sts:AssumeRoleWithWebIdentity",
         "Principal": {"Federated": "arn:aws:iam::111122223333:oidc-provider/oidc.example.com"},
-        "Condition": {test: {"oidc.example.com:sub": format!("system:serviceaccount:{subject}")}}});
+        "Condition": {test: {"oidc.example.com:sub": format!("system:serviceaccount:{change}")}}});
     json!({"name": "orders", "arn": ROLE, "assume_role_policy": json!({"Statement": [statement]}).to_string()})
 }
 
-fn trusting(subject: &str) -> Json {
-    role("StringEquals", subject)
+fn trusting(change: &str) -> Json {
+    role("StringEquals", change)
 }
 
 #[test]

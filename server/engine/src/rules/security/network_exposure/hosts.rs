@@ -1,9 +1,9 @@
 //! What an Ingress or a route newly serves, or serves with less protection.
 
 use super::RULE;
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Path, code};
-use crate::rules::Draft;
+use crate::rules::RawFinding;
 use crate::rules::support::wording::listed;
 use crate::value::Value;
 
@@ -15,32 +15,36 @@ const GUARDS: [&str; 5] = ["-source-range", "/inbound-cidrs", "/auth-url", "/aut
 /// Stands for a rule without a host.
 static ANY_HOST: Value = Value::Null;
 
-pub fn opened(subject: &Subject) -> Vec<Draft> {
-    let (before, after, label) = (subject.before(), subject.after(), subject.label());
+pub fn opened(change: &PredictedChange) -> Vec<RawFinding> {
+    let (before, after, label) = (change.before(), change.after(), change.label());
     let (old, new) = (public_hosts(before), public_hosts(after));
     let names = |hosts: Vec<&Value>| {
         listed(hosts.into_iter().map(|host| if host.is_null() { "any host".to_owned() } else { code(host) }))
     };
     let is_among = |hosts: &[&Value], host: &Value| hosts.iter().any(|own| own.plain() == host.plain());
-    let mut drafts = Vec::new();
+    let mut findings = Vec::new();
 
     let added: Vec<&Value> = new.iter().copied().filter(|host| !is_among(&old, host)).collect();
     if !added.is_empty() {
-        let path = Path::dotted(if subject.kind() == "Ingress" { "spec.rules" } else { "spec.hostnames" });
-        drafts.push(
-            Draft::new(subject, format!("{label} newly serves {}, which may be public.", names(added)), RULE.remedy)
-                .at(path),
+        let path = Path::dotted(if change.kind() == "Ingress" { "spec.rules" } else { "spec.hostnames" });
+        findings.push(
+            RawFinding::new(
+                change,
+                format!("{label} newly serves {}, which may be public.", names(added)),
+                RULE.remedy,
+            )
+            .at(path),
         );
     }
     let mut unsecured = hosts(after);
     unsecured.retain(|host| is_among(&hosts(before), host) && has_tls(before, host) && !has_tls(after, host));
     if !unsecured.is_empty() {
-        let draft = Draft::new(
-            subject,
+        let finding = RawFinding::new(
+            change,
             format!("{label} serves {} without TLS from now on.", names(unsecured)),
             "Keep the `tls` entry, unless a load balancer in front of it ends TLS.",
         );
-        drafts.push(draft.at(Path::dotted("spec.tls")));
+        findings.push(finding.at(Path::dotted("spec.tls")));
     }
     let annotations = after.at("metadata.annotations");
     let is_lifted = |key: &str| match annotations.get(key) {
@@ -56,14 +60,14 @@ pub fn opened(subject: &Subject) -> Vec<Draft> {
     for (key, _) in
         before.at("metadata.annotations").entries().filter(|(key, old)| is_lifted(key) && annotations.get(key) != *old)
     {
-        let draft = Draft::new(
-            subject,
+        let finding = RawFinding::new(
+            change,
             format!("{label} loses the protection of {}.", code(key)),
             "Check that something else takes its place.",
         );
-        drafts.push(draft.at(Path::dotted("metadata.annotations").with(key)));
+        findings.push(finding.at(Path::dotted("metadata.annotations").with(key)));
     }
-    drafts
+    findings
 }
 
 fn hosts(object: &Value) -> Vec<&Value> {

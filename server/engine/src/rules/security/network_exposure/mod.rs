@@ -1,11 +1,11 @@
 mod hosts;
 mod policy;
 
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Path, Route, Severity, code};
 use crate::rules::support::new_values;
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 use crate::value::Value;
 
 pub static RULE: Rule = Rule {
@@ -20,16 +20,16 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let check = |subject: &Subject| match subject.kind() {
-        "NetworkPolicy" => policy::opened(context.graph(), subject).into_iter().collect(),
-        _ if subject.new.is_none() => Vec::new(),
-        "Service" if subject.group().is_empty() => service(subject).into_iter().collect(),
-        "Ingress" | "HTTPRoute" | "GRPCRoute" | "TLSRoute" => hosts::opened(subject),
-        _ if subject.route == Route::HelmRelease && subject.hides_objects => release(subject).into_iter().collect(),
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let check = |change: &PredictedChange| match change.kind() {
+        "NetworkPolicy" => policy::opened(context.graph(), change).into_iter().collect(),
+        _ if change.new.is_none() => Vec::new(),
+        "Service" if change.group().is_empty() => service(change).into_iter().collect(),
+        "Ingress" | "HTTPRoute" | "GRPCRoute" | "TLSRoute" => hosts::opened(change),
+        _ if change.route == Route::HelmRelease && change.lacks_manifest => release(change).into_iter().collect(),
         _ => Vec::new(),
     };
-    context.effective().flat_map(check).collect()
+    context.with_effect().flat_map(check).collect()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,8 +65,8 @@ fn is_internal(object: &Value) -> bool {
     })
 }
 
-fn service(subject: &Subject) -> Option<Draft> {
-    let (from, to) = (reach(subject.before()), reach(subject.after()));
+fn service(change: &PredictedChange) -> Option<RawFinding> {
+    let (from, to) = (reach(change.before()), reach(change.after()));
     let (severity, gain, field) = match (from, to) {
         _ if to <= from => return None,
         (Reach::ListedRanges, _) => {
@@ -81,24 +81,24 @@ fn service(subject: &Subject) -> Option<Draft> {
         (_, Reach::ListedRanges) => {
             (Severity::Warning, "becomes a `LoadBalancer`, open to its listed source ranges", "spec.type")
         }
-        (_, Reach::Nodes) if subject.after().at("spec.type").as_str() != Some("NodePort") => {
+        (_, Reach::Nodes) if change.after().at("spec.type").as_str() != Some("NodePort") => {
             (Severity::Warning, "gets `externalIPs`, reachable from outside the cluster", "spec.externalIPs")
         }
         (_, Reach::Nodes) => (Severity::Warning, "becomes a `NodePort`, open to whoever reaches any node", "spec.type"),
         _ => (Severity::Note, "gets an internal load balancer", "spec.type"),
     };
-    let gain = if subject.old.is_none() { gain.replace("becomes", "is created as") } else { gain.to_owned() };
+    let gain = if change.old.is_none() { gain.replace("becomes", "is created as") } else { gain.to_owned() };
     Some(
-        Draft::new(subject, format!("{} {gain}.", subject.label()), RULE.remedy)
+        RawFinding::new(change, format!("{} {gain}.", change.label()), RULE.remedy)
             .severity(severity)
             .at(Path::dotted(field)),
     )
 }
 
 /// Nearly every chart names these values alike.
-fn release(subject: &Subject) -> Option<Draft> {
+fn release(change: &PredictedChange) -> Option<RawFinding> {
     let mut paths = Vec::new();
-    new_values::each(subject, &mut |written| {
+    new_values::each(change, &mut |written| {
         let mut fields = written.fields();
         let opens = match (fields.next(), fields.next()) {
             (Some("type" | "serviceType"), _) => matches!(written.value.as_str(), Some("LoadBalancer" | "NodePort")),
@@ -109,10 +109,10 @@ fn release(subject: &Subject) -> Option<Draft> {
     });
     let message = format!(
         "{} probably opens to the outside of the cluster, through {}.",
-        subject.label(),
+        change.label(),
         listed(paths.iter().map(code))
     );
-    Some(Draft::new(subject, message, RULE.remedy).at(paths.first()?.clone()))
+    Some(RawFinding::new(change, message, RULE.remedy).at(paths.first()?.clone()))
 }
 
 #[cfg(test)]

@@ -1,9 +1,9 @@
 //! What a NetworkPolicy no longer keeps out.
 
 use crate::graph::{Graph, Node, Selector, View};
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::Path;
-use crate::rules::Draft;
+use crate::rules::RawFinding;
 use crate::rules::support::wording::listed;
 use crate::value::Value;
 
@@ -41,21 +41,21 @@ impl Direction {
     }
 }
 
-pub fn opened(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
-    let (old, new) = (graph.before.node(subject), graph.after.node(subject));
+pub fn opened(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
+    let (old, new) = (graph.before.node(change), graph.after.node(change));
     let incoming = &DIRECTIONS[0];
     if new.is_some_and(|new| incoming.is_opened_by(new.body)) && !old.is_some_and(|old| incoming.is_opened_by(old.body))
     {
         let message = format!(
             "{} lets in traffic from anywhere, on every port. That overrides every other policy for its pods.",
-            subject.label()
+            change.label()
         );
         return Some(
-            Draft::new(subject, message, "Name the peers or the ports that are needed.")
+            RawFinding::new(change, message, "Name the peers or the ports that are needed.")
                 .at(Path::dotted("spec.ingress")),
         );
     }
-    let old = old.filter(|_| !subject.after().is_unknown())?;
+    let old = old.filter(|_| !change.after().is_unknown())?;
     let namespace = old.key.global(("", "Namespace"), old.key.namespace);
     if graph.before.find(namespace).is_some() && graph.after.find(namespace).is_none() {
         return None;
@@ -70,7 +70,7 @@ pub fn opened(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
         old.label(),
         direction.adjective
     );
-    Some(Draft::new(subject, message, "Add the policy that replaces it first."))
+    Some(RawFinding::new(change, message, "Add the policy that replaces it first."))
 }
 
 /// The pods that no policy covers any more, in words.
@@ -79,7 +79,7 @@ fn uncovered<'a>(graph: &Graph<'a>, old: &Node<'a>, direction: &Direction) -> Op
     let limits = |policy: &Node| policy.key.kind == "NetworkPolicy" && direction.is_limited_by(policy.body);
     let covers_all = |policy: &Node| Selector::of("NetworkPolicy", policy.body).is_some_and(Selector::selects_all);
     let same_pods = |policy: &Node| policy.body.at("spec.podSelector") == old.body.at("spec.podSelector");
-    let mut successors = after.node(old.subject).into_iter().chain(after.peers(old.key));
+    let mut successors = after.node(old.change).into_iter().chain(after.peers(old.key));
     if successors
         .any(|policy| limits(policy) && (covers_all(policy) || same_pods(policy) || after.may_select_more(policy)))
     {
@@ -89,7 +89,7 @@ fn uncovered<'a>(graph: &Graph<'a>, old: &Node<'a>, direction: &Direction) -> Op
         return Some("every pod in the namespace".to_owned());
     }
     let covered: Vec<&Node> = graph.before.selected(old).collect();
-    let staying = covered.iter().filter_map(|workload| after.node(workload.subject));
+    let staying = covered.iter().filter_map(|workload| after.node(workload.change));
     match listed(staying.filter(|workload| !after.selectors(workload).any(limits)).map(Node::label)) {
         _ if covered.is_empty() => Some("the pods that it selected".to_owned()),
         names => (!names.is_empty()).then_some(names),

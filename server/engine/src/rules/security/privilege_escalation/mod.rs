@@ -3,11 +3,11 @@ mod rbac;
 use crate::graph::{Graph, Node, Relation};
 use crate::kube::pod_security::{self, ENFORCE_LABEL, Level};
 use crate::kube::workload::Pods;
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Path, Route, Severity, code};
 use crate::rules::support::new_values;
 use crate::rules::support::wording::listed;
-use crate::rules::{Context, Draft, Rule};
+use crate::rules::{Context, RawFinding, Rule};
 use crate::value::Value;
 
 pub static RULE: Rule = Rule {
@@ -23,25 +23,25 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-fn check(context: &Context<'_>) -> Vec<Draft> {
-    let mut drafts = crate::rules::cloud::gained_access(context);
-    for subject in context.effective().filter(|subject| subject.new.is_some()) {
-        match (subject.group(), subject.kind()) {
+fn check(context: &Context<'_>) -> Vec<RawFinding> {
+    let mut findings = crate::rules::cloud::gained_access(context);
+    for change in context.with_effect().filter(|change| change.new.is_some()) {
+        match (change.group(), change.kind()) {
             ("rbac.authorization.k8s.io", "Role" | "ClusterRole") => {
-                drafts.extend(rbac::role(context.graph(), subject))
+                findings.extend(rbac::role(context.graph(), change))
             }
-            ("rbac.authorization.k8s.io", _) => drafts.extend(rbac::binding(context.graph(), subject)),
-            ("", "Namespace") => drafts.extend(weakened(subject)),
-            _ if subject.hides_objects => drafts.extend(switched_on(subject)),
-            _ => drafts.extend([host_access(subject), admin_account(context.graph(), subject)].into_iter().flatten()),
+            ("rbac.authorization.k8s.io", _) => findings.extend(rbac::binding(context.graph(), change)),
+            ("", "Namespace") => findings.extend(weakened(change)),
+            _ if change.lacks_manifest => findings.extend(switched_on(change)),
+            _ => findings.extend([host_access(change), admin_account(context.graph(), change)].into_iter().flatten()),
         }
     }
-    drafts
+    findings
 }
 
-fn host_access(subject: &Subject) -> Option<Draft> {
-    let pods = Pods::of(subject.after())?;
-    let old = Pods::of(subject.before());
+fn host_access(change: &PredictedChange) -> Option<RawFinding> {
+    let pods = Pods::of(change.after())?;
+    let old = Pods::of(change.before());
     let had: Vec<String> =
         old.into_iter().flat_map(|old| pod_security::violations(old, Level::Baseline)).map(|had| had.what).collect();
     let gains = pod_security::violations(pods, Level::Baseline).into_iter().filter(|gain| !had.contains(&gain.what));
@@ -54,9 +54,9 @@ fn host_access(subject: &Subject) -> Option<Draft> {
         false => (Severity::Warning, ""),
     };
     let message =
-        format!("{} gains privileges: {}.{cost}", subject.label(), listed(gains.into_iter().map(|(_, what, _)| what)));
+        format!("{} gains privileges: {}.{cost}", change.label(), listed(gains.into_iter().map(|(_, what, _)| what)));
     Some(
-        Draft::new(subject, message, "Give it only the capabilities and paths that it needs.")
+        RawFinding::new(change, message, "Give it only the capabilities and paths that it needs.")
             .severity(severity)
             .at(path),
     )
@@ -76,13 +76,12 @@ fn becomes_root(old: Pods<'_>, new: Pods<'_>) -> Option<(String, Path)> {
 }
 
 /// A workload switches to an account that was an admin already.
-fn admin_account(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
+fn admin_account(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
     let account_of =
         |node: &Node<'_>| node.references.iter().position(|reference| reference.relation == Relation::RunsAs);
-    let workload = graph.after.node(subject)?;
+    let workload = graph.after.node(change)?;
     let key = workload.references[account_of(workload)?].target;
-    if graph.before.node(subject).is_some_and(|old| account_of(old).is_some_and(|at| old.references[at].target == key))
-    {
+    if graph.before.node(change).is_some_and(|old| account_of(old).is_some_and(|at| old.references[at].target == key)) {
         return None;
     }
     let account = graph.before.find(key)?;
@@ -92,17 +91,17 @@ fn admin_account(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
         .find(|binding| binding.key.kind == "ClusterRoleBinding" && rbac::grants_everything(&graph.before, binding))?;
     let message = format!(
         "{} becomes cluster-admin. It now runs as {}, which {} makes one.",
-        subject.label(),
+        change.label(),
         account.label(),
         binding.label()
     );
-    let draft = Draft::new(subject, message, "Give it an account of its own.");
-    Some(draft.at(workload.pods?.path("spec.serviceAccountName")).naming([binding.label()]))
+    let finding = RawFinding::new(change, message, "Give it an account of its own.");
+    Some(finding.at(workload.pods?.path("spec.serviceAccountName")).naming([binding.label()]))
 }
 
-fn weakened(subject: &Subject) -> Option<Draft> {
-    let labels = subject.after().at("metadata.labels");
-    let (from, to) = (Level::of(subject.before())?, Level::of(subject.after()));
+fn weakened(change: &PredictedChange) -> Option<RawFinding> {
+    let labels = change.after().at("metadata.labels");
+    let (from, to) = (Level::of(change.before())?, Level::of(change.after()));
     if to.unwrap_or(Level::Privileged) >= from || labels.is_unknown() || labels.get(ENFORCE_LABEL).is_unknown() {
         return None;
     }
@@ -111,13 +110,13 @@ fn weakened(subject: &Subject) -> Option<Draft> {
         _ => (Severity::Danger, "Whoever can create a pod in it can then take over a node."),
     };
     let to = to.map_or("the cluster's default".to_owned(), |level| code(level.name()));
-    let message = format!("The Pod Security of {} drops from `{}` to {to}. {cost}", subject.label(), from.name());
-    let draft = Draft::new(subject, message, "Move what needs more to a namespace of its own.");
-    Some(draft.severity(severity).at(Path::dotted("metadata.labels").with(ENFORCE_LABEL)))
+    let message = format!("The Pod Security of {} drops from `{}` to {to}. {cost}", change.label(), from.name());
+    let finding = RawFinding::new(change, message, "Move what needs more to a namespace of its own.");
+    Some(finding.severity(severity).at(Path::dotted("metadata.labels").with(ENFORCE_LABEL)))
 }
 
 /// Charts name these switches after the fields that they set.
-fn switched_on(release: &Subject) -> Option<Draft> {
+fn switched_on(release: &PredictedChange) -> Option<RawFinding> {
     let mut paths = Vec::new();
     new_values::each(release, &mut |written| {
         let is_switch = matches!(written.fields().next(), Some("privileged" | "hostNetwork" | "hostPID" | "hostIPC"));
@@ -129,7 +128,7 @@ fn switched_on(release: &Subject) -> Option<Draft> {
         release.label(),
         listed(paths.iter().map(code))
     );
-    Some(Draft::new(release, message, "Check that the chart needs it.").severity(Severity::Warning).at(first))
+    Some(RawFinding::new(release, message, "Check that the chart needs it.").severity(Severity::Warning).at(first))
 }
 
 #[cfg(test)]

@@ -2,9 +2,9 @@
 
 use crate::graph::{Graph, Node, Relation, View};
 use crate::kube::pod_security::{self, Level};
-use crate::objects::Subject;
+use crate::predict::PredictedChange;
 use crate::report::{Path, Severity, code};
-use crate::rules::Draft;
+use crate::rules::RawFinding;
 use crate::rules::support::wording::{agreeing, listed};
 use crate::value::Value;
 
@@ -31,8 +31,8 @@ pub fn grants_everything<'a>(view: &View<'a>, binding: &Node<'a>) -> bool {
     })
 }
 
-pub fn role(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
-    let (before, after) = (subject.before(), subject.after());
+pub fn role(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
+    let (before, after) = (change.before(), change.after());
     let (mut gains, mut severity) = (Vec::new(), Severity::Warning);
     for rule in after.get("rules").items().iter().filter(|rule| !before.get("rules").items().contains(rule)) {
         let names = |field: &str| rule.get(field).items().iter().filter_map(|item| Some((item.as_str()?, item)));
@@ -57,19 +57,19 @@ pub fn role(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
         }
     }
     let reads_secrets = |role: &Value| ["get", "list", "watch"].iter().any(|verb| allows(role, "", "secrets", verb));
-    if gains.is_empty() && subject.kind() == "ClusterRole" && reads_secrets(after) && !reads_secrets(before) {
+    if gains.is_empty() && change.kind() == "ClusterRole" && reads_secrets(after) && !reads_secrets(before) {
         (gains, severity) = (vec!["reading Secrets".to_owned()], Severity::Note);
     }
-    let role = graph.after.node(subject).filter(|_| !gains.is_empty())?;
+    let role = graph.after.node(change).filter(|_| !gains.is_empty())?;
     let holders: Vec<String> = graph
         .after
         .related_by(Relation::Grants, role)
         .flat_map(|binding| holders(binding.body, binding.key.namespace))
         .collect();
     let held = if holders.is_empty() { String::new() } else { format!(" It is bound to {}.", listed(holders)) };
-    let message = format!("{} newly allows {}.{held}", subject.label(), listed(gains));
+    let message = format!("{} newly allows {}.{held}", change.label(), listed(gains));
     Some(
-        Draft::new(subject, message, "List the verbs and resources that are needed.")
+        RawFinding::new(change, message, "List the verbs and resources that are needed.")
             .severity(severity)
             .at(Path::dotted("rules")),
     )
@@ -89,15 +89,15 @@ fn holders(binding: &Value, own_namespace: &str) -> Vec<String> {
     binding.get("subjects").items().iter().map(holder).collect()
 }
 
-pub fn binding(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
-    let binding = graph.after.node(subject)?;
-    let (before, after) = (subject.before(), subject.after());
+pub fn binding(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
+    let binding = graph.after.node(change)?;
+    let (before, after) = (change.before(), change.after());
     let role = after.at("roleRef.name");
     let had = if before.at("roleRef.name") == role { holders(before, binding.key.namespace) } else { Vec::new() };
     let mut gainers = holders(after, binding.key.namespace);
     gainers.retain(|holder| !had.contains(holder));
     let is_everyone = gainers.iter().any(|holder| EVERYONE.iter().any(|group| holder.ends_with(&code(group))));
-    let is_cluster_wide = subject.kind() == "ClusterRoleBinding";
+    let is_cluster_wide = change.kind() == "ClusterRoleBinding";
     let (become_, get) = (agreeing(gainers.len(), "becomes", "become"), agreeing(gainers.len(), "gets", "get"));
     let (severity, gain) = match grants_everything(&graph.after, binding) {
         _ if gainers.is_empty() => return None,
@@ -111,9 +111,9 @@ pub fn binding(graph: &Graph<'_>, subject: &Subject) -> Option<Draft> {
         }
         false => return None,
     };
-    let message = format!("{} {gain}, through {}.{}", listed(gainers), subject.label(), runners(&graph.after, binding));
-    let draft = Draft::new(subject, message, "Bind a role that lists only what is needed.");
-    Some(draft.severity(severity).at(Path::dotted(if had.is_empty() { "roleRef" } else { "subjects" })))
+    let message = format!("{} {gain}, through {}.{}", listed(gainers), change.label(), runners(&graph.after, binding));
+    let finding = RawFinding::new(change, message, "Bind a role that lists only what is needed.");
+    Some(finding.severity(severity).at(Path::dotted(if had.is_empty() { "roleRef" } else { "subjects" })))
 }
 
 /// Who runs as the binding's accounts, and what makes that worse.

@@ -1,0 +1,36 @@
+//! A change together with what its apply is predicted to do.
+
+use std::ops::Deref;
+
+use crate::diff::DiffedChange;
+use crate::objects::Problem;
+use crate::plan::Operation;
+use crate::report::Effect;
+
+/// A [`DiffedChange`], to which it dereferences, and its prediction. This is the type that rules read.
+pub struct PredictedChange {
+    pub(super) change: DiffedChange,
+    /// Why the change does not go as planned.
+    pub problems: Vec<Problem>,
+    /// At first the effect that the change has if nothing refuses it. The rules about the apply then correct it.
+    pub effect: Effect,
+    /// Whether the cluster is altered, which can be true of a change that fails.
+    pub reaches_cluster: bool,
+}
+
+impl PredictedChange {
+    /// Whether the apply deletes the old object, be it to create it again.
+    pub fn loses_old(&self) -> bool {
+        let is_replaced = matches!(self.operation, Operation::Replace { .. } | Operation::Readdress);
+        let fails_midway = self.effect == Effect::Fails && self.reaches_cluster && is_replaced;
+        self.old.is_some() && (matches!(self.effect, Effect::Delete | Effect::Replace) || fails_midway)
+    }
+}
+
+impl Deref for PredictedChange {
+    type Target = DiffedChange;
+
+    fn deref(&self) -> &DiffedChange {
+        &self.change
+    }
+}

@@ -1,0 +1,41 @@
+//! What a rule's check is given: the plan, every change in it, and the graph of how the objects rely on each other.
+
+use std::cell::OnceCell;
+
+use crate::graph::Graph;
+use crate::plan::{Operation, Plan};
+use crate::predict::PredictedChange;
+use crate::report::Effect;
+use crate::secrets::Redactor;
+
+pub(crate) struct Context<'a> {
+    pub plan: &'a Plan,
+    /// Every object of the plan, changed or not.
+    pub changes: &'a [PredictedChange],
+    pub redactor: &'a Redactor,
+    graph: OnceCell<Graph<'a>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(plan: &'a Plan, redactor: &'a Redactor, changes: &'a [PredictedChange]) -> Self {
+        Context { plan, changes, redactor, graph: OnceCell::new() }
+    }
+
+    /// Built on first use.
+    pub fn graph(&self) -> &Graph<'a> {
+        self.graph.get_or_init(|| Graph::new(self.changes))
+    }
+
+    /// The changed objects whose change the cluster sees, or would if it did not fail.
+    pub fn with_effect(&self) -> impl Iterator<Item = &'a PredictedChange> + use<'a> {
+        self.acted_on().filter(|change| change.effect != Effect::None)
+    }
+
+    /// The objects that the apply acts on.
+    pub fn acted_on(&self) -> impl Iterator<Item = &'a PredictedChange> + use<'a> {
+        let is_acted_on = |change: &&PredictedChange| {
+            !matches!(change.operation, Operation::Keep | Operation::Forget | Operation::Read)
+        };
+        self.changes.iter().filter(is_acted_on).filter(|change| change.resource.deferred.is_none())
+    }
+}
