@@ -1,4 +1,4 @@
-# One server with its PostgreSQL. The three secrets go in deploy/.env: see docs/deploy.md.
+# One server with its PostgreSQL. The three secrets go in deploy/.env: see docs/guides/deploy.md.
 name: kubeplan
 
 services:
