@@ -2,6 +2,7 @@
 
 mod documentation;
 mod input;
+mod layers;
 mod marks;
 mod matrix;
 mod recorded;

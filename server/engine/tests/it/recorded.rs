@@ -1,4 +1,4 @@
-//! The recorded plans.
+//! Reads the recorded plans, and the project's other files.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -27,4 +27,10 @@ pub fn review(plan: &[u8]) -> Report {
 
 pub fn every_format(report: &Report) -> String {
     [serde_json::to_string(report).unwrap(), render::text(report, false), render::markdown(report)].join("\n")
+}
+
+/// Every file below a folder of the project.
+pub fn files_in(folder: &str) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(in_project(folder)).sort_by_file_name().into_iter().map(Result::unwrap);
+    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
 }

@@ -37,3 +37,26 @@ fn a_stored_report_opens_whole() {
         assert_eq!(serde_json::to_value(&report).unwrap(), serde_json::from_str::<Value>(line).unwrap());
     }
 }
+
+/// Stored acknowledgements and history refer to these. If this test fails, an upgrade would void them.
+#[test]
+fn ids_stay_what_they_were_in_earlier_releases() {
+    let report = review(&scenario("selector-three-ways"));
+    let changes: Vec<&str> = report.changes.iter().map(|change| change.id.as_str()).collect();
+    let findings: Vec<&str> = report.findings.iter().map(|finding| finding.id.as_str()).collect();
+    assert_eq!(changes, ["8a213d6146f5", "2b18898344e9", "38a56a3c5046"]);
+    assert_eq!(
+        findings,
+        [
+            "9b1b15f1c598",
+            "7a8025de082f",
+            "770c71ccee18",
+            "3f3e51049f5f",
+            "90d6971b96b7",
+            "f4d6daaf6b91",
+            "620d6d5cfb6c",
+            "2ef29a5a22b9",
+            "3d425bb7c0f0"
+        ]
+    );
+}
