@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use kubeplan_service::{Options, Server, Settings};
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,11 +35,12 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     nix::sys::prctl::set_thp_disable(true).ok();
     let mut settings = Settings::try_from(arguments.options)?;
     settings.demo = arguments.demo;
-    let filter = EnvFilter::try_new(&arguments.log).context("KUBEPLAN_LOG is no log filter")?;
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
+    let filter: Targets = arguments.log.parse().context("KUBEPLAN_LOG is no log filter")?;
+    let (filtered, log) =
+        (tracing_subscriber::registry().with(filter), tracing_subscriber::fmt::layer().with_writer(io::stderr));
     match arguments.log_format {
-        LogFormat::Text => log.with_ansi(io::stderr().is_terminal()).init(),
-        LogFormat::Json => log.json().flatten_event(true).init(),
+        LogFormat::Text => filtered.with(log.with_ansi(io::stderr().is_terminal())).init(),
+        LogFormat::Json => filtered.with(log.json().flatten_event(true)).init(),
     }
     tokio::runtime::Runtime::new()?.block_on(serve(settings))?;
     Ok(ExitCode::SUCCESS)

@@ -1,17 +1,22 @@
 //! Random tokens, digests, signatures, and encryption of stored credentials.
 
 use anyhow::anyhow;
-use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
-use aws_lc_rs::{constant_time, digest, hmac, rand};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use ring::{digest, hmac, rand};
 use secrecy::{ExposeSecret, SecretString};
+use subtle::ConstantTimeEq;
 
 /// 256 random bits, safe in a URL, a header and a cookie.
 pub fn random_token() -> String {
-    let mut bytes = [0; 32];
-    rand::fill(&mut bytes).expect("the system has a source of randomness");
-    BASE64_URL_SAFE_NO_PAD.encode(bytes)
+    BASE64_URL_SAFE_NO_PAD.encode(random_bytes::<32>())
+}
+
+fn random_bytes<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    rand::SecureRandom::fill(&rand::SystemRandom::new(), &mut bytes).expect("the system has a source of randomness");
+    bytes
 }
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> Vec<u8> {
@@ -24,7 +29,7 @@ pub fn keyed_digest(secret: &SecretString, content: &[u8]) -> Vec<u8> {
 }
 
 pub fn is_same_secret(secret: &SecretString, offered: &str) -> bool {
-    constant_time::verify_slices_are_equal(&sha256(secret.expose_secret()), &sha256(offered)).is_ok()
+    sha256(secret.expose_secret()).ct_eq(&sha256(offered)).into()
 }
 
 pub fn is_signed(secret: &SecretString, body: &[u8], signature: &[u8]) -> bool {
@@ -32,24 +37,29 @@ pub fn is_signed(secret: &SecretString, body: &[u8], signature: &[u8]) -> bool {
 }
 
 /// Encrypts under `KUBEPLAN_SECRET_KEY`. What is sealed for one purpose does not open for another.
-pub struct Vault(RandomizedNonceKey);
+pub struct Vault(LessSafeKey);
 
 impl Vault {
     pub fn new(secret: &SecretString) -> Self {
         let key =
             hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, b"kubeplan vault 1"), secret.expose_secret().as_bytes());
-        Vault(RandomizedNonceKey::new(&AES_256_GCM, key.as_ref()).expect("a SHA-256 tag is an AES-256 key"))
+        Vault(LessSafeKey::new(UnboundKey::new(&AES_256_GCM, key.as_ref()).expect("a SHA-256 tag is an AES-256 key")))
     }
 
     pub fn seal(&self, purpose: &str, mut content: Vec<u8>) -> anyhow::Result<Vec<u8>> {
-        let nonce = self.0.seal_in_place_append_tag(Aad::from(purpose), &mut content);
-        Ok([&nonce.map_err(|_| anyhow!("encryption failed"))?.as_ref()[..], &content].concat())
+        let nonce = random_bytes::<NONCE_LEN>();
+        let sealed =
+            self.0.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(purpose), &mut content);
+        sealed.map_err(|_| anyhow!("encryption failed"))?;
+        Ok([&nonce[..], &content].concat())
     }
 
     /// `None` where it was sealed under another key, or altered.
     pub fn open(&self, purpose: &str, sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, content) = sealed.split_first_chunk::<NONCE_LEN>()?;
         let mut content = content.to_vec();
-        Some(self.0.open_in_place(Nonce::from(nonce), Aad::from(purpose), &mut content).ok()?.to_vec())
+        Some(
+            self.0.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(purpose), &mut content).ok()?.to_vec(),
+        )
     }
 }

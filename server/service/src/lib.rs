@@ -17,6 +17,7 @@ mod history;
 mod http;
 mod ingest;
 mod jobs;
+mod jwt;
 mod limits;
 mod metrics;
 mod mirror;

@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 
 use crate::error::{Error, Result};
 use crate::state::State;
-use crate::{db, github};
+use crate::{db, github, jwt};
 
 /// A key that GitHub has withdrawn is trusted for this long at most, while GitHub can be reached.
 const KEY_LIFETIME: Duration = Duration::from_secs(3600);
@@ -112,15 +112,14 @@ pub async fn verify_from<C: DeserializeOwned>(state: &State, issuer: &str, token
     validation.set_audience(&[audience(state)]);
     validation.set_required_spec_claims(&["exp", "iss", "aud"]);
     validation.validate_nbf = true;
-    let verified = jsonwebtoken::decode(token, &key, &validation).map_err(|error| match error.kind() {
+    jwt::verify(token, &key, &validation).map_err(|error| match error.kind() {
         ErrorKind::ExpiredSignature => refused("it has expired; ask for it just before the upload"),
         ErrorKind::ImmatureSignature => refused("it is not valid yet; check this server's clock"),
         ErrorKind::InvalidAudience => refused(&format!("its audience must be {}", audience(state))),
         ErrorKind::InvalidIssuer => refused(&format!("its issuer must be {issuer}")),
         ErrorKind::InvalidSignature => refused("its signature is wrong"),
         _ => refused("it lacks the claims of a GitHub Actions token"),
-    })?;
-    Ok(verified.claims)
+    })
 }
 
 async fn key(state: &State, issuer: &str, id: &str) -> Result<Option<DecodingKey>> {

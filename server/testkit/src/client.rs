@@ -18,6 +18,8 @@ pub struct Client {
 
 /// An open connection would hold up a server that is stopping.
 pub(crate) fn http() -> reqwest::Client {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster than aws-lc")]
+    rustls::crypto::ring::default_provider().install_default().ok();
     // No test speaks TLS, and loading the system's certificates for each client is slow.
     let builder = reqwest::Client::builder().tls_certs_only([]).no_proxy();
     builder.redirect(redirect::Policy::none()).pool_max_idle_per_host(0).build().unwrap()

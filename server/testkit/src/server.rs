@@ -6,7 +6,8 @@ use std::time::Duration;
 use clap::{Args, FromArgMatches};
 use kubeplan_service::{Options, Server, Settings};
 use tokio::sync::{mpsc, oneshot};
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::github::{Repository, WorkflowRun};
 use crate::{Client, Database, FakeGitHub};
@@ -80,8 +81,9 @@ impl ServerBuilder {
     }
 
     pub async fn try_start(mut self) -> Result<TestServer, String> {
-        let filter = EnvFilter::try_from_env("KUBEPLAN_LOG").unwrap_or_else(|_| EnvFilter::new("warn"));
-        tracing_subscriber::fmt().with_env_filter(filter).with_test_writer().try_init().ok();
+        let filter: Targets = std::env::var("KUBEPLAN_LOG").as_deref().unwrap_or("warn").parse().unwrap();
+        let log = tracing_subscriber::fmt::layer().with_test_writer();
+        tracing_subscriber::registry().with(filter).with(log).try_init().ok();
         let database = match self.database.clone() {
             Some(database) => database,
             None => self.database.insert(Database::new().await).clone(),

@@ -50,13 +50,9 @@ pub fn server_url(text: &str) -> anyhow::Result<Url> {
 
 impl Client {
     pub fn new(server: Url, credential: Credential) -> Self {
-        #[allow(
-            deprecated,
-            reason = "the server's clients use ring, and rustls has no default when given two providers"
-        )]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster than aws-lc")]
+        rustls::crypto::ring::default_provider().install_default().ok();
+        let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
         let config = Agent::config_builder()
             .tls_config(tls.build())
             .user_agent(concat!("kubeplan/", env!("CARGO_PKG_VERSION")))

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
-use aws_lc_rs::digest;
 use kubeplan_engine::Report;
 use kubeplan_engine::report::{Change, Effect, Finding, ObjectName, PlanStatus, Verdict};
+use ring::digest;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::{PgConnection, PgExecutor, PgPool};

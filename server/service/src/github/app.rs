@@ -11,6 +11,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize, Serializer};
 use tokio::sync::OnceCell;
 
+use super::auth::{AppKey, Auth};
 use super::error::optional;
 use super::models::{Account, AppProfile, Comment, Delivery, HookConfig, Installation, Repository};
 use super::{Client, RepositoryApi, Result};
@@ -40,6 +41,7 @@ pub struct App {
     pub credentials: Credentials,
     /// The logins of the accounts that are served besides the App's owner.
     other_accounts: Vec<String>,
+    key: AppKey,
     client: Client,
     /// Each keeps its token and its rate limit.
     installations: Mutex<HashMap<i64, Client>>,
@@ -53,14 +55,16 @@ impl App {
         credentials: Credentials,
         other_accounts: &[String],
     ) -> anyhow::Result<Self> {
-        let client = Client::app(api, timeout, credentials.id.cast_unsigned(), credentials.pem.expose_secret())?;
+        let key = AppKey::new(credentials.id, credentials.pem.expose_secret())?;
+        let client = Client::anonymous(api, timeout)?.with_auth(Auth::App(key.clone()));
         let other_accounts = other_accounts.to_vec();
-        Ok(App { credentials, other_accounts, client, installations: Mutex::default(), profile: OnceCell::new() })
+        Ok(App { credentials, other_accounts, key, client, installations: Mutex::default(), profile: OnceCell::new() })
     }
 
     fn installation_client(&self, id: i64) -> Client {
         let mut clients = self.installations.lock().unwrap_or_else(PoisonError::into_inner);
-        clients.entry(id).or_insert_with(|| self.client.for_installation(id)).clone()
+        let auth = || Auth::Installation { id, app: self.key.clone(), token: None.into() };
+        clients.entry(id).or_insert_with(|| self.client.with_auth(auth())).clone()
     }
 
     /// Honours a rate limit that another replica met.
@@ -118,12 +122,7 @@ impl App {
     }
 
     pub async fn repositories(&self, installation: i64) -> Result<Vec<Repository>> {
-        #[derive(Deserialize)]
-        struct Page {
-            repositories: Vec<Repository>,
-        }
-        let pages: Vec<Page> = self.installation_client(installation).pages("/installation/repositories").await?;
-        Ok(pages.into_iter().flat_map(|page| page.repositories).collect())
+        self.installation_client(installation).list("/installation/repositories").await
     }
 
     pub async fn hook_config(&self) -> Result<Option<HookConfig>> {
@@ -132,13 +131,8 @@ impl App {
 
     /// Newest first.
     pub async fn failed_deliveries(&self, since: DateTime<Utc>) -> Result<Vec<Delivery>> {
-        let mut deliveries: Vec<Delivery> = Vec::new();
-        let mut next = Some("/app/hook/deliveries?status=failure&per_page=100".to_owned());
-        while let Some(path) = next {
-            let page = self.client.read::<Vec<Delivery>>(&path).await?;
-            deliveries.extend(page.content);
-            next = page.next.filter(|_| deliveries.last().is_some_and(|oldest| oldest.delivered_at >= since));
-        }
+        let wants_more = |read: &[Delivery]| read.last().is_some_and(|oldest| oldest.delivered_at >= since);
+        let mut deliveries = self.client.list_while("/app/hook/deliveries?status=failure", wants_more).await?;
         // Older servers do not know the filter.
         deliveries.retain(|delivery| delivery.delivered_at >= since && !(200..300).contains(&delivery.status_code));
         Ok(deliveries)

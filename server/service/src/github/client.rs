@@ -4,23 +4,23 @@ use std::cell::Cell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use backon::{ConstantBuilder, Retryable};
 use chrono::{DateTime, TimeDelta, Utc};
-use http::{HeaderMap, Method, StatusCode};
-use octocrab::models::{AppId, InstallationId};
-use octocrab::service::middleware::retry::RetryConfig;
-use octocrab::{
-    DefaultOctocrabBuilderConfig, NoAuth, NoSvc, NotLayerReady, Octocrab, OctocrabBuilder, ReqwestClientConfig,
-};
+use http::header::{ACCEPT, AUTHORIZATION};
+use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, Uri};
+use octocrab::{FromResponse, OctoBody, Octocrab, Page, ReqwestClientConfig};
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::auth::{AppKey, Auth, InstallationToken};
 use super::{Error, Result};
 use crate::metrics::METRICS;
 
 const LONGEST_PAUSE_SECONDS: i64 = 3600;
-const TRIES_OF_A_READ: u32 = 3;
-const BETWEEN_TRIES: Duration = Duration::from_millis(50);
+/// A job reads several things before it writes, so on a flaky day it would seldom get past them all without retries.
+const READ_RETRIES: ConstantBuilder = ConstantBuilder::new().with_delay(Duration::from_millis(50)).with_max_times(2);
 
 /// What GitHub says where the token lacks a permission.
 const NOT_PERMITTED: &str = "Resource not accessible by integration";
@@ -36,12 +36,10 @@ pub async fn counting_calls<T>(work: impl Future<Output = T>) -> (T, u32) {
 
 #[derive(Clone)]
 pub struct Client {
-    /// Keeps an installation's token, and is replaced to get a new one.
-    octocrab: Arc<Mutex<Arc<Octocrab>>>,
+    octocrab: Arc<Octocrab>,
+    base: Uri,
     timeout: Duration,
-    installation: Option<i64>,
-    /// For an installation: the App, which makes its tokens.
-    app: Option<Arc<Octocrab>>,
+    auth: Arc<Auth>,
     pause: Arc<Mutex<Pause>>,
 }
 
@@ -52,54 +50,29 @@ struct Pause {
     strikes: u32,
 }
 
-pub(super) struct Page<T> {
-    pub content: T,
-    pub next: Option<String>,
-}
-
-pub(super) type Builder = OctocrabBuilder<NoSvc, DefaultOctocrabBuilderConfig, NoAuth, NotLayerReady>;
-
-pub(super) fn builder(base: &str) -> Result<Builder> {
-    Octocrab::builder().add_retry_config(RetryConfig::None).base_uri(base).map_err(cause)
-}
-
-fn as_installation(app: &Octocrab, id: i64) -> Arc<Octocrab> {
-    app.installation(InstallationId(id.cast_unsigned())).expect("this is an App's client").into()
-}
-
 impl Client {
     pub fn anonymous(base: &str, timeout: Duration) -> Result<Self> {
-        Self::new(builder(base)?, timeout)
-    }
-
-    pub(super) fn app(base: &str, timeout: Duration, id: u64, pem: &str) -> anyhow::Result<Self> {
-        let builder = builder(base)?.app_from_rsa_pem(AppId(id), pem).map_err(|_| {
-            anyhow::anyhow!("the GitHub App's private key is not an RSA key in PEM form; use the .pem file as it is")
-        })?;
-        Ok(Self::new(builder, timeout)?)
-    }
-
-    pub(super) fn new(builder: Builder, timeout: Duration) -> Result<Self> {
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster than aws-lc")]
+        rustls::crypto::ring::default_provider().install_default().ok();
+        // Without this header, the OAuth endpoint answers with a form.
+        let builder =
+            Octocrab::builder().add_header(ACCEPT, "application/json".into()).base_uri(base).map_err(cause)?;
         // Unlike octocrab's own transport, reqwest obeys HTTPS_PROXY and NO_PROXY.
         let octocrab = Arc::new(builder.build_with_reqwest(ReqwestClientConfig::Default).map_err(cause)?);
-        Ok(Client {
-            octocrab: Arc::new(octocrab.into()),
-            timeout,
-            installation: None,
-            app: None,
-            pause: Arc::default(),
-        })
+        let base = base.parse().map_err(cause)?;
+        Ok(Client { octocrab, base, timeout, auth: Auth::Anonymous.into(), pause: Arc::default() })
     }
 
-    /// Panics unless this is an App's client.
-    pub(super) fn for_installation(&self, id: i64) -> Self {
-        let app = self.octocrab().clone();
-        let octocrab = Arc::new(as_installation(&app, id).into());
-        Client { octocrab, timeout: self.timeout, installation: Some(id), app: Some(app), pause: Arc::default() }
+    /// A client that shares this one's connections, and has rate limits of its own.
+    pub(super) fn with_auth(&self, auth: Auth) -> Self {
+        Client { auth: auth.into(), pause: Arc::default(), ..self.clone() }
     }
 
-    fn octocrab(&self) -> MutexGuard<'_, Arc<Octocrab>> {
-        self.octocrab.lock().unwrap_or_else(PoisonError::into_inner)
+    fn installation(&self) -> Option<i64> {
+        match *self.auth {
+            Auth::Installation { id, .. } => Some(id),
+            _ => None,
+        }
     }
 
     pub(super) fn pause_until(&self, until: DateTime<Utc>) {
@@ -111,110 +84,130 @@ impl Client {
         self.pause.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        Ok(self.read(path).await?.content)
+    pub async fn get<T: FromResponse>(&self, path: &str) -> Result<T> {
+        let read = || self.send(Method::GET, path, None);
+        read.retry(READ_RETRIES).when(|error| matches!(error, Error::Unavailable(_))).await
     }
 
-    /// A job reads several things before it writes, so on a flaky day it would seldom get past them all.
-    pub(super) async fn read<T: DeserializeOwned>(&self, path: &str) -> Result<Page<T>> {
-        for _ in 1..TRIES_OF_A_READ {
-            match self.page(Method::GET, path, None).await {
-                Err(Error::Unavailable(_)) => {}
-                answer => return answer,
-            }
-            tokio::time::sleep(BETWEEN_TRIES).await;
-        }
-        self.page(Method::GET, path, None).await
+    /// The items of every page.
+    pub(super) async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        self.list_while(path, |_| true).await
     }
 
-    pub(super) async fn send<T: DeserializeOwned>(
+    /// The items of each page, for as long as `wants_more` says so of the items read so far.
+    pub(super) async fn list_while<T: DeserializeOwned>(
         &self,
-        method: Method,
         path: &str,
-        body: Option<&Value>,
-    ) -> Result<T> {
-        Ok(self.page(method, path, body).await?.content)
-    }
-
-    /// The content of every page.
-    pub(super) async fn pages<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
-        let mut pages = Vec::new();
+        wants_more: impl Fn(&[T]) -> bool,
+    ) -> Result<Vec<T>> {
+        let mut items = Vec::new();
         let mut next = Some(format!("{path}{}per_page=100", if path.contains('?') { '&' } else { '?' }));
         while let Some(path) = next {
-            let page = self.read(&path).await?;
-            pages.push(page.content);
-            next = page.next;
+            let page: Page<T> = self.get(&path).await?;
+            items.extend(page.items);
+            next = page.next.filter(|_| wants_more(&items)).map(|uri| uri.to_string());
         }
-        Ok(pages)
+        Ok(items)
     }
 
-    pub(super) async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
-        Ok(self.pages::<Vec<T>>(path).await?.into_iter().flatten().collect())
-    }
-
-    async fn page<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Page<T>> {
+    pub(super) async fn send<T: FromResponse>(&self, method: Method, path: &str, body: Option<&Value>) -> Result<T> {
         let until = self.pause().until;
         if until > Utc::now() {
-            return Err(Error::RateLimited { until, installation: self.installation });
+            return Err(Error::RateLimited { until, installation: self.installation() });
         }
-        match (self.counted_call(method.clone(), path, body).await, self.app.as_ref().zip(self.installation)) {
-            // A token keeps the permissions of the moment it was made, and more may have been granted since.
-            (Err(Error::Refused { status: 403, message }), Some((app, id))) if message == NOT_PERMITTED => {
-                *self.octocrab() = as_installation(app, id);
-                self.counted_call(method, path, body).await
+        let answer = match self.counted_call(&method, path, body).await {
+            Ok(response) => parse(response).await,
+            Err(error) => Err(error),
+        };
+        METRICS.github_call(answer.as_ref().err());
+        answer
+    }
+
+    async fn counted_call(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Response<String>> {
+        let call = async || {
+            let response = self.call(method, path, body).await;
+            if !matches!(response, Err(Error::Unavailable(_) | Error::TimedOut)) {
+                CALLS.try_with(|calls| calls.update(|count| count + 1)).ok();
             }
-            (page, _) => page,
+            response
+        };
+        match (call().await, &*self.auth) {
+            // The token was revoked, or it predates a permission: a token keeps those of the moment it was made.
+            (Err(Error::Refused { status, message }), Auth::Installation { token, .. })
+                if status == 401 || (status == 403 && message == NOT_PERMITTED) =>
+            {
+                *token.lock().await = None;
+                call().await
+            }
+            (response, _) => response,
         }
     }
 
-    async fn counted_call<T: DeserializeOwned>(
-        &self,
-        method: Method,
-        path: &str,
-        body: Option<&Value>,
-    ) -> Result<Page<T>> {
-        let page = self.call(method, path, body).await;
-        METRICS.github_call(page.as_ref().err());
-        if !matches!(page, Err(Error::Unavailable(_) | Error::TimedOut)) {
-            CALLS.try_with(|calls| calls.update(|count| count + 1)).ok();
-        }
-        page
-    }
-
-    async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Page<T>> {
-        let octocrab = self.octocrab().clone();
-        let exchange = async {
-            let request = octocrab.build_request(http::Request::builder().method(method).uri(path), body)?;
-            let response = octocrab.execute(request).await?;
-            let (status, headers) = (response.status(), response.headers().clone());
-            Ok((status, headers, octocrab.body_to_string(response).await?))
-        };
-        let (status, headers, text) = match tokio::time::timeout(self.timeout, exchange).await {
-            Err(_) => return Err(Error::TimedOut),
-            // The installation's token was refused. A 404 for that says nothing about `path`.
-            Ok(Err(octocrab::Error::GitHub { source, .. })) => {
-                let message = format!("no token for the installation: {}", source.message);
-                return Err(self.failure(source.status_code, &source.headers.unwrap_or_default(), message));
-            }
-            Ok(Err(error)) => return Err(cause(error)),
-            Ok(Ok(answer)) => answer,
-        };
-        if let Some((installation, remaining)) = self.installation.zip(number(&headers, "x-ratelimit-remaining")) {
+    async fn call(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Response<String>> {
+        let exchange = async { self.exchange(method, path, self.bearer().await?, body).await };
+        let response = tokio::time::timeout(self.timeout, exchange).await.map_err(|_| Error::TimedOut)??;
+        let (status, headers) = (response.status(), response.headers());
+        if let Some((installation, remaining)) = self.installation().zip(number(headers, "x-ratelimit-remaining")) {
             METRICS.github_quota(installation, remaining);
         }
         if status == StatusCode::NOT_FOUND {
             return Err(Error::NotFound);
         }
         if !status.is_success() {
-            return Err(self.failure(status, &headers, message(&text)));
+            return Err(self.failure(status, headers, message(response.body())));
         }
         self.pause().strikes = 0;
-        if let Some(reset) = exhausted_until(&headers) {
+        if let Some(reset) = exhausted_until(headers) {
             self.pause_until(reset);
         }
-        let content = serde_json::from_str(if text.is_empty() { "null" } else { &text });
-        let content = content.map_err(|_| Error::Unavailable("its answer is not what its API promises".into()))?;
-        Ok(Page { content, next: next_link(&headers) })
+        Ok(response)
+    }
+
+    async fn bearer(&self) -> Result<Option<SecretString>> {
+        match &*self.auth {
+            Auth::Anonymous => Ok(None),
+            Auth::User(token) => Ok(Some(token.clone())),
+            Auth::App(app) => Ok(Some(app.jwt())),
+            Auth::Installation { id, app, token } => {
+                if let Some(known) = token.lock().await.as_ref().filter(|known| known.is_usable()) {
+                    return Ok(Some(known.token.clone()));
+                }
+                let new = self.new_installation_token(*id, app).await?;
+                Ok(Some(token.lock().await.insert(new).token.clone()))
+            }
+        }
+    }
+
+    async fn new_installation_token(&self, id: i64, app: &AppKey) -> Result<InstallationToken> {
+        let path = format!("/app/installations/{id}/access_tokens");
+        let response = self.exchange(&Method::POST, &path, Some(app.jwt()), Some(&json!({}))).await?;
+        if response.status().is_success() {
+            return parse(response).await;
+        }
+        // A 404 here must not become `NotFound`: it says nothing about the path that the caller asked for.
+        let message = format!("no token for the installation: {}", message(response.body()));
+        Err(self.failure(response.status(), response.headers(), message))
+    }
+
+    async fn exchange(
+        &self,
+        method: &Method,
+        path: &str,
+        bearer: Option<SecretString>,
+        body: Option<&Value>,
+    ) -> Result<Response<String>> {
+        let request = http::Request::builder().method(method).uri(path);
+        let mut request = self.octocrab.build_request(request, body).map_err(cause)?;
+        // A link to a next page names its host, and only GitHub's own host may see the token.
+        let is_for_github = request.uri().authority().is_none_or(|host| Some(host) == self.base.authority());
+        if let Some(bearer) = bearer.filter(|_| is_for_github) {
+            let mut value = HeaderValue::try_from(format!("Bearer {}", bearer.expose_secret())).map_err(cause)?;
+            value.set_sensitive(true);
+            request.headers_mut().insert(AUTHORIZATION, value);
+        }
+        let (head, body) = self.octocrab.execute(request).await.map_err(cause)?.into_parts();
+        let text = self.octocrab.body_to_string(Response::new(body)).await.map_err(cause)?;
+        Ok(Response::from_parts(head, text))
     }
 
     fn failure(&self, status: StatusCode, headers: &HeaderMap, message: String) -> Error {
@@ -232,7 +225,7 @@ impl Client {
         match until {
             Some(until) => {
                 self.pause_until(until);
-                Error::RateLimited { until, installation: self.installation }
+                Error::RateLimited { until, installation: self.installation() }
             }
             None if status.is_client_error() && status != StatusCode::REQUEST_TIMEOUT => {
                 Error::Refused { status: status.as_u16(), message }
@@ -253,9 +246,9 @@ fn exhausted_until(headers: &HeaderMap) -> Option<DateTime<Utc>> {
     DateTime::from_timestamp(number(headers, "x-ratelimit-reset")?.clamp(now + 1, now + LONGEST_PAUSE_SECONDS), 0)
 }
 
-fn next_link(headers: &HeaderMap) -> Option<String> {
-    let link = headers.get("link")?.to_str().ok()?.split(',').find(|link| link.contains("rel=\"next\""))?;
-    Some(link.split_once('<')?.1.split_once('>')?.0.to_owned())
+async fn parse<T: FromResponse>(response: Response<String>) -> Result<T> {
+    let response = response.map(|text| OctoBody::from(if text.is_empty() { "null".into() } else { text }));
+    T::from_response(response).await.map_err(|_| Error::Unavailable("its answer is not what its API promises".into()))
 }
 
 fn message(body: &str) -> String {
@@ -267,7 +260,7 @@ fn message(body: &str) -> String {
 }
 
 /// octocrab's own messages can hold a backtrace, so the innermost is taken.
-fn cause(error: octocrab::Error) -> Error {
-    let error = anyhow::Error::from(error);
+fn cause(error: impl Into<anyhow::Error>) -> Error {
+    let error = error.into();
     Error::Unavailable(error.root_cause().to_string().lines().next().unwrap_or_default().to_owned())
 }

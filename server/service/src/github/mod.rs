@@ -1,6 +1,7 @@
 //! Calls to GitHub. octocrab signs in and carries them; the shapes are our own, and hold only what is read.
 
 mod app;
+mod auth;
 mod client;
 mod error;
 pub mod events;

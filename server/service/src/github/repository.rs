@@ -102,12 +102,7 @@ impl RepositoryApi {
 
     /// The runs of GitHub Actions that were started for the commit.
     pub async fn workflow_runs(&self, commit: &str) -> Result<Vec<WorkflowRun>> {
-        #[derive(Deserialize)]
-        struct Page {
-            workflow_runs: Vec<WorkflowRun>,
-        }
-        let path = format!("{}/actions/runs?head_sha={commit}&exclude_pull_requests=true", self.base);
-        Ok(self.client.pages::<Page>(&path).await?.into_iter().flat_map(|page| page.workflow_runs).collect())
+        self.client.list(&format!("{}/actions/runs?head_sha={commit}&exclude_pull_requests=true", self.base)).await
     }
 
     pub async fn workflow_run(&self, id: i64) -> Result<WorkflowRun> {
@@ -141,13 +136,24 @@ impl RepositoryApi {
 
     /// This App's runs on the commit, superseded ones too.
     pub async fn check_runs(&self, commit: &str) -> Result<Vec<CheckRun>> {
+        // octocrab's `Page` does not know this list's name, so its pages are asked for by number.
         #[derive(Deserialize)]
         struct Page {
+            total_count: usize,
             check_runs: Vec<CheckRun>,
         }
-        let query = format!("check_name={CHECK_NAME}&app_id={}&filter=all", self.app_id);
-        let pages: Vec<Page> = self.client.pages(&format!("{}/commits/{commit}/check-runs?{query}", self.base)).await?;
-        Ok(pages.into_iter().flat_map(|page| page.check_runs).collect())
+        let query = format!("check_name={CHECK_NAME}&app_id={}&filter=all&per_page=100", self.app_id);
+        let mut runs = Vec::new();
+        for number in 1.. {
+            let path = format!("{}/commits/{commit}/check-runs?{query}&page={number}", self.base);
+            let page: Page = self.client.get(&path).await?;
+            let is_last = page.check_runs.is_empty() || runs.len() + page.check_runs.len() >= page.total_count;
+            runs.extend(page.check_runs);
+            if is_last {
+                break;
+            }
+        }
+        Ok(runs)
     }
 
     pub async fn create_check_run(&self, commit: &str, external_id: &str, run: &CheckRunRequest) -> Result<i64> {

@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::Method;
-use http::header::ACCEPT;
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::client::builder;
+use super::auth::Auth;
 use super::error::optional;
 use super::models::{Id, User};
 use super::{Client, Credentials, Error, Hosts, Result};
@@ -95,7 +94,7 @@ impl OAuth {
         }
         request["client_id"] = self.client_id.as_str().into();
         request["client_secret"] = self.client_secret.expose_secret().into();
-        let web = Client::new(builder(&self.hosts.web)?.add_header(ACCEPT, "application/json".into()), self.timeout)?;
+        let web = Client::anonymous(&self.hosts.web, self.timeout)?;
         match web.send(Method::POST, "/login/oauth/access_token", Some(&request)).await? {
             Answer::Tokens(tokens) => Ok(Some(tokens)),
             Answer::Refusal { error } if error == "incorrect_client_credentials" => {
@@ -113,7 +112,8 @@ impl OAuth {
         tokens: &UserTokens,
         known_digest: Option<&[u8]>,
     ) -> Result<Option<(User, Option<Listing>)>> {
-        let api = Client::new(builder(&self.hosts.api)?.user_access_token(tokens.access_token.clone()), self.timeout)?;
+        let api = Client::anonymous(&self.hosts.api, self.timeout)?
+            .with_auth(Auth::User(tokens.access_token.as_str().into()));
         match tokio::try_join!(api.get("/user"), listing(&api, known_digest)) {
             Err(Error::Refused { status: 401, .. }) => Ok(None),
             other => other.map(Some),
@@ -128,12 +128,7 @@ struct RepositoryPage {
 }
 
 async fn listing(api: &Client, known_digest: Option<&[u8]>) -> Result<Option<Listing>> {
-    #[derive(Deserialize)]
-    struct Installations {
-        installations: Vec<Id>,
-    }
-    let listed: Vec<Installations> = api.pages("/user/installations").await?;
-    let installations: Vec<i64> = listed.iter().flat_map(|page| &page.installations).map(|found| found.id).collect();
+    let installations: Vec<i64> = api.list::<Id>("/user/installations").await?.iter().map(|found| found.id).collect();
     let first = repository_pages(api, installations.iter().map(|id| (*id, 1)).collect()).await?;
     let digest = sha256(format!("{installations:?} {first:?}"));
     let further: Vec<(i64, usize)> = (installations.iter().zip(&first))

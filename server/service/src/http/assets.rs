@@ -29,6 +29,12 @@ pub async fn serve(path: web::Path<String>) -> Result<HttpResponse> {
     let (version, path) = path.split_once('/').filter(|(folder, _)| folder.starts_with('v')).unwrap_or(("", &path));
     let file = Assets::get(path).ok_or_else(|| Error::no_such("file"))?;
     let caching = if version == *VERSION { "public, max-age=31536000, immutable" } else { "no-store" };
+    let content_type = match path.rsplit_once('.') {
+        Some((_, "css")) => "text/css",
+        Some((_, "js")) => "text/javascript",
+        Some((_, "svg")) => "image/svg+xml",
+        _ => "application/octet-stream",
+    };
     let mut response = HttpResponse::Ok();
-    Ok(response.insert_header((header::CACHE_CONTROL, caching)).content_type(file.metadata.mimetype()).body(file.data))
+    Ok(response.insert_header((header::CACHE_CONTROL, caching)).content_type(content_type).body(file.data))
 }

@@ -1,8 +1,6 @@
 //! Who is calling the API, and whether they may.
 
 use chrono::Utc;
-use jsonwebtoken::Algorithm;
-use serde_json::Value;
 
 use super::exchange::{Reply, Request};
 use super::world::{APP_ID, World};
@@ -39,13 +37,9 @@ pub fn actor(world: &World, request: &Request) -> Result<Actor, Reply> {
 }
 
 fn is_app_jwt(token: &str) -> bool {
-    // The library would refuse an issuer that is a number, so the claims are read apart from the signature.
-    let Ok(unverified) = jsonwebtoken::dangerous::insecure_decode::<Value>(token) else { return false };
-    let (message, signature) = token.rsplit_once('.').unwrap_or_default();
-    let is_signed = jsonwebtoken::crypto::verify(signature, message.as_bytes(), &keys::APP.public(), Algorithm::RS256);
-    let (claims, now) = (unverified.claims, Utc::now().timestamp());
-    is_signed.unwrap_or(false)
-        && unverified.header.alg == Algorithm::RS256
+    let Some((header, claims)) = keys::APP.verify(token) else { return false };
+    let now = Utc::now().timestamp();
+    header["alg"] == "RS256"
         && (claims["iss"] == APP_ID || claims["iss"] == APP_ID.to_string().as_str() || claims["iss"] == CLIENT_ID)
         && claims["iat"].as_i64().is_some_and(|issued| issued <= now)
         && claims["exp"].as_i64().is_some_and(|expiry| (now..=now + LONGEST_JWT_SECONDS).contains(&expiry))

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use aws_lc_rs::hmac;
 use chrono::{DateTime, Utc};
+use ring::hmac;
 use serde_json::{Value, json};
 
 use super::world::World;

@@ -1,13 +1,14 @@
-//! RSA keys, made anew by each process.
+//! The RSA keys of the fake App and the fake OIDC issuer. Each test process makes its own, so none is committed.
 
+use std::process::Command;
 use std::sync::LazyLock;
 
-use aws_lc_rs::encoding::AsDer;
-use aws_lc_rs::rsa::{KeyPair, KeySize};
-use aws_lc_rs::signature::KeyPair as _;
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
-use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header};
+use ring::rand::SystemRandom;
+use ring::signature::{RSA_PKCS1_2048_8192_SHA256, RSA_PKCS1_SHA256, RsaKeyPair, RsaPublicKeyComponents};
+use rustls::pki_types::PrivateKeyDer;
+use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 
 /// What PKCS#8 puts before a 2048-bit key. GitHub hands out PKCS#1.
@@ -18,33 +19,49 @@ pub static ISSUER: LazyLock<Key> = LazyLock::new(Key::new);
 
 pub struct Key {
     pub pem: String,
-    pair: KeyPair,
+    pair: RsaKeyPair,
 }
 
 impl Key {
     fn new() -> Self {
-        let pair = KeyPair::generate(KeySize::Rsa2048).unwrap();
-        let encoded = BASE64_STANDARD.encode(&pair.as_der().unwrap().as_ref()[PKCS8_PREFIX..]);
+        // ring cannot generate RSA keys.
+        let made = Command::new("openssl").args(["genrsa", "2048"]).output().expect("the tests need `openssl`");
+        let der = match PrivateKeyDer::from_pem_slice(&made.stdout).expect("`openssl genrsa` prints a key") {
+            PrivateKeyDer::Pkcs8(key) => key.secret_pkcs8_der()[PKCS8_PREFIX..].to_vec(),
+            key => key.secret_der().to_vec(),
+        };
+        let encoded = BASE64_STANDARD.encode(&der);
         let lines: Vec<&str> = encoded.as_bytes().chunks(64).map(|line| str::from_utf8(line).unwrap()).collect();
         let label = "RSA PRIVATE KEY";
-        Key { pem: format!("-----BEGIN {label}-----\n{}\n-----END {label}-----\n", lines.join("\n")), pair }
+        let pem = format!("-----BEGIN {label}-----\n{}\n-----END {label}-----\n", lines.join("\n"));
+        Key { pem, pair: RsaKeyPair::from_der(&der).unwrap() }
     }
 
-    pub fn public(&self) -> DecodingKey {
-        DecodingKey::from_rsa_der(self.pair.public_key().as_ref())
+    fn public(&self) -> RsaPublicKeyComponents<Vec<u8>> {
+        self.pair.public().into()
     }
 
     pub fn jwk(&self, id: &str) -> Value {
-        let public = self.pair.public_key();
-        let n = BASE64_URL_SAFE_NO_PAD.encode(public.modulus().big_endian_without_leading_zero());
-        let e = BASE64_URL_SAFE_NO_PAD.encode(public.exponent().big_endian_without_leading_zero());
+        let RsaPublicKeyComponents { n, e } = self.public();
+        let [n, e] = [n, e].map(|number| BASE64_URL_SAFE_NO_PAD.encode(number));
         json!({"kty": "RSA", "alg": "RS256", "use": "sig", "kid": id, "n": n, "e": e})
     }
 
     fn sign(&self, key_id: &str, claims: &Value) -> String {
-        let mut header = Header::new(Algorithm::RS256);
-        header.kid = Some(key_id.to_owned());
-        jsonwebtoken::encode(&header, claims, &EncodingKey::from_rsa_pem(self.pem.as_bytes()).unwrap()).unwrap()
+        let header = json!({"typ": "JWT", "alg": "RS256", "kid": key_id});
+        let message = [&header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+        let mut signature = vec![0; self.pair.public().modulus_len()];
+        self.pair.sign(&RSA_PKCS1_SHA256, &SystemRandom::new(), message.as_bytes(), &mut signature).unwrap();
+        format!("{message}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature))
+    }
+
+    /// The header and the claims of a JWT, if this key signed it.
+    pub fn verify(&self, token: &str) -> Option<(Value, Value)> {
+        let decode = |part: &str| BASE64_URL_SAFE_NO_PAD.decode(part).ok();
+        let (message, signature) = token.rsplit_once('.')?;
+        self.public().verify(&RSA_PKCS1_2048_8192_SHA256, message.as_bytes(), &decode(signature)?).ok()?;
+        let (header, claims) = message.split_once('.')?;
+        Some((serde_json::from_slice(&decode(header)?).ok()?, serde_json::from_slice(&decode(claims)?).ok()?))
     }
 }
 

@@ -1,8 +1,8 @@
 //! Signing people in: the web flow with PKCE, and refresh tokens.
 
-use aws_lc_rs::digest;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use ring::digest;
 use serde_json::{Value, json};
 use url::{Url, form_urlencoded};
 
