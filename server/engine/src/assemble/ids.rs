@@ -1,8 +1,6 @@
 //! The ids of changes and findings. Acknowledgements and history refer to them, so what goes into an id must not change
 //! between releases: `tests/it/report.rs` pins some.
 
-use std::fmt::Write;
-
 use foldhash::HashSet;
 use sha2::{Digest, Sha256};
 
@@ -28,8 +26,5 @@ impl Ids {
 fn short_hash(parts: &[&str]) -> String {
     let digest =
         parts.iter().fold(Sha256::new(), |hasher, part| hasher.chain_update(part).chain_update([0])).finalize();
-    digest[..6].iter().fold(String::new(), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    hex::encode(&digest[..6])
 }

@@ -130,8 +130,9 @@ pub enum Route {
     Other,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Effect {
     // Ordered worst first.
     Fails,
@@ -146,16 +147,7 @@ pub enum Effect {
 
 impl Effect {
     pub fn as_str(self) -> &'static str {
-        match self {
-            Effect::Fails => "fails",
-            Effect::Delete => "delete",
-            Effect::Replace => "replace",
-            Effect::Unknown => "unknown",
-            Effect::Rollout => "rollout",
-            Effect::Update => "update",
-            Effect::Create => "create",
-            Effect::None => "none",
-        }
+        self.into()
     }
 }
 

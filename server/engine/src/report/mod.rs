@@ -38,8 +38,9 @@ pub struct Report {
     pub outputs: Vec<Field>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Verdict {
     NoChanges,
     Ok,
@@ -60,12 +61,7 @@ impl Verdict {
     }
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Verdict::NoChanges => "no-changes",
-            Verdict::Ok => "ok",
-            Verdict::Warning => "warning",
-            Verdict::Danger => "danger",
-        }
+        self.into()
     }
 }
 

@@ -31,7 +31,8 @@ pub enum Shown {
 }
 
 /// The language of a document in a string.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Syntax {
     Json,
     Yaml,
@@ -43,11 +44,7 @@ impl Syntax {
     const ALL: [Syntax; 3] = [Syntax::Json, Syntax::Yaml, Syntax::YamlStream];
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Syntax::Json => "json",
-            Syntax::Yaml => "yaml",
-            Syntax::YamlStream => "yaml-stream",
-        }
+        self.into()
     }
 }
 
