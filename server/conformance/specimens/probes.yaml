@@ -229,6 +229,8 @@
     - webhooks: [{<<: *hook, rules: [{<<: *rule, apiVersions: [""]}]}]
     - webhooks: [{<<: *hook, matchConditions: [{name: a, expression: "true"}]}]
     - webhooks: [{<<: *hook, matchConditions: [{name: a b, expression: "true"}]}]
+    - webhooks: [{<<: *hook, matchConditions: [{name: a, expression: "params.enabled"}]}]
+    - webhooks: [{<<: *hook, matchConditions: [{name: a, expression: "authorizer.group('').resource('pods').check('get').allowed()"}]}]
 - object:
     apiVersion: admissionregistration.k8s.io/v1
     kind: ValidatingAdmissionPolicy
@@ -238,6 +240,14 @@
     - spec: {validations: [{expression: "true", message: "two\nlines"}]}
     - spec: {variables: [{name: a-b, expression: "1"}]}
     - spec: {variables: [{name: a_b, expression: "1"}]}
+    - spec: {validations: [{expression: "self.spec.replicas < 5"}]}
+    - spec: {validations: [{expression: "object.spec.containers.all(c, d.image != '')"}]}
+    - spec: {validations: [{expression: "object.spec.containers.all(c, has(c.image) && c.image.startsWith('a'))"}]}
+    - spec: {validations: [{expression: "object.metadata.labels.all(key, value, key != value)"}]}
+    - spec: {validations: [{expression: "object.?spec.?replicas.optMap(count, count < 5).orValue(true)"}]}
+    - spec: {validations: [{expression: "sets.contains(['a'], [request.name]) && !format.dns1123Label().validate(namespaceObject.metadata.name).hasValue()"}]}
+    - spec: {validations: [{expression: "type(object.spec.port) == int || type(object.spec.since) == google.protobuf.Duration"}]}
+    - spec: {validations: [{expression: "quantity(object.spec.size).isLessThan(quantity('1Gi')) && {'a': oldObject}.size() == 1"}]}
     - spec: {paramKind: {kind: ConfigMap}}
     - spec: {auditAnnotations: [{key: a/b, valueExpression: "'a'"}]}
 - object: {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, spec: {policyName: a, validationActions: [Deny, Audit]}}
@@ -332,6 +342,8 @@
     - spec: {devices: {requests: [{name: gpu}]}}
     - spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu, allocationMode: All, count: 2}}]}}
     - spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu, selectors: [{}]}}]}}
+    - spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu, selectors: [{cel: {expression: "driver == 'a'"}}]}}]}}
+    - spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu, selectors: [{cel: {expression: "cel.bind(own, device.attributes['a.io'], own.model == 'a')"}}]}}]}}
     - spec: {devices: {constraints: [{requests: [gpu], matchAttribute: example.com/model}]}}
     - spec: {devices: {constraints: [{requests: [cpu], matchAttribute: example.com/model}]}}
     - spec: {devices: {constraints: [{matchAttribute: model}]}}

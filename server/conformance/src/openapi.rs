@@ -37,6 +37,8 @@ pub struct Field {
     pub holds: String,
     pub keys: Vec<String>,
     pub is_set: bool,
+    /// A map or object that server-side apply replaces whole.
+    pub is_atomic: bool,
     pub required: bool,
     pub choices: Vec<String>,
     pub default: Option<Value>,
@@ -174,9 +176,12 @@ impl Model {
             (_, Some(values)) => (Shape::Map, values),
             _ => (Shape::Single, property),
         };
-        let holds = match (element["$ref"].as_str().or(element["allOf"][0]["$ref"].as_str()), element["type"].as_str())
-        {
-            (Some(reference), _) => self.add_type(reference.trim_start_matches("#/components/schemas/"), schemas),
+        let reference = element["$ref"].as_str().or(element["allOf"][0]["$ref"].as_str());
+        let reference = reference.map(|reference| reference.trim_start_matches("#/components/schemas/"));
+        let own_type = reference.filter(|_| shape == Shape::Single).map(|name| &schemas[name]);
+        let map_type = [property].into_iter().chain(own_type).find_map(|schema| schema.get("x-kubernetes-map-type"));
+        let holds = match (reference, element["type"].as_str()) {
+            (Some(reference), _) => self.add_type(reference, schemas),
             (_, Some("string")) if element["format"] == "byte" => "bytes".into(),
             (_, Some(scalar @ ("string" | "integer" | "number" | "boolean"))) => scalar.into(),
             _ => "any".into(),
@@ -190,6 +195,7 @@ impl Model {
             holds,
             keys,
             is_set: property["x-kubernetes-list-type"] == "set",
+            is_atomic: map_type.is_some_and(|map_type| map_type == "atomic"),
             required: false,
             choices: list(&element["enum"]).map(text).collect(),
             default: property.get("default").cloned(),

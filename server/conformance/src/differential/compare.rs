@@ -1,4 +1,4 @@
-//! Compares what kubeplan foresees of a recorded plan with what its apply did.
+//! Compares what kubeplan predicts for a recorded plan with what its apply did.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -48,13 +48,17 @@ fn tally(files: &[PathBuf]) -> Result<Tally> {
         for (address, observed) in &recording.observed {
             let said = effect(&report, address, observed);
             let agrees = said == observed.effect;
+            let warned = warned_outcomes(&report, address);
+            let was_warned = !agrees && warned.contains(&observed.effect.as_str());
             tally.count("effect right", agrees);
+            tally.count("effect right, or a warning said that it may happen", agrees || was_warned);
             tally.count(format!("effect right, by route {:?}", observed.case.route), agrees);
             tally.count(format!("effect right, by history {:?}", observed.case.history), agrees);
             kinds.insert(text(&observed.case.after["kind"]));
             tally.count(format!("effect right, where it was {}", observed.effect), agrees);
             if observed.effect != "fails" {
                 tally.count("no false failure", said != "fails");
+                tally.count("no false failure, and no warning of one", said != "fails" && !warned.contains(&"fails"));
             }
             if observed.effect == "fails" {
                 let is_named = report
@@ -64,7 +68,8 @@ fn tally(files: &[PathBuf]) -> Result<Tally> {
                 tally.count("failure has a warning or worse", is_named);
             }
             if !agrees {
-                print!("{} {address}: said {said}, ", file.file_stem().unwrap_or_default().display());
+                let may = if was_warned { " and may" } else { "" };
+                print!("{} {address}: said {said}{may}, ", file.file_stem().unwrap_or_default().display());
                 describe(&report, address, observed);
             }
         }
@@ -83,6 +88,14 @@ fn effect(report: &Report, address: &str, observed: &Observed) -> String {
     let mut objects = report.changes.iter().filter(|it| it.route != Route::HelmRelease);
     let change = objects.find(|it| it.address == address && it.name.name.as_deref() == name);
     change.map_or("none".into(), |change| text(&serde_json::json!(change.effect)))
+}
+
+/// The effects of which a warning's headline says "may", because the plan does not hold what decides them.
+fn warned_outcomes(report: &Report, address: &str) -> Vec<&'static str> {
+    let findings = report.findings.iter().filter(|it| it.address.as_deref() == Some(address));
+    let headlines: Vec<&str> = findings.filter(|it| it.severity > Severity::Note).map(|it| it.headline().0).collect();
+    let outcomes = [("may fail", "fails"), ("may have no effect", "none")].into_iter();
+    outcomes.filter(|(words, _)| headlines.iter().any(|headline| headline.contains(words))).map(|(_, it)| it).collect()
 }
 
 fn describe(report: &Report, address: &str, observed: &Observed) {
@@ -118,9 +131,19 @@ mod tests {
         assert_all_agree("histories.json");
     }
 
+    /// Edits whose outcome depends on something that the plan does not hold.
+    #[test]
+    fn the_recorded_undecidable_edits_have_a_warning() {
+        assert_all_count_as("undecidable.json", "effect right, or a warning said that it may happen");
+    }
+
     fn assert_all_agree(fixture: &str) {
+        assert_all_count_as(fixture, "effect right");
+    }
+
+    fn assert_all_count_as(fixture: &str, figure: &str) {
         let tally = super::tally(&[format!("{}/../../fixtures/{fixture}", env!("CARGO_MANIFEST_DIR")).into()]).unwrap();
-        let (right, all) = tally.0["effect right"];
+        let (right, all) = tally.0[figure];
         assert_eq!(right, all);
     }
 }

@@ -73,7 +73,7 @@ fn fields(model: &Model) -> Vec<String> {
                 Shape::List => "list",
                 Shape::Map => "map",
             };
-            let flags = flags(&[("required", field.required), ("set", field.is_set)]);
+            let flags = flags(&[("required", field.required), ("set", field.is_set), ("atomic", field.is_atomic)]);
             let (keys, choices) = (field.keys.join(","), field.choices.join(","));
             rows.push(row(&[id, name, shape, &field.holds, &keys, &flags, &choices]));
         }

@@ -104,6 +104,18 @@ impl<'a> SchemaCursor<'a> {
         }
     }
 
+    /// Whether one field manager owns all of `value`, which is at this place. A CRD's list is atomic by default.
+    pub fn is_atomic(self, value: &Value) -> bool {
+        match self {
+            SchemaCursor::Field(field, _) => field.is_atomic,
+            SchemaCursor::Custom(node) if matches!(value, Value::List(_)) => {
+                !matches!(node.get("x-kubernetes-list-type").as_str(), Some("map" | "set"))
+            }
+            SchemaCursor::Custom(node) => node.get("x-kubernetes-map-type").as_str() == Some("atomic"),
+            _ => false,
+        }
+    }
+
     pub fn default(self) -> Option<&'a Value> {
         match self {
             SchemaCursor::Field(field, _) => field.default(),

@@ -174,6 +174,7 @@ fn create(change: &DiffedChange, root: &'static Type, replaced: Option<&Value>, 
     if change.route == Route::Manifest {
         api_server::create(&mut object, root);
         problems.extend(inconsistent_result::problems(change, Some(root), &object, None));
+        problems.extend(inconsistent_result::of_requester(change));
     }
     if let Some(live) = replaced.filter(|_| !change.is_renamed()) {
         problems.extend(refused_in_place(change, root, live, context));

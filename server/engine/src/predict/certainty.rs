@@ -20,17 +20,27 @@ fn doubt(problem: &mut Problem, doubt: Doubt, clause: &str) {
 pub fn of_immutable(problem: &mut Problem, change: &DiffedChange, old_may_be_refused: bool) {
     of_expiring_job(problem, change);
     match (change.route, change.provider_facts.retry) {
-        (_, Some(Retry::Undoes | Retry::Differs)) if old_may_be_refused => doubt(
-            problem,
-            Doubt::Remote,
-            ", but the old side is that of a revision which failed, so the cluster may have the new value already",
-        ),
+        (_, Some(Retry::Undoes | Retry::Differs)) if old_may_be_refused && !sets_untried_value(change, problem) => {
+            doubt(
+                problem,
+                Doubt::Remote,
+                ", but the old side is that of a revision which failed, so the cluster may have the new value already",
+            )
+        }
         (_, Some(_)) => doubt(problem, Doubt::Possible, ", though the old side is that of a revision which failed"),
         (Route::Patch, _) if change.resource.operation == Operation::Create => {
             doubt(problem, Doubt::Possible, ", unless the object has this value already");
         }
         _ => {}
     }
+}
+
+/// Whether the field gets a value that this upgrade is the first to set, which the cluster then hardly has already.
+fn sets_untried_value(change: &DiffedChange, problem: &Problem) -> bool {
+    let untried = &change.provider_facts.untried_values;
+    let mut is_untried = |leaf: &Value| untried.iter().any(|value| value.scalar_text() == leaf.scalar_text());
+    let edits = change.edits().iter().filter(|edit| edit.path.fields().zip(problem.path.fields()).all(|(a, b)| a == b));
+    edits.flat_map(|edit| &edit.after).any(|value| value.any_leaf(&mut is_untried))
 }
 
 /// Helm's plan does not look at the cluster, and its upgrade creates what is missing.

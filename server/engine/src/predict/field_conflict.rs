@@ -1,25 +1,30 @@
 //! Fields that someone else has set since the last apply, which server-side apply refuses to take back.
 
+use super::PlanContext;
 use super::merge::Method;
 use super::request::{self, last_applied};
 use crate::diff::DiffedChange;
+use crate::diff::SchemaCursor;
+use crate::objects::CrdIndex;
 use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::plan::Operation;
-use crate::report::{Path, Route, Step};
+use crate::report::{Path, Route};
 use crate::value::Value;
 use crate::value::find;
 
 const CHANGED: &str = "was changed in the cluster, which made it another field manager's";
 const IMPORTED: &str = "has another value in the imported object, and belongs to whoever set that";
 
-pub fn problems(change: &DiffedChange) -> Vec<Problem> {
+pub fn problems(change: &DiffedChange, context: &PlanContext) -> Vec<Problem> {
     if change.operation != Operation::Update || request::method(change) != Method::ServerSideApply {
         return Vec::new();
     }
     let may_force = |setting: &Value| setting.is_true() || setting.is_unknown();
     let managers = change.setting("field_manager").items();
     match change.route {
-        Route::Manifest if !managers.iter().any(|it| may_force(it.at("force_conflicts"))) => of_manifest(change),
+        Route::Manifest if !managers.iter().any(|it| may_force(it.at("force_conflicts"))) => {
+            of_manifest(change, context)
+        }
         Route::Kubectl if !may_force(change.setting("force_conflicts")) => {
             let fix = "Put the cluster's value in the code, or set `force_conflicts = true` to overwrite it.";
             // A hash does not tell a new value from a field that is gone, which nobody owns.
@@ -36,7 +41,7 @@ pub fn problems(change: &DiffedChange) -> Vec<Problem> {
     }
 }
 
-fn of_manifest(change: &DiffedChange) -> Vec<Problem> {
+fn of_manifest(change: &DiffedChange, context: &PlanContext) -> Vec<Problem> {
     let fix = "Put the cluster's value in the code, leave the field to its new owner by removing it, or overwrite it \
                with `field_manager { force_conflicts = true }`.";
     let last_applied = change.old.as_ref().filter(|_| change.resource.importing).and_then(|old| {
@@ -48,12 +53,12 @@ fn of_manifest(change: &DiffedChange) -> Vec<Problem> {
         if edit.drifted && overwrites {
             return Some(problem(CHANGED));
         }
-        let list = whole_list(change, &edit.path);
-        if !change.resource.importing || !overwrites && list.is_none() {
+        let atomic = change.resource.importing.then(|| atomic_parent(change, &edit.path, context))?;
+        if !overwrites && atomic.is_none() {
             return None;
         }
         // What `kubectl apply` wrote, and nobody has changed since, is still its own.
-        let place = list.as_ref().unwrap_or(&edit.path);
+        let place = atomic.as_ref().unwrap_or(&edit.path);
         let applied = last_applied.as_ref().and_then(|object| find(object, place)).filter(|value| !value.is_null());
         let live = change.old.as_ref().and_then(|old| find(&old.server, place));
         let is_known = !edit.after.as_ref().is_some_and(Value::holds_unknown);
@@ -63,11 +68,22 @@ fn of_manifest(change: &DiffedChange) -> Vec<Problem> {
     problems.collect()
 }
 
-/// The list without keys that the path leads into, which has one owner for all of its items.
-fn whole_list(change: &DiffedChange, path: &Path) -> Option<Path> {
-    let is_built_in = crate::kube::schema::is_namespaced(change.group(), change.kind()).is_some();
-    let end = path.0.iter().position(|step| matches!(step, Step::Index(_)))?;
-    (is_built_in && !path.is_within("metadata")).then(|| Path(path.0[..end].to_vec()))
+/// The outermost atomic list or map on the path that the live object has. One field manager owns all of it, so even
+/// an added item is a conflict.
+fn atomic_parent(change: &DiffedChange, path: &Path, context: &PlanContext) -> Option<Path> {
+    let crd_schema = || CrdIndex::schema_of(context.crd_of(change)?.after(), change.after());
+    let mut cursor = SchemaCursor::at_root(change, crd_schema);
+    let (live, mut prefix) = (&change.old.as_ref()?.server, Path::default());
+    for step in &path.0 {
+        cursor = step.as_field().map_or(cursor.item(), |name| cursor.member(name));
+        prefix.0.push(step.clone());
+        // The provider's copy leaves out empty maps, such as a selector that the server has defaulted.
+        let value = find(live, &prefix).filter(|value| !value.is_null()).or(cursor.default())?;
+        if cursor.is_atomic(value) {
+            return Some(prefix);
+        }
+    }
+    None
 }
 
 fn is_part_of(part: &Value, whole: &Value) -> bool {

@@ -4,7 +4,7 @@
 use super::api_server::canonical_quantity;
 use crate::diff::DiffedChange;
 use crate::kube::schema::{Holds, Shape, Type};
-use crate::objects::{Problem, ProblemKind};
+use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::report::{Path, Step, code};
 use crate::value::Value;
 
@@ -29,6 +29,17 @@ pub fn problems(
         found.retain(|it| !mistakes.iter().any(|mistake| mistake.path.fields().eq(it.path.fields())));
     }
     found
+}
+
+/// The server overwrites who made a new CertificateSigningRequest with the identity that Terraform signs in as.
+pub fn of_requester(change: &DiffedChange) -> impl Iterator<Item = Problem> {
+    let fields = ["spec.username", "spec.uid", "spec.groups", "spec.extra"].into_iter();
+    let is_request = change.is("certificates.k8s.io", "CertificateSigningRequest");
+    fields.filter(move |field| is_request && !change.after().at(field).is_empty()).map(|field| {
+        let description = "is overwritten by the server, unless it matches the identity that Terraform uses";
+        Problem::new(ProblemKind::Inconsistent, Path::dotted(field), description, "Leave the field out.")
+            .doubted(Some(Doubt::Possible))
+    })
 }
 
 #[derive(Clone, Copy)]

@@ -181,6 +181,10 @@ impl Evidence<'_> {
         match old.as_bool() {
             _ if spells(old, live) || is_fraction && !is_quantity => old.clone(),
             _ if spells(new, live) => new.clone(),
+            // The server has put its default in place of the new side's zero.
+            _ if field.is_some_and(|it| it.is_dropped(new) && it.default().is_some_and(|it| spells(it, live))) => {
+                new.clone()
+            }
             Some(flag) => (!flag).into(),
             None if may_be_dropped => old.clone(),
             None => self.guess(path, live).unwrap_or_else(|| ANOTHER_VALUE.into()),

@@ -118,7 +118,7 @@ fn prediction(change: &DiffedChange, context: &PlanContext) -> Option<Prediction
     prediction.problems.extend(api_versions::problem(change, api_version, context.config));
     prediction.problems.extend(immutable::of_team(change, context.config));
     prediction.problems.extend(request::last_applied::problem(change));
-    prediction.problems.extend(field_conflict::problems(change));
+    prediction.problems.extend(field_conflict::problems(change, context));
     prediction.problems.extend(planned_object::problems(change));
     // `-replace` would uninstall the whole release, and Helm creates again what is missing.
     for problem in prediction.problems.iter_mut().filter(|_| change.route == Route::Helm) {

@@ -78,6 +78,7 @@ fn field(row: [&'static str; 6], index_of: impl Fn(&str) -> Option<usize>) -> Fi
         shape,
         keys: words(keys).collect(),
         is_set: is_listed_set || flags.contains("set"),
+        is_atomic: flags.contains("atomic") || shape == Shape::List && keys.is_empty() && !flags.contains("set"),
         is_bytes: holds == "bytes",
         owner,
         holds: match holds {

@@ -123,6 +123,8 @@ pub struct Field {
     pub keys: Vec<&'static str>,
     /// The order of the list means nothing.
     pub is_set: bool,
+    /// Server-side apply replaces the value whole, and one field manager owns all of it.
+    pub is_atomic: bool,
     /// Its strings are base64.
     pub is_bytes: bool,
     owner: &'static str,

@@ -1,7 +1,10 @@
 //! What a provider's own attributes say of an object, beside its two sides.
 
+use std::rc::Rc;
+
 use super::kubectl::hashes::LiveHashes;
 use super::kubectl::managed_fields::Conflict;
+use crate::value::Value;
 
 #[derive(Debug, Clone, Default)]
 pub struct ProviderFacts {
@@ -15,6 +18,8 @@ pub struct ProviderFacts {
     pub was_awaited: bool,
     /// The release's last operation did not succeed, so its old manifest may never have reached the cluster.
     pub retry: Option<Retry>,
+    /// In a retry, the new values of the keys that the failed revision did not change.
+    pub untried_values: Rc<[Value]>,
 }
 
 /// How an upgrade stands to the one that failed.

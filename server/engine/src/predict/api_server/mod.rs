@@ -60,8 +60,18 @@ pub fn prepare_update(object: &mut Value, root: &'static Type, live: &Value) {
             let generation = live.at("metadata.annotations").get(TEMPLATE_GENERATION);
             set_entry(object, "metadata.annotations", TEMPLATE_GENERATION, generation.clone());
         }
-        // A typed resource does not read these back.
-        "Pod" if live.at("spec.tolerations").items().iter().any(is_for_lost_node) => tolerate_lost_nodes(object),
+        "Pod" => {
+            // The admission plugin `Priority` keeps these two.
+            for field in ["spec.priority", "spec.preemptionPolicy"] {
+                if object.at(field).is_null() && !live.at(field).is_null() {
+                    object.set(field, live.at(field).clone());
+                }
+            }
+            // A typed resource does not read these back.
+            if live.at("spec.tolerations").items().iter().any(is_for_lost_node) {
+                tolerate_lost_nodes(object);
+            }
+        }
         "Service" => service::carry_over(object, live),
         _ => {}
     }

@@ -113,7 +113,12 @@ pub fn prediction(change: &DiffedChange, context: &PlanContext) -> Prediction {
     let mut differences = live.as_ref().map(|live| diff::as_stored(live, &object)).unwrap_or_default();
     if !differences.is_empty() || corrected.is_some() || change.resource.importing && live.is_some() {
         drop_unknown_fields(&mut differences, &prediction.problems);
-        prediction.effect = differences.is_empty().then_some(Effect::None);
+        // The diff passes over the order of a set's items, and the server stores that order.
+        let is_reordered = || change.edits().is_empty() && change.before() != change.after();
+        prediction.effect = match differences.is_empty() {
+            true => Some(Effect::None),
+            false => is_reordered().then_some(Effect::Update),
+        };
     }
     // A field that the server has always dropped has no hash either.
     let is_old_stray = |problem: &Problem| {

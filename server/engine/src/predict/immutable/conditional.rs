@@ -177,6 +177,10 @@ fn service(update: &FieldUpdate) -> UpdateResult {
     let keeps_address = both("spec.type", |it| it != "ExternalName");
     let is_refused = match update.difference.path.fields().nth(1).unwrap_or_default() {
         "clusterIP" => keeps_address,
+        "clusterIPs" => {
+            let is_allocated = *update.live.at("spec.clusterIP") == Value::ServerSet;
+            keeps_address && is_allocated && update.stored.at("spec.clusterIP") == update.live.at("spec.clusterIP")
+        }
         "ipFamilies" => {
             keeps_address && first_differs(update, "spec.ipFamilies") && !both("spec.clusterIP", |it| it == "None")
         }

@@ -5,7 +5,7 @@ mod duplicate_keys;
 pub use duplicate_keys::problems as of_repeated_keys;
 
 use crate::kube::schema::{Field, Shape, Type};
-use crate::value::{Text, Value};
+use crate::value::{Map, Text, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Method {
@@ -34,12 +34,22 @@ pub fn apply(live: &mut Value, old: &Value, new: &Value, of: Option<&'static Typ
         if place == value || method == Method::StrategicPatch && old == value {
             continue;
         }
-        match of.and_then(|of| of.field(name)) {
+        let field = of.and_then(|of| of.field(name));
+        let is_server_side = method == Method::ServerSideApply;
+        if is_server_side && field.is_some_and(|field| field.is_atomic) {
+            place.clone_from(value);
+            continue;
+        }
+        match field {
             Some(field) if field.shape == Shape::List && !field.keys.is_empty() => {
                 items(place, old, value, field, method)
             }
             Some(field) if field.shape == Shape::Single => apply(place, old, value, field.inner(), method),
             _ => apply(place, old, value, None, method),
+        }
+        // When server-side apply removes a map's last member, it removes the map too, even if the request has `{}` there.
+        if is_server_side && !old.is_empty() && place.as_map().is_some_and(Map::is_empty) {
+            fields.remove(name);
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::check::Check;
 use super::cursor::Cursor;
 use super::{
-    access, admission, autoscaling, container, crd, cron, devices, flow_control, ingress, job, metadata, pod,
+    access, admission, autoscaling, cel, container, crd, cron, devices, flow_control, ingress, job, metadata, pod,
     resources, scheduling, service, storage, volume_sources, workload,
 };
 
@@ -30,7 +30,18 @@ pub fn relate(check: &mut Check, at: &Cursor, type_name: &str) {
         "DaemonSet" | "Deployment" | "ReplicaSet" | "StatefulSet" => workload::workload,
         "DeviceClaim" => devices::claim,
         "DeviceClaimConfiguration" | "DeviceClassConfiguration" => devices::configuration,
-        "DeviceSelector" => |check, at| check.require(at, "cel.expression", ""),
+        "DeviceSelector" => |check, at| {
+            check.require(at, "cel.expression", "");
+            cel::expression(check, &at.get("cel.expression"), cel::OF_DEVICE);
+        },
+        "MatchCondition" if check.kind.ends_with("WebhookConfiguration") => {
+            |check, at| cel::expression(check, &at.get("expression"), cel::OF_WEBHOOK)
+        }
+        "AuditAnnotation" | "MatchCondition" | "Validation" | "Variable" => |check, at| {
+            for name in ["expression", "messageExpression", "valueExpression"] {
+                cel::expression(check, &at.get(name), cel::OF_POLICY);
+            }
+        },
         "DownwardAPIVolumeFile" => pod::downward_file,
         "EndpointAddress" => |check, at| service::reachable(check, &at.get("ip")),
         "EndpointSlice" => service::endpoint_slice,

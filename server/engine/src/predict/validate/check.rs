@@ -27,6 +27,8 @@ pub struct Check<'a> {
     pub found: Vec<Problem>,
     /// The fields that the cluster's version does not keep.
     pub dropped: Vec<Path>,
+    /// The places whose type or list key is wrong. The server refuses those before it drops any field.
+    pub malformed: Vec<Path>,
     /// About values that the plan does not hold as they are.
     unfounded: Vec<Problem>,
 }
@@ -45,6 +47,7 @@ impl<'a> Check<'a> {
             is_server_side,
             found: Vec::new(),
             dropped: Vec::new(),
+            malformed: Vec::new(),
             unfounded: Vec::new(),
         }
     }

@@ -70,7 +70,11 @@ pub fn doubt_neighbours(check: &mut Check) {
         let is_near = |it: &&mut Problem| {
             it.kind == ProblemKind::Invalid && it.path.0.starts_with(&dropped.0[..dropped.0.len() - 1])
         };
-        let near = check.found.iter_mut().filter(is_near).filter(|it| it.path.0.len() <= dropped.0.len());
+        let near = check
+            .found
+            .iter_mut()
+            .filter(is_near)
+            .filter(|it| it.path.0.len() <= dropped.0.len() && !check.malformed.contains(&it.path));
         near.for_each(|problem| problem.doubt = problem.doubt.or(Some(Doubt::Possible)));
     }
 }

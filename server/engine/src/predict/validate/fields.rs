@@ -159,6 +159,7 @@ fn items(check: &mut Check, list: &Cursor, old: &Value, field: &'static Field, o
         let mut seen = foldhash::HashSet::default();
         for item in list.items("").filter(|item| merge::key_of(item.value, field).is_some_and(|key| !seen.insert(key)))
         {
+            check.malformed.push(item.path());
             check.refuse(&item, "is there twice, which server-side apply refuses", "Change or remove one of the two.");
         }
     }
@@ -196,6 +197,7 @@ fn element(check: &mut Check, at: &Cursor, old: &Value, field: &'static Field, o
         (Holds::Boolean, _) => ("`true` or `false`", "Write one of the two, without quotes."),
         (Holds::Object(_), _) => ("a map", "Check its indentation."),
     };
+    check.malformed.push(at.path());
     check.refuse(at, format_args!("must be {wanted}"), fix);
 }
 

@@ -7,6 +7,7 @@ mod access;
 mod admission;
 mod autoscaling;
 mod by_type;
+mod cel;
 mod check;
 mod container;
 mod crd;
@@ -60,6 +61,8 @@ pub fn problems(change: &DiffedChange, object: &Value, old: Option<&Value>, conf
         for problem in found.iter_mut().filter(|it| config.kubernetes_version.is_none() && outdated.contains(it)) {
             problem.doubt = Some(Doubt::Possible);
         }
+        // An update reports only the fields that it edits, and an edit to a dropped field has no effect either.
+        accepted.retain(|it| !(is_update && matches!(it.kind, ProblemKind::UnknownField { .. }) && it.doubt.is_some()));
         drop_accepted(&mut found, &accepted);
     }
     found

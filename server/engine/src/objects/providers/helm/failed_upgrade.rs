@@ -20,6 +20,30 @@ pub fn retry(release: &ObjectChange, tried: Option<&str>, has_same_manifest: boo
     }
 }
 
+/// The scalars that this upgrade sets under keys which the failed revision left as they were.
+pub fn untried_values(release: &ObjectChange, tried: Option<&str>) -> Vec<Value> {
+    fn collect(tried: &Value, applied: &Value, planned: &Value, found: &mut Vec<Value>) {
+        if applied == planned {
+            return;
+        }
+        for (key, member) in planned.entries() {
+            collect(tried.get(key), applied.get(key), member, found);
+        }
+        for (index, item) in planned.items().iter().enumerate() {
+            let [tried, applied] = [tried, applied].map(|list| list.items().get(index).unwrap_or(&Value::Null));
+            collect(tried, applied, item, found);
+        }
+        if !planned.is_container() && are_alike(tried, applied) {
+            found.push(planned.clone());
+        }
+    }
+    let mut found = Vec::new();
+    if let Some(tried) = tried.and_then(|text| Value::from_json_document(text).ok()) {
+        collect(&tried, release.before().get("values"), release.after().get("values"), &mut found);
+    }
+    found
+}
+
 /// The provider masks sensitive values in its copy, so those are like any other.
 fn are_alike(tried: &Value, other: &Value) -> bool {
     match (tried, other) {

@@ -72,6 +72,7 @@ pub fn changes(resource: &Rc<Resource>, mut sides: Sides, secrets: &mut KnownSec
         is_put: is_upgrade && release.setting("force_update").is_true(),
         was_awaited: status.is_none() && release.old.as_ref().is_some_and(|old| old.settings.get("wait").is_true()),
         retry,
+        untried_values: failed_upgrade::untried_values(&release, tried_values.as_deref()).into(),
         ..ProviderFacts::default()
     };
     if let Some((status, retry)) = status.zip(retry).filter(|_| is_upgrade) {
