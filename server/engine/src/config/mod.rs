@@ -1,7 +1,7 @@
 //! `.github/kubeplan.yml`: how a team tunes its reviews.
 
+mod invalid_file;
 mod merge_policy;
-mod mistaken;
 mod pattern;
 
 use std::collections::BTreeMap;

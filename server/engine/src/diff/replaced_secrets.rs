@@ -5,7 +5,7 @@ use foldhash::HashSet;
 
 use super::Edit;
 use crate::report::Step;
-use crate::secrets::detect::{pointers, spelling};
+use crate::secrets::detect::{placeholders, spelling};
 use crate::secrets::{KnownSecrets, Redactor, replaced_text};
 use crate::value::{Secrecy, Text, Value};
 
@@ -61,7 +61,9 @@ fn swap_with_references(edits: &mut [Edit], secrets: &mut KnownSecrets) -> (bool
             [gained.contains(&owner) && is_swapped(&edit.after), lost.contains(&owner) && is_swapped(&edit.before)];
         for (side, hides) in [&mut edit.before, &mut edit.after].into_iter().zip(hides) {
             let Some(literal) = side.as_mut().filter(|_| hides) else { continue };
-            if let Some(text) = literal.scalar_text().filter(|text| !text.is_empty() && !pointers::is_variable(text)) {
+            if let Some(text) =
+                literal.scalar_text().filter(|text| !text.is_empty() && !placeholders::is_variable(text))
+            {
                 // A host or a region can move into a Secret too, and is still no secret elsewhere.
                 if spelling::random_parts(&text).next().is_some() || spelling::is_password_like(&text) {
                     secrets.add_guess(&text);
@@ -119,7 +121,7 @@ fn is_variable_name(key: &str) -> bool {
 
 fn mark_variables(key: &str, value: &mut Value, names: &HashSet<Text>) {
     let is_literal =
-        |value: &Value| value.scalar_text().is_some_and(|text| !text.is_empty() && !pointers::is_variable(&text));
+        |value: &Value| value.scalar_text().is_some_and(|text| !text.is_empty() && !placeholders::is_variable(&text));
     if is_variable_name(key) && names.contains(key) && is_literal(value) {
         return value.mark(Secrecy::SecretData);
     }
@@ -163,7 +165,7 @@ fn mark_both_sides(before: &mut Value, after: &mut Value, redactor: &Redactor, s
     // What takes a credential's place was judged by the same name, and a pointer there is the news.
     let gives_way = |secret: &Value, other: &Value| match secret {
         Value::Sensitive(Secrecy::Credential, _) => {
-            holds_reference(other) || other.as_str().is_some_and(pointers::is_placeholder)
+            holds_reference(other) || other.as_str().is_some_and(placeholders::is_placeholder)
         }
         Value::Sensitive(Secrecy::SecretData, _) => holds_reference(other),
         _ => false,

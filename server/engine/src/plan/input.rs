@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::shape::RawPlan;
+use super::raw::RawPlan;
 
 const HOW: &str = "Run `terraform plan -out tfplan`, then `terraform show -json tfplan`.";
 

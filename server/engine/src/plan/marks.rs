@@ -1,6 +1,6 @@
 //! Folds the mirrors `after_unknown` and `*_sensitive` into the values that they describe.
 
-use super::shape::Raw;
+use super::raw::Raw;
 use crate::value::{Secrecy, Value};
 
 /// The kubectl provider marks these whatever they hold.

@@ -4,8 +4,8 @@
 pub mod configuration;
 mod input;
 mod marks;
+mod raw;
 mod resource;
-mod shape;
 
 use foldhash::HashMap;
 
@@ -15,7 +15,7 @@ pub use resource::{Operation, Resource};
 
 use crate::secrets::{self, KnownSecrets};
 use crate::value::Value;
-use shape::{Raw, RawChange, RawResource, RawStateResource};
+use raw::{Raw, RawChange, RawResource, RawStateResource};
 
 /// What holds for the plan as a whole.
 #[derive(Debug, Default)]

@@ -1,7 +1,7 @@
 //! One entry of the plan, without its values.
 
 use super::configuration::{Cluster, Configuration};
-use super::shape::RawResource;
+use super::raw::RawResource;
 use crate::report::Step;
 use crate::value::Value;
 

@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 use foldhash::HashSet;
 
 use super::detect::vocabulary::EVERYDAY;
-use super::detect::{names, pointers, spelling};
+use super::detect::{names, placeholders, spelling};
 use super::mark;
 use super::search_cache::SearchCache;
 use crate::value::{Secrecy, Text, Value, document};
@@ -40,7 +40,7 @@ impl KnownSecrets {
     /// A secret, with the credentials inside it: a part can be copied on its own.
     pub fn add(&mut self, text: &str) {
         let text = text.trim();
-        let is_everyday = || pointers::is_switch(text) || EVERYDAY.has(text);
+        let is_everyday = || placeholders::is_switch(text) || EVERYDAY.has(text);
         if text.len() < SHORTEST || is_everyday() || !self.texts.insert(text.into()) {
             return;
         }

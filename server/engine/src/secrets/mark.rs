@@ -4,7 +4,7 @@ use super::KnownSecrets;
 use super::detect::generated::{self, Ids};
 use super::detect::names::{self, Hint, Likelihood, STEMS};
 use super::detect::siblings::Siblings;
-use super::detect::{commands, logins, patterns, spelling};
+use super::detect::{logins, scan, spelling};
 use super::secret_objects::{secret_data, secret_object};
 use crate::value::yaml::Dialect;
 use crate::value::{Map, Secrecy, Text, Value, document};
@@ -49,7 +49,7 @@ pub(super) fn may_hide_in_document(name: &str, text: &str) -> bool {
         && (STEMS.is_match(text)
             || STEMS.is_match(name)
             || is_escaped_json()
-            || commands::is_listed_in(text)
+            || scan::commands::is_listed_in(text)
             || text.contains("users"))
 }
 
@@ -146,9 +146,9 @@ impl Marker<'_> {
             );
             line.push(' ');
         }
-        for found in patterns::find_in_command(&line) {
+        for found in scan::find_in_command(&line) {
             let word = &mut words[starts.partition_point(|start| *start <= found.span.start) - 1];
-            if let Some(secret) = word.as_str().filter(|word| patterns::find(word).is_empty()) {
+            if let Some(secret) = word.as_str().filter(|word| scan::find(word).is_empty()) {
                 self.secrets.add_guess(&line[found.span]);
                 self.secrets.add_guess(secret);
                 word.mark(Secrecy::Credential);

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, utf8_percent_encode};
 
-use super::detect::{patterns, spelling};
+use super::detect::{scan, spelling};
 use super::known::{is_short_number, is_word_like};
 use super::search_cache::SearchCache;
 use super::{KnownSecrets, Span, mark};
@@ -116,7 +116,7 @@ impl Redactor {
             self.find_known(name.as_bytes(), Scope::WithGenerated, &mut spans);
         }
         if name.len() >= 20 && name.contains(|c: char| c.is_ascii_digit() || c == '@') {
-            spans.extend(patterns::find(name).into_iter().map(|found| found.span));
+            spans.extend(scan::find(name).into_iter().map(|found| found.span));
             self.find_encoded(name.as_bytes(), LAYERS, &mut spans);
         }
         hide(name, &merged(spans))
@@ -211,7 +211,7 @@ impl Redactor {
                 let content = mark::text(text, false, &mut KnownSecrets::default());
                 content.is_some_and(|content| content.holds_sensitive())
             };
-            !spans.is_empty() || !patterns::find(text).is_empty() || hides_in_document()
+            !spans.is_empty() || !scan::find(text).is_empty() || hides_in_document()
         })
     }
 }

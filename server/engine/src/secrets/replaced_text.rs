@@ -3,7 +3,7 @@
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::detect::{pointers, spelling};
+use super::detect::{placeholders, spelling};
 use super::redactor::merged;
 use super::{Redactor, Span};
 
@@ -36,9 +36,9 @@ pub fn spans(before: &str, after: &str, redactor: &Redactor) -> (Vec<Span>, Vec<
         let count = |tokens: &[Token]| tokens.iter().filter(|token| token.is_secret).count();
         let (lost, gained) = (count(old), count(new));
         if gained > lost {
-            old_spans.extend(covering(old).filter(|span| !pointers::is_variable(&before[span.clone()])));
+            old_spans.extend(covering(old).filter(|span| !placeholders::is_variable(&before[span.clone()])));
         } else if lost > gained {
-            new_spans.extend(covering(new).filter(|span| !pointers::is_variable(&after[span.clone()])));
+            new_spans.extend(covering(new).filter(|span| !placeholders::is_variable(&after[span.clone()])));
         }
         (loses_secret, gains_secret) = (loses_secret || lost > gained, gains_secret || gained > lost);
         plain_hunks.push((old, new));

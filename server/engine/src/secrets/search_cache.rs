@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
 
-use super::detect::patterns::{self, Found};
+use super::detect::scan::{self, Found};
 use crate::value::Text;
 
 /// A shorter text costs little more to search again than to keep.
@@ -23,16 +23,16 @@ struct Kept {
 }
 
 impl SearchCache {
-    /// The same as [`patterns::find`].
+    /// The same as [`scan::find`].
     pub fn find(&self, text: &str) -> Vec<Found> {
         if text.len() < SHORTEST {
-            return patterns::find(text);
+            return scan::find(text);
         }
         let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(found) = kept().found.get(text) {
             return found.clone();
         }
-        let found = patterns::find(text);
+        let found = scan::find(text);
         let mut kept = kept();
         if kept.bytes + text.len() <= MOST_BYTES {
             kept.bytes += text.len();

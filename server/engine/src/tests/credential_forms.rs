@@ -205,7 +205,7 @@ fn no_cut_or_splice_of_a_case_trips_the_search() {
         let mut value = crate::value::Value::List(vec![text.as_str().into(), text.as_str().into()]);
         crate::secrets::mark_credentials_and_generated(&mut value, Ids::Shown, &mut Default::default());
         assert!(
-            crate::secrets::detect::patterns::find(&text).iter().all(|found| text.get(found.span.clone()).is_some()),
+            crate::secrets::detect::scan::find(&text).iter().all(|found| text.get(found.span.clone()).is_some()),
             "{text}"
         );
     }

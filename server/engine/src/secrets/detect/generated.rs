@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use super::spelling::{has_long_term, is_hex, is_word, is_written, pieces};
-use super::{names, pointers};
+use super::{names, placeholders};
 
 const SHORTEST: usize = 12;
 /// Longer runs are certificates, archives and ciphertext. Keys of that size have a form of their own.
@@ -226,7 +226,7 @@ fn is_password(word: &str) -> bool {
         ["a-z", "A-Z", "0-9", "{{", "%Y", "%H", "HH:"].iter().any(|notation| word.contains(notation))
             || word.starts_with('^')
             || word.starts_with('%') && word.matches('%').count() >= 3
-            || pointers::is_variable(word)
+            || placeholders::is_variable(word)
     };
     (SHORTEST..=128).contains(&word.len())
         && symbols > 0

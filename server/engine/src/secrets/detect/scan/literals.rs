@@ -1,7 +1,7 @@
 //! Finds where a value ends in a text whose language is not known: a script, a properties file, a template.
 
-use super::vocabulary::PROGRAMS;
 use crate::secrets::Span;
+use crate::secrets::detect::vocabulary::PROGRAMS;
 
 pub const BLANK: [char; 2] = [' ', '\t'];
 /// No value on one line is read further.

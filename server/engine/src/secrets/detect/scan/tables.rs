@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::Found;
 use super::literals;
-use super::names::{self, Likelihood};
-use super::patterns::Found;
+use crate::secrets::detect::names::{self, Likelihood};
 use crate::secrets::{Span, pattern};
 
 static INSERT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\binto\s+[^\s(]+\s*\(([^()]+)\)\s*values\s*"));

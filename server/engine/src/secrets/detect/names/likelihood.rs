@@ -1,7 +1,7 @@
 //! Weighs a value against how likely its place makes a credential.
 
-use super::vocabulary::{METHODS, NAME_WORDS, SECRET_NAMES};
-use super::{pointers, spelling};
+use crate::secrets::detect::vocabulary::{METHODS, NAME_WORDS, SECRET_NAMES};
+use crate::secrets::detect::{placeholders, spelling};
 use Likelihood::{Certain, IfRandom, MostlyName, NameOrValue, OftenName, Plausible, Possible, Probable, Remote};
 
 /// How sure a name makes it that its value is a credential. The surer the name, the less the value must look like one.
@@ -30,7 +30,7 @@ pub enum Likelihood {
 /// Whether the value is to be hidden.
 pub fn fits(likelihood: Likelihood, value: &str) -> bool {
     let value = value.trim();
-    let scheme = pointers::scheme_length(value);
+    let scheme = placeholders::scheme_length(value);
     let is_one_word = || !value.contains(char::is_whitespace);
     let is_random = |part: &str| !(part.len() <= 12 && spelling::is_hex(part));
     let is_path = || value.contains("://") || value.contains('/') && value.split(['/', '.', '-']).any(is_plain_word);
@@ -71,11 +71,11 @@ pub fn fits(likelihood: Likelihood, value: &str) -> bool {
                 && !spelling::is_written(value)
         }
     };
-    fits && (!pointers::is_placeholder(value) || likelihood == Certain && pointers::is_unlikely_path(value))
+    fits && (!placeholders::is_placeholder(value) || likelihood == Certain && placeholders::is_unlikely_path(value))
 }
 
 fn is_usual_word(word: &str) -> bool {
-    NAME_WORDS.has(word) && !super::names::STEMS.is_match(word)
+    NAME_WORDS.has(word) && !super::STEMS.is_match(word)
 }
 
 fn is_plain_word(part: &str) -> bool {

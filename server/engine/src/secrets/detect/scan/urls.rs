@@ -1,9 +1,9 @@
 //! Finds the password, or the token, before the host of a URL.
 
-use super::names::Likelihood;
-use super::patterns::Found;
-use super::vocabulary::DATABASE_SCHEMES;
+use super::Found;
 use crate::secrets::Span;
+use crate::secrets::detect::names::Likelihood;
+use crate::secrets::detect::vocabulary::DATABASE_SCHEMES;
 
 const LONGEST: usize = 2048;
 

@@ -5,10 +5,10 @@ use std::sync::{LazyLock, OnceLock};
 use aho_corasick::AhoCorasick;
 use regex::bytes::Regex;
 
-use super::names::Likelihood::{self, Certain, IfRandom, Plausible, Possible, Probable, Remote};
-use super::names::{self};
-use super::{assignments, commands, spelling, tables, urls, xml};
-use crate::secrets::{Span, pattern};
+use super::Found;
+use crate::secrets::detect::names::Likelihood::{self, Certain, IfRandom, Plausible, Possible, Probable, Remote};
+use crate::secrets::detect::spelling;
+use crate::secrets::pattern;
 
 /// A pattern, in which the last group that takes part is the secret.
 struct Form {
@@ -159,49 +159,7 @@ static CUES: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
 
 static COMPILED: [OnceLock<Regex>; FORMS.len()] = [const { OnceLock::new() }; FORMS.len()];
 
-/// A credential in a text.
-#[derive(Clone)]
-pub struct Found {
-    pub span: Span,
-    /// Sure enough to tell the author, not only to hide it.
-    pub is_certain: bool,
-}
-
-impl Found {
-    /// What stands at `span`, if that can be a credential where one is this likely.
-    pub fn judged(text: &str, span: Span, likelihood: Likelihood) -> Option<Found> {
-        let value = text.get(span.clone()).filter(|value| names::fits(likelihood, value))?;
-        Some(Found { span, is_certain: likelihood == Certain && !value.starts_with(['$', '(']) })
-    }
-}
-
-pub fn find(text: &str) -> Vec<Found> {
-    let mut found = Vec::new();
-    if text.len() < 6 {
-        return found;
-    }
-    find_forms(text, &mut found);
-    tables::find(text, &mut found);
-    if text.contains(['=', ':', ' ', '>', '\t', '(', ';']) {
-        urls::find(text, &mut found);
-        commands::find(text, &mut found);
-        xml::find(text, &mut found);
-        assignments::find(text, &mut found);
-    }
-    found
-}
-
-/// For a list of arguments, joined with spaces. Names need no search there: each item is judged by the one before it.
-pub fn find_in_command(line: &str) -> Vec<Found> {
-    let mut found = Vec::new();
-    commands::find(line, &mut found);
-    if line.contains("-p ") || line.contains("-P ") || line.contains("-u ") || line.contains("--user ") {
-        find_forms(line, &mut found);
-    }
-    found
-}
-
-fn find_forms(text: &str, found: &mut Vec<Found>) {
+pub fn find(text: &str, found: &mut Vec<Found>) {
     let (cues, owners) = &*CUES;
     let mut is_tried = [false; FORMS.len()];
     for at in cues.find_overlapping_iter(text).map(|cue| owners[cue.pattern()]) {

@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
+use super::Found;
 use super::literals;
-use super::names::{self, Likelihood};
-use super::patterns::Found;
 use crate::secrets::Span;
+use crate::secrets::detect::names::{self, Likelihood};
 use Argument::{After, Assigned, Following, Joined, Last, Pair};
 
 /// Where a program takes a password.

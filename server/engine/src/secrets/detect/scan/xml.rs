@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::names::{self, Hint, STEMS};
-use super::patterns::Found;
+use super::Found;
+use crate::secrets::detect::names::{self, Hint, STEMS};
 use crate::secrets::{Span, pattern};
 
 static TAG: LazyLock<Regex> =

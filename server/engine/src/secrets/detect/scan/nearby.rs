@@ -1,11 +1,11 @@
 //! Finds credentials that stand near a telling name and are not assigned to it: in its section of a file, or
 //! anywhere on its line.
 
+use super::Found;
 use super::literals::{self, Reach, in_name};
-use super::names::{Hint, Likelihood, STEMS};
-use super::patterns::Found;
-use super::spelling;
 use crate::secrets::Span;
+use crate::secrets::detect::names::{Hint, Likelihood, STEMS};
+use crate::secrets::detect::spelling;
 
 /// How far from a name a value is looked for, in bytes.
 const NEAR: usize = 80;

@@ -1,0 +1,161 @@
+//! What a name says about its value.
+
+use super::Likelihood::{
+    self, Certain, IfRandom, MostlyName, NameOrValue, OftenName, Plausible, Possible, Probable, Remote,
+};
+use super::keywords::of_word;
+use super::split::words;
+use super::{LONGEST_NAME, STEMS, fits};
+use crate::secrets::detect::vocabulary::{
+    CARRIERS, PARTIES, PASSWORDS, QUALIFIERS, REFERENCES, SETTINGS, STAGES, VERBS,
+};
+use crate::value::Text;
+
+/// What a name says of its value.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Hint {
+    /// If the value is a scalar, or a list of them.
+    pub own: Option<Likelihood>,
+    /// If the value is a map: of its members, whatever they are called.
+    pub members: Option<Likelihood>,
+}
+
+impl Hint {
+    pub fn of(name: &str) -> Self {
+        if name.len() > LONGEST_NAME || !STEMS.is_match(name) {
+            return Hint::default();
+        }
+        let words = words(name);
+        let has = |test: fn(&str) -> bool| words.iter().any(|word| test(word));
+        // `PUBLIC_DB_PASSWORD` is the password of something public.
+        let is_public = has(|word| matches!(word, "public" | "publishable"))
+            && !has(|word| PASSWORDS.has(word) || word == "secret");
+        if is_public || has(|word| matches!(word, "checksum" | "fingerprint")) {
+            return Hint::default();
+        }
+        let is_variable = !name.contains(|c: char| c.is_ascii_lowercase());
+        let telling = (0..words.len()).rev().filter_map(|at| Some((at, of_word(&words[..=at], is_variable, name)?)));
+        let mut hint = None;
+        for (at, of_word) in telling {
+            // A weak word at the end, as in `password_salt`, does not undo a strong one; a pointer's does.
+            let whole = of_word.after(&words[..at], &words[at]).before(&words[at], &words[at + 1..]);
+            hint = Some(hint.map_or(whole, |later: Hint| later.or(whole)));
+            if matches!(words[at].as_str(), "key" | "keys" | "secret" | "secrets") {
+                break;
+            }
+        }
+        hint.unwrap_or_default()
+    }
+
+    pub(super) const fn new(own: Likelihood) -> Self {
+        let members = match own {
+            Remote => None,
+            IfRandom | Possible | Plausible => Some(Remote),
+            MostlyName => Some(Possible),
+            NameOrValue | OftenName | Probable | Certain => Some(Plausible),
+        };
+        Hint { own: Some(own), members }
+    }
+
+    pub(super) const fn holding(own: Likelihood, members: Likelihood) -> Self {
+        Hint { own: Some(own), members: Some(members) }
+    }
+
+    /// The surer of two.
+    #[must_use]
+    pub fn or(self, other: Hint) -> Self {
+        Hint { own: self.own.max(other.own), members: self.members.max(other.members) }
+    }
+
+    fn at_most(self, likelihood: Likelihood) -> Self {
+        let limit = Hint::new(likelihood);
+        Hint { own: self.own.min(limit.own), members: self.members.min(limit.members) }
+    }
+
+    /// With the words that come before the telling one.
+    fn after(self, earlier: &[Text], telling: &str) -> Self {
+        let is_verb = |word: &Text| VERBS.has(word);
+        // In `READ_PASSWORD` or `CREATE_TOKEN` the verb may be what the credential is for.
+        let is_purpose = |word: &Text| matches!(word.as_str(), "read" | "load" | "fetch" | "lookup" | "verify");
+        match earlier.last() {
+            _ if earlier.iter().any(|word| word == "existing") => {
+                self.at_most(if PASSWORDS.has(telling) { Plausible } else { Remote })
+            }
+            Some(word) if is_verb(word) && !is_purpose(word) => self.at_most(Possible),
+            _ => self,
+        }
+    }
+
+    /// With the words that follow the telling one.
+    fn before(self, telling: &str, later: &[Text]) -> Self {
+        if matches!(telling, "secret" | "secrets" | "secure" | "sensitive") {
+            match later.last().map(Text::as_str) {
+                Some("data" | "value" | "values" | "string") if self.own >= Some(Possible) || telling != "secret" => {
+                    return Hint::holding(
+                        Probable,
+                        if later.last().is_some_and(|last| last == "data") { Certain } else { Probable },
+                    );
+                }
+                Some("files") => return Hint::holding(Remote, Probable),
+                _ => {}
+            }
+        }
+        let later: Vec<&str> = later.iter().map(Text::as_str).filter(|word| !QUALIFIERS.has(word)).collect();
+        let is_environment = |word: &&str| matches!(*word, "env" | "envs" | "environment" | "vars" | "variables");
+        match later[..] {
+            [] => self,
+            // A user's name and password in one, as in Kafka's `basic.auth.user.info`.
+            ["user", "info"] | ["userinfo"] => self,
+            // Vault's `secret_id` is a credential, and AWS's is a name.
+            ["id"] if telling == "secret" => Hint::new(IfRandom),
+            [.., last] if REFERENCES.has(last) => Hint::default(),
+            _ if matches!(telling, "secret" | "secrets" | "secure" | "sensitive")
+                && later.iter().all(is_environment) =>
+            {
+                Hint::holding(Possible, Probable)
+            }
+            // In `PASSWORD_SOURCE_DB` the setting's word only says which password it is.
+            [.., last]
+                if PASSWORDS.has(telling) && !SETTINGS.has(last) && later.iter().any(|word| SETTINGS.has(word)) =>
+            {
+                Hint { own: self.own.min(Some(Plausible)), members: None }
+            }
+            _ if later.iter().any(|word| SETTINGS.has(word)) || self.own <= Some(Possible) => self.at_most(Remote),
+            [.., "host" | "hostname" | "address" | "addr" | "port" | "domain" | "region"] => self.at_most(Remote),
+            [.., last] if PARTIES.has(last) => self.at_most(if PASSWORDS.has(telling) { Plausible } else { Possible }),
+            _ if PASSWORDS.has(telling) && telling.len() > 4 => self.at_most(Probable),
+            _ => self.at_most(Plausible),
+        }
+    }
+
+    /// For the member `key` of a map that has this hint.
+    #[must_use]
+    pub fn below(self, key: &str) -> Self {
+        let own = Hint::of(key);
+        let Some(members) = self.members else { return own };
+        let words = words(key);
+        let last = words.last().map(Text::as_str).unwrap_or_default();
+        let inherited = match members {
+            _ if key == "data" && members >= Possible => Hint::holding(members, Certain).or(self),
+            _ if words.iter().all(|word| CARRIERS.has(word) || STAGES.has(word)) && !last.is_empty() => {
+                Hint { own: self.own.max(self.members), ..self }
+            }
+            Certain if REFERENCES.has(last) => Hint::new(Remote),
+            // A file's name says nothing of what is in it.
+            Probable | Certain if key.contains('.') && !REFERENCES.has(last) => Hint::new(members),
+            _ if REFERENCES.has(last) || key == "key" || words.iter().any(|word| word == "existing") => return own,
+            Certain if !SETTINGS.has(last) => Hint::new(Certain),
+            _ if SETTINGS.has(last) || PARTIES.has(last) || matches!(last, "key" | "keys" | "secret") => Hint {
+                own: (members >= Possible).then_some(Remote),
+                members: (members > Plausible).then_some(Possible),
+            },
+            _ => Hint::new(members),
+        };
+        own.or(inherited)
+    }
+
+    /// Whether a text with this hint is to be hidden as a whole.
+    pub fn hides(self, value: &str) -> bool {
+        self.own.is_some_and(|likelihood| fits(likelihood, value))
+    }
+}

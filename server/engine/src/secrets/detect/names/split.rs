@@ -1,0 +1,45 @@
+//! Splits a name into words.
+
+use super::LONGEST_NAME;
+use crate::secrets::detect::vocabulary::{RUN_TOGETHER, STAGES};
+use crate::value::Text;
+
+/// `dbPassword`, `DBPASSWORD` and `--db-password` all give `db`, `password`. The domain of an annotation is left out.
+pub fn words(name: &str) -> Vec<Text> {
+    let name = match name.rsplit_once(['/', ':']) {
+        Some((domain, rest)) if domain.contains('.') => rest,
+        _ => name,
+    };
+    let mut words = Vec::new();
+    let mut start = 0;
+    let bytes = name.as_bytes();
+    for at in 0..=bytes.len() {
+        let is_letter = bytes.get(at).is_some_and(u8::is_ascii_alphabetic);
+        let begins_word =
+            is_letter && at > start && bytes[at].is_ascii_uppercase() && bytes[at - 1].is_ascii_lowercase();
+        if !is_letter || begins_word {
+            if at > start {
+                push_word(&Text::from(&name[start..at]).to_ascii_lowercase(), &mut words);
+            }
+            start = if is_letter { at } else { at + 1 };
+        }
+    }
+    words
+}
+
+fn push_word(word: &str, words: &mut Vec<Text>) {
+    let inside = |stem: &str| Some(word.find(stem)?).map(|at| at..at + stem.len());
+    let stem = (word.len() > 5 && word.len() <= LONGEST_NAME).then(|| RUN_TOGETHER.iter().find_map(inside)).flatten();
+    let Some(mut stem) = stem else {
+        // `pass` and `key` are in too many words to be cut out, unless a stage follows, as in `DBPASSPROD`.
+        let end = |stem: &&str| word.rfind(stem).map(|at| at + stem.len()).filter(|end| STAGES.has(&word[*end..]));
+        let (start, stage) = word.split_at(["pass", "pwd", "pw", "key"].iter().find_map(end).unwrap_or(word.len()));
+        return words.extend([start, stage].into_iter().filter(|part| !part.is_empty()).map(Text::from));
+    };
+    if &word[stem.end..] == "s" {
+        stem.end += 1;
+    }
+    push_word(&word[..stem.start], words);
+    words.push(word[stem.clone()].into());
+    push_word(&word[stem.end..], words);
+}

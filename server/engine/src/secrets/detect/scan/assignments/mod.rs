@@ -1,0 +1,158 @@
+//! Finds the value that a text gives to a credential's name: `password=x`, `"token": "x"`, `--api-key x`,
+//! `define('DB_PASSWORD', 'x')` and their like.
+
+mod after_operator;
+mod after_space;
+mod value;
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::literals::{self, Reach, in_name};
+use super::{Found, nearby};
+use crate::secrets::detect::names::Likelihood::{self, Plausible, Possible};
+use crate::secrets::detect::names::{self, Hint, STEMS};
+use crate::secrets::detect::placeholders;
+use crate::secrets::{Span, pattern};
+
+/// From the end of a name to the value beside it, over at most two other fields.
+static TO_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    let key = |name: &str| format!(r#"\\?["']?{name}\\?["']?[ \t]*[:=][ \t]*"#);
+    let (other, value) = (key(r"(?:type|description|sensitive|secure|required)"), key(r"(?i:[a-z_]*value|default)"));
+    pattern(&format!(r#"\A\\?["']?[\s,;]*(?:[:=]?\s*\{{\s*)?(?:{other}[^\n,{{}}]*[\s,]+){{0,2}}{value}"#))
+});
+
+pub fn find(text: &str, found: &mut Vec<Found>) {
+    let mut done = 0;
+    for stem in STEMS.find_iter(text) {
+        if stem.start() < done {
+            continue;
+        }
+        let start = text[..stem.start()].trim_end_matches(in_name).len();
+        done = text.len() - text[stem.end()..].trim_start_matches(in_name).len();
+        let hint = Hint::of(&text[start..done]);
+        let Some(likelihood) = hint.own else { continue };
+        if text[..start].ends_with("checksum/") {
+            continue;
+        }
+        let name = Name { text, span: start..done, lead: literals::line_to(text, start), hint, likelihood };
+        let (mut values, known) = (name.values(), found.len());
+        values.extend(nearby::members(text, name.span.clone(), hint));
+        let has_pointer = values.iter().any(|(span, _)| placeholders::is_placeholder(&text[span.clone()]));
+        for (span, likelihood) in values {
+            let value = &text[span.clone()];
+            // The scheme of an Authorization header is no secret, and neither is the variable before a fallback.
+            let fallback = placeholders::is_variable(value).then(|| placeholders::fallback(value)).flatten();
+            let secret = fallback.unwrap_or(placeholders::scheme_length(value)..value.len());
+            if let Some(whole) = Found::judged(text, span.clone(), likelihood) {
+                done = done.max(span.end);
+                found.push(Found { span: span.start + secret.start..span.start + secret.end, ..whole });
+            }
+        }
+        let is_telling = likelihood >= Likelihood::MostlyName || hint.members > Some(Plausible);
+        if found.len() == known && is_telling && !has_pointer {
+            nearby::find(text, name.span, found);
+        }
+    }
+}
+
+/// A telling name in a text.
+struct Name<'a> {
+    text: &'a str,
+    span: Span,
+    /// What stands before it on its line.
+    lead: &'a str,
+    hint: Hint,
+    likelihood: Likelihood,
+}
+
+type Values = Vec<(Span, Likelihood)>;
+
+impl Name<'_> {
+    fn as_str(&self) -> &str {
+        &self.text[self.span.clone()]
+    }
+
+    fn opens_line(&self) -> bool {
+        matches!(self.lead.trim_matches([' ', '\t', '"', '\'', '-', '#', ';']), "" | "export" | "ENV" | "set")
+    }
+
+    fn is_flag(&self) -> bool {
+        self.as_str().starts_with('-')
+    }
+
+    fn at_most(&self, likelihood: Likelihood) -> Likelihood {
+        self.likelihood.min(likelihood)
+    }
+
+    fn values(&self) -> Values {
+        let text = self.text;
+        if self.lead.ends_with("</") || self.lead.ends_with('<') {
+            return Vec::new();
+        }
+        if let Some(start) = self.value_beside() {
+            return self.assigned(start, Reach::Line, self.hint.below("value").own.unwrap_or(self.likelihood));
+        }
+        if self.lead.ends_with("${") {
+            let start = self.span.start - 2;
+            let line = literals::line_from(text, start);
+            let fallback = placeholders::fallback(&line[..line.find('}').map_or(0, |at| at + 1)]);
+            return Vec::from_iter(fallback.map(|span| (start + span.start..start + span.end, self.likelihood)));
+        }
+        let rest = text[self.span.end..].trim_start_matches("[]");
+        let closed = text.len() - rest.trim_start_matches(['"', '\'', '\\', ']']).len();
+        // A properties file escapes the `=` in a value.
+        let continues = text[..closed].ends_with('\\') && !text[closed..].starts_with('=');
+        let closed = closed - usize::from(continues);
+        let (is_quoted, at) = (closed > self.span.end, literals::skip_blanks(text, closed));
+        let rest = &text[at..];
+        let after = |operator: &str| literals::skip_blanks(text, at + operator.len());
+        // In a template's action, and after an index in code, a word without quotes is a variable.
+        let is_in_action = self.lead.rfind("{{") > self.lead.rfind("}}");
+        if is_in_action || text[..closed].ends_with(']') && rest.starts_with("= ") {
+            let operator = [":=", "="].into_iter().find(|operator| rest.starts_with(operator));
+            return operator.map_or(Vec::new(), |operator| self.string_at(after(operator), self.likelihood));
+        }
+        let operator = ["===", "!==", "==", "!=", "=>", ":=", "?=", "||=", "-> ", "=", ":", ",", "("];
+        match operator.into_iter().find(|operator| rest.starts_with(operator)) {
+            Some(operator @ ("===" | "!==" | "==" | "!=")) => self.string_at(after(operator), self.likelihood),
+            Some(",") if is_quoted => self.next_argument(after(",")),
+            // Ruby's `set :password, "x"` and Erlang's `{password, <<"x">>}`.
+            Some(",") if self.lead.ends_with(" :") || self.lead.ends_with('{') => {
+                self.string_at(text.len() - text[after(",")..].trim_start_matches('<').len(), self.likelihood)
+            }
+            Some("(") if at == closed => {
+                let takes_name = !self.as_str().to_ascii_lowercase().contains("password");
+                self.string_at(after("("), if takes_name { self.at_most(Possible) } else { self.likelihood })
+            }
+            // psql's own variable, as in `PASSWORD :'name'`.
+            Some(":") if at > closed && rest.starts_with(":'") => Vec::new(),
+            Some("," | "(") => Vec::new(),
+            Some(":") if !is_quoted && at == closed && !rest[1..].starts_with(char::is_whitespace) => {
+                self.after_colon(at + 1)
+            }
+            // `PASSWORD= command` sets nothing.
+            Some("=") if at == closed && after("=") > at + 1 && self.is_variable() && !rest.starts_with("=\\") => {
+                Vec::new()
+            }
+            Some(operator) => self.after_operator(operator, after(operator), is_quoted),
+            None if at > closed => self.after_blank(at),
+            None => Vec::new(),
+        }
+    }
+
+    fn is_variable(&self) -> bool {
+        !self.as_str().contains(|c: char| c.is_ascii_lowercase())
+    }
+
+    /// Where the value starts in `name: PASSWORD, value: x`, or in `password: {value: x}`.
+    fn value_beside(&self) -> Option<usize> {
+        let rest = &self.text.as_bytes()[self.span.end..self.text.len().min(self.span.end + 400)];
+        let key = self.lead.trim_end_matches([' ', '\t', '"', '\'', '\\']).strip_suffix([':', '=']);
+        let is_labelled =
+            key.is_some_and(|key| names::is_label(&key[key.trim_end_matches(|c: char| !"{,".contains(c)).len()..]));
+        let opens_block = rest.iter().find(|byte| !b" \t\"'\\:=".contains(byte)) == Some(&b'{');
+        (is_labelled || opens_block).then(|| Some(self.span.end + TO_VALUE.find(rest)?.end())).flatten()
+    }
+}
