@@ -17,6 +17,7 @@ pub use prose::{Span, code, counted, spans};
 pub(crate) use prose::{first_sentence, joined, on_one_line};
 pub(crate) use rule_ids::RULE_IDS;
 pub use shown::{HIDDEN_PART, Shown, Syntax};
+pub(crate) use shown::{UNKNOWN_TEXT, write_list, write_map};
 
 use serde::{Deserialize, Serialize};
 

@@ -13,6 +13,8 @@ const MARKER: &str = "$kubeplan";
 
 /// Stands in a string for a part of it that is hidden.
 pub const HIDDEN_PART: &str = "‹hidden›";
+/// Terraform's words for a value that the plan does not have yet.
+pub(crate) const UNKNOWN_TEXT: &str = "(known after apply)";
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Shown {
@@ -168,17 +170,24 @@ impl fmt::Display for Shown {
             Shown::Bool(flag) => flag.fmt(out),
             Shown::Number(number) => number.fmt(out),
             Shown::String(text) => out.write_str(text),
-            Shown::List(items) => {
-                let items: Vec<String> = items.iter().map(Shown::to_string).collect();
-                write!(out, "[{}]", items.join(", "))
-            }
-            Shown::Map(entries) => {
-                let entries: Vec<String> = entries.iter().map(|(key, value)| format!("{key}: {value}")).collect();
-                write!(out, "{{{}}}", entries.join(", "))
-            }
+            Shown::List(items) => write_list(out, items),
+            Shown::Map(entries) => write_map(out, entries.iter().map(|(key, value)| (key.as_str(), value))),
             Shown::Hidden => out.write_str(HIDDEN_PART),
-            Shown::Unknown => out.write_str("(known after apply)"),
+            Shown::Unknown => out.write_str(UNKNOWN_TEXT),
             Shown::Document(_, content) => content.fmt(out),
         }
     }
+}
+
+/// Writes `[a, b]`.
+pub(crate) fn write_list(out: &mut fmt::Formatter<'_>, items: &[impl fmt::Display]) -> fmt::Result {
+    write!(out, "[{}]", items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+}
+
+/// Writes `{a: 1, b: 2}`.
+pub(crate) fn write_map<'a>(
+    out: &mut fmt::Formatter<'_>,
+    entries: impl Iterator<Item = (&'a str, impl fmt::Display)>,
+) -> fmt::Result {
+    write!(out, "{{{}}}", entries.map(|(key, value)| format!("{key}: {value}")).collect::<Vec<_>>().join(", "))
 }

@@ -13,7 +13,7 @@ pub use compact_str::CompactString as Text;
 pub use find::find;
 pub use map::Map;
 
-use crate::report::HIDDEN_PART;
+use crate::report::{HIDDEN_PART, UNKNOWN_TEXT, write_list, write_map};
 
 static NULL: Value = Value::Null;
 
@@ -309,15 +309,9 @@ impl fmt::Display for Value {
             Value::Bool(flag) => flag.fmt(out),
             Value::Number(number) => number.fmt(out),
             Value::String(text) => out.write_str(text),
-            Value::List(items) => {
-                let items: Vec<String> = items.iter().map(Value::to_string).collect();
-                write!(out, "[{}]", items.join(", "))
-            }
-            Value::Map(map) => {
-                let entries: Vec<String> = map.iter().map(|(key, value)| format!("{key}: {value}")).collect();
-                write!(out, "{{{}}}", entries.join(", "))
-            }
-            Value::Unknown | Value::ServerSet => out.write_str("(known after apply)"),
+            Value::List(items) => write_list(out, items),
+            Value::Map(map) => write_map(out, map.iter()),
+            Value::Unknown | Value::ServerSet => out.write_str(UNKNOWN_TEXT),
             Value::Sensitive(..) => out.write_str(HIDDEN_PART),
         }
     }
