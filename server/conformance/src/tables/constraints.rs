@@ -68,15 +68,15 @@ const HUGE: i64 = 2_000_000_000;
 #[derive(Default)]
 pub struct Constraints {
     /// By type, field and the value that was sent.
-    seen: BTreeMap<(String, String, String), Seen>,
+    seen: BTreeMap<(String, String, String), Observations>,
     tried: BTreeSet<(String, Vec<String>, String)>,
 }
 
 #[derive(Default)]
-struct Seen {
+struct Observations {
     /// The constraints that refusals named, and in which kinds.
     named: BTreeMap<String, BTreeSet<String>>,
-    taken_in: BTreeSet<String>,
+    accepted_in: BTreeSet<String>,
 }
 
 impl Constraints {
@@ -92,9 +92,9 @@ impl Constraints {
                     field.required
                         || message.starts_with("Required value") && blamed.ends_with(&format!(".{}", trial.name))
                 });
-                self.note(trial, &Value::Null, Some(is_required.then(|| "required".into()).into_iter().collect()));
+                self.record(trial, &Value::Null, Some(is_required.then(|| "required".into()).into_iter().collect()));
             }
-            _ => self.note(trial, &Value::Null, None),
+            _ => self.record(trial, &Value::Null, None),
         }
         // The variants of a kind can differ in what they check, so a field that is there is always tried.
         if !self.tried.insert((trial.kind.name.clone(), trial.site.fields.clone(), trial.name.into()))
@@ -120,16 +120,16 @@ impl Constraints {
                     Some(causes(&status).flat_map(|(_, message)| constraints(trial, &probe, &message)).collect())
                 }
             };
-            self.note(trial, &probe, named);
+            self.record(trial, &probe, named);
         }
         Ok(())
     }
 
     /// `named` is `None` where the server took the value.
-    fn note(&mut self, trial: &Trial, probe: &Value, named: Option<Vec<String>>) {
+    fn record(&mut self, trial: &Trial, probe: &Value, named: Option<Vec<String>>) {
         let seen = self.seen.entry((trial.site.type_id.clone(), trial.name.into(), probe.to_string())).or_default();
         match named {
-            None => drop(seen.taken_in.insert(trial.kind.name.clone())),
+            None => drop(seen.accepted_in.insert(trial.kind.name.clone())),
             Some(named) => {
                 for constraint in named {
                     seen.named.entry(constraint).or_default().insert(trial.kind.name.clone());
@@ -142,14 +142,14 @@ impl Constraints {
     pub fn rows(&self) -> Vec<String> {
         let mut rows = BTreeSet::new();
         for ((id, name, _), seen) in &self.seen {
-            for (constraint, _) in seen.named.iter().filter(|(_, kinds)| kinds.is_disjoint(&seen.taken_in)) {
-                let is_it = |(of, field, start): &(&str, &str, &str)| {
+            for (constraint, _) in seen.named.iter().filter(|(_, kinds)| kinds.is_disjoint(&seen.accepted_in)) {
+                let is_overstated = |(of, field, start): &(&str, &str, &str)| {
                     id.rsplit('.').next() == Some(of) && name == field && constraint.starts_with(start)
                 };
-                if OVERSTATED.iter().any(is_it) {
+                if OVERSTATED.iter().any(is_overstated) {
                     continue;
                 }
-                rows.insert(row(&[id, name, constraint, &Vec::from_iter(seen.taken_in.iter().cloned()).join(",")]));
+                rows.insert(row(&[id, name, constraint, &Vec::from_iter(seen.accepted_in.iter().cloned()).join(",")]));
             }
         }
         rows.into_iter().collect()

@@ -28,10 +28,10 @@ const DERIVED: [(&str, &str); 14] = [
 ];
 
 #[derive(Default)]
-pub struct Defaults(BTreeMap<(String, String), Seen>);
+pub struct Defaults(BTreeMap<(String, String), Observations>);
 
 #[derive(Default)]
-struct Seen {
+struct Observations {
     /// For each kind, what the server stored when the field was left out.
     filled: BTreeMap<String, BTreeSet<Option<String>>>,
     /// The field's zero value, and whether sending it always gave the same as leaving it out.

@@ -42,12 +42,12 @@ struct Explorer<'a> {
     /// Each value of each type is tried once in each kind.
     tried: BTreeSet<(String, String, String)>,
     /// Each nested object that the specimens lack is made up once in each kind.
-    made_up: BTreeSet<(String, String, String)>,
+    generated: BTreeSet<(String, String, String)>,
 }
 
 pub fn run(api: &Api, model: &Model, specimens: &[Specimen]) -> Result<(Defaults, Constraints)> {
-    let (defaults, constraints, tried, made_up) = Default::default();
-    let mut explorer = Explorer { api, model, defaults, constraints, tried, made_up };
+    let (defaults, constraints, tried, generated) = Default::default();
+    let mut explorer = Explorer { api, model, defaults, constraints, tried, generated };
     for Specimen { object, .. } in specimens {
         let kind = model.kind_of(object)?;
         create(api, kind, object)?.required().with_context(|| format!("creating a {} specimen", kind.name))?;
@@ -75,12 +75,12 @@ impl Explorer<'_> {
                 continue;
             }
             for (name, field) in &self.model.types[&site.type_id] {
-                let is_the_servers = match site.type_id.as_str() {
+                let is_server_set = match site.type_id.as_str() {
                     "meta.v1.ObjectMeta" => !USER_METADATA.contains(&name.as_str()),
                     _ => name == "status" && field.holds == "any",
                 };
                 let names_the_kind = site.fields.is_empty() && ["apiVersion", "kind"].contains(&name.as_str());
-                if !is_the_servers && !names_the_kind {
+                if !is_server_set && !names_the_kind {
                     self.try_field(
                         &Trial { api: self.api, model: self.model, kind, object, site: &site, name, field },
                         &stored,
@@ -106,7 +106,7 @@ impl Explorer<'_> {
         if !is_present
             && is_block
             && !field.holds.ends_with("JSONSchemaProps")
-            && self.made_up.insert((kind.name.clone(), site.type_id.clone(), name.into()))
+            && self.generated.insert((kind.name.clone(), site.type_id.clone(), name.into()))
         {
             let position = if field.shape == Shape::List { "/0" } else { "" };
             let pointer = format!("{}/{name}{position}", site.pointer);

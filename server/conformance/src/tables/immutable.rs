@@ -19,7 +19,7 @@ const REFUSALS: [&str; 4] = ["immutable", "cannot change", "may not change", "ma
 #[derive(Default, Clone, Copy)]
 struct Tally {
     refused: usize,
-    taken: usize,
+    accepted: usize,
 }
 
 type Tallies = BTreeMap<Vec<String>, Tally>;
@@ -104,7 +104,7 @@ impl Probe<'_> {
         for (site, name, value, is_valid) in edits {
             let path = site.path_of(name);
             match self.update(&site, name, value)? {
-                Answer::Accepted(_) => tallies.entry(path).or_default().taken += 1,
+                Answer::Accepted(_) => tallies.entry(path).or_default().accepted += 1,
                 Answer::Refused(status) if is_valid || refuses_change(&status, &path) => {
                     tallies.entry(path).or_default().refused += 1;
                 }
@@ -140,11 +140,11 @@ fn refuses_change(status: &Value, path: &[String]) -> bool {
 
 /// The highest paths below which every edit was refused (`always`), and the fields that went both ways (`sometimes`).
 fn summarise(tallies: &Tallies) -> BTreeSet<(String, &'static str)> {
-    let taken_below =
-        |prefix: &[String]| tallies.iter().any(|(path, tally)| tally.taken > 0 && path.starts_with(prefix));
+    let accepted_below =
+        |prefix: &[String]| tallies.iter().any(|(path, tally)| tally.accepted > 0 && path.starts_with(prefix));
     let mut rows = BTreeSet::new();
     for path in tallies.iter().filter(|(_, tally)| tally.refused > 0).map(|(path, _)| path) {
-        match (1..=path.len()).map(|length| &path[..length]).find(|prefix| !taken_below(prefix)) {
+        match (1..=path.len()).map(|length| &path[..length]).find(|prefix| !accepted_below(prefix)) {
             Some(highest) => rows.insert((highest.join("."), "always")),
             // Removing an object also removes what cannot change inside it, which says nothing new.
             None if tallies.iter().any(|(below, it)| it.refused > 0 && below != path && below.starts_with(path)) => {

@@ -70,10 +70,10 @@ impl Mapping {
         let members = ["attributes", "block_types"].into_iter().filter_map(|sort| schema[sort].as_object()).flatten();
         let mut attributes = BTreeMap::new();
         for (name, member) in members {
-            let is_servers = type_id == "meta.v1.ObjectMeta" && SERVER_METADATA.contains(&name.as_str());
+            let is_server_set = type_id == "meta.v1.ObjectMeta" && SERVER_METADATA.contains(&name.as_str());
             let attribute = if is_root && SETTINGS.contains(&name.as_str()) {
                 Attribute { conversion: "setting", ..Attribute::default() }
-            } else if is_servers || is_root && OUTPUTS.contains(&name.as_str()) {
+            } else if is_server_set || is_root && OUTPUTS.contains(&name.as_str()) {
                 Attribute { conversion: "output", ..Attribute::default() }
             } else {
                 self.attribute(model, type_id, name, member).with_context(|| name.clone())?
@@ -147,8 +147,8 @@ fn identify<'a>(model: &'a Model, resource: &str) -> Result<(String, String, &'a
         let type_id = model.kind(served, kind).map_or("", |kind| &kind.type_id);
         return Ok(((*api_version).into(), (*kind).into(), type_id));
     }
-    let name = squash(resource.trim_end_matches("_v1"));
-    let kind = model.kinds.iter().find(|kind| squash(&kind.name) == name && kind.api_version.ends_with("v1"));
+    let name = normalised(resource.trim_end_matches("_v1"));
+    let kind = model.kinds.iter().find(|kind| normalised(&kind.name) == name && kind.api_version.ends_with("v1"));
     let kind = kind.with_context(|| format!("no kind is known for kubernetes_{resource}"))?;
     Ok((kind.api_version.clone(), kind.name.clone(), &kind.type_id))
 }
@@ -158,9 +158,9 @@ fn field_name(model: &Model, type_id: &str, attribute: &str) -> Result<String> {
         return Ok((*field).into());
     }
     let Some(fields) = model.types.get(type_id) else { return Ok(camel_case(attribute)) };
-    let one = squash(attribute);
+    let one = normalised(attribute);
     let plurals = [format!("{one}s"), format!("{one}es"), format!("{}ies", one.trim_end_matches('y'))];
-    match [&one].into_iter().chain(&plurals).find_map(|name| fields.keys().find(|field| squash(field) == *name)) {
+    match [&one].into_iter().chain(&plurals).find_map(|name| fields.keys().find(|field| normalised(field) == *name)) {
         Some(field) => Ok(field.clone()),
         None => bail!("{type_id} has no such field; add it to typed_exceptions.rs"),
     }
@@ -184,7 +184,7 @@ fn short_name(type_id: &str) -> &str {
     type_id.rsplit('.').next().unwrap_or(type_id)
 }
 
-fn squash(name: &str) -> String {
+fn normalised(name: &str) -> String {
     name.replace('_', "").to_lowercase()
 }
 

@@ -63,8 +63,8 @@ impl Config {
     /// The stacks that a change to these files concerns; all of them where the files are not known.
     /// None where the configuration does not name its stacks.
     pub fn expected_stacks(&self, files: Option<&[String]>) -> Option<Vec<String>> {
-        let is_concerned = |stack: &&Stack| files.is_none_or(|files| stack.is_concerned_by(files));
-        Some(self.stacks.as_ref()?.iter().filter(is_concerned).map(|stack| stack.name.clone()).collect())
+        let is_affected = |stack: &&Stack| files.is_none_or(|files| stack.is_affected_by(files));
+        Some(self.stacks.as_ref()?.iter().filter(is_affected).map(|stack| stack.name.clone()).collect())
     }
 
     /// Whether a finding of this severity fails the check until it is acknowledged.
@@ -98,7 +98,7 @@ impl Config {
 
 impl Stack {
     /// The last pattern that matches a file decides, as in a workflow's `paths`.
-    fn is_concerned_by(&self, files: &[String]) -> bool {
+    fn is_affected_by(&self, files: &[String]) -> bool {
         let Some(patterns) = &self.paths else { return true };
         let deciding = |file: &String| patterns.iter().rfind(|pattern| pattern.globs.is_match(file));
         files.iter().filter_map(deciding).any(|pattern| !pattern.excludes)
@@ -124,7 +124,7 @@ impl TryFrom<String> for FilePattern {
 mod tests {
     use crate::Config;
 
-    fn concerns(paths: &str, file: &str) -> bool {
+    fn is_affected(paths: &str, file: &str) -> bool {
         let config = Config::parse(&format!("stacks: [{{name: prod, paths: [{paths}]}}]")).unwrap();
         config.expected_stacks(Some(&[file.to_owned()])).unwrap() == ["prod"]
     }
@@ -134,17 +134,17 @@ mod tests {
         for written in
             ["envs/prod", "envs/prod/", "./envs/prod", "/envs/prod", "envs/prod/**", "envs/*", "'**.tf'", "."]
         {
-            assert!(concerns(written, "envs/prod/apps/main.tf"), "{written}");
+            assert!(is_affected(written, "envs/prod/apps/main.tf"), "{written}");
         }
         for written in ["envs/pro", "'*.tf'", "envs/prod/*.tf", "prod"] {
-            assert!(!concerns(written, "envs/prod/apps/main.tf"), "{written}");
+            assert!(!is_affected(written, "envs/prod/apps/main.tf"), "{written}");
         }
     }
 
     #[test]
     fn the_last_matching_pattern_decides() {
-        assert!(!concerns("envs, '!**/*.md'", "envs/README.md"));
-        assert!(concerns("envs, '!**/*.md', envs/motd.md", "envs/motd.md"));
+        assert!(!is_affected("envs, '!**/*.md'", "envs/README.md"));
+        assert!(is_affected("envs, '!**/*.md', envs/motd.md", "envs/motd.md"));
     }
 
     #[test]

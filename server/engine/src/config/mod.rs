@@ -14,7 +14,7 @@ pub(crate) use pattern::{FieldSelector, NamePattern, PathPattern};
 use crate::report::{Finding, ObjectName, RULE_IDS, Report, Severity};
 use pattern::allows;
 
-const LARGEST: usize = 256 << 10;
+const MAX_FILE_BYTES: usize = 256 << 10;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -89,8 +89,11 @@ impl Config {
     pub const MISNAMED_PATH: &str = ".github/kubeplan.yaml";
 
     pub fn parse(text: &str) -> Result<Self, ConfigError> {
-        if text.len() > LARGEST {
-            return Err(ConfigError { line: 1, message: format!("the file is larger than {} KiB", LARGEST >> 10) });
+        if text.len() > MAX_FILE_BYTES {
+            return Err(ConfigError {
+                line: 1,
+                message: format!("the file is larger than {} KiB", MAX_FILE_BYTES >> 10),
+            });
         }
         let parsed: Result<Option<Config>, _> = serde_saphyr::from_str(text);
         parsed.map(Option::unwrap_or_default).map_err(|error| {

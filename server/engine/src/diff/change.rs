@@ -47,7 +47,7 @@ impl DiffedChange {
 }
 
 /// The diff of a change's object, and the edits to its settings.
-pub(super) fn compare_sides(
+pub(super) fn compare_old_and_new(
     change: &ObjectChange,
     cursor: SchemaCursor<'_>,
     secrets: &mut KnownSecrets,

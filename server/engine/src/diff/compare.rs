@@ -61,12 +61,12 @@ pub(super) fn for_review(
     spells_out_defaults: bool,
     secrets: &mut KnownSecrets,
 ) -> Diff {
-    Walk::run(before, after, cursor, Mode::Review { spells_out_defaults, secrets })
+    Differ::run(before, after, cursor, Mode::Review { spells_out_defaults, secrets })
 }
 
 /// Compares two whole objects as the API server stores them: down to the leaves, and with every list in its order.
 pub fn as_stored(before: &Value, after: &Value) -> Vec<Edit> {
-    Walk::run(before, after, SchemaCursor::of_built_in(after).unwrap_or(SchemaCursor::Exact), Mode::Stored).edits
+    Differ::run(before, after, SchemaCursor::of_built_in(after).unwrap_or(SchemaCursor::Exact), Mode::Stored).edits
 }
 
 enum Mode<'s> {
@@ -74,18 +74,18 @@ enum Mode<'s> {
     Stored,
 }
 
-pub(super) struct Walk<'s> {
+pub(super) struct Differ<'s> {
     pub diff: Diff,
     path: Path,
     mode: Mode<'s>,
     document_depth: usize,
 }
 
-impl<'s> Walk<'s> {
+impl<'s> Differ<'s> {
     fn run(before: &Value, after: &Value, cursor: SchemaCursor<'_>, mode: Mode<'s>) -> Diff {
-        let mut walk = Walk { diff: Diff::default(), path: Path::default(), mode, document_depth: 0 };
-        walk.values(before, after, cursor);
-        walk.diff
+        let mut differ = Differ { diff: Diff::default(), path: Path::default(), mode, document_depth: 0 };
+        differ.values(before, after, cursor);
+        differ.diff
     }
 
     fn is_stored(&self) -> bool {
@@ -132,7 +132,7 @@ impl<'s> Walk<'s> {
                 for (index, (old, new)) in old.iter().zip(new).enumerate().filter(|(_, (old, new))| old != new) {
                     let is_named = new.get("name").as_str().is_some() && old.get("name") == new.get("name");
                     let step = if is_named { named(new) } else { Step::Index(index) };
-                    self.below(step, |walk| walk.values(old, new, cursor.item()));
+                    self.below(step, |differ| differ.values(old, new, cursor.item()));
                 }
                 false
             }
@@ -152,16 +152,17 @@ impl<'s> Walk<'s> {
                 continue;
             }
             let cursor = cursor.member(key);
-            let is_void = |side: Option<&Value>, parent| side.is_none_or(|value| cursor.adds_nothing(value, parent));
+            let adds_nothing =
+                |side: Option<&Value>, parent| side.is_none_or(|value| cursor.adds_nothing(value, parent));
             let is_null = |side: &&Value| side.is_null() && !matches!(cursor, SchemaCursor::Exact);
-            self.below(key.into(), |walk| match (old.filter(|v| !is_null(v)), new.filter(|v| !is_null(v))) {
-                (Some(old), Some(new)) => walk.values(old, new, cursor),
-                (old, new) if walk.is_stored() => {
-                    walk.values(old.unwrap_or(&Value::Null), new.unwrap_or(&Value::Null), cursor);
+            self.below(key.into(), |differ| match (old.filter(|v| !is_null(v)), new.filter(|v| !is_null(v))) {
+                (Some(old), Some(new)) => differ.values(old, new, cursor),
+                (old, new) if differ.is_stored() => {
+                    differ.values(old.unwrap_or(&Value::Null), new.unwrap_or(&Value::Null), cursor);
                 }
                 // A default can depend on its neighbours, so it must hold on the side that relies on it.
-                _ if is_void(old, after) && is_void(new, before) => {}
-                (old, new) => walk.record(old, new, cursor),
+                _ if adds_nothing(old, after) && adds_nothing(new, before) => {}
+                (old, new) => differ.record(old, new, cursor),
             });
         }
     }
@@ -170,7 +171,7 @@ impl<'s> Walk<'s> {
     fn documents(&mut self, before: &Value, after: &Value) -> bool {
         let is_opaque = |side: &Value| matches!(side, Value::Sensitive(Secrecy::SecretData | Secrecy::Credential, _));
         let (Some(old_text), Some(new_text)) = (before.as_str(), after.as_str()) else { return false };
-        if is_opaque(before) || is_opaque(after) || self.document_depth + 1 == document::DEEPEST {
+        if is_opaque(before) || is_opaque(after) || self.document_depth + 1 == document::MAX_DEPTH {
             return false;
         }
         let is_marked = before.is_sensitive() || after.is_sensitive();
@@ -178,7 +179,7 @@ impl<'s> Walk<'s> {
         for dialect in [Dialect::Yaml12, Dialect::Yaml11] {
             let (old, new) = match (self.parse(old_text, dialect, is_marked), self.parse(new_text, dialect, is_marked))
             {
-                (Ok(Some(old)), Ok(Some(new))) => as_alike(old, new),
+                (Ok(Some(old)), Ok(Some(new))) => with_same_syntax(old, new),
                 (Err(limit), _) | (_, Err(limit)) => {
                     let mut sides = [before.clone(), after.clone()];
                     sides.iter_mut().for_each(|side| side.mark(Secrecy::Marked));
@@ -239,7 +240,7 @@ fn has_unsafe_keys(value: &Value) -> bool {
 }
 
 /// One document against several is a stream of one.
-fn as_alike(old: Document, new: Document) -> (Document, Document) {
+fn with_same_syntax(old: Document, new: Document) -> (Document, Document) {
     let is_stream = old.syntax == Syntax::YamlStream || new.syntax == Syntax::YamlStream;
     let alike = |document: Document| match document.syntax {
         Syntax::Json | Syntax::Yaml if is_stream => {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{DiffedChange, Edit};
 use crate::plan::Operation;
-use crate::report::{Path, Route};
+use crate::report::Route;
 use crate::value::Value;
 
 /// Annotations and labels that controllers and kubectl keep for themselves.
@@ -23,17 +23,18 @@ const BOOKKEEPING: [&str; 9] = [
 /// Fields that a controller fills in after the create.
 const FILLED_LATER: [&str; 5] = ["metadata.finalizers", "spec.volumeName", "spec.claimRef", "spec.nodeName", "secrets"];
 
-pub fn if_meaningful(mut change: DiffedChange) -> Option<DiffedChange> {
+pub fn without_bookkeeping(mut change: DiffedChange) -> Option<DiffedChange> {
     change.diff.edits.retain(|edit| !is_bookkeeping(edit));
     let is_deleted = change.operation == Operation::Delete && change.route != Route::Helm;
     (is_deleted || !change.edits().is_empty() || change.hashed_drift.is_some()).then_some(change)
 }
 
 fn is_bookkeeping(edit: &Edit) -> bool {
-    let is_kept_key = |key: &str| BOOKKEEPING.iter().any(|start| key.starts_with(start));
-    let only_kept_keys = |side: &Value| side.as_map().is_some() && side.entries().all(|(key, _)| is_kept_key(key));
-    edit.path.fields().any(is_kept_key)
-        || edit.before.iter().chain(&edit.after).all(only_kept_keys)
+    let is_bookkeeping_key = |key: &str| BOOKKEEPING.iter().any(|start| key.starts_with(start));
+    let has_only_bookkeeping =
+        |side: &Value| side.as_map().is_some() && side.entries().all(|(key, _)| is_bookkeeping_key(key));
+    edit.path.fields().any(is_bookkeeping_key)
+        || edit.before.iter().chain(&edit.after).all(has_only_bookkeeping)
         || edit.before.is_none() && FILLED_LATER.iter().any(|field| edit.path.is_within(field))
 }
 
@@ -46,11 +47,11 @@ pub fn mark_reverts(changes: &mut [DiffedChange], drifted: &[DiffedChange]) {
     for change in changes {
         let Some(drift) = drift.get(&identity(change)) else { continue };
         change.was_deleted_outside = drift.operation == Operation::Delete;
-        let drifts: HashMap<String, &Edit> = drift.edits().iter().map(|edit| (place(&edit.path), edit)).collect();
+        let drifts: HashMap<String, &Edit> = drift.edits().iter().map(|edit| (edit.path.to_string(), edit)).collect();
         for edit in &mut change.diff.edits {
             let plain = |side: &Option<Value>| side.as_ref().map(|value| value.plain().clone());
             edit.drifted =
-                drifts.get(&place(&edit.path)).is_some_and(|drift| plain(&drift.before) == plain(&edit.after));
+                drifts.get(&edit.path.to_string()).is_some_and(|drift| plain(&drift.before) == plain(&edit.after));
         }
     }
 }
@@ -59,8 +60,4 @@ pub fn mark_reverts(changes: &mut [DiffedChange], drifted: &[DiffedChange]) {
 fn identity(change: &DiffedChange) -> String {
     let name = Some(change.name()).filter(|_| change.route == Route::Helm).map(|name| (&name.namespace, &name.name));
     format!("{:?}", (&change.resource.address, change.kind(), name))
-}
-
-fn place(path: &Path) -> String {
-    path.to_string()
 }

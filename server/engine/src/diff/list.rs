@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::SchemaCursor;
-use super::compare::Walk;
+use super::compare::Differ;
 use crate::report::{Shown, Step, Variation};
 use crate::value::{Text, Value};
 
@@ -19,7 +19,7 @@ const LOOKAHEAD: usize = 32;
 /// Positions in the old and the new list.
 type Pair = (Option<usize>, Option<usize>);
 
-impl Walk<'_> {
+impl Differ<'_> {
     pub(super) fn lists(&mut self, old: &[Value], new: &[Value], cursor: SchemaCursor<'_>) {
         let declared = cursor.keys();
         let candidates = (!declared.is_empty()).then_some(declared).into_iter().chain(USUAL_KEYS.map(|key| vec![key]));
@@ -27,8 +27,8 @@ impl Walk<'_> {
             let keys = Keys { fields, item: cursor.item() };
             if let Some((old_keys, new_keys)) = keys.of_all(old).zip(keys.of_all(new)) {
                 return self.by_key(
-                    Listed { items: old, keys: old_keys },
-                    Listed { items: new, keys: new_keys },
+                    KeyedList { items: old, keys: old_keys },
+                    KeyedList { items: new, keys: new_keys },
                     &keys,
                     cursor,
                 );
@@ -37,29 +37,29 @@ impl Walk<'_> {
         self.by_alignment(old, new, cursor);
     }
 
-    fn by_key(&mut self, old: Listed<'_>, new: Listed<'_>, keys: &Keys<'_>, cursor: SchemaCursor<'_>) {
+    fn by_key(&mut self, old: KeyedList<'_>, new: KeyedList<'_>, keys: &Keys<'_>, cursor: SchemaCursor<'_>) {
         let old_places: HashMap<&Text, usize> = old.keys.iter().zip(0..).collect();
         let mut sources: Vec<Option<usize>> = new.keys.iter().map(|key| old_places.get(key).copied()).collect();
         let kept: Vec<usize> = sources.iter().flatten().copied().collect();
-        let mut is_gone = vec![true; old.items.len()];
-        kept.iter().for_each(|at| is_gone[*at] = false);
+        let mut is_removed = vec![true; old.items.len()];
+        kept.iter().for_each(|at| is_removed[*at] = false);
 
         // An item whose key is edited is still that item.
         for (at, source) in sources.iter_mut().enumerate().filter(|(_, source)| source.is_none()) {
             let nearby = at.saturating_sub(LOOKAHEAD)..old.items.len().min(at + LOOKAHEAD);
             let is_origin =
-                |from: &usize| is_gone[*from] && keys.is_rekeyed(&old.items[*from], &new.items[at], *from == at);
+                |from: &usize| is_removed[*from] && keys.is_rekeyed(&old.items[*from], &new.items[at], *from == at);
             *source = nearby.into_iter().find(is_origin);
-            source.iter().for_each(|from| is_gone[*from] = false);
+            source.iter().for_each(|from| is_removed[*from] = false);
         }
-        for item in old.items.iter().zip(is_gone).filter_map(|(item, is_gone)| is_gone.then_some(item)) {
-            self.below(keys.step(item), |walk| walk.record(Some(item), None, keys.item));
+        for item in old.items.iter().zip(is_removed).filter_map(|(item, is_removed)| is_removed.then_some(item)) {
+            self.below(keys.step(item), |differ| differ.record(Some(item), None, keys.item));
         }
         for (item, source) in new.items.iter().zip(sources) {
             match source.map(|from| &old.items[from]) {
                 Some(was) if was == item && !item.holds_unknown() => {}
-                Some(was) => self.below(keys.step(item), |walk| walk.values(was, item, keys.item)),
-                None => self.below(keys.step(item), |walk| walk.record(None, Some(item), keys.item)),
+                Some(was) => self.below(keys.step(item), |differ| differ.values(was, item, keys.item)),
+                None => self.below(keys.step(item), |differ| differ.record(None, Some(item), keys.item)),
             }
         }
         if !kept.is_sorted() && !cursor.is_set() {
@@ -73,15 +73,15 @@ impl Walk<'_> {
 
     fn by_alignment(&mut self, old: &[Value], new: &[Value], cursor: SchemaCursor<'_>) {
         let item = cursor.item();
-        let prints = |items: &[Value]| items.iter().map(|value| item.fingerprint(value)).collect::<Vec<_>>();
-        let (old_prints, new_prints) = (prints(old), prints(new));
-        let sorted = |prints: &[u64]| {
-            let mut sorted = prints.to_vec();
+        let fingerprints = |items: &[Value]| items.iter().map(|value| item.fingerprint(value)).collect::<Vec<_>>();
+        let (old_hashes, new_hashes) = (fingerprints(old), fingerprints(new));
+        let sorted = |fingerprints: &[u64]| {
+            let mut sorted = fingerprints.to_vec();
             sorted.sort_unstable();
             sorted
         };
-        if old_prints != new_prints
-            && sorted(&old_prints) == sorted(&new_prints)
+        if old_hashes != new_hashes
+            && sorted(&old_hashes) == sorted(&new_hashes)
             && !new.iter().any(Value::holds_unknown)
         {
             if !cursor.is_set() {
@@ -91,20 +91,20 @@ impl Walk<'_> {
             return;
         }
         let pairs = if cursor.is_set() {
-            unordered(old, new, &old_prints, &new_prints)
+            unordered(old, new, &old_hashes, &new_hashes)
         } else {
-            aligned(old, new, &old_prints, &new_prints)
+            aligned(old, new, &old_hashes, &new_hashes)
         };
         for (from, to) in pairs {
-            self.below(Step::Index(to.or(from).unwrap_or_default()), |walk| match (from, to) {
-                (Some(from), Some(to)) => walk.values(&old[from], &new[to], item),
-                _ => walk.record(from.map(|at| &old[at]), to.map(|at| &new[at]), item),
+            self.below(Step::Index(to.or(from).unwrap_or_default()), |differ| match (from, to) {
+                (Some(from), Some(to)) => differ.values(&old[from], &new[to], item),
+                _ => differ.record(from.map(|at| &old[at]), to.map(|at| &new[at]), item),
             });
         }
     }
 }
 
-struct Listed<'a> {
+struct KeyedList<'a> {
     items: &'a [Value],
     keys: Vec<Text>,
 }
@@ -155,18 +155,18 @@ impl<'a> Keys<'a> {
     }
 }
 
-fn unordered(old: &[Value], new: &[Value], old_prints: &[u64], new_prints: &[u64]) -> Vec<Pair> {
+fn unordered(old: &[Value], new: &[Value], old_hashes: &[u64], new_hashes: &[u64]) -> Vec<Pair> {
     let only_in = |own: &[u64], other: &[u64]| {
         let other: HashSet<&u64> = other.iter().collect();
         (0..own.len()).filter(|at| !other.contains(&own[*at])).collect::<Vec<_>>()
     };
-    let (gone, come) = (only_in(old_prints, new_prints), only_in(new_prints, old_prints));
-    if let ([from], [to]) = (&gone[..], &come[..]) {
+    let (old_only, new_only) = (only_in(old_hashes, new_hashes), only_in(new_hashes, old_hashes));
+    if let ([from], [to]) = (&old_only[..], &new_only[..]) {
         return vec![(Some(*from), Some(*to))];
     }
     let mut candidates = Vec::new();
-    for (&from, position) in gone.iter().zip(0usize..) {
-        let nearby = come.iter().skip(position.saturating_sub(LOOKAHEAD)).take(2 * LOOKAHEAD);
+    for (&from, position) in old_only.iter().zip(0usize..) {
+        let nearby = new_only.iter().skip(position.saturating_sub(LOOKAHEAD)).take(2 * LOOKAHEAD);
         candidates.extend(nearby.filter_map(|&to| Some((Reverse(overlap(&old[from], &new[to])?), from, to))));
     }
     candidates.sort_unstable();
@@ -176,8 +176,8 @@ fn unordered(old: &[Value], new: &[Value], old_prints: &[u64], new_prints: &[u64
             sources.insert(to, from);
         }
     }
-    let removed = gone.iter().filter(|from| !edited.contains(from)).map(|from| (Some(*from), None));
-    removed.chain(come.iter().map(|to| (sources.get(to).copied(), Some(*to)))).collect()
+    let removed = old_only.iter().filter(|from| !edited.contains(from)).map(|from| (Some(*from), None));
+    removed.chain(new_only.iter().map(|to| (sources.get(to).copied(), Some(*to)))).collect()
 }
 
 /// How many entries two maps of lists, such as RBAC rules, share. Two rules that share nothing in one of their
@@ -190,10 +190,10 @@ fn overlap(old: &Value, new: &Value) -> Option<usize> {
     old.entries().filter(|(_, list)| !list.is_null()).map(shared).sum::<Option<usize>>().filter(|total| *total > 0)
 }
 
-fn aligned(old: &[Value], new: &[Value], old_prints: &[u64], new_prints: &[u64]) -> Vec<Pair> {
+fn aligned(old: &[Value], new: &[Value], old_hashes: &[u64], new_hashes: &[u64]) -> Vec<Pair> {
     let mut pairs = Vec::new();
     let (mut from, mut to) = (0, 0);
-    for step in capture_diff_slices(Algorithm::Myers, old_prints, new_prints) {
+    for step in capture_diff_slices(Algorithm::Myers, old_hashes, new_hashes) {
         if let (DiffTag::Equal, old_range, new_range) = step.as_tag_tuple() {
             pair_changed(old, new, from..old_range.start, to..new_range.start, &mut pairs);
             (from, to) = (old_range.end, new_range.end);
@@ -205,35 +205,41 @@ fn aligned(old: &[Value], new: &[Value], old_prints: &[u64], new_prints: &[u64])
 }
 
 /// Between two equal stretches, pairs each item with the one most like it, keeping their order.
-fn pair_changed(old: &[Value], new: &[Value], gone: Range<usize>, mut come: Range<usize>, pairs: &mut Vec<Pair>) {
-    if gone.len() == come.len() {
-        return pairs.extend(gone.map(Some).zip(come.map(Some)));
+fn pair_changed(
+    old: &[Value],
+    new: &[Value],
+    old_only: Range<usize>,
+    mut new_only: Range<usize>,
+    pairs: &mut Vec<Pair>,
+) {
+    if old_only.len() == new_only.len() {
+        return pairs.extend(old_only.map(Some).zip(new_only.map(Some)));
     }
-    let last = gone.end;
-    for from in gone {
-        let candidates = come.clone().take(LOOKAHEAD).map(|to| (likeness(&old[from], &new[to]), to));
-        let best = candidates.rev().max_by_key(|(likeness, _)| *likeness).filter(|(likeness, _)| *likeness > 0);
-        let has_rival = |(own, to): &(usize, usize)| {
-            (from + 1..last).take(LOOKAHEAD).any(|at| likeness(&old[at], &new[*to]) > *own)
+    let last = old_only.end;
+    for from in old_only {
+        let candidates = new_only.clone().take(LOOKAHEAD).map(|to| (similarity(&old[from], &new[to]), to));
+        let best = candidates.rev().max_by_key(|(similarity, _)| *similarity).filter(|(similarity, _)| *similarity > 0);
+        let has_better_match = |(own, to): &(usize, usize)| {
+            (from + 1..last).take(LOOKAHEAD).any(|at| similarity(&old[at], &new[*to]) > *own)
         };
-        match best.filter(|best| !has_rival(best)) {
+        match best.filter(|best| !has_better_match(best)) {
             Some((_, to)) => {
-                pairs.extend((come.start..to).map(|at| (None, Some(at))));
+                pairs.extend((new_only.start..to).map(|at| (None, Some(at))));
                 pairs.push((Some(from), Some(to)));
-                come.start = to + 1;
+                new_only.start = to + 1;
             }
             None => pairs.push((Some(from), None)),
         }
     }
-    pairs.extend(come.map(|at| (None, Some(at))));
+    pairs.extend(new_only.map(|at| (None, Some(at))));
 }
 
 /// How many leaves two values share; `--flag=a` is like `--flag=b`.
-fn likeness(old: &Value, new: &Value) -> usize {
+fn similarity(old: &Value, new: &Value) -> usize {
     let flag = |value: &Value| value.as_str()?.split_once('=').map(|(flag, _)| Text::from(flag));
     match (old.plain(), new.plain()) {
-        (Value::Map(map), Value::Map(_)) => map.iter().map(|(key, member)| likeness(member, new.get(key))).sum(),
-        (Value::List(old), Value::List(new)) => old.iter().zip(new).map(|(old, new)| likeness(old, new)).sum(),
+        (Value::Map(map), Value::Map(_)) => map.iter().map(|(key, member)| similarity(member, new.get(key))).sum(),
+        (Value::List(old), Value::List(new)) => old.iter().zip(new).map(|(old, new)| similarity(old, new)).sum(),
         (old, new) => usize::from(old == new || flag(old).is_some() && flag(old) == flag(new)),
     }
 }

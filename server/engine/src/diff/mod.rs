@@ -32,7 +32,7 @@ pub fn run(objects: Objects, secrets: &mut KnownSecrets) -> Diffs {
                 crds.defining(change, &changes)
                     .find_map(|crd| CrdIndex::schema_of(&crd.latest().body, &change.latest().body))
             });
-            change::compare_sides(change, cursor, secrets)
+            change::compare_old_and_new(change, cursor, secrets)
         };
         list.iter().map(compare_one).collect()
     };
@@ -41,7 +41,7 @@ pub fn run(objects: Objects, secrets: &mut KnownSecrets) -> Diffs {
     let mut changes: Vec<_> =
         changes.into_iter().zip(of_changes).map(|(change, diff)| DiffedChange::new(change, diff)).collect();
     let drift = drift.into_iter().zip(of_drift).map(|(change, diff)| DiffedChange::new(change, diff));
-    let drift: Vec<_> = drift.filter_map(drift::if_meaningful).collect();
+    let drift: Vec<_> = drift.filter_map(drift::without_bookkeeping).collect();
     drift::mark_reverts(&mut changes, &drift);
 
     let outputs =

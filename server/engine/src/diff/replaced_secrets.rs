@@ -11,8 +11,8 @@ use crate::value::{Secrecy, Text, Value};
 
 /// Takes the edits of one object, and adds what it marks to `secrets`.
 pub fn mark(edits: &mut [Edit], redactor: &Redactor, secrets: &mut KnownSecrets) {
-    let (mut loses_secret, mut gains_secret) = swap_with_references(edits, secrets);
-    swap_between_lists(edits);
+    let (mut loses_secret, mut gains_secret) = mark_swaps_with_references(edits, secrets);
+    mark_moves_between_lists(edits);
     for edit in edits.iter_mut() {
         let hides = |side: &Option<Value>| side.as_ref().is_some_and(|value| holds_secret(value, redactor));
         let (old_hides, new_hides) = (hides(&edit.before), hides(&edit.after));
@@ -39,26 +39,28 @@ pub fn mark(edits: &mut [Edit], redactor: &Redactor, secrets: &mut KnownSecrets)
 
 /// A variable that comes to be read from a Secret held that Secret's value before, and the reverse. Says whether any
 /// reference to a Secret goes, and whether any comes.
-fn swap_with_references(edits: &mut [Edit], secrets: &mut KnownSecrets) -> (bool, bool) {
-    let mut owners: [HashSet<String>; 2] = Default::default();
+fn mark_swaps_with_references(edits: &mut [Edit], secrets: &mut KnownSecrets) -> (bool, bool) {
+    let mut variable_paths: [HashSet<String>; 2] = Default::default();
     for edit in edits.iter() {
-        for (side, owners) in [&edit.before, &edit.after].into_iter().zip(&mut owners) {
+        for (side, variable_paths) in [&edit.before, &edit.after].into_iter().zip(&mut variable_paths) {
             let is_in_reference = edit.path.fields().any(is_reference);
             let is_whole = edit.before.is_none() || edit.after.is_none() || !is_in_reference;
             if is_whole && side.as_ref().is_some_and(|side| is_in_reference || holds_reference(side)) {
-                owners.insert(owner(edit));
+                variable_paths.insert(variable_path(edit));
             }
         }
     }
-    let [lost, gained] = &owners;
+    let [lost, gained] = &variable_paths;
     if lost.is_empty() && gained.is_empty() {
         return (false, false);
     }
     for edit in edits {
-        let (owner, is_value) = (owner(edit), edit.path.fields().next_back() == Some("value"));
+        let (variable_path, is_value) = (variable_path(edit), edit.path.fields().next_back() == Some("value"));
         let is_swapped = |other: &Option<Value>| is_value || other.as_ref().is_some_and(holds_reference);
-        let hides =
-            [gained.contains(&owner) && is_swapped(&edit.after), lost.contains(&owner) && is_swapped(&edit.before)];
+        let hides = [
+            gained.contains(&variable_path) && is_swapped(&edit.after),
+            lost.contains(&variable_path) && is_swapped(&edit.before),
+        ];
         for (side, hides) in [&mut edit.before, &mut edit.after].into_iter().zip(hides) {
             let Some(literal) = side.as_mut().filter(|_| hides) else { continue };
             if let Some(text) =
@@ -76,7 +78,7 @@ fn swap_with_references(edits: &mut [Edit], secrets: &mut KnownSecrets) -> (bool
 }
 
 /// The same, for a variable that moves to another list, as from a task's `environment` to its `secrets`.
-fn swap_between_lists(edits: &mut [Edit]) {
+fn mark_moves_between_lists(edits: &mut [Edit]) {
     let mut referring: [HashSet<Text>; 2] = Default::default();
     for edit in edits.iter() {
         for (side, names) in [&edit.before, &edit.after].into_iter().zip(&mut referring) {
@@ -145,7 +147,7 @@ fn holds_reference(value: &Value) -> bool {
 }
 
 /// The path of the variable whose value, or whose source, an edit changes.
-fn owner(edit: &Edit) -> String {
+fn variable_path(edit: &Edit) -> String {
     let is_part = |step: &Step| {
         step.as_field()
             .is_some_and(|key| matches!(key, "valueFrom" | "value_from" | "value_source") || is_reference(key))
@@ -163,14 +165,14 @@ fn holds_secret(value: &Value, redactor: &Redactor) -> bool {
 
 fn mark_both_sides(before: &mut Value, after: &mut Value, redactor: &Redactor, secrets: &mut KnownSecrets) {
     // What takes a credential's place was judged by the same name, and a pointer there is the news.
-    let gives_way = |secret: &Value, other: &Value| match secret {
+    let is_swapped_for_reference = |secret: &Value, other: &Value| match secret {
         Value::Sensitive(Secrecy::Credential, _) => {
             holds_reference(other) || other.as_str().is_some_and(placeholders::is_placeholder)
         }
         Value::Sensitive(Secrecy::SecretData, _) => holds_reference(other),
         _ => false,
     };
-    if gives_way(before, after) || gives_way(after, before) {
+    if is_swapped_for_reference(before, after) || is_swapped_for_reference(after, before) {
         return;
     }
     if let (Some(old), Some(new)) = (before.as_str(), after.as_str()) {

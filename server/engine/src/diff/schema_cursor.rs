@@ -191,10 +191,10 @@ impl<'a> SchemaCursor<'a> {
             Value::List(items) => Value::List(items.iter().map(|item| self.item().without_defaults(item)).collect()),
             Value::Map(map) => {
                 let members = map.iter().map(|(key, member)| (key, member, self.member(key)));
-                let is_idle = |cursor: &Self, member| matches!(cursor, SchemaCursor::Field(field, _) if field.is_idle_false(member));
-                let telling = members
-                    .filter(|(_, member, cursor)| !cursor.adds_nothing(member, value) && !is_idle(cursor, member));
-                Value::Map(telling.map(|(key, member, cursor)| (key, cursor.without_defaults(member))).collect())
+                let is_redundant = |cursor: &Self, member| matches!(cursor, SchemaCursor::Field(field, _) if field.is_redundant_false(member));
+                let kept = members
+                    .filter(|(_, member, cursor)| !cursor.adds_nothing(member, value) && !is_redundant(cursor, member));
+                Value::Map(kept.map(|(key, member, cursor)| (key, cursor.without_defaults(member))).collect())
             }
             _ => value.clone(),
         }

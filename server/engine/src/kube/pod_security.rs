@@ -107,17 +107,17 @@ fn baseline(pods: Pods<'_>, refuse: &mut impl FnMut(bool, String, Path)) {
     }
     for (list, container) in pods.containers() {
         let context = container.get("securityContext");
-        let mut says = |owns_node, what: &str, field: &str| {
+        let mut refuse_container = |owns_node, what: &str, field: &str| {
             let what = format!("container {} {what}", code(container.get("name")));
             refuse(owns_node, what, Path([pods.container_path(list, container).0, Path::dotted(field).0].concat()));
         };
         if context.get("privileged").is_true() {
-            says(true, "is privileged", "securityContext.privileged");
+            refuse_container(true, "is privileged", "securityContext.privileged");
         }
         for added in context.at("capabilities.add").items() {
             if let Some(name) = added.as_str().filter(|name| !BASELINE_CAPABILITIES.contains(name)) {
                 let what = format!("adds the capability {}", code(added));
-                says(
+                refuse_container(
                     ROOT_CAPABILITIES.contains(&name.trim_start_matches("CAP_")),
                     &what,
                     "securityContext.capabilities",
@@ -126,14 +126,14 @@ fn baseline(pods: Pods<'_>, refuse: &mut impl FnMut(bool, String, Path)) {
         }
         for port in container.get("ports").items().iter().map(|port| port.get("hostPort")) {
             if port.as_i64() > Some(0) {
-                says(false, &format!("opens port {} on the node (`hostPort`)", code(port)), "ports");
+                refuse_container(false, &format!("opens port {} on the node (`hostPort`)", code(port)), "ports");
             }
         }
         if context.get("procMount").as_str() == Some("Unmasked") {
-            says(false, "sees all of `/proc`", "securityContext.procMount");
+            refuse_container(false, "sees all of `/proc`", "securityContext.procMount");
         }
         for profile in unconfined(container) {
-            says(false, &format!("has an `Unconfined` `{profile}`"), "securityContext");
+            refuse_container(false, &format!("has an `Unconfined` `{profile}`"), "securityContext");
         }
     }
 }
@@ -161,7 +161,7 @@ fn restricted(pods: Pods<'_>, refuse: &mut impl FnMut(String, Path)) {
         let lacks = |value: &Value, wanted: bool| !value.is_unknown() && value.as_bool() != Some(wanted);
         let dropped = own("capabilities.drop");
         let drops_all = dropped.holds_unknown() || dropped.items().iter().any(|name| name.as_str() == Some("ALL"));
-        let is_mild = |name: &Value| {
+        let is_baseline_only = |name: &Value| {
             name.as_str().is_some_and(|name| name != "NET_BIND_SERVICE" && BASELINE_CAPABILITIES.contains(&name))
         };
         let needs = [
@@ -170,7 +170,10 @@ fn restricted(pods: Pods<'_>, refuse: &mut impl FnMut(String, Path)) {
             (inherited("runAsUser").as_i64() == Some(0), "a `runAsUser` other than 0"),
             (is_linux && inherited("seccompProfile.type").is_empty(), "a `seccompProfile`"),
             (is_linux && !drops_all, "`capabilities.drop: [ALL]`"),
-            (own("capabilities.add").items().iter().any(is_mild), "no added capability but `NET_BIND_SERVICE`"),
+            (
+                own("capabilities.add").items().iter().any(is_baseline_only),
+                "no added capability but `NET_BIND_SERVICE`",
+            ),
         ];
         let missing: Vec<&str> =
             needs.into_iter().filter_map(|(is_missing, need)| is_missing.then_some(need)).collect();

@@ -72,7 +72,7 @@ mod tests {
     }
 
     #[test]
-    fn what_is_no_quantity_is_refused() {
+    fn invalid_quantities_are_refused() {
         for text in ["", "Mi", "1GB", "1K", "1.2.3", "1 Gi", "1e99999", "--1"] {
             assert_eq!(Quantity::parse(text), None, "{text}");
         }

@@ -19,14 +19,14 @@ pub fn template_path(kind: &str) -> Option<&'static str> {
 #[derive(Clone, Copy)]
 pub struct Pods<'a> {
     pub template: &'a Value,
-    place: &'static str,
+    template_path: &'static str,
 }
 
 impl<'a> Pods<'a> {
     pub fn of(object: &'a Value) -> Option<Self> {
-        let place = template_path(object.get("kind").as_str()?).unwrap_or("spec.template");
-        let template = object.at(place);
-        (!template.at("spec.containers").is_null()).then_some(Pods { template, place })
+        let path = template_path(object.get("kind").as_str()?).unwrap_or("spec.template");
+        let template = object.at(path);
+        (!template.at("spec.containers").is_null()).then_some(Pods { template, template_path: path })
     }
 
     pub fn spec(self) -> &'a Value {
@@ -39,7 +39,7 @@ impl<'a> Pods<'a> {
 
     /// The path from the object's root to a dotted field of the template.
     pub fn path(self, dotted: &str) -> Path {
-        Path::dotted(&format!("{}.{dotted}", self.place))
+        Path::dotted(&format!("{}.{dotted}", self.template_path))
     }
 
     /// Init containers and containers, each with the name of its list.

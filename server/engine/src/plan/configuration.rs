@@ -62,7 +62,7 @@ impl Configuration {
                 version_constraint: text("version_constraint"),
                 expressions: provider.get("expressions").clone(),
             };
-            gather_constants(&provider.expressions, secrets);
+            add_provider_credentials(&provider.expressions, secrets);
             // A provider with settings of its own may have held what is now deleted.
             if provider.reaches_kubernetes() && !provider.expressions.is_empty() {
                 configuration.all_clusters.insert(provider.alias.clone());
@@ -103,7 +103,10 @@ impl Configuration {
                 let inner = call.take("module");
                 let argument = |name: &str| {
                     let expression = call.get("expressions").get(name);
-                    handed_on(expression).map(input).filter(could_be_secret).unwrap_or(expression.get("constant_value"))
+                    passed_variable(expression)
+                        .map(input)
+                        .filter(could_be_secret)
+                        .unwrap_or(expression.get("constant_value"))
                 };
                 self.read_module(format!("{prefix}module.{name}."), inner, &argument, secrets);
             }
@@ -160,7 +163,7 @@ impl Configuration {
 }
 
 /// The variable that an argument is made of, if it refers to nothing else.
-fn handed_on(expression: &Value) -> Option<&str> {
+fn passed_variable(expression: &Value) -> Option<&str> {
     let [only] = expression.get("references").items() else { return None };
     only.as_str()?.strip_prefix("var.")
 }
@@ -171,11 +174,11 @@ fn could_be_secret(value: &&Value) -> bool {
 }
 
 /// Credentials written into a provider block.
-fn gather_constants(expressions: &Value, secrets: &mut KnownSecrets) {
-    expressions.items().iter().for_each(|block| gather_constants(block, secrets));
+fn add_provider_credentials(expressions: &Value, secrets: &mut KnownSecrets) {
+    expressions.items().iter().for_each(|block| add_provider_credentials(block, secrets));
     for (name, expression) in expressions.entries() {
         secrets.add_if_credential(name, expression.get("constant_value"));
-        gather_constants(expression, secrets);
+        add_provider_credentials(expression, secrets);
     }
 }
 

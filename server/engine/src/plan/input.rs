@@ -4,25 +4,27 @@ use std::borrow::Cow;
 
 use super::raw::RawPlan;
 
-const HOW: &str = "Run `terraform plan -out tfplan`, then `terraform show -json tfplan`.";
+const HOW_TO_EXPORT: &str = "Run `terraform plan -out tfplan`, then `terraform show -json tfplan`.";
 
 /// Why the input cannot be reviewed. It never quotes the input.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum InputError {
-    #[error("The input is empty. {HOW}")]
+    #[error("The input is empty. {HOW_TO_EXPORT}")]
     Empty,
     #[error("This is a binary plan file. Run `terraform show -json` on it, in the folder where it was planned.")]
     BinaryPlan,
     #[error("This is a compressed file. Unpack it, to give what `terraform show -json tfplan` printed.")]
     Compressed,
-    #[error("This is Terraform state, not a plan: `terraform show -json` prints state when given no plan file. {HOW}")]
+    #[error(
+        "This is Terraform state, not a plan: `terraform show -json` prints state when given no plan file. {HOW_TO_EXPORT}"
+    )]
     State,
-    #[error("This is the log of `terraform plan -json`, which holds no values. {HOW}")]
+    #[error("This is the log of `terraform plan -json`, which holds no values. {HOW_TO_EXPORT}")]
     StreamingLog,
-    #[error("This is a plan as text for people, not as JSON. {HOW}")]
+    #[error("This is a plan as text for people, not as JSON. {HOW_TO_EXPORT}")]
     HumanPlan,
-    #[error("This is an error message from Terraform, not a plan. Mend that error. {HOW}")]
+    #[error("This is an error message from Terraform, not a plan. Mend that error. {HOW_TO_EXPORT}")]
     Diagnostics,
     #[error(
         "This holds several plans. Give each stack's `terraform show -json tfplan` on its own; Terragrunt writes a file for each with `--json-out-dir`."
@@ -30,13 +32,13 @@ pub enum InputError {
     SeveralPlans,
     #[error("The plan's JSON is cut off. Run `terraform show -json tfplan` again, and keep all of its output.")]
     CutOff,
-    #[error("This is not valid JSON (line {line}, column {column}). {HOW}")]
+    #[error("This is not valid JSON (line {line}, column {column}). {HOW_TO_EXPORT}")]
     InvalidJson { line: usize, column: usize },
-    #[error("This JSON does not have a plan's shape (line {line}, column {column}). {HOW}")]
+    #[error("This JSON does not have a plan's shape (line {line}, column {column}). {HOW_TO_EXPORT}")]
     WrongShape { line: usize, column: usize },
     #[error("This JSON is nested too deeply: the limit is 128 levels.")]
     TooDeep,
-    #[error("This is not a Terraform plan in JSON. {HOW}")]
+    #[error("This is not a Terraform plan in JSON. {HOW_TO_EXPORT}")]
     NotAPlan,
     #[error("The plan has format version {0}.x, and this kubeplan reads 0.x and 1.x. Upgrade kubeplan.")]
     NewerFormat(u64),
@@ -52,7 +54,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, InputError> {
 
 /// Wrappers put their own lines before and after the JSON; those are passed over.
 pub fn parse(text: &str) -> Result<RawPlan<'_>, InputError> {
-    let json = next_object(text).ok_or_else(|| what_text_is(text))?;
+    let json = next_object(text).ok_or_else(|| classify_text(text))?;
     let mut values = serde_json::Deserializer::from_str(json.trim_end()).into_iter::<RawPlan>();
     let plan = values.next().ok_or(InputError::Empty)?.map_err(|error| {
         let skipped_lines = text[..text.len() - json.len()].matches('\n').count();
@@ -87,7 +89,7 @@ fn next_object(text: &str) -> Option<&str> {
     if text.starts_with('{') { Some(text) } else { text.find("\n{").map(|at| &text[at + 1..]) }
 }
 
-fn what_text_is(text: &str) -> InputError {
+fn classify_text(text: &str) -> InputError {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
     match () {
         () if text.trim().is_empty() => InputError::Empty,

@@ -11,39 +11,39 @@ pub fn read(raw: Raw<'_>) -> serde_json::Result<Value> {
 }
 
 /// Most mirrors mark nothing, and need no parsing.
-pub fn marks_something(mirror: Raw<'_>) -> bool {
-    mirror.is_some_and(|raw| raw.get().contains("true"))
+pub fn marks_something(marks: Raw<'_>) -> bool {
+    marks.is_some_and(|raw| raw.get().contains("true"))
 }
 
-pub fn apply_unknown(value: &mut Value, mirror: Raw<'_>) -> serde_json::Result<()> {
-    if marks_something(mirror) {
-        set_unknown(value, &read(mirror)?);
+pub fn apply_unknown(value: &mut Value, marks: Raw<'_>) -> serde_json::Result<()> {
+    if marks_something(marks) {
+        set_unknown(value, &read(marks)?);
     }
     Ok(())
 }
 
-pub fn apply_sensitive(value: &mut Value, mirror: Raw<'_>, resource_type: &str) -> serde_json::Result<()> {
-    if !marks_something(mirror) {
+pub fn apply_sensitive(value: &mut Value, marks: Raw<'_>, resource_type: &str) -> serde_json::Result<()> {
+    if !marks_something(marks) {
         return Ok(());
     }
-    let mut mirror = read(mirror)?;
+    let mut marks = read(marks)?;
     if resource_type == "kubectl_manifest" {
         for attribute in ALWAYS_MARKED {
-            mirror.take(attribute);
+            marks.take(attribute);
         }
     }
     // The provider marks a Secret's data whatever it holds, and `conceal` judges each entry by its key.
-    if resource_type.starts_with("kubernetes_secret") && mirror.get("data").is_true() {
+    if resource_type.starts_with("kubernetes_secret") && marks.get("data").is_true() {
         value.get_mut("data").into_iter().for_each(|data| data.mark(Secrecy::SecretData));
     }
     let holds_objects = resource_type.starts_with("kubernetes_") || resource_type == "helm_release";
-    set_sensitive(value, &mirror, holds_objects);
+    set_sensitive(value, &marks, holds_objects);
     Ok(())
 }
 
 /// An unknown member is missing from the value, so the mirror leads.
-fn set_unknown(value: &mut Value, mirror: &Value) {
-    match mirror {
+fn set_unknown(value: &mut Value, marks: &Value) {
+    match marks {
         Value::Bool(true) => *value = Value::Unknown,
         Value::List(marks) => value.items_mut().iter_mut().zip(marks).for_each(|(item, mark)| set_unknown(item, mark)),
         Value::Map(marks) => {
@@ -60,8 +60,8 @@ fn set_unknown(value: &mut Value, mirror: &Value) {
     }
 }
 
-fn set_sensitive(value: &mut Value, mirror: &Value, holds_objects: bool) {
-    match (mirror, value) {
+fn set_sensitive(value: &mut Value, marks: &Value, holds_objects: bool) {
+    match (marks, value) {
         (Value::Bool(true), value) => {
             // One secret marks all of a decoded manifest, or of a set of blocks.
             let nested =
@@ -79,7 +79,7 @@ fn set_sensitive(value: &mut Value, mirror: &Value, holds_objects: bool) {
             }
         }
         // A mirror that does not fit its value cannot say which part is safe.
-        (mirror, value) if mirror.any_leaf(&mut Value::is_true) => value.mark(Secrecy::Marked),
+        (marks, value) if marks.any_leaf(&mut Value::is_true) => value.mark(Secrecy::Marked),
         _ => {}
     }
 }

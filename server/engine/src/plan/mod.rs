@@ -55,9 +55,9 @@ pub fn read<'a>(text: &'a str, secrets: &mut KnownSecrets) -> Result<(Plan, Entr
     let raw = input::parse(text)?;
     let configuration = Configuration::read(raw.configuration, &raw.variables, secrets);
     let entry = |raw: RawResource<'a>| Entry { resource: Resource::new(&raw, &configuration), change: raw.change };
-    let lasts = |raw: &RawResource<'_>| raw.mode.as_str() != Some("ephemeral");
+    let is_persistent = |raw: &RawResource<'_>| raw.mode.as_str() != Some("ephemeral");
 
-    let mut changes: Vec<Entry> = raw.resource_changes.into_iter().flatten().filter(lasts).map(entry).collect();
+    let mut changes: Vec<Entry> = raw.resource_changes.into_iter().flatten().filter(is_persistent).map(entry).collect();
     for deferral in raw.deferred_changes.into_iter().flatten() {
         let mut deferred = entry(deferral.resource_change);
         deferred.resource.deferred = Some(deferral.reason);
@@ -130,13 +130,13 @@ fn read_sides(change: &RawChange<'_>, resource_type: &str, secrets: &mut KnownSe
 
 fn read_marked(
     raw: Raw<'_>,
-    mirror: Raw<'_>,
+    sensitive_marks: Raw<'_>,
     resource_type: &str,
     secrets: &mut KnownSecrets,
 ) -> serde_json::Result<Value> {
     let mut value = marks::read(raw)?;
-    if marks::marks_something(mirror) {
-        marks::apply_sensitive(&mut value, mirror, resource_type)?;
+    if marks::marks_something(sensitive_marks) {
+        marks::apply_sensitive(&mut value, sensitive_marks, resource_type)?;
         secrets.add_marked(&value);
     }
     Ok(value)
@@ -156,7 +156,7 @@ fn read_state<'a>(
     }
     let mut unplanned = Vec::new();
     for resource in state {
-        let (values, mirror) = (resource.values, resource.sensitive_values);
+        let (values, sensitive_marks) = (resource.values, resource.sensitive_values);
         let is_data = resource.mode.as_str() == Some("data");
         match planned.get(&*resource.address) {
             None if !is_data => unplanned.push(RawResource {
@@ -165,14 +165,15 @@ fn read_state<'a>(
                 change: RawChange {
                     actions: Value::List(vec!["no-op".into()]),
                     after: values,
-                    after_sensitive: mirror,
+                    after_sensitive: sensitive_marks,
                     ..RawChange::default()
                 },
                 ..RawResource::default()
             }),
-            Some(known) if !is_data && (*known == text(mirror) || !marks::marks_something(mirror)) => {}
+            Some(known)
+                if !is_data && (*known == text(sensitive_marks) || !marks::marks_something(sensitive_marks)) => {}
             _ => {
-                if let Ok(mut value) = read_marked(values, mirror, &resource.resource_type, secrets) {
+                if let Ok(mut value) = read_marked(values, sensitive_marks, &resource.resource_type, secrets) {
                     secrets::mark_attributes(&resource.resource_type, &mut value, secrets);
                 }
             }

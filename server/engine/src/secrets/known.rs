@@ -4,17 +4,17 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use foldhash::HashSet;
 
-use super::detect::vocabulary::EVERYDAY;
+use super::detect::vocabulary::COMMON_WORDS;
 use super::detect::{names, placeholders, spelling};
 use super::mark;
 use super::search_cache::SearchCache;
 use crate::value::{Secrecy, Text, Value, document};
 
 /// Shorter texts occur by chance.
-const SHORTEST: usize = 4;
+const MIN_SECRET_BYTES: usize = 4;
 
 /// Keys whose values look random, and are not secret.
-const FINGERPRINTS: [&str; 7] = ["tag", "image", "digest", "version", "revision", "commit", "targetRevision"];
+const VERSION_KEYS: [&str; 7] = ["tag", "image", "digest", "version", "revision", "commit", "targetRevision"];
 
 #[derive(Default)]
 pub struct KnownSecrets {
@@ -40,15 +40,15 @@ impl KnownSecrets {
     /// A secret, with the credentials inside it: a part can be copied on its own.
     pub fn add(&mut self, text: &str) {
         let text = text.trim();
-        let is_everyday = || placeholders::is_switch(text) || EVERYDAY.has(text);
-        if text.len() < SHORTEST || is_everyday() || !self.texts.insert(text.into()) {
+        let is_common = || placeholders::is_switch(text) || COMMON_WORDS.has(text);
+        if text.len() < MIN_SECRET_BYTES || is_common() || !self.texts.insert(text.into()) {
             return;
         }
         // Certificates are public, and long.
         let is_certificate = text.starts_with("-----BEGIN CERTIFICATE") && !text.contains("PRIVATE");
         let mut is_document = false;
         self.nested(|secrets| {
-            if let Some(mut content) = mark::text(text, true, secrets) {
+            if let Some(mut content) = mark::search_text(text, true, secrets) {
                 content.mark(Secrecy::InMarkedDocument);
                 secrets.add_marked(&content);
                 is_document = true;
@@ -65,7 +65,7 @@ impl KnownSecrets {
         let is_plain = spelling::random_parts(text).next().is_none() && !spelling::is_password_like(text);
         let is_one_word = !text.trim().contains(char::is_whitespace);
         let is_ordinary = match names::likelihood(key) {
-            _ if names::is_descriptive(key) => is_one_word && !text.contains(['@', '=']) || is_word_like(text),
+            _ if names::is_setting_name(key) => is_one_word && !text.contains(['@', '=']) || is_word_like(text),
             Some(_) => false,
             None => text.len() < 12 && is_word_like(text) && !text.bytes().all(|byte| byte.is_ascii_digit()),
         };
@@ -132,7 +132,7 @@ impl KnownSecrets {
         match value {
             Value::Sensitive(Secrecy::InMarkedDocument, leaf) => {
                 self.add_if_credential(name, leaf);
-                if let Some(text) = leaf.as_str().filter(|_| !FINGERPRINTS.contains(&name)) {
+                if let Some(text) = leaf.as_str().filter(|_| !VERSION_KEYS.contains(&name)) {
                     self.add_random_parts(text);
                 }
             }
@@ -165,7 +165,7 @@ impl KnownSecrets {
 
     /// Goes one document deeper, unless that is too deep.
     pub(super) fn descend(&mut self) -> bool {
-        let has_room = self.depth < document::DEEPEST;
+        let has_room = self.depth < document::MAX_DEPTH;
         self.depth += usize::from(has_room);
         has_room
     }
@@ -182,7 +182,7 @@ pub(super) fn is_short_number(text: &str) -> bool {
 
 fn is_part_of_login(name: &str, text: &str) -> bool {
     let is_user = || ["user", "username"].iter().any(|ending| name.to_ascii_lowercase().ends_with(ending));
-    is_short_number(text) && names::is_descriptive(name) || is_word_like(text) && is_user()
+    is_short_number(text) && names::is_setting_name(name) || is_word_like(text) && is_user()
 }
 
 /// Short, or made like a name: such a secret is also an ordinary word.

@@ -5,7 +5,7 @@ use super::detect::generated::{self, Ids};
 use super::detect::names::{self, Hint, Likelihood, STEMS};
 use super::detect::siblings::Siblings;
 use super::detect::{logins, scan, spelling};
-use super::secret_objects::{secret_data, secret_object};
+use super::secret_objects::{mark_secret_data, mark_secret_object};
 use crate::value::yaml::Dialect;
 use crate::value::{Map, Secrecy, Text, Value, document};
 
@@ -16,7 +16,7 @@ pub fn mark_attributes(resource_type: &str, attributes: &mut Value, secrets: &mu
             attributes
                 .get_mut(attribute)
                 .into_iter()
-                .for_each(|data| secret_data(attribute, data, is_encoded, secrets));
+                .for_each(|data| mark_secret_data(attribute, data, is_encoded, secrets));
         }
     }
     mark_credentials(attributes, secrets);
@@ -28,21 +28,21 @@ pub fn mark_credentials(value: &mut Value, secrets: &mut KnownSecrets) {
 
 /// For the document in a string, which stands under the key `name`.
 pub fn mark_credentials_under(name: &str, value: &mut Value, secrets: &mut KnownSecrets) {
-    Marker { secrets, ids: None }.value(Place::named(name), value);
+    Marker { secrets, ids: None }.value(Context::named(name), value);
 }
 
 /// Also gathers the values that look generated.
 pub fn mark_credentials_and_generated(value: &mut Value, ids: Ids, secrets: &mut KnownSecrets) {
-    Marker { secrets, ids: Some(ids) }.value(Place::default(), value);
+    Marker { secrets, ids: Some(ids) }.value(Context::default(), value);
 }
 
 /// Gathers the credentials in a string, and returns the document in it, concealed. Unless `always`,
 /// it looks for a document only in a text that names a credential.
-pub(super) fn text(text: &str, always: bool, secrets: &mut KnownSecrets) -> Option<Value> {
-    Marker { secrets, ids: None }.text(Place::default(), text, always)
+pub(super) fn search_text(text: &str, always: bool, secrets: &mut KnownSecrets) -> Option<Value> {
+    Marker { secrets, ids: None }.search_text(Context::default(), text, always)
 }
 
-pub(super) fn may_hide_in_document(name: &str, text: &str) -> bool {
+pub(super) fn may_be_document_with_secrets(name: &str, text: &str) -> bool {
     // Its escapes would blur the forms of the texts in it.
     let is_escaped_json = || text.starts_with(['{', '[']) && text.contains('\\');
     (text.contains('\n') || text.starts_with(['{', '[']))
@@ -55,14 +55,14 @@ pub(super) fn may_hide_in_document(name: &str, text: &str) -> bool {
 
 /// What a value is called, and what that name and those above it say of the value.
 #[derive(Clone, Copy, Default)]
-struct Place<'a> {
+struct Context<'a> {
     name: &'a str,
     hint: Hint,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Context<'a> {
     fn named(name: &'a str) -> Self {
-        Place { name, hint: Hint::of(name) }
+        Context { name, hint: Hint::of(name) }
     }
 }
 
@@ -73,35 +73,35 @@ struct Marker<'s> {
 }
 
 impl Marker<'_> {
-    fn value(&mut self, place: Place<'_>, value: &mut Value) {
+    fn value(&mut self, context: Context<'_>, value: &mut Value) {
         match value {
-            Value::Map(map) => self.members(place, map),
-            Value::List(items) => self.items(place, items),
-            _ => self.leaf(place, value),
+            Value::Map(map) => self.members(context, map),
+            Value::List(items) => self.items(context, items),
+            _ => self.leaf(context, value),
         }
     }
 
-    fn members(&mut self, place: Place<'_>, map: &mut Map) {
+    fn members(&mut self, context: Context<'_>, map: &mut Map) {
         if map.get("kind").and_then(Value::as_str).is_some_and(|kind| kind.eq_ignore_ascii_case("Secret")) {
-            secret_object(map, self.secrets);
+            mark_secret_object(map, self.secrets);
         }
         if map.get("kind").and_then(Value::as_str) == Some("SecretList") {
             let items = map.get_mut("items").into_iter().flat_map(Value::items_mut).filter_map(Value::as_map_mut);
-            items.for_each(|secret| secret_object(secret, self.secrets));
+            items.for_each(|secret| mark_secret_object(secret, self.secrets));
         }
         self.command_line(map);
-        let siblings = Siblings::of(place.name, place.hint, map);
+        let siblings = Siblings::of(context.name, context.hint, map);
         let ids = self.ids;
         for (key, member) in map.iter_mut() {
-            let (name, hint) = siblings.judge(place.hint, key);
+            let (name, hint) = siblings.name_and_hint(context.hint, key);
             // Only the operator can read a SealedSecret's values.
             self.ids = ids.filter(|_| key != "encryptedData");
-            self.value(Place { name, hint }, member);
+            self.value(Context { name, hint }, member);
         }
         self.ids = ids;
     }
 
-    fn items(&mut self, place: Place<'_>, items: &mut [Value]) {
+    fn items(&mut self, context: Context<'_>, items: &mut [Value]) {
         let mut previous: Option<(Text, Hint)> = None;
         for item in &mut *items {
             let word = item.as_str().filter(|text| text.len() < 80 && !text.contains(['=', ' ', ':']));
@@ -116,8 +116,8 @@ impl Marker<'_> {
             let is_argument =
                 !item.as_str().is_some_and(|text| text.starts_with("--") || is_flag(text) && text.len() == 2);
             match previous.filter(|_| is_argument) {
-                Some((name, hint)) => self.value(Place { name: &name, hint: hint.or(place.hint) }, item),
-                None => self.value(place, item),
+                Some((name, hint)) => self.value(Context { name: &name, hint: hint.or(context.hint) }, item),
+                None => self.value(context, item),
             }
             previous = next;
         }
@@ -156,11 +156,11 @@ impl Marker<'_> {
         }
     }
 
-    fn leaf(&mut self, place: Place<'_>, value: &mut Value) {
+    fn leaf(&mut self, context: Context<'_>, value: &mut Value) {
         match value.plain() {
             _ if matches!(value, Value::Sensitive(Secrecy::SecretData | Secrecy::Credential, _)) => {}
-            Value::String(string) if self.is_credential(place, string) => {
-                match place.hint.own {
+            Value::String(string) if self.is_credential(context, string) => {
+                match context.hint.own {
                     Some(Likelihood::Certain) => self.secrets.add_credential(string),
                     _ => self.secrets.add_guess(string),
                 }
@@ -169,16 +169,16 @@ impl Marker<'_> {
             Value::String(string) => {
                 let mut is_document = false;
                 if self.secrets.descend() {
-                    is_document = self.text(place, string, false).is_some();
+                    is_document = self.search_text(context, string, false).is_some();
                     self.secrets.ascend();
                 }
                 // A document's values have been judged by their own names, and its comments have not.
                 if !is_document || string.contains("# ") {
-                    self.gather_generated(place.name, string);
+                    self.collect_generated(context.name, string);
                 }
             }
             Value::Number(number)
-                if place.hint.own.is_some_and(|likelihood| is_secret_number(place.name, likelihood, number)) =>
+                if context.hint.own.is_some_and(|likelihood| is_secret_number(context.name, likelihood, number)) =>
             {
                 self.secrets.add_guess(&number.to_string());
                 value.mark(Secrecy::Credential);
@@ -187,7 +187,7 @@ impl Marker<'_> {
         }
     }
 
-    fn is_credential(&self, Place { name, hint }: Place<'_>, text: &str) -> bool {
+    fn is_credential(&self, Context { name, hint }: Context<'_>, text: &str) -> bool {
         // A file such as `secrets.env` is all credentials. In a document they can be told from the rest.
         let is_file_of_secrets = || {
             hint.members >= Some(Likelihood::NameOrValue)
@@ -198,7 +198,7 @@ impl Marker<'_> {
         hint.hides(text) && !names_secret() || is_file_of_secrets() || logins::holds_password(name, hint, text)
     }
 
-    fn gather_generated(&mut self, name: &str, text: &str) {
+    fn collect_generated(&mut self, name: &str, text: &str) {
         let Some(ids) = self.ids else { return };
         let mut is_shown = None;
         generated::find(text, ids, &mut |value| {
@@ -210,7 +210,7 @@ impl Marker<'_> {
         });
     }
 
-    fn text(&mut self, place: Place<'_>, text: &str, always: bool) -> Option<Value> {
+    fn search_text(&mut self, context: Context<'_>, text: &str, always: bool) -> Option<Value> {
         for found in self.secrets.search_cache.find(text) {
             // A doubtful find is hidden where it stands, and would be a nuisance everywhere else.
             let secret = &text[found.span];
@@ -218,11 +218,11 @@ impl Marker<'_> {
                 self.secrets.add_credential(secret);
             }
         }
-        if !always && !may_hide_in_document(place.name, text) {
+        if !always && !may_be_document_with_secrets(context.name, text) {
             return None;
         }
-        let mut content = document::parse(place.name, text, Dialect::Yaml12).ok()??.content;
-        self.value(place, &mut content);
+        let mut content = document::parse(context.name, text, Dialect::Yaml12).ok()??.content;
+        self.value(context, &mut content);
         Some(content)
     }
 }

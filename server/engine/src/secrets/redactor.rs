@@ -15,23 +15,23 @@ use crate::report::{HIDDEN_PART, on_one_line};
 use crate::value::Text;
 
 /// Longer secrets are searched for by a piece, to keep the automaton small.
-const LONGEST_PATTERN: usize = 256;
-const PIECE: usize = 48;
-const SHORTEST_BASE64: usize = 12;
+const MAX_PATTERN_BYTES: usize = 256;
+const PIECE_BYTES: usize = 48;
+const MIN_BASE64_DIGITS: usize = 12;
 /// Of base64, or of URL escapes.
-const LAYERS: usize = 4;
+const MAX_ENCODING_LAYERS: usize = 4;
 const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub struct Redactor {
     automaton: AhoCorasick,
     /// By pattern.
-    meanings: Vec<Meaning>,
+    kinds: Vec<PatternKind>,
     search_cache: SearchCache,
 }
 
 /// What a match of a pattern is.
 #[derive(Clone)]
-enum Meaning {
+enum PatternKind {
     Secret,
     /// A secret only as a whole word.
     Word,
@@ -53,31 +53,31 @@ enum Scope {
 }
 
 fn piece_start(secret: &str) -> usize {
-    (secret.len() - PIECE) / 2
+    (secret.len() - PIECE_BYTES) / 2
 }
 
 impl Redactor {
     pub fn new(secrets: &KnownSecrets) -> Self {
-        let (mut patterns, mut meanings) = (Vec::new(), Vec::new());
+        let (mut patterns, mut kinds) = (Vec::new(), Vec::new());
         for text in secrets.texts.difference(&secrets.kinds) {
-            if text.len() > LONGEST_PATTERN {
-                patterns.push(text.as_bytes()[piece_start(text)..][..PIECE].to_vec());
-                meanings.push(Meaning::PieceOf(text.clone()));
+            if text.len() > MAX_PATTERN_BYTES {
+                patterns.push(text.as_bytes()[piece_start(text)..][..PIECE_BYTES].to_vec());
+                kinds.push(PatternKind::PieceOf(text.clone()));
             } else if is_short_number(text) {
                 patterns.push(text.as_bytes().to_vec());
-                meanings.push(Meaning::Number);
+                kinds.push(PatternKind::Number);
             } else if !(is_word_like(text) && secrets.public.contains(text)) {
-                patterns.extend(spellings(text).into_iter().map(String::into_bytes));
-                meanings.resize(patterns.len(), if is_word_like(text) { Meaning::Word } else { Meaning::Secret });
+                patterns.extend(escaped_forms(text).into_iter().map(String::into_bytes));
+                kinds.resize(patterns.len(), if is_word_like(text) { PatternKind::Word } else { PatternKind::Secret });
             }
         }
         for text in secrets.generated.difference(&secrets.public) {
-            patterns.extend(spellings(text).into_iter().map(String::into_bytes));
-            meanings.resize(patterns.len(), Meaning::Generated);
+            patterns.extend(escaped_forms(text).into_iter().map(String::into_bytes));
+            kinds.resize(patterns.len(), PatternKind::Generated);
         }
         let automaton = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&patterns);
         let automaton = automaton.or_else(|_| AhoCorasick::new(&patterns)).expect("a plan's secrets fit an automaton");
-        Redactor { automaton, meanings, search_cache: secrets.search_cache.clone() }
+        Redactor { automaton, kinds, search_cache: secrets.search_cache.clone() }
     }
 
     /// What to hide of a value, in order and without overlaps.
@@ -88,7 +88,7 @@ impl Redactor {
         }
         self.find_known(text.as_bytes(), Scope::WithWords, &mut spans);
         spans.extend(self.search_cache.find(text).into_iter().map(|found| found.span));
-        self.find_encoded(text.as_bytes(), LAYERS, &mut spans);
+        self.find_encoded(text.as_bytes(), MAX_ENCODING_LAYERS, &mut spans);
         self.find_escaped(text, &mut spans);
         merged(spans)
     }
@@ -117,7 +117,7 @@ impl Redactor {
         }
         if name.len() >= 20 && name.contains(|c: char| c.is_ascii_digit() || c == '@') {
             spans.extend(scan::find(name).into_iter().map(|found| found.span));
-            self.find_encoded(name.as_bytes(), LAYERS, &mut spans);
+            self.find_encoded(name.as_bytes(), MAX_ENCODING_LAYERS, &mut spans);
         }
         hide(name, &merged(spans))
     }
@@ -130,12 +130,12 @@ impl Redactor {
         for found in self.automaton.find_overlapping_iter(text) {
             let stands_alone = || !in_word(found.start().checked_sub(1)) && !in_word(Some(found.end()));
             let is_long_word = found.len() >= 12;
-            spans.extend(match &self.meanings[found.pattern()] {
-                Meaning::Secret => Some(found.range()),
-                Meaning::Generated => (scope >= Scope::WithGenerated).then(|| found.range()),
-                Meaning::Number => (with_words && is_whole_number(text, found.range())).then(|| found.range()),
-                Meaning::Word => (with_words && (is_long_word || stands_alone())).then(|| found.range()),
-                Meaning::PieceOf(secret) => {
+            spans.extend(match &self.kinds[found.pattern()] {
+                PatternKind::Secret => Some(found.range()),
+                PatternKind::Generated => (scope >= Scope::WithGenerated).then(|| found.range()),
+                PatternKind::Number => (with_words && is_whole_number(text, found.range())).then(|| found.range()),
+                PatternKind::Word => (with_words && (is_long_word || stands_alone())).then(|| found.range()),
+                PatternKind::PieceOf(secret) => {
                     let whole = found.start().checked_sub(piece_start(secret)).map(|at| at..at + secret.len());
                     whole.filter(|whole| text.get(whole.clone()) == Some(secret.as_bytes()))
                 }
@@ -155,11 +155,11 @@ impl Redactor {
             if !found.is_empty() {
                 continue;
             }
-            for _ in 0..LAYERS {
+            for _ in 0..MAX_ENCODING_LAYERS {
                 let Cow::Owned(decoded) = percent_decode(&part).into() else { break };
                 part = decoded;
                 self.find_known(&part, Scope::WithWords, &mut found);
-                self.find_encoded(&part, LAYERS, &mut found);
+                self.find_encoded(&part, MAX_ENCODING_LAYERS, &mut found);
             }
             spans.extend((!found.is_empty()).then_some(start..done));
         }
@@ -169,7 +169,7 @@ impl Redactor {
     fn find_encoded(&self, text: &[u8], layers: usize, spans: &mut Vec<Span>) {
         let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
         let mut start = 0;
-        while layers > 0 && start + SHORTEST_BASE64 <= text.len() {
+        while layers > 0 && start + MIN_BASE64_DIGITS <= text.len() {
             let (mut end, mut digits) = (start, 0);
             loop {
                 let line = text[end..].iter().take_while(|byte| is_digit(byte)).count();
@@ -184,7 +184,7 @@ impl Redactor {
             }
             let run = &text[start..end];
             let is_mixed = || run.iter().any(u8::is_ascii_uppercase) && run.iter().any(u8::is_ascii_lowercase);
-            if digits >= SHORTEST_BASE64 && is_mixed() && self.encodes_secret(run, layers) {
+            if digits >= MIN_BASE64_DIGITS && is_mixed() && self.encodes_secret(run, layers) {
                 spans.push(start..end + text[end..].iter().take_while(|byte| **byte == b'=').count());
             }
             start = end + 1;
@@ -208,7 +208,7 @@ impl Redactor {
             self.find_encoded(&decoded, layers - 1, &mut spans);
             let text = str::from_utf8(&decoded).unwrap_or_default().trim_end_matches('\0');
             let hides_in_document = || {
-                let content = mark::text(text, false, &mut KnownSecrets::default());
+                let content = mark::search_text(text, false, &mut KnownSecrets::default());
                 content.is_some_and(|content| content.holds_sensitive())
             };
             !spans.is_empty() || !scan::find(text).is_empty() || hides_in_document()
@@ -226,16 +226,16 @@ fn is_whole_number(text: &[u8], span: Span) -> bool {
 }
 
 /// The ways in which a text is copied into another.
-fn spellings(text: &str) -> Vec<String> {
-    let mut spellings = vec![text.to_owned()];
-    if text.len() < SHORTEST_BASE64 {
-        spellings.push(STANDARD.encode(text));
+fn escaped_forms(text: &str) -> Vec<String> {
+    let mut escaped_forms = vec![text.to_owned()];
+    if text.len() < MIN_BASE64_DIGITS {
+        escaped_forms.push(STANDARD.encode(text));
     }
     if !text.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         let quoted = serde_json::to_string(text).unwrap_or_default();
         let json = &quoted[1..quoted.len() - 1];
         let url = utf8_percent_encode(text, URL_ESCAPED).to_string();
-        spellings.extend([
+        escaped_forms.extend([
             json.to_owned(),
             json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026"),
             text.replace('\'', "''"),
@@ -243,10 +243,10 @@ fn spellings(text: &str) -> Vec<String> {
             url,
             on_one_line(text),
         ]);
-        spellings.sort_unstable();
-        spellings.dedup();
+        escaped_forms.sort_unstable();
+        escaped_forms.dedup();
     }
-    spellings
+    escaped_forms
 }
 
 pub(super) fn merged(mut spans: Vec<Span>) -> Vec<Span> {

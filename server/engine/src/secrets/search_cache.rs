@@ -8,16 +8,16 @@ use super::detect::scan::{self, Found};
 use crate::value::Text;
 
 /// A shorter text costs little more to search again than to keep.
-const SHORTEST: usize = 256;
+const MIN_TEXT_BYTES: usize = 256;
 /// Of all the texts that are kept.
-const MOST_BYTES: usize = 32 << 20;
+const MAX_TOTAL_BYTES: usize = 32 << 20;
 
 /// Clones share what is remembered.
 #[derive(Clone, Default)]
-pub struct SearchCache(Arc<Mutex<Kept>>);
+pub struct SearchCache(Arc<Mutex<Entries>>);
 
 #[derive(Default)]
-struct Kept {
+struct Entries {
     found: HashMap<Text, Vec<Found>>,
     bytes: usize,
 }
@@ -25,18 +25,18 @@ struct Kept {
 impl SearchCache {
     /// The same as [`scan::find`].
     pub fn find(&self, text: &str) -> Vec<Found> {
-        if text.len() < SHORTEST {
+        if text.len() < MIN_TEXT_BYTES {
             return scan::find(text);
         }
-        let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(found) = kept().found.get(text) {
+        let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(found) = entries().found.get(text) {
             return found.clone();
         }
         let found = scan::find(text);
-        let mut kept = kept();
-        if kept.bytes + text.len() <= MOST_BYTES {
-            kept.bytes += text.len();
-            kept.found.insert(text.into(), found.clone());
+        let mut entries = entries();
+        if entries.bytes + text.len() <= MAX_TOTAL_BYTES {
+            entries.bytes += text.len();
+            entries.found.insert(text.into(), found.clone());
         }
         found
     }

@@ -1,7 +1,7 @@
 //! Marks and gathers the data of Kubernetes Secrets.
 
 use super::KnownSecrets;
-use super::mark::text;
+use super::mark::search_text;
 use crate::value::{Map, Secrecy, Value};
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -9,31 +9,34 @@ pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration
 const SECRET_HEADER: [&str; 5] = ["apiVersion", "kind", "metadata", "type", "immutable"];
 const DATA_FIELDS: [&str; 3] = ["data", "binaryData", "stringData"];
 
-pub fn secret_object(secret: &mut Map, secrets: &mut KnownSecrets) {
+pub fn mark_secret_object(secret: &mut Map, secrets: &mut KnownSecrets) {
     // Others have a kind `Secret` too, and a reference to one has no metadata.
     let is_core = secret.get("apiVersion").and_then(Value::as_str).is_none_or(|version| !version.contains('.'));
     let is_whole = is_core && secret.get("metadata").is_some();
     for (field, data) in secret.iter_mut() {
         if DATA_FIELDS.contains(&field) || is_whole && !SECRET_HEADER.contains(&field) {
-            secret_data(field, data, !field.to_ascii_lowercase().starts_with("string"), secrets);
+            mark_secret_data(field, data, !field.to_ascii_lowercase().starts_with("string"), secrets);
         }
     }
     let Some(metadata) = secret.get_mut("metadata") else { return };
     // One indent too many puts the data here.
     for field in DATA_FIELDS {
-        metadata.get_mut(field).into_iter().for_each(|data| secret_data(field, data, field != "stringData", secrets));
+        metadata
+            .get_mut(field)
+            .into_iter()
+            .for_each(|data| mark_secret_data(field, data, field != "stringData", secrets));
     }
     if let Some(copy) = metadata.get_mut("annotations").and_then(|annotations| annotations.get_mut(LAST_APPLIED)) {
-        secrets.nested(|secrets| drop(text(copy.as_str().unwrap_or_default(), true, secrets)));
+        secrets.nested(|secrets| drop(search_text(copy.as_str().unwrap_or_default(), true, secrets)));
         copy.unmark();
         copy.mark(Secrecy::SecretData);
     }
 }
 
-pub fn secret_data(key: &str, data: &mut Value, is_encoded: bool, secrets: &mut KnownSecrets) {
+pub fn mark_secret_data(key: &str, data: &mut Value, is_encoded: bool, secrets: &mut KnownSecrets) {
     match data {
-        Value::Map(map) => map.iter_mut().for_each(|(key, value)| secret_data(key, value, is_encoded, secrets)),
-        Value::List(items) => items.iter_mut().for_each(|value| secret_data(key, value, is_encoded, secrets)),
+        Value::Map(map) => map.iter_mut().for_each(|(key, value)| mark_secret_data(key, value, is_encoded, secrets)),
+        Value::List(items) => items.iter_mut().for_each(|value| mark_secret_data(key, value, is_encoded, secrets)),
         _ => {
             match data.scalar_text() {
                 Some(text) if is_encoded => secrets.add_encoded_entry(key, &text),

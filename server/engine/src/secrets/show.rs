@@ -6,11 +6,11 @@ use crate::report::{ObjectName, Path, Shown, Span as Prose, Step, spans};
 use crate::value::yaml::Dialect;
 use crate::value::{Value, document};
 
-const LONGEST_QUOTE: usize = 300;
+const MAX_QUOTE_BYTES: usize = 300;
 
 impl Redactor {
     pub fn show(&self, value: &Value) -> Shown {
-        self.show_under("", value, document::DEEPEST)
+        self.show_under("", value, document::MAX_DEPTH)
     }
 
     fn show_under(&self, name: &str, value: &Value, depth: usize) -> Shown {
@@ -48,7 +48,7 @@ impl Redactor {
 
     /// A document with secrets in it is shown by its structure, where they can be hidden exactly.
     fn show_document(&self, name: &str, text: &str, depth: usize) -> Option<Shown> {
-        if !mark::may_hide_in_document(name, text) {
+        if !mark::may_be_document_with_secrets(name, text) {
             return None;
         }
         let mut document = match document::parse(name, text, Dialect::Yaml12) {
@@ -67,13 +67,13 @@ impl Redactor {
         before: Option<&Value>,
         after: Option<&Value>,
     ) -> (Option<Shown>, Option<Shown>) {
-        let alone = |side: Option<&Value>| side.map(|value| self.show_under(name, value, document::DEEPEST));
+        let alone = |side: Option<&Value>| side.map(|value| self.show_under(name, value, document::MAX_DEPTH));
         let (Some(Value::String(old)), Some(Value::String(new))) = (before, after) else {
             return (alone(before), alone(after));
         };
         let (old_spans, new_spans) = replaced_text::spans(old, new, self);
         let side = |text: &str, spans: &[Span]| {
-            self.show_document(name, text, document::DEEPEST).unwrap_or_else(|| shown_text(text, spans))
+            self.show_document(name, text, document::MAX_DEPTH).unwrap_or_else(|| shown_text(text, spans))
         };
         (Some(side(old, &old_spans)), Some(side(new, &new_spans)))
     }
@@ -111,8 +111,8 @@ impl Redactor {
         let span = |span| match span {
             Prose::Words(words) => words.to_owned(),
             Prose::Code(quoted) => match self.mask(quoted) {
-                masked if masked.len() <= LONGEST_QUOTE => format!("`{masked}`"),
-                masked => format!("`{}…`", &masked[..masked.floor_char_boundary(LONGEST_QUOTE)]),
+                masked if masked.len() <= MAX_QUOTE_BYTES => format!("`{masked}`"),
+                masked => format!("`{}…`", &masked[..masked.floor_char_boundary(MAX_QUOTE_BYTES)]),
             },
         };
         spans(prose).map(span).collect()

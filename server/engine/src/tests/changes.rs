@@ -27,7 +27,7 @@ fn an_object_keeps_its_id_from_plan_to_plan() {
 }
 
 #[test]
-fn what_is_no_plain_change_says_what_it_is() {
+fn moves_imports_and_other_special_actions_get_a_note() {
     let settings = config_map("a", "1");
     let kept = || TestPlan::new().keep(&settings);
     let cases = [

@@ -50,7 +50,7 @@ fn an_omitted_field_is_left_out_and_counted() {
 }
 
 #[test]
-fn a_hidden_field_is_hunted_elsewhere() {
+fn copies_of_a_hidden_field_are_hidden_too() {
     let plan = TestPlan::new().create(&config_map("tenant", "Acme-4711")).create(&deployment(
         "web",
         "args: [--for=Acme-4711]",

@@ -102,7 +102,7 @@ fn everyday_credentials_are_hidden() {
 }
 
 #[test]
-fn their_look_alikes_are_shown_and_raise_nothing() {
+fn values_that_only_resemble_credentials_are_shown_and_raise_nothing() {
     let hidden = failures(include_str!("cases/look_alikes.txt"), |_, outputs| {
         outputs.contains("hidden") || outputs.contains("plaintext-secret")
     });
@@ -110,7 +110,7 @@ fn their_look_alikes_are_shown_and_raise_nothing() {
 }
 
 #[test]
-fn what_stands_around_a_name_shows_that_its_value_is_no_credential() {
+fn surrounding_keys_can_show_that_a_value_is_not_a_credential() {
     let maps = [
         "{tls: [{secret: lighthouse}]}",
         "{secret: lighthouse, mountPath: /etc/shop}",
@@ -174,7 +174,7 @@ fn a_variable_that_moves_to_a_list_of_references_held_a_secret() {
 }
 
 #[test]
-fn so_did_one_that_moves_to_a_map_of_references() {
+fn a_variable_that_moves_to_a_map_of_references_held_a_secret() {
     let release = |map: &str| json!({"values": [yaml(map).to_string()]});
     let reference = "envValueFrom: {MAIL: {secretKeyRef: {name: mail, key: login}}}";
     let pairs = [
@@ -193,7 +193,7 @@ fn so_did_one_that_moves_to_a_map_of_references() {
 }
 
 #[test]
-fn no_cut_or_splice_of_a_case_trips_the_search() {
+fn the_search_survives_truncated_and_spliced_texts() {
     let cases: Vec<String> =
         include_str!("cases/credentials.txt").lines().map(|line| line.replace('⏎', "\n")).collect();
     let mut random = fastrand::Rng::with_seed(1);

@@ -14,7 +14,7 @@ fn yaml_and_json_are_compared_by_path() {
 }
 
 #[test]
-fn formatting_is_called_that_unless_a_reader_could_differ() {
+fn a_change_is_formatting_only_if_both_yaml_versions_agree() {
     assert_eq!(edit("app", "a: x\nb: [1]\n", "b:\n- 1\na: 'x'\n").fields(), ["data.app: formatting"]);
     assert_eq!(edit("app", "a: 'no'\nb: 1\n", "a: no\nb: 1\n").fields(), ["data.app.a: no -> false"]);
 }
@@ -40,7 +40,7 @@ fn a_document_past_the_limits_is_hidden_with_a_notice() {
 }
 
 #[test]
-fn an_unreadable_resource_costs_only_its_own_view() {
+fn an_unreadable_resource_does_not_stop_the_review() {
     let report = TestPlan::new().create("a: [").create(&config_map("a", "b")).review();
     assert!(report.changes[0].notes[0].contains("cannot be read"));
     assert_eq!(report.changes[1].name.kind.as_deref(), Some("ConfigMap"));

@@ -27,7 +27,7 @@ fn an_inserted_item_leaves_its_neighbours_alone() {
 }
 
 #[test]
-fn a_reorder_is_called_one() {
+fn a_reordered_list_is_reported_as_reordered() {
     assert_eq!(container_edit("args: [a, b]", "args: [b, a]"), [".args: reordered to [b, a]"]);
     assert_eq!(
         container_edit("env: [{name: A}, {name: B}]", "env: [{name: B}, {name: A}]"),
@@ -36,7 +36,7 @@ fn a_reorder_is_called_one() {
 }
 
 #[test]
-fn equal_values_in_other_words_are_no_change() {
+fn equal_values_in_another_spelling_are_not_a_change() {
     let pairs = [
         ("resources: {limits: {cpu: 1000m, memory: 1Gi}}", "resources: {limits: {cpu: 1, memory: 1024Mi}}"),
         ("", "env: [], resources: {}, args: null"),
@@ -82,7 +82,7 @@ fn a_manifest_shows_each_change_once_and_nothing_that_the_server_adds() {
 }
 
 #[test]
-fn a_setting_stands_apart_from_the_object() {
+fn terraform_settings_are_listed_apart_from_fields() {
     let web = deployment("web", "", "");
     let report = TestPlan::new().update(&web, &web).with("change/after/force_conflicts", json!(true)).review();
     assert_eq!(report.changes[0].fields, []);
@@ -115,7 +115,7 @@ fn the_same_edit_on_many_objects_is_shown_once() {
 }
 
 #[test]
-fn a_key_like_the_marker_stays_the_users() {
+fn a_users_key_that_resembles_the_marker_is_escaped() {
     let plan = TestPlan::new().create(&object("example.com/v1/Widget", "w", "spec: {$kubeplan: hidden}"));
     let json = serde_json::to_string(&plan.review()).unwrap();
     assert!(json.contains(r#""spec":{"$$kubeplan":"hidden"}"#), "{json}");

@@ -35,7 +35,7 @@ fn an_unknown_entry_leaves_the_others_to_compare() {
 }
 
 #[test]
-fn unseen_objects_are_said_to_be_so() {
+fn a_release_without_a_rendered_manifest_gets_a_note() {
     let report = TestPlan::new().helm(json!({}), json!({"version": "1.1.0"})).review();
     assert_eq!(report.changes[0].effect, Effect::Unknown);
     assert!(report.changes[0].notes[0].contains("experiments = { manifest = true }"));
@@ -56,7 +56,7 @@ fn each_rendered_object_is_a_change_of_its_own() {
 }
 
 #[test]
-fn drift_marks_the_release_s_object_that_it_happened_to() {
+fn drift_in_a_release_marks_only_the_drifted_object() {
     let release = |first: u32, second: u32| {
         let settings =
             |name, level| crate::tests::support::object("v1/ConfigMap", name, &format!("data: {{level: '{level}'}}"));

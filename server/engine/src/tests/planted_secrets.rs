@@ -99,8 +99,15 @@ fn with_selector(value: &str) -> String {
 fn secret(random: &mut Rng) -> (String, String) {
     let core: String =
         (0..random.usize(8..40)).map(|at| if at == 0 { random.uppercase() } else { random.lowercase() }).collect();
-    let rim = ["", "", "!", "p@ss/", "é", "a b ", "<&>", "\"'\\", "+=", ",x"];
-    (format!("{}{core}{}", rim[random.usize(..rim.len())], rim[random.usize(..rim.len())].trim_end()), core)
+    let affixes = ["", "", "!", "p@ss/", "é", "a b ", "<&>", "\"'\\", "+=", ",x"];
+    (
+        format!(
+            "{}{core}{}",
+            affixes[random.usize(..affixes.len())],
+            affixes[random.usize(..affixes.len())].trim_end()
+        ),
+        core,
+    )
 }
 
 fn reveals(text: &str, core: &str, layers: u32) -> bool {

@@ -41,7 +41,7 @@ fn only_the_secret_part_of_a_text_is_hidden() {
 }
 
 #[test]
-fn a_variable_that_only_a_module_calls_sensitive_is_one() {
+fn a_variable_that_only_a_module_marks_sensitive_is_hidden() {
     let module = json!({"variables": {"inner": {"sensitive": true}}});
     let call = json!({"expressions": {"inner": {"references": ["var.input"]}}, "module": module});
     let code = json!({"root_module": {"module_calls": {"app": call}}});
@@ -72,7 +72,7 @@ fn the_old_value_of_a_rotated_secret_is_hidden_too() {
 }
 
 #[test]
-fn a_short_or_common_secret_blanks_nothing() {
+fn copies_of_a_short_or_common_secret_are_shown() {
     for secret in ["true", "1", "web", "shop", "Deployment"] {
         let plan = with_sensitive(secret).create(&deployment("web", "args: ['true', '1']", ""));
         assert!(!plan.outputs().contains("hidden"), "{secret}");
@@ -162,7 +162,7 @@ fn a_literal_that_becomes_a_reference_to_a_secret_is_hidden_and_so_is_the_revers
 }
 
 #[test]
-fn the_pointer_that_replaces_a_credential_is_shown() {
+fn the_placeholder_that_replaces_a_credential_is_shown() {
     let changed =
         |key: &str, old: &str, new: &str| TestPlan::new().update(&config_map(key, old), &config_map(key, new)).fields();
     assert_eq!(changed("password", "marmalade", "$(FROM_VAULT)"), ["data.password: ‹hidden› -> $(FROM_VAULT)"]);
@@ -213,7 +213,7 @@ fn debugging_prints_no_value_and_no_key() {
 }
 
 #[test]
-fn the_name_of_a_secret_of_the_plan_is_a_pointer() {
+fn the_name_of_a_secret_in_the_plan_is_shown() {
     let pointing = TestPlan::new().create(&object("example.com/v1/Shop", "main", "spec: {secret: lighthouse}"));
     assert!(pointing.outputs().contains("hidden"));
     assert!(!pointing.keep(&object("v1/Secret", "lighthouse", "")).outputs().contains("hidden"));

@@ -6,7 +6,7 @@ use crate::report::Syntax;
 
 /// A string in a document can hold another document. The search for secrets follows this many levels, and a diff
 /// follows one fewer, so that it never shows a level that was not searched.
-pub const DEEPEST: usize = 4;
+pub const MAX_DEPTH: usize = 4;
 
 /// Files that can parse as YAML by accident.
 const TEXT_FILES: [&str; 16] = [

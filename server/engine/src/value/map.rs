@@ -6,11 +6,15 @@ use super::{Text, Value};
 pub struct Map(Vec<(Text, Value)>);
 
 /// Up to this size a scan for an equal key beats a binary search.
-const SCANNED: usize = 24;
+const MAX_SCANNED: usize = 24;
 
 impl Map {
     fn position(&self, key: &str) -> Option<usize> {
-        if self.0.len() <= SCANNED { self.0.iter().position(|(name, _)| name == key) } else { self.search(key).ok() }
+        if self.0.len() <= MAX_SCANNED {
+            self.0.iter().position(|(name, _)| name == key)
+        } else {
+            self.search(key).ok()
+        }
     }
 
     fn search(&self, key: &str) -> Result<usize, usize> {

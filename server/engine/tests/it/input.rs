@@ -41,7 +41,7 @@ fn a_plan_without_resource_changes_has_none() {
 }
 
 #[test]
-fn what_is_no_plan_is_named() {
+fn a_file_that_is_not_a_plan_is_identified() {
     let plan = clean();
     let files: [(Vec<u8>, InputError); 13] = [
         (" \n".into(), InputError::Empty),
@@ -64,7 +64,7 @@ fn what_is_no_plan_is_named() {
 }
 
 #[test]
-fn a_plan_cut_off_anywhere_is_said_to_be() {
+fn a_truncated_plan_is_reported_as_cut_off() {
     let plan = clean();
     for end in (1..plan.trim_end().len()).step_by(211) {
         for ending in ["", "\n"] {
@@ -79,7 +79,7 @@ fn a_plan_cut_off_anywhere_is_said_to_be() {
 }
 
 #[test]
-fn deep_nesting_costs_its_resource_and_no_panic() {
+fn deep_nesting_hides_only_its_resource_and_does_not_panic() {
     let deep = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
     let resource =
         format!(r#"{{"address":"a.b","type":"a","change":{{"actions":["create"],"after":{{"x":{deep}}}}}}}"#);

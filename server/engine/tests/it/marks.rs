@@ -25,12 +25,14 @@ fn strings(value: &Value, pointer: &str, found: &mut Vec<String>) {
 }
 
 /// A mirror of the value that marks the secret.
-fn mirror(value: &Value, old: &Value, secret: &str) -> Value {
+fn sensitive_marks(value: &Value, old: &Value, secret: &str) -> Value {
     match value {
         _ if old == true || value == secret => json!(true),
-        Value::Array(items) => items.iter().enumerate().map(|(at, item)| mirror(item, &old[at], secret)).collect(),
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(at, item)| sensitive_marks(item, &old[at], secret)).collect()
+        }
         Value::Object(map) => {
-            map.iter().map(|(key, member)| (key.clone(), mirror(member, &old[key], secret))).collect()
+            map.iter().map(|(key, member)| (key.clone(), sensitive_marks(member, &old[key], secret))).collect()
         }
         _ => json!(false),
     }
@@ -44,7 +46,7 @@ fn plant(change: &mut Value, secret: &str, random: &mut Rng) {
     let Some(place) = random.choice(places) else { return };
     *change[side].pointer_mut(&place).unwrap() = json!(secret);
     let marks = format!("{side}_sensitive");
-    change[&marks] = mirror(&change[side], &change[&marks], secret);
+    change[&marks] = sensitive_marks(&change[side], &change[&marks], secret);
 }
 
 #[test]

@@ -20,7 +20,7 @@ struct Observed {
 }
 
 fn each_change(check: impl Fn(&Report, &Change, &Observed) -> bool) {
-    let mut misses = Vec::new();
+    let mut mismatches = Vec::new();
     for route in ["typed", "manifest", "kubectl", "helm"] {
         let read = |file| fs::read(in_project(&format!("fixtures/matrix/{route}.{file}.json"))).unwrap();
         let report = review(&read("plan"));
@@ -28,11 +28,11 @@ fn each_change(check: impl Fn(&Report, &Change, &Observed) -> bool) {
             let is_it =
                 |change: &&Change| change.address == address && change.name.kind.as_ref() == Some(&observed.kind);
             if !report.changes.iter().find(is_it).is_some_and(|change| check(&report, change, &observed)) {
-                misses.push(address);
+                mismatches.push(address);
             }
         }
     }
-    assert_eq!(misses, [""; 0]);
+    assert_eq!(mismatches, [""; 0]);
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn a_failure_reaches_the_cluster_only_where_the_provider_raised_it() {
 }
 
 #[test]
-fn each_failure_and_each_ignored_change_has_a_finding_with_a_field_and_a_way_out() {
+fn each_failure_and_each_ignored_change_has_a_finding_with_a_field_and_a_remedy() {
     each_change(|report, change, observed| {
         let least = match observed.effect {
             Effect::Fails => Severity::Danger,

@@ -24,7 +24,7 @@ struct Expected {
     omits: Vec<String>,
 }
 
-fn misses(name: &str) -> Vec<String> {
+fn mismatches(name: &str) -> Vec<String> {
     let expected = fs::read(in_project(&format!("fixtures/scenarios/{name}/expect.json"))).unwrap();
     let expected: Expected = serde_json::from_slice(&expected).unwrap();
     let report = review(&scenario(name));
@@ -33,8 +33,8 @@ fn misses(name: &str) -> Vec<String> {
         let alarms = report.findings.iter().filter(|finding| finding.severity > Severity::Note);
         alarms.filter(|finding| rule == "*" || finding.rule == rule).count()
     };
-    let mut misses = Vec::new();
-    let mut check = |holds: bool, what: String| misses.extend((!holds).then(|| format!("{name}: {what}")));
+    let mut mismatches = Vec::new();
+    let mut check = |holds: bool, what: String| mismatches.extend((!holds).then(|| format!("{name}: {what}")));
     for (object, effect) in &expected.effects {
         let (kind, name) = object.split_once('/').unwrap();
         let changes = report
@@ -50,12 +50,12 @@ fn misses(name: &str) -> Vec<String> {
     expected.never.iter().for_each(|rule| check(raised(rule) == 0, format!("raises {rule}")));
     expected.shows.iter().for_each(|words| check(text.contains(words), format!("does not show {words:?}")));
     expected.omits.iter().for_each(|words| check(!text.contains(words), format!("shows {words:?}")));
-    misses
+    mismatches
 }
 
 #[test]
-fn each_says_what_it_must_and_nothing_that_it_must_not() {
-    assert_eq!(scenario_names().iter().flat_map(|name| misses(name)).collect::<Vec<_>>(), [""; 0]);
+fn every_scenario_matches_its_expectations() {
+    assert_eq!(scenario_names().iter().flat_map(|name| mismatches(name)).collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]

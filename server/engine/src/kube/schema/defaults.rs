@@ -9,7 +9,7 @@ use crate::value::Value;
 
 /// What dry runs showed of one field.
 #[derive(Debug, Default)]
-pub struct Facts {
+pub struct ServerDefaults {
     pub default: Option<Value>,
     /// A default that only some kinds get: a Job's, but not that of a CronJob's template.
     default_in_kinds: Option<(Value, &'static str)>,
@@ -18,8 +18,8 @@ pub struct Facts {
     pub drops_zero: bool,
 }
 
-impl Facts {
-    pub fn learn(&mut self, fact: &str, value: &str, kinds: &'static str) {
+impl ServerDefaults {
+    pub fn add_row(&mut self, fact: &str, value: &str, kinds: &'static str) {
         match fact {
             "zero" => self.drops_zero = true,
             "default" if kinds.is_empty() => self.default = serde_json::from_str(value).ok(),
@@ -34,24 +34,24 @@ impl Field {
     pub fn is_dropped(&self, value: &Value) -> bool {
         match value {
             Value::List(_) | Value::Map(_) => self.shape != Shape::Single && value.is_empty(),
-            _ => self.facts.drops_zero && is_zero(value),
+            _ => self.defaults.drops_zero && is_zero(value),
         }
     }
 
     /// Whether this is a `false` that the server keeps, but that nothing reads otherwise than no value.
-    pub fn is_idle_false(&self, value: &Value) -> bool {
+    pub fn is_redundant_false(&self, value: &Value) -> bool {
         value.as_bool() == Some(false)
             && ["hostProcess", "immutable", "manualSelector", "optional", "readOnly"].contains(&self.name)
     }
 
     /// Whether an object with nothing in it is the same as none.
     pub fn is_there_when_empty(&self) -> bool {
-        self.facts.drops_zero
+        self.defaults.drops_zero
     }
 
     /// Whether the server ever fills it in.
     pub fn has_default(&self) -> bool {
-        self.facts.default.is_some() || self.facts.default_in_kinds.is_some() || self.facts.varies
+        self.defaults.default.is_some() || self.defaults.default_in_kinds.is_some() || self.defaults.varies
     }
 
     /// Whether leaving the field out of `parent` gives the server the same object as this value does.
@@ -60,14 +60,14 @@ impl Field {
             (Value::Null | Value::ServerSet, _) => true,
             (Value::Unknown, _) => false,
             (Value::Map(map), Holds::Object(inner)) if self.shape == Shape::Single => {
-                let is_there_anyway = self.facts.drops_zero || self.filled_in(kind, parent).is_some();
+                let is_there_anyway = self.defaults.drops_zero || self.filled_in(kind, parent).is_some();
                 let is_default = |(name, member): (&str, &Value)| {
                     inner.field(name).is_some_and(|field| field.is_default_in(kind, member, value))
                 };
                 is_there_anyway && map.iter().all(is_default)
             }
             (value, _) if self.shape != Shape::Single && value.is_empty() => true,
-            (value, _) if self.facts.drops_zero && is_zero(value) => true,
+            (value, _) if self.defaults.drops_zero && is_zero(value) => true,
             (value, holds) => self.filled_in(kind, parent).is_some_and(|filled| match holds {
                 Holds::Quantity => Quantity::of(value) == Quantity::of(&filled),
                 _ => value == filled.plain(),
@@ -77,12 +77,12 @@ impl Field {
 
     /// What the server stores when the field is left out of `parent`, where that can be told.
     pub fn filled_in<'a>(&'a self, kind: &str, parent: &'a Value) -> Option<Cow<'a, Value>> {
-        if let Some(default) = &self.facts.default {
+        if let Some(default) = &self.defaults.default {
             return Some(Cow::Borrowed(default));
         }
-        match &self.facts.default_in_kinds {
+        match &self.defaults.default_in_kinds {
             Some((default, kinds)) if words(kinds).any(|own| own == kind) => Some(Cow::Borrowed(default)),
-            _ if self.facts.varies => self.derived(kind, parent),
+            _ if self.defaults.varies => self.derived(kind, parent),
             _ => None,
         }
     }

@@ -1,6 +1,6 @@
 //! Builds the schema from the generated tables, and adds the little that they cannot say.
 
-use super::defaults::Facts;
+use super::defaults::ServerDefaults;
 use super::{Field, Holds, Kind, Shape, Type};
 use crate::kube::tsv::{rows, words};
 
@@ -34,7 +34,7 @@ pub struct Tables {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Held {
+pub enum HoldsByIndex {
     Scalar(Holds),
     Object(usize),
 }
@@ -52,8 +52,8 @@ pub fn tables() -> Tables {
     for [id, name, fact, value, kinds] in rows(include_str!("../../../tables/defaults.tsv")) {
         let field = index_of(id).and_then(|at| types[at].fields.iter_mut().find(|field| field.name == name));
         if let Some(field) = field {
-            field.facts.learn(fact, value, kinds);
-            field.empty_matters &= !field.facts.drops_zero;
+            field.defaults.add_row(fact, value, kinds);
+            field.empty_matters &= !field.defaults.drops_zero;
         }
     }
     debug_assert!(types.is_sorted_by_key(|it| it.id));
@@ -81,17 +81,17 @@ fn field(row: [&'static str; 6], index_of: impl Fn(&str) -> Option<usize>) -> Fi
         is_bytes: holds == "bytes",
         owner,
         holds: match holds {
-            "string" | "bytes" => Held::Scalar(Holds::String),
-            "integer" => Held::Scalar(Holds::Integer),
-            "number" => Held::Scalar(Holds::Number),
-            "boolean" => Held::Scalar(Holds::Boolean),
-            "quantity" => Held::Scalar(Holds::Quantity),
-            "int-or-string" => Held::Scalar(Holds::IntOrString),
-            id => index_of(id).map_or(Held::Scalar(Holds::Any), Held::Object),
+            "string" | "bytes" => HoldsByIndex::Scalar(Holds::String),
+            "integer" => HoldsByIndex::Scalar(Holds::Integer),
+            "number" => HoldsByIndex::Scalar(Holds::Number),
+            "boolean" => HoldsByIndex::Scalar(Holds::Boolean),
+            "quantity" => HoldsByIndex::Scalar(Holds::Quantity),
+            "int-or-string" => HoldsByIndex::Scalar(Holds::IntOrString),
+            id => index_of(id).map_or(HoldsByIndex::Scalar(Holds::Any), HoldsByIndex::Object),
         },
         empty_matters: MEANINGFUL_WHEN_EMPTY.contains(&short_name(holds))
             || (owner, name) == ("CustomResourceSubresources", "status"),
-        facts: Facts::default(),
+        defaults: ServerDefaults::default(),
     }
 }
 

@@ -126,16 +126,16 @@ pub struct Field {
     /// Its strings are base64.
     pub is_bytes: bool,
     owner: &'static str,
-    holds: load::Held,
+    holds: load::HoldsByIndex,
     empty_matters: bool,
-    facts: defaults::Facts,
+    defaults: defaults::ServerDefaults,
 }
 
 impl Field {
     pub fn holds(&self) -> Holds {
         match self.holds {
-            load::Held::Scalar(scalar) => scalar,
-            load::Held::Object(index) => Holds::Object(&TABLES.types[index]),
+            load::HoldsByIndex::Scalar(scalar) => scalar,
+            load::HoldsByIndex::Object(index) => Holds::Object(&TABLES.types[index]),
         }
     }
 
@@ -154,7 +154,7 @@ impl Field {
 
     /// What the server fills in, whatever the kind and the other fields.
     pub fn default(&self) -> Option<&Value> {
-        self.facts.default.as_ref()
+        self.defaults.default.as_ref()
     }
 }
 

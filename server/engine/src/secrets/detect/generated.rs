@@ -6,14 +6,14 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use super::spelling::{has_long_term, is_hex, is_word, is_written, pieces};
 use super::{names, placeholders};
 
-const SHORTEST: usize = 12;
+const MIN_BYTES: usize = 12;
 /// Longer runs are certificates, archives and ciphertext. Keys of that size have a form of their own.
-const LONGEST: usize = 256;
+const MAX_BYTES: usize = 256;
 /// Of base64.
-const LAYERS: usize = 2;
+const MAX_BASE64_LAYERS: usize = 2;
 
 /// What public keys, digests and ciphertext begin with.
-const PUBLIC_STARTS: [&str; 14] = [
+const PUBLIC_PREFIXES: [&str; 14] = [
     "AAAAB3Nza",
     "AAAAC3Nza",
     "AAAAE2Vj",
@@ -49,18 +49,18 @@ pub fn find(text: &str, ids: Ids, found: &mut dyn FnMut(&str)) {
     if ids == Ids::Hidden && is_short_token(text) {
         return found(text);
     }
-    find_under(text, ids, LAYERS, found);
+    find_under(text, ids, MAX_BASE64_LAYERS, found);
 }
 
 fn find_under(text: &str, ids: Ids, layers: usize, found: &mut dyn FnMut(&str)) {
-    if text.len() < SHORTEST {
+    if text.len() < MIN_BYTES {
         return;
     }
-    let mut in_armor = false;
-    for line in text.lines().filter(|line| line.len() >= SHORTEST) {
+    let mut in_pem_block = false;
+    for line in text.lines().filter(|line| line.len() >= MIN_BYTES) {
         if line.contains("-----") {
-            in_armor = line.rfind("-----BEGIN ") > line.rfind("-----END ");
-        } else if !in_armor {
+            in_pem_block = line.rfind("-----BEGIN ") > line.rfind("-----END ");
+        } else if !in_pem_block {
             in_line(line, ids, layers, found);
         }
     }
@@ -73,7 +73,7 @@ fn in_line(line: &str, ids: Ids, layers: usize, found: &mut dyn FnMut(&str)) {
         let escape = usize::from(line[..start].ends_with('\\') && word.starts_with(['n', 'r', 't']));
         let (word, at) = (&word[escape..], start + escape);
         start = at + word.len() + 1;
-        if word.len() < SHORTEST || !has_turn(word) || word.starts_with("arn:") || word.starts_with("ENC[") {
+        if word.len() < MIN_BYTES || !has_transition(word) || word.starts_with("arn:") || word.starts_with("ENC[") {
             continue;
         }
         let mut report = |offset: usize, value: &str| {
@@ -91,13 +91,13 @@ fn in_line(line: &str, ids: Ids, layers: usize, found: &mut dyn FnMut(&str)) {
 
 /// Rules out most words at little cost: every generated value turns from small letters to capitals,
 /// or between letters and digits.
-fn has_turn(word: &str) -> bool {
+fn has_transition(word: &str) -> bool {
     let mut previous = 0u8;
     word.bytes().any(|byte| {
-        let is_turn = byte.is_ascii_uppercase() && (previous.is_ascii_lowercase() || previous.is_ascii_digit())
+        let is_transition = byte.is_ascii_uppercase() && (previous.is_ascii_lowercase() || previous.is_ascii_digit())
             || byte.is_ascii_digit() && previous.is_ascii_alphabetic();
         previous = byte;
-        is_turn
+        is_transition
     })
 }
 
@@ -107,16 +107,17 @@ fn is_name(text: &str) -> bool {
 }
 
 /// The name that a value at the end of `lead` is given to.
-fn name_before(lead: &str) -> &str {
-    let lead = lead.trim_end_matches([' ', '\t', '"', '\'', '\\', ':', '=', '>', '[']);
-    let lead = &lead[lead.ceil_char_boundary(lead.len().saturating_sub(80))..];
-    &lead[lead.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_-.".contains(c)).len()..]
+fn name_before(prefix: &str) -> &str {
+    let prefix = prefix.trim_end_matches([' ', '\t', '"', '\'', '\\', ':', '=', '>', '[']);
+    let prefix = &prefix[prefix.ceil_char_boundary(prefix.len().saturating_sub(80))..];
+    &prefix[prefix.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_-.".contains(c)).len()..]
 }
 
 fn in_word(word: &str, ids: Ids, layers: usize, report: &mut dyn FnMut(usize, &str)) {
     let offset = |part: &str| part.as_ptr().addr() - word.as_ptr().addr();
     let runs = word.split(|c: char| !c.is_ascii_alphanumeric() && !"+/-_".contains(c));
-    for run in runs.filter(|run| run.len() >= SHORTEST && !PUBLIC_STARTS.iter().any(|start| run.starts_with(start))) {
+    for run in runs.filter(|run| run.len() >= MIN_BYTES && !PUBLIC_PREFIXES.iter().any(|start| run.starts_with(start)))
+    {
         let (before, after) = (&word[..offset(run)], &word[offset(run) + run.len()..]);
         let is_mixed = run.contains(|c: char| c.is_ascii_uppercase()) && run.contains(|c: char| c.is_ascii_lowercase());
         if !is_mixed {
@@ -129,7 +130,7 @@ fn in_word(word: &str, ids: Ids, layers: usize, report: &mut dyn FnMut(usize, &s
             if layers > 0 {
                 find_under(&text, ids, layers - 1, &mut |value| report(offset(run), value));
             }
-        } else if run.len() <= LONGEST {
+        } else if run.len() <= MAX_BYTES {
             let is_path = before.ends_with(['.', ':']) || run.split('/').any(|part| part.len() > 3 && is_word(part));
             if !is_path && (is_token(run) || run.contains(['/', '+']) && is_base64(run, after)) {
                 report(offset(run), run);
@@ -149,7 +150,7 @@ fn decoded(run: &str) -> Option<String> {
 }
 
 /// The share of a text's letters that are in words, in percent.
-fn in_words(text: &str) -> usize {
+fn percent_in_words(text: &str) -> usize {
     let letters = text.bytes().filter(u8::is_ascii_alphabetic).count();
     100 * pieces(text).filter(|piece| is_word(piece)).map(str::len).sum::<usize>() / letters.max(1)
 }
@@ -162,7 +163,7 @@ fn is_varied(text: &str) -> bool {
 }
 
 /// How often the case changes, or digits begin or end, with no separator.
-fn turns(text: &str) -> usize {
+fn transitions(text: &str) -> usize {
     text.split(|c: char| !c.is_ascii_alphanumeric()).map(|part| pieces(part).count().saturating_sub(1)).sum()
 }
 
@@ -172,25 +173,25 @@ fn has_both_cases(text: &str) -> bool {
 
 /// Letters of both cases and digits, perhaps with a prefix such as `key-`.
 fn is_token(text: &str) -> bool {
-    let is_random = |part: &str, least_turns: usize| {
-        turns(part) >= least_turns
+    let is_random = |part: &str, min_transitions: usize| {
+        transitions(part) >= min_transitions
             && has_both_cases(part)
             && !is_hex(part)
-            && in_words(part) < 45
+            && percent_in_words(part) < 45
             && is_varied(part)
             && !has_long_term(part)
     };
-    text.split(['-', '_', '+', '/']).any(|part| part.len() >= SHORTEST && is_random(part, 3 + part.len() / 12))
-        || text.len() >= 20 && !text.contains('/') && is_random(text, text.len() * 3 / 8) && in_words(text) < 25
+    text.split(['-', '_', '+', '/']).any(|part| part.len() >= MIN_BYTES && is_random(part, 3 + part.len() / 12))
+        || text.len() >= 20 && !text.contains('/') && is_random(text, text.len() * 3 / 8) && percent_in_words(text) < 25
 }
 
 /// A lower bar, for a whole value whose mark may have been lost.
 fn is_short_token(text: &str) -> bool {
-    (SHORTEST..=24).contains(&text.len())
+    (MIN_BYTES..=24).contains(&text.len())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
         && has_both_cases(text)
-        && turns(text) >= 2
-        && in_words(text) < 45
+        && transitions(text) >= 2
+        && percent_in_words(text) < 45
         && is_varied(text)
         && !(is_hex(text) || is_written(text) || has_long_term(text) || decoded(text).is_some())
 }
@@ -200,20 +201,20 @@ fn is_base64(run: &str, after: &str) -> bool {
     length >= 20
         && length.is_multiple_of(4)
         && !run.contains(['-', '_'])
-        && turns(run) >= run.len() / 4
-        && in_words(run) < 30
+        && transitions(run) >= run.len() / 4
+        && percent_in_words(run) < 30
 }
 
 fn is_token_in_one_case(run: &str) -> bool {
     let is_capitals = !run.contains(|c: char| c.is_ascii_lowercase());
     // AWS's ids have up to 21 capitals and digits, and a ULID has 26.
     let is_id = is_capitals && (run.len() <= 21 || run.len() == 26 && run.starts_with('0'));
-    (16..=LONGEST).contains(&run.len())
+    (16..=MAX_BYTES).contains(&run.len())
         && run.bytes().all(|byte| byte.is_ascii_alphanumeric())
         && !is_id
         && !is_hex(run.trim_start_matches("0x"))
-        && turns(run) >= 4
-        && in_words(run) < 45
+        && transitions(run) >= 4
+        && percent_in_words(run) < 45
         && is_varied(run)
 }
 
@@ -228,13 +229,13 @@ fn is_password(word: &str) -> bool {
             || word.starts_with('%') && word.matches('%').count() >= 3
             || placeholders::is_variable(word)
     };
-    (SHORTEST..=128).contains(&word.len())
+    (MIN_BYTES..=128).contains(&word.len())
         && symbols > 0
         && word.bytes().all(|byte| byte.is_ascii_graphic() && !b"./".contains(&byte))
         && has_both_cases(word)
-        && turns(word) > word.len() / 16
-        && turns(word) + symbols + joins > word.len() / 4
-        && in_words(word) < 40
+        && transitions(word) > word.len() / 16
+        && transitions(word) + symbols + joins > word.len() / 4
+        && percent_in_words(word) < 40
         && is_varied(word)
         && !is_notation()
 }
@@ -278,7 +279,7 @@ mod tests {
     }
 
     #[test]
-    fn less_is_enough_where_a_mark_may_have_been_lost() {
+    fn short_tokens_are_found_where_a_sensitive_mark_may_have_been_lost() {
         let is_found = |text: &str, ids: Ids| {
             let mut is_found = false;
             find(text, ids, &mut |_| is_found = true);
@@ -291,7 +292,7 @@ mod tests {
     }
 
     #[test]
-    fn no_digest_is() {
+    fn no_hex_digest_is_found() {
         for length in [12, 32, 40, 64] {
             assert_eq!(
                 found_of_thousand("0123456789abcdef", length) + found_of_thousand("0123456789ABCDEF", length),

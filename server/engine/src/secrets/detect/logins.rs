@@ -20,7 +20,7 @@ fn likelihood(name: &str, above: Hint) -> Option<Likelihood> {
 pub fn table(above: Hint, key: &str, table: &Value) -> Option<Hint> {
     let is_word = |text: &str| !(text.contains([' ', ':', '/']) || text.contains('@') && text.contains('.'));
     let is_login =
-        |(user, member): (&str, &Value)| !names::is_descriptive(user) && member.as_str().is_some_and(is_word);
+        |(user, member): (&str, &Value)| !names::is_setting_name(user) && member.as_str().is_some_and(is_word);
     let is_table = key.ends_with('s') && table.as_map().is_some() && table.entries().all(is_login);
     Some(Hint { own: None, members: Some(is_table.then(|| likelihood(key, above))??) })
 }

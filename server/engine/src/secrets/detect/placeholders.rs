@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 
 use super::names::STEMS;
 use super::spelling;
-use super::vocabulary::{NAME_WORDS, ROOTS, SCHEMES, SWITCHES};
+use super::vocabulary::{AUTH_SCHEMES, NAME_WORDS, ROOT_FOLDERS, SWITCHES};
 use crate::secrets::{Span, pattern};
 
 /// What shells, templates and installers replace.
@@ -76,7 +76,7 @@ pub fn is_variable(value: &str) -> bool {
 /// The length of `Bearer ` and its like at the start of a value.
 pub fn scheme_length(value: &str) -> usize {
     let scheme =
-        value.bytes().take(12).position(|byte| byte == b' ').filter(|end| SCHEMES.has_in_any_case(&value[..*end]));
+        value.bytes().take(12).position(|byte| byte == b' ').filter(|end| AUTH_SCHEMES.has_in_any_case(&value[..*end]));
     scheme.map_or(0, |end| end + 1)
 }
 
@@ -91,8 +91,9 @@ pub fn fallback(expression: &str) -> Option<Span> {
 
 /// Like `/correct-horse` or `/Winter.2024`: it begins as a path does, and has none of a path's usual words.
 pub fn is_unlikely_path(value: &str) -> bool {
-    let is_usual =
-        |word: &str| ROOTS.has_in_any_case(word) || NAME_WORDS.has_in_any_case(word) || FILE_ENDINGS.contains(&word);
+    let is_usual = |word: &str| {
+        ROOT_FOLDERS.has_in_any_case(word) || NAME_WORDS.has_in_any_case(word) || FILE_ENDINGS.contains(&word)
+    };
     value.strip_prefix('/').is_some_and(|rest| {
         rest.len() >= 7
             && (!rest.contains('/') || rest.contains(|c: char| c.is_ascii_uppercase()))

@@ -2,13 +2,13 @@
 
 use super::names::Likelihood::{Certain, MostlyName, NameOrValue, Plausible, Possible, Probable, Remote};
 use super::names::{self, Hint, STEMS};
-use super::vocabulary::{PLAIN_OWNERS, PLAIN_TABLES};
+use super::vocabulary::{COMPONENT_NAMES, NON_SECRET_MAPS};
 use super::{logins, spelling};
 use crate::value::{Map, Text, Value};
 
 pub struct Siblings {
     /// Variables, headers and parameters carry their name beside their value.
-    label: Option<(Text, Hint)>,
+    value_name: Option<(Text, Hint)>,
     /// For the members whose own names mislead.
     corrections: Vec<(Text, Hint)>,
 }
@@ -19,15 +19,15 @@ impl Siblings {
         let corrected = |(key, member): (&str, &Value)| Some((key.into(), correction(name, hint, map, key, member)?));
         let mut corrections: Vec<(Text, Hint)> = map.iter().filter_map(corrected).collect();
         corrections.sort_by(|a, b| a.0.cmp(&b.0));
-        Siblings { label: label(map), corrections }
+        Siblings { value_name: value_name(map), corrections }
     }
 
     /// The name that a member goes by, and its hint.
-    pub fn judge<'a>(&'a self, map_hint: Hint, key: &'a str) -> (&'a str, Hint) {
-        let own = map_hint.below(key);
-        match &self.label {
-            Some((name, hint)) if names::is_carrier(key) => {
-                (name, own.or(hint.below(if key == "data" { key } else { "value" })).or(*hint))
+    pub fn name_and_hint<'a>(&'a self, map_hint: Hint, key: &'a str) -> (&'a str, Hint) {
+        let own = map_hint.for_member(key);
+        match &self.value_name {
+            Some((name, hint)) if names::is_value_key(key) => {
+                (name, own.or(hint.for_member(if key == "data" { key } else { "value" })).or(*hint))
             }
             _ => match self.corrections.binary_search_by(|(corrected, _)| corrected.as_str().cmp(key)) {
                 Ok(at) => (key, self.corrections[at].1),
@@ -46,15 +46,15 @@ fn correction(name: &str, hint: Hint, map: &Map, key: &str, member: &Value) -> O
             "data" => object_name()
                 .map(Hint::of)
                 .filter(|named| named.own == Some(Certain))
-                .map(|named| named.or(hint.below(key))),
-            _ => logins::table(hint, key, member).map(|table| table.or(hint.below(key))),
+                .map(|named| named.or(hint.for_member(key))),
+            _ => logins::table(hint, key, member).map(|table| table.or(hint.for_member(key))),
         };
     }
     match key {
         "key" | "secret" if is_reference(name) => Some(Hint::default()),
         "secret" if is_name_of_secret(name, map) => only(Possible),
         "secret" if is_completed_by(name, key) => only(Probable),
-        "key" => only(of_key(name, hint, map, member)?),
+        "key" => only(key_likelihood(name, hint, map, member)?),
         "routing_key" | "service_key" if name.starts_with("pagerduty") => only(Probable),
         // The map is the Secret, so `githubSecret` in it names no other.
         _ if name == "secret" && names::likelihood(key) == Some(MostlyName) => only(NameOrValue),
@@ -70,7 +70,7 @@ fn is_about_service(name: &str, key: &str, member: &Value) -> bool {
         text.bytes().all(|byte| b"0123456789.v".contains(&byte)) && (text.len() <= 5 || text.contains('.'))
     };
     matches!(key, "auth" | "token" | "secret" | "secrets" | "credentials")
-        && last_word_is(name, |word| PLAIN_TABLES.has_in_any_case(word))
+        && last_word_is(name, |word| NON_SECRET_MAPS.has_in_any_case(word))
         && (key == "auth" && name != "replicas" || member.scalar_text().is_some_and(is_count_or_version))
 }
 
@@ -85,7 +85,7 @@ fn is_reference(name: &str) -> bool {
 /// Whether the map's name and the key make a credential's name together, as `oauth` and `secret` do.
 fn is_completed_by(name: &str, key: &str) -> bool {
     names::likelihood(&format!("{name}_{key}")) == Some(Certain)
-        && !last_word_is(name, |word| PLAIN_OWNERS.has_in_any_case(word))
+        && !last_word_is(name, |word| COMPONENT_NAMES.has_in_any_case(word))
 }
 
 /// A Secret is mounted, serves a certificate or has a key; a credential does none of these.
@@ -102,9 +102,9 @@ fn is_entry_name(text: &str) -> bool {
 }
 
 /// `key` is the credential itself under a telling name, unless something beside it says what it is a key of.
-fn of_key(name: &str, hint: Hint, map: &Map, member: &Value) -> Option<names::Likelihood> {
+fn key_likelihood(name: &str, hint: Hint, map: &Map, member: &Value) -> Option<names::Likelihood> {
     let is_keyed = |key: &str| {
-        names::is_carrier(key)
+        names::is_value_key(key)
             || matches!(key, "operator" | "effect" | "path")
             || key.ends_with("ame")
             || key.contains("ecret")
@@ -126,10 +126,10 @@ fn is_key_of_secret(map: &Map, key: &str, member: &Value) -> bool {
         || key.ends_with("Key") && names_secret() && member.as_str().is_some_and(is_key)
 }
 
-fn label(map: &Map) -> Option<(Text, Hint)> {
+fn value_name(map: &Map) -> Option<(Text, Hint)> {
     // A selector's or a toleration's key is that of a label, and a rule's can be that of a header.
     let is_header = || map.get("key").and_then(Value::as_str).is_some_and(|key| key.starts_with(['x', 'X']));
-    if !map.iter().any(|(key, _)| names::is_carrier(key)) || map.get("operator").is_some() && !is_header() {
+    if !map.iter().any(|(key, _)| names::is_value_key(key)) || map.get("operator").is_some() && !is_header() {
         return None;
     }
     let is_flagged = ["secret", "sensitive", "secure", "secured", "masked", "isSecret"]
@@ -142,9 +142,9 @@ fn label(map: &Map) -> Option<(Text, Hint)> {
     let in_secret =
         |key: &str| if matches!(key, "secret_name" | "secretName") { Hint::of("secrets") } else { Hint::default() };
     let matched = map.get("field_to_match").and_then(name_inside).map(|name| ("name", name));
-    let labels =
-        map.iter().filter(|(key, _)| names::is_label(key)).filter_map(|(key, name)| Some((key, name.as_str()?)));
-    let (_, name, hint) = labels
+    let candidates =
+        map.iter().filter(|(key, _)| names::is_name_key(key)).filter_map(|(key, name)| Some((key, name.as_str()?)));
+    let (_, name, hint) = candidates
         .chain(matched)
         .map(|(key, name)| (key == "name", name, Hint::of(name).or(in_secret(key))))
         .max_by_key(|(is_name, _, hint)| (hint.own, *is_name))?;

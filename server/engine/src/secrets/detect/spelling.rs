@@ -1,6 +1,6 @@
 //! Tells what a person wrote from what a program generated, by its letters alone.
 
-use super::vocabulary::{NAME_WORDS, TERMS};
+use super::vocabulary::{NAME_WORDS, TECHNICAL_TERMS};
 
 /// For each letter, those that commonly follow it in English and in Kubernetes' field names.
 const FOLLOWERS: [&str; 26] = [
@@ -100,14 +100,14 @@ fn is_scrambled(part: &str) -> bool {
 /// As `PBKDF2WithHmacSHA256` has.
 pub fn has_long_term(text: &str) -> bool {
     let lower = text.to_ascii_lowercase();
-    TERMS.iter().any(|term| term.len() >= 5 && lower.contains(term))
+    TECHNICAL_TERMS.iter().any(|term| term.len() >= 5 && lower.contains(term))
 }
 
 /// As in `oauth2proxy`, where only a technical term brings anything but letters.
 fn has_digits_of_term(part: &str) -> bool {
     let lower = part.to_ascii_lowercase();
     let is_letters = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphabetic());
-    let mut around = TERMS.iter().filter_map(|term| lower.split_once(term));
+    let mut around = TECHNICAL_TERMS.iter().filter_map(|term| lower.split_once(term));
     !lower.contains("s3cr") && around.any(|(start, end)| is_letters(start) && is_letters(end))
 }
 

@@ -35,7 +35,7 @@ pub static STEMS: Words = Words::new(
 );
 
 /// These are found inside a longer word too, as in `PGPASSWORD`.
-pub static RUN_TOGETHER: Words =
+pub static EMBEDDED_KEYWORDS: Words =
     Words::new("password passwort passwd passphrase passcode secret token apikey accesskey privatekey credential");
 
 pub static PASSWORDS: Words = Words::new(
@@ -71,7 +71,7 @@ pub static SECRET_KINDS: Words = Words::new(
 );
 
 /// Before `secret`, these make the name of a Kubernetes Secret.
-pub static NAMED_SECRETS: Words = Words::new(
+pub static SECRET_NAME_PREFIXES: Words = Words::new(
     "pull tls ssl auth cert certs certificate ca from external sealed config env extra password token key credential \
      credentials creds target source",
 );
@@ -121,12 +121,12 @@ pub static SETTINGS: Words = Words::new(
 );
 
 /// These tell one credential of a kind from another, as in `password: {prod: …}`.
-pub static STAGES: Words = Words::new(
+pub static VARIANTS: Words = Words::new(
     "prod production live dev development test staging stage qa old new current previous primary secondary admin root",
 );
 
 /// These say whose credential it is, or where it is used.
-pub static PARTIES: Words = Words::new(
+pub static ACCOUNTS_AND_HOSTS: Words = Words::new(
     "user users username login email account role host hostname server address addr port domain realm region zone \
      database db dbname schema bucket project tenant org organization cluster service header headers profile",
 );
@@ -143,13 +143,13 @@ pub static PUBLIC_VALUES: Words = Words::new(
 );
 
 /// The keys that hold the value of a name which stands above or beside them.
-pub static CARRIERS: Words = Words::new(
+pub static VALUE_KEYS: Words = Words::new(
     "value values val default exact equals const literal plain plaintext text string raw inline data content \
      contents list extra",
 );
 
 /// The keys that hold the name of a value beside them.
-pub static LABELS: Words = Words::new(
+pub static NAME_KEYS: Words = Words::new(
     "name key id header variable var param parameter field option property path env label type setting \
      attribute attr filename n k",
 );
@@ -161,16 +161,17 @@ pub static SWITCHES: Words = Words::new(
 );
 
 /// Values that choose how to sign in.
-pub static METHODS: Words = Words::new(
+pub static AUTH_METHODS: Words = Words::new(
     "basic bearer digest oidc oauth oauth2 saml ldap jwt iam custom webhook rbac vault kubernetes anonymous include \
      omit allow deny always never alwaysallow login plain negotiate ntlm kerberos gssapi cram-md5 same-origin",
 );
 
 /// What stands before the credential in an `Authorization` header.
-pub static SCHEMES: Words = Words::new("bearer basic token apikey api-key splunk geniekey ssws bot oauth negotiate");
+pub static AUTH_SCHEMES: Words =
+    Words::new("bearer basic token apikey api-key splunk geniekey ssws bot oauth negotiate");
 
 /// At the end of a value, these make the name of a Secret.
-pub static SECRET_NAMES: Words =
+pub static SECRET_NAME_ENDINGS: Words =
     Words::new("credentials creds tls cert certs config auth secrets db env account password");
 
 /// Words that are usual in the names of objects, roles, headers and settings, and rare in a passphrase.
@@ -196,30 +197,30 @@ pub static LOGINS: Words = Words::new("users accounts logins login user auth");
 pub static SUBJECT_KINDS: Words = Words::new("system oidc user group serviceaccount domain role arn urn sso ldap");
 
 /// Above `key` or `secret`, these are too often the name of a chart's component to make a credential.
-pub static PLAIN_OWNERS: Words = Words::new("app application admin master account client deploy integration write");
+pub static COMPONENT_NAMES: Words = Words::new("app application admin master account client deploy integration write");
 
 /// At the end of a map's name, these say what its values are, whatever their keys.
-pub static PLAIN_TABLES: Words = Words::new("images replicas ports versions");
+pub static NON_SECRET_MAPS: Words = Words::new("images replicas ports versions");
 
 /// What the tags of images begin with.
 pub static TAG_WORDS: Words =
     Words::new("latest stable nightly edge main master develop release build sha rc pr alpine slim v");
 
 /// Hiding every copy of these would blank a review, and give the secret away by doing so.
-pub static EVERYDAY: Words = Words::new(
+pub static COMMON_WORDS: Words = Words::new(
     "admin administrator root user guest view edit test prod production staging development info debug \
      warn error http https localhost postgres postgresql mysql redis password secret token cluster-admin",
 );
 
 /// Technical terms, which mix letters and digits as passwords do. Longer ones come before those that they hold.
-pub static TERMS: Words = Words::new(
+pub static TECHNICAL_TERMS: Words = Words::new(
     "oauth2 auth0 argon2 pbkdf2 base64 base32 ed25519 x509 pkcs12 pkcs11 pkcs8 pkcs1 sha256 sha384 sha512 sha1 md5 \
      aes128 aes256 ipv4 ipv6 http2 http3 utf8 log4j neo4j route53 amd64 arm64 int32 int64 i18n k8s k3s ec2 e2e s3 \
      v1alpha1 v1alpha2 v1beta1 v1beta2 b64",
 );
 
 /// The folders with which a path begins.
-pub static ROOTS: Words = Words::new(
+pub static ROOT_FOLDERS: Words = Words::new(
     "bin boot dev etc home lib media mnt opt proc root run sbin srv sys tmp usr var code src work workspace volumes",
 );
 

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use granit_parser::Options;
 use libyaml_safer::{EventData, Parser, ScalarStyle};
 
-use super::{Builder, Dialect, Step, YamlError};
+use super::{BuildResult, Builder, Dialect, YamlError};
 use crate::value::Value;
 
 const STRING_TAG: &str = "tag:yaml.org,2002:str";
@@ -20,17 +20,20 @@ pub fn documents(text: &str) -> Result<Vec<Value>, YamlError> {
     options.block_scalar_eof_without_line_feed = true;
     // The strict parser is the faster one, and nearly every text passes it.
     match builder().read(text, Dialect::Yaml11, options) {
-        Err(YamlError::Invalid(_)) if is_readable(text) => first_by_libyaml(text).map(Vec::from_iter),
+        Err(YamlError::Invalid(_)) if is_safe_for_libyaml(text) => first_by_libyaml(text).map(Vec::from_iter),
         strictly_read => strictly_read,
     }
 }
 
 /// The only document that Helm's provider reads of a text.
 pub fn first_document(text: &str) -> Result<Value, Unreadable> {
-    let first =
-        if is_readable(text) { first_by_libyaml(text) } else { documents(text).map(|all| all.into_iter().next()) };
+    let first = if is_safe_for_libyaml(text) {
+        first_by_libyaml(text)
+    } else {
+        documents(text).map(|all| all.into_iter().next())
+    };
     first.map(Option::unwrap_or_default).map_err(|error| {
-        let is_certain = is_readable(text) && !ONLY_IN_GO.iter().any(|part| text.contains(part));
+        let is_certain = is_safe_for_libyaml(text) && !ONLY_IN_GO.iter().any(|part| text.contains(part));
         Unreadable { is_refused: is_certain && matches!(error, YamlError::Invalid(_)), error }
     })
 }
@@ -47,7 +50,7 @@ fn builder() -> Builder {
 }
 
 /// `libyaml_safer` panics on a tag that a comma ends, and refuses the brackets in one that Go's parser takes.
-fn is_readable(text: &str) -> bool {
+fn is_safe_for_libyaml(text: &str) -> bool {
     let has_odd_tag = |word: &str| {
         let mut starts = word.match_indices('!').map(|(at, _)| at);
         starts
@@ -78,7 +81,7 @@ fn first_by_libyaml(text: &str) -> Result<Option<Value>, YamlError> {
             value.pop();
         }
         let line = event.start_mark.line;
-        take(&mut builder, &mut anchors, event.data).map_err(|error| error.unwrap_or(invalid_at(line)))?;
+        add_event(&mut builder, &mut anchors, event.data).map_err(|error| error.unwrap_or(invalid_at(line)))?;
         // Go's parser stops at the end of the first document's node, whatever follows it.
         if !builder.documents.is_empty() {
             return Ok(builder.documents.pop());
@@ -97,7 +100,7 @@ impl Anchors {
     }
 }
 
-fn take(builder: &mut Builder, anchors: &mut Anchors, event: EventData) -> Step {
+fn add_event(builder: &mut Builder, anchors: &mut Anchors, event: EventData) -> BuildResult {
     match event {
         EventData::Scalar { anchor, tag, value, style, .. } => {
             let is_plain = style == ScalarStyle::Plain && tag.as_deref() != Some(STRING_TAG);
@@ -116,7 +119,7 @@ mod tests {
     use super::{documents, first_document};
 
     #[test]
-    fn what_only_go_takes_is_read() {
+    fn yaml_that_only_go_accepts_is_read() {
         let cases = [
             ("a:\n  b: {\n  c: d\n  }", "{a: {b: {c: d}}}"),
             ("a:\n  b: \"first\n  second\"", "{a: {b: first second}}"),
@@ -138,7 +141,7 @@ mod tests {
     }
 
     #[test]
-    fn a_fault_is_certain_only_where_go_finds_it_too() {
+    fn an_error_is_certain_only_where_go_reports_it_too() {
         assert!(first_document("a: 1\n  b: 2\n").unwrap_err().is_refused);
         assert!(!first_document("a: [!b, c\n").unwrap_err().is_refused);
         assert!(!first_document(r#"a: "b\'c""#).unwrap_err().is_refused);

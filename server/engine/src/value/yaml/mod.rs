@@ -7,9 +7,9 @@ use granit_parser::{Event, Options, Parser, ScalarStyle, Tag};
 
 use super::{Text, Value};
 
-pub const DEEPEST: usize = 64;
+pub const MAX_DEPTH: usize = 64;
 /// How much all aliases of one text may copy, counting a byte of text or a node's 32.
-pub const ALIAS_BYTES: usize = 4 << 20;
+const MAX_ALIAS_BYTES: usize = 4 << 20;
 const NODE_BYTES: usize = 32;
 
 /// What unquoted scalars such as `no` and `0755` mean.
@@ -25,9 +25,9 @@ pub enum Dialect {
 pub enum YamlError {
     #[error("it is not valid YAML (line {0})")]
     Invalid(usize),
-    #[error("it is nested more than {DEEPEST} levels deep")]
+    #[error("it is nested more than {MAX_DEPTH} levels deep")]
     TooDeep,
-    #[error("its aliases expand to more than {} MiB", ALIAS_BYTES >> 20)]
+    #[error("its aliases expand to more than {} MiB", MAX_ALIAS_BYTES >> 20)]
     TooManyAliases,
 }
 
@@ -41,7 +41,7 @@ struct Builder {
     /// An unquoted key is read like a value, and then spelled as text: `on` becomes `true`.
     resolves_keys: bool,
     documents: Vec<Value>,
-    open: Vec<Open>,
+    open: Vec<OpenContainer>,
     // The members of the open containers wait here, so that each is allocated once and with no room to spare.
     items: Vec<Value>,
     entries: Vec<(Text, Value)>,
@@ -49,7 +49,7 @@ struct Builder {
     copied: usize,
 }
 
-struct Open {
+struct OpenContainer {
     anchor: usize,
     is_map: bool,
     /// Where its items or entries begin.
@@ -58,18 +58,18 @@ struct Open {
 }
 
 /// `None` stands for invalid YAML at the current line.
-type Step = Result<(), Option<YamlError>>;
+type BuildResult = Result<(), Option<YamlError>>;
 
 impl Builder {
     fn read(mut self, text: &str, dialect: Dialect, options: Options) -> Result<Vec<Value>, YamlError> {
         for event in Parser::new_from_str_with_options(text.trim_start_matches('\u{feff}'), options) {
             let (event, span) = event.map_err(|error| YamlError::Invalid(error.marker().line()))?;
-            self.take(event, dialect).map_err(|error| error.unwrap_or(YamlError::Invalid(span.start.line())))?;
+            self.add_event(event, dialect).map_err(|error| error.unwrap_or(YamlError::Invalid(span.start.line())))?;
         }
         Ok(self.documents)
     }
 
-    fn take(&mut self, event: Event<'_>, dialect: Dialect) -> Step {
+    fn add_event(&mut self, event: Event<'_>, dialect: Dialect) -> BuildResult {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let is_plain = matches!(style, ScalarStyle::Plain { .. }) && !tag.as_deref().is_some_and(is_string_tag);
@@ -84,46 +84,46 @@ impl Builder {
     }
 
     /// Without a dialect it is a string whatever it looks like.
-    fn scalar(&mut self, text: &str, dialect: Option<Dialect>, anchor: usize) -> Step {
+    fn scalar(&mut self, text: &str, dialect: Option<Dialect>, anchor: usize) -> BuildResult {
         let is_key = self.open.last().is_some_and(|open| open.is_map && open.key.is_none());
         let resolved = dialect.filter(|_| !is_key || self.resolves_keys).and_then(|dialect| resolve(text, dialect));
-        self.place(resolved.filter(|value| !(is_key && value.is_null())).unwrap_or_else(|| text.into()), anchor)
+        self.add_value(resolved.filter(|value| !(is_key && value.is_null())).unwrap_or_else(|| text.into()), anchor)
     }
 
-    fn end(&mut self) -> Step {
+    fn end(&mut self) -> BuildResult {
         let open = self.open.pop().ok_or(None)?;
         let value = match open.is_map {
             true => merged(self.entries.split_off(open.start)),
             false => Value::List(self.items.split_off(open.start)),
         };
-        self.place(value, open.anchor)
+        self.add_value(value, open.anchor)
     }
 
-    fn alias(&mut self, anchor: usize) -> Step {
+    fn alias(&mut self, anchor: usize) -> BuildResult {
         let value = self.anchors.get(&anchor).ok_or(None)?.clone();
-        self.charge(&value)?;
-        self.place(value, 0)
+        self.count_copy(&value)?;
+        self.add_value(value, 0)
     }
 
-    fn begin(&mut self, anchor: usize, is_map: bool) -> Step {
+    fn begin(&mut self, anchor: usize, is_map: bool) -> BuildResult {
         let start = if is_map { self.entries.len() } else { self.items.len() };
-        self.open.push(Open { anchor, is_map, start, key: None });
-        if self.open.len() > DEEPEST { Err(Some(YamlError::TooDeep)) } else { Ok(()) }
+        self.open.push(OpenContainer { anchor, is_map, start, key: None });
+        if self.open.len() > MAX_DEPTH { Err(Some(YamlError::TooDeep)) } else { Ok(()) }
     }
 
-    fn charge(&mut self, copy: &Value) -> Step {
+    fn count_copy(&mut self, copy: &Value) -> BuildResult {
         let (bytes, depth) = measure(copy);
         self.copied += bytes;
         match () {
-            () if self.copied > ALIAS_BYTES => Err(Some(YamlError::TooManyAliases)),
-            () if self.open.len() + depth > DEEPEST => Err(Some(YamlError::TooDeep)),
+            () if self.copied > MAX_ALIAS_BYTES => Err(Some(YamlError::TooManyAliases)),
+            () if self.open.len() + depth > MAX_DEPTH => Err(Some(YamlError::TooDeep)),
             () => Ok(()),
         }
     }
 
-    fn place(&mut self, value: Value, anchor: usize) -> Step {
+    fn add_value(&mut self, value: Value, anchor: usize) -> BuildResult {
         if anchor != 0 {
-            self.charge(&value)?;
+            self.count_copy(&value)?;
             self.anchors.insert(anchor, value.clone());
         }
         match self.open.last_mut() {
@@ -170,16 +170,16 @@ fn merged(mut entries: Vec<(Text, Value)>) -> Value {
 
 /// What an unquoted scalar stands for, unless it is a string.
 fn resolve(text: &str, dialect: Dialect) -> Option<Value> {
-    let old = dialect == Dialect::Yaml11;
+    let is_yaml_11 = dialect == Dialect::Yaml11;
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
         "true" | "True" | "TRUE" => Some(true.into()),
         "false" | "False" | "FALSE" => Some(false.into()),
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" if old => Some(true.into()),
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if old => Some(false.into()),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" if is_yaml_11 => Some(true.into()),
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if is_yaml_11 => Some(false.into()),
         _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => None,
-        _ if old && text.contains('_') => number(&text.replace('_', ""), old),
-        _ => number(text, old),
+        _ if is_yaml_11 && text.contains('_') => number(&text.replace('_', ""), is_yaml_11),
+        _ => number(text, is_yaml_11),
     }
 }
 

@@ -3,11 +3,11 @@
 use super::Likelihood::{
     self, Certain, IfRandom, MostlyName, NameOrValue, OftenName, Plausible, Possible, Probable, Remote,
 };
-use super::keywords::of_word;
+use super::keywords::keyword_hint;
 use super::split::words;
-use super::{LONGEST_NAME, STEMS, fits};
+use super::{MAX_NAME_BYTES, STEMS, fits};
 use crate::secrets::detect::vocabulary::{
-    CARRIERS, PARTIES, PASSWORDS, QUALIFIERS, REFERENCES, SETTINGS, STAGES, VERBS,
+    ACCOUNTS_AND_HOSTS, PASSWORDS, QUALIFIERS, REFERENCES, SETTINGS, VALUE_KEYS, VARIANTS, VERBS,
 };
 use crate::value::Text;
 
@@ -22,7 +22,7 @@ pub struct Hint {
 
 impl Hint {
     pub fn of(name: &str) -> Self {
-        if name.len() > LONGEST_NAME || !STEMS.is_match(name) {
+        if name.len() > MAX_NAME_BYTES || !STEMS.is_match(name) {
             return Hint::default();
         }
         let words = words(name);
@@ -34,11 +34,12 @@ impl Hint {
             return Hint::default();
         }
         let is_variable = !name.contains(|c: char| c.is_ascii_lowercase());
-        let telling = (0..words.len()).rev().filter_map(|at| Some((at, of_word(&words[..=at], is_variable, name)?)));
+        let keywords =
+            (0..words.len()).rev().filter_map(|at| Some((at, keyword_hint(&words[..=at], is_variable, name)?)));
         let mut hint = None;
-        for (at, of_word) in telling {
+        for (at, own) in keywords {
             // A weak word at the end, as in `password_salt`, does not undo a strong one; a pointer's does.
-            let whole = of_word.after(&words[..at], &words[at]).before(&words[at], &words[at + 1..]);
+            let whole = own.with_words_before(&words[..at], &words[at]).with_words_after(&words[at], &words[at + 1..]);
             hint = Some(hint.map_or(whole, |later: Hint| later.or(whole)));
             if matches!(words[at].as_str(), "key" | "keys" | "secret" | "secrets") {
                 break;
@@ -57,7 +58,7 @@ impl Hint {
         Hint { own: Some(own), members }
     }
 
-    pub(super) const fn holding(own: Likelihood, members: Likelihood) -> Self {
+    pub(super) const fn with_members(own: Likelihood, members: Likelihood) -> Self {
         Hint { own: Some(own), members: Some(members) }
     }
 
@@ -73,13 +74,13 @@ impl Hint {
     }
 
     /// With the words that come before the telling one.
-    fn after(self, earlier: &[Text], telling: &str) -> Self {
+    fn with_words_before(self, earlier: &[Text], keyword: &str) -> Self {
         let is_verb = |word: &Text| VERBS.has(word);
         // In `READ_PASSWORD` or `CREATE_TOKEN` the verb may be what the credential is for.
         let is_purpose = |word: &Text| matches!(word.as_str(), "read" | "load" | "fetch" | "lookup" | "verify");
         match earlier.last() {
             _ if earlier.iter().any(|word| word == "existing") => {
-                self.at_most(if PASSWORDS.has(telling) { Plausible } else { Remote })
+                self.at_most(if PASSWORDS.has(keyword) { Plausible } else { Remote })
             }
             Some(word) if is_verb(word) && !is_purpose(word) => self.at_most(Possible),
             _ => self,
@@ -87,16 +88,16 @@ impl Hint {
     }
 
     /// With the words that follow the telling one.
-    fn before(self, telling: &str, later: &[Text]) -> Self {
-        if matches!(telling, "secret" | "secrets" | "secure" | "sensitive") {
+    fn with_words_after(self, keyword: &str, later: &[Text]) -> Self {
+        if matches!(keyword, "secret" | "secrets" | "secure" | "sensitive") {
             match later.last().map(Text::as_str) {
-                Some("data" | "value" | "values" | "string") if self.own >= Some(Possible) || telling != "secret" => {
-                    return Hint::holding(
+                Some("data" | "value" | "values" | "string") if self.own >= Some(Possible) || keyword != "secret" => {
+                    return Hint::with_members(
                         Probable,
                         if later.last().is_some_and(|last| last == "data") { Certain } else { Probable },
                     );
                 }
-                Some("files") => return Hint::holding(Remote, Probable),
+                Some("files") => return Hint::with_members(Remote, Probable),
                 _ => {}
             }
         }
@@ -107,37 +108,39 @@ impl Hint {
             // A user's name and password in one, as in Kafka's `basic.auth.user.info`.
             ["user", "info"] | ["userinfo"] => self,
             // Vault's `secret_id` is a credential, and AWS's is a name.
-            ["id"] if telling == "secret" => Hint::new(IfRandom),
+            ["id"] if keyword == "secret" => Hint::new(IfRandom),
             [.., last] if REFERENCES.has(last) => Hint::default(),
-            _ if matches!(telling, "secret" | "secrets" | "secure" | "sensitive")
+            _ if matches!(keyword, "secret" | "secrets" | "secure" | "sensitive")
                 && later.iter().all(is_environment) =>
             {
-                Hint::holding(Possible, Probable)
+                Hint::with_members(Possible, Probable)
             }
             // In `PASSWORD_SOURCE_DB` the setting's word only says which password it is.
             [.., last]
-                if PASSWORDS.has(telling) && !SETTINGS.has(last) && later.iter().any(|word| SETTINGS.has(word)) =>
+                if PASSWORDS.has(keyword) && !SETTINGS.has(last) && later.iter().any(|word| SETTINGS.has(word)) =>
             {
                 Hint { own: self.own.min(Some(Plausible)), members: None }
             }
             _ if later.iter().any(|word| SETTINGS.has(word)) || self.own <= Some(Possible) => self.at_most(Remote),
             [.., "host" | "hostname" | "address" | "addr" | "port" | "domain" | "region"] => self.at_most(Remote),
-            [.., last] if PARTIES.has(last) => self.at_most(if PASSWORDS.has(telling) { Plausible } else { Possible }),
-            _ if PASSWORDS.has(telling) && telling.len() > 4 => self.at_most(Probable),
+            [.., last] if ACCOUNTS_AND_HOSTS.has(last) => {
+                self.at_most(if PASSWORDS.has(keyword) { Plausible } else { Possible })
+            }
+            _ if PASSWORDS.has(keyword) && keyword.len() > 4 => self.at_most(Probable),
             _ => self.at_most(Plausible),
         }
     }
 
     /// For the member `key` of a map that has this hint.
     #[must_use]
-    pub fn below(self, key: &str) -> Self {
+    pub fn for_member(self, key: &str) -> Self {
         let own = Hint::of(key);
         let Some(members) = self.members else { return own };
         let words = words(key);
         let last = words.last().map(Text::as_str).unwrap_or_default();
         let inherited = match members {
-            _ if key == "data" && members >= Possible => Hint::holding(members, Certain).or(self),
-            _ if words.iter().all(|word| CARRIERS.has(word) || STAGES.has(word)) && !last.is_empty() => {
+            _ if key == "data" && members >= Possible => Hint::with_members(members, Certain).or(self),
+            _ if words.iter().all(|word| VALUE_KEYS.has(word) || VARIANTS.has(word)) && !last.is_empty() => {
                 Hint { own: self.own.max(self.members), ..self }
             }
             Certain if REFERENCES.has(last) => Hint::new(Remote),
@@ -145,10 +148,12 @@ impl Hint {
             Probable | Certain if key.contains('.') && !REFERENCES.has(last) => Hint::new(members),
             _ if REFERENCES.has(last) || key == "key" || words.iter().any(|word| word == "existing") => return own,
             Certain if !SETTINGS.has(last) => Hint::new(Certain),
-            _ if SETTINGS.has(last) || PARTIES.has(last) || matches!(last, "key" | "keys" | "secret") => Hint {
-                own: (members >= Possible).then_some(Remote),
-                members: (members > Plausible).then_some(Possible),
-            },
+            _ if SETTINGS.has(last) || ACCOUNTS_AND_HOSTS.has(last) || matches!(last, "key" | "keys" | "secret") => {
+                Hint {
+                    own: (members >= Possible).then_some(Remote),
+                    members: (members > Plausible).then_some(Possible),
+                }
+            }
             _ => Hint::new(members),
         };
         own.or(inherited)

@@ -5,13 +5,13 @@ use super::Likelihood::{
     self, Certain, IfRandom, MostlyName, NameOrValue, OftenName, Plausible, Possible, Probable, Remote,
 };
 use crate::secrets::detect::vocabulary::{
-    AUTH_KINDS, KEY_KINDS, KEY_PHRASES, NAMED_SECRETS, NOT_PASSWORDS, OTHER_KEYS, OTHER_TOKENS, PASSWORDS,
-    PLAIN_OWNERS, SECRET_KINDS, SECRET_STORES,
+    AUTH_KINDS, COMPONENT_NAMES, KEY_KINDS, KEY_PHRASES, NOT_PASSWORDS, OTHER_KEYS, OTHER_TOKENS, PASSWORDS,
+    SECRET_KINDS, SECRET_NAME_PREFIXES, SECRET_STORES,
 };
 use crate::value::Text;
 
 /// What the last of the words says, if it tells of a credential.
-pub fn of_word(words: &[Text], is_variable: bool, name: &str) -> Option<Hint> {
+pub fn keyword_hint(words: &[Text], is_variable: bool, name: &str) -> Option<Hint> {
     let (word, earlier) = words.split_last()?;
     let previous = earlier.last().map(Text::as_str).unwrap_or_default();
     let before_previous = earlier.iter().rev().nth(1).map(Text::as_str).unwrap_or_default();
@@ -19,24 +19,28 @@ pub fn of_word(words: &[Text], is_variable: bool, name: &str) -> Option<Hint> {
     Some(match word.as_str() {
         "pass" if NOT_PASSWORDS.has(previous) => return None,
         word if PASSWORDS.has(word) => Hint::new(Certain),
-        "passwords" | "passphrases" | "stringdata" => Hint::holding(Certain, Certain),
-        "data" if previous == "string" => Hint::holding(Remote, Certain),
+        "passwords" | "passphrases" | "stringdata" => Hint::with_members(Certain, Certain),
+        "data" if previous == "string" => Hint::with_members(Remote, Certain),
         "token" if OTHER_TOKENS.has(previous) => return None,
         "otp" | "totp" => Hint::new(NameOrValue),
         "token" | "apikey" => Hint::new(Certain),
-        "apikeys" => Hint::holding(Certain, Probable),
-        "keys" if KEY_KINDS.has(previous) => Hint::holding(Probable, Probable),
-        "tokens" => Hint::holding(Possible, Probable),
-        "secret" if let Some(likelihood) = of_signing_secret(before_previous, previous, name) => Hint::new(likelihood),
+        "apikeys" => Hint::with_members(Certain, Probable),
+        "keys" if KEY_KINDS.has(previous) => Hint::with_members(Probable, Probable),
+        "tokens" => Hint::with_members(Possible, Probable),
+        "secret" if let Some(likelihood) = signing_secret_likelihood(before_previous, previous, name) => {
+            Hint::new(likelihood)
+        }
         // As a text, `envSecret` names a Secret; as a map, it fills one.
-        "secret" if name.ends_with("nvSecret") || name.ends_with("nvRenderSecret") => Hint::holding(Possible, Probable),
-        "secret" | "secrets" if NAMED_SECRETS.has(previous) && !matches!(previous, "env" | "extra") => {
+        "secret" if name.ends_with("nvSecret") || name.ends_with("nvRenderSecret") => {
+            Hint::with_members(Possible, Probable)
+        }
+        "secret" | "secrets" if SECRET_NAME_PREFIXES.has(previous) && !matches!(previous, "env" | "extra") => {
             Hint::new(Possible)
         }
-        "secrets" if SECRET_KINDS.has(previous) && !PLAIN_OWNERS.has(previous) || previous == "client" => {
-            Hint::holding(NameOrValue, Probable)
+        "secrets" if SECRET_KINDS.has(previous) && !COMPONENT_NAMES.has(previous) || previous == "client" => {
+            Hint::with_members(NameOrValue, Probable)
         }
-        "secrets" => Hint::holding(Possible, NameOrValue),
+        "secrets" => Hint::with_members(Possible, NameOrValue),
         "secret" if SECRET_KINDS.has(previous) => Hint::new(Certain),
         "secret" if is_variable && SECRET_STORES.has(previous) => Hint::new(OftenName),
         "secret" | "credential" | "creds" | "pat" if is_variable => Hint::new(Probable),
@@ -70,7 +74,7 @@ pub fn of_word(words: &[Text], is_variable: bool, name: &str) -> Option<Hint> {
         "community" if matches!(previous, "snmp" | "ro" | "rw") => Hint::new(Certain),
         "rocommunity" | "rwcommunity" => Hint::new(Certain),
         "webhook" | "session" | "sas" => Hint::new(Remote),
-        "secure" | "sensitive" => Hint::holding(Remote, Possible),
+        "secure" | "sensitive" => Hint::with_members(Remote, Possible),
         "salt" | "pepper" | "bearer" | "hmac" => Hint::new(Plausible),
         "auth" | "jwt" | "community" => Hint::new(Possible),
         "keys" | "cookie" | "dsn" | "sig" | "signature" | "pat" | "license" | "licence" => Hint::new(IfRandom),
@@ -83,7 +87,7 @@ pub fn of_word(words: &[Text], is_variable: bool, name: &str) -> Option<Hint> {
 
 /// `tokenSecret` and `auth-secret` name a Kubernetes Secret. Spelled as an application's own settings are, the same
 /// words are what it signs with.
-fn of_signing_secret(before_previous: &str, previous: &str, name: &str) -> Option<Likelihood> {
+fn signing_secret_likelihood(before_previous: &str, previous: &str, name: &str) -> Option<Likelihood> {
     let is_variable = !name.contains(|c: char| c.is_ascii_lowercase());
     let is_setting = is_variable || name.to_ascii_lowercase().ends_with("_secret");
     match (before_previous, previous) {

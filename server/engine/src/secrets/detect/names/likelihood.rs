@@ -1,6 +1,6 @@
 //! Weighs a value against how likely its place makes a credential.
 
-use crate::secrets::detect::vocabulary::{METHODS, NAME_WORDS, SECRET_NAMES};
+use crate::secrets::detect::vocabulary::{AUTH_METHODS, NAME_WORDS, SECRET_NAME_ENDINGS};
 use crate::secrets::detect::{placeholders, spelling};
 use Likelihood::{Certain, IfRandom, MostlyName, NameOrValue, OftenName, Plausible, Possible, Probable, Remote};
 
@@ -37,12 +37,13 @@ pub fn fits(likelihood: Likelihood, value: &str) -> bool {
     let looks_random = || is_one_word() && !is_path() && spelling::random_parts(value).any(is_random);
     let is_number = || value.bytes().all(|byte| byte.is_ascii_digit());
     let is_setting = || {
-        METHODS.has_in_any_case(value)
+        AUTH_METHODS.has_in_any_case(value)
             || matches!(value, "password" | "token" | "username")
             || is_number() && value.len() < 4
     };
     let last_part = || value.rsplit(['-', '_', '/']).next().unwrap_or_default();
-    let names_secret = || spelling::is_joined_name(value) && (SECRET_NAMES.has(last_part()) || value.contains('/'));
+    let names_secret =
+        || spelling::is_joined_name(value) && (SECRET_NAME_ENDINGS.has(last_part()) || value.contains('/'));
     let fits = match likelihood {
         Certain => true,
         Possible | Plausible | MostlyName | NameOrValue | OftenName | Probable

@@ -14,7 +14,7 @@ pub use likelihood::{Likelihood, fits};
 
 use super::spelling;
 use super::vocabulary::{
-    self, CARRIERS, FINGERPRINTS, LABELS, PARTIES, PUBLIC_VALUES, QUALIFIERS, REFERENCES, SETTINGS,
+    self, ACCOUNTS_AND_HOSTS, FINGERPRINTS, NAME_KEYS, PUBLIC_VALUES, QUALIFIERS, REFERENCES, SETTINGS, VALUE_KEYS,
 };
 use crate::value::Text;
 use split::words;
@@ -26,7 +26,7 @@ pub static STEMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
 });
 
 /// No name is longer, and a run of base64 may be.
-const LONGEST_NAME: usize = 200;
+const MAX_NAME_BYTES: usize = 200;
 
 pub fn likelihood(name: &str) -> Option<Likelihood> {
     Hint::of(name).own
@@ -38,7 +38,7 @@ pub fn is_credential(name: &str, value: &str) -> bool {
 }
 
 /// Whether the key holds the value of a name beside it, as `value` and `default` do.
-pub fn is_carrier(key: &str) -> bool {
+pub fn is_value_key(key: &str) -> bool {
     let ends = |ending: &str| {
         key.len()
             .checked_sub(ending.len())
@@ -51,27 +51,27 @@ pub fn is_carrier(key: &str) -> bool {
         || key.ends_with("Val")
         || key.ends_with("_val")
         || matches!(key, "data" | "string_match" | "stringMatch" | "search_string" | "prefix" | "contains" | "v")
-        || CARRIERS.has(key) && !matches!(key, "list" | "extra")
+        || VALUE_KEYS.has(key) && !matches!(key, "list" | "extra")
 }
 
 /// Whether the key holds the name of a value beside it, as `name` and `header_name` do.
-pub fn is_label(key: &str) -> bool {
-    spelling::pieces(key).last().is_some_and(|word| LABELS.has_in_any_case(word))
+pub fn is_name_key(key: &str) -> bool {
+    spelling::pieces(key).last().is_some_and(|word| NAME_KEYS.has_in_any_case(word))
 }
 
 /// Whether the name is that of a user, a host, a port or another setting, and of no credential.
-pub fn is_descriptive(name: &str) -> bool {
-    let is_descriptive = |word: &Text| PARTIES.has(word) || SETTINGS.has(word) || REFERENCES.has(word);
-    words(name).last().is_some_and(is_descriptive) && likelihood(name) <= Some(Likelihood::Remote)
+pub fn is_setting_name(name: &str) -> bool {
+    let is_setting_name = |word: &Text| ACCOUNTS_AND_HOSTS.has(word) || SETTINGS.has(word) || REFERENCES.has(word);
+    words(name).last().is_some_and(is_setting_name) && likelihood(name) <= Some(Likelihood::Remote)
 }
 
 /// Whether the name is that of a digest, a certificate or another public value that looks random.
 pub fn is_fingerprint(name: &str) -> bool {
     let words = words(name);
-    let mut telling = words.iter().rev().skip_while(|word| QUALIFIERS.has(word) && !PUBLIC_VALUES.has(word));
+    let mut last_words = words.iter().rev().skip_while(|word| QUALIFIERS.has(word) && !PUBLIC_VALUES.has(word));
     name == "encryptedData"
         || words.iter().any(|word| FINGERPRINTS.has(word))
-        || telling.next().is_some_and(|last| PUBLIC_VALUES.has(last))
+        || last_words.next().is_some_and(|last| PUBLIC_VALUES.has(last))
 }
 
 /// Whether the name is that of something's id or name.
@@ -84,7 +84,7 @@ mod tests {
     use super::is_credential;
 
     #[test]
-    fn credentials_are_told_by_name() {
+    fn credentials_are_recognised_by_name() {
         let names =
             ["DB_PASSWORD", "adminToken", "--api-key", "PGPASSWORD", "client_secret", "X-Api-Key", "password_b64"];
         for name in names {

@@ -1,7 +1,7 @@
 //! Splits a name into words.
 
-use super::LONGEST_NAME;
-use crate::secrets::detect::vocabulary::{RUN_TOGETHER, STAGES};
+use super::MAX_NAME_BYTES;
+use crate::secrets::detect::vocabulary::{EMBEDDED_KEYWORDS, VARIANTS};
 use crate::value::Text;
 
 /// `dbPassword`, `DBPASSWORD` and `--db-password` all give `db`, `password`. The domain of an annotation is left out.
@@ -29,12 +29,13 @@ pub fn words(name: &str) -> Vec<Text> {
 
 fn push_word(word: &str, words: &mut Vec<Text>) {
     let inside = |stem: &str| Some(word.find(stem)?).map(|at| at..at + stem.len());
-    let stem = (word.len() > 5 && word.len() <= LONGEST_NAME).then(|| RUN_TOGETHER.iter().find_map(inside)).flatten();
+    let stem =
+        (word.len() > 5 && word.len() <= MAX_NAME_BYTES).then(|| EMBEDDED_KEYWORDS.iter().find_map(inside)).flatten();
     let Some(mut stem) = stem else {
         // `pass` and `key` are in too many words to be cut out, unless a stage follows, as in `DBPASSPROD`.
-        let end = |stem: &&str| word.rfind(stem).map(|at| at + stem.len()).filter(|end| STAGES.has(&word[*end..]));
-        let (start, stage) = word.split_at(["pass", "pwd", "pw", "key"].iter().find_map(end).unwrap_or(word.len()));
-        return words.extend([start, stage].into_iter().filter(|part| !part.is_empty()).map(Text::from));
+        let end = |stem: &&str| word.rfind(stem).map(|at| at + stem.len()).filter(|end| VARIANTS.has(&word[*end..]));
+        let (start, variant) = word.split_at(["pass", "pwd", "pw", "key"].iter().find_map(end).unwrap_or(word.len()));
+        return words.extend([start, variant].into_iter().filter(|part| !part.is_empty()).map(Text::from));
     };
     if &word[stem.end..] == "s" {
         stem.end += 1;

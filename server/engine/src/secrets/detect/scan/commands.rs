@@ -72,7 +72,7 @@ const COMMANDS: &[(&str, &str, Argument)] = &[
 ];
 
 /// A command is read this far.
-const MOST_WORDS: usize = 48;
+const MAX_WORDS: usize = 48;
 
 static PROGRAMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let programs = COMMANDS.iter().flat_map(|(programs, ..)| programs.split(' '));
@@ -92,27 +92,28 @@ pub fn is_listed_in(text: &str) -> bool {
 pub fn find(text: &str, found: &mut Vec<Found>) {
     for program in PROGRAMS.find_iter(text) {
         let (before, after) = (&text[..program.start()], &text[program.end()..]);
-        let is_whole = !before.ends_with(literals::in_name) && after.starts_with([' ', '\t']);
+        let is_whole = !before.ends_with(literals::is_name_char) && after.starts_with([' ', '\t']);
         if !is_whole {
             continue;
         }
-        let words = literals::words(text, program.end()).take(MOST_WORDS).collect::<Vec<_>>();
-        let is_meant = |(programs, subcommand, _): &&(&str, &str, Argument)| {
+        let words = literals::words(text, program.end()).take(MAX_WORDS).collect::<Vec<_>>();
+        let applies = |(programs, subcommand, _): &&(&str, &str, Argument)| {
             programs.split(' ').any(|name| name == &text[program.range()])
                 && (subcommand.is_empty() || words.iter().any(|word| &text[word.clone()] == *subcommand))
         };
-        for (.., argument) in COMMANDS.iter().filter(is_meant) {
-            let spans = (0..words.len()).filter_map(|at| argument.among(text, &words[at..]));
-            found.extend(
-                spans.filter_map(|span| Found::judged(text, literals::unquoted(text, span), Likelihood::Certain)),
-            );
+        for (.., argument) in COMMANDS.iter().filter(applies) {
+            let spans = (0..words.len()).filter_map(|at| argument.find_in(text, &words[at..]));
+            found
+                .extend(spans.filter_map(|span| {
+                    Found::if_credential(text, literals::unquoted(text, span), Likelihood::Certain)
+                }));
         }
     }
 }
 
 impl Argument {
     /// The password, if the first of the words introduces it.
-    fn among(self, text: &str, words: &[Span]) -> Option<Span> {
+    fn find_in(self, text: &str, words: &[Span]) -> Option<Span> {
         let (first, rest) = words.split_first()?;
         let word = &text[first.clone()];
         let mut operands = rest.iter().filter(|word| !text[(*word).clone()].starts_with('-')).cloned();
@@ -142,7 +143,7 @@ impl Argument {
             }),
             Assigned => {
                 let (name, value) = word.split_once('=')?;
-                let is_plain = name.starts_with('-') || names::is_descriptive(name) || value.starts_with(['@', '-']);
+                let is_plain = name.starts_with('-') || names::is_setting_name(name) || value.starts_with(['@', '-']);
                 (!is_plain).then(|| first.end - value.len()..first.end)
             }
             Last(letter) => operands.next_back().filter(|_| word.starts_with('-') && word.contains(letter)),

@@ -11,168 +11,178 @@ use crate::secrets::detect::spelling;
 use crate::secrets::pattern;
 
 /// A pattern, in which the last group that takes part is the secret.
-struct Form {
+struct Format {
     /// The pattern is tried, and first compiled, only on a text that holds one of these, in any case.
-    cues: &'static str,
+    triggers: &'static str,
     pattern: &'static str,
     likelihood: Likelihood,
 }
 
-const fn form(likelihood: Likelihood, cues: &'static str, pattern: &'static str) -> Form {
-    Form { cues, pattern, likelihood }
+const fn format(likelihood: Likelihood, triggers: &'static str, pattern: &'static str) -> Format {
+    Format { triggers, pattern, likelihood }
 }
 
-const FORMS: &[Form] = &[
+const FORMATS: &[Format] = &[
     // Private keys.
-    form(Certain, "private key", r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----\s*((?s:.)*?)\s*(?:-----END |\z)"),
-    form(Certain, "static key", r"-----BEGIN OpenVPN Static key V1-----\s*((?s:.)*?)\s*(?:-----END |\z)"),
-    form(Certain, "private-lines", r"Private-Lines: \d+\s+((?s:.)*?)\s*(?:Private-MAC|\z)"),
+    format(Certain, "private key", r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----\s*((?s:.)*?)\s*(?:-----END |\z)"),
+    format(Certain, "static key", r"-----BEGIN OpenVPN Static key V1-----\s*((?s:.)*?)\s*(?:-----END |\z)"),
+    format(Certain, "private-lines", r"Private-Lines: \d+\s+((?s:.)*?)\s*(?:Private-MAC|\z)"),
     // Tokens whose prefix nothing else has.
-    form(Certain, "ghp_|gho_|ghu_|ghs_|ghr_|github_pat_", r"\b(?:gh[pousr]_|github_pat_)\w{15}\w+"),
-    form(
+    format(Certain, "ghp_|gho_|ghu_|ghs_|ghr_|github_pat_", r"\b(?:gh[pousr]_|github_pat_)\w{15}\w+"),
+    format(
         Certain,
         "glpat-|glrt-|gldt-|glptt-|glcbt-|glft-|glffct-|glimt-|gloas-|glsoat-|glagent-|gr1348941",
         r"\b(?:gl(?:pat|rt|dt|ptt|cbt|ft|ffct|imt|oas|soat|agent)-|GR1348941)[\w.-]{15}[\w.-]+",
     ),
-    form(Certain, "xox|xapp-", r"\b(?:xox[abeoprs]|xapp)-\d[\w-]{9}[\w-]+"),
-    form(Certain, "k_live_|k_test_|k_prod_|whsec_", r"\b(?:[sr]k_(?:live|test|prod)_|whsec_)[\w-]{10}[\w-]+"),
-    form(Certain, "aiza|gocspx-|age-secret-key-", r"\b(?:AIza|GOCSPX-|AGE-SECRET-KEY-)[\w-]{10}[\w-]+"),
-    form(Certain, "akia|asia|abia|ltai", r"\b(?:(?:AKIA|ASIA|ABIA)[A-Z0-9]{16}|LTAI[A-Za-z0-9]{20})\b"),
-    form(Certain, "eyj", r"\beyJ[\w-]+\.(?:eyJ[\w-]+\.[\w-]*|[\w-]*\.[\w-]+\.[\w-]+\.[\w-]+)"),
-    form(
+    format(Certain, "xox|xapp-", r"\b(?:xox[abeoprs]|xapp)-\d[\w-]{9}[\w-]+"),
+    format(Certain, "k_live_|k_test_|k_prod_|whsec_", r"\b(?:[sr]k_(?:live|test|prod)_|whsec_)[\w-]{10}[\w-]+"),
+    format(Certain, "aiza|gocspx-|age-secret-key-", r"\b(?:AIza|GOCSPX-|AGE-SECRET-KEY-)[\w-]{10}[\w-]+"),
+    format(Certain, "akia|asia|abia|ltai", r"\b(?:(?:AKIA|ASIA|ABIA)[A-Z0-9]{16}|LTAI[A-Za-z0-9]{20})\b"),
+    format(Certain, "eyj", r"\beyJ[\w-]+\.(?:eyJ[\w-]+\.[\w-]*|[\w-]*\.[\w-]+\.[\w-]+\.[\w-]+)"),
+    format(
         Certain,
         "dckr_pat_|_v1_|shpat_|shpss_|shpca_|shppa_|glsa_|glc_|sntry|pscale_|lin_api_|rubygems_|xkeysib-|tskey-|ops_eyj",
         r"\b(?:dckr_pat_|do[opr]_v1_|shp(?:at|ss|ca|pa)_|glsa_|glc_|sntry[su]_|pscale_(?:tkn|pw|oauth)_|lin_api_|rubygems_|xkeysib-|tskey-|ops_eyJ)[\w+/=.-]{19}[\w+/=.-]+",
     ),
-    form(
+    format(
         Certain,
         "dapi|pul-|sgp_|pmak-|nrak-|nrii-|api-",
         r"\b(?:dapi[0-9a-f]{32}|(?:pul-|sgp_)[0-9a-f_]{40}\w*|PMAK-[0-9a-f-]{59}|(?:NRAK|NRII|API)-[A-Z0-9]{26}\w*)\b",
     ),
-    form(Certain, ".atlasv1.|dt0c01.|dp.pt.|dp.st.", r"\b(?:\w+\.atlasv1\.|dt0c01\.|dp\.[ps]t\.)[\w.=-]{30}[\w.=-]+"),
-    form(Certain, "q~|sha256~", r"[\w~.]{3}\dQ~[\w~.-]{31}[\w~.-]*|\bsha256~[\w-]{43}"),
-    form(Certain, ":aa", r"(?:\b|bot)(\d{8,10}:AA[\w-]{33})"),
-    form(Certain, "::server:|::node:", r"\bK10[0-9a-f]+::\w+:(\w+)"),
+    format(Certain, ".atlasv1.|dt0c01.|dp.pt.|dp.st.", r"\b(?:\w+\.atlasv1\.|dt0c01\.|dp\.[ps]t\.)[\w.=-]{30}[\w.=-]+"),
+    format(Certain, "q~|sha256~", r"[\w~.]{3}\dQ~[\w~.-]{31}[\w~.-]*|\bsha256~[\w-]{43}"),
+    format(Certain, ":aa", r"(?:\b|bot)(\d{8,10}:AA[\w-]{33})"),
+    format(Certain, "::server:|::node:", r"\bK10[0-9a-f]+::\w+:(\w+)"),
     // Tokens whose prefix can also begin a name.
-    form(IfRandom, "npm_|pypi-|hf_|sk-|key-", r"\b(?:npm_|pypi-|hf_|sk-|key-)(?:proj-|ant-|svcacct-)?[\w-]{23}[\w-]+"),
-    form(IfRandom, "hvs.|hvb.|hvr.|ya29.|sg.", r"\b(?:hv[sbr]|ya29|SG)\.[\w.-]{19}[\w.-]+"),
+    format(
+        IfRandom,
+        "npm_|pypi-|hf_|sk-|key-",
+        r"\b(?:npm_|pypi-|hf_|sk-|key-)(?:proj-|ant-|svcacct-)?[\w-]{23}[\w-]+",
+    ),
+    format(IfRandom, "hvs.|hvb.|hvr.|ya29.|sg.", r"\b(?:hv[sbr]|ya29|SG)\.[\w.-]{19}[\w.-]+"),
     // Hashes of passwords. The helm provider's stand-in for a secret is a hash too.
-    form(
+    format(
         Certain,
         "$2a$|$2b$|$2y$|$apr1$|$argon2|$1$|$5$|$6$|$y$|$pbkdf2",
         r"\$(?:2[aby]|apr1|argon2i?d?|pbkdf2[\w-]*|[156y])\$[\w./$=,+]{16}[\w./$=,+]*",
     ),
-    form(Certain, "sha}|scram-sha-256$", r"(?:\{S?SHA\}|SCRAM-SHA-256\$)[\w+/=$:]{16}[\w+/=$:]*"),
-    form(Certain, "(sensitive value ", r"\(sensitive value [0-9a-f]+\)"),
+    format(Certain, "sha}|scram-sha-256$", r"(?:\{S?SHA\}|SCRAM-SHA-256\$)[\w+/=$:]{16}[\w+/=$:]*"),
+    format(Certain, "(sensitive value ", r"\(sensitive value [0-9a-f]+\)"),
     // URLs that are a credential themselves.
-    form(Certain, "hooks.slack.com|hooks.zapier.com", r#"hooks\.(?:slack|zapier)\.com/[a-z]+/([^\s"']+)"#),
-    form(Certain, "/api/webhooks/", r#"discord(?:app)?\.com/api/webhooks/([^\s"']+)"#),
-    form(Certain, "office.com/", r#"(?:webhook\.office\.com|outlook\.office\.com/webhook)/([^\s"']+)"#),
-    form(
+    format(Certain, "hooks.slack.com|hooks.zapier.com", r#"hooks\.(?:slack|zapier)\.com/[a-z]+/([^\s"']+)"#),
+    format(Certain, "/api/webhooks/", r#"discord(?:app)?\.com/api/webhooks/([^\s"']+)"#),
+    format(Certain, "office.com/", r#"(?:webhook\.office\.com|outlook\.office\.com/webhook)/([^\s"']+)"#),
+    format(
         IfRandom,
         "hook|hc-ping.com|nosnch.in|/integration/",
         r"(?:/(?:web)?hooks?|hc-ping\.com|nosnch\.in|pagerduty\.com/integration)/([\w-]+)",
     ),
     // Connection strings that are no URLs.
-    form(Certain, "@tcp(|@unix(", r#"\b\w+:([^\s"']+)@(?:tcp|unix)\("#),
-    form(
+    format(Certain, "@tcp(|@unix(", r#"\b\w+:([^\s"']+)@(?:tcp|unix)\("#),
+    format(
         Certain,
         "jdbc:oracle:|sqlplus|expdp|impdp",
         r#"(?:jdbc:oracle:\w+:|\b(?:sqlplus|expdp|impdp)(?: -\w+)* +)[\w$#{}]+/"?([^\s"']+)"?@"#,
     ),
-    form(Certain, "@", r#"(?:^|[\s="'])[\w.-]+:([^\s"'/@:]+)@[A-Za-z][\w.-]*(?::\d{2,5}(?:[/?,\s"']|$)|/\w)"#),
-    form(Certain, ":5432:|:6432:|:*:", r#"(?m)(?:^|")[\w.*-]+:(?:[56]432|\*):[\w*-]+:[\w*@.-]+:([^\s"]+)"#),
-    form(Plausible, "@", r#"(?:^|[\s="'])[\w.-]+:([^\s"'/@:]+)@[A-Za-z][\w-]*(?:[\s"']|$)"#),
-    form(Remote, "@", r#"(?:^|[\s="'])[\w.-]+:([^\s"'/@:]+)@[A-Za-z]"#),
-    form(Remote, "@", r#"(?:^|[\s="'])\w+/([^\s"'/@]+)@[A-Za-z.-]+(?:[\s/"']|:\d{2,5}\b|$)"#),
-    form(Probable, "nats://|redis://|rediss://", r#"\b(?:nats|rediss?)://([^\s"'/@:]{8}[^\s"'/@:]*)@"#),
-    form(Certain, "@//|:1521", r#"\b\w+/([^\s"'/@]+)@(?://|[\w.-]+:1521)"#),
-    form(Certain, "]:587 |]:465 |]:25 ", r#"\[[\w.-]+\]:\d+ +[\w.@-]+:([^\s"]*[A-Za-z][^\s"]*)"#),
-    form(IfRandom, "?code=|&code=", r"[?&]code=([\w%=-]+)"),
-    form(Certain, "sig=", r"[?&;]sig=([\w%+/=-]+)"),
-    form(Plausible, "?key=|&key=|?auth=|&auth=", r"[?&](?:key|auth)=([\w%=-]+)"),
+    format(Certain, "@", r#"(?:^|[\s="'])[\w.-]+:([^\s"'/@:]+)@[A-Za-z][\w.-]*(?::\d{2,5}(?:[/?,\s"']|$)|/\w)"#),
+    format(Certain, ":5432:|:6432:|:*:", r#"(?m)(?:^|")[\w.*-]+:(?:[56]432|\*):[\w*-]+:[\w*@.-]+:([^\s"]+)"#),
+    format(Plausible, "@", r#"(?:^|[\s="'])[\w.-]+:([^\s"'/@:]+)@[A-Za-z][\w-]*(?:[\s"']|$)"#),
+    format(Remote, "@", r#"(?:^|[\s="'])[\w.-]+:([^\s"'/@:]+)@[A-Za-z]"#),
+    format(Remote, "@", r#"(?:^|[\s="'])\w+/([^\s"'/@]+)@[A-Za-z.-]+(?:[\s/"']|:\d{2,5}\b|$)"#),
+    format(Probable, "nats://|redis://|rediss://", r#"\b(?:nats|rediss?)://([^\s"'/@:]{8}[^\s"'/@:]*)@"#),
+    format(Certain, "@//|:1521", r#"\b\w+/([^\s"'/@]+)@(?://|[\w.-]+:1521)"#),
+    format(Certain, "]:587 |]:465 |]:25 ", r#"\[[\w.-]+\]:\d+ +[\w.@-]+:([^\s"]*[A-Za-z][^\s"]*)"#),
+    format(IfRandom, "?code=|&code=", r"[?&]code=([\w%=-]+)"),
+    format(Certain, "sig=", r"[?&;]sig=([\w%+/=-]+)"),
+    format(Plausible, "?key=|&key=|?auth=|&auth=", r"[?&](?:key|auth)=([\w%=-]+)"),
     // Headers.
-    form(Possible, "bearer |basic ", r"\b(?:[Bb]earer|Basic) +([\w.~+/=-]{8}[\w.~+/=-]*)"),
+    format(Possible, "bearer |basic ", r"\b(?:[Bb]earer|Basic) +([\w.~+/=-]{8}[\w.~+/=-]*)"),
     // SQL.
-    form(
+    format(
         Certain,
         "identified ",
         r#"(?i)\bidentified\s+(?:(?:with|via)\s+\S+\s+)?(?:by|as|using)\s+(?:password\s*\(?)?\\?(?:'([^'\n]+)'|"([^"\n\\]+)\\?")"#,
     ),
-    form(Certain, "identified by", r#"(?i:\buser\s+\S+\s+identified by) +([\w$#!-]+)(?:[;\n]|$| [A-Za-z]{4})"#),
-    form(Certain, "password for", r"(?i)\bset password for \S+ *= *(?:password\()?'([^'\n]+)'"),
+    format(Certain, "identified by", r#"(?i:\buser\s+\S+\s+identified by) +([\w$#!-]+)(?:[;\n]|$| [A-Za-z]{4})"#),
+    format(Certain, "password for", r"(?i)\bset password for \S+ *= *(?:password\()?'([^'\n]+)'"),
     // Servers' own configuration files.
-    form(Certain, "auth-pass", r"\bsentinel +auth-pass +\S+ +(\S+)"),
-    form(Certain, " >", r"(?m)(?:^[ \t]*user|(?i:acl setuser)) +\S+ +(?:\S+ +)*?>([^\s>]\S*)"),
-    form(Certain, "stats auth", r"\bstats auth +[^\s:]+:(\S+)"),
-    form(Certain, "insecure-password", r"\binsecure-password +(\S+)"),
-    form(Certain, "login ", r"\bmachine\s+\S+\s+login\s+\S+\s+password\s+(\S+)"),
-    form(Certain, "community", r"(?m)^[ \t]*r[ow]community6? +(\S+)"),
-    form(Certain, " secret ", r"(?m)^(?:enable|username \S+(?: privilege \d+)?) secret (?:\d )?(\S+)\r?$"),
-    form(Certain, "password&gt;", r"(?i)&lt;[\w:]*password&gt;([^\n]*?)&lt;/"),
-    form(Certain, "loginmodule", r#"\buser_\w+ *= *\\?"([^"\\]+)"#),
+    format(Certain, "auth-pass", r"\bsentinel +auth-pass +\S+ +(\S+)"),
+    format(Certain, " >", r"(?m)(?:^[ \t]*user|(?i:acl setuser)) +\S+ +(?:\S+ +)*?>([^\s>]\S*)"),
+    format(Certain, "stats auth", r"\bstats auth +[^\s:]+:(\S+)"),
+    format(Certain, "insecure-password", r"\binsecure-password +(\S+)"),
+    format(Certain, "login ", r"\bmachine\s+\S+\s+login\s+\S+\s+password\s+(\S+)"),
+    format(Certain, "community", r"(?m)^[ \t]*r[ow]community6? +(\S+)"),
+    format(Certain, " secret ", r"(?m)^(?:enable|username \S+(?: privilege \d+)?) secret (?:\d )?(\S+)\r?$"),
+    format(Certain, "password&gt;", r"(?i)&lt;[\w:]*password&gt;([^\n]*?)&lt;/"),
+    format(Certain, "loginmodule", r#"\buser_\w+ *= *\\?"([^"\\]+)"#),
     // A user name and a password as the arguments of a call.
-    form(
+    format(
         Certain,
         "auth|login(|credential(",
         r#"(?i:auth|login|credentials?)\s*(?:=\s*)?\(\s*["'][\w.@-]+["']\s*,\s*["']([^"'\n]+)["']\s*(?:,\s*["'][\w.-]+["']\s*)?\)"#,
     ),
-    form(Plausible, "auth(", r#"[.:]auth\(["']([^"'\n]+)["']\)"#),
-    form(Certain, "convertto-securestring", r#"(?i)ConvertTo-SecureString +(?:-\w+ +)*["']([^"'\n]+)["']"#),
-    form(Certain, "getconnection(", r#"getConnection\([^,()\n]+,[^,()\n]+,\s*"([^"\n]+)"\s*\)"#),
-    form(Certain, "new pdo(|mysqli", r#"\b(?:PDO|mysqli|mysqli_connect)\([^,()\n]+,[^,()\n]+,\s*["']([^"'\n]+)["']"#),
-    form(Certain, "crypt(", r"\bcrypt\('([^'\n]+)'"),
-    form(Certain, "createuser ", r#"\bcreateUser +\S+ +(?:MD5|SHA[\d-]*) +"?([^\s"]+)"#),
+    format(Plausible, "auth(", r#"[.:]auth\(["']([^"'\n]+)["']\)"#),
+    format(Certain, "convertto-securestring", r#"(?i)ConvertTo-SecureString +(?:-\w+ +)*["']([^"'\n]+)["']"#),
+    format(Certain, "getconnection(", r#"getConnection\([^,()\n]+,[^,()\n]+,\s*"([^"\n]+)"\s*\)"#),
+    format(Certain, "new pdo(|mysqli", r#"\b(?:PDO|mysqli|mysqli_connect)\([^,()\n]+,[^,()\n]+,\s*["']([^"'\n]+)["']"#),
+    format(Certain, "crypt(", r"\bcrypt\('([^'\n]+)'"),
+    format(Certain, "createuser ", r#"\bcreateUser +\S+ +(?:MD5|SHA[\d-]*) +"?([^\s"]+)"#),
     // Commands that read a password from a pipe.
-    form(Certain, "chpasswd", r#"\becho +(?:-\w +)?["']?[\w.$-]+:([^\s"']+)["']? *\| *(?:sudo +)?chpasswd"#),
-    form(
+    format(Certain, "chpasswd", r#"\becho +(?:-\w +)?["']?[\w.$-]+:([^\s"']+)["']? *\| *(?:sudo +)?chpasswd"#),
+    format(
         Certain,
         "-stdin|sudo -s|kinit|-keystore add",
         r#"\b(?:echo|printf) +(?:-\w +|["']?%s(?:\\n)?["']? +)?["']?([^\s"'%]+)["']? *\|(?:[^\n|]*-(?:stdin|keystore add)| *sudo -S| *kinit)\b"#,
     ),
-    form(Certain, "<<<", r#"-stdin\b[^\n|<]*<<< *["']?([^\s"']+)"#),
+    format(Certain, "<<<", r#"-stdin\b[^\n|<]*<<< *["']?([^\s"']+)"#),
     // Commands that write one to a file which is named for it.
-    form(
+    format(
         Certain,
         "echo |printf ",
         r#"\b(?:echo|printf) +(?:-\w +|["']?%s(?:\\n)?["']? +)?["']?([^\s"'%]+)["']? *>>? *["']?[\w/.$-]*(?i:[/_.-]pass|passwd|password|secret|token|api[_-]?key)(?:\.txt)?(?:[\s"';]|$)"#,
     ),
-    form(
+    format(
         Certain,
         "<<",
         r#"> *[\w/.$-]*(?i:[/_.-]pass|passwd|password|secret|token)(?:\.txt)? *<<-?["']?\w+["']?\n\s*(\S+)\n"#,
     ),
-    form(Possible, "base64", r#"\b(?:echo|printf) +(?:-\w +)?["']?([^\s"'%]+)["']? *\| *base64"#),
+    format(Possible, "base64", r#"\b(?:echo|printf) +(?:-\w +)?["']?([^\s"'%]+)["']? *\| *base64"#),
     // The usual flags of programs that `commands` does not know.
-    form(Plausible, "-u |--user", r#"(?:^|\s)(?:-u|--user)[ =]["']?[\w.@-]+:([^\s"']+)"#),
-    form(Plausible, "-p ", r#"(?:^|\s)-p ["']?([^\s"']+)["']? -u "#),
-    form(Plausible, "-p ", r#"(?:^|\s)(?:-[uU]|--user(?:name)?)[ =]\S+ (?:\S+ ){0,4}?-[pP] ["']?([^\s"']+)"#),
-    form(Remote, "-p ", r#"(?:^|\s)-[pP] ["']?([^\s"']+)"#),
+    format(Plausible, "-u |--user", r#"(?:^|\s)(?:-u|--user)[ =]["']?[\w.@-]+:([^\s"']+)"#),
+    format(Plausible, "-p ", r#"(?:^|\s)-p ["']?([^\s"']+)["']? -u "#),
+    format(Plausible, "-p ", r#"(?:^|\s)(?:-[uU]|--user(?:name)?)[ =]\S+ (?:\S+ ){0,4}?-[pP] ["']?([^\s"']+)"#),
+    format(Remote, "-p ", r#"(?:^|\s)-[pP] ["']?([^\s"']+)"#),
 ];
 
 /// The cues of all forms, and the form that each belongs to.
-static CUES: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
-    let of_form = |(at, form): (usize, &'static Form)| form.cues.split('|').map(move |cue| (cue, at));
-    let (cues, owners): (Vec<_>, _) = FORMS.iter().enumerate().flat_map(of_form).unzip();
-    (AhoCorasick::builder().ascii_case_insensitive(true).build(cues).expect("the cues are few and short"), owners)
+static TRIGGERS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
+    let triggers_of =
+        |(at, format): (usize, &'static Format)| format.triggers.split('|').map(move |trigger| (trigger, at));
+    let (triggers, owners): (Vec<_>, _) = FORMATS.iter().enumerate().flat_map(triggers_of).unzip();
+    (
+        AhoCorasick::builder().ascii_case_insensitive(true).build(triggers).expect("the triggers are few and short"),
+        owners,
+    )
 });
 
-static COMPILED: [OnceLock<Regex>; FORMS.len()] = [const { OnceLock::new() }; FORMS.len()];
+static COMPILED: [OnceLock<Regex>; FORMATS.len()] = [const { OnceLock::new() }; FORMATS.len()];
 
 pub fn find(text: &str, found: &mut Vec<Found>) {
-    let (cues, owners) = &*CUES;
-    let mut is_tried = [false; FORMS.len()];
-    for at in cues.find_overlapping_iter(text).map(|cue| owners[cue.pattern()]) {
+    let (triggers, owners) = &*TRIGGERS;
+    let mut is_tried = [false; FORMATS.len()];
+    for at in triggers.find_overlapping_iter(text).map(|trigger| owners[trigger.pattern()]) {
         if std::mem::replace(&mut is_tried[at], true) {
             continue;
         }
-        let form = &FORMS[at];
-        for captures in COMPILED[at].get_or_init(|| pattern(form.pattern)).captures_iter(text.as_bytes()) {
+        let format = &FORMATS[at];
+        for captures in COMPILED[at].get_or_init(|| pattern(format.pattern)).captures_iter(text.as_bytes()) {
             let secret = captures.iter().flatten().last();
-            if let Some(mut secret) = secret.and_then(|secret| Found::judged(text, secret.range(), form.likelihood)) {
+            if let Some(mut secret) =
+                secret.and_then(|secret| Found::if_credential(text, secret.range(), format.likelihood))
+            {
                 // The form is one sign, and a random value another.
                 let value = &text[secret.span.clone()];
-                secret.is_certain |= matches!(form.likelihood, IfRandom | Possible | Plausible)
+                secret.is_certain |= matches!(format.likelihood, IfRandom | Possible | Plausible)
                     && spelling::random_parts(value).next().is_some();
                 found.push(secret);
             }
@@ -184,6 +194,6 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
 mod tests {
     #[test]
     fn every_pattern_compiles() {
-        assert!(super::FORMS.iter().all(|form| !super::pattern(form.pattern).is_match(b"")));
+        assert!(super::FORMATS.iter().all(|format| !super::pattern(format.pattern).is_match(b"")));
     }
 }

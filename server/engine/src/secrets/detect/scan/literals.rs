@@ -5,22 +5,22 @@ use crate::secrets::detect::vocabulary::PROGRAMS;
 
 pub const BLANK: [char; 2] = [' ', '\t'];
 /// No value on one line is read further.
-const LONGEST: usize = 8192;
+const MAX_LINE_BYTES: usize = 8192;
 
-pub fn in_name(character: char) -> bool {
+pub fn is_name_char(character: char) -> bool {
     character.is_ascii_alphanumeric() || "_-.".contains(character)
 }
 
 /// The rest of the line from `start`, without the blanks at its end.
 pub fn line_from(text: &str, start: usize) -> &str {
-    let rest = &text[start..text.floor_char_boundary(start + LONGEST)];
+    let rest = &text[start..text.floor_char_boundary(start + MAX_LINE_BYTES)];
     rest[..rest.find('\n').unwrap_or(rest.len())].trim_end()
 }
 
 /// The start of the line up to `end`, as far as it is near.
 pub fn line_to(text: &str, end: usize) -> &str {
-    let lead = &text[text.ceil_char_boundary(end.saturating_sub(512))..end];
-    &lead[lead.rfind('\n').map_or(0, |at| at + 1)..]
+    let prefix = &text[text.ceil_char_boundary(end.saturating_sub(512))..end];
+    &prefix[prefix.rfind('\n').map_or(0, |at| at + 1)..]
 }
 
 /// The first place from `start` that is no blank, and no backslash that continues the line.
@@ -33,9 +33,9 @@ pub fn skip_blanks(text: &str, start: usize) -> usize {
 }
 
 /// The quote that is still open at the end of `lead`.
-pub fn open_quote(lead: &str) -> Option<u8> {
+pub fn open_quote(prefix: &str) -> Option<u8> {
     let (mut open, mut previous) = (None, b' ');
-    for byte in lead.bytes() {
+    for byte in prefix.bytes() {
         open = match (open, byte) {
             _ if previous == b'\\' => open,
             (None, b'\'') if previous.is_ascii_alphabetic() => None,
@@ -93,31 +93,31 @@ fn expansion(text: &str) -> Option<usize> {
 
 /// How far a value without quotes can go.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum Extent {
     Word,
     /// Over spaces, up to a comment, a flag, a command or the next assignment.
     Line,
 }
 
 /// The value without quotes that begins at `start`. It may stand inside a string that `quote` closes.
-pub fn bare(text: &str, start: usize, reach: Reach, quote: Option<u8>) -> Span {
+pub fn bare(text: &str, start: usize, extent: Extent, quote: Option<u8>) -> Span {
     let line = line_from(text, start);
     let (mut at, mut depth) = (0, 0);
     while let Some(character) = line[at..].chars().next() {
         let rest = &line[at + character.len_utf8()..];
         let is_separate =
-            || rest.is_empty() || reach == Reach::Word && rest.starts_with(BLANK) || begins_assignment(rest);
+            || rest.is_empty() || extent == Extent::Word && rest.starts_with(BLANK) || begins_assignment(rest);
         let ends = match character {
-            ' ' | '\t' => reach == Reach::Word || ends_phrase(rest.trim_start()),
+            ' ' | '\t' => extent == Extent::Word || ends_phrase(rest.trim_start()),
             ';' | ',' | '&' => is_separate() || rest.starts_with(['&', '"', '\'']) || rest.starts_with("amp;"),
             '"' | '\'' => quote == Some(character as u8),
             '\\' => quote.is_some() && rest.starts_with(['n', '"']),
             '<' => rest.starts_with('/'),
             ')' | ']' | '}' => {
                 depth == 0
-                    && reach == Reach::Word
+                    && extent == Extent::Word
                     && !rest.starts_with(|c: char| c.is_ascii_alphanumeric())
-                    && !rest.contains(in_name)
+                    && !rest.contains(is_name_char)
             }
             _ => false,
         };
@@ -147,7 +147,7 @@ fn ends_phrase(rest: &str) -> bool {
     let word = &rest[..rest.find(BLANK).unwrap_or(rest.len())];
     word.starts_with(['#', '-', '\\', '|', '&', '>', '/', '$'])
         || word.starts_with("./")
-        || word.trim_start_matches(in_name).starts_with('=')
+        || word.trim_start_matches(is_name_char).starts_with('=')
         || PROGRAMS.has(word)
 }
 
@@ -195,7 +195,7 @@ pub fn heredoc(text: &str, start: usize) -> Option<Span> {
     let first = start + text[start..].find('\n')? + 1;
     let length: usize =
         text[first..].split_inclusive('\n').take_while(|line| line.trim() != marker).map(str::len).sum();
-    marker.chars().all(in_name).then(|| trimmed(text, first..first + length))
+    marker.chars().all(is_name_char).then(|| trimmed(text, first..first + length))
 }
 
 /// The items of the list whose `[` stands at `start`, up to the first that is no scalar.

@@ -23,7 +23,7 @@ pub struct Found {
 
 impl Found {
     /// What stands at `span`, if that can be a credential where one is this likely.
-    pub fn judged(text: &str, span: Span, likelihood: Likelihood) -> Option<Found> {
+    pub fn if_credential(text: &str, span: Span, likelihood: Likelihood) -> Option<Found> {
         let value = text.get(span.clone()).filter(|value| names::fits(likelihood, value))?;
         Some(Found { span, is_certain: likelihood == Certain && !value.starts_with(['$', '(']) })
     }

@@ -2,24 +2,24 @@
 //! anywhere on its line.
 
 use super::Found;
-use super::literals::{self, Reach, in_name};
+use super::literals::{self, Extent, is_name_char};
 use crate::secrets::Span;
 use crate::secrets::detect::names::{Hint, Likelihood, STEMS};
 use crate::secrets::detect::spelling;
 
 /// How far from a name a value is looked for, in bytes.
-const NEAR: usize = 80;
+const MAX_DISTANCE: usize = 80;
 /// Of a value that is found so.
-const LONGEST: usize = 256;
-const MOST_MEMBERS: usize = 64;
+const MAX_VALUE_BYTES: usize = 256;
+const MAX_MEMBERS: usize = 64;
 
 /// The members of `[secrets]`, of `passwords = {…}`, and of `password:` in a template of YAML.
 pub fn members(text: &str, name: Span, hint: Hint) -> Vec<(Span, Likelihood)> {
-    let (lead, rest) = (literals::line_to(text, name.start), literals::line_from(text, name.end));
+    let (prefix, rest) = (literals::line_to(text, name.start), literals::line_from(text, name.end));
     let opening = rest.trim_start_matches(['"', '\'', ' ', '\t', '=', ':']);
     let next_line = || text[name.end..].find('\n').map_or(text.len(), |at| name.end + at + 1);
     let block = match opening {
-        "]" if lead.trim() == "[" && text[name.end..].contains('\n') => {
+        "]" if prefix.trim() == "[" && text[name.end..].contains('\n') => {
             let start = next_line();
             start..text[start - 1..].find("\n[").map_or(text.len(), |at| start + at)
         }
@@ -27,27 +27,27 @@ pub fn members(text: &str, name: Span, hint: Hint) -> Vec<(Span, Likelihood)> {
             let start = name.end + rest.len() - opening.len() + 1;
             start..start + text[start..].find(['{', '}']).unwrap_or(0)
         }
-        "" if rest.ends_with([':', '=']) && lead.trim_matches([' ', '\t', '"', '\'', '-']).is_empty() => {
-            first_level(text, next_line(), lead.trim_end_matches(['"', '\'']).len())
+        "" if rest.ends_with([':', '=']) && prefix.trim_matches([' ', '\t', '"', '\'', '-']).is_empty() => {
+            first_level(text, next_line(), prefix.trim_end_matches(['"', '\'']).len())
         }
         _ => return Vec::new(),
     };
     let is_one_line = !text[block.clone()].contains('\n');
-    let entries = text[block.clone()].split(if is_one_line { ',' } else { '\n' }).take(MOST_MEMBERS);
+    let entries = text[block.clone()].split(if is_one_line { ',' } else { '\n' }).take(MAX_MEMBERS);
     let member = |entry: &str| {
         let entry = entry.trim().trim_end_matches(',');
         let entry = entry.strip_prefix("- ").unwrap_or(entry);
         let (likelihood, value) =
-            match entry.split_once(": ").or(entry.split_once('=').filter(|(_, value)| value.contains(in_name))) {
+            match entry.split_once(": ").or(entry.split_once('=').filter(|(_, value)| value.contains(is_name_char))) {
                 _ if entry.starts_with(['#', ';', '{']) || entry.ends_with(':') => return None,
-                Some((key, value)) => (hint.below(key.trim_matches([' ', '"', '\''])).own?, value.trim_start()),
+                Some((key, value)) => (hint.for_member(key.trim_matches([' ', '"', '\''])).own?, value.trim_start()),
                 None if opening.is_empty() && (!entry.contains(' ') || entry.starts_with(['"', '\''])) => {
                     (hint.own?, entry)
                 }
                 None => (hint.own?.min(Likelihood::Remote), entry.rsplit(' ').next()?),
             };
         let start = value.as_ptr().addr() - text.as_ptr().addr();
-        let bare = || literals::bare(text, start, Reach::Line, None);
+        let bare = || literals::bare(text, start, Extent::Line, None);
         let span = literals::quoted(text, start).map_or_else(bare, |(inside, _)| inside);
         Some((span.start..span.end.min(start + value.len()).max(span.start), likelihood))
     };
@@ -63,27 +63,29 @@ fn first_level(text: &str, start: usize, column: usize) -> Span {
     };
     start
         ..start
-            + text[start..].split_inclusive('\n').take(MOST_MEMBERS).take_while(is_member).map(str::len).sum::<usize>()
+            + text[start..].split_inclusive('\n').take(MAX_MEMBERS).take_while(is_member).map(str::len).sum::<usize>()
 }
 
 /// Words near the name that are spelled like nothing but a credential, as in `echo x7Kq2 > /run/password`.
 pub fn find(text: &str, name: Span, found: &mut Vec<Found>) {
-    let (lead, rest) = (literals::line_to(text, name.start), literals::line_from(text, name.end));
-    let mut near = name.start - lead.len()..name.end + rest.len();
+    let (prefix, rest) = (literals::line_to(text, name.start), literals::line_from(text, name.end));
+    let mut near = name.start - prefix.len()..name.end + rest.len();
     // A value can follow on the next line, or stand on the one above `name: PASSWORD`.
     if rest.ends_with([':', '=', '(', '>']) {
         near.end += 1 + literals::line_from(text, text.ceil_char_boundary(near.end + 1)).len();
-    } else if lead.trim_start().starts_with("name:") && near.start > 0 && text.is_char_boundary(near.start - 1) {
+    } else if prefix.trim_start().starts_with("name:") && near.start > 0 && text.is_char_boundary(near.start - 1) {
         let above = literals::line_to(text, near.start - 1);
         near.start -= if above.trim_start().starts_with("- value:") { above.len() + 1 } else { 0 };
     }
-    let (start, end) =
-        (near.start.max(name.start.saturating_sub(NEAR + LONGEST)), near.end.min(name.end + NEAR + LONGEST));
+    let (start, end) = (
+        near.start.max(name.start.saturating_sub(MAX_DISTANCE + MAX_VALUE_BYTES)),
+        near.end.min(name.end + MAX_DISTANCE + MAX_VALUE_BYTES),
+    );
     let near = text.floor_char_boundary(start)..text.floor_char_boundary(end);
     let separates = |c: char| c.is_whitespace() || "\"'`=,;()[]{}<>&\\".contains(c);
     for word in text[near].split(separates).filter(|word| word.len() >= 7) {
         let start = word.as_ptr().addr() - text.as_ptr().addr();
-        let is_near = start + word.len() + NEAR >= name.start && start <= name.end + NEAR;
+        let is_near = start + word.len() + MAX_DISTANCE >= name.start && start <= name.end + MAX_DISTANCE;
         // After a backslash, the first letter belongs to an escape.
         if !is_near
             || text[..start].ends_with('\\')
@@ -93,10 +95,10 @@ pub fn find(text: &str, name: Span, found: &mut Vec<Found>) {
             continue;
         }
         let after = text[start + word.len()..].trim_start_matches(['"', '\'']);
-        let is_key = after.starts_with([':', '(']) || after.starts_with('=') && after[1..].starts_with(in_name);
+        let is_key = after.starts_with([':', '(']) || after.starts_with('=') && after[1..].starts_with(is_name_char);
         let is_string =
             text[..start].ends_with('\'') && !word.contains(['-', '_', '.']) && spelling::is_password_like(word);
         let likelihood = if is_string { Likelihood::Possible } else { Likelihood::Remote };
-        found.extend(Found::judged(text, start..start + word.len(), likelihood).filter(|_| !is_key));
+        found.extend(Found::if_credential(text, start..start + word.len(), likelihood).filter(|_| !is_key));
     }
 }

@@ -18,16 +18,16 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
     }
 }
 
-fn telling(column: &str) -> Option<Likelihood> {
+fn column_likelihood(column: &str) -> Option<Likelihood> {
     names::likelihood(column.trim().trim_matches(['"', '`'])).filter(|it| *it >= Likelihood::MostlyName)
 }
 
 fn in_csv(text: &str, found: &mut Vec<Found>) {
     let header = literals::line_from(text, 0);
-    if !header.contains(',') || !header.chars().all(|c| literals::in_name(c) || ",\"".contains(c)) {
+    if !header.contains(',') || !header.chars().all(|c| literals::is_name_char(c) || ",\"".contains(c)) {
         return;
     }
-    let columns: Vec<_> = header.split(',').map(telling).collect();
+    let columns: Vec<_> = header.split(',').map(column_likelihood).collect();
     if columns.iter().all(Option::is_none) {
         return;
     }
@@ -38,7 +38,7 @@ fn in_csv(text: &str, found: &mut Vec<Found>) {
             let (cell, after) = literals::quoted(text, start).unwrap_or((start..start, start));
             let comma = text[after.min(end)..end].find(',').map_or(end, |at| after + at);
             let cell = if after == start { start..comma } else { cell };
-            found.extend(column.and_then(|likelihood| Found::judged(text, cell, likelihood)));
+            found.extend(column.and_then(|likelihood| Found::if_credential(text, cell, likelihood)));
             if comma == end {
                 break;
             }
@@ -52,10 +52,10 @@ fn in_inserts(text: &str, found: &mut Vec<Found>) {
     while let Some(captures) = statements.next() {
         let end = statements.peek().and_then(|next| next.get(0)).map_or(text.len(), |next| next.start());
         let [whole, columns] = [0, 1].map(|group| captures.get(group).map_or(0..0, |found| found.range()));
-        let columns: Vec<_> = text[columns].split(',').map(telling).collect();
+        let columns: Vec<_> = text[columns].split(',').map(column_likelihood).collect();
         for (column, string) in strings_of_rows(&text[..end], whole.end) {
             let likelihood = columns.get(column).copied().flatten();
-            found.extend(likelihood.and_then(|likelihood| Found::judged(text, string, likelihood)));
+            found.extend(likelihood.and_then(|likelihood| Found::if_credential(text, string, likelihood)));
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::secrets::Span;
 use crate::secrets::detect::names::Likelihood;
 use crate::secrets::detect::vocabulary::DATABASE_SCHEMES;
 
-const LONGEST: usize = 2048;
+const MAX_URL_BYTES: usize = 2048;
 
 pub fn find(text: &str, found: &mut Vec<Found>) {
     if !text.contains('@') {
@@ -13,12 +13,12 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
     }
     for (at, _) in text.match_indices("://") {
         let start = at + 3;
-        let rest = &text[start..text.floor_char_boundary(start + LONGEST)];
+        let rest = &text[start..text.floor_char_boundary(start + MAX_URL_BYTES)];
         let rest = &rest[..rest.find(|c: char| c.is_whitespace() || c == '"').unwrap_or(rest.len())];
         let rest = rest.split_once("://").map_or(rest, |(own, _)| own);
         let scheme = &text[text[..at].trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '+').len()..at];
         for (span, likelihood) in credentials(scheme, rest).into_iter().flatten() {
-            found.extend(Found::judged(text, start + span.start..start + span.end, likelihood));
+            found.extend(Found::if_credential(text, start + span.start..start + span.end, likelihood));
         }
     }
 }
@@ -37,12 +37,12 @@ fn credentials(scheme: &str, url: &str) -> [Option<(Span, Likelihood)>; 2] {
     // A token takes the place of the user name, with no password or a made-up one.
     let has_password = password.clone().is_some_and(|span| !matches!(&url[span], "" | "x" | "X" | "x-oauth-basic"));
     let user = authority.find('@').map(|at| colon.unwrap_or(at).min(at)).filter(|_| !has_password);
-    let token = user.and_then(|end| Some((0..end, of_token(scheme, &url[..end], &url[end..])?)));
+    let token = user.and_then(|end| Some((0..end, token_likelihood(scheme, &url[..end], &url[end..])?)));
     [token, password.map(|span| (span, Likelihood::Certain))]
 }
 
 /// How likely the user name is a token, by the rest of the URL.
-fn of_token(scheme: &str, user: &str, rest: &str) -> Option<Likelihood> {
+fn token_likelihood(scheme: &str, user: &str, rest: &str) -> Option<Likelihood> {
     let is_web = scheme.ends_with("http") || scheme.ends_with("https");
     // Sentry's addresses end in the number of a project.
     let is_dsn = rest.split_once('/').is_some_and(|(_, path)| path.parse::<u64>().is_ok());

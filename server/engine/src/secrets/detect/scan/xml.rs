@@ -13,7 +13,7 @@ static TAG: LazyLock<Regex> =
 static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"([\w:.-]+)\s*=\s*("[^"]*"|'[^']*')"#));
 
 /// How deep elements are followed.
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 /// An element that is open.
 #[derive(Default)]
@@ -40,33 +40,33 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
             continue;
         }
         let Some(parent) = open.last_mut() else { return };
-        let mut hint = parent.hint.below(tag);
-        if names::is_carrier(tag) || tag == "string" {
+        let mut hint = parent.hint.for_member(tag);
+        if names::is_value_key(tag) || tag == "string" {
             hint = hint.or(std::mem::take(&mut parent.label));
         }
         let attributes = attributes_in(text, attributes);
-        let labels = attributes.iter().filter(|(name, _)| names::is_label(name));
+        let labels = attributes.iter().filter(|(name, _)| names::is_name_key(name));
         hint = labels.fold(hint, |hint, (_, label)| hint.or(Hint::of(&text[label.clone()])));
         let mut values: Vec<Span> =
-            attributes.into_iter().filter(|(name, _)| names::is_carrier(name)).map(|(_, value)| value).collect();
+            attributes.into_iter().filter(|(name, _)| names::is_value_key(name)).map(|(_, value)| value).collect();
         if is_empty.is_empty() {
             match content(text, whole.end) {
-                Some(label) if names::is_label(tag) && hint.own <= Some(names::Likelihood::IfRandom) => {
+                Some(label) if names::is_name_key(tag) && hint.own <= Some(names::Likelihood::IfRandom) => {
                     let named = Hint::of(&text[label.clone()]);
                     // A type can stand between a name and its value.
                     parent.label = if tag.ends_with("ype") { parent.label.or(named) } else { named };
                     values.extend(named.own.is_none().then_some(label));
                     let earlier = parent.value.take().filter(|_| parent.tag == "property").zip(parent.label.own);
-                    found.extend(earlier.and_then(|(value, likelihood)| Found::judged(text, value, likelihood)));
+                    found.extend(earlier.and_then(|(value, likelihood)| Found::if_credential(text, value, likelihood)));
                 }
                 Some(value) if tag == "value" => values.push(parent.value.insert(value).clone()),
                 content => values.extend(content),
             }
-            if open.len() < DEEPEST {
+            if open.len() < MAX_DEPTH {
                 open.push(Element { tag, hint, ..Element::default() });
             }
         }
-        found.extend(values.into_iter().filter_map(|value| Found::judged(text, value, hint.own?)));
+        found.extend(values.into_iter().filter_map(|value| Found::if_credential(text, value, hint.own?)));
     }
 }
 

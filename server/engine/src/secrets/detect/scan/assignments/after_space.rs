@@ -2,15 +2,15 @@
 
 use super::{Name, Values};
 use crate::secrets::detect::names::Likelihood::{Certain, Possible, Remote};
-use crate::secrets::detect::scan::literals::{self, BLANK, Reach};
+use crate::secrets::detect::scan::literals::{self, BLANK, Extent};
 use crate::secrets::detect::vocabulary::COLUMN_TYPES;
 use crate::secrets::detect::{placeholders, spelling};
 
 impl Name<'_> {
     /// `ENV NAME x`, `proxy_set_header NAME x` or `RequestHeader set NAME x`.
     fn follows_setter(&self) -> bool {
-        let lead = self.lead.trim_end_matches('$').to_ascii_lowercase();
-        match lead.split_ascii_whitespace().take(4).collect::<Vec<_>>()[..] {
+        let prefix = self.prefix.trim_end_matches('$').to_ascii_lowercase();
+        match prefix.split_ascii_whitespace().take(4).collect::<Vec<_>>()[..] {
             ["env" | "set" | "setenv" | "define" | "header" | "header_up" | "header_down"] => true,
             [directive] => directive.ends_with("_header") || directive.ends_with("_param"),
             [_, "set-header" | "add-header"] | ["header" | "requestheader", "set" | "add" | "append"] => true,
@@ -21,9 +21,9 @@ impl Name<'_> {
     /// `npm config set NAME x`, or `git config --global NAME x`.
     fn is_configured(&self) -> bool {
         // A scope can be joined to the name, as in `//registry/:_authToken`.
-        let lead = self.lead.trim_end_matches(|c| !BLANK.contains(&c)).to_ascii_lowercase();
+        let prefix = self.prefix.trim_end_matches(|c| !BLANK.contains(&c)).to_ascii_lowercase();
         let mut words =
-            lead.rsplit([' ', '\t', '"', '\'', '(']).filter(|word| !word.is_empty() && !word.starts_with('-'));
+            prefix.rsplit([' ', '\t', '"', '\'', '(']).filter(|word| !word.is_empty() && !word.starts_with('-'));
         matches!(
             (words.next(), words.next()),
             (Some("set"), Some("config" | "configure"))
@@ -33,7 +33,7 @@ impl Name<'_> {
     }
 
     /// `requirepass x`, `--token x`, `PASSWORD 'x'`; or the name is just a word in a sentence.
-    pub(super) fn after_blank(&self, start: usize) -> Values {
+    pub(super) fn after_space(&self, start: usize) -> Values {
         let line = literals::line_from(self.text, start);
         let is_set = self.follows_setter();
         if is_set && placeholders::scheme_length(line) > 0 {
@@ -44,8 +44,8 @@ impl Name<'_> {
             return self.string_at(start + line.len() - value.len(), self.likelihood);
         }
         if line.starts_with(['{', '#', '|', '>', '<', '[']) && !line.starts_with("{{")
-            || self.lead.ends_with('$') && !is_set
-            || self.lead.ends_with('/')
+            || self.prefix.ends_with('$') && !is_set
+            || self.prefix.ends_with('/')
         {
             return Vec::new();
         }
@@ -56,7 +56,7 @@ impl Name<'_> {
             line.strip_suffix(['.', ':', '!']).is_some_and(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()));
         // No sentence begins with `db.password` or `BindPassword`.
         let is_compound = || spelling::pieces(self.as_str()).count() > 1 || self.as_str() == "requirepass";
-        let is_directive = self.lead.trim().is_empty()
+        let is_directive = self.prefix.trim().is_empty()
             && (self.text.contains('\n') || is_compound())
             && (is_one_word && !ends_sentence || is_string);
         let is_password = self.likelihood == Certain
@@ -75,6 +75,6 @@ impl Name<'_> {
             () if is_string => self.at_most(Possible),
             () => Remote,
         };
-        self.assigned(start, Reach::Word, likelihood)
+        self.assigned(start, Extent::Word, likelihood)
     }
 }

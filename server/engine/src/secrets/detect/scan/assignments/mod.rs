@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::literals::{self, Reach, in_name};
+use super::literals::{self, Extent, is_name_char};
 use super::{Found, nearby};
 use crate::secrets::detect::names::Likelihood::{self, Plausible, Possible};
 use crate::secrets::detect::names::{self, Hint, STEMS};
@@ -29,29 +29,29 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
         if stem.start() < done {
             continue;
         }
-        let start = text[..stem.start()].trim_end_matches(in_name).len();
-        done = text.len() - text[stem.end()..].trim_start_matches(in_name).len();
+        let start = text[..stem.start()].trim_end_matches(is_name_char).len();
+        done = text.len() - text[stem.end()..].trim_start_matches(is_name_char).len();
         let hint = Hint::of(&text[start..done]);
         let Some(likelihood) = hint.own else { continue };
         if text[..start].ends_with("checksum/") {
             continue;
         }
-        let name = Name { text, span: start..done, lead: literals::line_to(text, start), hint, likelihood };
+        let name = Name { text, span: start..done, prefix: literals::line_to(text, start), hint, likelihood };
         let (mut values, known) = (name.values(), found.len());
         values.extend(nearby::members(text, name.span.clone(), hint));
-        let has_pointer = values.iter().any(|(span, _)| placeholders::is_placeholder(&text[span.clone()]));
+        let has_placeholder = values.iter().any(|(span, _)| placeholders::is_placeholder(&text[span.clone()]));
         for (span, likelihood) in values {
             let value = &text[span.clone()];
             // The scheme of an Authorization header is no secret, and neither is the variable before a fallback.
             let fallback = placeholders::is_variable(value).then(|| placeholders::fallback(value)).flatten();
             let secret = fallback.unwrap_or(placeholders::scheme_length(value)..value.len());
-            if let Some(whole) = Found::judged(text, span.clone(), likelihood) {
+            if let Some(whole) = Found::if_credential(text, span.clone(), likelihood) {
                 done = done.max(span.end);
                 found.push(Found { span: span.start + secret.start..span.start + secret.end, ..whole });
             }
         }
-        let is_telling = likelihood >= Likelihood::MostlyName || hint.members > Some(Plausible);
-        if found.len() == known && is_telling && !has_pointer {
+        let is_strong_name = likelihood >= Likelihood::MostlyName || hint.members > Some(Plausible);
+        if found.len() == known && is_strong_name && !has_placeholder {
             nearby::find(text, name.span, found);
         }
     }
@@ -62,7 +62,7 @@ struct Name<'a> {
     text: &'a str,
     span: Span,
     /// What stands before it on its line.
-    lead: &'a str,
+    prefix: &'a str,
     hint: Hint,
     likelihood: Likelihood,
 }
@@ -75,7 +75,7 @@ impl Name<'_> {
     }
 
     fn opens_line(&self) -> bool {
-        matches!(self.lead.trim_matches([' ', '\t', '"', '\'', '-', '#', ';']), "" | "export" | "ENV" | "set")
+        matches!(self.prefix.trim_matches([' ', '\t', '"', '\'', '-', '#', ';']), "" | "export" | "ENV" | "set")
     }
 
     fn is_flag(&self) -> bool {
@@ -88,13 +88,13 @@ impl Name<'_> {
 
     fn values(&self) -> Values {
         let text = self.text;
-        if self.lead.ends_with("</") || self.lead.ends_with('<') {
+        if self.prefix.ends_with("</") || self.prefix.ends_with('<') {
             return Vec::new();
         }
         if let Some(start) = self.value_beside() {
-            return self.assigned(start, Reach::Line, self.hint.below("value").own.unwrap_or(self.likelihood));
+            return self.assigned(start, Extent::Line, self.hint.for_member("value").own.unwrap_or(self.likelihood));
         }
-        if self.lead.ends_with("${") {
+        if self.prefix.ends_with("${") {
             let start = self.span.start - 2;
             let line = literals::line_from(text, start);
             let fallback = placeholders::fallback(&line[..line.find('}').map_or(0, |at| at + 1)]);
@@ -109,7 +109,7 @@ impl Name<'_> {
         let rest = &text[at..];
         let after = |operator: &str| literals::skip_blanks(text, at + operator.len());
         // In a template's action, and after an index in code, a word without quotes is a variable.
-        let is_in_action = self.lead.rfind("{{") > self.lead.rfind("}}");
+        let is_in_action = self.prefix.rfind("{{") > self.prefix.rfind("}}");
         if is_in_action || text[..closed].ends_with(']') && rest.starts_with("= ") {
             let operator = [":=", "="].into_iter().find(|operator| rest.starts_with(operator));
             return operator.map_or(Vec::new(), |operator| self.string_at(after(operator), self.likelihood));
@@ -119,7 +119,7 @@ impl Name<'_> {
             Some(operator @ ("===" | "!==" | "==" | "!=")) => self.string_at(after(operator), self.likelihood),
             Some(",") if is_quoted => self.next_argument(after(",")),
             // Ruby's `set :password, "x"` and Erlang's `{password, <<"x">>}`.
-            Some(",") if self.lead.ends_with(" :") || self.lead.ends_with('{') => {
+            Some(",") if self.prefix.ends_with(" :") || self.prefix.ends_with('{') => {
                 self.string_at(text.len() - text[after(",")..].trim_start_matches('<').len(), self.likelihood)
             }
             Some("(") if at == closed => {
@@ -137,7 +137,7 @@ impl Name<'_> {
                 Vec::new()
             }
             Some(operator) => self.after_operator(operator, after(operator), is_quoted),
-            None if at > closed => self.after_blank(at),
+            None if at > closed => self.after_space(at),
             None => Vec::new(),
         }
     }
@@ -149,10 +149,10 @@ impl Name<'_> {
     /// Where the value starts in `name: PASSWORD, value: x`, or in `password: {value: x}`.
     fn value_beside(&self) -> Option<usize> {
         let rest = &self.text.as_bytes()[self.span.end..self.text.len().min(self.span.end + 400)];
-        let key = self.lead.trim_end_matches([' ', '\t', '"', '\'', '\\']).strip_suffix([':', '=']);
-        let is_labelled =
-            key.is_some_and(|key| names::is_label(&key[key.trim_end_matches(|c: char| !"{,".contains(c)).len()..]));
+        let key = self.prefix.trim_end_matches([' ', '\t', '"', '\'', '\\']).strip_suffix([':', '=']);
+        let follows_name_key =
+            key.is_some_and(|key| names::is_name_key(&key[key.trim_end_matches(|c: char| !"{,".contains(c)).len()..]));
         let opens_block = rest.iter().find(|byte| !b" \t\"'\\:=".contains(byte)) == Some(&b'{');
-        (is_labelled || opens_block).then(|| Some(self.span.end + TO_VALUE.find(rest)?.end())).flatten()
+        (follows_name_key || opens_block).then(|| Some(self.span.end + TO_VALUE.find(rest)?.end())).flatten()
     }
 }

@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 use super::{Name, Values};
 use crate::secrets::detect::names::Likelihood;
 use crate::secrets::detect::placeholders;
-use crate::secrets::detect::scan::literals::{self, Reach};
+use crate::secrets::detect::scan::literals::{self, Extent};
 use crate::secrets::pattern;
 
 /// Code that gets a value from elsewhere: a call, an index or a member.
@@ -20,7 +20,7 @@ static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| {
 
 impl Name<'_> {
     /// The value that begins at `start`, however it is written.
-    pub(super) fn assigned(&self, start: usize, reach: Reach, likelihood: Likelihood) -> Values {
+    pub(super) fn assigned(&self, start: usize, extent: Extent, likelihood: Likelihood) -> Values {
         let (text, line) = (self.text, literals::line_from(self.text, start));
         let spans = match line.as_bytes() {
             // With a space before it, this is JavaScript's string and not a shell's command.
@@ -38,7 +38,7 @@ impl Name<'_> {
             _ if self.closes_string(start) => Vec::new(),
             _ if let Some((inside, _)) = literals::quoted(text, start) => vec![inside],
             [b'|' | b'>'] | [b'|' | b'>', b'-' | b'+'] => {
-                vec![literals::trimmed(text, literals::indented_block(text, start, self.lead.len()))]
+                vec![literals::trimmed(text, literals::indented_block(text, start, self.prefix.len()))]
             }
             [b'<', b'<', ..] if let Some(lines) = literals::heredoc(text, start) => vec![lines],
             [b'['] | [b'[', b'"' | b'\'' | b' ' | b']', ..] => literals::items(text, start),
@@ -53,7 +53,7 @@ impl Name<'_> {
             _ if EXPRESSION.is_match(line.as_bytes()) => {
                 Vec::from_iter(placeholders::fallback(line).map(|span| start + span.start..start + span.end))
             }
-            _ => vec![literals::bare(text, start, reach, self.quote_at(start))],
+            _ => vec![literals::bare(text, start, extent, self.quote_at(start))],
         };
         spans.into_iter().map(|span| (span, likelihood)).collect()
     }
@@ -64,14 +64,14 @@ impl Name<'_> {
 
     pub(super) fn after_scheme(&self, start: usize) -> Values {
         let credential = start + placeholders::scheme_length(literals::line_from(self.text, start));
-        let end = literals::bare(self.text, credential, Reach::Word, self.quote_at(start)).end;
+        let end = literals::bare(self.text, credential, Extent::Word, self.quote_at(start)).end;
         vec![(start..end, self.likelihood)]
     }
 
     pub(super) fn quote_at(&self, at: usize) -> Option<u8> {
-        let lead = literals::line_to(self.text, at);
+        let prefix = literals::line_to(self.text, at);
         // So long a line is JSON.
-        if lead.len() > 500 { Some(b'"') } else { literals::open_quote(lead) }
+        if prefix.len() > 500 { Some(b'"') } else { literals::open_quote(prefix) }
     }
 
     /// As the second quote of `echo "Password: " && read` does.
