@@ -1,4 +1,5 @@
-//! The secret texts of one plan, to be hunted wherever else they occur.
+//! Collects the text of every secret in a plan, so that the `Redactor` can hide its copies elsewhere. A text that is
+//! also an ordinary word is often left out, because hiding every copy of it would make the review unreadable.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,25 +11,27 @@ use super::mark;
 use super::search_cache::SearchCache;
 use crate::value::{Secrecy, Text, Value, document};
 
-/// Shorter texts occur by chance.
+/// A shorter text occurs by chance too often to be searched for.
 const MIN_SECRET_BYTES: usize = 4;
 
-/// Keys whose values look random, and are not secret.
+/// Keys whose values look random but are not secret.
 const VERSION_KEYS: [&str; 7] = ["tag", "image", "digest", "version", "revision", "commit", "targetRevision"];
 
+/// The secrets found so far in one plan, and the public names that must not be mistaken for them.
 #[derive(Default)]
 pub struct KnownSecrets {
     pub(super) texts: HashSet<Text>,
-    /// Values that are hidden only for looking generated.
+    /// Values that are hidden only because they look generated.
     pub(super) generated: HashSet<Text>,
-    /// Objects' names, namespaces and ids, and the roles that they bind.
-    /// A password that equals one would be given away by hiding it.
+    /// Objects' names, namespaces and ids, and the roles that they bind. If a password equals one of these, hiding the
+    /// name would reveal the password.
     pub(super) public: HashSet<Text>,
     /// The kinds of the plan's objects, which are never secret.
     pub(super) kinds: HashSet<Text>,
-    /// The names of the plan's Secrets. Under `secret`, such a word points to one.
+    /// The names of the plan's Secrets. In `secret: db`, such a name is a reference and not a credential.
     pub(super) secret_names: HashSet<Text>,
     pub(super) search_cache: SearchCache,
+    /// How many documents deep the search is, where a string in one document holds another.
     depth: usize,
 }
 
@@ -37,7 +40,7 @@ impl KnownSecrets {
         self.texts.len()
     }
 
-    /// A secret, with the credentials inside it: a part can be copied on its own.
+    /// Adds a secret and the credentials inside it, because a part can be copied on its own.
     pub fn add(&mut self, text: &str) {
         let text = text.trim();
         let is_common = || placeholders::is_switch(text) || COMMON_WORDS.has(text);
@@ -59,8 +62,8 @@ impl KnownSecrets {
         }
     }
 
-    /// An entry of a Secret. Beside its credentials, a Secret holds user names, hosts, ports and switches, and those
-    /// are ordinary words everywhere else.
+    /// Adds an entry of a Secret, unless it looks like a user name, a host, a port or a switch. Secrets often hold
+    /// those beside their credentials, and they are ordinary words everywhere else.
     pub fn add_entry(&mut self, key: &str, text: &str) {
         let is_plain = spelling::random_parts(text).next().is_none() && !spelling::is_password_like(text);
         let is_one_word = !text.trim().contains(char::is_whitespace);
@@ -74,6 +77,7 @@ impl KnownSecrets {
         }
     }
 
+    /// Adds a base64 entry of a Secret, both decoded and as it is written.
     pub fn add_encoded_entry(&mut self, key: &str, encoded: &str) {
         let decoded = STANDARD.decode(encoded.split_ascii_whitespace().collect::<String>()).ok();
         match decoded.map(String::from_utf8) {
@@ -88,20 +92,22 @@ impl KnownSecrets {
         self.texts.extend(spelling::random_parts(text).map(Text::from));
     }
 
-    /// What is only guessed to be secret is not hunted if it could be an ordinary word.
+    /// Adds a text that may be a secret, unless it could be an ordinary word.
     pub fn add_guess(&mut self, text: &str) {
         if !is_word_like(text) {
             self.add(text);
         }
     }
 
-    /// What its place makes a credential is hunted even if it is made of words, unless an object could be called so.
+    /// Adds a text that is certainly a credential. Unlike `add_guess`, this also takes a passphrase such as
+    /// `correct-horse`.
     pub fn add_credential(&mut self, text: &str) {
         if !is_word_like(text) || text.len() >= 10 && spelling::is_passphrase(text) {
             self.add(text);
         }
     }
 
+    /// Adds every scalar of a value that is sensitive as a whole.
     pub fn add_leaves(&mut self, value: &Value) {
         self.add_leaves_under("", value);
     }
@@ -123,7 +129,7 @@ impl KnownSecrets {
         }
     }
 
-    /// Every marked leaf; of a marked document, those that look like credentials.
+    /// Adds every marked scalar. From a document that is marked as a whole, it adds only what looks like a credential.
     pub fn add_marked(&mut self, value: &Value) {
         self.add_marked_under("", value);
     }
@@ -136,7 +142,7 @@ impl KnownSecrets {
                     self.add_random_parts(text);
                 }
             }
-            // Each entry is gathered by its key when the Secret is concealed.
+            // `mark_secret_data` adds these, because it knows each entry's key and encoding.
             Value::Sensitive(Secrecy::SecretData, _) => {}
             Value::Sensitive(_, leaf) => self.add_leaves_under(name, leaf),
             Value::List(items) => items.iter().for_each(|item| self.add_marked_under(name, item)),
@@ -145,7 +151,7 @@ impl KnownSecrets {
         }
     }
 
-    /// What names an object, as far as it has no mark.
+    /// Records an object's name, namespace, kind and role as public, unless they are marked sensitive.
     pub fn add_public(&mut self, object: &Value) {
         let unmarked = |dotted| if let Value::String(text) = object.at(dotted) { Some(text.clone()) } else { None };
         self.public.extend(["metadata.name", "metadata.namespace", "roleRef.name"].into_iter().filter_map(unmarked));
@@ -156,6 +162,7 @@ impl KnownSecrets {
         self.secret_names.insert(name.into());
     }
 
+    /// Runs `look_inside` one document deeper, unless that is past the limit.
     pub(super) fn nested(&mut self, look_inside: impl FnOnce(&mut Self)) {
         if self.descend() {
             look_inside(self);
@@ -163,7 +170,7 @@ impl KnownSecrets {
         }
     }
 
-    /// Goes one document deeper, unless that is too deep.
+    /// Goes one document deeper. Returns false, and stays where it is, at the limit.
     pub(super) fn descend(&mut self) -> bool {
         let has_room = self.depth < document::MAX_DEPTH;
         self.depth += usize::from(has_room);
@@ -175,7 +182,7 @@ impl KnownSecrets {
     }
 }
 
-/// Ports and counts, which occur inside longer numbers and words by chance.
+/// Whether the text could be a port or a count. Those occur inside longer numbers and words by chance.
 pub(super) fn is_short_number(text: &str) -> bool {
     text.len() <= 5 && text.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -185,7 +192,7 @@ fn is_part_of_login(name: &str, text: &str) -> bool {
     is_short_number(text) && names::is_setting_name(name) || is_word_like(text) && is_user()
 }
 
-/// Short, or made like a name: such a secret is also an ordinary word.
+/// Whether the text is short or is spelled like a name, so that it could also be an ordinary word.
 pub fn is_word_like(text: &str) -> bool {
     let is_name = text.len() < 24 && text.bytes().all(|byte| byte.is_ascii_lowercase() || b"-._".contains(&byte));
     text.len() < 8 || is_name

@@ -1,4 +1,5 @@
-//! Marks what is secret by its place or its name, whether or not Terraform does.
+//! Walks a value and marks the credentials in it, whether or not Terraform has marked them. Each credential's text is
+//! also added to [`KnownSecrets`].
 
 use super::KnownSecrets;
 use super::detect::generated::{self, Ids};
@@ -9,7 +10,8 @@ use super::secret_objects::{mark_secret_data, mark_secret_object};
 use crate::value::yaml::Dialect;
 use crate::value::{Map, Secrecy, Text, Value, document};
 
-/// For a resource's own attributes, where a Secret has no `kind`.
+/// Marks the credentials in a resource's Terraform attributes. A Secret has no `kind` there, so its resource type
+/// identifies it.
 pub fn mark_attributes(resource_type: &str, attributes: &mut Value, secrets: &mut KnownSecrets) {
     if resource_type.starts_with("kubernetes_secret") {
         for (attribute, is_encoded) in [("data", false), ("binary_data", true)] {
@@ -22,28 +24,30 @@ pub fn mark_attributes(resource_type: &str, attributes: &mut Value, secrets: &mu
     mark_credentials(attributes, secrets);
 }
 
+/// Marks the data of Secrets, and the values whose names show that they are credentials.
 pub fn mark_credentials(value: &mut Value, secrets: &mut KnownSecrets) {
     mark_credentials_under("", value, secrets);
 }
 
-/// For the document in a string, which stands under the key `name`.
+/// Like [`mark_credentials`], for a document that was parsed from the string under the key `name`.
 pub fn mark_credentials_under(name: &str, value: &mut Value, secrets: &mut KnownSecrets) {
     Marker { secrets, ids: None }.value(Context::named(name), value);
 }
 
-/// Also gathers the values that look generated.
+/// Like [`mark_credentials`], and also collects the values that look generated.
 pub fn mark_credentials_and_generated(value: &mut Value, ids: Ids, secrets: &mut KnownSecrets) {
     Marker { secrets, ids: Some(ids) }.value(Context::default(), value);
 }
 
-/// Gathers the credentials in a string, and returns the document in it, concealed. Unless `always`,
-/// it looks for a document only in a text that names a credential.
+/// Collects the credentials in a string. If the string holds a JSON or YAML document, this returns the document with
+/// its credentials marked. Unless `always` is set, it parses only a text that may have secrets in it.
 pub(super) fn search_text(text: &str, always: bool, secrets: &mut KnownSecrets) -> Option<Value> {
     Marker { secrets, ids: None }.search_text(Context::default(), text, always)
 }
 
+/// A cheap test that saves parsing most strings.
 pub(super) fn may_be_document_with_secrets(name: &str, text: &str) -> bool {
-    // Its escapes would blur the forms of the texts in it.
+    // JSON's escapes would stop the patterns from matching the strings inside it.
     let is_escaped_json = || text.starts_with(['{', '[']) && text.contains('\\');
     (text.contains('\n') || text.starts_with(['{', '[']))
         && (STEMS.is_match(text)
@@ -53,7 +57,7 @@ pub(super) fn may_be_document_with_secrets(name: &str, text: &str) -> bool {
             || text.contains("users"))
 }
 
-/// What a value is called, and what that name and those above it say of the value.
+/// A value's name, and what that name and its parents' names say about the value.
 #[derive(Clone, Copy, Default)]
 struct Context<'a> {
     name: &'a str,
@@ -68,7 +72,7 @@ impl<'a> Context<'a> {
 
 struct Marker<'s> {
     secrets: &'s mut KnownSecrets,
-    /// `None` where generated values are not looked for.
+    /// `None` turns off the search for generated values.
     ids: Option<Ids>,
 }
 
@@ -94,20 +98,21 @@ impl Marker<'_> {
         let ids = self.ids;
         for (key, member) in map.iter_mut() {
             let (name, hint) = siblings.name_and_hint(context.hint, key);
-            // Only the operator can read a SealedSecret's values.
+            // A SealedSecret's values are encrypted, so they are safe to show.
             self.ids = ids.filter(|_| key != "encryptedData");
             self.value(Context { name, hint }, member);
         }
         self.ids = ids;
     }
 
+    /// In `["--password", "x"]`, one item names the next, so each item is judged by the one before it.
     fn items(&mut self, context: Context<'_>, items: &mut [Value]) {
         let mut previous: Option<(Text, Hint)> = None;
         for item in &mut *items {
             let word = item.as_str().filter(|text| text.len() < 80 && !text.contains(['=', ' ', ':']));
             let is_flag = |text: &str| text.starts_with('-');
             let next = word.filter(|word| is_flag(word) || STEMS.is_match(word)).map(|word| {
-                // A name that is no flag is most often one of a list of names.
+                // A name without a dash is usually just one item in a list of names.
                 let hint = Hint::of(word);
                 let is_sure = hint.own == Some(Likelihood::Certain);
                 let own = if is_flag(word) { hint.own } else { is_sure.then_some(Likelihood::Possible) };
@@ -135,12 +140,12 @@ impl Marker<'_> {
         }
     }
 
-    /// Marks the items of a list that are credentials in the command that they make together.
+    /// Joins the items into a command line, and marks those that are credentials in that command.
     fn arguments(&mut self, mut words: Vec<&mut Value>) {
         let (mut line, mut starts) = (String::new(), Vec::new());
         for word in words.iter().map(|word| word.as_str().unwrap_or("$UNKNOWN")) {
             starts.push(line.len());
-            // A script is searched by itself.
+            // Each item must stay one word. An item that holds a whole script gets a search of its own.
             line.extend(
                 word.chars().take(256).map(|c| if c.is_whitespace() || "\"'|&;<>#".contains(c) { '_' } else { c }),
             );
@@ -172,7 +177,7 @@ impl Marker<'_> {
                     is_document = self.search_text(context, string, false).is_some();
                     self.secrets.ascend();
                 }
-                // A document's values have been judged by their own names, and its comments have not.
+                // A document's values were checked when it was parsed, but parsing drops its comments.
                 if !is_document || string.contains("# ") {
                     self.collect_generated(context.name, string);
                 }
@@ -188,7 +193,8 @@ impl Marker<'_> {
     }
 
     fn is_credential(&self, Context { name, hint }: Context<'_>, text: &str) -> bool {
-        // A file such as `secrets.env` is all credentials. In a document they can be told from the rest.
+        // A file such as `secrets.env` is hidden whole. A JSON or YAML file is not, because its keys show which values
+        // are credentials.
         let is_file_of_secrets = || {
             hint.members >= Some(Likelihood::NameOrValue)
                 && text.trim().contains('\n')
@@ -212,7 +218,8 @@ impl Marker<'_> {
 
     fn search_text(&mut self, context: Context<'_>, text: &str, always: bool) -> Option<Value> {
         for found in self.secrets.search_cache.find(text) {
-            // A doubtful find is hidden where it stands, and would be a nuisance everywhere else.
+            // An uncertain match is hidden only where it was found, since hiding its copies would often hide ordinary
+            // words.
             let secret = &text[found.span];
             if found.is_certain || spelling::random_parts(secret).next().is_some() {
                 self.secrets.add_credential(secret);
@@ -227,7 +234,7 @@ impl Marker<'_> {
     }
 }
 
-/// Small numbers under such names are counts and switches, except for a password.
+/// Under a name such as `token`, a small number is a count or a switch. Under `password` it can be the password.
 fn is_secret_number(name: &str, likelihood: Likelihood, number: &serde_json::Number) -> bool {
     let digits = number.to_string();
     let is_password = || ["pass", "pw"].iter().any(|stem| name.to_ascii_lowercase().contains(stem));

@@ -1,4 +1,5 @@
-//! Finds the gathered secrets, and anything with a credential's form, inside strings.
+//! Finds and masks secrets inside strings: copies of the plan's known secrets, and anything that has the format of a
+//! credential. A copy is found even when it is escaped or in base64.
 
 use std::borrow::Cow;
 
@@ -18,32 +19,34 @@ use crate::value::Text;
 const MAX_PATTERN_BYTES: usize = 256;
 const PIECE_BYTES: usize = 48;
 const MIN_BASE64_DIGITS: usize = 12;
-/// Of base64, or of URL escapes.
+/// How many nested layers of base64 or URL escapes are decoded.
 const MAX_ENCODING_LAYERS: usize = 4;
 const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
+/// Searches a string for all of a plan's secrets in one pass.
 pub struct Redactor {
     automaton: AhoCorasick,
-    /// By pattern.
+    /// The kind of each pattern in the automaton, by the pattern's index.
     kinds: Vec<PatternKind>,
     search_cache: SearchCache,
 }
 
-/// What a match of a pattern is.
+/// Decides when a match of a pattern is hidden.
 #[derive(Clone)]
 enum PatternKind {
     Secret,
-    /// A secret only as a whole word.
+    /// A secret that could be an ordinary word. A short one is hidden only as a whole word.
     Word,
-    /// A secret only where it is no part of a word, an address, a version or a date.
+    /// A short number. It is not hidden inside a word, an address, a version or a date.
     Number,
-    /// Hidden for its looks, and not known to be a secret.
+    /// A value that looks generated, and is not known to be a secret.
     Generated,
-    /// The middle of this secret, if the rest is around it. Keys and certificates all start and end alike.
+    /// The middle of this long secret, which counts only if the rest is around it. The middle is used because keys and
+    /// certificates all start and end alike.
     PieceOf(Text),
 }
 
-/// Which meanings a search counts.
+/// Which kinds of pattern a search uses. Each scope includes the ones before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Scope {
     /// Only what is known to be secret, and cannot be there by chance.
@@ -80,7 +83,7 @@ impl Redactor {
         Redactor { automaton, kinds, search_cache: secrets.search_cache.clone() }
     }
 
-    /// What to hide of a value, in order and without overlaps.
+    /// The parts of the text to hide, in order and without overlaps.
     pub fn spans(&self, text: &str) -> Vec<Span> {
         let mut spans = Vec::new();
         if text.len() < 4 {
@@ -93,6 +96,7 @@ impl Redactor {
         merged(spans)
     }
 
+    /// The text with `‹hidden›` in place of each secret.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         hide(text, &self.spans(text))
     }
@@ -109,7 +113,8 @@ impl Redactor {
         self.search_cache.find(text).iter().any(|found| found.is_certain)
     }
 
-    /// For keys and addresses, where a secret that is also a word is just that word.
+    /// Masks a key or an address. A secret that is also an ordinary word is left there, since it is probably just that
+    /// word.
     pub fn mask_name<'a>(&self, name: &'a str) -> Cow<'a, str> {
         let mut spans = Vec::new();
         if name.len() >= 8 {
@@ -143,7 +148,7 @@ impl Redactor {
         }
     }
 
-    /// Parts of a URL that hold a secret, whichever characters were escaped and however often.
+    /// Finds the parts of a URL that hold a secret, whichever characters were escaped and however many times.
     fn find_escaped(&self, text: &str, spans: &mut Vec<Span>) {
         let ends_part = |c: char| c.is_whitespace() || "?&=#\"'".contains(c);
         let mut done = 0;
@@ -165,7 +170,8 @@ impl Redactor {
         }
     }
 
-    /// Runs of base64, wrapped or not, that hold a secret at any alignment and under any layer.
+    /// Finds runs of base64 that hold a secret. A run may be wrapped over lines, start at any offset, or be encoded
+    /// again.
     fn find_encoded(&self, text: &[u8], layers: usize, spans: &mut Vec<Span>) {
         let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
         let mut start = 0;
@@ -225,7 +231,7 @@ fn is_whole_number(text: &[u8], span: Span) -> bool {
     !goes_on(before.next(), before.next()) && !goes_on(after.next(), after.next())
 }
 
-/// The ways in which a text is copied into another.
+/// The text itself, and how it looks once it is escaped for JSON, YAML, a URL or a message.
 fn escaped_forms(text: &str) -> Vec<String> {
     let mut escaped_forms = vec![text.to_owned()];
     if text.len() < MIN_BASE64_DIGITS {
@@ -249,6 +255,7 @@ fn escaped_forms(text: &str) -> Vec<String> {
     escaped_forms
 }
 
+/// Sorts the spans and joins those that touch.
 pub(super) fn merged(mut spans: Vec<Span>) -> Vec<Span> {
     spans.retain(|span| !span.is_empty());
     spans.sort_by_key(|span| span.start);

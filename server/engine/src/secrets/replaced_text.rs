@@ -1,5 +1,5 @@
-//! Hides the words that stand in a secret's place in the old or the new version of a text. For example, when
-//! `password=a` becomes `password=b` and only `b` is known to be secret, `a` is hidden too.
+//! Hides the words that a secret replaces in a text, or that replace a secret. For example, when `say a` becomes
+//! `say b` and only `b` is known to be secret, `a` is hidden too.
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
@@ -7,7 +7,8 @@ use super::detect::{placeholders, spelling};
 use super::redactor::merged;
 use super::{Redactor, Span};
 
-/// What to hide of an old and a new text: their own secrets, and the words that stand in their place.
+/// The spans to hide in the old text and in the new text: each text's own secrets, and the words that are where the
+/// other text has a secret.
 pub fn spans(before: &str, after: &str, redactor: &Redactor) -> (Vec<Span>, Vec<Span>) {
     let (mut old_spans, mut new_spans) = (redactor.spans(before), redactor.spans(after));
     if old_spans.is_empty() && new_spans.is_empty() {
@@ -66,7 +67,7 @@ impl Token {
     }
 }
 
-/// Words and single other characters; a secret is one token.
+/// Splits a text into words and single other characters. A secret is always one token.
 fn tokens(text: &str, secrets: &[Span]) -> Vec<Token> {
     let (mut tokens, mut secrets, mut at) = (Vec::new(), secrets.iter().peekable(), 0);
     while let Some(first) = text[at..].chars().next() {

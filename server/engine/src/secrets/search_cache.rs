@@ -1,4 +1,4 @@
-//! Remembers the credentials found in long texts: marking, comparing, the rules and the Report each ask for them.
+//! Caches the credentials found in long texts, because several stages search the same text.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -9,10 +9,10 @@ use crate::value::Text;
 
 /// A shorter text costs little more to search again than to keep.
 const MIN_TEXT_BYTES: usize = 256;
-/// Of all the texts that are kept.
+/// The limit on the combined size of the cached texts.
 const MAX_TOTAL_BYTES: usize = 32 << 20;
 
-/// Clones share what is remembered.
+/// Clones share one cache.
 #[derive(Clone, Default)]
 pub struct SearchCache(Arc<Mutex<Entries>>);
 

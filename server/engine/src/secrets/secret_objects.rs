@@ -1,16 +1,17 @@
-//! Marks and gathers the data of Kubernetes Secrets.
+//! Marks the data of Kubernetes Secrets, and adds it to the known secrets.
 
 use super::KnownSecrets;
 use super::mark::search_text;
 use crate::value::{Map, Secrecy, Value};
 
+/// The annotation in which `kubectl apply` keeps a copy of the whole object, including a Secret's data.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-/// All that is shown of a Secret. Any other field is its data, however that is spelled.
+/// The only fields of a Secret that are shown. Any other field is treated as data, in case it is a misspelled `data`.
 const SECRET_HEADER: [&str; 5] = ["apiVersion", "kind", "metadata", "type", "immutable"];
 const DATA_FIELDS: [&str; 3] = ["data", "binaryData", "stringData"];
 
 pub fn mark_secret_object(secret: &mut Map, secrets: &mut KnownSecrets) {
-    // Others have a kind `Secret` too, and a reference to one has no metadata.
+    // Other API groups have a kind `Secret` too, and a reference to a Secret has no metadata.
     let is_core = secret.get("apiVersion").and_then(Value::as_str).is_none_or(|version| !version.contains('.'));
     let is_whole = is_core && secret.get("metadata").is_some();
     for (field, data) in secret.iter_mut() {
@@ -19,7 +20,7 @@ pub fn mark_secret_object(secret: &mut Map, secrets: &mut KnownSecrets) {
         }
     }
     let Some(metadata) = secret.get_mut("metadata") else { return };
-    // One indent too many puts the data here.
+    // YAML that is indented once too often puts the data under `metadata`.
     for field in DATA_FIELDS {
         metadata
             .get_mut(field)

@@ -1,4 +1,4 @@
-//! From values that may hold secrets to what a Report may hold.
+//! Turns values, paths, names and sentences that may hold secrets into the masked forms that a Report holds.
 
 use super::redactor::hide;
 use super::{KnownSecrets, Redactor, Span, mark, replaced_text};
@@ -9,6 +9,7 @@ use crate::value::{Value, document};
 const MAX_QUOTE_BYTES: usize = 300;
 
 impl Redactor {
+    /// The value with every secret in it masked.
     pub fn show(&self, value: &Value) -> Shown {
         self.show_under("", value, document::MAX_DEPTH)
     }
@@ -37,7 +38,7 @@ impl Redactor {
     }
 
     fn show_number(&self, number: &serde_json::Number) -> Shown {
-        // Most numbers are too short to be hunted.
+        // A number below 1000 is too short to be a known secret, so it needs no search.
         let is_short = number.as_u64().is_some_and(|whole| whole < 1000);
         if is_short || self.spans(&number.to_string()).is_empty() {
             Shown::Number(number.clone())
@@ -46,7 +47,8 @@ impl Redactor {
         }
     }
 
-    /// A document with secrets in it is shown by its structure, where they can be hidden exactly.
+    /// Shows a string that holds a document with secrets as that document's structure, where each secret can be hidden
+    /// exactly. Returns `None` for any other string.
     fn show_document(&self, name: &str, text: &str, depth: usize) -> Option<Shown> {
         if !mark::may_be_document_with_secrets(name, text) {
             return None;
@@ -60,7 +62,7 @@ impl Redactor {
         content.hides_something().then(|| Shown::Document(document.syntax, Box::new(content)))
     }
 
-    /// The two sides of an edit.
+    /// Masks the old and the new value of an edit together, so that what a secret replaces is hidden too.
     pub fn show_pair(
         &self,
         name: &str,
@@ -106,7 +108,8 @@ impl Redactor {
         }
     }
 
-    /// Masks, and then shortens, what a sentence quotes.
+    /// Masks the text that a sentence quotes in backticks. A long quote is shortened afterwards, so that no secret is
+    /// cut in two.
     pub fn show_prose(&self, prose: &str) -> String {
         let span = |span| match span {
             Prose::Words(words) => words.to_owned(),

@@ -1,4 +1,5 @@
-//! Finds values that a program generated, whatever their name. Digests, commits, UUIDs and public keys are left.
+//! Finds values that look randomly generated, even under a name that says nothing. Digests, commit hashes, UUIDs and
+//! public keys look random too, and are left visible.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
@@ -7,9 +8,9 @@ use super::spelling::{has_long_term, is_hex, is_word, is_written, pieces};
 use super::{names, placeholders};
 
 const MIN_BYTES: usize = 12;
-/// Longer runs are certificates, archives and ciphertext. Keys of that size have a form of their own.
+/// Longer runs are certificates, archives and ciphertext. A private key of that size is found by its format.
 const MAX_BYTES: usize = 256;
-/// Of base64.
+/// How many nested layers of base64 are decoded.
 const MAX_BASE64_LAYERS: usize = 2;
 
 /// What public keys, digests and ciphertext begin with.
@@ -30,21 +31,23 @@ const PUBLIC_PREFIXES: [&str; 14] = [
     "ocid1",
 ];
 
-/// Whether a generated value may stay where its name says that it is an id.
+/// Whether a generated value is shown when its name, such as `CLIENT_ID`, says that it is an id.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ids {
     /// Terraform would have marked the value if it came from a sensitive variable.
     Shown,
+    /// Terraform's sensitive marks may have been lost, so an id could be a secret.
     Hidden,
 }
 
 impl Ids {
+    /// Whether a generated value under this name stays visible.
     pub fn shows(self, name: &str) -> bool {
         names::is_fingerprint(name) || self == Ids::Shown && names::is_identifier(name)
     }
 }
 
-/// Hands each generated value in a text to `found`.
+/// Calls `found` with each generated value in the text.
 pub fn find(text: &str, ids: Ids, found: &mut dyn FnMut(&str)) {
     if ids == Ids::Hidden && is_short_token(text) {
         return found(text);
@@ -69,7 +72,7 @@ fn find_under(text: &str, ids: Ids, layers: usize, found: &mut dyn FnMut(&str)) 
 fn in_line(line: &str, ids: Ids, layers: usize, found: &mut dyn FnMut(&str)) {
     let mut start = 0;
     for word in line.split([' ', '\t', '"', '\'', '`', ',', ';', '\\', '|']) {
-        // The letter of an escape, as in `\n`, is no part of the next word.
+        // The letter of an escape, as in `\n`, is not part of the next word.
         let escape = usize::from(line[..start].ends_with('\\') && word.starts_with(['n', 'r', 't']));
         let (word, at) = (&word[escape..], start + escape);
         start = at + word.len() + 1;
@@ -89,8 +92,8 @@ fn in_line(line: &str, ids: Ids, layers: usize, found: &mut dyn FnMut(&str)) {
     }
 }
 
-/// Rules out most words at little cost: every generated value turns from small letters to capitals,
-/// or between letters and digits.
+/// Whether the word changes from a small letter to a capital, or between letters and digits. Nearly every generated
+/// value does, so this rules out most words cheaply.
 fn has_transition(word: &str) -> bool {
     let mut previous = 0u8;
     word.bytes().any(|byte| {
@@ -106,7 +109,7 @@ fn is_name(text: &str) -> bool {
     is_written && text.len() > 2 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
 }
 
-/// The name that a value at the end of `lead` is given to.
+/// The name at the end of `prefix`, to which the following value is assigned.
 fn name_before(prefix: &str) -> &str {
     let prefix = prefix.trim_end_matches([' ', '\t', '"', '\'', '\\', ':', '=', '>', '[']);
     let prefix = &prefix[prefix.ceil_char_boundary(prefix.len().saturating_sub(80))..];
@@ -141,7 +144,7 @@ fn in_word(word: &str, ids: Ids, layers: usize, report: &mut dyn FnMut(usize, &s
     }
 }
 
-/// The text that a run of base64 stands for, unless it stands for other bytes.
+/// Decodes a run of base64, if it holds printable text.
 fn decoded(run: &str) -> Option<String> {
     let digits = run[..run.len() - usize::from(run.len() % 4 == 1)].replace('-', "+").replace('_', "/");
     let text = String::from_utf8(STANDARD_NO_PAD.decode(digits).ok()?).ok()?;
@@ -171,7 +174,7 @@ fn has_both_cases(text: &str) -> bool {
     text.contains(|c: char| c.is_ascii_uppercase()) && text.contains(|c: char| c.is_ascii_lowercase())
 }
 
-/// Letters of both cases and digits, perhaps with a prefix such as `key-`.
+/// Whether the text is random letters of both cases and digits, perhaps after a prefix such as `key-`.
 fn is_token(text: &str) -> bool {
     let is_random = |part: &str, min_transitions: usize| {
         transitions(part) >= min_transitions
@@ -185,7 +188,7 @@ fn is_token(text: &str) -> bool {
         || text.len() >= 20 && !text.contains('/') && is_random(text, text.len() * 3 / 8) && percent_in_words(text) < 25
 }
 
-/// A lower bar, for a whole value whose mark may have been lost.
+/// A looser test than `is_token`, for a whole value whose sensitive mark may have been lost.
 fn is_short_token(text: &str) -> bool {
     (MIN_BYTES..=24).contains(&text.len())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
@@ -218,7 +221,7 @@ fn is_token_in_one_case(run: &str) -> bool {
         && is_varied(run)
 }
 
-/// As `random_password` makes them, with symbols between the letters and digits.
+/// Whether the word looks like the result of `random_password`, with symbols between its letters and digits.
 fn is_password(word: &str) -> bool {
     const SYMBOLS: &[u8] = b"!@#$%&*()[]{}<>?^~";
     let symbols = SYMBOLS.iter().filter(|symbol| word.as_bytes().contains(symbol)).count();
@@ -248,7 +251,7 @@ mod tests {
 
     const LETTERS_AND_DIGITS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 
-    /// Of a thousand random values, how many are found whole.
+    /// How many of a thousand random values are found whole.
     fn found_of_thousand(alphabet: &str, length: usize) -> usize {
         let mut random = Rng::with_seed(1);
         let is_found = |_: &usize| {

@@ -1,4 +1,5 @@
-//! Tells the passwords in lists of users, where each stands beside a person's name and not a telling one.
+//! Finds the passwords in lists of users. In `users: {alice: x}` the password's key is a person's name, which gives no
+//! hint of its own.
 
 use super::names::Likelihood::{self, NameOrValue, Plausible};
 use super::names::{self, Hint};
@@ -6,17 +7,17 @@ use super::spelling;
 use super::vocabulary::{LOGINS, SUBJECT_KINDS};
 use crate::value::Value;
 
-/// Files of users and passwords that have no other sign.
+/// Files of users and passwords that can be recognised only by their names.
 const FILES: [&str; 5] = ["userlist.txt", "users.properties", "realm.properties", "tokens.csv", "auth_file"];
 
-/// How likely a password is under `users`, or under `basicAuth.users`. A role can stand there too.
+/// How likely a value under `users` or `basicAuth.users` is to be a password. It could also be a role.
 fn likelihood(name: &str, above: Hint) -> Option<Likelihood> {
     spelling::pieces(name).last().filter(|word| LOGINS.has_in_any_case(word))?;
     let is_for_signing_in = above.members.is_some() || names::STEMS.is_match(name);
     Some(if is_for_signing_in { NameOrValue } else { Plausible })
 }
 
-/// The hint of `users: {alice: …}`, which stands under `key` in a map with the hint `above`.
+/// The hint for a map such as `users: {alice: …}`. `key` is that map's key, and `above` is its parent's hint.
 pub fn table(above: Hint, key: &str, table: &Value) -> Option<Hint> {
     let is_word = |text: &str| !(text.contains([' ', ':', '/']) || text.contains('@') && text.contains('.'));
     let is_login =
@@ -33,7 +34,7 @@ pub fn holds_password(name: &str, hint: Hint, text: &str) -> bool {
     let is_pair = |entry: &str, likelihood: Likelihood| {
         let mut fields = entry.split(':');
         fields.next().zip(fields.next()).is_some_and(|(user, password)| {
-            // With a user's number after it, as in `/etc/passwd`, the second field is no role.
+            // When a user id follows, as in `/etc/passwd`, the second field cannot be a role.
             let has_id = fields.next().is_some_and(|id| id.parse::<u32>().is_ok());
             let likelihood = if has_id && password.len() > 1 { NameOrValue } else { likelihood };
             let is_address = password.contains('/') || password.contains('@') && password.contains('.');

@@ -1,4 +1,5 @@
-//! Values that stand where a credential would, and only say where it is.
+//! Recognises values that are written in place of a credential and are safe to show: `${PASSWORD}`,
+//! `/run/secrets/token`, `vault:secret/db` or `true`.
 
 use std::sync::LazyLock;
 
@@ -9,7 +10,7 @@ use super::spelling;
 use super::vocabulary::{AUTH_SCHEMES, NAME_WORDS, ROOT_FOLDERS, SWITCHES};
 use crate::secrets::{Span, pattern};
 
-/// What shells, templates and installers replace.
+/// The variable syntaxes of shells, templates and installers.
 static VARIABLES: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         r"\$?\{\{.*?\}\}+",
@@ -30,7 +31,7 @@ static VARIABLES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&forms.join("|"))
 });
 
-/// The literal that stands in for a variable which is not set.
+/// Captures the default that an expression uses when its variable is not set.
 static FALLBACK: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         r"\$\{[A-Z][A-Z0-9_]*(?::[-=]?|[-=])([^${}?+][^${}]*)\}",
@@ -49,7 +50,7 @@ const REFERENCES: &str = "var. local. data. module. each. os. process.env. .Valu
     @Microsoft.KeyVault(";
 const FILE_ENDINGS: [&str; 11] = ["key", "pem", "crt", "json", "yaml", "yml", "txt", "p12", "pfx", "jks", "keytab"];
 
-/// A switch, a blank to fill in, or a pointer to where the credential really is.
+/// Whether the value is a switch, a blank such as `***`, or a reference to where the credential is kept.
 pub fn is_placeholder(value: &str) -> bool {
     let value = value.trim();
     let is_blanked = value.len() >= 3 && value.bytes().all(|byte| b"*xX.".contains(&byte));
@@ -65,7 +66,7 @@ pub fn is_switch(value: &str) -> bool {
     value.is_empty() || SWITCHES.has_in_any_case(value)
 }
 
-/// Nothing but variables, as in `$PASSWORD`, `${USER}:${PASSWORD}` or `Bearer $(TOKEN)`.
+/// Whether the value has only variables in it, as `$PASSWORD`, `${USER}:${PASSWORD}` and `Bearer $(TOKEN)` do.
 pub fn is_variable(value: &str) -> bool {
     let value = &value[scheme_length(value)..];
     value.contains(['$', '{', '%', '<', '@', '_'])
@@ -73,14 +74,14 @@ pub fn is_variable(value: &str) -> bool {
         && VARIABLES.split(value.as_bytes()).flatten().all(|byte| b" \t\r\n:/@._-\"'\\".contains(byte))
 }
 
-/// The length of `Bearer ` and its like at the start of a value.
+/// The length of an authorization scheme such as `Bearer ` at the start of the value, or 0.
 pub fn scheme_length(value: &str) -> usize {
     let scheme =
         value.bytes().take(12).position(|byte| byte == b' ').filter(|end| AUTH_SCHEMES.has_in_any_case(&value[..*end]));
     scheme.map_or(0, |end| end + 1)
 }
 
-/// In `${PASSWORD:-letmein}` or `getenv("PASSWORD", "letmein")`, the `letmein`.
+/// Finds the default, `letmein`, in `${PASSWORD:-letmein}` or `getenv("PASSWORD", "letmein")`.
 pub fn fallback(expression: &str) -> Option<Span> {
     let literals = FALLBACK.captures_iter(expression.as_bytes()).filter_map(|found| found.iter().flatten().last());
     literals.map(|literal| literal.range()).find(|span| {
@@ -89,7 +90,8 @@ pub fn fallback(expression: &str) -> Option<Span> {
     })
 }
 
-/// Like `/correct-horse` or `/Winter.2024`: it begins as a path does, and has none of a path's usual words.
+/// Whether the value is like `/correct-horse` or `/Winter.2024`: it starts as a path does, but has none of a path's
+/// usual words.
 pub fn is_unlikely_path(value: &str) -> bool {
     let is_usual = |word: &str| {
         ROOT_FOLDERS.has_in_any_case(word) || NAME_WORDS.has_in_any_case(word) || FILE_ENDINGS.contains(&word)
@@ -101,7 +103,7 @@ pub fn is_unlikely_path(value: &str) -> bool {
     })
 }
 
-/// A file's path, or a URL with nothing secret in it.
+/// Whether the value is a file's path, an image or a URL, with nothing random in it.
 fn is_location(value: &str) -> bool {
     let is_plain = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-~:${}()".contains(&byte));
     let is_path = match value.strip_prefix('/') {

@@ -1,4 +1,5 @@
-//! What a map's own name, and its other members, say of a member.
+//! Judges a member of a map by the other members and by the map's own name. In `{name: DB_PASSWORD, value: x}`, `x` is
+//! a password. In `{secret: db, mountPath: /etc/db}`, `db` is only the name of a Secret.
 
 use super::names::Likelihood::{Certain, MostlyName, NameOrValue, Plausible, Possible, Probable, Remote};
 use super::names::{self, Hint, STEMS};
@@ -6,15 +7,16 @@ use super::vocabulary::{COMPONENT_NAMES, NON_SECRET_MAPS};
 use super::{logins, spelling};
 use crate::value::{Map, Text, Value};
 
+/// What one map's members say about each other.
 pub struct Siblings {
-    /// Variables, headers and parameters carry their name beside their value.
+    /// The name beside the map's `value`, as environment variables, headers and parameters have one.
     value_name: Option<(Text, Hint)>,
-    /// For the members whose own names mislead.
+    /// Hints for the members whose own keys mislead, sorted by key.
     corrections: Vec<(Text, Hint)>,
 }
 
 impl Siblings {
-    /// Of the map that has this name and hint.
+    /// `name` and `hint` are those of the map itself.
     pub fn of(name: &str, hint: Hint, map: &Map) -> Self {
         let corrected = |(key, member): (&str, &Value)| Some((key.into(), correction(name, hint, map, key, member)?));
         let mut corrections: Vec<(Text, Hint)> = map.iter().filter_map(corrected).collect();
@@ -22,7 +24,7 @@ impl Siblings {
         Siblings { value_name: value_name(map), corrections }
     }
 
-    /// The name that a member goes by, and its hint.
+    /// The name to judge a member by, and its hint.
     pub fn name_and_hint<'a>(&'a self, map_hint: Hint, key: &'a str) -> (&'a str, Hint) {
         let own = map_hint.for_member(key);
         match &self.value_name {
@@ -42,7 +44,7 @@ fn correction(name: &str, hint: Hint, map: &Map, key: &str, member: &Value) -> O
     if member.is_container() {
         let object_name = || map.get("metadata")?.get("name").as_str();
         return match key {
-            // A ConfigMap called `db-password` holds one under `value`.
+            // A ConfigMap called `db-password` probably has a password under `data.value`.
             "data" => object_name()
                 .map(Hint::of)
                 .filter(|named| named.own == Some(Certain))
@@ -56,7 +58,7 @@ fn correction(name: &str, hint: Hint, map: &Map, key: &str, member: &Value) -> O
         "secret" if is_completed_by(name, key) => only(Probable),
         "key" => only(key_likelihood(name, hint, map, member)?),
         "routing_key" | "service_key" if name.starts_with("pagerduty") => only(Probable),
-        // The map is the Secret, so `githubSecret` in it names no other.
+        // The map describes the Secret itself, so `githubSecret` in it is not the name of another Secret.
         _ if name == "secret" && names::likelihood(key) == Some(MostlyName) => only(NameOrValue),
         _ if is_key_of_secret(map, key, member) => only(Possible),
         _ if is_about_service(name, key, member) => only(Remote),
@@ -64,7 +66,8 @@ fn correction(name: &str, hint: Hint, map: &Map, key: &str, member: &Value) -> O
     }
 }
 
-/// In `images: {auth: …}` the keys are the names of services. One of `replicas` can have a password all the same.
+/// In `images: {auth: …}` the keys are the names of services. Under `replicas`, `auth` can still be a password, so the
+/// value must look like a count there.
 fn is_about_service(name: &str, key: &str, member: &Value) -> bool {
     let is_count_or_version = |text: Text| {
         text.bytes().all(|byte| b"0123456789.v".contains(&byte)) && (text.len() <= 5 || text.contains('.'))
@@ -88,7 +91,7 @@ fn is_completed_by(name: &str, key: &str) -> bool {
         && !last_word_is(name, |word| COMPONENT_NAMES.has_in_any_case(word))
 }
 
-/// A Secret is mounted, serves a certificate or has a key; a credential does none of these.
+/// Whether `secret` in this map names a Secret. The signs are a mount, a certificate or the key of an entry.
 fn is_name_of_secret(name: &str, map: &Map) -> bool {
     let names_entry = |key: &str| names::likelihood(key) == Some(Certain) && is_entry_name(key) && !key.contains("key");
     ["mountPath", "mount_path", "subPath", "defaultMode", "readOnly"].iter().any(|key| map.get(key).is_some())
@@ -96,12 +99,13 @@ fn is_name_of_secret(name: &str, map: &Map) -> bool {
         || map.get("key").and_then(Value::as_str).is_some_and(names_entry)
 }
 
-/// As `password` and `api-token` are.
+/// Whether the text looks like the key of a Secret's entry, such as `password` or `api-token`.
 fn is_entry_name(text: &str) -> bool {
     STEMS.is_match(text) && (spelling::is_joined_name(text) || text.bytes().all(|byte| byte.is_ascii_lowercase()))
 }
 
-/// `key` is the credential itself under a telling name, unless something beside it says what it is a key of.
+/// In `oauth: {key: x}`, `x` is the credential itself. That does not hold if a sibling such as `name` or `operator`
+/// shows that `key` is the key of an entry or a label.
 fn key_likelihood(name: &str, hint: Hint, map: &Map, member: &Value) -> Option<names::Likelihood> {
     let is_keyed = |key: &str| {
         names::is_value_key(key)
@@ -116,7 +120,7 @@ fn key_likelihood(name: &str, hint: Hint, map: &Map, member: &Value) -> Option<n
     }
 }
 
-/// Beside the name of a Secret, or of what fills one, `secretKey` and `accessKey` can be keys of that Secret.
+/// Whether `secretKey` or `accessKey` names an entry of a Secret, because a sibling refers to that Secret.
 fn is_key_of_secret(map: &Map, key: &str, member: &Value) -> bool {
     let has = |key: &str| map.get(key).is_some();
     let names_secret =
@@ -126,8 +130,10 @@ fn is_key_of_secret(map: &Map, key: &str, member: &Value) -> bool {
         || key.ends_with("Key") && names_secret() && member.as_str().is_some_and(is_key)
 }
 
+/// The name that a map gives to its `value`, and that name's hint.
 fn value_name(map: &Map) -> Option<(Text, Hint)> {
-    // A selector's or a toleration's key is that of a label, and a rule's can be that of a header.
+    // With an `operator`, the map is a selector or a toleration and `key` is a label, unless it is a header such as
+    // `X-Token`.
     let is_header = || map.get("key").and_then(Value::as_str).is_some_and(|key| key.starts_with(['x', 'X']));
     if !map.iter().any(|(key, _)| names::is_value_key(key)) || map.get("operator").is_some() && !is_header() {
         return None;
@@ -151,7 +157,7 @@ fn value_name(map: &Map) -> Option<(Text, Hint)> {
     Some((name.into(), hint))
 }
 
-/// A firewall's rule keeps the name of the header that it matches some blocks down.
+/// A firewall rule nests the name of the header that it matches several blocks down.
 fn name_inside(value: &Value) -> Option<&str> {
     let inner = || value.items().iter().chain(value.entries().map(|(_, member)| member)).find_map(name_inside);
     value.get("name").as_str().or_else(inner)

@@ -1,4 +1,4 @@
-//! Tells what a person wrote from what a program generated, by its letters alone.
+//! Judges a text by its spelling alone: whether it looks like words, a name, a password or random characters.
 
 use super::vocabulary::{NAME_WORDS, TECHNICAL_TERMS};
 
@@ -32,7 +32,7 @@ const FOLLOWERS: [&str; 26] = [
     "aeou",
 ];
 
-/// Letters and digits, cut where their sort changes: `s3ForcePATH` gives `s`, `3`, `Force`, `PATH`.
+/// Splits a text at separators, digits and changes of case: `s3ForcePATH` gives `s`, `3`, `Force`, `PATH`.
 pub fn pieces(text: &str) -> impl Iterator<Item = &str> {
     let (bytes, mut at) = (text.as_bytes(), 0);
     std::iter::from_fn(move || {
@@ -50,7 +50,7 @@ pub fn pieces(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Whether a piece could be a word. Capitals could be anything.
+/// Whether a piece could be an English word. A piece in capitals never counts, since it could be anything.
 pub fn is_word(piece: &str) -> bool {
     let letters = piece.as_bytes();
     let is_rare = |pair: &&[u8]| {
@@ -63,7 +63,7 @@ pub fn is_word(piece: &str) -> bool {
         && letters.windows(2).filter(is_rare).count() <= letters.len() / 6
 }
 
-/// The parts of a text that look generated rather than written. This is a low bar, for where a secret is expected.
+/// The parts of a text that look random. The test is loose, so use it only where a secret is already expected.
 pub fn random_parts(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| c.is_whitespace() || "\"'`=,;:&@?#(){}[]<>\\".contains(c));
     words.filter(|word| word.len() >= 10).flat_map(|word| {
@@ -97,13 +97,13 @@ fn is_scrambled(part: &str) -> bool {
         || capitals * 5 > letters.len() * 2
 }
 
-/// As `PBKDF2WithHmacSHA256` has.
+/// Whether the text contains a long technical term, as `PBKDF2WithHmacSHA256` does.
 pub fn has_long_term(text: &str) -> bool {
     let lower = text.to_ascii_lowercase();
     TECHNICAL_TERMS.iter().any(|term| term.len() >= 5 && lower.contains(term))
 }
 
-/// As in `oauth2proxy`, where only a technical term brings anything but letters.
+/// Whether all the digits belong to a technical term, as in `oauth2proxy`.
 fn has_digits_of_term(part: &str) -> bool {
     let lower = part.to_ascii_lowercase();
     let is_letters = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphabetic());
@@ -117,7 +117,7 @@ pub fn is_written(text: &str) -> bool {
         || !text.contains(|c: char| c.is_ascii_lowercase())
 }
 
-/// Like `hunter2` or `Winter!Rain`: no word, name, number or address is spelled so.
+/// Whether the text is spelled like `hunter2` or `Winter!Rain`, and unlike a word, a name, a number or an address.
 pub fn is_password_like(text: &str) -> bool {
     let is_mixed = |part: &str| {
         let letters = part.bytes().filter(u8::is_ascii_alphabetic).count();
@@ -140,7 +140,7 @@ pub fn is_password_like(text: &str) -> bool {
             || !text.contains('/') && !is_host && text.split(|c: char| !c.is_ascii_alphanumeric()).any(is_mixed))
 }
 
-/// Like `shop-tls`, `prod/orders/db` or `DB_PASSWORD`: several plain words in one case.
+/// Whether the text is several plain words in one case, like `shop-tls`, `prod/orders/db` or `DB_PASSWORD`.
 pub fn is_joined_name(text: &str) -> bool {
     let is_one_case = !text.contains(|c: char| c.is_ascii_uppercase())
         || text.contains('_') && !text.contains(|c: char| c.is_ascii_lowercase());
@@ -154,7 +154,8 @@ pub fn is_joined_name(text: &str) -> bool {
         && text.split(['-', '_', '.', '/']).all(|part| is_plain(part) && !is_password_like(part) && !is_scrambled(part))
 }
 
-/// Like `correct-horse`: joined words, none of which is usual in the name of an object, a header or a setting.
+/// Whether the text is like `correct-horse`: joined words, none of which is common in the name of an object, a header
+/// or a setting.
 pub fn is_passphrase(text: &str) -> bool {
     let words = || text.split(['-', '_']);
     let is_letters = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphabetic());

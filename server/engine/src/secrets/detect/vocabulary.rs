@@ -1,9 +1,11 @@
-//! The words by which names and values are judged, all in lower case.
+//! The word lists that the detectors judge names and values by, all in lower case. A keyword is a word such as
+//! `password` or `token` that suggests a credential.
 
 use std::sync::OnceLock;
 
 use foldhash::HashSet;
 
+/// A list of words that are separated by spaces. Its set is built on first use.
 pub struct Words {
     listed: &'static str,
     set: OnceLock<HashSet<&'static str>>,
@@ -27,23 +29,24 @@ impl Words {
     }
 }
 
-/// Every name that tells of a credential holds one of these.
+/// Every credential's name contains one of these.
 pub static STEMS: Words = Words::new(
     "pass pw secret token key cred auth salt pepper cookie dsn sig pat licen psk pin otp jwt bearer hmac mnemonic \
      community senha contrasena kennwort stringdata webhook session sas access_code accesscode secure sensitive \
      encrypteddata honeycomb",
 );
 
-/// These are found inside a longer word too, as in `PGPASSWORD`.
+/// Keywords that are also recognised inside a longer word, as in `PGPASSWORD`.
 pub static EMBEDDED_KEYWORDS: Words =
     Words::new("password passwort passwd passphrase passcode secret token apikey accesskey privatekey credential");
 
+/// Keywords that mean a password.
 pub static PASSWORDS: Words = Words::new(
     "password passwort passwd passphrase passcode pwd pswd pword pw pass masterauth mnemonic psk senha contrasena \
      kennwort",
 );
 
-/// Before `pass`, these make another word.
+/// Before `pass`, these make a word that is not about passwords, as in `bypass`.
 pub static NOT_PASSWORDS: Words = Words::new(
     "by com sur over under tres encom one two multi first second single low high band must fastcgi uwsgi grpc scgi \
      memcached",
@@ -56,7 +59,7 @@ pub static KEY_KINDS: Words = Words::new(
      write deploy fernet gossip unseal recovery csrf xsrf replicaset",
 );
 
-/// So do these pairs of words.
+/// Before `key`, these pairs of words make a credential.
 pub static KEY_PHRASES: Words = Words::new("replica_set service_role logged_in");
 
 /// Before `key`, these make the key of a map, a table or a key service.
@@ -79,19 +82,19 @@ pub static SECRET_NAME_PREFIXES: Words = Words::new(
 /// Before `SECRET`, these often make the name of an entry in a store of secrets.
 pub static SECRET_STORES: Words = Words::new("db database rds postgres mysql aws gcp vault kube kubernetes");
 
-/// Before `token`, these make the mark of a request or of a page.
+/// Before `token`, these make the id of a request or a page, as in `next_token`.
 pub static OTHER_TOKENS: Words = Words::new("creation idempotency page next continuation");
 
 /// Before `auth`, these make a user name and a password in one.
 pub static AUTH_KINDS: Words = Words::new("basic http proxy redis rediscli valkey valkeycli smtp sst cloud x");
 
-/// Before a telling word, these make a switch, a limit or a label of a form.
+/// Before a keyword, these make a switch, a limit or a form's label, as in `enable_token`.
 pub static VERBS: Words = Words::new(
     "existing use create generate enable disable allow require skip validate verify mount automount rotate forgot \
      reset change show hide is has no max min num per ask prompt expose get read load fetch lookup",
 );
 
-/// After a telling word, these change nothing, as in `password_b64` and `TOKEN_PROD`.
+/// After a keyword, these change nothing, as in `password_b64` and `TOKEN_PROD`.
 pub static QUALIFIERS: Words = Words::new(
     "value values val data base b hash hashed string str pem json yaml yml txt hex plain plaintext text raw literal \
      encoded enc content contents old new current previous next prod production live dev development test staging \
@@ -105,7 +108,7 @@ pub static REFERENCES: Words = Words::new(
      label labels annotation annotations image tag",
 );
 
-/// After a telling word, these say something about the credential, as in `PASSWORD_MIN_LENGTH`.
+/// After a keyword, these name a setting of the credential, as in `PASSWORD_MIN_LENGTH`.
 pub static SETTINGS: Words = Words::new(
     "file files filename path paths dir directory location url urls uri endpoint ttl timeout expiry expires expiration \
      lifetime lifespan duration age interval period validity seconds minutes hours days length len size count limit \
@@ -136,19 +139,19 @@ pub static FINGERPRINTS: Words = Words::new(
     "checksum digest sha md fingerprint thumbprint etag integrity commit revision public pub authorized known",
 );
 
-/// At the end of a name, these do the same.
+/// At the end of a name, these make its value public, however random it looks.
 pub static PUBLIC_VALUES: Words = Words::new(
     "tag image version hash uid uuid guid ca cabundle bundle cert certs certificate certificates crt csr pubkey \
      publickey recipient recipients regex regexp pattern format layout",
 );
 
-/// The keys that hold the value of a name which stands above or beside them.
+/// Keys that hold a value whose name is the parent's key or a sibling, as in `{name: TOKEN, value: x}`.
 pub static VALUE_KEYS: Words = Words::new(
     "value values val default exact equals const literal plain plaintext text string raw inline data content \
      contents list extra",
 );
 
-/// The keys that hold the name of a value beside them.
+/// Keys that hold the name of a sibling value.
 pub static NAME_KEYS: Words = Words::new(
     "name key id header variable var param parameter field option property path env label type setting \
      attribute attr filename n k",
@@ -166,7 +169,7 @@ pub static AUTH_METHODS: Words = Words::new(
      omit allow deny always never alwaysallow login plain negotiate ntlm kerberos gssapi cram-md5 same-origin",
 );
 
-/// What stands before the credential in an `Authorization` header.
+/// The words that come before the credential in an `Authorization` header.
 pub static AUTH_SCHEMES: Words =
     Words::new("bearer basic token apikey api-key splunk geniekey ssws bot oauth negotiate");
 
@@ -193,20 +196,20 @@ pub static NAME_WORDS: Words = Words::new(
 /// At the end of a name, these make a list of users, or one user's login.
 pub static LOGINS: Words = Words::new("users accounts logins login user auth");
 
-/// Before a colon, these say what kind of subject follows, and are no user's name.
+/// Kinds of RBAC and IAM subject. They come before a colon, as in `group:admins`, and are not user names.
 pub static SUBJECT_KINDS: Words = Words::new("system oidc user group serviceaccount domain role arn urn sso ldap");
 
-/// Above `key` or `secret`, these are too often the name of a chart's component to make a credential.
+/// These often name a chart's component, so `app: {secret: x}` is not read as `app_secret`.
 pub static COMPONENT_NAMES: Words = Words::new("app application admin master account client deploy integration write");
 
-/// At the end of a map's name, these say what its values are, whatever their keys.
+/// At the end of a map's name, these show that its values are not credentials, as in `images: {auth: …}`.
 pub static NON_SECRET_MAPS: Words = Words::new("images replicas ports versions");
 
 /// What the tags of images begin with.
 pub static TAG_WORDS: Words =
     Words::new("latest stable nightly edge main master develop release build sha rc pr alpine slim v");
 
-/// Hiding every copy of these would blank a review, and give the secret away by doing so.
+/// Copies of these are never hidden. Hiding them would blank out a review, and would reveal the secret by doing so.
 pub static COMMON_WORDS: Words = Words::new(
     "admin administrator root user guest view edit test prod production staging development info debug \
      warn error http https localhost postgres postgresql mysql redis password secret token cluster-admin",

@@ -1,4 +1,5 @@
-//! What a name says about its value.
+//! Works out what a name says about its value. A keyword such as `password` gives the first rating, and the words
+//! around it and the parent's name adjust that rating.
 
 use super::Likelihood::{
     self, Certain, IfRandom, MostlyName, NameOrValue, OftenName, Plausible, Possible, Probable, Remote,
@@ -11,12 +12,12 @@ use crate::secrets::detect::vocabulary::{
 };
 use crate::value::Text;
 
-/// What a name says of its value.
+/// What a name says about its value. `None` means that the name gives no sign of a credential.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Hint {
-    /// If the value is a scalar, or a list of them.
+    /// How likely the value is to be a credential, if it is a scalar or a list of scalars.
     pub own: Option<Likelihood>,
-    /// If the value is a map: of its members, whatever they are called.
+    /// How likely each member is to be a credential whatever its key, if the value is a map.
     pub members: Option<Likelihood>,
 }
 
@@ -38,7 +39,8 @@ impl Hint {
             (0..words.len()).rev().filter_map(|at| Some((at, keyword_hint(&words[..=at], is_variable, name)?)));
         let mut hint = None;
         for (at, own) in keywords {
-            // A weak word at the end, as in `password_salt`, does not undo a strong one; a pointer's does.
+            // In `password_salt`, the weak last keyword does not cancel the strong one. In `password_secret` it does,
+            // because that names a Secret.
             let whole = own.with_words_before(&words[..at], &words[at]).with_words_after(&words[at], &words[at + 1..]);
             hint = Some(hint.map_or(whole, |later: Hint| later.or(whole)));
             if matches!(words[at].as_str(), "key" | "keys" | "secret" | "secrets") {
@@ -62,7 +64,7 @@ impl Hint {
         Hint { own: Some(own), members: Some(members) }
     }
 
-    /// The surer of two.
+    /// The more certain of two hints.
     #[must_use]
     pub fn or(self, other: Hint) -> Self {
         Hint { own: self.own.max(other.own), members: self.members.max(other.members) }
@@ -73,7 +75,7 @@ impl Hint {
         Hint { own: self.own.min(limit.own), members: self.members.min(limit.members) }
     }
 
-    /// With the words that come before the telling one.
+    /// Adjusts the hint for the words before the keyword, as in `existingSecret` or `enable_token`.
     fn with_words_before(self, earlier: &[Text], keyword: &str) -> Self {
         let is_verb = |word: &Text| VERBS.has(word);
         // In `READ_PASSWORD` or `CREATE_TOKEN` the verb may be what the credential is for.
@@ -87,7 +89,7 @@ impl Hint {
         }
     }
 
-    /// With the words that follow the telling one.
+    /// Adjusts the hint for the words after the keyword, as in `secretName` or `PASSWORD_MIN_LENGTH`.
     fn with_words_after(self, keyword: &str, later: &[Text]) -> Self {
         if matches!(keyword, "secret" | "secrets" | "secure" | "sensitive") {
             match later.last().map(Text::as_str) {
@@ -131,7 +133,7 @@ impl Hint {
         }
     }
 
-    /// For the member `key` of a map that has this hint.
+    /// The hint for the member `key` of a map that has this hint.
     #[must_use]
     pub fn for_member(self, key: &str) -> Self {
         let own = Hint::of(key);

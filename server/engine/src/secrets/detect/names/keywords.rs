@@ -1,4 +1,5 @@
-//! The words that make a name a credential's.
+//! Rates the keywords that make a name a credential's name, such as `password`, `token` and `key`. Many depend on the
+//! word before them: `api_key` is a credential, and `topology_key` is not.
 
 use super::Hint;
 use super::Likelihood::{
@@ -10,7 +11,8 @@ use crate::secrets::detect::vocabulary::{
 };
 use crate::value::Text;
 
-/// What the last of the words says, if it tells of a credential.
+/// The hint that the last of the words gives, if that word is a keyword. `is_variable` means that the name is in
+/// capitals, like an environment variable.
 pub fn keyword_hint(words: &[Text], is_variable: bool, name: &str) -> Option<Hint> {
     let (word, earlier) = words.split_last()?;
     let previous = earlier.last().map(Text::as_str).unwrap_or_default();
@@ -30,7 +32,7 @@ pub fn keyword_hint(words: &[Text], is_variable: bool, name: &str) -> Option<Hin
         "secret" if let Some(likelihood) = signing_secret_likelihood(before_previous, previous, name) => {
             Hint::new(likelihood)
         }
-        // As a text, `envSecret` names a Secret; as a map, it fills one.
+        // `envSecret` names a Secret when it is a string, and holds a Secret's data when it is a map.
         "secret" if name.ends_with("nvSecret") || name.ends_with("nvRenderSecret") => {
             Hint::with_members(Possible, Probable)
         }
@@ -50,7 +52,7 @@ pub fn keyword_hint(words: &[Text], is_variable: bool, name: &str) -> Option<Hin
         "cookie" if name == "Cookie" => Hint::new(Probable),
         "key" if previous == "session" => Hint::new(Plausible),
         "secret" | "credential" | "credentials" | "creds" | "cred" | "authorization" | "pin" => Hint::new(NameOrValue),
-        // Kubernetes' `secretKey` is mostly a key of a Secret, and others' `secret_key` a credential.
+        // In Kubernetes, `secretKey` usually names an entry of a Secret. Elsewhere, `secret_key` is a credential.
         "key"
             if previous == "secret"
                 && earlier.iter().any(|word| PASSWORDS.has(word) || word == "token" || word == "user") =>
@@ -85,8 +87,8 @@ pub fn keyword_hint(words: &[Text], is_variable: bool, name: &str) -> Option<Hin
     })
 }
 
-/// `tokenSecret` and `auth-secret` name a Kubernetes Secret. Spelled as an application's own settings are, the same
-/// words are what it signs with.
+/// `tokenSecret` and `auth-secret` name a Kubernetes Secret, but `TOKEN_SECRET` and `auth_secret` are what an
+/// application signs with. The style of the name tells them apart.
 fn signing_secret_likelihood(before_previous: &str, previous: &str, name: &str) -> Option<Likelihood> {
     let is_variable = !name.contains(|c: char| c.is_ascii_lowercase());
     let is_setting = is_variable || name.to_ascii_lowercase().ends_with("_secret");

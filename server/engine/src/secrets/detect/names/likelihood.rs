@@ -1,10 +1,11 @@
-//! Weighs a value against how likely its place makes a credential.
+//! Decides whether a value is hidden, given how likely its name or its position makes a credential.
 
 use crate::secrets::detect::vocabulary::{AUTH_METHODS, NAME_WORDS, SECRET_NAME_ENDINGS};
 use crate::secrets::detect::{placeholders, spelling};
 use Likelihood::{Certain, IfRandom, MostlyName, NameOrValue, OftenName, Plausible, Possible, Probable, Remote};
 
-/// How sure a name makes it that its value is a credential. The surer the name, the less the value must look like one.
+/// How likely a name's value is to be a credential, from least to most likely. The surer the name, the less the value
+/// has to look like a credential. Each variant gives example names, and says when their value is hidden.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likelihood {
     /// `TOKEN_ISSUER`: only if the value is one random word, and no digest or UUID.
@@ -15,7 +16,7 @@ pub enum Likelihood {
     Possible,
     /// `API_KEY_STRIPE`, `SALT`: also if the value is a passphrase.
     Plausible,
-    /// `dbSecret`, by Kubernetes' custom the name of a Secret: unless the value is any joined words.
+    /// `dbSecret`, which in Kubernetes usually names a Secret: unless the value is joined words, such as `shop-db`.
     MostlyName,
     /// `secret`, `credentials`: unless the value is made like an object's name.
     NameOrValue,
@@ -23,11 +24,11 @@ pub enum Likelihood {
     OftenName,
     /// `NEXTAUTH_SECRET`: unless the value is plainly a Secret's name.
     Probable,
-    /// `password`: whatever the value, but for switches and pointers.
+    /// `password`: always, unless the value is a switch or a placeholder.
     Certain,
 }
 
-/// Whether the value is to be hidden.
+/// Whether the value looks enough like a credential to be hidden at this likelihood.
 pub fn fits(likelihood: Likelihood, value: &str) -> bool {
     let value = value.trim();
     let scheme = placeholders::scheme_length(value);

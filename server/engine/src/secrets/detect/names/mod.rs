@@ -1,4 +1,6 @@
-//! Recognises a credential by its name.
+//! Judges a value by its name. For `dbPasswordFile`, `split` gives the words `db`, `password` and `file`. `keywords`
+//! rates `password` as certain, and `hint` lowers that rating because `file` follows. `likelihood` then weighs the
+//! value against the rating.
 
 mod hint;
 mod keywords;
@@ -19,15 +21,16 @@ use super::vocabulary::{
 use crate::value::Text;
 use split::words;
 
-/// Every credential's name holds one of these.
+/// Matches a part of every credential's name, so a text with no match needs no closer look.
 pub static STEMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let stems = vocabulary::STEMS.iter();
     AhoCorasick::builder().ascii_case_insensitive(true).build(stems).expect("the stems are few and short")
 });
 
-/// No name is longer, and a run of base64 may be.
+/// A longer text is not a name. It may be base64 that contains a stem by chance.
 const MAX_NAME_BYTES: usize = 200;
 
+/// How likely a scalar under this name is to be a credential. `None` means that the name gives no sign of one.
 pub fn likelihood(name: &str) -> Option<Likelihood> {
     Hint::of(name).own
 }
@@ -59,7 +62,7 @@ pub fn is_name_key(key: &str) -> bool {
     spelling::pieces(key).last().is_some_and(|word| NAME_KEYS.has_in_any_case(word))
 }
 
-/// Whether the name is that of a user, a host, a port or another setting, and of no credential.
+/// Whether the name is that of a user, a host, a port or another setting that is not a credential.
 pub fn is_setting_name(name: &str) -> bool {
     let is_setting_name = |word: &Text| ACCOUNTS_AND_HOSTS.has(word) || SETTINGS.has(word) || REFERENCES.has(word);
     words(name).last().is_some_and(is_setting_name) && likelihood(name) <= Some(Likelihood::Remote)

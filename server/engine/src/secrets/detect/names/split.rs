@@ -1,4 +1,4 @@
-//! Splits a name into words.
+//! Splits a name into lower-case words, whether it is in camel case, has separators or is run together.
 
 use super::MAX_NAME_BYTES;
 use crate::secrets::detect::vocabulary::{EMBEDDED_KEYWORDS, VARIANTS};
@@ -32,7 +32,7 @@ fn push_word(word: &str, words: &mut Vec<Text>) {
     let stem =
         (word.len() > 5 && word.len() <= MAX_NAME_BYTES).then(|| EMBEDDED_KEYWORDS.iter().find_map(inside)).flatten();
     let Some(mut stem) = stem else {
-        // `pass` and `key` are in too many words to be cut out, unless a stage follows, as in `DBPASSPROD`.
+        // `pass` and `key` are inside too many words to be split off, unless a variant follows, as in `DBPASSPROD`.
         let end = |stem: &&str| word.rfind(stem).map(|at| at + stem.len()).filter(|end| VARIANTS.has(&word[*end..]));
         let (start, variant) = word.split_at(["pass", "pwd", "pw", "key"].iter().find_map(end).unwrap_or(word.len()));
         return words.extend([start, variant].into_iter().filter(|part| !part.is_empty()).map(Text::from));

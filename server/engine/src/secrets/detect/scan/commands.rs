@@ -19,7 +19,7 @@ enum Argument {
     Joined(&'static str),
     /// `-u admin:letmein`.
     Pair(&'static str, char),
-    /// So many words after a subcommand, flags aside.
+    /// The nth word after a subcommand, not counting flags.
     Following(&'static str, usize),
     /// The value of each `name=value`.
     Assigned,
@@ -27,7 +27,7 @@ enum Argument {
     Last(char),
 }
 
-/// The programs, a subcommand that must be there, and the argument.
+/// Each row has the programs, a subcommand that must be present (or none), and where the password is.
 const COMMANDS: &[(&str, &str, Argument)] = &[
     ("mysql mysqldump mysqladmin mysqlcheck mysqlimport mysqlsh mariadb mariadb-dump mariadb-admin", "", Joined("-p")),
     ("redis-cli valkey-cli keydb-cli redis-benchmark", "", After("-a")),
@@ -71,7 +71,7 @@ const COMMANDS: &[(&str, &str, Argument)] = &[
     ("htpasswd mosquitto_passwd", "", Last('b')),
 ];
 
-/// A command is read this far.
+/// How many words of a command are read.
 const MAX_WORDS: usize = 48;
 
 static PROGRAMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
@@ -80,7 +80,7 @@ static PROGRAMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     AhoCorasick::builder().match_kind(longest_first).build(programs).expect("the programs are few")
 });
 
-/// Whether one of the programs is an item of a list in a document, with its arguments in the next items.
+/// Whether a JSON or YAML list in the text has one of the programs as an item, as in `["mysql", "-px"]`.
 pub fn is_listed_in(text: &str) -> bool {
     PROGRAMS.find_iter(text).any(|program| {
         let (before, after) = (&text[..program.start()], &text[program.end()..]);
@@ -112,7 +112,7 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
 }
 
 impl Argument {
-    /// The password, if the first of the words introduces it.
+    /// The password's span, if the first of the words is the flag or subcommand that introduces it.
     fn find_in(self, text: &str, words: &[Span]) -> Option<Span> {
         let (first, rest) = words.split_first()?;
         let word = &text[first.clone()];

@@ -1,4 +1,5 @@
-//! Finds credentials inside a text by their form.
+//! Finds credentials that have a known format, such as a vendor's token prefix, a private key or a connection string.
+//! To recognise another format, add a row to `FORMATS`.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -10,9 +11,10 @@ use crate::secrets::detect::names::Likelihood::{self, Certain, IfRandom, Plausib
 use crate::secrets::detect::spelling;
 use crate::secrets::pattern;
 
-/// A pattern, in which the last group that takes part is the secret.
+/// A regular expression. The secret is the last group that matched, or the whole match if there is no group.
 struct Format {
-    /// The pattern is tried, and first compiled, only on a text that holds one of these, in any case.
+    /// Substrings, separated by `|`. The pattern is compiled and tried only when a text contains one of them, in any
+    /// case.
     triggers: &'static str,
     pattern: &'static str,
     likelihood: Likelihood,
@@ -60,7 +62,7 @@ const FORMATS: &[Format] = &[
         r"\b(?:npm_|pypi-|hf_|sk-|key-)(?:proj-|ant-|svcacct-)?[\w-]{23}[\w-]+",
     ),
     format(IfRandom, "hvs.|hvb.|hvr.|ya29.|sg.", r"\b(?:hv[sbr]|ya29|SG)\.[\w.-]{19}[\w.-]+"),
-    // Hashes of passwords. The helm provider's stand-in for a secret is a hash too.
+    // Hashes of passwords. The helm provider also writes a hash in place of a sensitive value.
     format(
         Certain,
         "$2a$|$2b$|$2y$|$apr1$|$argon2|$1$|$5$|$6$|$y$|$pbkdf2",
@@ -77,7 +79,7 @@ const FORMATS: &[Format] = &[
         "hook|hc-ping.com|nosnch.in|/integration/",
         r"(?:/(?:web)?hooks?|hc-ping\.com|nosnch\.in|pagerduty\.com/integration)/([\w-]+)",
     ),
-    // Connection strings that are no URLs.
+    // Connection strings that are not URLs.
     format(Certain, "@tcp(|@unix(", r#"\b\w+:([^\s"']+)@(?:tcp|unix)\("#),
     format(
         Certain,
@@ -135,7 +137,7 @@ const FORMATS: &[Format] = &[
         r#"\b(?:echo|printf) +(?:-\w +|["']?%s(?:\\n)?["']? +)?["']?([^\s"'%]+)["']? *\|(?:[^\n|]*-(?:stdin|keystore add)| *sudo -S| *kinit)\b"#,
     ),
     format(Certain, "<<<", r#"-stdin\b[^\n|<]*<<< *["']?([^\s"']+)"#),
-    // Commands that write one to a file which is named for it.
+    // Commands that write a credential to a file with a name such as `password.txt`.
     format(
         Certain,
         "echo |printf ",
@@ -154,7 +156,7 @@ const FORMATS: &[Format] = &[
     format(Remote, "-p ", r#"(?:^|\s)-[pP] ["']?([^\s"']+)"#),
 ];
 
-/// The cues of all forms, and the form that each belongs to.
+/// The triggers of all formats, and the index of the format that each trigger belongs to.
 static TRIGGERS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
     let triggers_of =
         |(at, format): (usize, &'static Format)| format.triggers.split('|').map(move |trigger| (trigger, at));
@@ -180,7 +182,7 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
             if let Some(mut secret) =
                 secret.and_then(|secret| Found::if_credential(text, secret.range(), format.likelihood))
             {
-                // The form is one sign, and a random value another.
+                // A weak format and a random value together leave no doubt.
                 let value = &text[secret.span.clone()];
                 secret.is_certain |= matches!(format.likelihood, IfRandom | Possible | Plausible)
                     && spelling::random_parts(value).next().is_some();

@@ -1,10 +1,11 @@
-//! Finds where a value ends in a text whose language is not known: a script, a properties file, a template.
+//! Finds where a value starts and ends in a text whose language is not known, such as a script, a properties file or a
+//! template. All positions are byte offsets.
 
 use crate::secrets::Span;
 use crate::secrets::detect::vocabulary::PROGRAMS;
 
 pub const BLANK: [char; 2] = [' ', '\t'];
-/// No value on one line is read further.
+/// A line is read no further than this.
 const MAX_LINE_BYTES: usize = 8192;
 
 pub fn is_name_char(character: char) -> bool {
@@ -17,13 +18,13 @@ pub fn line_from(text: &str, start: usize) -> &str {
     rest[..rest.find('\n').unwrap_or(rest.len())].trim_end()
 }
 
-/// The start of the line up to `end`, as far as it is near.
+/// The part of the line before `end`, up to 512 bytes of it.
 pub fn line_to(text: &str, end: usize) -> &str {
     let prefix = &text[text.ceil_char_boundary(end.saturating_sub(512))..end];
     &prefix[prefix.rfind('\n').map_or(0, |at| at + 1)..]
 }
 
-/// The first place from `start` that is no blank, and no backslash that continues the line.
+/// Skips spaces, tabs and the backslashes that continue a line.
 pub fn skip_blanks(text: &str, start: usize) -> usize {
     let mut rest = text[start..].trim_start_matches(BLANK);
     while let Some(next) = rest.strip_prefix("\\\n").or(rest.strip_prefix("\\\r\n")) {
@@ -32,7 +33,7 @@ pub fn skip_blanks(text: &str, start: usize) -> usize {
     text.len() - rest.len()
 }
 
-/// The quote that is still open at the end of `lead`.
+/// The quote that is still open at the end of `prefix`.
 pub fn open_quote(prefix: &str) -> Option<u8> {
     let (mut open, mut previous) = (None, b' ');
     for byte in prefix.bytes() {
@@ -48,7 +49,7 @@ pub fn open_quote(prefix: &str) -> Option<u8> {
     open
 }
 
-/// The inside of the string that begins at `start`, and the place after it.
+/// The contents of the quoted string that begins at `start`, and the position after its closing quote.
 pub fn quoted(text: &str, start: usize) -> Option<(Span, usize)> {
     // Python and C# put a letter or a sign before the quote.
     let start = start
@@ -99,7 +100,8 @@ pub enum Extent {
     Line,
 }
 
-/// The value without quotes that begins at `start`. It may stand inside a string that `quote` closes.
+/// The unquoted value that begins at `start`. If the value is inside a longer string, `quote` is what closes that
+/// string.
 pub fn bare(text: &str, start: usize, extent: Extent, quote: Option<u8>) -> Span {
     let line = line_from(text, start);
     let (mut at, mut depth) = (0, 0);
@@ -135,7 +137,7 @@ pub fn bare(text: &str, start: usize, extent: Extent, quote: Option<u8>) -> Span
     trimmed(text, start..start + at)
 }
 
-/// As in `;User Id=app` or `&page=2`.
+/// Whether the text begins another assignment, as it does after the separator in `;User Id=app` or `&page=2`.
 fn begins_assignment(text: &str) -> bool {
     let text = &text[..text.floor_char_boundary(48)];
     let is_word = |c: char| c.is_ascii_alphabetic() || "_-. ".contains(c);
@@ -198,7 +200,7 @@ pub fn heredoc(text: &str, start: usize) -> Option<Span> {
     marker.chars().all(is_name_char).then(|| trimmed(text, first..first + length))
 }
 
-/// The items of the list whose `[` stands at `start`, up to the first that is no scalar.
+/// The items of the list whose `[` is at `start`, up to the first item that is not a scalar.
 pub fn items(text: &str, start: usize) -> Vec<Span> {
     let (mut items, mut at) = (Vec::new(), start + 1);
     loop {

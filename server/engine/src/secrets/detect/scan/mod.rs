@@ -1,4 +1,16 @@
-//! Finds credentials inside a text.
+//! Finds credentials inside a string whose language is not known, such as a script, a configuration file or a URL.
+//! [`find`] runs every scanner:
+//!
+//! | Scanner | Example |
+//! |---|---|
+//! | `formats` | `ghp_…`, or a private key |
+//! | `tables` | A `password` column in CSV or SQL |
+//! | `urls` | `postgres://app:x@db` |
+//! | `commands` | `mysql -px` |
+//! | `xml` | `<password>x</password>` |
+//! | `assignments`, which falls back on `nearby` | `password = x` |
+//!
+//! The scanners use `literals` to find where a value ends.
 
 mod assignments;
 pub mod commands;
@@ -17,18 +29,19 @@ use crate::secrets::Span;
 #[derive(Clone)]
 pub struct Found {
     pub span: Span,
-    /// Sure enough to tell the author, not only to hide it.
+    /// The match is certain enough to raise a finding. An uncertain match is only hidden.
     pub is_certain: bool,
 }
 
 impl Found {
-    /// What stands at `span`, if that can be a credential where one is this likely.
+    /// The text at `span`, if it looks enough like a credential at this likelihood.
     pub fn if_credential(text: &str, span: Span, likelihood: Likelihood) -> Option<Found> {
         let value = text.get(span.clone()).filter(|value| names::fits(likelihood, value))?;
         Some(Found { span, is_certain: likelihood == Certain && !value.starts_with(['$', '(']) })
     }
 }
 
+/// Every credential in the text. The spans are in no order, and may overlap.
 pub fn find(text: &str) -> Vec<Found> {
     let mut found = Vec::new();
     if text.len() < 6 {
@@ -45,7 +58,8 @@ pub fn find(text: &str) -> Vec<Found> {
     found
 }
 
-/// For a list of arguments, joined with spaces. Names need no search there: each item is judged by the one before it.
+/// Searches a list of arguments that was joined with spaces. It skips assignments, because the caller judges each item
+/// by the item before it.
 pub fn find_in_command(line: &str) -> Vec<Found> {
     let mut found = Vec::new();
     commands::find(line, &mut found);

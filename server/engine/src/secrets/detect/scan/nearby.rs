@@ -1,5 +1,5 @@
-//! Finds credentials that stand near a telling name and are not assigned to it: in its section of a file, or
-//! anywhere on its line.
+//! Finds credentials that are near a credential's name without being assigned to it: in the section that the name
+//! opens, or elsewhere on the name's line.
 
 use super::Found;
 use super::literals::{self, Extent, is_name_char};
@@ -9,11 +9,11 @@ use crate::secrets::detect::spelling;
 
 /// How far from a name a value is looked for, in bytes.
 const MAX_DISTANCE: usize = 80;
-/// Of a value that is found so.
+/// The longest value that is found near a name.
 const MAX_VALUE_BYTES: usize = 256;
 const MAX_MEMBERS: usize = 64;
 
-/// The members of `[secrets]`, of `passwords = {…}`, and of `password:` in a template of YAML.
+/// The values in the block that a name opens: `[secrets]`, `passwords = {…}`, or `password:` in a YAML template.
 pub fn members(text: &str, name: Span, hint: Hint) -> Vec<(Span, Likelihood)> {
     let (prefix, rest) = (literals::line_to(text, name.start), literals::line_from(text, name.end));
     let opening = rest.trim_start_matches(['"', '\'', ' ', '\t', '=', ':']);
@@ -54,7 +54,7 @@ pub fn members(text: &str, name: Span, hint: Hint) -> Vec<(Span, Likelihood)> {
     entries.filter_map(member).filter(|(span, _)| !span.is_empty()).collect()
 }
 
-/// The lines from `start` that are below a key at `column`, up to the first that is deeper still.
+/// The lines from `start` that are direct children of a key at `column`, up to the first line that is indented further.
 fn first_level(text: &str, start: usize, column: usize) -> Span {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let first = indent(literals::line_from(text, start));
@@ -66,11 +66,11 @@ fn first_level(text: &str, start: usize, column: usize) -> Span {
             + text[start..].split_inclusive('\n').take(MAX_MEMBERS).take_while(is_member).map(str::len).sum::<usize>()
 }
 
-/// Words near the name that are spelled like nothing but a credential, as in `echo x7Kq2 > /run/password`.
+/// Finds words near the name that can only be credentials by their spelling, as in `echo x7Kq2Zp9wT > /run/password`.
 pub fn find(text: &str, name: Span, found: &mut Vec<Found>) {
     let (prefix, rest) = (literals::line_to(text, name.start), literals::line_from(text, name.end));
     let mut near = name.start - prefix.len()..name.end + rest.len();
-    // A value can follow on the next line, or stand on the one above `name: PASSWORD`.
+    // The value can be on the next line, or on the line above `name: PASSWORD`.
     if rest.ends_with([':', '=', '(', '>']) {
         near.end += 1 + literals::line_from(text, text.ceil_char_boundary(near.end + 1)).len();
     } else if prefix.trim_start().starts_with("name:") && near.start > 0 && text.is_char_boundary(near.start - 1) {

@@ -23,11 +23,11 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
     }
 }
 
-/// `url` begins after the scheme. People do not escape what they put there, so a user name may hold `@`, and a
-/// password anything.
+/// The token and the password of a URL, given without its scheme. People do not escape these, so a user name may
+/// contain `@`, and a password may contain anything.
 fn credentials(scheme: &str, url: &str) -> [Option<(Span, Likelihood)>; 2] {
     let authority = &url[..url.find(['/', '?', '#']).unwrap_or(url.len())];
-    // The colon of `${USER:-app}` or of an IPv6 address parts nothing.
+    // The colon in `${USER:-app}` or in an IPv6 address does not start a password.
     let mut depth = 0usize;
     let colon = authority.find(|c: char| {
         depth = (depth + usize::from("{[".contains(c))).saturating_sub(usize::from("}]".contains(c)));
@@ -41,7 +41,7 @@ fn credentials(scheme: &str, url: &str) -> [Option<(Span, Likelihood)>; 2] {
     [token, password.map(|span| (span, Likelihood::Certain))]
 }
 
-/// How likely the user name is a token, by the rest of the URL.
+/// How likely the user name is to be a token, judging by the rest of the URL.
 fn token_likelihood(scheme: &str, user: &str, rest: &str) -> Option<Likelihood> {
     let is_web = scheme.ends_with("http") || scheme.ends_with("https");
     // Sentry's addresses end in the number of a project.

@@ -1,4 +1,5 @@
-//! Finds credentials in XML, which need not be well formed: a template often is not.
+//! Finds credentials in XML. It matches tags with patterns and uses no parser, because a template is often not well
+//! formed.
 
 use std::sync::LazyLock;
 
@@ -15,12 +16,12 @@ static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"([\w:.-]+)\s*=\s
 /// How deep elements are followed.
 const MAX_DEPTH: usize = 64;
 
-/// An element that is open.
+/// An element whose closing tag has not been reached.
 #[derive(Default)]
 struct Element<'a> {
     tag: &'a str,
     hint: Hint,
-    /// What its last `<name>` or `<key>` said, for the `<value>` that follows.
+    /// The hint of its last `<name>` or `<key>` child, for a `<value>` that follows.
     label: Hint,
     /// Its last `<value>`, for a `<name>` that follows.
     value: Option<Span>,
@@ -53,7 +54,7 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
             match content(text, whole.end) {
                 Some(label) if names::is_name_key(tag) && hint.own <= Some(names::Likelihood::IfRandom) => {
                     let named = Hint::of(&text[label.clone()]);
-                    // A type can stand between a name and its value.
+                    // A `<type>` can come between a name and its value.
                     parent.label = if tag.ends_with("ype") { parent.label.or(named) } else { named };
                     values.extend(named.own.is_none().then_some(label));
                     let earlier = parent.value.take().filter(|_| parent.tag == "property").zip(parent.label.own);

@@ -1,4 +1,6 @@
-//! Reads the value that follows a name and an operator.
+//! Reads the value that follows a name and an operator or a comma, as in `password = x`, `token:x` and
+//! `define('PASSWORD', 'x')`. It also rules out what only looks like an assignment, such as an image's tag or a
+//! sentence.
 
 use super::{Name, Values};
 use crate::secrets::detect::names::Likelihood::{Certain, Possible};
@@ -47,7 +49,8 @@ impl Name<'_> {
         self.assigned(start, extent, self.likelihood)
     }
 
-    /// In a script, `NAME=value` ends at a space. In a file of variables, where the next line is one too, it may not.
+    /// Whether a command may follow the value, as in `PGPASSWORD=x psql`. In a script the value ends at a space, but in
+    /// a file of variables it can contain spaces.
     fn may_precede_command(&self, start: usize) -> bool {
         let line = literals::line_from(self.text, start);
         let next_line = self.text[start + line.len()..].trim_start();
@@ -70,7 +73,7 @@ impl Name<'_> {
         }
     }
 
-    /// With no space after it, a colon is more often that of an image, a host or an ARN.
+    /// Reads `name:value`. A colon with no space after it is more often part of an image, a host or an ARN.
     pub(super) fn after_colon(&self, start: usize) -> Values {
         if let string @ [_] = &self.string_at(start, self.likelihood)[..] {
             return if self.closes_string(start) { Vec::new() } else { string.to_vec() };
@@ -103,7 +106,7 @@ impl Name<'_> {
     }
 }
 
-/// Like `latest`, `v2` or `build-42a`.
+/// Whether the text is a usual image tag, such as `latest`, `v2` or `build-42a`.
 fn is_usual_tag(tag: &str) -> bool {
     let mut pieces = spelling::pieces(tag);
     pieces.next().is_some_and(|first| TAG_WORDS.has(first))

@@ -1,4 +1,5 @@
-//! Reads the value that follows a name and a space.
+//! Reads the value that follows a name and a space, as in `requirepass x` and `--token x`. The name may be just a word
+//! in a sentence, so most such values get a low likelihood.
 
 use super::{Name, Values};
 use crate::secrets::detect::names::Likelihood::{Certain, Possible, Remote};
@@ -7,7 +8,8 @@ use crate::secrets::detect::vocabulary::COLUMN_TYPES;
 use crate::secrets::detect::{placeholders, spelling};
 
 impl Name<'_> {
-    /// `ENV NAME x`, `proxy_set_header NAME x` or `RequestHeader set NAME x`.
+    /// Whether the name follows a directive that sets it: `ENV NAME x`, `proxy_set_header NAME x` or
+    /// `RequestHeader set NAME x`.
     fn follows_setter(&self) -> bool {
         let prefix = self.prefix.trim_end_matches('$').to_ascii_lowercase();
         match prefix.split_ascii_whitespace().take(4).collect::<Vec<_>>()[..] {
@@ -18,7 +20,7 @@ impl Name<'_> {
         }
     }
 
-    /// `npm config set NAME x`, or `git config --global NAME x`.
+    /// Whether the name is in a command such as `npm config set NAME x` or `git config --global NAME x`.
     fn is_configured(&self) -> bool {
         // A scope can be joined to the name, as in `//registry/:_authToken`.
         let prefix = self.prefix.trim_end_matches(|c| !BLANK.contains(&c)).to_ascii_lowercase();
@@ -32,7 +34,7 @@ impl Name<'_> {
         )
     }
 
-    /// `requirepass x`, `--token x`, `PASSWORD 'x'`; or the name is just a word in a sentence.
+    /// The value that begins at `start`, with a likelihood that depends on how much the line looks like a setting.
     pub(super) fn after_space(&self, start: usize) -> Values {
         let line = literals::line_from(self.text, start);
         let is_set = self.follows_setter();

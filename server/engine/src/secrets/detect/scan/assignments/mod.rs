@@ -1,5 +1,8 @@
-//! Finds the value that a text gives to a credential's name: `password=x`, `"token": "x"`, `--api-key x`,
-//! `define('DB_PASSWORD', 'x')` and their like.
+//! Finds the value that a text assigns to a credential's name, as in `password=x`, `"token": "x"`, `--api-key x` and
+//! `define('DB_PASSWORD', 'x')`.
+//!
+//! This file finds each name and looks at what follows it. `after_operator` and `after_space` decide whether that is an
+//! assignment, and `value` finds where the value ends.
 
 mod after_operator;
 mod after_space;
@@ -16,7 +19,7 @@ use crate::secrets::detect::names::{self, Hint, STEMS};
 use crate::secrets::detect::placeholders;
 use crate::secrets::{Span, pattern};
 
-/// From the end of a name to the value beside it, over at most two other fields.
+/// Matches from the end of a name to the start of its sibling `value`, across at most two other fields.
 static TO_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     let key = |name: &str| format!(r#"\\?["']?{name}\\?["']?[ \t]*[:=][ \t]*"#);
     let (other, value) = (key(r"(?:type|description|sensitive|secure|required)"), key(r"(?i:[a-z_]*value|default)"));
@@ -42,7 +45,7 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
         let has_placeholder = values.iter().any(|(span, _)| placeholders::is_placeholder(&text[span.clone()]));
         for (span, likelihood) in values {
             let value = &text[span.clone()];
-            // The scheme of an Authorization header is no secret, and neither is the variable before a fallback.
+            // `Bearer` is not secret, and in `${PASSWORD:-x}` only the default is.
             let fallback = placeholders::is_variable(value).then(|| placeholders::fallback(value)).flatten();
             let secret = fallback.unwrap_or(placeholders::scheme_length(value)..value.len());
             if let Some(whole) = Found::if_credential(text, span.clone(), likelihood) {
@@ -57,16 +60,17 @@ pub fn find(text: &str, found: &mut Vec<Found>) {
     }
 }
 
-/// A telling name in a text.
+/// A name in a text that suggests a credential.
 struct Name<'a> {
     text: &'a str,
     span: Span,
-    /// What stands before it on its line.
+    /// The text before the name on its line.
     prefix: &'a str,
     hint: Hint,
     likelihood: Likelihood,
 }
 
+/// Candidate values, each with how likely its position makes a credential.
 type Values = Vec<(Span, Likelihood)>;
 
 impl Name<'_> {
@@ -86,6 +90,7 @@ impl Name<'_> {
         self.likelihood.min(likelihood)
     }
 
+    /// The values that the text assigns to this name. The syntax that follows the name decides where they are.
     fn values(&self) -> Values {
         let text = self.text;
         if self.prefix.ends_with("</") || self.prefix.ends_with('<') {
@@ -142,6 +147,7 @@ impl Name<'_> {
         }
     }
 
+    /// Whether the name is in capitals, like an environment variable.
     fn is_variable(&self) -> bool {
         !self.as_str().contains(|c: char| c.is_ascii_lowercase())
     }

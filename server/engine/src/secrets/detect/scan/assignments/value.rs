@@ -1,4 +1,4 @@
-//! Finds where an assigned value ends.
+//! Finds where an assigned value ends. The value may be quoted, unquoted, a list, a YAML block or a heredoc.
 
 use std::sync::LazyLock;
 
@@ -10,7 +10,7 @@ use crate::secrets::detect::placeholders;
 use crate::secrets::detect::scan::literals::{self, Extent};
 use crate::secrets::pattern;
 
-/// Code that gets a value from elsewhere: a call, an index or a member.
+/// Matches code that gets a value from elsewhere: a call, an index or a member.
 static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| {
     let call = r#"(?:(?:await|new) )?\$?[A-Za-z_][A-Za-z_.:>-]*(?:\((?:["'$)]|[a-z_.]+[,()\[])|\[["'$])"#;
     pattern(&format!(
@@ -58,23 +58,26 @@ impl Name<'_> {
         spans.into_iter().map(|span| (span, likelihood)).collect()
     }
 
+    /// The quoted string at `start`, if there is one.
     pub(super) fn string_at(&self, start: usize, likelihood: Likelihood) -> Values {
         Vec::from_iter(literals::quoted(self.text, start).map(|(inside, _)| (inside, likelihood)))
     }
 
+    /// The value `Bearer x` that begins at `start`, including its scheme.
     pub(super) fn after_scheme(&self, start: usize) -> Values {
         let credential = start + placeholders::scheme_length(literals::line_from(self.text, start));
         let end = literals::bare(self.text, credential, Extent::Word, self.quote_at(start)).end;
         vec![(start..end, self.likelihood)]
     }
 
+    /// The quote of the string that `at` is inside, if it is inside one.
     pub(super) fn quote_at(&self, at: usize) -> Option<u8> {
         let prefix = literals::line_to(self.text, at);
-        // So long a line is JSON.
+        // A line this long is probably JSON.
         if prefix.len() > 500 { Some(b'"') } else { literals::open_quote(prefix) }
     }
 
-    /// As the second quote of `echo "Password: " && read` does.
+    /// Whether the quote at `at` closes a string, as the second quote in `echo "Password: " && read` does.
     pub(super) fn closes_string(&self, at: usize) -> bool {
         if let Some(rest) = self.text[at..].strip_prefix("\\\"") {
             return rest.starts_with(' ');
