@@ -1,12 +1,11 @@
-//! What can still be used of a configuration file that has a mistake in it.
+//! Reads the `hide` key from a configuration file that has an error elsewhere, so that a typo does not reveal a secret.
 
 use serde::Deserialize;
 
 use super::{Config, FieldSelector, MAX_FILE_BYTES};
 
 impl Config {
-    /// Adds the file's `hide` to this configuration, so that a slip in another key does not show a secret.
-    /// Returns false if the file may have a `hide` that cannot be read.
+    /// Adds the file's `hide` to this configuration. Returns false if the file may have a `hide` that cannot be read.
     pub fn add_hide_of(&mut self, invalid_file: &[u8]) -> bool {
         #[derive(Deserialize)]
         struct OnlyHide {

@@ -1,4 +1,5 @@
-//! The keys that shape the comment and the check on GitHub.
+//! The configuration's keys for pull requests: which stacks must be planned, what fails the check, what the comment
+//! shows, and who may acknowledge a finding.
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
@@ -11,11 +12,11 @@ use crate::report::Severity;
 #[serde(deny_unknown_fields)]
 pub(super) struct Stack {
     name: String,
-    /// Without them it is planned for every pull request.
+    /// A stack with no `paths` is planned for every pull request.
     paths: Option<Vec<FilePattern>>,
 }
 
-/// A glob over a repository's files, or a folder. With a leading `!` it takes files out again.
+/// A glob over a repository's files, or a folder. A leading `!` excludes the files that match.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "String")]
 struct FilePattern {
@@ -60,8 +61,8 @@ pub(super) struct Acknowledging {
 }
 
 impl Config {
-    /// The stacks that a change to these files concerns; all of them where the files are not known.
-    /// None where the configuration does not name its stacks.
+    /// The stacks that a change to these files affects, or all stacks if the files are not known. Returns `None` if the
+    /// configuration does not list its stacks.
     pub fn expected_stacks(&self, files: Option<&[String]>) -> Option<Vec<String>> {
         let is_affected = |stack: &&Stack| files.is_none_or(|files| stack.is_affected_by(files));
         Some(self.stacks.as_ref()?.iter().filter(is_affected).map(|stack| stack.name.clone()).collect())

@@ -1,4 +1,7 @@
-//! `.github/kubeplan.yml`: how a team tunes its reviews.
+//! Reads `.github/kubeplan.yml`, in which a team tunes its reviews, and applies its severities and ignores to a Report.
+//!
+//! `pattern` matches names and field paths, `merge_policy` holds the keys for pull requests, and `invalid_file` rescues
+//! `hide` from a file that has an error.
 
 mod invalid_file;
 mod merge_policy;
@@ -16,6 +19,7 @@ use pattern::allows;
 
 const MAX_FILE_BYTES: usize = 256 << 10;
 
+/// A parsed `kubeplan.yml`. The default is the same as an empty file.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -43,6 +47,7 @@ pub struct Config {
     acknowledging: merge_policy::Acknowledging,
 }
 
+/// Why a configuration file cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {message}")]
 pub struct ConfigError {
@@ -77,7 +82,7 @@ struct Ignore {
     namespace: Option<NamePattern>,
     name: Option<NamePattern>,
     address: Option<NamePattern>,
-    /// Required, for whoever reads the file next.
+    /// kubeplan does not use the reason. It is required for the people who read the file.
     #[serde(rename = "reason")]
     _reason: String,
 }
@@ -85,7 +90,7 @@ struct Ignore {
 impl Config {
     /// Where a repository keeps the file.
     pub const PATH: &str = ".github/kubeplan.yml";
-    /// A file of this name is not read, and so counts as a mistake.
+    /// kubeplan does not read a file of this name, and reports it as a mistake.
     pub const MISNAMED_PATH: &str = ".github/kubeplan.yaml";
 
     pub fn parse(text: &str) -> Result<Self, ConfigError> {
@@ -113,7 +118,8 @@ impl Config {
         other.hide.iter().all(|hidden| self.hide.contains(hidden))
     }
 
-    /// The severity that the team gives a finding about `object`; none where it is off or ignored.
+    /// The severity that the team gives a finding about `object`. Returns `None` if the rule is off or the finding is
+    /// ignored.
     pub fn severity(&self, finding: &Finding, object: Option<&ObjectName>, stack: &str) -> Option<Severity> {
         if self.ignore.iter().any(|ignore| ignore.matches(finding, object, stack)) {
             return None;
@@ -127,7 +133,7 @@ impl Config {
         }
     }
 
-    /// Applies the team's severities and ignores to a Report, and works its verdict out again.
+    /// Applies the team's severities and ignores to a Report, and recomputes its verdict.
     pub fn apply(&self, report: &mut Report, stack: &str) {
         let objects: HashMap<&str, &ObjectName> =
             report.changes.iter().map(|change| (&*change.id, &change.name)).collect();

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::report::{Field, ObjectName, Path, Shown};
 use crate::value::{Secrecy, Value};
 
-/// `*` stands for any text. Brackets stand for themselves, since addresses have them.
+/// A glob in which `*` matches any text. Brackets match themselves, because Terraform addresses contain them.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub struct NamePattern(GlobMatcher);
@@ -32,12 +32,12 @@ impl NamePattern {
     }
 }
 
-/// An absent pattern matches everything; a given one never matches what has no such name.
+/// An absent pattern matches everything. A pattern that is present never matches an absent name.
 pub(super) fn allows(pattern: Option<&NamePattern>, name: Option<&str>) -> bool {
     pattern.is_none_or(|pattern| name.is_some_and(|name| pattern.matches(name)))
 }
 
-/// Such as `metadata.labels["helm.sh/chart"]` or `data.*`. List items are passed over.
+/// A path such as `metadata.labels["helm.sh/chart"]` or `data.*`. It applies to every item of a list on the way.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct PathPattern(Vec<NamePattern>);
@@ -81,7 +81,7 @@ impl PathPattern {
         is_in(&self.0, value)
     }
 
-    /// Takes the matching fields out of a difference, and says whether anything is left of it.
+    /// Removes the matching fields from a changed field. Returns whether anything is left of it.
     pub(crate) fn leave_out(&self, field: &mut Field) -> bool {
         if !self.touches(&field.path) {
             return true;
@@ -98,13 +98,13 @@ impl PathPattern {
         remove(&self.0, object);
     }
 
-    /// Marks the matching values. A path that goes on into a string marks the string.
+    /// Marks the matching values as sensitive. If the path continues into a string, the whole string is marked.
     pub(crate) fn mark(&self, object: &mut Value) {
         mark(&self.0, object);
     }
 }
 
-/// False where that empties the value.
+/// Removes the matching fields. Returns false if nothing is left of the value.
 fn remove(patterns: &[NamePattern], value: &mut Shown) -> bool {
     match (patterns, value) {
         ([], _) => return false,
@@ -140,7 +140,7 @@ fn mark(patterns: &[NamePattern], value: &mut Value) {
     }
 }
 
-/// A field, of every object or only of some.
+/// An entry of `omit`, `hide` or `immutable`: a field path, and optionally the objects that it applies to.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FieldSelector {

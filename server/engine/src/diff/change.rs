@@ -1,4 +1,4 @@
-//! A change together with its diff.
+//! [`DiffedChange`]: a change to one object, together with the fields that differ.
 
 use std::ops::{Deref, DerefMut};
 
@@ -12,12 +12,13 @@ use crate::value::Value;
 /// An [`ObjectChange`], to which it dereferences, and what differs between its old and new object.
 pub struct DiffedChange {
     change: ObjectChange,
-    /// Empty where the object is only created or deleted, or one of its sides is unknown.
+    /// Empty if the object is only created or deleted, or if its old or new version is unknown.
     pub diff: Diff,
     /// The edits to attributes that only Terraform reads.
     pub setting_edits: Vec<Edit>,
     /// The fields that make the provider replace the object, with list items named as the diff names them.
     pub forcing_paths: Vec<Path>,
+    /// Someone deleted the object outside Terraform.
     pub was_deleted_outside: bool,
 }
 
@@ -57,7 +58,7 @@ pub(super) fn compare_old_and_new(
     if !old.body.is_unknown() && !new.body.is_unknown() {
         diff = compare::for_review([&old.body, &new.body], cursor, change.route == Route::Typed, secrets);
     }
-    // Another resource type has other settings.
+    // Settings cannot be compared when the object moves to another resource type.
     if change.former_resource.as_ref().is_none_or(|former| former.resource_type == change.resource.resource_type) {
         let settings = [&old.settings, &new.settings];
         setting_edits = compare::for_review(settings, SchemaCursor::Attributes, false, secrets).edits;
@@ -69,7 +70,7 @@ pub(super) fn compare_old_and_new(
     (diff, setting_edits)
 }
 
-/// Terraform names list items by position, and the diff names them by key. This takes the diff's names.
+/// Rewrites Terraform's `replace_paths`, which name list items by position, to name them by key as the diff does.
 fn forcing_paths(change: &ObjectChange, edits: &[Edit]) -> Vec<Path> {
     let mut paths: Vec<Path> = Vec::new();
     for path in &change.replace_paths {
@@ -82,7 +83,7 @@ fn forcing_paths(change: &ObjectChange, edits: &[Edit]) -> Vec<Path> {
         }
     }
     paths.dedup();
-    // A replacement can hang on what the diff does not count as a change, such as a respelled quantity.
+    // A replacement can be caused by something that the diff ignores, such as `1Gi` becoming `1024Mi`.
     let has_both_sides = change.old.is_some() && change.new.is_some();
     if !paths.is_empty() || change.route == Route::Kubectl && has_both_sides {
         paths

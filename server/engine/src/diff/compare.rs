@@ -1,5 +1,5 @@
-//! The one walk over two values that finds where they differ. It runs in two modes: [`for_review`] finds what a person
-//! would call a change, and [`as_stored`] finds what the API server would.
+//! Walks two values and finds where they differ. It has two modes: [`for_review`] finds what a person would call a
+//! change, and [`as_stored`] finds what the API server would.
 
 use super::{SchemaCursor, text};
 use crate::kube::workload::named;
@@ -22,7 +22,7 @@ pub struct Edit {
 }
 
 impl Edit {
-    /// An edit of which only the place is known.
+    /// An edit whose path is known and whose values are not.
     pub fn of_unknown_values(path: Path) -> Self {
         Edit { path, before: Some(Value::Unknown), after: Some(Value::Unknown), variation: None, drifted: false }
     }
@@ -37,7 +37,7 @@ impl Edit {
         self.after.as_ref().unwrap_or(&Value::Null)
     }
 
-    /// False where the two values may turn out to be equal.
+    /// False if the old and the new value may turn out to be equal.
     pub fn is_certain(&self) -> bool {
         !self.new_value().is_unknown() && !matches!(self.old_value(), Value::Unknown | Value::ServerSet)
     }
@@ -46,13 +46,13 @@ impl Edit {
 #[derive(Default)]
 pub struct Diff {
     pub edits: Vec<Edit>,
-    /// The new side of each string that the edits go on into, outermost first.
+    /// The new version of each JSON or YAML string that has edits inside it, outermost first.
     pub documents: Vec<(Path, Syntax, Value)>,
-    /// Documents past the limits, which are hidden.
+    /// The documents that exceed the YAML limits, and are therefore hidden.
     pub refused: Vec<(Path, YamlError)>,
 }
 
-/// Pairs list items by their keys, passes over defaults, and goes on into the documents that strings hold.
+/// Pairs list items by their keys, ignores defaults, and compares JSON or YAML inside strings by its structure.
 ///
 /// Set `spells_out_defaults` for a typed resource, whose state holds defaults that the author did not write.
 pub(super) fn for_review(
@@ -74,6 +74,7 @@ enum Mode<'s> {
     Stored,
 }
 
+/// One comparison in progress: the edits so far, and the path to the current field.
 pub(super) struct Differ<'s> {
     pub diff: Diff,
     path: Path,
@@ -92,12 +93,14 @@ impl<'s> Differ<'s> {
         matches!(self.mode, Mode::Stored)
     }
 
+    /// Runs `compare` with the path one step longer.
     pub fn below(&mut self, step: Step, compare: impl FnOnce(&mut Self)) {
         self.path.0.push(step);
         compare(self);
         self.path.0.pop();
     }
 
+    /// Adds an edit at the current path. For a typed resource, it leaves the defaults out of the values.
     pub fn record(&mut self, before: Option<&Value>, after: Option<&Value>, cursor: SchemaCursor<'_>) {
         let drops_defaults = matches!(self.mode, Mode::Review { spells_out_defaults: true, .. });
         let copy = |value: &Value| if drops_defaults { cursor.without_defaults(value) } else { value.clone() };
@@ -160,14 +163,14 @@ impl<'s> Differ<'s> {
                 (old, new) if differ.is_stored() => {
                     differ.values(old.unwrap_or(&Value::Null), new.unwrap_or(&Value::Null), cursor);
                 }
-                // A default can depend on its neighbours, so it must hold on the side that relies on it.
+                // A default can depend on sibling fields, so check it in the object that leaves the field out.
                 _ if adds_nothing(old, after) && adds_nothing(new, before) => {}
                 (old, new) => differ.record(old, new, cursor),
             });
         }
     }
 
-    /// Goes on into two strings that both hold documents; false where they do not.
+    /// Compares two strings as JSON or YAML documents. Returns false if they cannot be compared that way.
     fn documents(&mut self, before: &Value, after: &Value) -> bool {
         let is_opaque = |side: &Value| matches!(side, Value::Sensitive(Secrecy::SecretData | Secrecy::Credential, _));
         let (Some(old_text), Some(new_text)) = (before.as_str(), after.as_str()) else { return false };
@@ -197,7 +200,7 @@ impl<'s> Differ<'s> {
             self.document_depth += 1;
             self.values(&old.content, &new.content, SchemaCursor::Exact);
             self.document_depth -= 1;
-            // Readers of YAML 1.1 can see a change where those of 1.2 see none.
+            // YAML 1.1 can see a change where 1.2 sees none, as from `'no'` to `no`. Keep each path once.
             let found = self.diff.edits.split_off(seen);
             let known: foldhash::HashSet<String> =
                 self.diff.edits[first..].iter().map(|edit| edit.path.to_string()).collect();
@@ -232,14 +235,14 @@ impl<'s> Differ<'s> {
     }
 }
 
-/// A marked text that parses by accident would show its secret as a key.
+/// Keys are shown, so a sensitive text that parses as YAML by accident could leak through its keys.
 fn has_unsafe_keys(value: &Value) -> bool {
     let is_unsafe = |key: &str| key.contains([' ', '=', '@']) || spelling::random_parts(key).next().is_some();
     value.items().iter().any(has_unsafe_keys)
         || value.entries().any(|(key, member)| is_unsafe(key) || has_unsafe_keys(member))
 }
 
-/// One document against several is a stream of one.
+/// If either side has several YAML documents, this treats a single document as a list of one.
 fn with_same_syntax(old: Document, new: Document) -> (Document, Document) {
     let is_stream = old.syntax == Syntax::YamlStream || new.syntax == Syntax::YamlStream;
     let alike = |document: Document| match document.syntax {

@@ -1,4 +1,5 @@
-//! Tells what someone did in the cluster from what the server does to every object.
+//! Handles drift, the changes made outside Terraform. It drops those that Kubernetes makes by itself, and marks the
+//! edits of the plan that revert the rest.
 
 use foldhash::HashMap;
 
@@ -23,6 +24,7 @@ const BOOKKEEPING: [&str; 9] = [
 /// Fields that a controller fills in after the create.
 const FILLED_LATER: [&str; 5] = ["metadata.finalizers", "spec.volumeName", "spec.claimRef", "spec.nodeName", "secrets"];
 
+/// Removes the edits that controllers make by themselves. Returns `None` if no drift is left.
 pub fn without_bookkeeping(mut change: DiffedChange) -> Option<DiffedChange> {
     change.diff.edits.retain(|edit| !is_bookkeeping(edit));
     let is_deleted = change.operation == Operation::Delete && change.route != Route::Helm;
@@ -56,7 +58,8 @@ pub fn mark_reverts(changes: &mut [DiffedChange], drifted: &[DiffedChange]) {
     }
 }
 
-/// A release has many objects at one address. Any other resource has one, which the plan may rename.
+/// Identifies an object in both the drift and the changes. A Helm release has many objects at one address, so their
+/// names count. Any other resource has one object, which the plan may rename.
 fn identity(change: &DiffedChange) -> String {
     let name = Some(change.name()).filter(|_| change.route == Route::Helm).map(|name| (&name.namespace, &name.name));
     format!("{:?}", (&change.resource.address, change.kind(), name))

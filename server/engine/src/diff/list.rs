@@ -1,4 +1,5 @@
-//! Pairs the items of two lists: by the schema's keys, else by a unique name, else by alignment.
+//! Pairs the old items of a list with the new ones, so that one inserted item is one edit. It tries the schema's keys
+//! first, then a unique `name`, `key` or `id`, and last aligns the items by their content.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -11,7 +12,7 @@ use super::compare::Differ;
 use crate::report::{Shown, Step, Variation};
 use crate::value::{Text, Value};
 
-/// What authors identify items by, where no schema says.
+/// The fields that usually identify an item, for lists whose schema names no key.
 const USUAL_KEYS: [&str; 3] = ["name", "key", "id"];
 /// How far ahead alignment looks for the item that a changed one has become.
 const LOOKAHEAD: usize = 32;
@@ -109,6 +110,7 @@ struct KeyedList<'a> {
     keys: Vec<Text>,
 }
 
+/// The fields that identify the items of one list.
 struct Keys<'a> {
     fields: Vec<&'a str>,
     item: SchemaCursor<'a>,
@@ -122,7 +124,7 @@ impl<'a> Keys<'a> {
         })
     }
 
-    /// Each item's key, if all are known, distinct and not secret: a key shows in the path.
+    /// Each item's key, if all keys are known, distinct and not secret. A secret key would be shown in the path.
     fn of_all(&self, items: &[Value]) -> Option<Vec<Text>> {
         let key = |item: &Value| {
             let parts = self.parts(item).map(|(_, part)| part.scalar_text().filter(|_| !part.is_sensitive()));
@@ -141,6 +143,7 @@ impl<'a> Keys<'a> {
         Step::Item(self.parts(item).map(|(field, part)| (field.into(), shown(part))).collect())
     }
 
+    /// Whether `new` is probably `old` with its key edited.
     fn is_rekeyed(&self, old: &Value, new: &Value, same_position: bool) -> bool {
         if self.fields != ["name"] {
             let is_unnamed = old.get("name").is_null() && new.get("name").is_null();
@@ -155,6 +158,7 @@ impl<'a> Keys<'a> {
     }
 }
 
+/// Pairs the items of a list whose order means nothing. Unchanged items are left out.
 fn unordered(old: &[Value], new: &[Value], old_hashes: &[u64], new_hashes: &[u64]) -> Vec<Pair> {
     let only_in = |own: &[u64], other: &[u64]| {
         let other: HashSet<&u64> = other.iter().collect();
@@ -190,6 +194,7 @@ fn overlap(old: &Value, new: &Value) -> Option<usize> {
     old.entries().filter(|(_, list)| !list.is_null()).map(shared).sum::<Option<usize>>().filter(|total| *total > 0)
 }
 
+/// Pairs the items of an ordered list, as a text diff pairs lines.
 fn aligned(old: &[Value], new: &[Value], old_hashes: &[u64], new_hashes: &[u64]) -> Vec<Pair> {
     let mut pairs = Vec::new();
     let (mut from, mut to) = (0, 0);
@@ -234,7 +239,7 @@ fn pair_changed(
     pairs.extend(new_only.map(|at| (None, Some(at))));
 }
 
-/// How many leaves two values share; `--flag=a` is like `--flag=b`.
+/// How many scalars two values share. `--flag=a` and `--flag=b` count as shared.
 fn similarity(old: &Value, new: &Value) -> usize {
     let flag = |value: &Value| value.as_str()?.split_once('=').map(|(flag, _)| Text::from(flag));
     match (old.plain(), new.plain()) {

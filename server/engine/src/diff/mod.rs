@@ -1,4 +1,9 @@
 //! Stage 3: compares the old and the new version of each object, field by field.
+//!
+//! [`run`] turns each `ObjectChange` into a [`DiffedChange`]. `compare` walks the two objects, `list` pairs their list
+//! items, and a [`SchemaCursor`] tells both what the schema says about the current field. `drift` handles the changes
+//! made outside Terraform, `replaced_secrets` marks the values that secrets replace, and [`text`] compares long strings
+//! by line.
 
 mod change;
 mod compare;
@@ -15,6 +20,7 @@ pub use schema_cursor::SchemaCursor;
 use crate::objects::{CrdIndex, ObjectChange, Objects};
 use crate::secrets::{KnownSecrets, Redactor};
 
+/// The result of this stage.
 pub struct Diffs {
     pub changes: Vec<DiffedChange>,
     /// The objects that someone changed or deleted outside Terraform.
@@ -50,8 +56,8 @@ pub fn run(objects: Objects, secrets: &mut KnownSecrets) -> Diffs {
 }
 
 impl Diffs {
-    /// Marks the values that secrets replace. Those are the last secrets to be found, so this ends the search, and
-    /// returns the redactor for all of them.
+    /// Marks the values that secrets replace. Those are the last secrets to be found, so this also builds the redactor
+    /// for the whole plan.
     pub fn finish_secret_search(&mut self, mut secrets: KnownSecrets) -> Redactor {
         let (redactor, count) = (Redactor::new(&secrets), secrets.len());
         let edit_lists = self.changes.iter_mut().chain(&mut self.drift).flat_map(DiffedChange::edit_lists);

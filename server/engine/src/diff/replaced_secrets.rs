@@ -37,8 +37,8 @@ pub fn mark(edits: &mut [Edit], redactor: &Redactor, secrets: &mut KnownSecrets)
     }
 }
 
-/// A variable that comes to be read from a Secret held that Secret's value before, and the reverse. Says whether any
-/// reference to a Secret goes, and whether any comes.
+/// When an environment variable changes from a literal to a `secretKeyRef`, or back, the literal is probably the
+/// Secret's value. This marks it, and returns whether any reference is removed and whether any is added.
 fn mark_swaps_with_references(edits: &mut [Edit], secrets: &mut KnownSecrets) -> (bool, bool) {
     let mut variable_paths: [HashSet<String>; 2] = Default::default();
     for edit in edits.iter() {
@@ -66,7 +66,7 @@ fn mark_swaps_with_references(edits: &mut [Edit], secrets: &mut KnownSecrets) ->
             if let Some(text) =
                 literal.scalar_text().filter(|text| !text.is_empty() && !placeholders::is_variable(text))
             {
-                // A host or a region can move into a Secret too, and is still no secret elsewhere.
+                // A host or a region can move into a Secret too, and its copies elsewhere should stay visible.
                 if spelling::random_parts(&text).next().is_some() || spelling::is_password_like(&text) {
                     secrets.add_guess(&text);
                 }
@@ -77,7 +77,8 @@ fn mark_swaps_with_references(edits: &mut [Edit], secrets: &mut KnownSecrets) ->
     (!lost.is_empty(), !gained.is_empty())
 }
 
-/// The same, for a variable that moves to another list, as from a task's `environment` to its `secrets`.
+/// Marks the literal of a variable that moves to a list of references, as from an ECS task's `environment` to its
+/// `secrets`.
 fn mark_moves_between_lists(edits: &mut [Edit]) {
     let mut referring: [HashSet<Text>; 2] = Default::default();
     for edit in edits.iter() {
@@ -97,12 +98,13 @@ fn mark_moves_between_lists(edits: &mut [Edit]) {
     }
 }
 
-/// The key under which an edit's values stand.
+/// The last key of an edit's path, or an empty string for a list item.
 fn key_of(edit: &Edit) -> &str {
     edit.path.0.last().and_then(Step::as_field).unwrap_or_default()
 }
 
-/// A variable has its name beside its value, or is a key in capitals, as under a chart's `env` and `envValueFrom`.
+/// Collects the names of the variables that are read from a Secret. A name is either a `name` field, or a key in
+/// capitals as under a chart's `envValueFrom`.
 fn referring_variables(key: &str, value: &Value, names: &mut HashSet<Text>) {
     if let Some(name) = value.get("name").as_str()
         && (value.get("valueFrom").as_str().is_some()
@@ -164,7 +166,8 @@ fn holds_secret(value: &Value, redactor: &Redactor) -> bool {
 }
 
 fn mark_both_sides(before: &mut Value, after: &mut Value, redactor: &Redactor, secrets: &mut KnownSecrets) {
-    // What takes a credential's place was judged by the same name, and a pointer there is the news.
+    // A reference or placeholder that replaces a credential stays visible, because it is what the reviewer needs to
+    // see.
     let is_swapped_for_reference = |secret: &Value, other: &Value| match secret {
         Value::Sensitive(Secrecy::Credential, _) => {
             holds_reference(other) || other.as_str().is_some_and(placeholders::is_placeholder)
@@ -184,7 +187,7 @@ fn mark_both_sides(before: &mut Value, after: &mut Value, redactor: &Redactor, s
             return;
         }
     }
-    // A whole that was swapped for a part, as a map for a string, has no place-by-place match.
+    // The parts of the two values cannot be matched, as when a map replaces a string, so both are hidden whole.
     let secrecy = [&*before, &*after].into_iter().find_map(|side| match side {
         Value::Sensitive(secrecy, _) => Some(*secrecy),
         _ => None,

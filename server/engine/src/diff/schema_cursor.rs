@@ -1,4 +1,5 @@
-//! What is known about a place in an object: from the tables, from a CRD in the plan, or nothing.
+//! Follows the schema down while the diff walks an object, and answers questions about the current field: its default,
+//! its list keys, and which spellings are equal. The schema comes from the built-in tables or from a CRD in the plan.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
@@ -10,10 +11,12 @@ use crate::objects::ObjectChange;
 use crate::report::Route;
 use crate::value::Value;
 
+/// A position in an object's schema.
 #[derive(Clone, Copy)]
 pub enum SchemaCursor<'a> {
+    /// The root of a built-in kind.
     Root(&'static Type),
-    /// With the kind of the object that it is in.
+    /// A field of a built-in type, and the kind of the object that the field is in.
     Field(&'static Field, &'static str),
     /// An item of a list, or a value of a map.
     Element(&'static Field, &'static str),
@@ -30,7 +33,7 @@ pub enum SchemaCursor<'a> {
 const UNKNOWN: SchemaCursor<'static> = SchemaCursor::Custom(&Value::Null);
 
 impl<'a> SchemaCursor<'a> {
-    /// The cursor at the root of a change's object. `crd_schema` is asked only for a custom resource.
+    /// The cursor at the root of a change's object. `crd_schema` is called only for a custom resource.
     pub fn at_root(change: &ObjectChange, crd_schema: impl FnOnce() -> Option<&'a Value>) -> Self {
         let api_version = change.latest().body.get("apiVersion").as_str().unwrap_or_default();
         match (change.route, schema::root(api_version, change.kind())) {
@@ -54,6 +57,7 @@ impl<'a> SchemaCursor<'a> {
         }
     }
 
+    /// The cursor for a member of this map.
     pub fn member(self, key: &str) -> Self {
         let kind = match self {
             SchemaCursor::Root(root) => root.name(),
@@ -76,6 +80,7 @@ impl<'a> SchemaCursor<'a> {
         }
     }
 
+    /// The cursor for the items of this list.
     pub fn item(self) -> Self {
         match self {
             SchemaCursor::Field(field, kind) if field.shape == Shape::List => SchemaCursor::Element(field, kind),
@@ -130,6 +135,7 @@ impl<'a> SchemaCursor<'a> {
         }
     }
 
+    /// Whether two scalars mean the same in this field.
     pub fn same_scalar(self, a: &Value, b: &Value) -> bool {
         match (a.plain(), b.plain()) {
             (Value::Unknown, _) | (_, Value::Unknown) => false,
@@ -167,7 +173,7 @@ impl<'a> SchemaCursor<'a> {
         }
     }
 
-    /// Equal for values that mean the same, so that lists can be aligned.
+    /// A hash that is equal for values that mean the same, so that lists can be aligned.
     pub fn fingerprint(self, value: &Value) -> u64 {
         let mut hasher = FixedState::default().build_hasher();
         match value.plain() {

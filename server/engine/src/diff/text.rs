@@ -1,9 +1,10 @@
-//! Compares text by line.
+//! Compares multi-line strings line by line, as `git diff` does.
 
 use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
 
 use crate::report::TextLine;
 
+/// How many unchanged lines are shown on each side of a change.
 const CONTEXT: usize = 2;
 
 /// A text, and the same text masked. Masking keeps the number of lines.
@@ -13,7 +14,7 @@ pub struct Masked<'a> {
     pub shown: &'a str,
 }
 
-/// Compares the clear lines, so that a changed secret shows as a changed line.
+/// Compares the unmasked lines and returns the masked ones, so that a changed secret shows as a changed line.
 pub fn lines(before: Masked<'_>, after: Masked<'_>) -> Vec<TextLine> {
     let split = |text| str::split_inclusive(text, '\n').collect::<Vec<_>>();
     let (old, new) = (split(before.shown), split(after.shown));
@@ -43,7 +44,8 @@ pub fn same_but_for_line_ends(before: &str, after: &str) -> bool {
     before.trim_end().lines().map(str::trim_end).eq(after.trim_end().lines().map(str::trim_end))
 }
 
-/// A changed comment is worth reading, and some, such as `#cloud-config`, have a meaning.
+/// Whether two texts have the same comments. A changed comment is worth reading, and some, such as `#cloud-config`,
+/// have a meaning.
 pub(super) fn same_comments(before: &str, after: &str) -> bool {
     let comments = |text| str::lines(text).filter_map(|line| line.split_once('#')).map(|(_, comment)| comment.trim());
     comments(before).eq(comments(after))

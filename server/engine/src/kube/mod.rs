@@ -1,5 +1,8 @@
 //! What kubeplan knows about Kubernetes before it reads a plan. Most of that knowledge is in the tables under
 //! `server/engine/tables`, which `server/conformance` generates from a real API server.
+//!
+//! [`tsv`] reads those tables, and [`schema`] answers questions about the built-in kinds from them. [`quantity`],
+//! [`workload`] and [`pod_security`] are written by hand.
 
 pub mod pod_security;
 pub mod quantity;
@@ -7,5 +10,5 @@ pub mod schema;
 pub mod tsv;
 pub mod workload;
 
-/// The minor version of Kubernetes that the tables describe, which is assumed unless a team states theirs.
+/// The minor version of Kubernetes that the tables describe. It is assumed unless the configuration states another.
 pub const KNOWN_VERSION: u32 = 34;

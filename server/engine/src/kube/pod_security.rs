@@ -1,4 +1,4 @@
-//! The Pod Security Standards: what a pod asks for, and from which level that is refused.
+//! Checks a pod template against the Pod Security Standards, which a Namespace enforces with a label.
 
 use super::workload::Pods;
 use crate::report::{Path, code};
@@ -6,6 +6,7 @@ use crate::value::Value;
 
 pub const ENFORCE_LABEL: &str = "pod-security.kubernetes.io/enforce";
 
+/// The capabilities that the baseline level lets a container add.
 const BASELINE_CAPABILITIES: [&str; 13] = [
     "AUDIT_WRITE",
     "CHOWN",
@@ -21,7 +22,9 @@ const BASELINE_CAPABILITIES: [&str; 13] = [
     "SETUID",
     "SYS_CHROOT",
 ];
+/// The capabilities that amount to root on the node.
 const ROOT_CAPABILITIES: [&str; 5] = ["ALL", "SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "DAC_READ_SEARCH"];
+/// The fields that the restricted level lets a volume have.
 const RESTRICTED_VOLUMES: [&str; 10] = [
     "name",
     "configMap",
@@ -59,14 +62,14 @@ impl Level {
 }
 
 pub struct Violation {
-    /// It amounts to root on the node.
+    /// The violation amounts to root on the node.
     pub owns_node: bool,
     /// A clause, such as ``container `app` is privileged``.
     pub what: String,
     pub path: Path,
 }
 
-/// What `level` refuses. An unknown value breaks no rule.
+/// Everything in the pod template that `level` refuses. An unknown value is never a violation.
 pub fn violations(pods: Pods<'_>, level: Level) -> Vec<Violation> {
     let mut found = Vec::new();
     if level >= Level::Baseline {

@@ -1,4 +1,4 @@
-//! Kubernetes quantities, such as `500m` and `1Gi`.
+//! Parses Kubernetes quantities, such as `500m` and `1Gi`, so that amounts in different units can be compared.
 
 use crate::value::Value;
 
@@ -26,12 +26,12 @@ impl Quantity {
         let amount = digits.checked_mul(1 << twos)?;
         let shift = tens.checked_add(9)?.checked_sub(i32::try_from(fraction.len()).ok()?)?;
         let factor = 10_i128.checked_pow(shift.unsigned_abs())?;
-        // Kubernetes rounds what is finer away from zero.
+        // Kubernetes rounds anything finer than a billionth away from zero.
         let amount = if shift >= 0 { amount.checked_mul(factor)? } else { amount.checked_add(factor - 1)? / factor };
         Some(Quantity(if number.starts_with('-') { -amount } else { amount }))
     }
 
-    /// For prose, in the unit of another quantity, to two decimals.
+    /// Writes this amount for a message, in the unit of `other` and to two decimals.
     pub(crate) fn spelled_like(self, other: &Value) -> String {
         let unit = split_suffix(other.as_str().unwrap_or_default()).1;
         let one = Quantity::parse(&format!("1{unit}")).unwrap_or(Quantity::ONE);

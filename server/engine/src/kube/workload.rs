@@ -1,4 +1,4 @@
-//! Where each kind keeps its pods.
+//! Finds the pod template and the containers of a workload, whatever its kind.
 
 use crate::report::{Path, Shown, Step};
 use crate::value::Value;
@@ -15,7 +15,7 @@ pub fn template_path(kind: &str) -> Option<&'static str> {
     }
 }
 
-/// An object's pod template. Custom resources that have one where a Deployment does count too.
+/// An object's pod template. A custom resource counts too, if it has containers under `spec.template`.
 #[derive(Clone, Copy)]
 pub struct Pods<'a> {
     pub template: &'a Value,

@@ -1,4 +1,5 @@
-//! What the plan says about the code: providers, and each resource's block.
+//! Reads the plan's `configuration`, which describes the Terraform code: its providers and its resource blocks. This is
+//! also where kubeplan learns which cluster a resource belongs to.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,6 +27,7 @@ pub struct Provider {
     pub expressions: Value,
 }
 
+/// A `resource` or `data` block.
 #[derive(Debug)]
 pub struct Block {
     /// Empty, or such as `module.east.`.
@@ -40,7 +42,7 @@ pub struct Block {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Cluster {
     pub alias: Option<String>,
-    /// The code no longer has the resource, and talks to several clusters.
+    /// The resource is no longer in the code, and the code uses several clusters.
     pub is_uncertain: bool,
 }
 
@@ -63,7 +65,7 @@ impl Configuration {
                 expressions: provider.get("expressions").clone(),
             };
             add_provider_credentials(&provider.expressions, secrets);
-            // A provider with settings of its own may have held what is now deleted.
+            // A configured provider counts even with no resources, because it may have managed one that is now deleted.
             if provider.reaches_kubernetes() && !provider.expressions.is_empty() {
                 configuration.all_clusters.insert(provider.alias.clone());
             }
@@ -168,12 +170,13 @@ fn passed_variable(expression: &Value) -> Option<&str> {
     only.as_str()?.strip_prefix("var.")
 }
 
-/// The argument may only contain the variable, as `"${var.stage}-x"` does, so a plain word is not taken for a secret.
+/// `"${var.stage}-x"` also refers to just one variable without being equal to it, so a plain word is not taken for a
+/// secret.
 fn could_be_secret(value: &&Value) -> bool {
     value.as_str().is_some_and(|text| !secrets::is_word_like(text))
 }
 
-/// Credentials written into a provider block.
+/// Collects the credentials that are written as constants in a provider block.
 fn add_provider_credentials(expressions: &Value, secrets: &mut KnownSecrets) {
     expressions.items().iter().for_each(|block| add_provider_credentials(block, secrets));
     for (name, expression) in expressions.entries() {
@@ -182,7 +185,7 @@ fn add_provider_credentials(expressions: &Value, secrets: &mut KnownSecrets) {
     }
 }
 
-/// What an expression, or any within it, refers to.
+/// Everything that an expression refers to, including the expressions nested in it.
 pub fn references(expression: &Value) -> Vec<&str> {
     let nested = expression.entries().flat_map(|(key, value)| match key {
         "references" => value.items().iter().filter_map(Value::as_str).collect(),

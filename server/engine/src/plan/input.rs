@@ -1,4 +1,5 @@
-//! Finds the plan in a file as CI saved it, or says what the file is instead.
+//! Finds the plan's JSON in a file as CI saved it. If the file is not a plan, the error says what it is and how to get
+//! a plan.
 
 use std::borrow::Cow;
 
@@ -6,7 +7,7 @@ use super::raw::RawPlan;
 
 const HOW_TO_EXPORT: &str = "Run `terraform plan -out tfplan`, then `terraform show -json tfplan`.";
 
-/// Why the input cannot be reviewed. It never quotes the input.
+/// Why the input cannot be reviewed. The message never quotes the input, which may hold secrets.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum InputError {
@@ -44,6 +45,7 @@ pub enum InputError {
     NewerFormat(u64),
 }
 
+/// Decodes UTF-8, or UTF-16 with a byte order mark, which PowerShell writes.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, InputError> {
     match bytes {
         [b'P', b'K', 3, 4, ..] => Err(InputError::BinaryPlan),
@@ -52,7 +54,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, InputError> {
     }
 }
 
-/// Wrappers put their own lines before and after the JSON; those are passed over.
+/// Parses the plan. It skips the lines that wrappers such as `setup-terraform` print before and after the JSON.
 pub fn parse(text: &str) -> Result<RawPlan<'_>, InputError> {
     let json = next_object(text).ok_or_else(|| classify_text(text))?;
     let mut values = serde_json::Deserializer::from_str(json.trim_end()).into_iter::<RawPlan>();
@@ -89,6 +91,7 @@ fn next_object(text: &str) -> Option<&str> {
     if text.starts_with('{') { Some(text) } else { text.find("\n{").map(|at| &text[at + 1..]) }
 }
 
+/// Works out what a text with no JSON object in it is.
 fn classify_text(text: &str) -> InputError {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
     match () {

@@ -1,4 +1,5 @@
-//! Folds the mirrors `after_unknown` and `*_sensitive` into the values that they describe.
+//! Applies Terraform's unknown and sensitive marks to a value. The plan keeps them in separate trees of the same shape:
+//! `"after": {"a": "x"}` comes with `"after_sensitive": {"a": true}`.
 
 use super::raw::Raw;
 use crate::value::{Secrecy, Value};
@@ -10,7 +11,7 @@ pub fn read(raw: Raw<'_>) -> serde_json::Result<Value> {
     raw.map_or(Ok(Value::Null), |raw| serde_json::from_str(raw.get()))
 }
 
-/// Most mirrors mark nothing, and need no parsing.
+/// Whether a tree of marks may have a `true` in it. Most do not, and need no parsing.
 pub fn marks_something(marks: Raw<'_>) -> bool {
     marks.is_some_and(|raw| raw.get().contains("true"))
 }
@@ -32,7 +33,7 @@ pub fn apply_sensitive(value: &mut Value, marks: Raw<'_>, resource_type: &str) -
             marks.take(attribute);
         }
     }
-    // The provider marks a Secret's data whatever it holds, and `conceal` judges each entry by its key.
+    // The provider marks a Secret's data whatever it holds. `mark_attributes` later judges each entry by its key.
     if resource_type.starts_with("kubernetes_secret") && marks.get("data").is_true() {
         value.get_mut("data").into_iter().for_each(|data| data.mark(Secrecy::SecretData));
     }
@@ -41,7 +42,7 @@ pub fn apply_sensitive(value: &mut Value, marks: Raw<'_>, resource_type: &str) -
     Ok(())
 }
 
-/// An unknown member is missing from the value, so the mirror leads.
+/// An unknown member is missing from the value, so this walks the marks and adds the member.
 fn set_unknown(value: &mut Value, marks: &Value) {
     match marks {
         Value::Bool(true) => *value = Value::Unknown,
@@ -78,7 +79,7 @@ fn set_sensitive(value: &mut Value, marks: &Value, holds_objects: bool) {
                 }
             }
         }
-        // A mirror that does not fit its value cannot say which part is safe.
+        // Marks of another shape than the value cannot say which part is safe.
         (marks, value) if marks.any_leaf(&mut Value::is_true) => value.mark(Secrecy::Marked),
         _ => {}
     }

@@ -1,5 +1,9 @@
 //! Stage 1: reads the output of `terraform show -json`. Each value comes out knowing whether Terraform calls it
 //! sensitive or unknown.
+//!
+//! [`read`] is the entry point. `input` finds the plan in the file and parses it into the types in `raw`. From those,
+//! `resource` takes each resource's address and action, [`configuration`] takes the Terraform code, and `marks` applies
+//! the sensitive and unknown marks.
 
 pub mod configuration;
 mod input;
@@ -29,7 +33,8 @@ pub struct Plan {
     pub invoked_actions: Vec<String>,
 }
 
-/// A resource's attributes. A side that does not exist is `Null`, as is `before` where nothing changes.
+/// A resource's attributes before and after the apply. A side that does not exist is `Null`, and so is `before` if
+/// nothing changes.
 #[derive(Debug, Default)]
 pub struct Sides {
     pub before: Value,
@@ -51,6 +56,7 @@ pub struct Entries<'a> {
     pub outputs: Sides,
 }
 
+/// Reads a plan, and adds the sensitive values of its variables, outputs and state to `secrets`.
 pub fn read<'a>(text: &'a str, secrets: &mut KnownSecrets) -> Result<(Plan, Entries<'a>), InputError> {
     let raw = input::parse(text)?;
     let configuration = Configuration::read(raw.configuration, &raw.variables, secrets);
@@ -102,7 +108,8 @@ pub fn read<'a>(text: &'a str, secrets: &mut KnownSecrets) -> Result<(Plan, Entr
 }
 
 impl Entry<'_> {
-    /// Fails for values nested past serde_json's limit of 128 levels.
+    /// Parses the resource's values, and adds the sensitive ones to `secrets`. Fails for values nested past
+    /// serde_json's limit of 128 levels.
     pub fn sides(&self, secrets: &mut KnownSecrets) -> serde_json::Result<Sides> {
         let (change, resource_type) = (&self.change, &self.resource.resource_type);
         if self.resource.operation != Operation::Keep {
@@ -142,7 +149,7 @@ fn read_marked(
     Ok(value)
 }
 
-/// Gathers the state's secrets, and returns the managed resources that the plan does not list.
+/// Collects the state's secrets, and returns the managed resources that the plan does not list.
 fn read_state<'a>(
     state: Vec<RawStateResource<'a>>,
     changes: &[Entry<'_>],

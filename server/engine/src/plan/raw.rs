@@ -1,5 +1,5 @@
-//! Terraform's JSON. Large parts stay unparsed text until they are needed, and small ones are read as
-//! any value, so that one odd resource does not cost the review.
+//! The serde types for Terraform's plan JSON. Large parts stay unparsed text until they are needed. Small parts accept
+//! any value, so that one odd resource does not stop the review.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 
 use crate::value::Value;
 
+/// JSON that has not been parsed yet.
 pub type Raw<'a> = Option<&'a RawValue>;
 
 #[derive(Default, Deserialize)]

@@ -1,4 +1,4 @@
-//! One entry of the plan, without its values.
+//! One resource of the plan: its address and what Terraform does with it, without its values.
 
 use super::configuration::{Cluster, Configuration};
 use super::raw::RawResource;
@@ -40,9 +40,9 @@ pub struct Resource {
     /// In the resource's own attribute names.
     pub replace_paths: Vec<Vec<Step>>,
     pub importing: bool,
-    /// Why Terraform put it off until a later plan.
+    /// Why Terraform deferred the resource to a later plan.
     pub deferred: Option<String>,
-    /// False for what only the state lists, as under `-target`.
+    /// False for a resource that only the state lists, as happens under `-target`.
     pub is_planned: bool,
     pub cluster: Cluster,
 }
@@ -77,7 +77,7 @@ impl Resource {
         without_keys(&self.address)
     }
 
-    /// A replacement under `destroy = false`.
+    /// Whether this is a replacement under `destroy = false`, which leaves the old object in place.
     pub fn leaves_old_running(&self) -> bool {
         self.actions.len() == 2 && self.actions.iter().any(|action| action == "forget")
     }
@@ -97,6 +97,7 @@ fn operation(actions: &[String]) -> Operation {
     }
 }
 
+/// Removes the instance keys from an address: `module.a["x"].b.c[0]` becomes `module.a.b.c`.
 pub fn without_keys(address: &str) -> String {
     let (mut in_key, mut quoted, mut escaped) = (false, false, false);
     let outside_keys = |character: &char| {

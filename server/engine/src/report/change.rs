@@ -1,4 +1,5 @@
-//! What happens to one object.
+//! The part of a Report that says what happens to one object: its identity, the effect of the apply, and the fields
+//! that change.
 
 use std::fmt;
 
@@ -6,36 +7,37 @@ use serde::{Deserialize, Serialize};
 
 use super::{Path, Shown, is_false};
 
+/// What the plan does to one Kubernetes object, or to one resource of another provider.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     /// Unique in its Report, and the same for the same object in the next plan.
     pub id: String,
     pub address: String,
-    /// The address that the object leaves.
+    /// The object's old address, if it moves to another resource.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub previous_address: Option<String>,
     pub resource_type: String,
     pub route: Route,
-    /// What Terraform says.
+    /// Terraform's planned actions, such as `["delete", "create"]`.
     pub actions: Vec<String>,
     #[serde(flatten)]
     pub name: ObjectName,
-    /// What happens to the object.
+    /// What kubeplan predicts that the apply does to the object.
     pub effect: Effect,
-    /// Whether the cluster is changed, also when the apply fails.
+    /// Whether the apply changes the cluster. That can be true even when the apply fails.
     pub reaches_cluster: bool,
     /// Sentences for what fields cannot say: a move, an import, objects that are not visible.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
-    /// An object that comes or goes whole has none: see `object`.
+    /// The changed fields. An object that is only created or deleted has none: see `object`.
     pub fields: Vec<Field>,
     /// Changed settings that only Terraform reads, such as `wait_for_rollout`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub settings: Vec<Field>,
-    /// The masked object as planned; as it was, where it is deleted.
+    /// The masked object: the planned version, or the old version if the object is deleted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub object: Option<Shown>,
-    /// Which side of the change `object` is the only one of.
+    /// `After` if the object is only created, and `Before` if it is only deleted. Absent if the apply does nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub whole: Option<Side>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -46,7 +48,7 @@ pub struct Change {
 }
 
 impl Change {
-    /// `Deployment shop/cart`, or the address of what is no known Kubernetes object.
+    /// `Deployment shop/cart`, or the Terraform address if the resource is not a known Kubernetes object.
     pub fn title(&self) -> String {
         match self.noun() {
             Some(noun) => format!("{noun} {}", self.name.located()),
@@ -59,15 +61,14 @@ impl Change {
         self.name.kind.as_deref().or((self.route == Route::HelmRelease).then_some("Helm release"))
     }
 
-    /// Whether something changes that the Report does not show, so that two equal Reports may
-    /// stand for different plans.
+    /// Whether something changes that the Report does not show. If so, two equal Reports may come from different plans.
     pub fn has_hidden_changes(&self) -> bool {
         let whole = self.whole.is_some() && self.object.as_ref().is_some_and(Shown::hides_something);
         whole || self.omits || self.fields.iter().chain(&self.settings).any(Field::hides_something)
     }
 }
 
-/// An object's identity. All of it is absent for a resource that is no Kubernetes object.
+/// An object's identity. A resource that is not a Kubernetes object has no group or kind.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ObjectName {
     /// The provider's alias; absent for the unaliased one.
@@ -110,7 +111,7 @@ impl fmt::Display for ObjectName {
     }
 }
 
-/// How Terraform reaches the object.
+/// The sort of Terraform resource that manages the object.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Route {
@@ -130,6 +131,7 @@ pub enum Route {
     Other,
 }
 
+/// What the apply does to an object.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -158,7 +160,7 @@ pub enum Side {
     After,
 }
 
-/// One difference. A list item or a subtree that comes or goes whole is one field.
+/// One changed field. A list item or a subtree that is added or removed whole counts as one field.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Field {
     pub path: Path,
@@ -173,7 +175,7 @@ pub struct Field {
     pub lines: Vec<TextLine>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub forces_replacement: bool,
-    /// `before` was set in the cluster, and this change undoes that.
+    /// Someone set `before` in the cluster, and this change reverts that.
     #[serde(default, skip_serializing_if = "is_false")]
     pub drifted: bool,
 }
@@ -184,7 +186,7 @@ impl Field {
     }
 }
 
-/// Keeps an explicit `null` apart from an absent side.
+/// Reads an explicit `null` as `Some`, so that it differs from an absent value.
 fn present<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Shown>, D::Error> {
     Shown::deserialize(input).map(Some)
 }
@@ -199,7 +201,8 @@ pub enum Variation {
     Formatting,
 }
 
-/// A line of a text diff. It lacks its number on the side that lacks the line.
+/// A line of a text diff, with its old and new line numbers. An added line has no `before`, and a removed line has no
+/// `after`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TextLine {
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -216,6 +219,7 @@ pub struct Related {
     pub links: Vec<Link>,
 }
 
+/// One of the [`Related`] objects.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Neighbour {
     #[serde(flatten)]
@@ -225,7 +229,7 @@ pub struct Neighbour {
     pub change: Option<String>,
 }
 
-/// One object relies on another. A link that holds before and not after is broken by the plan.
+/// A reference from one object to another. If it holds `before` the apply and not `after`, the plan breaks it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Link {
     /// Positions in [`Related::objects`].

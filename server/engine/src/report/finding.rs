@@ -1,4 +1,4 @@
-//! What a rule has to say.
+//! The part of a Report that says what is wrong: one finding for each problem that a rule raises.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -9,16 +9,16 @@ use super::{Path, first_sentence, is_false};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
-    /// Follows from the rule, its object, that object's diff and the other objects it names.
+    /// A hash of the rule, its object, that object's diff and the other objects that the finding names.
     pub id: String,
     pub rule: String,
     pub severity: Severity,
-    /// The id of the change that causes it. Absent where it is about the plan or its code.
+    /// The id of the change that causes the finding. Absent if the finding is about the plan or its code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
-    /// The field that causes it; empty for the object as a whole.
+    /// The field that causes the finding. Empty if it is about the object as a whole.
     #[serde(default)]
     pub path: Path,
     /// What happens, in the first sentence, and then why.
@@ -34,7 +34,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// Worst first, with the findings of one change side by side. Ties keep their order.
+    /// Sorts findings worst first, with the findings of one change side by side. Ties keep their order.
     pub fn sort(findings: &mut [Finding]) {
         findings.sort_by_key(|finding| (finding.checklist, Reverse(finding.severity)));
         let mut first_places = HashMap::new();

@@ -1,7 +1,11 @@
-//! The result of a review, as plain data. It is a stored format: add to it, never rename.
+//! The result of a review, as plain data. The server stores Reports, so fields may be added but never renamed or
+//! removed.
 //!
-//! Prose (`message`, `remedy`, `notes`) holds text from the plan only between backticks, and that
-//! text holds no backtick or line break. [`spans`] splits it for a renderer.
+//! A [`Report`] lists a [`Change`] for each object and a [`Finding`] for each problem. Both point at fields with a
+//! [`Path`], and a change holds its values as [`Shown`], which has no secrets in it.
+//!
+//! A sentence (`message`, `remedy`, `notes`) has text from the plan only between backticks, and that text has no
+//! backtick or line break. [`code`] quotes such text, and [`spans`] splits a sentence for a renderer.
 
 mod change;
 mod finding;
@@ -23,15 +27,16 @@ use serde::{Deserialize, Serialize};
 
 pub const FORMAT_VERSION: u32 = 1;
 
+/// The review of one plan.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub format_version: u32,
     pub verdict: Verdict,
     pub plan: PlanStatus,
     pub changes: Vec<Change>,
-    /// Worst first, with findings of one cause side by side.
+    /// Worst first, with the findings of one change side by side.
     pub findings: Vec<Finding>,
-    /// What changed in the cluster since the last apply. Not the author's work.
+    /// What changed in the cluster since the last apply. The plan's author did not make these changes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub drift: Vec<Drift>,
     /// Changed root outputs; each path starts with the output's name.
@@ -39,6 +44,7 @@ pub struct Report {
     pub outputs: Vec<Field>,
 }
 
+/// The overall result of a review, from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -50,8 +56,8 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// The one formula for a verdict. A plan that failed, or that leaves resources out, may lack changes, so it is
-    /// never called unchanged.
+    /// Works out a verdict from the worst finding. A plan that failed or left resources out may be missing changes, so
+    /// it never gets `NoChanges`.
     pub fn of<'a>(has_changes: bool, is_incomplete: bool, findings: impl IntoIterator<Item = &'a Finding>) -> Self {
         match findings.into_iter().filter(|finding| !finding.checklist).map(|finding| finding.severity).max() {
             Some(Severity::Danger) => Verdict::Danger,
@@ -69,7 +75,7 @@ impl Verdict {
 /// What the plan says about itself.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct PlanStatus {
-    /// The version of Terraform or OpenTofu that wrote it.
+    /// The version of Terraform or OpenTofu that wrote the plan.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub terraform_version: Option<String>,
     /// Planning failed: the plan cannot be applied and may lack changes.
@@ -97,7 +103,7 @@ impl Report {
         !self.changes.is_empty() || !self.outputs.is_empty()
     }
 
-    /// Works the verdict out from the findings as they now are.
+    /// Recomputes the verdict after the findings have changed.
     pub(crate) fn update_verdict(&mut self) {
         self.verdict = Verdict::of(self.has_changes(), self.plan.errored || self.plan.partial, &self.findings);
     }

@@ -1,4 +1,4 @@
-//! Where a field sits in an object.
+//! The path from an object's root to one of its fields, such as `spec.containers[api].image`.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -28,8 +28,8 @@ impl Step {
         }
     }
 
-    /// Whether this step leads to the list's item at `position`. An item that lacks a part of the key
-    /// has its default there.
+    /// Whether this step selects `item`, which is at `position` in its list. A port with no `protocol` matches a key
+    /// that says `TCP`, the default.
     pub(crate) fn leads_to(&self, position: usize, item: &Shown) -> bool {
         match self {
             Step::Field(_) => false,
@@ -80,13 +80,13 @@ impl Path {
         self.0.iter().filter_map(Step::as_field)
     }
 
-    /// Whether this is the dotted field or lies below it. List items are passed over.
+    /// Whether this path is the dotted field or is below it. List items in the path are skipped.
     pub fn is_within(&self, dotted: &str) -> bool {
         let mut own = self.fields();
         dotted.split('.').all(|name| own.next() == Some(name))
     }
 
-    /// Whether a change here can alter the dotted field: this lies within it, or holds it.
+    /// Whether a change at this path can alter the dotted field, because one of them contains the other.
     pub fn touches(&self, dotted: &str) -> bool {
         self.fields().zip(dotted.split('.')).all(|(own, name)| own == name)
     }

@@ -1,9 +1,10 @@
-//! Keeps text from the plan apart from our own words.
+//! Helpers for the sentences in a Report. Text from the plan goes between backticks, so that it can be masked and
+//! escaped apart from kubeplan's own words.
 
 use std::borrow::Borrow;
 use std::fmt::Display;
 
-/// Text from the plan, fit to stand in a sentence: between backticks that it cannot close.
+/// Quotes text from the plan for a sentence. The text is put on one line, between backticks that it cannot close.
 pub fn code(text: impl Display) -> String {
     match on_one_line(&text.to_string()) {
         text if text.is_empty() => "`\"\"`".to_owned(),
@@ -25,6 +26,7 @@ pub(crate) fn joined(mut items: Vec<String>, conjunction: &str) -> String {
     }
 }
 
+/// Replaces backticks and control characters.
 pub(crate) fn on_one_line(text: &str) -> String {
     let harmless = |character: char| match character {
         '`' => '\'',
@@ -34,6 +36,7 @@ pub(crate) fn on_one_line(text: &str) -> String {
     text.chars().map(harmless).collect()
 }
 
+/// A part of a sentence: kubeplan's own words, or text that was between backticks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Span<'a> {
     Words(&'a str),

@@ -1,4 +1,5 @@
-//! A value as a Report holds it: with its secrets gone.
+//! A value as a Report holds it, with its secrets masked. In JSON it is the plain value, except that a hidden value, an
+//! unknown value and a document are objects with a `$kubeplan` key.
 
 use std::fmt;
 
@@ -11,11 +12,12 @@ use super::Step;
 
 const MARKER: &str = "$kubeplan";
 
-/// Stands in a string for a part of it that is hidden.
+/// Replaces the secret part of a string.
 pub const HIDDEN_PART: &str = "‹hidden›";
 /// Terraform's words for a value that the plan does not have yet.
 pub(crate) const UNKNOWN_TEXT: &str = "(known after apply)";
 
+/// A masked value. `Redactor::show` makes one from a value of the plan.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Shown {
     Null,
@@ -28,7 +30,7 @@ pub enum Shown {
     Hidden,
     /// Known only after apply.
     Unknown,
-    /// A string that holds a document: one that a field's path goes on into, or one with hidden values.
+    /// A string that holds JSON or YAML. It is kept parsed when a changed field or a hidden value is inside it.
     Document(Syntax, Box<Shown>),
 }
 
@@ -120,7 +122,8 @@ impl Shown {
     }
 }
 
-/// Any run of `$` before `kubeplan`, so that escaping can be undone.
+/// Whether a user's key needs one more `$` in JSON to differ from the marker. Keys that already have several are
+/// escaped too, so that the escaping can be undone.
 fn looks_like_marker(key: &str) -> bool {
     key.starts_with('$') && key.trim_start_matches('$').starts_with(&MARKER[1..])
 }

@@ -1,4 +1,4 @@
-//! Changes are by object, and each of Terraform's actions reads as what it is.
+//! Tests how Terraform's resources and actions become changes to objects, including moves, imports, outputs and drift.
 
 use serde_json::json;
 
@@ -77,6 +77,7 @@ fn another_providers_replacement_shows_only_what_the_author_set() {
     assert_eq!(plan.fields(), ["engine: 16 -> 17", "subnet: s-1 -> (known after apply)"]);
 }
 
+/// A plan in which a `kubernetes_manifest` has drifted from `declared` to `live`.
 pub fn drifting(declared: &str, live: &str, marks: &serde_json::Value) -> TestPlan {
     let side = |object: &str| json!({"manifest": yaml(declared), "object": yaml(object)});
     let change = json!({"actions": ["update"], "before": side(declared), "after": side(live), "before_sensitive": marks, "after_sensitive": marks});

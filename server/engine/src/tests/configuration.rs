@@ -1,4 +1,4 @@
-//! What a team can tune.
+//! Tests the keys of `kubeplan.yml` that affect a review, and the errors for an invalid file.
 
 use super::support::{TestPlan, config_map, deployment, object};
 use crate::Config;

@@ -1,10 +1,12 @@
-//! Unmarked credentials are hidden and their look-alikes are not, wherever either is written.
+//! Tests that unmarked credentials are hidden, and that values which only resemble them are shown. Each line of the
+//! files in `cases/` is written into several places in a plan.
 
 use crate::secrets::detect::generated::Ids;
 use serde_json::{Value as Json, json};
 
 use super::support::{TestPlan, config_map, deployment, object, yaml};
 
+/// The blanks in the case files, and the made-up secret that fills each.
 const PLANTED: [(&str, &str); 6] = [
     ("«word»", "marmalade"),
     ("«phrase»", "correct-horse"),
@@ -14,7 +16,7 @@ const PLANTED: [(&str, &str); 6] = [
     ("«number»", "4821"),
 ];
 
-/// Where a name and its value can stand.
+/// The places in a plan for a line of the `[names]` section.
 const NAMED: [fn(&str, &str) -> TestPlan; 5] = [
     |name, value| TestPlan::new().create(&config_map(name, value)),
     |name, value| TestPlan::new().delete(&container(&json!({"env": [{"name": name, "value": value}]}))),
@@ -23,7 +25,7 @@ const NAMED: [fn(&str, &str) -> TestPlan; 5] = [
     |name, value| attributes(&json!({name: value})),
 ];
 
-/// Where a text can stand.
+/// The places for a line of the `[texts]` section.
 const TEXTS: [fn(&str) -> TestPlan; 6] = [
     |text| TestPlan::new().create(&config_map("file", text)),
     |text| TestPlan::new().update_manifest(&config_map("file", ""), &config_map("file", text)),
@@ -33,7 +35,7 @@ const TEXTS: [fn(&str) -> TestPlan; 6] = [
     |text| attributes(&json!({"input": json!({"file": text}).to_string()})),
 ];
 
-/// Where a map can stand.
+/// The places for a line of the `[structures]` section.
 const STRUCTURES: [fn(&Json) -> TestPlan; 4] = [
     values,
     attributes,

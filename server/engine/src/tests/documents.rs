@@ -1,4 +1,4 @@
-//! Documents and text inside strings.
+//! Tests the diff of strings that hold JSON, YAML or several lines of text.
 
 use super::support::{TestPlan, config_map};
 

@@ -1,4 +1,4 @@
-//! What counts as a changed field.
+//! Tests which differences count as changed fields, and how list items are paired.
 
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! A release's values and objects.
+//! Tests how a Helm release's values and rendered objects are compared.
 
 use serde_json::json;
 

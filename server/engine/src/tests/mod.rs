@@ -1,4 +1,5 @@
-//! Tests of whole reviews, on plans built for the purpose. Each rule has its own beside it.
+//! Tests that run a whole review on a small plan, which [`support::TestPlan`] builds. Each file covers one topic. A
+//! rule's tests are in the rule's own file, and the tests on recorded plans are in `tests/it`.
 
 mod changes;
 mod configuration;

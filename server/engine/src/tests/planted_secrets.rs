@@ -1,4 +1,5 @@
-//! A secret under any mark, copied in any form to any place, reaches no output.
+//! A randomised test that no copy of a secret reaches an output. Each case takes a secret from one of the `SOURCES`,
+//! encodes it with two `WRAPPERS`, and writes it to one of the `PLACES`.
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use fastrand::Rng;
@@ -95,7 +96,8 @@ fn with_selector(value: &str) -> String {
     deployment("web", "", &format!("nodeSelector: {}", json!({"pool": value})))
 }
 
-/// A secret, and the part of it that no escaping alters. It does not look generated, so only its source gives it away.
+/// A secret, and the part of it that no escaping alters. The secret does not look generated, so kubeplan can know it
+/// only from its source.
 fn secret(random: &mut Rng) -> (String, String) {
     let core: String =
         (0..random.usize(8..40)).map(|at| if at == 0 { random.uppercase() } else { random.lowercase() }).collect();

@@ -1,4 +1,4 @@
-//! What is hidden, and what is not.
+//! Tests which values are hidden as secrets, and which must stay visible.
 
 use serde_json::json;
 

@@ -5,7 +5,8 @@ use serde_json::{Value as Json, json};
 use crate::report::{Field, Finding, Severity, Shown, Variation};
 use crate::{Config, Report, render};
 
-/// Objects are YAML. They go through `kubectl_manifest` unless a method says otherwise.
+/// A plan under construction. Objects are given as YAML, and are managed by `kubectl_manifest` unless a method says
+/// otherwise.
 #[derive(Default, Clone)]
 pub struct TestPlan {
     changes: Vec<Json>,
@@ -118,7 +119,7 @@ impl TestPlan {
         self.review().changes.iter().flat_map(|change| &change.fields).map(describe).collect()
     }
 
-    /// Every format, one after the other.
+    /// The review as JSON, text and Markdown, joined into one string.
     pub fn outputs(&self) -> String {
         let report = self.review();
         let json = serde_json::to_string(&report).expect("a Report is JSON");
@@ -129,7 +130,7 @@ impl TestPlan {
         self.review().findings.into_iter().filter(|finding| finding.rule == rule).collect()
     }
 
-    /// The rule raises exactly one finding, of this severity, whose message has these words.
+    /// Asserts that the rule raises exactly one finding, of this severity, whose message contains these words.
     #[track_caller]
     pub fn fires(&self, rule: &str, severity: Severity, words: &str) -> Finding {
         let mut findings = self.findings(rule);
@@ -139,6 +140,7 @@ impl TestPlan {
         findings.remove(0)
     }
 
+    /// Asserts that the rule raises no finding.
     #[track_caller]
     pub fn quiet(&self, rule: &str) {
         assert!(self.findings(rule).is_empty(), "expected no {rule}:\n{}", render::text(&self.review(), false));

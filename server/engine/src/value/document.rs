@@ -1,4 +1,4 @@
-//! Recognises a JSON or YAML document in a string.
+//! Recognises and parses a JSON or YAML document inside a string, such as a file in a ConfigMap.
 
 use super::Value;
 use super::yaml::{self, Dialect, YamlError};
@@ -33,7 +33,8 @@ pub struct Document {
     pub content: Value,
 }
 
-/// The document in `text`, which stands under the key `name`. An error means YAML past the limits.
+/// The document in `text`, if there is one. `name` is the string's key, which may be a file name. An error means that
+/// the text is YAML that exceeds the limits.
 pub fn parse(name: &str, text: &str, dialect: Dialect) -> Result<Option<Document>, YamlError> {
     let trimmed = text.trim_start_matches('\u{feff}').trim();
     if trimmed.starts_with(['{', '['])

@@ -1,9 +1,9 @@
-//! Looks a [`Path`] up in a value.
+//! Finds the value that a Report's [`Path`] points at.
 
 use super::Value;
 use crate::report::{Path, Step};
 
-/// `None` where the path leads into a string, or to a list item that cannot be told.
+/// Returns `None` if the path leads into a string, or to a list item that cannot be identified.
 pub fn find<'a>(object: &'a Value, path: &Path) -> Option<&'a Value> {
     path.0.iter().try_fold(object, |value, step| match (step, value) {
         (_, Value::Unknown) => Some(value),

@@ -1,4 +1,4 @@
-//! Reads JSON into a [`Value`].
+//! Reads JSON into a [`Value`], with as few allocations as possible because plans are large.
 
 use std::fmt;
 

@@ -1,4 +1,5 @@
-//! A map kept as a sorted list: Kubernetes' maps are small, and a plan holds millions of them.
+//! The map inside a [`Value`]. It is a sorted list, because Kubernetes' maps are small and a plan can hold millions of
+//! them.
 
 use super::{Text, Value};
 
@@ -71,7 +72,7 @@ impl Map {
     }
 }
 
-/// Of two entries with one key, the later wins.
+/// If two entries have the same key, the later one wins.
 impl From<Vec<(Text, Value)>> for Map {
     fn from(mut entries: Vec<(Text, Value)>) -> Self {
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {

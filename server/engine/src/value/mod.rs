@@ -1,5 +1,8 @@
-//! A value from the plan, with its marks folded in. It may hold secrets, so it cannot be serialised:
-//! only [`crate::secrets`] turns it into something that a Report can hold.
+//! [`Value`] is a JSON-like value from the plan that also knows whether it is unknown or sensitive. It may hold
+//! secrets, so it cannot be serialised: only [`crate::secrets`] turns it into something that a Report can hold.
+//!
+//! `json` and [`yaml`] read text into a value, and [`document`] decides whether a string holds either. `map` is the map
+//! type, and `find` follows a Report's path.
 
 pub mod document;
 mod find;
@@ -28,26 +31,26 @@ pub enum Value {
     Map(Map),
     /// Known only after apply.
     Unknown,
-    /// Left for the server to fill in, so no change whatever was there before.
+    /// The API server fills this in, so it never counts as a change from the old value.
     ServerSet,
-    /// Wraps scalars only: a mark on a container is pushed down to its leaves.
+    /// A scalar that must be hidden. Marking a list or a map marks each scalar in it.
     Sensitive(Secrecy, Box<Value>),
 }
 
 /// Why a value is hidden.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Secrecy {
-    /// Terraform, the resource or the team's configuration marks it.
+    /// Terraform, the resource or the team's configuration marks the value as sensitive.
     Marked,
-    /// It is a leaf of a document that is marked as a whole, so probably harmless itself.
+    /// The value is in a document that is marked as a whole, so it is probably harmless itself.
     InMarkedDocument,
-    /// It is a Secret's data.
+    /// The value is a Secret's data.
     SecretData,
-    /// Its name says that it is a credential.
+    /// The value's name or position shows that it is a credential.
     Credential,
 }
 
-/// Readers see through a sensitive mark, and take a missing or mistyped value for an empty one.
+/// The getters ignore a sensitive mark, and treat a missing value or one of the wrong type as empty.
 impl Value {
     /// The value without its sensitive mark.
     pub fn plain(&self) -> &Value {
@@ -67,7 +70,7 @@ impl Value {
         let (mut value, mut rest) = (self, dotted);
         while !rest.is_empty() && !value.is_unknown() {
             let Value::Map(map) = value else { return &NULL };
-            // Rules ask this millions of times, and `split` is slow to start on so short a text.
+            // Rules call this millions of times, and `split` is slow to start on such short text.
             let end = rest.bytes().position(|byte| byte == b'.').unwrap_or(rest.len());
             if end > 0 {
                 value = map.get(&rest[..end]).unwrap_or(&NULL);
@@ -137,7 +140,8 @@ impl Value {
         }
     }
 
-    /// A string, number or boolean as text, marked or not. For comparing; `Display` is for quoting.
+    /// A string, number or boolean as text, even if it is sensitive. Use this to compare values, and `Display` to quote
+    /// them.
     pub fn scalar_text(&self) -> Option<Text> {
         match self.plain() {
             Value::String(text) => Some(text.clone()),
@@ -278,7 +282,8 @@ impl From<bool> for Value {
     }
 }
 
-/// Only the shape: a panic or a log line must not print a secret, and an unmarked value or a key may be one.
+/// Prints only the shape. A panic or a log line must not print a secret, and even an unmarked value or a key may be
+/// one.
 impl fmt::Debug for Value {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -1,4 +1,4 @@
-//! Plans as CI saves them, and files that are no plan.
+//! Tests that a plan is read however CI saved it, and that any other file gets the right error.
 
 use kubeplan_engine::{Config, InputError};
 use serde_json::{Value, json};

@@ -1,4 +1,5 @@
-//! The engine from outside, on plans that Terraform really made.
+//! Tests of the engine's public API, mostly on the plans in `fixtures`, which Terraform really made. `recorded` loads
+//! them. `layers` and `documentation` check the project's source and manual.
 
 mod documentation;
 mod input;

@@ -1,4 +1,5 @@
-//! Any string of a recorded plan is swapped for a secret and marked; no rule or renderer may show it.
+//! Replaces random strings in the recorded plans with a secret that is marked sensitive, and checks that no output
+//! shows it.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -24,7 +25,7 @@ fn strings(value: &Value, pointer: &str, found: &mut Vec<String>) {
     }
 }
 
-/// A mirror of the value that marks the secret.
+/// Terraform's tree of sensitive marks for the value: the `old` marks, and one on the secret.
 fn sensitive_marks(value: &Value, old: &Value, secret: &str) -> Value {
     match value {
         _ if old == true || value == secret => json!(true),

@@ -1,4 +1,5 @@
-//! The matrix: single changes by each route, against what the API server did with them.
+//! Checks predictions against `fixtures/matrix`, which makes single changes through each sort of resource and records
+//! what the real apply did.
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -1,4 +1,5 @@
-//! The Report as a stored format.
+//! Tests that the Report is a stable stored format: old Reports still load, ids do not change, and equal plans give
+//! equal bytes.
 
 use std::collections::HashSet;
 use std::fs;

@@ -1,4 +1,4 @@
-//! Each scenario against its `expect.json`.
+//! Reviews each plan in `fixtures/scenarios`, and checks the result against the `expect.json` beside it.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -60,7 +60,7 @@ fn every_scenario_matches_its_expectations() {
 
 #[test]
 fn no_planted_secret_shows_in_clear_or_in_base64() {
-    // The digits that the word alone decides, at each of base64's three alignments.
+    // The base64 digits that depend only on the word, at each of base64's three alignments.
     let encoded = [0, 1, 2].map(|shift| {
         BASE64_STANDARD.encode(format!("{}CANARY", " ".repeat(shift)))[2 * shift.min(1) + shift / 2..8].to_owned()
     });

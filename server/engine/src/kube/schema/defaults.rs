@@ -1,4 +1,5 @@
-//! What the server makes of a field that is left out.
+//! What the API server stores for a field that is left out. Fixed defaults come from `defaults.tsv`, and the defaults
+//! that depend on other fields are written out here.
 
 use std::borrow::Cow;
 
@@ -7,14 +8,15 @@ use crate::kube::quantity::Quantity;
 use crate::kube::tsv::words;
 use crate::value::Value;
 
-/// What dry runs showed of one field.
+/// One field's rows of `defaults.tsv`.
 #[derive(Debug, Default)]
 pub struct ServerDefaults {
     pub default: Option<Value>,
     /// A default that only some kinds get: a Job's, but not that of a CronJob's template.
     default_in_kinds: Option<(Value, &'static str)>,
-    /// The server fills it in from other fields, in at least one kind.
+    /// In at least one kind, the server derives the default from other fields.
     varies: bool,
+    /// The server treats `""`, `0`, `false` or `{}` as if the field were left out.
     pub drops_zero: bool,
 }
 
@@ -38,18 +40,18 @@ impl Field {
         }
     }
 
-    /// Whether this is a `false` that the server keeps, but that nothing reads otherwise than no value.
+    /// Whether this is a `false` that the server stores, but that means the same as leaving the field out.
     pub fn is_redundant_false(&self, value: &Value) -> bool {
         value.as_bool() == Some(false)
             && ["hostProcess", "immutable", "manualSelector", "optional", "readOnly"].contains(&self.name)
     }
 
-    /// Whether an object with nothing in it is the same as none.
+    /// Whether the server treats `{}` in this field as if the field were left out.
     pub fn is_there_when_empty(&self) -> bool {
         self.defaults.drops_zero
     }
 
-    /// Whether the server ever fills it in.
+    /// Whether the server ever fills the field in.
     pub fn has_default(&self) -> bool {
         self.defaults.default.is_some() || self.defaults.default_in_kinds.is_some() || self.defaults.varies
     }
@@ -75,7 +77,7 @@ impl Field {
         }
     }
 
-    /// What the server stores when the field is left out of `parent`, where that can be told.
+    /// What the server stores when the field is left out of `parent`, if that is known.
     pub fn filled_in<'a>(&'a self, kind: &str, parent: &'a Value) -> Option<Cow<'a, Value>> {
         if let Some(default) = &self.defaults.default {
             return Some(Cow::Borrowed(default));
@@ -87,7 +89,7 @@ impl Field {
         }
     }
 
-    /// The defaults that follow from the fields beside them.
+    /// The defaults that depend on sibling fields.
     fn derived<'a>(&self, kind: &str, parent: &'a Value) -> Option<Cow<'a, Value>> {
         let beside = |name| Some(parent.get(name)).filter(|value| !value.is_empty()).map(Cow::Borrowed);
         let type_is = |names: &[&str], default| names.contains(&parent.get("type").as_str().unwrap_or(default));

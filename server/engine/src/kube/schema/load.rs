@@ -1,4 +1,5 @@
-//! Builds the schema from the generated tables, and adds the little that they cannot say.
+//! Builds the schema from the generated tables, and adds two facts that the tables lack: which lists are sets, and
+//! where `{}` has a meaning.
 
 use super::defaults::ServerDefaults;
 use super::{Field, Holds, Kind, Shape, Type};
@@ -22,17 +23,19 @@ const SETS: [(&str, &[&str]); 13] = [
     ("IngressTLS", &["hosts"]),
 ];
 
-/// Types that say something by being there at all: an empty selector picks everything, where none picks nothing.
+/// Types for which `{}` differs from no value. For example, an empty selector selects everything, and a missing one
+/// selects nothing.
 const MEANINGFUL_WHEN_EMPTY: [&str; 4] =
     ["CustomResourceSubresourceStatus", "EmptyDirVolumeSource", "JSONSchemaProps", "LabelSelector"];
 
 pub struct Tables {
-    /// By name.
+    /// Sorted by name.
     pub kinds: Vec<Kind>,
-    /// By id.
+    /// Sorted by id.
     pub types: Vec<Type>,
 }
 
+/// [`Holds`], with a type given by its index, because types refer to each other while they are being built.
 #[derive(Debug, Clone, Copy)]
 pub enum HoldsByIndex {
     Scalar(Holds),

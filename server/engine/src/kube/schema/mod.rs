@@ -1,4 +1,6 @@
-//! What the API server knows of its built-in kinds: fields, types, list keys and defaults.
+//! The schema of Kubernetes' built-in kinds: their fields, types, list keys and defaults. Start at [`root`], and follow
+//! [`Type::field`] and [`Field::inner`] down. `load` builds the schema on first use, and `defaults` says what the API
+//! server fills in.
 
 mod defaults;
 mod load;
@@ -9,12 +11,12 @@ use crate::value::Value;
 
 static TABLES: LazyLock<load::Tables> = LazyLock::new(load::tables);
 
-/// The type of an object. For an API version that the tables lack, that of the same kind's newest one.
+/// The type of an object. If the tables lack its API version, this is the type of the kind's newest version.
 pub fn root(api_version: &str, kind: &str) -> Option<&'static Type> {
     exact_root(api_version, kind).or_else(|| Some(&TABLES.types[in_group(group_of(api_version), kind)?.root]))
 }
 
-/// The type of an object, if the tables describe this very API version.
+/// The type of an object, only if the tables describe exactly this API version.
 pub fn exact_root(api_version: &str, kind: &str) -> Option<&'static Type> {
     versions(kind).find(|known| known.api_version == api_version).map(|known| &TABLES.types[known.root])
 }
@@ -33,12 +35,12 @@ pub fn newest_version(kind: &str) -> Option<(&'static str, &'static str)> {
         .map(|known| (known.name, known.api_version))
 }
 
-/// Every cluster has these.
+/// Whether every cluster has this namespace.
 pub fn is_system_namespace(name: &str) -> bool {
     ["default", "kube-node-lease", "kube-public", "kube-system"].contains(&name)
 }
 
-/// By its id in the tables, such as `core.v1.PodSpec`.
+/// Looks a type up by its id in the tables, such as `core.v1.PodSpec`.
 pub(crate) fn type_by_id(id: &str) -> Option<&'static Type> {
     TABLES.types.binary_search_by(|known| known.id.cmp(id)).ok().map(|at| &TABLES.types[at])
 }
@@ -74,7 +76,7 @@ pub struct Type {
 }
 
 impl Type {
-    /// Its place among all types, for tables beside these.
+    /// The type's index among all types, which other tables use as a key.
     pub(crate) fn number(&self) -> usize {
         self.number
     }
@@ -94,11 +96,12 @@ impl Type {
     }
 }
 
+/// Whether a field holds one value, a list or a map.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
     Single,
     List,
-    /// Keys of the user's choosing.
+    /// A map whose keys the user chooses, such as `labels`.
     Map,
 }
 
@@ -147,7 +150,7 @@ impl Field {
         }
     }
 
-    /// Whether `{}` here means something else than leaving the field out.
+    /// Whether `{}` here differs from leaving the field out.
     pub fn empty_matters(&self) -> bool {
         self.empty_matters
     }

@@ -1,5 +1,5 @@
-//! Reads YAML as the providers do. Go's parser is a port of libyaml, which takes more than the specification allows:
-//! brackets and quoted lines without extra indentation, or a comment with no space before it.
+//! Reads YAML as the Terraform providers do. Their Go parser is a port of libyaml, which accepts more than the
+//! specification allows: brackets and quoted lines without extra indentation, or a comment with no space before it.
 
 use std::io::Read;
 
@@ -11,10 +11,10 @@ use super::{BuildResult, Builder, Dialect, YamlError};
 use crate::value::Value;
 
 const STRING_TAG: &str = "tag:yaml.org,2002:str";
-/// What Go's parser takes in some places where libyaml does not.
+/// Text that Go's parser accepts in some places where libyaml does not.
 const ONLY_IN_GO: [&str; 7] = ["\\'", ":,", ":?", ":[", ":]", ":{", ":}"];
 
-/// Every document that is not empty. Past a fault that only Go's parser lets pass, only the first.
+/// Reads every document that is not empty. If the text is valid only for Go's parser, this reads just the first.
 pub fn documents(text: &str) -> Result<Vec<Value>, YamlError> {
     let mut options = Options::default();
     options.block_scalar_eof_without_line_feed = true;
@@ -25,7 +25,7 @@ pub fn documents(text: &str) -> Result<Vec<Value>, YamlError> {
     }
 }
 
-/// The only document that Helm's provider reads of a text.
+/// Reads the first document, which is the only one that the helm provider reads.
 pub fn first_document(text: &str) -> Result<Value, Unreadable> {
     let first = if is_safe_for_libyaml(text) {
         first_by_libyaml(text)
@@ -49,7 +49,7 @@ fn builder() -> Builder {
     Builder { resolves_keys: true, ..Builder::default() }
 }
 
-/// `libyaml_safer` panics on a tag that a comma ends, and refuses the brackets in one that Go's parser takes.
+/// `libyaml_safer` panics on a tag that ends at a comma, and refuses brackets in a tag, which Go's parser accepts.
 fn is_safe_for_libyaml(text: &str) -> bool {
     let has_odd_tag = |word: &str| {
         let mut starts = word.match_indices('!').map(|(at, _)| at);
@@ -89,7 +89,7 @@ fn first_by_libyaml(text: &str) -> Result<Option<Value>, YamlError> {
     }
 }
 
-/// Numbers from 1 by name.
+/// Gives each anchor's name a number from 1, because the builder takes 0 to mean no anchor.
 #[derive(Default)]
 struct Anchors(HashMap<String, usize>);
 

@@ -1,4 +1,5 @@
-//! Reads YAML into a [`Value`], within limits on depth and on what aliases may expand to.
+//! Reads YAML into a [`Value`], within limits on depth and on what aliases may expand to. [`parse`] follows the
+//! specification, and [`go`] also accepts what the Terraform providers' parser accepts.
 
 pub mod go;
 
@@ -8,7 +9,7 @@ use granit_parser::{Event, Options, Parser, ScalarStyle, Tag};
 use super::{Text, Value};
 
 pub const MAX_DEPTH: usize = 64;
-/// How much all aliases of one text may copy, counting a byte of text or a node's 32.
+/// How many bytes all the aliases of one text may copy. Each node counts as `NODE_BYTES`, plus its text.
 const MAX_ALIAS_BYTES: usize = 4 << 20;
 const NODE_BYTES: usize = 32;
 
@@ -20,7 +21,7 @@ pub enum Dialect {
     Yaml12,
 }
 
-/// It never quotes the text, which may be secret.
+/// Why a text cannot be read. The message never quotes the text, which may be secret.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum YamlError {
     #[error("it is not valid YAML (line {0})")]
@@ -31,14 +32,15 @@ pub enum YamlError {
     TooManyAliases,
 }
 
-/// Every document that is not empty.
+/// Reads every document in the text, and leaves out the empty ones.
 pub fn parse(text: &str, dialect: Dialect) -> Result<Vec<Value>, YamlError> {
     Builder::default().read(text, dialect, Options::default())
 }
 
+/// Builds values from a parser's events. Both parsers use it.
 #[derive(Default)]
 struct Builder {
-    /// An unquoted key is read like a value, and then spelled as text: `on` becomes `true`.
+    /// Whether an unquoted key is resolved like a value and then turned back into text, so that `on` becomes `true`.
     resolves_keys: bool,
     documents: Vec<Value>,
     open: Vec<OpenContainer>,
@@ -57,7 +59,7 @@ struct OpenContainer {
     key: Option<Text>,
 }
 
-/// `None` stands for invalid YAML at the current line.
+/// `Err(None)` means invalid YAML. The caller knows the line, and adds it.
 type BuildResult = Result<(), Option<YamlError>>;
 
 impl Builder {
@@ -83,7 +85,7 @@ impl Builder {
         }
     }
 
-    /// Without a dialect it is a string whatever it looks like.
+    /// With no dialect, as for a quoted scalar, the text stays a string whatever it looks like.
     fn scalar(&mut self, text: &str, dialect: Option<Dialect>, anchor: usize) -> BuildResult {
         let is_key = self.open.last().is_some_and(|open| open.is_map && open.key.is_none());
         let resolved = dialect.filter(|_| !is_key || self.resolves_keys).and_then(|dialect| resolve(text, dialect));
@@ -143,7 +145,7 @@ fn is_string_tag(tag: &Tag) -> bool {
     tag.is_yaml_core_schema_tag("str")
 }
 
-/// Size and depth.
+/// A value's size in bytes, and its depth.
 fn measure(value: &Value) -> (usize, usize) {
     let items = value.items().iter().map(|item| ("", item));
     let own = NODE_BYTES + value.as_str().map_or(0, str::len);
@@ -153,7 +155,7 @@ fn measure(value: &Value) -> (usize, usize) {
     })
 }
 
-/// A map with its `<<` keys applied: its own entries win, then the earlier of the merged maps.
+/// Builds a map and applies its `<<` merge keys. The map's own entries win, and then those of the earliest merged map.
 fn merged(mut entries: Vec<(Text, Value)>) -> Value {
     let sources: Vec<_> = entries.extract_if(.., |(key, value)| key == "<<" && value.is_container()).collect();
     let maps = sources.into_iter().flat_map(|(_, source)| match source {
@@ -168,7 +170,7 @@ fn merged(mut entries: Vec<(Text, Value)>) -> Value {
     Value::Map(entries.into())
 }
 
-/// What an unquoted scalar stands for, unless it is a string.
+/// The null, boolean or number that an unquoted scalar means. Returns `None` for a string.
 fn resolve(text: &str, dialect: Dialect) -> Option<Value> {
     let is_yaml_11 = dialect == Dialect::Yaml11;
     match text {
