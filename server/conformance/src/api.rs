@@ -1,4 +1,4 @@
-//! The lab's API server, reached through `kubectl proxy` on loopback.
+//! A client for the lab's API server, which it reaches through `kubectl proxy` on loopback.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
@@ -17,7 +17,7 @@ pub struct Api {
     agent: ureq::Agent,
 }
 
-/// What the server said to a write.
+/// The server's response: the object, or the Status that explains a refusal.
 pub enum Answer {
     Accepted(Value),
     Refused(Value),
@@ -82,7 +82,7 @@ impl Api {
         self.send(Method::DELETE, path, &options).map(drop)
     }
 
-    /// Makes a namespace and waits for its default account, without which no Pod is admitted.
+    /// Creates a namespace and waits for its default ServiceAccount, without which no Pod is admitted.
     pub fn make_namespace(&self, name: &str) -> Result<()> {
         self.send(Method::POST, "/api/v1/namespaces", &json!({"metadata": {"name": name}}))?.required()?;
         for _ in 0..300 {
@@ -97,7 +97,7 @@ impl Api {
 
 impl Drop for Api {
     fn drop(&mut self) {
-        // Nothing is left to do if it has already gone.
+        // An error here means that the proxy has already exited.
         let _ = self.proxy.kill();
         let _ = self.proxy.wait();
     }

@@ -1,4 +1,9 @@
-//! A developer tool that asks a real API server and real Terraform what the engine needs to know.
+//! A developer tool that runs experiments in the lab, a throwaway local API server with real Terraform. `tables`
+//! generates the engine's tables from the results, and `differential` checks the engine's predictions against real
+//! applies.
+//!
+//! Both use `api` and `terraform` to reach the lab, `openapi` for its schema, and `specimens` and `pointer` to make and
+//! edit objects.
 
 mod api;
 mod differential;

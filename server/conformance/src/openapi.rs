@@ -1,4 +1,4 @@
-//! The built-in kinds and their types, read from the server's OpenAPI.
+//! Reads the built-in kinds and their types from the API server's OpenAPI documents.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,7 @@ use crate::api::Api;
 
 const BUILT_IN: [&str; 4] = ["io.k8s.api.", "io.k8s.apimachinery.", "io.k8s.apiextensions-", "io.k8s.kube-aggregator."];
 
+/// The server's kinds, and the fields of each type by the type's id.
 #[derive(Default)]
 pub struct Model {
     pub version: String,
@@ -140,7 +141,7 @@ impl Model {
         self.kinds.push(Kind { api_version: api_version.into(), name, plural, namespaced, type_id });
     }
 
-    /// Adds the named schema and all that it refers to, and says what a field of it holds.
+    /// Adds the named schema and every schema that it refers to. Returns the value for [`Field::holds`].
     fn add_type(&mut self, full: &str, schemas: &Value) -> String {
         let schema = &schemas[full];
         let Some(properties) = schema["properties"].as_object() else {

@@ -1,4 +1,4 @@
-//! Many small requests at once, since most of each one's time is spent waiting.
+//! Runs many small requests on several threads, since each spends most of its time waiting.
 
 use anyhow::{Result, anyhow};
 

@@ -1,10 +1,11 @@
-//! Finding the objects nested in an object, and editing their fields.
+//! Finds the objects nested in a Kubernetes object by JSON pointer, edits their fields, and makes sample values for
+//! them.
 
 use serde_json::{Map, Value, json};
 
 use crate::openapi::{Field, Model, Shape};
 
-/// An object nested in a larger one.
+/// The position of a nested object, such as one container of a Deployment.
 #[derive(Clone)]
 pub struct Site {
     /// A JSON pointer to it.
@@ -64,7 +65,7 @@ impl Site {
     }
 }
 
-/// Values of the field's type, of which the server is likely to take one.
+/// Values of the field's type. The server is likely to accept at least one of them.
 pub fn samples(model: &Model, field: &Field) -> Vec<Value> {
     let elements = match field.holds.as_str() {
         _ if !field.choices.is_empty() => field.choices.iter().map(|choice| json!(choice)).collect(),

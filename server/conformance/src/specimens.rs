@@ -1,4 +1,5 @@
-//! Valid objects of every built-in kind, which the experiments edit.
+//! Loads the specimens: valid objects of every built-in kind, from the YAML files in `specimens/`. The experiments edit
+//! them one field at a time.
 
 use std::collections::BTreeMap;
 
@@ -25,10 +26,10 @@ pub struct Specimen {
     /// Merge patches, each of which makes another specimen of the kind.
     #[serde(default)]
     variants: Vec<Value>,
-    /// The variant that this is.
+    /// The merge patch that made this variant.
     #[serde(skip)]
     pub patch: Value,
-    /// Valid new values, by dotted path, for fields where no plain sample is one.
+    /// Valid new values by dotted path, for the fields where no generic sample is valid.
     #[serde(default)]
     pub values: BTreeMap<String, Value>,
     /// A status to give the object once it exists, as a controller would.
@@ -38,7 +39,7 @@ pub struct Specimen {
     pub dry_run_only: bool,
 }
 
-/// Every specimen and variant, placed in the namespace. Those without a name get one that begins with it.
+/// Every specimen and variant, placed in the namespace. One without a name is named after the namespace.
 pub fn all(model: &Model, namespace: &str) -> Result<Vec<Specimen>> {
     let mut all = read(&FILES, model, namespace)?;
     for (index, specimen) in all.iter_mut().enumerate().filter(|(_, it)| it.object["metadata"]["name"].is_null()) {

@@ -1,4 +1,4 @@
-//! Terraform, in a folder of its own.
+//! Runs Terraform in a temporary folder, and edits its state.
 
 use std::process::{Command, Output};
 
@@ -27,7 +27,7 @@ impl Terraform {
         });
         let mut settings = json!({"required_providers": providers});
         if let Some(namespace) = state_namespace {
-            // The backend does not take from the kubeconfig that the lab signs its own certificate.
+            // The lab's certificate is self-signed, and the backend ignores what the kubeconfig says about that.
             let backend = json!({"namespace": namespace, "secret_suffix": "state", "insecure": true});
             settings["backend"] = json!({"kubernetes": backend});
         }
@@ -52,7 +52,7 @@ impl Terraform {
         })
     }
 
-    /// As `terraform taint` does, for all of them at once.
+    /// Taints all the named resources in one write of the state.
     pub fn taint(&self, names: &[String]) -> Result<()> {
         self.edit_state(names, |resources| {
             let named = resources.iter_mut().filter(|resource| names.iter().any(|name| resource["name"] == **name));

@@ -1,4 +1,5 @@
-//! What the server demands of a single field, read from its answers to values that are wrong in every way.
+//! Generates `constraints.tsv`. It sends invalid values for each field, and reads the field's constraints from the
+//! server's error messages.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +11,7 @@ use super::row;
 use crate::api::Answer;
 use crate::openapi::{Shape, list, text};
 
-/// Words of a refusal, and the constraint that they show.
+/// A phrase in an error message, and the constraint that it shows.
 const SYNTAXES: [(&str, &str); 15] = [
     ("RFC 1123 label", "dns-label"),
     ("RFC 1123 subdomain", "dns-subdomain"),
@@ -28,8 +29,8 @@ const SYNTAXES: [(&str, &str); 15] = [
     ("a valid HTTP header", "http-header"),
     ("a valid percent string", "percent"),
 ];
-/// Fields whose refusals overstate the rule, which the engine therefore checks by hand or not at all: the type, the
-/// field, and how the constraint begins.
+/// Constraints that are looser than their error messages say, so the engine checks them by hand or not at all. Each row
+/// has the type, the field and the start of the constraint's name.
 const OVERSTATED: &[(&str, &str, &str)] = &[
     // The syntax holds for a part of the value, for its lower-case form, or for all but a few values.
     ("AzureDiskVolumeSource", "diskURI", "one-of"),
@@ -80,7 +81,8 @@ struct Observations {
 }
 
 impl Constraints {
-    /// `left_out` is the answer to the object without the field; `None` where the valid object lacks it.
+    /// Tries invalid values in one field. `left_out` is the server's answer to the object without the field, or `None`
+    /// if the valid object does not have the field.
     pub fn learn(&mut self, trial: &Trial, left_out: Option<&Answer>) -> Result<()> {
         let field = trial.field;
         if ["meta.v1.ObjectMeta", "apiextensions.v1.JSONSchemaProps"].contains(&trial.site.type_id.as_str()) {
@@ -125,7 +127,7 @@ impl Constraints {
         Ok(())
     }
 
-    /// `named` is `None` where the server took the value.
+    /// `named` holds the constraints that the refusal showed, or `None` if the server accepted the value.
     fn record(&mut self, trial: &Trial, probe: &Value, named: Option<Vec<String>>) {
         let seen = self.seen.entry((trial.site.type_id.clone(), trial.name.into(), probe.to_string())).or_default();
         match named {
@@ -172,7 +174,7 @@ fn constraints(trial: &Trial, probe: &Value, message: &str) -> Vec<String> {
     if let Some((_, supported)) = message.split_once("supported values: ") {
         let words: Vec<&str> =
             supported.split(", ").map(|word| word.trim_matches('"')).filter(|it| !it.is_empty()).collect();
-        // OpenAPI's list is the wider where the choice depends on other fields.
+        // Prefer OpenAPI's list, which is longer when the choices depend on other fields.
         let choices = if trial.field.choices.is_empty() { words.join(",") } else { trial.field.choices.join(",") };
         return vec![format!("one-of {choices}")];
     }
@@ -188,7 +190,7 @@ fn bound(sent: i64, message: &str) -> Option<String> {
         rest.split(|c: char| !c.is_ascii_digit() && c != '-').next()?.parse::<i64>().ok()
     };
     let says = |all: &[&str]| all.iter().any(|words| message.contains(words));
-    // Negative numbers and 0 are tried apart: where 0 means "not set", the engine must let it through.
+    // Negative numbers and 0 are tried separately, because 0 often means "not set" and is then allowed.
     match sent {
         HUGE => {
             let most = number_after(" and ").filter(|_| says(&["between"]));

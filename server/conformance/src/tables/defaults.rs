@@ -1,4 +1,5 @@
-//! What the server fills in and what it drops, found by dry runs that leave out or zero one field at a time.
+//! Generates `defaults.tsv`: what the server fills in and what it drops. Each dry run leaves out one field, or sets it
+//! to zero.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -52,7 +53,7 @@ impl Defaults {
         Ok(())
     }
 
-    /// For the fields that no specimen reaches, OpenAPI says a little.
+    /// Adds the defaults that OpenAPI declares, for the fields that no specimen reaches.
     pub fn add_declared(&mut self, model: &Model) {
         for (id, fields) in &model.types {
             for (name, field) in fields {

@@ -1,4 +1,5 @@
-//! Visits every field that the specimens reach, for the experiments that create objects as dry runs.
+//! Visits every field that the specimens reach, and hands each one to the dry-run experiments in `defaults` and
+//! `constraints`.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +17,7 @@ use crate::specimens::Specimen;
 /// Fields of `ObjectMeta` that a user sets. The rest are the server's.
 const USER_METADATA: [&str; 4] = ["annotations", "finalizers", "generateName", "labels"];
 
-/// One field of a valid object.
+/// One field of a valid object, on which an experiment tries values.
 pub struct Trial<'a> {
     api: &'a Api,
     pub model: &'a Model,
@@ -41,7 +42,7 @@ struct Explorer<'a> {
     constraints: Constraints,
     /// Each value of each type is tried once in each kind.
     tried: BTreeSet<(String, String, String)>,
-    /// Each nested object that the specimens lack is made up once in each kind.
+    /// Each nested object that the specimens lack is generated once in each kind.
     generated: BTreeSet<(String, String, String)>,
 }
 

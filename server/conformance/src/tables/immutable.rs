@@ -1,4 +1,5 @@
-//! Which fields cannot change: those whose new value the server takes in a new object but refuses as an update.
+//! Generates `immutable.tsv`. A field is immutable if the server accepts another value for it in a new object, but
+//! refuses that value in an update.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +16,7 @@ use crate::specimens::Specimen;
 /// How the server words a refusal to change a field. Needed only where the edit is not valid in a new object either.
 const REFUSALS: [&str; 4] = ["immutable", "cannot change", "may not change", "may not be changed"];
 
-/// How often an edit at or below a path was refused, and how often it was taken.
+/// How often an edit at a path was refused, and how often it was accepted.
 #[derive(Default, Clone, Copy)]
 struct Tally {
     refused: usize,

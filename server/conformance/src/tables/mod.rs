@@ -1,4 +1,8 @@
-//! Writes the engine's tables.
+//! Generates the tables in `server/engine/tables`.
+//!
+//! The kinds and fields come straight from OpenAPI, and `typed` maps the provider's attributes to them. The other
+//! tables come from experiments: `explore` runs the dry runs for `defaults` and `constraints`, and `immutable` and
+//! `dropped` run their own.
 
 mod constraints;
 mod defaults;

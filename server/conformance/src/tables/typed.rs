@@ -1,4 +1,5 @@
-//! Maps the provider's typed resources to Kubernetes' fields, by walking its schema beside the server's.
+//! Generates `resources.tsv` and `attributes.tsv`, which map the attributes of typed resources such as
+//! `kubernetes_deployment_v1` to Kubernetes' fields. It walks the provider's schema and the server's side by side.
 
 use std::collections::BTreeMap;
 

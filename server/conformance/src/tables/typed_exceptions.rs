@@ -1,4 +1,5 @@
-//! Where the provider's names and values do not follow from Kubernetes'. Each was read in the provider's source.
+//! The exceptions that `typed` needs, where the provider's names and values do not follow from Kubernetes' own. Each
+//! one comes from the provider's source.
 
 /// Resources that are not one whole object of one kind. The engine has a route of its own for them.
 pub const NOT_TYPED: &[&str] =
@@ -29,7 +30,7 @@ pub const RESOURCES: &[(&str, &str, &str, &str)] = &[
 ];
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 
-/// Attributes that steer Terraform and are no part of the object.
+/// Attributes that only Terraform reads, and that are not part of the object.
 pub const SETTINGS: &[&str] = &[
     "auto_approve",
     "binary_data_wo_revision",
@@ -91,7 +92,7 @@ pub const CONVERSIONS: &[(&str, &str, &str, &str)] = &[
     ("Secret", "binary_data", "data", "plain"),
     ("Secret", "data", "data", "base64"),
     ("WebhookClientConfig", "ca_bundle", "caBundle", "base64"),
-    // Every block is one projection's worth of sources, but may hold several of each sort.
+    // One `sources` block can hold several sources of each sort, and Kubernetes lists each on its own.
     ("ProjectedVolumeSource", "sources", "sources", "sources"),
 ];
 
