@@ -5,6 +5,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
 
 use super::Config;
+use super::pattern::invalid_glob;
 use crate::report::Severity;
 
 /// A stack that CI plans whenever a pull request changes one of its files.
@@ -107,17 +108,18 @@ impl Stack {
 }
 
 impl TryFrom<String> for FilePattern {
-    type Error = globset::Error;
+    type Error = String;
 
     fn try_from(written: String) -> Result<Self, Self::Error> {
         let excluded = written.strip_prefix('!');
         let path = excluded.unwrap_or(&written).trim_start_matches("./").trim_matches('/');
         let path = if ["", "."].contains(&path) { "**".to_owned() } else { path.replace("**.", "**/*.") };
+        let invalid = |error| invalid_glob(&written, &error);
         let mut globs = GlobSetBuilder::new();
         for glob in [format!("{path}/**"), path] {
-            globs.add(GlobBuilder::new(&glob).literal_separator(true).build()?);
+            globs.add(GlobBuilder::new(&glob).literal_separator(true).build().map_err(invalid)?);
         }
-        Ok(FilePattern { globs: globs.build()?, excludes: excluded.is_some() })
+        Ok(FilePattern { globs: globs.build().map_err(invalid)?, excludes: excluded.is_some() })
     }
 }
 

@@ -1,8 +1,9 @@
 //! Reads `.github/kubeplan.yml`, in which a team tunes its reviews, and applies its severities and ignores to a Report.
 //!
-//! `pattern` matches names and field paths, `merge_policy` holds the keys for pull requests, and `invalid_file` rescues
-//! `hide` from a file that has an error.
+//! `pattern` matches names and field paths, and `merge_policy` holds the keys for pull requests. For a file that has
+//! a mistake, `error` words the message and `invalid_file` still reads `hide`.
 
+mod error;
 mod invalid_file;
 mod merge_policy;
 mod pattern;
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use serde::Deserialize;
 
+pub use error::ConfigError;
 pub(crate) use pattern::{FieldSelector, NamePattern, PathPattern};
 
 use crate::report::{Finding, ObjectName, RULE_IDS, Report, Severity};
@@ -45,14 +47,6 @@ pub struct Config {
     comment: merge_policy::Comment,
     #[serde(deserialize_with = "or_default")]
     acknowledging: merge_policy::Acknowledging,
-}
-
-/// Why a configuration file cannot be used.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {message}")]
-pub struct ConfigError {
-    pub line: u64,
-    pub message: String,
 }
 
 /// The minor version of Kubernetes 1.x.
@@ -97,15 +91,11 @@ impl Config {
         if text.len() > MAX_FILE_BYTES {
             return Err(ConfigError {
                 line: 1,
-                message: format!("the file is larger than {} KiB", MAX_FILE_BYTES >> 10),
+                message: format!("the file is larger than the limit of {} KiB; shorten it", MAX_FILE_BYTES >> 10),
             });
         }
         let parsed: Result<Option<Config>, _> = serde_saphyr::from_str(text);
-        parsed.map(Option::unwrap_or_default).map_err(|error| {
-            let message = error.without_snippet().to_string();
-            let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message).to_owned();
-            ConfigError { line: error.location().map_or(1, |location| location.line()), message }
-        })
+        parsed.map(Option::unwrap_or_default).map_err(|error| ConfigError::from_yaml(&error))
     }
 
     /// Reads the file as it was saved: in UTF-8, or in UTF-16 with a byte order mark.
@@ -176,7 +166,7 @@ impl TryFrom<String> for RuleId {
     fn try_from(id: String) -> Result<Self, String> {
         match RULE_IDS.contains(&id.as_str()) {
             true => Ok(RuleId(id)),
-            false => Err(format!("there is no rule `{id}`; `kubeplan explain` lists them")),
+            false => Err(format!("there is no rule `{id}`; run `kubeplan explain` to list the rules")),
         }
     }
 }
@@ -187,6 +177,8 @@ impl TryFrom<String> for KubernetesVersion {
     fn try_from(version: String) -> Result<Self, String> {
         let minor =
             version.trim_start_matches('v').strip_prefix("1.").and_then(|rest| rest.split('.').next()?.parse().ok());
-        minor.map(KubernetesVersion).ok_or_else(|| format!("`{version}` is no Kubernetes version, such as \"1.33\""))
+        minor
+            .map(KubernetesVersion)
+            .ok_or_else(|| format!("`{version}` is not a Kubernetes version; write one such as \"1.33\""))
     }
 }

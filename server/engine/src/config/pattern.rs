@@ -3,7 +3,7 @@
 use globset::{Glob, GlobMatcher};
 use serde::Deserialize;
 
-use crate::report::{Field, ObjectName, Path, Shown};
+use crate::report::{Field, ObjectName, Path, Shown, code};
 use crate::value::{Secrecy, Value};
 
 /// A glob in which `*` matches any text. Brackets match themselves, because Terraform addresses contain them.
@@ -18,11 +18,12 @@ impl PartialEq for NamePattern {
 }
 
 impl TryFrom<String> for NamePattern {
-    type Error = globset::Error;
+    type Error = String;
 
     fn try_from(pattern: String) -> Result<Self, Self::Error> {
         let parts: Vec<String> = pattern.split('*').map(globset::escape).collect();
-        Ok(NamePattern(Glob::new(&parts.join("*").replace("**", "*"))?.compile_matcher()))
+        let glob = Glob::new(&parts.join("*").replace("**", "*")).map_err(|error| invalid_glob(&pattern, &error))?;
+        Ok(NamePattern(glob.compile_matcher()))
     }
 }
 
@@ -30,6 +31,11 @@ impl NamePattern {
     pub fn matches(&self, name: &str) -> bool {
         self.0.is_match(name)
     }
+}
+
+/// Quotes the pattern as the team wrote it. The library's own message quotes the glob that was made from it.
+pub(super) fn invalid_glob(written: &str, error: &globset::Error) -> String {
+    format!("{} is not a valid pattern: {}", code(written), error.kind())
 }
 
 /// An absent pattern matches everything. A pattern that is present never matches an absent name.
@@ -46,7 +52,11 @@ impl TryFrom<String> for PathPattern {
     type Error = String;
 
     fn try_from(pattern: String) -> Result<Self, String> {
-        let mistake = || format!("`{pattern}` is no field path, such as metadata.labels[\"helm.sh/chart\"]");
+        let mistake = || {
+            format!(
+                "`{pattern}` is not a field path; write one such as `spec.replicas` or `metadata.labels[\"helm.sh/chart\"]`"
+            )
+        };
         let (mut rest, mut fields) = (pattern.as_str(), Vec::new());
         while !rest.is_empty() {
             let (field, after) = match rest.strip_prefix("[\"") {

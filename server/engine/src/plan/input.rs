@@ -5,7 +5,8 @@ use std::borrow::Cow;
 
 use super::raw::RawPlan;
 
-const HOW_TO_EXPORT: &str = "Run `terraform plan -out tfplan`, then `terraform show -json tfplan`.";
+const HOW_TO_EXPORT: &str =
+    "To get a plan as JSON, run `terraform plan -out tfplan`, then `terraform show -json tfplan > plan.json`.";
 
 /// Why the input cannot be reviewed. The message never quotes the input, which may hold secrets.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -13,35 +14,54 @@ const HOW_TO_EXPORT: &str = "Run `terraform plan -out tfplan`, then `terraform s
 pub enum InputError {
     #[error("The input is empty. {HOW_TO_EXPORT}")]
     Empty,
-    #[error("This is a binary plan file. Run `terraform show -json` on it, in the folder where it was planned.")]
+    #[error(
+        "The input is a binary plan file, but kubeplan needs JSON. Run `terraform show -json` on the file, in the \
+         folder where you ran `terraform plan`."
+    )]
     BinaryPlan,
-    #[error("This is a compressed file. Unpack it, to give what `terraform show -json tfplan` printed.")]
+    #[error("The input is compressed. Decompress it, and use the JSON file that is inside.")]
     Compressed,
     #[error(
-        "This is Terraform state, not a plan: `terraform show -json` prints state when given no plan file. {HOW_TO_EXPORT}"
+        "The input is Terraform state, not a plan. `terraform show -json` prints the state when you do not name a \
+         plan file. {HOW_TO_EXPORT}"
     )]
     State,
-    #[error("This is the log of `terraform plan -json`, which holds no values. {HOW_TO_EXPORT}")]
+    #[error(
+        "The input is the log that `terraform plan -json` prints, which does not contain the planned values. \
+         {HOW_TO_EXPORT}"
+    )]
     StreamingLog,
-    #[error("This is a plan as text for people, not as JSON. {HOW_TO_EXPORT}")]
+    #[error("The input is a plan in Terraform's text format, but kubeplan needs JSON. {HOW_TO_EXPORT}")]
     HumanPlan,
-    #[error("This is an error message from Terraform, not a plan. Mend that error. {HOW_TO_EXPORT}")]
+    #[error("The input is an error message from Terraform, not a plan. Fix that error first. {HOW_TO_EXPORT}")]
     Diagnostics,
     #[error(
-        "This holds several plans. Give each stack's `terraform show -json tfplan` on its own; Terragrunt writes a file for each with `--json-out-dir`."
+        "The input contains several plans, but kubeplan reads one plan from each file. Save each stack's \
+         `terraform show -json tfplan` to its own file. With Terragrunt, use `--json-out-dir`."
     )]
     SeveralPlans,
-    #[error("The plan's JSON is cut off. Run `terraform show -json tfplan` again, and keep all of its output.")]
+    #[error(
+        "The plan's JSON is cut off before its end. Run `terraform show -json tfplan` again, and save all of its \
+         output."
+    )]
     CutOff,
-    #[error("This is not valid JSON (line {line}, column {column}). {HOW_TO_EXPORT}")]
+    #[error("The input is not valid JSON: the first error is at line {line}, column {column}. {HOW_TO_EXPORT}")]
     InvalidJson { line: usize, column: usize },
-    #[error("This JSON does not have a plan's shape (line {line}, column {column}). {HOW_TO_EXPORT}")]
+    #[error(
+        "The input is JSON, but the value at line {line}, column {column} is not what a Terraform plan has there. \
+         {HOW_TO_EXPORT}"
+    )]
     WrongShape { line: usize, column: usize },
-    #[error("This JSON is nested too deeply: the limit is 128 levels.")]
+    #[error(
+        "The input is nested too deeply: kubeplan reads at most 128 levels of JSON. Look for a deeply nested \
+         variable, output or expression in the Terraform code, and flatten it."
+    )]
     TooDeep,
-    #[error("This is not a Terraform plan in JSON. {HOW_TO_EXPORT}")]
+    #[error("The input is not a Terraform plan in JSON. {HOW_TO_EXPORT}")]
     NotAPlan,
-    #[error("The plan has format version {0}.x, and this kubeplan reads 0.x and 1.x. Upgrade kubeplan.")]
+    #[error(
+        "The plan has format version {0}.x, but this version of kubeplan reads only 0.x and 1.x. Upgrade kubeplan."
+    )]
     NewerFormat(u64),
 }
 

@@ -79,7 +79,17 @@ fn a_mistake_names_its_line_and_its_cause() {
         ("rules:\n  data-loss: loud", 2, "loud"),
         ("\nignores: []", 2, "ignores"),
         ("ignore:\n  - rule: data-loss", 2, "reason"),
-        ("omit:\n  - path: a..b", 2, "no field path"),
+        ("omit:\n  - path: a..b", 2, "not a field path"),
+        ("check: {}\ncheck: {}", 2, "`check` appears twice"),
+        ("hide: a.b", 1, "must be a list"),
+        ("hide: [a.b]", 1, "must be a map"),
+        ("stacks: [{name: [a]}]", 1, "must be a single string"),
+        ("stacks: [{name: }]", 1, "has no value"),
+        ("stacks: [{name: a, paths: ['a[']}]", 1, "`a[` is not a valid pattern"),
+        ("comment: {public_values: maybe}", 1, "`true` or `false`"),
+        ("check: {}\n---\ncheck: {}", 3, "several YAML documents"),
+        ("ignore:\n  - name: *-canary", 2, "put the value in quotes"),
+        ("hide: [", 1, "not valid YAML"),
     ];
     for (text, line, cause) in mistakes {
         let mistake = Config::parse(text).unwrap_err();

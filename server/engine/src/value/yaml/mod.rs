@@ -21,14 +21,15 @@ pub enum Dialect {
     Yaml12,
 }
 
-/// Why a text cannot be read. The message never quotes the text, which may be secret.
+/// Why a text cannot be read. The message never quotes the text, which may be secret. Callers put it after a
+/// clause that names the text, and add the last full stop.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum YamlError {
     #[error("it is not valid YAML (line {0})")]
     Invalid(usize),
-    #[error("it is nested more than {MAX_DEPTH} levels deep")]
+    #[error("it is nested deeper than kubeplan's limit of {MAX_DEPTH} levels. Review it in the source code")]
     TooDeep,
-    #[error("its aliases expand to more than {} MiB", MAX_ALIAS_BYTES >> 20)]
+    #[error("its YAML aliases expand to more than kubeplan's limit of {} MiB. Review it in the source code", MAX_ALIAS_BYTES >> 20)]
     TooManyAliases,
 }
 
