@@ -1,4 +1,5 @@
-//! What the server demands of a single field, read from its answers to values that are wrong in every way.
+//! Generates `constraints.tsv`. It sends invalid values for each field, and reads the field's constraints from the
+//! server's error messages.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +11,7 @@ use super::row;
 use crate::api::Answer;
 use crate::openapi::{Shape, list, text};
 
-/// Words of a refusal, and the constraint that they show.
+/// A phrase in an error message, and the constraint that it shows.
 const SYNTAXES: [(&str, &str); 15] = [
     ("RFC 1123 label", "dns-label"),
     ("RFC 1123 subdomain", "dns-subdomain"),
@@ -28,8 +29,8 @@ const SYNTAXES: [(&str, &str); 15] = [
     ("a valid HTTP header", "http-header"),
     ("a valid percent string", "percent"),
 ];
-/// Fields whose refusals overstate the rule, which the engine therefore checks by hand or not at all: the type, the
-/// field, and how the constraint begins.
+/// Constraints that are looser than their error messages say, so the engine checks them by hand or not at all. Each row
+/// has the type, the field and the start of the constraint's name.
 const OVERSTATED: &[(&str, &str, &str)] = &[
     // The syntax holds for a part of the value, for its lower-case form, or for all but a few values.
     ("AzureDiskVolumeSource", "diskURI", "one-of"),
@@ -68,19 +69,20 @@ const HUGE: i64 = 2_000_000_000;
 #[derive(Default)]
 pub struct Constraints {
     /// By type, field and the value that was sent.
-    seen: BTreeMap<(String, String, String), Seen>,
+    seen: BTreeMap<(String, String, String), Observations>,
     tried: BTreeSet<(String, Vec<String>, String)>,
 }
 
 #[derive(Default)]
-struct Seen {
+struct Observations {
     /// The constraints that refusals named, and in which kinds.
     named: BTreeMap<String, BTreeSet<String>>,
-    taken_in: BTreeSet<String>,
+    accepted_in: BTreeSet<String>,
 }
 
 impl Constraints {
-    /// `left_out` is the answer to the object without the field; `None` where the valid object lacks it.
+    /// Tries invalid values in one field. `left_out` is the server's answer to the object without the field, or `None`
+    /// if the valid object does not have the field.
     pub fn learn(&mut self, trial: &Trial, left_out: Option<&Answer>) -> Result<()> {
         let field = trial.field;
         if ["meta.v1.ObjectMeta", "apiextensions.v1.JSONSchemaProps"].contains(&trial.site.type_id.as_str()) {
@@ -92,9 +94,9 @@ impl Constraints {
                     field.required
                         || message.starts_with("Required value") && blamed.ends_with(&format!(".{}", trial.name))
                 });
-                self.note(trial, &Value::Null, Some(is_required.then(|| "required".into()).into_iter().collect()));
+                self.record(trial, &Value::Null, Some(is_required.then(|| "required".into()).into_iter().collect()));
             }
-            _ => self.note(trial, &Value::Null, None),
+            _ => self.record(trial, &Value::Null, None),
         }
         // The variants of a kind can differ in what they check, so a field that is there is always tried.
         if !self.tried.insert((trial.kind.name.clone(), trial.site.fields.clone(), trial.name.into()))
@@ -120,16 +122,16 @@ impl Constraints {
                     Some(causes(&status).flat_map(|(_, message)| constraints(trial, &probe, &message)).collect())
                 }
             };
-            self.note(trial, &probe, named);
+            self.record(trial, &probe, named);
         }
         Ok(())
     }
 
-    /// `named` is `None` where the server took the value.
-    fn note(&mut self, trial: &Trial, probe: &Value, named: Option<Vec<String>>) {
+    /// `named` holds the constraints that the refusal showed, or `None` if the server accepted the value.
+    fn record(&mut self, trial: &Trial, probe: &Value, named: Option<Vec<String>>) {
         let seen = self.seen.entry((trial.site.type_id.clone(), trial.name.into(), probe.to_string())).or_default();
         match named {
-            None => drop(seen.taken_in.insert(trial.kind.name.clone())),
+            None => drop(seen.accepted_in.insert(trial.kind.name.clone())),
             Some(named) => {
                 for constraint in named {
                     seen.named.entry(constraint).or_default().insert(trial.kind.name.clone());
@@ -142,14 +144,14 @@ impl Constraints {
     pub fn rows(&self) -> Vec<String> {
         let mut rows = BTreeSet::new();
         for ((id, name, _), seen) in &self.seen {
-            for (constraint, _) in seen.named.iter().filter(|(_, kinds)| kinds.is_disjoint(&seen.taken_in)) {
-                let is_it = |(of, field, start): &(&str, &str, &str)| {
+            for (constraint, _) in seen.named.iter().filter(|(_, kinds)| kinds.is_disjoint(&seen.accepted_in)) {
+                let is_overstated = |(of, field, start): &(&str, &str, &str)| {
                     id.rsplit('.').next() == Some(of) && name == field && constraint.starts_with(start)
                 };
-                if OVERSTATED.iter().any(is_it) {
+                if OVERSTATED.iter().any(is_overstated) {
                     continue;
                 }
-                rows.insert(row(&[id, name, constraint, &Vec::from_iter(seen.taken_in.iter().cloned()).join(",")]));
+                rows.insert(row(&[id, name, constraint, &Vec::from_iter(seen.accepted_in.iter().cloned()).join(",")]));
             }
         }
         rows.into_iter().collect()
@@ -172,7 +174,7 @@ fn constraints(trial: &Trial, probe: &Value, message: &str) -> Vec<String> {
     if let Some((_, supported)) = message.split_once("supported values: ") {
         let words: Vec<&str> =
             supported.split(", ").map(|word| word.trim_matches('"')).filter(|it| !it.is_empty()).collect();
-        // OpenAPI's list is the wider where the choice depends on other fields.
+        // Prefer OpenAPI's list, which is longer when the choices depend on other fields.
         let choices = if trial.field.choices.is_empty() { words.join(",") } else { trial.field.choices.join(",") };
         return vec![format!("one-of {choices}")];
     }
@@ -188,7 +190,7 @@ fn bound(sent: i64, message: &str) -> Option<String> {
         rest.split(|c: char| !c.is_ascii_digit() && c != '-').next()?.parse::<i64>().ok()
     };
     let says = |all: &[&str]| all.iter().any(|words| message.contains(words));
-    // Negative numbers and 0 are tried apart: where 0 means "not set", the engine must let it through.
+    // Negative numbers and 0 are tried separately, because 0 often means "not set" and is then allowed.
     match sent {
         HUGE => {
             let most = number_after(" and ").filter(|_| says(&["between"]));

@@ -1,4 +1,5 @@
-//! What the server fills in and what it drops, found by dry runs that leave out or zero one field at a time.
+//! Generates `defaults.tsv`: what the server fills in and what it drops. Each dry run leaves out one field, or sets it
+//! to zero.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,10 +29,10 @@ const DERIVED: [(&str, &str); 14] = [
 ];
 
 #[derive(Default)]
-pub struct Defaults(BTreeMap<(String, String), Seen>);
+pub struct Defaults(BTreeMap<(String, String), Observations>);
 
 #[derive(Default)]
-struct Seen {
+struct Observations {
     /// For each kind, what the server stored when the field was left out.
     filled: BTreeMap<String, BTreeSet<Option<String>>>,
     /// The field's zero value, and whether sending it always gave the same as leaving it out.
@@ -52,7 +53,7 @@ impl Defaults {
         Ok(())
     }
 
-    /// For the fields that no specimen reaches, OpenAPI says a little.
+    /// Adds the defaults that OpenAPI declares, for the fields that no specimen reaches.
     pub fn add_declared(&mut self, model: &Model) {
         for (id, fields) in &model.types {
             for (name, field) in fields {

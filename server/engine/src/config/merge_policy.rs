@@ -1,9 +1,11 @@
-//! The keys that shape the comment and the check on GitHub.
+//! The configuration's keys for pull requests: which stacks must be planned, what fails the check, what the comment
+//! shows, and who may acknowledge a finding.
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
 
 use super::Config;
+use super::pattern::invalid_glob;
 use crate::report::Severity;
 
 /// A stack that CI plans whenever a pull request changes one of its files.
@@ -11,11 +13,11 @@ use crate::report::Severity;
 #[serde(deny_unknown_fields)]
 pub(super) struct Stack {
     name: String,
-    /// Without them it is planned for every pull request.
+    /// A stack with no `paths` is planned for every pull request.
     paths: Option<Vec<FilePattern>>,
 }
 
-/// A glob over a repository's files, or a folder. With a leading `!` it takes files out again.
+/// A glob over a repository's files, or a folder. A leading `!` excludes the files that match.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "String")]
 struct FilePattern {
@@ -60,11 +62,11 @@ pub(super) struct Acknowledging {
 }
 
 impl Config {
-    /// The stacks that a change to these files concerns; all of them where the files are not known.
-    /// None where the configuration does not name its stacks.
+    /// The stacks that a change to these files affects, or all stacks if the files are not known. Returns `None` if the
+    /// configuration does not list its stacks.
     pub fn expected_stacks(&self, files: Option<&[String]>) -> Option<Vec<String>> {
-        let is_concerned = |stack: &&Stack| files.is_none_or(|files| stack.is_concerned_by(files));
-        Some(self.stacks.as_ref()?.iter().filter(is_concerned).map(|stack| stack.name.clone()).collect())
+        let is_affected = |stack: &&Stack| files.is_none_or(|files| stack.is_affected_by(files));
+        Some(self.stacks.as_ref()?.iter().filter(is_affected).map(|stack| stack.name.clone()).collect())
     }
 
     /// Whether a finding of this severity fails the check until it is acknowledged.
@@ -98,7 +100,7 @@ impl Config {
 
 impl Stack {
     /// The last pattern that matches a file decides, as in a workflow's `paths`.
-    fn is_concerned_by(&self, files: &[String]) -> bool {
+    fn is_affected_by(&self, files: &[String]) -> bool {
         let Some(patterns) = &self.paths else { return true };
         let deciding = |file: &String| patterns.iter().rfind(|pattern| pattern.globs.is_match(file));
         files.iter().filter_map(deciding).any(|pattern| !pattern.excludes)
@@ -106,17 +108,18 @@ impl Stack {
 }
 
 impl TryFrom<String> for FilePattern {
-    type Error = globset::Error;
+    type Error = String;
 
     fn try_from(written: String) -> Result<Self, Self::Error> {
         let excluded = written.strip_prefix('!');
         let path = excluded.unwrap_or(&written).trim_start_matches("./").trim_matches('/');
         let path = if ["", "."].contains(&path) { "**".to_owned() } else { path.replace("**.", "**/*.") };
+        let invalid = |error| invalid_glob(&written, &error);
         let mut globs = GlobSetBuilder::new();
         for glob in [format!("{path}/**"), path] {
-            globs.add(GlobBuilder::new(&glob).literal_separator(true).build()?);
+            globs.add(GlobBuilder::new(&glob).literal_separator(true).build().map_err(invalid)?);
         }
-        Ok(FilePattern { globs: globs.build()?, excludes: excluded.is_some() })
+        Ok(FilePattern { globs: globs.build().map_err(invalid)?, excludes: excluded.is_some() })
     }
 }
 
@@ -124,7 +127,7 @@ impl TryFrom<String> for FilePattern {
 mod tests {
     use crate::Config;
 
-    fn concerns(paths: &str, file: &str) -> bool {
+    fn is_affected(paths: &str, file: &str) -> bool {
         let config = Config::parse(&format!("stacks: [{{name: prod, paths: [{paths}]}}]")).unwrap();
         config.expected_stacks(Some(&[file.to_owned()])).unwrap() == ["prod"]
     }
@@ -134,17 +137,17 @@ mod tests {
         for written in
             ["envs/prod", "envs/prod/", "./envs/prod", "/envs/prod", "envs/prod/**", "envs/*", "'**.tf'", "."]
         {
-            assert!(concerns(written, "envs/prod/apps/main.tf"), "{written}");
+            assert!(is_affected(written, "envs/prod/apps/main.tf"), "{written}");
         }
         for written in ["envs/pro", "'*.tf'", "envs/prod/*.tf", "prod"] {
-            assert!(!concerns(written, "envs/prod/apps/main.tf"), "{written}");
+            assert!(!is_affected(written, "envs/prod/apps/main.tf"), "{written}");
         }
     }
 
     #[test]
     fn the_last_matching_pattern_decides() {
-        assert!(!concerns("envs, '!**/*.md'", "envs/README.md"));
-        assert!(concerns("envs, '!**/*.md', envs/motd.md", "envs/motd.md"));
+        assert!(!is_affected("envs, '!**/*.md'", "envs/README.md"));
+        assert!(is_affected("envs, '!**/*.md', envs/motd.md", "envs/motd.md"));
     }
 
     #[test]

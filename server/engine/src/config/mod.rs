@@ -1,7 +1,11 @@
-//! `.github/kubeplan.yml`: how a team tunes its reviews.
+//! Reads `.github/kubeplan.yml`, in which a team tunes its reviews, and applies its severities and ignores to a Report.
+//!
+//! `pattern` matches names and field paths, and `merge_policy` holds the keys for pull requests. For a file that has
+//! a mistake, `error` words the message and `invalid_file` still reads `hide`.
 
+mod error;
+mod invalid_file;
 mod merge_policy;
-mod mistaken;
 mod pattern;
 
 use std::collections::BTreeMap;
@@ -9,13 +13,15 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use serde::Deserialize;
 
+pub use error::ConfigError;
 pub(crate) use pattern::{FieldSelector, NamePattern, PathPattern};
 
 use crate::report::{Finding, ObjectName, RULE_IDS, Report, Severity};
 use pattern::allows;
 
-const LARGEST: usize = 256 << 10;
+const MAX_FILE_BYTES: usize = 256 << 10;
 
+/// A parsed `kubeplan.yml`. The default is the same as an empty file.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -41,13 +47,6 @@ pub struct Config {
     comment: merge_policy::Comment,
     #[serde(deserialize_with = "or_default")]
     acknowledging: merge_policy::Acknowledging,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {message}")]
-pub struct ConfigError {
-    pub line: u64,
-    pub message: String,
 }
 
 /// The minor version of Kubernetes 1.x.
@@ -77,7 +76,7 @@ struct Ignore {
     namespace: Option<NamePattern>,
     name: Option<NamePattern>,
     address: Option<NamePattern>,
-    /// Required, for whoever reads the file next.
+    /// kubeplan does not use the reason. It is required for the people who read the file.
     #[serde(rename = "reason")]
     _reason: String,
 }
@@ -85,19 +84,18 @@ struct Ignore {
 impl Config {
     /// Where a repository keeps the file.
     pub const PATH: &str = ".github/kubeplan.yml";
-    /// A file of this name is not read, and so counts as a mistake.
+    /// kubeplan does not read a file of this name, and reports it as a mistake.
     pub const MISNAMED_PATH: &str = ".github/kubeplan.yaml";
 
     pub fn parse(text: &str) -> Result<Self, ConfigError> {
-        if text.len() > LARGEST {
-            return Err(ConfigError { line: 1, message: format!("the file is larger than {} KiB", LARGEST >> 10) });
+        if text.len() > MAX_FILE_BYTES {
+            return Err(ConfigError {
+                line: 1,
+                message: format!("the file is larger than the limit of {} KiB; shorten it", MAX_FILE_BYTES >> 10),
+            });
         }
         let parsed: Result<Option<Config>, _> = serde_saphyr::from_str(text);
-        parsed.map(Option::unwrap_or_default).map_err(|error| {
-            let message = error.without_snippet().to_string();
-            let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(message, _)| message).to_owned();
-            ConfigError { line: error.location().map_or(1, |location| location.line()), message }
-        })
+        parsed.map(Option::unwrap_or_default).map_err(|error| ConfigError::from_yaml(&error))
     }
 
     /// Reads the file as it was saved: in UTF-8, or in UTF-16 with a byte order mark.
@@ -110,7 +108,8 @@ impl Config {
         other.hide.iter().all(|hidden| self.hide.contains(hidden))
     }
 
-    /// The severity that the team gives a finding about `object`; none where it is off or ignored.
+    /// The severity that the team gives a finding about `object`. Returns `None` if the rule is off or the finding is
+    /// ignored.
     pub fn severity(&self, finding: &Finding, object: Option<&ObjectName>, stack: &str) -> Option<Severity> {
         if self.ignore.iter().any(|ignore| ignore.matches(finding, object, stack)) {
             return None;
@@ -124,7 +123,7 @@ impl Config {
         }
     }
 
-    /// Applies the team's severities and ignores to a Report, and works its verdict out again.
+    /// Applies the team's severities and ignores to a Report, and recomputes its verdict.
     pub fn apply(&self, report: &mut Report, stack: &str) {
         let objects: HashMap<&str, &ObjectName> =
             report.changes.iter().map(|change| (&*change.id, &change.name)).collect();
@@ -167,7 +166,7 @@ impl TryFrom<String> for RuleId {
     fn try_from(id: String) -> Result<Self, String> {
         match RULE_IDS.contains(&id.as_str()) {
             true => Ok(RuleId(id)),
-            false => Err(format!("there is no rule `{id}`; `kubeplan explain` lists them")),
+            false => Err(format!("there is no rule `{id}`; run `kubeplan explain` to list the rules")),
         }
     }
 }
@@ -178,6 +177,8 @@ impl TryFrom<String> for KubernetesVersion {
     fn try_from(version: String) -> Result<Self, String> {
         let minor =
             version.trim_start_matches('v').strip_prefix("1.").and_then(|rest| rest.split('.').next()?.parse().ok());
-        minor.map(KubernetesVersion).ok_or_else(|| format!("`{version}` is no Kubernetes version, such as \"1.33\""))
+        minor
+            .map(KubernetesVersion)
+            .ok_or_else(|| format!("`{version}` is not a Kubernetes version; write one such as \"1.33\""))
     }
 }

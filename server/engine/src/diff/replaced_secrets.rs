@@ -5,14 +5,14 @@ use foldhash::HashSet;
 
 use super::Edit;
 use crate::report::Step;
-use crate::secrets::detect::{pointers, spelling};
+use crate::secrets::detect::{placeholders, spelling};
 use crate::secrets::{KnownSecrets, Redactor, replaced_text};
 use crate::value::{Secrecy, Text, Value};
 
 /// Takes the edits of one object, and adds what it marks to `secrets`.
 pub fn mark(edits: &mut [Edit], redactor: &Redactor, secrets: &mut KnownSecrets) {
-    let (mut loses_secret, mut gains_secret) = swap_with_references(edits, secrets);
-    swap_between_lists(edits);
+    let (mut loses_secret, mut gains_secret) = mark_swaps_with_references(edits, secrets);
+    mark_moves_between_lists(edits);
     for edit in edits.iter_mut() {
         let hides = |side: &Option<Value>| side.as_ref().is_some_and(|value| holds_secret(value, redactor));
         let (old_hides, new_hides) = (hides(&edit.before), hides(&edit.after));
@@ -37,32 +37,36 @@ pub fn mark(edits: &mut [Edit], redactor: &Redactor, secrets: &mut KnownSecrets)
     }
 }
 
-/// A variable that comes to be read from a Secret held that Secret's value before, and the reverse. Says whether any
-/// reference to a Secret goes, and whether any comes.
-fn swap_with_references(edits: &mut [Edit], secrets: &mut KnownSecrets) -> (bool, bool) {
-    let mut owners: [HashSet<String>; 2] = Default::default();
+/// When an environment variable changes from a literal to a `secretKeyRef`, or back, the literal is probably the
+/// Secret's value. This marks it, and returns whether any reference is removed and whether any is added.
+fn mark_swaps_with_references(edits: &mut [Edit], secrets: &mut KnownSecrets) -> (bool, bool) {
+    let mut variable_paths: [HashSet<String>; 2] = Default::default();
     for edit in edits.iter() {
-        for (side, owners) in [&edit.before, &edit.after].into_iter().zip(&mut owners) {
+        for (side, variable_paths) in [&edit.before, &edit.after].into_iter().zip(&mut variable_paths) {
             let is_in_reference = edit.path.fields().any(is_reference);
             let is_whole = edit.before.is_none() || edit.after.is_none() || !is_in_reference;
             if is_whole && side.as_ref().is_some_and(|side| is_in_reference || holds_reference(side)) {
-                owners.insert(owner(edit));
+                variable_paths.insert(variable_path(edit));
             }
         }
     }
-    let [lost, gained] = &owners;
+    let [lost, gained] = &variable_paths;
     if lost.is_empty() && gained.is_empty() {
         return (false, false);
     }
     for edit in edits {
-        let (owner, is_value) = (owner(edit), edit.path.fields().next_back() == Some("value"));
+        let (variable_path, is_value) = (variable_path(edit), edit.path.fields().next_back() == Some("value"));
         let is_swapped = |other: &Option<Value>| is_value || other.as_ref().is_some_and(holds_reference);
-        let hides =
-            [gained.contains(&owner) && is_swapped(&edit.after), lost.contains(&owner) && is_swapped(&edit.before)];
+        let hides = [
+            gained.contains(&variable_path) && is_swapped(&edit.after),
+            lost.contains(&variable_path) && is_swapped(&edit.before),
+        ];
         for (side, hides) in [&mut edit.before, &mut edit.after].into_iter().zip(hides) {
             let Some(literal) = side.as_mut().filter(|_| hides) else { continue };
-            if let Some(text) = literal.scalar_text().filter(|text| !text.is_empty() && !pointers::is_variable(text)) {
-                // A host or a region can move into a Secret too, and is still no secret elsewhere.
+            if let Some(text) =
+                literal.scalar_text().filter(|text| !text.is_empty() && !placeholders::is_variable(text))
+            {
+                // A host or a region can move into a Secret too, and its copies elsewhere should stay visible.
                 if spelling::random_parts(&text).next().is_some() || spelling::is_password_like(&text) {
                     secrets.add_guess(&text);
                 }
@@ -73,8 +77,9 @@ fn swap_with_references(edits: &mut [Edit], secrets: &mut KnownSecrets) -> (bool
     (!lost.is_empty(), !gained.is_empty())
 }
 
-/// The same, for a variable that moves to another list, as from a task's `environment` to its `secrets`.
-fn swap_between_lists(edits: &mut [Edit]) {
+/// Marks the literal of a variable that moves to a list of references, as from an ECS task's `environment` to its
+/// `secrets`.
+fn mark_moves_between_lists(edits: &mut [Edit]) {
     let mut referring: [HashSet<Text>; 2] = Default::default();
     for edit in edits.iter() {
         for (side, names) in [&edit.before, &edit.after].into_iter().zip(&mut referring) {
@@ -93,12 +98,13 @@ fn swap_between_lists(edits: &mut [Edit]) {
     }
 }
 
-/// The key under which an edit's values stand.
+/// The last key of an edit's path, or an empty string for a list item.
 fn key_of(edit: &Edit) -> &str {
     edit.path.0.last().and_then(Step::as_field).unwrap_or_default()
 }
 
-/// A variable has its name beside its value, or is a key in capitals, as under a chart's `env` and `envValueFrom`.
+/// Collects the names of the variables that are read from a Secret. A name is either a `name` field, or a key in
+/// capitals as under a chart's `envValueFrom`.
 fn referring_variables(key: &str, value: &Value, names: &mut HashSet<Text>) {
     if let Some(name) = value.get("name").as_str()
         && (value.get("valueFrom").as_str().is_some()
@@ -119,7 +125,7 @@ fn is_variable_name(key: &str) -> bool {
 
 fn mark_variables(key: &str, value: &mut Value, names: &HashSet<Text>) {
     let is_literal =
-        |value: &Value| value.scalar_text().is_some_and(|text| !text.is_empty() && !pointers::is_variable(&text));
+        |value: &Value| value.scalar_text().is_some_and(|text| !text.is_empty() && !placeholders::is_variable(&text));
     if is_variable_name(key) && names.contains(key) && is_literal(value) {
         return value.mark(Secrecy::SecretData);
     }
@@ -143,7 +149,7 @@ fn holds_reference(value: &Value) -> bool {
 }
 
 /// The path of the variable whose value, or whose source, an edit changes.
-fn owner(edit: &Edit) -> String {
+fn variable_path(edit: &Edit) -> String {
     let is_part = |step: &Step| {
         step.as_field()
             .is_some_and(|key| matches!(key, "valueFrom" | "value_from" | "value_source") || is_reference(key))
@@ -160,15 +166,16 @@ fn holds_secret(value: &Value, redactor: &Redactor) -> bool {
 }
 
 fn mark_both_sides(before: &mut Value, after: &mut Value, redactor: &Redactor, secrets: &mut KnownSecrets) {
-    // What takes a credential's place was judged by the same name, and a pointer there is the news.
-    let gives_way = |secret: &Value, other: &Value| match secret {
+    // A reference or placeholder that replaces a credential stays visible, because it is what the reviewer needs to
+    // see.
+    let is_swapped_for_reference = |secret: &Value, other: &Value| match secret {
         Value::Sensitive(Secrecy::Credential, _) => {
-            holds_reference(other) || other.as_str().is_some_and(pointers::is_placeholder)
+            holds_reference(other) || other.as_str().is_some_and(placeholders::is_placeholder)
         }
         Value::Sensitive(Secrecy::SecretData, _) => holds_reference(other),
         _ => false,
     };
-    if gives_way(before, after) || gives_way(after, before) {
+    if is_swapped_for_reference(before, after) || is_swapped_for_reference(after, before) {
         return;
     }
     if let (Some(old), Some(new)) = (before.as_str(), after.as_str()) {
@@ -180,7 +187,7 @@ fn mark_both_sides(before: &mut Value, after: &mut Value, redactor: &Redactor, s
             return;
         }
     }
-    // A whole that was swapped for a part, as a map for a string, has no place-by-place match.
+    // The parts of the two values cannot be matched, as when a map replaces a string, so both are hidden whole.
     let secrecy = [&*before, &*after].into_iter().find_map(|side| match side {
         Value::Sensitive(secrecy, _) => Some(*secrecy),
         _ => None,

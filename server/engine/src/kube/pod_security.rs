@@ -1,4 +1,4 @@
-//! The Pod Security Standards: what a pod asks for, and from which level that is refused.
+//! Checks a pod template against the Pod Security Standards, which a Namespace enforces with a label.
 
 use super::workload::Pods;
 use crate::report::{Path, code};
@@ -6,6 +6,7 @@ use crate::value::Value;
 
 pub const ENFORCE_LABEL: &str = "pod-security.kubernetes.io/enforce";
 
+/// The capabilities that the baseline level lets a container add.
 const BASELINE_CAPABILITIES: [&str; 13] = [
     "AUDIT_WRITE",
     "CHOWN",
@@ -21,7 +22,9 @@ const BASELINE_CAPABILITIES: [&str; 13] = [
     "SETUID",
     "SYS_CHROOT",
 ];
+/// The capabilities that amount to root on the node.
 const ROOT_CAPABILITIES: [&str; 5] = ["ALL", "SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "DAC_READ_SEARCH"];
+/// The fields that the restricted level lets a volume have.
 const RESTRICTED_VOLUMES: [&str; 10] = [
     "name",
     "configMap",
@@ -59,14 +62,14 @@ impl Level {
 }
 
 pub struct Violation {
-    /// It amounts to root on the node.
+    /// The violation amounts to root on the node.
     pub owns_node: bool,
     /// A clause, such as ``container `app` is privileged``.
     pub what: String,
     pub path: Path,
 }
 
-/// What `level` refuses. An unknown value breaks no rule.
+/// Everything in the pod template that `level` refuses. An unknown value is never a violation.
 pub fn violations(pods: Pods<'_>, level: Level) -> Vec<Violation> {
     let mut found = Vec::new();
     if level >= Level::Baseline {
@@ -107,17 +110,17 @@ fn baseline(pods: Pods<'_>, refuse: &mut impl FnMut(bool, String, Path)) {
     }
     for (list, container) in pods.containers() {
         let context = container.get("securityContext");
-        let mut says = |owns_node, what: &str, field: &str| {
+        let mut refuse_container = |owns_node, what: &str, field: &str| {
             let what = format!("container {} {what}", code(container.get("name")));
             refuse(owns_node, what, Path([pods.container_path(list, container).0, Path::dotted(field).0].concat()));
         };
         if context.get("privileged").is_true() {
-            says(true, "is privileged", "securityContext.privileged");
+            refuse_container(true, "is privileged", "securityContext.privileged");
         }
         for added in context.at("capabilities.add").items() {
             if let Some(name) = added.as_str().filter(|name| !BASELINE_CAPABILITIES.contains(name)) {
                 let what = format!("adds the capability {}", code(added));
-                says(
+                refuse_container(
                     ROOT_CAPABILITIES.contains(&name.trim_start_matches("CAP_")),
                     &what,
                     "securityContext.capabilities",
@@ -126,14 +129,14 @@ fn baseline(pods: Pods<'_>, refuse: &mut impl FnMut(bool, String, Path)) {
         }
         for port in container.get("ports").items().iter().map(|port| port.get("hostPort")) {
             if port.as_i64() > Some(0) {
-                says(false, &format!("opens port {} on the node (`hostPort`)", code(port)), "ports");
+                refuse_container(false, &format!("opens port {} on the node (`hostPort`)", code(port)), "ports");
             }
         }
         if context.get("procMount").as_str() == Some("Unmasked") {
-            says(false, "sees all of `/proc`", "securityContext.procMount");
+            refuse_container(false, "sees all of `/proc`", "securityContext.procMount");
         }
         for profile in unconfined(container) {
-            says(false, &format!("has an `Unconfined` `{profile}`"), "securityContext");
+            refuse_container(false, &format!("has an `Unconfined` `{profile}`"), "securityContext");
         }
     }
 }
@@ -161,7 +164,7 @@ fn restricted(pods: Pods<'_>, refuse: &mut impl FnMut(String, Path)) {
         let lacks = |value: &Value, wanted: bool| !value.is_unknown() && value.as_bool() != Some(wanted);
         let dropped = own("capabilities.drop");
         let drops_all = dropped.holds_unknown() || dropped.items().iter().any(|name| name.as_str() == Some("ALL"));
-        let is_mild = |name: &Value| {
+        let is_baseline_only = |name: &Value| {
             name.as_str().is_some_and(|name| name != "NET_BIND_SERVICE" && BASELINE_CAPABILITIES.contains(&name))
         };
         let needs = [
@@ -170,7 +173,10 @@ fn restricted(pods: Pods<'_>, refuse: &mut impl FnMut(String, Path)) {
             (inherited("runAsUser").as_i64() == Some(0), "a `runAsUser` other than 0"),
             (is_linux && inherited("seccompProfile.type").is_empty(), "a `seccompProfile`"),
             (is_linux && !drops_all, "`capabilities.drop: [ALL]`"),
-            (own("capabilities.add").items().iter().any(is_mild), "no added capability but `NET_BIND_SERVICE`"),
+            (
+                own("capabilities.add").items().iter().any(is_baseline_only),
+                "no added capability but `NET_BIND_SERVICE`",
+            ),
         ];
         let missing: Vec<&str> =
             needs.into_iter().filter_map(|(is_missing, need)| is_missing.then_some(need)).collect();

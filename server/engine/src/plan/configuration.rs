@@ -1,4 +1,5 @@
-//! What the plan says about the code: providers, and each resource's block.
+//! Reads the plan's `configuration`, which describes the Terraform code: its providers and its resource blocks. This is
+//! also where kubeplan learns which cluster a resource belongs to.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,6 +27,7 @@ pub struct Provider {
     pub expressions: Value,
 }
 
+/// A `resource` or `data` block.
 #[derive(Debug)]
 pub struct Block {
     /// Empty, or such as `module.east.`.
@@ -40,7 +42,7 @@ pub struct Block {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Cluster {
     pub alias: Option<String>,
-    /// The code no longer has the resource, and talks to several clusters.
+    /// The resource is no longer in the code, and the code uses several clusters.
     pub is_uncertain: bool,
 }
 
@@ -62,8 +64,8 @@ impl Configuration {
                 version_constraint: text("version_constraint"),
                 expressions: provider.get("expressions").clone(),
             };
-            gather_constants(&provider.expressions, secrets);
-            // A provider with settings of its own may have held what is now deleted.
+            add_provider_credentials(&provider.expressions, secrets);
+            // A configured provider counts even with no resources, because it may have managed one that is now deleted.
             if provider.reaches_kubernetes() && !provider.expressions.is_empty() {
                 configuration.all_clusters.insert(provider.alias.clone());
             }
@@ -103,7 +105,10 @@ impl Configuration {
                 let inner = call.take("module");
                 let argument = |name: &str| {
                     let expression = call.get("expressions").get(name);
-                    handed_on(expression).map(input).filter(could_be_secret).unwrap_or(expression.get("constant_value"))
+                    passed_variable(expression)
+                        .map(input)
+                        .filter(could_be_secret)
+                        .unwrap_or(expression.get("constant_value"))
                 };
                 self.read_module(format!("{prefix}module.{name}."), inner, &argument, secrets);
             }
@@ -160,26 +165,27 @@ impl Configuration {
 }
 
 /// The variable that an argument is made of, if it refers to nothing else.
-fn handed_on(expression: &Value) -> Option<&str> {
+fn passed_variable(expression: &Value) -> Option<&str> {
     let [only] = expression.get("references").items() else { return None };
     only.as_str()?.strip_prefix("var.")
 }
 
-/// The argument may only contain the variable, as `"${var.stage}-x"` does, so a plain word is not taken for a secret.
+/// `"${var.stage}-x"` also refers to just one variable without being equal to it, so a plain word is not taken for a
+/// secret.
 fn could_be_secret(value: &&Value) -> bool {
     value.as_str().is_some_and(|text| !secrets::is_word_like(text))
 }
 
-/// Credentials written into a provider block.
-fn gather_constants(expressions: &Value, secrets: &mut KnownSecrets) {
-    expressions.items().iter().for_each(|block| gather_constants(block, secrets));
+/// Collects the credentials that are written as constants in a provider block.
+fn add_provider_credentials(expressions: &Value, secrets: &mut KnownSecrets) {
+    expressions.items().iter().for_each(|block| add_provider_credentials(block, secrets));
     for (name, expression) in expressions.entries() {
         secrets.add_if_credential(name, expression.get("constant_value"));
-        gather_constants(expression, secrets);
+        add_provider_credentials(expression, secrets);
     }
 }
 
-/// What an expression, or any within it, refers to.
+/// Everything that an expression refers to, including the expressions nested in it.
 pub fn references(expression: &Value) -> Vec<&str> {
     let nested = expression.entries().flat_map(|(key, value)| match key {
         "references" => value.items().iter().filter_map(Value::as_str).collect(),

@@ -1,47 +1,71 @@
-//! Finds the plan in a file as CI saved it, or says what the file is instead.
+//! Finds the plan's JSON in a file as CI saved it. If the file is not a plan, the error says what it is and how to get
+//! a plan.
 
 use std::borrow::Cow;
 
-use super::shape::RawPlan;
+use super::raw::RawPlan;
 
-const HOW: &str = "Run `terraform plan -out tfplan`, then `terraform show -json tfplan`.";
+const HOW_TO_EXPORT: &str =
+    "To get a plan as JSON, run `terraform plan -out tfplan`, then `terraform show -json tfplan > plan.json`.";
 
-/// Why the input cannot be reviewed. It never quotes the input.
+/// Why the input cannot be reviewed. The message never quotes the input, which may hold secrets.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum InputError {
-    #[error("The input is empty. {HOW}")]
+    #[error("The input is empty. {HOW_TO_EXPORT}")]
     Empty,
-    #[error("This is a binary plan file. Run `terraform show -json` on it, in the folder where it was planned.")]
+    #[error(
+        "The input is a binary plan file, but kubeplan needs JSON. Run `terraform show -json` on the file, in the \
+         folder where you ran `terraform plan`."
+    )]
     BinaryPlan,
-    #[error("This is a compressed file. Unpack it, to give what `terraform show -json tfplan` printed.")]
+    #[error("The input is compressed. Decompress it, and use the JSON file that is inside.")]
     Compressed,
-    #[error("This is Terraform state, not a plan: `terraform show -json` prints state when given no plan file. {HOW}")]
+    #[error(
+        "The input is Terraform state, not a plan. `terraform show -json` prints the state when you do not name a \
+         plan file. {HOW_TO_EXPORT}"
+    )]
     State,
-    #[error("This is the log of `terraform plan -json`, which holds no values. {HOW}")]
+    #[error(
+        "The input is the log that `terraform plan -json` prints, which does not contain the planned values. \
+         {HOW_TO_EXPORT}"
+    )]
     StreamingLog,
-    #[error("This is a plan as text for people, not as JSON. {HOW}")]
+    #[error("The input is a plan in Terraform's text format, but kubeplan needs JSON. {HOW_TO_EXPORT}")]
     HumanPlan,
-    #[error("This is an error message from Terraform, not a plan. Mend that error. {HOW}")]
+    #[error("The input is an error message from Terraform, not a plan. Fix that error first. {HOW_TO_EXPORT}")]
     Diagnostics,
     #[error(
-        "This holds several plans. Give each stack's `terraform show -json tfplan` on its own; Terragrunt writes a file for each with `--json-out-dir`."
+        "The input contains several plans, but kubeplan reads one plan from each file. Save each stack's \
+         `terraform show -json tfplan` to its own file. With Terragrunt, use `--json-out-dir`."
     )]
     SeveralPlans,
-    #[error("The plan's JSON is cut off. Run `terraform show -json tfplan` again, and keep all of its output.")]
+    #[error(
+        "The plan's JSON is cut off before its end. Run `terraform show -json tfplan` again, and save all of its \
+         output."
+    )]
     CutOff,
-    #[error("This is not valid JSON (line {line}, column {column}). {HOW}")]
+    #[error("The input is not valid JSON: the first error is at line {line}, column {column}. {HOW_TO_EXPORT}")]
     InvalidJson { line: usize, column: usize },
-    #[error("This JSON does not have a plan's shape (line {line}, column {column}). {HOW}")]
+    #[error(
+        "The input is JSON, but the value at line {line}, column {column} is not what a Terraform plan has there. \
+         {HOW_TO_EXPORT}"
+    )]
     WrongShape { line: usize, column: usize },
-    #[error("This JSON is nested too deeply: the limit is 128 levels.")]
+    #[error(
+        "The input is nested too deeply: kubeplan reads at most 128 levels of JSON. Look for a deeply nested \
+         variable, output or expression in the Terraform code, and flatten it."
+    )]
     TooDeep,
-    #[error("This is not a Terraform plan in JSON. {HOW}")]
+    #[error("The input is not a Terraform plan in JSON. {HOW_TO_EXPORT}")]
     NotAPlan,
-    #[error("The plan has format version {0}.x, and this kubeplan reads 0.x and 1.x. Upgrade kubeplan.")]
+    #[error(
+        "The plan has format version {0}.x, but this version of kubeplan reads only 0.x and 1.x. Upgrade kubeplan."
+    )]
     NewerFormat(u64),
 }
 
+/// Decodes UTF-8, or UTF-16 with a byte order mark, which PowerShell writes.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, InputError> {
     match bytes {
         [b'P', b'K', 3, 4, ..] => Err(InputError::BinaryPlan),
@@ -50,9 +74,9 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, InputError> {
     }
 }
 
-/// Wrappers put their own lines before and after the JSON; those are passed over.
+/// Parses the plan. It skips the lines that wrappers such as `setup-terraform` print before and after the JSON.
 pub fn parse(text: &str) -> Result<RawPlan<'_>, InputError> {
-    let json = next_object(text).ok_or_else(|| what_text_is(text))?;
+    let json = next_object(text).ok_or_else(|| classify_text(text))?;
     let mut values = serde_json::Deserializer::from_str(json.trim_end()).into_iter::<RawPlan>();
     let plan = values.next().ok_or(InputError::Empty)?.map_err(|error| {
         let skipped_lines = text[..text.len() - json.len()].matches('\n').count();
@@ -87,7 +111,8 @@ fn next_object(text: &str) -> Option<&str> {
     if text.starts_with('{') { Some(text) } else { text.find("\n{").map(|at| &text[at + 1..]) }
 }
 
-fn what_text_is(text: &str) -> InputError {
+/// Works out what a text with no JSON object in it is.
+fn classify_text(text: &str) -> InputError {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
     match () {
         () if text.trim().is_empty() => InputError::Empty,

@@ -1,6 +1,7 @@
-//! Folds the mirrors `after_unknown` and `*_sensitive` into the values that they describe.
+//! Applies Terraform's unknown and sensitive marks to a value. The plan keeps them in separate trees of the same shape:
+//! `"after": {"a": "x"}` comes with `"after_sensitive": {"a": true}`.
 
-use super::shape::Raw;
+use super::raw::Raw;
 use crate::value::{Secrecy, Value};
 
 /// The kubectl provider marks these whatever they hold.
@@ -10,40 +11,40 @@ pub fn read(raw: Raw<'_>) -> serde_json::Result<Value> {
     raw.map_or(Ok(Value::Null), |raw| serde_json::from_str(raw.get()))
 }
 
-/// Most mirrors mark nothing, and need no parsing.
-pub fn marks_something(mirror: Raw<'_>) -> bool {
-    mirror.is_some_and(|raw| raw.get().contains("true"))
+/// Whether a tree of marks may have a `true` in it. Most do not, and need no parsing.
+pub fn marks_something(marks: Raw<'_>) -> bool {
+    marks.is_some_and(|raw| raw.get().contains("true"))
 }
 
-pub fn apply_unknown(value: &mut Value, mirror: Raw<'_>) -> serde_json::Result<()> {
-    if marks_something(mirror) {
-        set_unknown(value, &read(mirror)?);
+pub fn apply_unknown(value: &mut Value, marks: Raw<'_>) -> serde_json::Result<()> {
+    if marks_something(marks) {
+        set_unknown(value, &read(marks)?);
     }
     Ok(())
 }
 
-pub fn apply_sensitive(value: &mut Value, mirror: Raw<'_>, resource_type: &str) -> serde_json::Result<()> {
-    if !marks_something(mirror) {
+pub fn apply_sensitive(value: &mut Value, marks: Raw<'_>, resource_type: &str) -> serde_json::Result<()> {
+    if !marks_something(marks) {
         return Ok(());
     }
-    let mut mirror = read(mirror)?;
+    let mut marks = read(marks)?;
     if resource_type == "kubectl_manifest" {
         for attribute in ALWAYS_MARKED {
-            mirror.take(attribute);
+            marks.take(attribute);
         }
     }
-    // The provider marks a Secret's data whatever it holds, and `conceal` judges each entry by its key.
-    if resource_type.starts_with("kubernetes_secret") && mirror.get("data").is_true() {
+    // The provider marks a Secret's data whatever it holds. `mark_attributes` later judges each entry by its key.
+    if resource_type.starts_with("kubernetes_secret") && marks.get("data").is_true() {
         value.get_mut("data").into_iter().for_each(|data| data.mark(Secrecy::SecretData));
     }
     let holds_objects = resource_type.starts_with("kubernetes_") || resource_type == "helm_release";
-    set_sensitive(value, &mirror, holds_objects);
+    set_sensitive(value, &marks, holds_objects);
     Ok(())
 }
 
-/// An unknown member is missing from the value, so the mirror leads.
-fn set_unknown(value: &mut Value, mirror: &Value) {
-    match mirror {
+/// An unknown member is missing from the value, so this walks the marks and adds the member.
+fn set_unknown(value: &mut Value, marks: &Value) {
+    match marks {
         Value::Bool(true) => *value = Value::Unknown,
         Value::List(marks) => value.items_mut().iter_mut().zip(marks).for_each(|(item, mark)| set_unknown(item, mark)),
         Value::Map(marks) => {
@@ -60,8 +61,8 @@ fn set_unknown(value: &mut Value, mirror: &Value) {
     }
 }
 
-fn set_sensitive(value: &mut Value, mirror: &Value, holds_objects: bool) {
-    match (mirror, value) {
+fn set_sensitive(value: &mut Value, marks: &Value, holds_objects: bool) {
+    match (marks, value) {
         (Value::Bool(true), value) => {
             // One secret marks all of a decoded manifest, or of a set of blocks.
             let nested =
@@ -78,8 +79,8 @@ fn set_sensitive(value: &mut Value, mirror: &Value, holds_objects: bool) {
                 }
             }
         }
-        // A mirror that does not fit its value cannot say which part is safe.
-        (mirror, value) if mirror.any_leaf(&mut Value::is_true) => value.mark(Secrecy::Marked),
+        // Marks of another shape than the value cannot say which part is safe.
+        (marks, value) if marks.any_leaf(&mut Value::is_true) => value.mark(Secrecy::Marked),
         _ => {}
     }
 }

@@ -1,11 +1,15 @@
 //! Stage 1: reads the output of `terraform show -json`. Each value comes out knowing whether Terraform calls it
 //! sensitive or unknown.
+//!
+//! [`read`] is the entry point. `input` finds the plan in the file and parses it into the types in `raw`. From those,
+//! `resource` takes each resource's address and action, [`configuration`] takes the Terraform code, and `marks` applies
+//! the sensitive and unknown marks.
 
 pub mod configuration;
 mod input;
 mod marks;
+mod raw;
 mod resource;
-mod shape;
 
 use foldhash::HashMap;
 
@@ -15,7 +19,7 @@ pub use resource::{Operation, Resource};
 
 use crate::secrets::{self, KnownSecrets};
 use crate::value::Value;
-use shape::{Raw, RawChange, RawResource, RawStateResource};
+use raw::{Raw, RawChange, RawResource, RawStateResource};
 
 /// What holds for the plan as a whole.
 #[derive(Debug, Default)]
@@ -29,7 +33,8 @@ pub struct Plan {
     pub invoked_actions: Vec<String>,
 }
 
-/// A resource's attributes. A side that does not exist is `Null`, as is `before` where nothing changes.
+/// A resource's attributes before and after the apply. A side that does not exist is `Null`, and so is `before` if
+/// nothing changes.
 #[derive(Debug, Default)]
 pub struct Sides {
     pub before: Value,
@@ -51,13 +56,14 @@ pub struct Entries<'a> {
     pub outputs: Sides,
 }
 
+/// Reads a plan, and adds the sensitive values of its variables, outputs and state to `secrets`.
 pub fn read<'a>(text: &'a str, secrets: &mut KnownSecrets) -> Result<(Plan, Entries<'a>), InputError> {
     let raw = input::parse(text)?;
     let configuration = Configuration::read(raw.configuration, &raw.variables, secrets);
     let entry = |raw: RawResource<'a>| Entry { resource: Resource::new(&raw, &configuration), change: raw.change };
-    let lasts = |raw: &RawResource<'_>| raw.mode.as_str() != Some("ephemeral");
+    let is_persistent = |raw: &RawResource<'_>| raw.mode.as_str() != Some("ephemeral");
 
-    let mut changes: Vec<Entry> = raw.resource_changes.into_iter().flatten().filter(lasts).map(entry).collect();
+    let mut changes: Vec<Entry> = raw.resource_changes.into_iter().flatten().filter(is_persistent).map(entry).collect();
     for deferral in raw.deferred_changes.into_iter().flatten() {
         let mut deferred = entry(deferral.resource_change);
         deferred.resource.deferred = Some(deferral.reason);
@@ -102,7 +108,8 @@ pub fn read<'a>(text: &'a str, secrets: &mut KnownSecrets) -> Result<(Plan, Entr
 }
 
 impl Entry<'_> {
-    /// Fails for values nested past serde_json's limit of 128 levels.
+    /// Parses the resource's values, and adds the sensitive ones to `secrets`. Fails for values nested past
+    /// serde_json's limit of 128 levels.
     pub fn sides(&self, secrets: &mut KnownSecrets) -> serde_json::Result<Sides> {
         let (change, resource_type) = (&self.change, &self.resource.resource_type);
         if self.resource.operation != Operation::Keep {
@@ -130,19 +137,19 @@ fn read_sides(change: &RawChange<'_>, resource_type: &str, secrets: &mut KnownSe
 
 fn read_marked(
     raw: Raw<'_>,
-    mirror: Raw<'_>,
+    sensitive_marks: Raw<'_>,
     resource_type: &str,
     secrets: &mut KnownSecrets,
 ) -> serde_json::Result<Value> {
     let mut value = marks::read(raw)?;
-    if marks::marks_something(mirror) {
-        marks::apply_sensitive(&mut value, mirror, resource_type)?;
+    if marks::marks_something(sensitive_marks) {
+        marks::apply_sensitive(&mut value, sensitive_marks, resource_type)?;
         secrets.add_marked(&value);
     }
     Ok(value)
 }
 
-/// Gathers the state's secrets, and returns the managed resources that the plan does not list.
+/// Collects the state's secrets, and returns the managed resources that the plan does not list.
 fn read_state<'a>(
     state: Vec<RawStateResource<'a>>,
     changes: &[Entry<'_>],
@@ -156,7 +163,7 @@ fn read_state<'a>(
     }
     let mut unplanned = Vec::new();
     for resource in state {
-        let (values, mirror) = (resource.values, resource.sensitive_values);
+        let (values, sensitive_marks) = (resource.values, resource.sensitive_values);
         let is_data = resource.mode.as_str() == Some("data");
         match planned.get(&*resource.address) {
             None if !is_data => unplanned.push(RawResource {
@@ -165,14 +172,15 @@ fn read_state<'a>(
                 change: RawChange {
                     actions: Value::List(vec!["no-op".into()]),
                     after: values,
-                    after_sensitive: mirror,
+                    after_sensitive: sensitive_marks,
                     ..RawChange::default()
                 },
                 ..RawResource::default()
             }),
-            Some(known) if !is_data && (*known == text(mirror) || !marks::marks_something(mirror)) => {}
+            Some(known)
+                if !is_data && (*known == text(sensitive_marks) || !marks::marks_something(sensitive_marks)) => {}
             _ => {
-                if let Ok(mut value) = read_marked(values, mirror, &resource.resource_type, secrets) {
+                if let Ok(mut value) = read_marked(values, sensitive_marks, &resource.resource_type, secrets) {
                     secrets::mark_attributes(&resource.resource_type, &mut value, secrets);
                 }
             }

@@ -1,4 +1,5 @@
-//! A value as a Report holds it: with its secrets gone.
+//! A value as a Report holds it, with its secrets masked. In JSON it is the plain value, except that a hidden value, an
+//! unknown value and a document are objects with a `$kubeplan` key.
 
 use std::fmt;
 
@@ -11,9 +12,12 @@ use super::Step;
 
 const MARKER: &str = "$kubeplan";
 
-/// Stands in a string for a part of it that is hidden.
+/// Replaces the secret part of a string.
 pub const HIDDEN_PART: &str = "‹hidden›";
+/// Terraform's words for a value that the plan does not have yet.
+pub(crate) const UNKNOWN_TEXT: &str = "(known after apply)";
 
+/// A masked value. `Redactor::show` makes one from a value of the plan.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Shown {
     Null,
@@ -26,7 +30,7 @@ pub enum Shown {
     Hidden,
     /// Known only after apply.
     Unknown,
-    /// A string that holds a document: one that a field's path goes on into, or one with hidden values.
+    /// A string that holds JSON or YAML. It is kept parsed when a changed field or a hidden value is inside it.
     Document(Syntax, Box<Shown>),
 }
 
@@ -118,7 +122,8 @@ impl Shown {
     }
 }
 
-/// Any run of `$` before `kubeplan`, so that escaping can be undone.
+/// Whether a user's key needs one more `$` in JSON to differ from the marker. Keys that already have several are
+/// escaped too, so that the escaping can be undone.
 fn looks_like_marker(key: &str) -> bool {
     key.starts_with('$') && key.trim_start_matches('$').starts_with(&MARKER[1..])
 }
@@ -168,17 +173,24 @@ impl fmt::Display for Shown {
             Shown::Bool(flag) => flag.fmt(out),
             Shown::Number(number) => number.fmt(out),
             Shown::String(text) => out.write_str(text),
-            Shown::List(items) => {
-                let items: Vec<String> = items.iter().map(Shown::to_string).collect();
-                write!(out, "[{}]", items.join(", "))
-            }
-            Shown::Map(entries) => {
-                let entries: Vec<String> = entries.iter().map(|(key, value)| format!("{key}: {value}")).collect();
-                write!(out, "{{{}}}", entries.join(", "))
-            }
+            Shown::List(items) => write_list(out, items),
+            Shown::Map(entries) => write_map(out, entries.iter().map(|(key, value)| (key.as_str(), value))),
             Shown::Hidden => out.write_str(HIDDEN_PART),
-            Shown::Unknown => out.write_str("(known after apply)"),
+            Shown::Unknown => out.write_str(UNKNOWN_TEXT),
             Shown::Document(_, content) => content.fmt(out),
         }
     }
+}
+
+/// Writes `[a, b]`.
+pub(crate) fn write_list(out: &mut fmt::Formatter<'_>, items: &[impl fmt::Display]) -> fmt::Result {
+    write!(out, "[{}]", items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+}
+
+/// Writes `{a: 1, b: 2}`.
+pub(crate) fn write_map<'a>(
+    out: &mut fmt::Formatter<'_>,
+    entries: impl Iterator<Item = (&'a str, impl fmt::Display)>,
+) -> fmt::Result {
+    write!(out, "{{{}}}", entries.map(|(key, value)| format!("{key}: {value}")).collect::<Vec<_>>().join(", "))
 }

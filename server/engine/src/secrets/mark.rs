@@ -1,113 +1,118 @@
-//! Marks what is secret by its place or its name, whether or not Terraform does.
+//! Walks a value and marks the credentials in it, whether or not Terraform has marked them. Each credential's text is
+//! also added to [`KnownSecrets`].
 
 use super::KnownSecrets;
 use super::detect::generated::{self, Ids};
 use super::detect::names::{self, Hint, Likelihood, STEMS};
 use super::detect::siblings::Siblings;
-use super::detect::{commands, logins, patterns, spelling};
-use super::secret_objects::{secret_data, secret_object};
+use super::detect::{logins, scan, spelling};
+use super::secret_objects::{mark_secret_data, mark_secret_object};
 use crate::value::yaml::Dialect;
 use crate::value::{Map, Secrecy, Text, Value, document};
 
-/// For a resource's own attributes, where a Secret has no `kind`.
+/// Marks the credentials in a resource's Terraform attributes. A Secret has no `kind` there, so its resource type
+/// identifies it.
 pub fn mark_attributes(resource_type: &str, attributes: &mut Value, secrets: &mut KnownSecrets) {
     if resource_type.starts_with("kubernetes_secret") {
         for (attribute, is_encoded) in [("data", false), ("binary_data", true)] {
             attributes
                 .get_mut(attribute)
                 .into_iter()
-                .for_each(|data| secret_data(attribute, data, is_encoded, secrets));
+                .for_each(|data| mark_secret_data(attribute, data, is_encoded, secrets));
         }
     }
     mark_credentials(attributes, secrets);
 }
 
+/// Marks the data of Secrets, and the values whose names show that they are credentials.
 pub fn mark_credentials(value: &mut Value, secrets: &mut KnownSecrets) {
     mark_credentials_under("", value, secrets);
 }
 
-/// For the document in a string, which stands under the key `name`.
+/// Like [`mark_credentials`], for a document that was parsed from the string under the key `name`.
 pub fn mark_credentials_under(name: &str, value: &mut Value, secrets: &mut KnownSecrets) {
-    Marker { secrets, ids: None }.value(Place::named(name), value);
+    Marker { secrets, ids: None }.value(Context::named(name), value);
 }
 
-/// Also gathers the values that look generated.
+/// Like [`mark_credentials`], and also collects the values that look generated.
 pub fn mark_credentials_and_generated(value: &mut Value, ids: Ids, secrets: &mut KnownSecrets) {
-    Marker { secrets, ids: Some(ids) }.value(Place::default(), value);
+    Marker { secrets, ids: Some(ids) }.value(Context::default(), value);
 }
 
-/// Gathers the credentials in a string, and returns the document in it, concealed. Unless `always`,
-/// it looks for a document only in a text that names a credential.
-pub(super) fn text(text: &str, always: bool, secrets: &mut KnownSecrets) -> Option<Value> {
-    Marker { secrets, ids: None }.text(Place::default(), text, always)
+/// Collects the credentials in a string. If the string holds a JSON or YAML document, this returns the document with
+/// its credentials marked. Unless `always` is set, it parses only a text that may have secrets in it.
+pub(super) fn search_text(text: &str, always: bool, secrets: &mut KnownSecrets) -> Option<Value> {
+    Marker { secrets, ids: None }.search_text(Context::default(), text, always)
 }
 
-pub(super) fn may_hide_in_document(name: &str, text: &str) -> bool {
-    // Its escapes would blur the forms of the texts in it.
+/// A cheap test that saves parsing most strings.
+pub(super) fn may_be_document_with_secrets(name: &str, text: &str) -> bool {
+    // JSON's escapes would stop the patterns from matching the strings inside it.
     let is_escaped_json = || text.starts_with(['{', '[']) && text.contains('\\');
     (text.contains('\n') || text.starts_with(['{', '[']))
         && (STEMS.is_match(text)
             || STEMS.is_match(name)
             || is_escaped_json()
-            || commands::is_listed_in(text)
+            || scan::commands::is_listed_in(text)
             || text.contains("users"))
 }
 
-/// What a value is called, and what that name and those above it say of the value.
+/// A value's name, and what that name and its parents' names say about the value.
 #[derive(Clone, Copy, Default)]
-struct Place<'a> {
+struct Context<'a> {
     name: &'a str,
     hint: Hint,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Context<'a> {
     fn named(name: &'a str) -> Self {
-        Place { name, hint: Hint::of(name) }
+        Context { name, hint: Hint::of(name) }
     }
 }
 
 struct Marker<'s> {
     secrets: &'s mut KnownSecrets,
-    /// `None` where generated values are not looked for.
+    /// `None` turns off the search for generated values.
     ids: Option<Ids>,
 }
 
 impl Marker<'_> {
-    fn value(&mut self, place: Place<'_>, value: &mut Value) {
+    fn value(&mut self, context: Context<'_>, value: &mut Value) {
         match value {
-            Value::Map(map) => self.members(place, map),
-            Value::List(items) => self.items(place, items),
-            _ => self.leaf(place, value),
+            Value::Map(map) => self.members(context, map),
+            Value::List(items) => self.items(context, items),
+            _ => self.leaf(context, value),
         }
     }
 
-    fn members(&mut self, place: Place<'_>, map: &mut Map) {
+    fn members(&mut self, context: Context<'_>, map: &mut Map) {
         if map.get("kind").and_then(Value::as_str).is_some_and(|kind| kind.eq_ignore_ascii_case("Secret")) {
-            secret_object(map, self.secrets);
+            mark_secret_object(map, self.secrets);
         }
         if map.get("kind").and_then(Value::as_str) == Some("SecretList") {
             let items = map.get_mut("items").into_iter().flat_map(Value::items_mut).filter_map(Value::as_map_mut);
-            items.for_each(|secret| secret_object(secret, self.secrets));
+            items.for_each(|secret| mark_secret_object(secret, self.secrets));
         }
         self.command_line(map);
-        let siblings = Siblings::of(place.name, place.hint, map);
+        let siblings = Siblings::of(context.name, context.hint, map);
         let ids = self.ids;
         for (key, member) in map.iter_mut() {
-            let (name, hint) = siblings.judge(place.hint, key);
-            // Only the operator can read a SealedSecret's values.
+            let (name, hint) = siblings.name_and_hint(context.hint, key);
+            // A SealedSecret's values are encrypted, so they are safe to show.
             self.ids = ids.filter(|_| key != "encryptedData");
-            self.value(Place { name, hint }, member);
+            self.value(Context { name, hint }, member);
         }
         self.ids = ids;
     }
 
-    fn items(&mut self, place: Place<'_>, items: &mut [Value]) {
+    /// In `["--password", "x"]`, one item names the next, so each item is judged by the one before it.
+    fn items(&mut self, context: Context<'_>, items: &mut [Value]) {
         let mut previous: Option<(Text, Hint)> = None;
         for item in &mut *items {
             let word = item.as_str().filter(|text| text.len() < 80 && !text.contains(['=', ' ', ':']));
             let is_flag = |text: &str| text.starts_with('-');
             let next = word.filter(|word| is_flag(word) || STEMS.is_match(word)).map(|word| {
-                // A name that is no flag is most often one of a list of names.
+                // A name without a dash is usually just one item in a list of names.
                 let hint = Hint::of(word);
                 let is_sure = hint.own == Some(Likelihood::Certain);
                 let own = if is_flag(word) { hint.own } else { is_sure.then_some(Likelihood::Possible) };
@@ -116,8 +121,8 @@ impl Marker<'_> {
             let is_argument =
                 !item.as_str().is_some_and(|text| text.starts_with("--") || is_flag(text) && text.len() == 2);
             match previous.filter(|_| is_argument) {
-                Some((name, hint)) => self.value(Place { name: &name, hint: hint.or(place.hint) }, item),
-                None => self.value(place, item),
+                Some((name, hint)) => self.value(Context { name: &name, hint: hint.or(context.hint) }, item),
+                None => self.value(context, item),
             }
             previous = next;
         }
@@ -135,20 +140,20 @@ impl Marker<'_> {
         }
     }
 
-    /// Marks the items of a list that are credentials in the command that they make together.
+    /// Joins the items into a command line, and marks those that are credentials in that command.
     fn arguments(&mut self, mut words: Vec<&mut Value>) {
         let (mut line, mut starts) = (String::new(), Vec::new());
         for word in words.iter().map(|word| word.as_str().unwrap_or("$UNKNOWN")) {
             starts.push(line.len());
-            // A script is searched by itself.
+            // Each item must stay one word. An item that holds a whole script gets a search of its own.
             line.extend(
                 word.chars().take(256).map(|c| if c.is_whitespace() || "\"'|&;<>#".contains(c) { '_' } else { c }),
             );
             line.push(' ');
         }
-        for found in patterns::find_in_command(&line) {
+        for found in scan::find_in_command(&line) {
             let word = &mut words[starts.partition_point(|start| *start <= found.span.start) - 1];
-            if let Some(secret) = word.as_str().filter(|word| patterns::find(word).is_empty()) {
+            if let Some(secret) = word.as_str().filter(|word| scan::find(word).is_empty()) {
                 self.secrets.add_guess(&line[found.span]);
                 self.secrets.add_guess(secret);
                 word.mark(Secrecy::Credential);
@@ -156,11 +161,11 @@ impl Marker<'_> {
         }
     }
 
-    fn leaf(&mut self, place: Place<'_>, value: &mut Value) {
+    fn leaf(&mut self, context: Context<'_>, value: &mut Value) {
         match value.plain() {
             _ if matches!(value, Value::Sensitive(Secrecy::SecretData | Secrecy::Credential, _)) => {}
-            Value::String(string) if self.is_credential(place, string) => {
-                match place.hint.own {
+            Value::String(string) if self.is_credential(context, string) => {
+                match context.hint.own {
                     Some(Likelihood::Certain) => self.secrets.add_credential(string),
                     _ => self.secrets.add_guess(string),
                 }
@@ -169,16 +174,16 @@ impl Marker<'_> {
             Value::String(string) => {
                 let mut is_document = false;
                 if self.secrets.descend() {
-                    is_document = self.text(place, string, false).is_some();
+                    is_document = self.search_text(context, string, false).is_some();
                     self.secrets.ascend();
                 }
-                // A document's values have been judged by their own names, and its comments have not.
+                // A document's values were checked when it was parsed, but parsing drops its comments.
                 if !is_document || string.contains("# ") {
-                    self.gather_generated(place.name, string);
+                    self.collect_generated(context.name, string);
                 }
             }
             Value::Number(number)
-                if place.hint.own.is_some_and(|likelihood| is_secret_number(place.name, likelihood, number)) =>
+                if context.hint.own.is_some_and(|likelihood| is_secret_number(context.name, likelihood, number)) =>
             {
                 self.secrets.add_guess(&number.to_string());
                 value.mark(Secrecy::Credential);
@@ -187,8 +192,9 @@ impl Marker<'_> {
         }
     }
 
-    fn is_credential(&self, Place { name, hint }: Place<'_>, text: &str) -> bool {
-        // A file such as `secrets.env` is all credentials. In a document they can be told from the rest.
+    fn is_credential(&self, Context { name, hint }: Context<'_>, text: &str) -> bool {
+        // A file such as `secrets.env` is hidden whole. A JSON or YAML file is not, because its keys show which values
+        // are credentials.
         let is_file_of_secrets = || {
             hint.members >= Some(Likelihood::NameOrValue)
                 && text.trim().contains('\n')
@@ -198,7 +204,7 @@ impl Marker<'_> {
         hint.hides(text) && !names_secret() || is_file_of_secrets() || logins::holds_password(name, hint, text)
     }
 
-    fn gather_generated(&mut self, name: &str, text: &str) {
+    fn collect_generated(&mut self, name: &str, text: &str) {
         let Some(ids) = self.ids else { return };
         let mut is_shown = None;
         generated::find(text, ids, &mut |value| {
@@ -210,24 +216,25 @@ impl Marker<'_> {
         });
     }
 
-    fn text(&mut self, place: Place<'_>, text: &str, always: bool) -> Option<Value> {
+    fn search_text(&mut self, context: Context<'_>, text: &str, always: bool) -> Option<Value> {
         for found in self.secrets.search_cache.find(text) {
-            // A doubtful find is hidden where it stands, and would be a nuisance everywhere else.
+            // An uncertain match is hidden only where it was found, since hiding its copies would often hide ordinary
+            // words.
             let secret = &text[found.span];
             if found.is_certain || spelling::random_parts(secret).next().is_some() {
                 self.secrets.add_credential(secret);
             }
         }
-        if !always && !may_hide_in_document(place.name, text) {
+        if !always && !may_be_document_with_secrets(context.name, text) {
             return None;
         }
-        let mut content = document::parse(place.name, text, Dialect::Yaml12).ok()??.content;
-        self.value(place, &mut content);
+        let mut content = document::parse(context.name, text, Dialect::Yaml12).ok()??.content;
+        self.value(context, &mut content);
         Some(content)
     }
 }
 
-/// Small numbers under such names are counts and switches, except for a password.
+/// Under a name such as `token`, a small number is a count or a switch. Under `password` it can be the password.
 fn is_secret_number(name: &str, likelihood: Likelihood, number: &serde_json::Number) -> bool {
     let digits = number.to_string();
     let is_password = || ["pass", "pw"].iter().any(|stem| name.to_ascii_lowercase().contains(stem));

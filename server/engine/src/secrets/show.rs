@@ -1,4 +1,4 @@
-//! From values that may hold secrets to what a Report may hold.
+//! Turns values, paths, names and sentences that may hold secrets into the masked forms that a Report holds.
 
 use super::redactor::hide;
 use super::{KnownSecrets, Redactor, Span, mark, replaced_text};
@@ -6,11 +6,12 @@ use crate::report::{ObjectName, Path, Shown, Span as Prose, Step, spans};
 use crate::value::yaml::Dialect;
 use crate::value::{Value, document};
 
-const LONGEST_QUOTE: usize = 300;
+const MAX_QUOTE_BYTES: usize = 300;
 
 impl Redactor {
+    /// The value with every secret in it masked.
     pub fn show(&self, value: &Value) -> Shown {
-        self.show_under("", value, document::DEEPEST)
+        self.show_under("", value, document::MAX_DEPTH)
     }
 
     fn show_under(&self, name: &str, value: &Value, depth: usize) -> Shown {
@@ -37,7 +38,7 @@ impl Redactor {
     }
 
     fn show_number(&self, number: &serde_json::Number) -> Shown {
-        // Most numbers are too short to be hunted.
+        // A number below 1000 is too short to be a known secret, so it needs no search.
         let is_short = number.as_u64().is_some_and(|whole| whole < 1000);
         if is_short || self.spans(&number.to_string()).is_empty() {
             Shown::Number(number.clone())
@@ -46,9 +47,10 @@ impl Redactor {
         }
     }
 
-    /// A document with secrets in it is shown by its structure, where they can be hidden exactly.
+    /// Shows a string that holds a document with secrets as that document's structure, where each secret can be hidden
+    /// exactly. Returns `None` for any other string.
     fn show_document(&self, name: &str, text: &str, depth: usize) -> Option<Shown> {
-        if !mark::may_hide_in_document(name, text) {
+        if !mark::may_be_document_with_secrets(name, text) {
             return None;
         }
         let mut document = match document::parse(name, text, Dialect::Yaml12) {
@@ -60,20 +62,20 @@ impl Redactor {
         content.hides_something().then(|| Shown::Document(document.syntax, Box::new(content)))
     }
 
-    /// The two sides of an edit.
+    /// Masks the old and the new value of an edit together, so that what a secret replaces is hidden too.
     pub fn show_pair(
         &self,
         name: &str,
         before: Option<&Value>,
         after: Option<&Value>,
     ) -> (Option<Shown>, Option<Shown>) {
-        let alone = |side: Option<&Value>| side.map(|value| self.show_under(name, value, document::DEEPEST));
+        let alone = |side: Option<&Value>| side.map(|value| self.show_under(name, value, document::MAX_DEPTH));
         let (Some(Value::String(old)), Some(Value::String(new))) = (before, after) else {
             return (alone(before), alone(after));
         };
         let (old_spans, new_spans) = replaced_text::spans(old, new, self);
         let side = |text: &str, spans: &[Span]| {
-            self.show_document(name, text, document::DEEPEST).unwrap_or_else(|| shown_text(text, spans))
+            self.show_document(name, text, document::MAX_DEPTH).unwrap_or_else(|| shown_text(text, spans))
         };
         (Some(side(old, &old_spans)), Some(side(new, &new_spans)))
     }
@@ -106,13 +108,14 @@ impl Redactor {
         }
     }
 
-    /// Masks, and then shortens, what a sentence quotes.
+    /// Masks the text that a sentence quotes in backticks. A long quote is shortened afterwards, so that no secret is
+    /// cut in two.
     pub fn show_prose(&self, prose: &str) -> String {
         let span = |span| match span {
             Prose::Words(words) => words.to_owned(),
             Prose::Code(quoted) => match self.mask(quoted) {
-                masked if masked.len() <= LONGEST_QUOTE => format!("`{masked}`"),
-                masked => format!("`{}…`", &masked[..masked.floor_char_boundary(LONGEST_QUOTE)]),
+                masked if masked.len() <= MAX_QUOTE_BYTES => format!("`{masked}`"),
+                masked => format!("`{}…`", &masked[..masked.floor_char_boundary(MAX_QUOTE_BYTES)]),
             },
         };
         spans(prose).map(span).collect()

@@ -1,4 +1,4 @@
-//! What a team can tune.
+//! Tests the keys of `kubeplan.yml` that affect a review, and the errors for an invalid file.
 
 use super::support::{TestPlan, config_map, deployment, object};
 use crate::Config;
@@ -50,7 +50,7 @@ fn an_omitted_field_is_left_out_and_counted() {
 }
 
 #[test]
-fn a_hidden_field_is_hunted_elsewhere() {
+fn copies_of_a_hidden_field_are_hidden_too() {
     let plan = TestPlan::new().create(&config_map("tenant", "Acme-4711")).create(&deployment(
         "web",
         "args: [--for=Acme-4711]",
@@ -79,7 +79,17 @@ fn a_mistake_names_its_line_and_its_cause() {
         ("rules:\n  data-loss: loud", 2, "loud"),
         ("\nignores: []", 2, "ignores"),
         ("ignore:\n  - rule: data-loss", 2, "reason"),
-        ("omit:\n  - path: a..b", 2, "no field path"),
+        ("omit:\n  - path: a..b", 2, "not a field path"),
+        ("check: {}\ncheck: {}", 2, "`check` appears twice"),
+        ("hide: a.b", 1, "must be a list"),
+        ("hide: [a.b]", 1, "must be a map"),
+        ("stacks: [{name: [a]}]", 1, "must be a single string"),
+        ("stacks: [{name: }]", 1, "has no value"),
+        ("stacks: [{name: a, paths: ['a[']}]", 1, "`a[` is not a valid pattern"),
+        ("comment: {public_values: maybe}", 1, "`true` or `false`"),
+        ("check: {}\n---\ncheck: {}", 3, "several YAML documents"),
+        ("ignore:\n  - name: *-canary", 2, "put the value in quotes"),
+        ("hide: [", 1, "not valid YAML"),
     ];
     for (text, line, cause) in mistakes {
         let mistake = Config::parse(text).unwrap_err();

@@ -1,10 +1,12 @@
-//! Unmarked credentials are hidden and their look-alikes are not, wherever either is written.
+//! Tests that unmarked credentials are hidden, and that values which only resemble them are shown. Each line of the
+//! files in `cases/` is written into several places in a plan.
 
 use crate::secrets::detect::generated::Ids;
 use serde_json::{Value as Json, json};
 
 use super::support::{TestPlan, config_map, deployment, object, yaml};
 
+/// The blanks in the case files, and the made-up secret that fills each.
 const PLANTED: [(&str, &str); 6] = [
     ("«word»", "marmalade"),
     ("«phrase»", "correct-horse"),
@@ -14,7 +16,7 @@ const PLANTED: [(&str, &str); 6] = [
     ("«number»", "4821"),
 ];
 
-/// Where a name and its value can stand.
+/// The places in a plan for a line of the `[names]` section.
 const NAMED: [fn(&str, &str) -> TestPlan; 5] = [
     |name, value| TestPlan::new().create(&config_map(name, value)),
     |name, value| TestPlan::new().delete(&container(&json!({"env": [{"name": name, "value": value}]}))),
@@ -23,7 +25,7 @@ const NAMED: [fn(&str, &str) -> TestPlan; 5] = [
     |name, value| attributes(&json!({name: value})),
 ];
 
-/// Where a text can stand.
+/// The places for a line of the `[texts]` section.
 const TEXTS: [fn(&str) -> TestPlan; 6] = [
     |text| TestPlan::new().create(&config_map("file", text)),
     |text| TestPlan::new().update_manifest(&config_map("file", ""), &config_map("file", text)),
@@ -33,7 +35,7 @@ const TEXTS: [fn(&str) -> TestPlan; 6] = [
     |text| attributes(&json!({"input": json!({"file": text}).to_string()})),
 ];
 
-/// Where a map can stand.
+/// The places for a line of the `[structures]` section.
 const STRUCTURES: [fn(&Json) -> TestPlan; 4] = [
     values,
     attributes,
@@ -102,7 +104,7 @@ fn everyday_credentials_are_hidden() {
 }
 
 #[test]
-fn their_look_alikes_are_shown_and_raise_nothing() {
+fn values_that_only_resemble_credentials_are_shown_and_raise_nothing() {
     let hidden = failures(include_str!("cases/look_alikes.txt"), |_, outputs| {
         outputs.contains("hidden") || outputs.contains("plaintext-secret")
     });
@@ -110,7 +112,7 @@ fn their_look_alikes_are_shown_and_raise_nothing() {
 }
 
 #[test]
-fn what_stands_around_a_name_shows_that_its_value_is_no_credential() {
+fn surrounding_keys_can_show_that_a_value_is_not_a_credential() {
     let maps = [
         "{tls: [{secret: lighthouse}]}",
         "{secret: lighthouse, mountPath: /etc/shop}",
@@ -174,7 +176,7 @@ fn a_variable_that_moves_to_a_list_of_references_held_a_secret() {
 }
 
 #[test]
-fn so_did_one_that_moves_to_a_map_of_references() {
+fn a_variable_that_moves_to_a_map_of_references_held_a_secret() {
     let release = |map: &str| json!({"values": [yaml(map).to_string()]});
     let reference = "envValueFrom: {MAIL: {secretKeyRef: {name: mail, key: login}}}";
     let pairs = [
@@ -193,7 +195,7 @@ fn so_did_one_that_moves_to_a_map_of_references() {
 }
 
 #[test]
-fn no_cut_or_splice_of_a_case_trips_the_search() {
+fn the_search_survives_truncated_and_spliced_texts() {
     let cases: Vec<String> =
         include_str!("cases/credentials.txt").lines().map(|line| line.replace('⏎', "\n")).collect();
     let mut random = fastrand::Rng::with_seed(1);
@@ -205,7 +207,7 @@ fn no_cut_or_splice_of_a_case_trips_the_search() {
         let mut value = crate::value::Value::List(vec![text.as_str().into(), text.as_str().into()]);
         crate::secrets::mark_credentials_and_generated(&mut value, Ids::Shown, &mut Default::default());
         assert!(
-            crate::secrets::detect::patterns::find(&text).iter().all(|found| text.get(found.span.clone()).is_some()),
+            crate::secrets::detect::scan::find(&text).iter().all(|found| text.get(found.span.clone()).is_some()),
             "{text}"
         );
     }

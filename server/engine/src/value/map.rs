@@ -1,4 +1,5 @@
-//! A map kept as a sorted list: Kubernetes' maps are small, and a plan holds millions of them.
+//! The map inside a [`Value`]. It is a sorted list, because Kubernetes' maps are small and a plan can hold millions of
+//! them.
 
 use super::{Text, Value};
 
@@ -6,11 +7,15 @@ use super::{Text, Value};
 pub struct Map(Vec<(Text, Value)>);
 
 /// Up to this size a scan for an equal key beats a binary search.
-const SCANNED: usize = 24;
+const MAX_SCANNED: usize = 24;
 
 impl Map {
     fn position(&self, key: &str) -> Option<usize> {
-        if self.0.len() <= SCANNED { self.0.iter().position(|(name, _)| name == key) } else { self.search(key).ok() }
+        if self.0.len() <= MAX_SCANNED {
+            self.0.iter().position(|(name, _)| name == key)
+        } else {
+            self.search(key).ok()
+        }
     }
 
     fn search(&self, key: &str) -> Result<usize, usize> {
@@ -67,7 +72,7 @@ impl Map {
     }
 }
 
-/// Of two entries with one key, the later wins.
+/// If two entries have the same key, the later one wins.
 impl From<Vec<(Text, Value)>> for Map {
     fn from(mut entries: Vec<(Text, Value)>) -> Self {
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {

@@ -1,33 +1,35 @@
-//! What a map's own name, and its other members, say of a member.
+//! Judges a member of a map by the other members and by the map's own name. In `{name: DB_PASSWORD, value: x}`, `x` is
+//! a password. In `{secret: db, mountPath: /etc/db}`, `db` is only the name of a Secret.
 
 use super::names::Likelihood::{Certain, MostlyName, NameOrValue, Plausible, Possible, Probable, Remote};
 use super::names::{self, Hint, STEMS};
-use super::vocabulary::{PLAIN_OWNERS, PLAIN_TABLES};
+use super::vocabulary::{COMPONENT_NAMES, NON_SECRET_MAPS};
 use super::{logins, spelling};
 use crate::value::{Map, Text, Value};
 
+/// What one map's members say about each other.
 pub struct Siblings {
-    /// Variables, headers and parameters carry their name beside their value.
-    label: Option<(Text, Hint)>,
-    /// For the members whose own names mislead.
+    /// The name beside the map's `value`, as environment variables, headers and parameters have one.
+    value_name: Option<(Text, Hint)>,
+    /// Hints for the members whose own keys mislead, sorted by key.
     corrections: Vec<(Text, Hint)>,
 }
 
 impl Siblings {
-    /// Of the map that has this name and hint.
+    /// `name` and `hint` are those of the map itself.
     pub fn of(name: &str, hint: Hint, map: &Map) -> Self {
         let corrected = |(key, member): (&str, &Value)| Some((key.into(), correction(name, hint, map, key, member)?));
         let mut corrections: Vec<(Text, Hint)> = map.iter().filter_map(corrected).collect();
         corrections.sort_by(|a, b| a.0.cmp(&b.0));
-        Siblings { label: label(map), corrections }
+        Siblings { value_name: value_name(map), corrections }
     }
 
-    /// The name that a member goes by, and its hint.
-    pub fn judge<'a>(&'a self, map_hint: Hint, key: &'a str) -> (&'a str, Hint) {
-        let own = map_hint.below(key);
-        match &self.label {
-            Some((name, hint)) if names::is_carrier(key) => {
-                (name, own.or(hint.below(if key == "data" { key } else { "value" })).or(*hint))
+    /// The name to judge a member by, and its hint.
+    pub fn name_and_hint<'a>(&'a self, map_hint: Hint, key: &'a str) -> (&'a str, Hint) {
+        let own = map_hint.for_member(key);
+        match &self.value_name {
+            Some((name, hint)) if names::is_value_key(key) => {
+                (name, own.or(hint.for_member(if key == "data" { key } else { "value" })).or(*hint))
             }
             _ => match self.corrections.binary_search_by(|(corrected, _)| corrected.as_str().cmp(key)) {
                 Ok(at) => (key, self.corrections[at].1),
@@ -42,21 +44,21 @@ fn correction(name: &str, hint: Hint, map: &Map, key: &str, member: &Value) -> O
     if member.is_container() {
         let object_name = || map.get("metadata")?.get("name").as_str();
         return match key {
-            // A ConfigMap called `db-password` holds one under `value`.
+            // A ConfigMap called `db-password` probably has a password under `data.value`.
             "data" => object_name()
                 .map(Hint::of)
                 .filter(|named| named.own == Some(Certain))
-                .map(|named| named.or(hint.below(key))),
-            _ => logins::table(hint, key, member).map(|table| table.or(hint.below(key))),
+                .map(|named| named.or(hint.for_member(key))),
+            _ => logins::table(hint, key, member).map(|table| table.or(hint.for_member(key))),
         };
     }
     match key {
         "key" | "secret" if is_reference(name) => Some(Hint::default()),
         "secret" if is_name_of_secret(name, map) => only(Possible),
         "secret" if is_completed_by(name, key) => only(Probable),
-        "key" => only(of_key(name, hint, map, member)?),
+        "key" => only(key_likelihood(name, hint, map, member)?),
         "routing_key" | "service_key" if name.starts_with("pagerduty") => only(Probable),
-        // The map is the Secret, so `githubSecret` in it names no other.
+        // The map describes the Secret itself, so `githubSecret` in it is not the name of another Secret.
         _ if name == "secret" && names::likelihood(key) == Some(MostlyName) => only(NameOrValue),
         _ if is_key_of_secret(map, key, member) => only(Possible),
         _ if is_about_service(name, key, member) => only(Remote),
@@ -64,13 +66,14 @@ fn correction(name: &str, hint: Hint, map: &Map, key: &str, member: &Value) -> O
     }
 }
 
-/// In `images: {auth: …}` the keys are the names of services. One of `replicas` can have a password all the same.
+/// In `images: {auth: …}` the keys are the names of services. Under `replicas`, `auth` can still be a password, so the
+/// value must look like a count there.
 fn is_about_service(name: &str, key: &str, member: &Value) -> bool {
     let is_count_or_version = |text: Text| {
         text.bytes().all(|byte| b"0123456789.v".contains(&byte)) && (text.len() <= 5 || text.contains('.'))
     };
     matches!(key, "auth" | "token" | "secret" | "secrets" | "credentials")
-        && last_word_is(name, |word| PLAIN_TABLES.has_in_any_case(word))
+        && last_word_is(name, |word| NON_SECRET_MAPS.has_in_any_case(word))
         && (key == "auth" && name != "replicas" || member.scalar_text().is_some_and(is_count_or_version))
 }
 
@@ -85,10 +88,10 @@ fn is_reference(name: &str) -> bool {
 /// Whether the map's name and the key make a credential's name together, as `oauth` and `secret` do.
 fn is_completed_by(name: &str, key: &str) -> bool {
     names::likelihood(&format!("{name}_{key}")) == Some(Certain)
-        && !last_word_is(name, |word| PLAIN_OWNERS.has_in_any_case(word))
+        && !last_word_is(name, |word| COMPONENT_NAMES.has_in_any_case(word))
 }
 
-/// A Secret is mounted, serves a certificate or has a key; a credential does none of these.
+/// Whether `secret` in this map names a Secret. The signs are a mount, a certificate or the key of an entry.
 fn is_name_of_secret(name: &str, map: &Map) -> bool {
     let names_entry = |key: &str| names::likelihood(key) == Some(Certain) && is_entry_name(key) && !key.contains("key");
     ["mountPath", "mount_path", "subPath", "defaultMode", "readOnly"].iter().any(|key| map.get(key).is_some())
@@ -96,15 +99,16 @@ fn is_name_of_secret(name: &str, map: &Map) -> bool {
         || map.get("key").and_then(Value::as_str).is_some_and(names_entry)
 }
 
-/// As `password` and `api-token` are.
+/// Whether the text looks like the key of a Secret's entry, such as `password` or `api-token`.
 fn is_entry_name(text: &str) -> bool {
     STEMS.is_match(text) && (spelling::is_joined_name(text) || text.bytes().all(|byte| byte.is_ascii_lowercase()))
 }
 
-/// `key` is the credential itself under a telling name, unless something beside it says what it is a key of.
-fn of_key(name: &str, hint: Hint, map: &Map, member: &Value) -> Option<names::Likelihood> {
+/// In `oauth: {key: x}`, `x` is the credential itself. That does not hold if a sibling such as `name` or `operator`
+/// shows that `key` is the key of an entry or a label.
+fn key_likelihood(name: &str, hint: Hint, map: &Map, member: &Value) -> Option<names::Likelihood> {
     let is_keyed = |key: &str| {
-        names::is_carrier(key)
+        names::is_value_key(key)
             || matches!(key, "operator" | "effect" | "path")
             || key.ends_with("ame")
             || key.contains("ecret")
@@ -116,7 +120,7 @@ fn of_key(name: &str, hint: Hint, map: &Map, member: &Value) -> Option<names::Li
     }
 }
 
-/// Beside the name of a Secret, or of what fills one, `secretKey` and `accessKey` can be keys of that Secret.
+/// Whether `secretKey` or `accessKey` names an entry of a Secret, because a sibling refers to that Secret.
 fn is_key_of_secret(map: &Map, key: &str, member: &Value) -> bool {
     let has = |key: &str| map.get(key).is_some();
     let names_secret =
@@ -126,10 +130,12 @@ fn is_key_of_secret(map: &Map, key: &str, member: &Value) -> bool {
         || key.ends_with("Key") && names_secret() && member.as_str().is_some_and(is_key)
 }
 
-fn label(map: &Map) -> Option<(Text, Hint)> {
-    // A selector's or a toleration's key is that of a label, and a rule's can be that of a header.
+/// The name that a map gives to its `value`, and that name's hint.
+fn value_name(map: &Map) -> Option<(Text, Hint)> {
+    // With an `operator`, the map is a selector or a toleration and `key` is a label, unless it is a header such as
+    // `X-Token`.
     let is_header = || map.get("key").and_then(Value::as_str).is_some_and(|key| key.starts_with(['x', 'X']));
-    if !map.iter().any(|(key, _)| names::is_carrier(key)) || map.get("operator").is_some() && !is_header() {
+    if !map.iter().any(|(key, _)| names::is_value_key(key)) || map.get("operator").is_some() && !is_header() {
         return None;
     }
     let is_flagged = ["secret", "sensitive", "secure", "secured", "masked", "isSecret"]
@@ -142,16 +148,16 @@ fn label(map: &Map) -> Option<(Text, Hint)> {
     let in_secret =
         |key: &str| if matches!(key, "secret_name" | "secretName") { Hint::of("secrets") } else { Hint::default() };
     let matched = map.get("field_to_match").and_then(name_inside).map(|name| ("name", name));
-    let labels =
-        map.iter().filter(|(key, _)| names::is_label(key)).filter_map(|(key, name)| Some((key, name.as_str()?)));
-    let (_, name, hint) = labels
+    let candidates =
+        map.iter().filter(|(key, _)| names::is_name_key(key)).filter_map(|(key, name)| Some((key, name.as_str()?)));
+    let (_, name, hint) = candidates
         .chain(matched)
         .map(|(key, name)| (key == "name", name, Hint::of(name).or(in_secret(key))))
         .max_by_key(|(is_name, _, hint)| (hint.own, *is_name))?;
     Some((name.into(), hint))
 }
 
-/// A firewall's rule keeps the name of the header that it matches some blocks down.
+/// A firewall rule nests the name of the header that it matches several blocks down.
 fn name_inside(value: &Value) -> Option<&str> {
     let inner = || value.items().iter().chain(value.entries().map(|(_, member)| member)).find_map(name_inside);
     value.get("name").as_str().or_else(inner)

@@ -1,29 +1,30 @@
-//! Finds where a value ends in a text whose language is not known: a script, a properties file, a template.
+//! Finds where a value starts and ends in a text whose language is not known, such as a script, a properties file or a
+//! template. All positions are byte offsets.
 
-use super::vocabulary::PROGRAMS;
 use crate::secrets::Span;
+use crate::secrets::detect::vocabulary::PROGRAMS;
 
 pub const BLANK: [char; 2] = [' ', '\t'];
-/// No value on one line is read further.
-const LONGEST: usize = 8192;
+/// A line is read no further than this.
+const MAX_LINE_BYTES: usize = 8192;
 
-pub fn in_name(character: char) -> bool {
+pub fn is_name_char(character: char) -> bool {
     character.is_ascii_alphanumeric() || "_-.".contains(character)
 }
 
 /// The rest of the line from `start`, without the blanks at its end.
 pub fn line_from(text: &str, start: usize) -> &str {
-    let rest = &text[start..text.floor_char_boundary(start + LONGEST)];
+    let rest = &text[start..text.floor_char_boundary(start + MAX_LINE_BYTES)];
     rest[..rest.find('\n').unwrap_or(rest.len())].trim_end()
 }
 
-/// The start of the line up to `end`, as far as it is near.
+/// The part of the line before `end`, up to 512 bytes of it.
 pub fn line_to(text: &str, end: usize) -> &str {
-    let lead = &text[text.ceil_char_boundary(end.saturating_sub(512))..end];
-    &lead[lead.rfind('\n').map_or(0, |at| at + 1)..]
+    let prefix = &text[text.ceil_char_boundary(end.saturating_sub(512))..end];
+    &prefix[prefix.rfind('\n').map_or(0, |at| at + 1)..]
 }
 
-/// The first place from `start` that is no blank, and no backslash that continues the line.
+/// Skips spaces, tabs and the backslashes that continue a line.
 pub fn skip_blanks(text: &str, start: usize) -> usize {
     let mut rest = text[start..].trim_start_matches(BLANK);
     while let Some(next) = rest.strip_prefix("\\\n").or(rest.strip_prefix("\\\r\n")) {
@@ -32,10 +33,10 @@ pub fn skip_blanks(text: &str, start: usize) -> usize {
     text.len() - rest.len()
 }
 
-/// The quote that is still open at the end of `lead`.
-pub fn open_quote(lead: &str) -> Option<u8> {
+/// The quote that is still open at the end of `prefix`.
+pub fn open_quote(prefix: &str) -> Option<u8> {
     let (mut open, mut previous) = (None, b' ');
-    for byte in lead.bytes() {
+    for byte in prefix.bytes() {
         open = match (open, byte) {
             _ if previous == b'\\' => open,
             (None, b'\'') if previous.is_ascii_alphabetic() => None,
@@ -48,7 +49,7 @@ pub fn open_quote(lead: &str) -> Option<u8> {
     open
 }
 
-/// The inside of the string that begins at `start`, and the place after it.
+/// The contents of the quoted string that begins at `start`, and the position after its closing quote.
 pub fn quoted(text: &str, start: usize) -> Option<(Span, usize)> {
     // Python and C# put a letter or a sign before the quote.
     let start = start
@@ -93,31 +94,32 @@ fn expansion(text: &str) -> Option<usize> {
 
 /// How far a value without quotes can go.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum Extent {
     Word,
     /// Over spaces, up to a comment, a flag, a command or the next assignment.
     Line,
 }
 
-/// The value without quotes that begins at `start`. It may stand inside a string that `quote` closes.
-pub fn bare(text: &str, start: usize, reach: Reach, quote: Option<u8>) -> Span {
+/// The unquoted value that begins at `start`. If the value is inside a longer string, `quote` is what closes that
+/// string.
+pub fn bare(text: &str, start: usize, extent: Extent, quote: Option<u8>) -> Span {
     let line = line_from(text, start);
     let (mut at, mut depth) = (0, 0);
     while let Some(character) = line[at..].chars().next() {
         let rest = &line[at + character.len_utf8()..];
         let is_separate =
-            || rest.is_empty() || reach == Reach::Word && rest.starts_with(BLANK) || begins_assignment(rest);
+            || rest.is_empty() || extent == Extent::Word && rest.starts_with(BLANK) || begins_assignment(rest);
         let ends = match character {
-            ' ' | '\t' => reach == Reach::Word || ends_phrase(rest.trim_start()),
+            ' ' | '\t' => extent == Extent::Word || ends_phrase(rest.trim_start()),
             ';' | ',' | '&' => is_separate() || rest.starts_with(['&', '"', '\'']) || rest.starts_with("amp;"),
             '"' | '\'' => quote == Some(character as u8),
             '\\' => quote.is_some() && rest.starts_with(['n', '"']),
             '<' => rest.starts_with('/'),
             ')' | ']' | '}' => {
                 depth == 0
-                    && reach == Reach::Word
+                    && extent == Extent::Word
                     && !rest.starts_with(|c: char| c.is_ascii_alphanumeric())
-                    && !rest.contains(in_name)
+                    && !rest.contains(is_name_char)
             }
             _ => false,
         };
@@ -135,7 +137,7 @@ pub fn bare(text: &str, start: usize, reach: Reach, quote: Option<u8>) -> Span {
     trimmed(text, start..start + at)
 }
 
-/// As in `;User Id=app` or `&page=2`.
+/// Whether the text begins another assignment, as it does after the separator in `;User Id=app` or `&page=2`.
 fn begins_assignment(text: &str) -> bool {
     let text = &text[..text.floor_char_boundary(48)];
     let is_word = |c: char| c.is_ascii_alphabetic() || "_-. ".contains(c);
@@ -147,7 +149,7 @@ fn ends_phrase(rest: &str) -> bool {
     let word = &rest[..rest.find(BLANK).unwrap_or(rest.len())];
     word.starts_with(['#', '-', '\\', '|', '&', '>', '/', '$'])
         || word.starts_with("./")
-        || word.trim_start_matches(in_name).starts_with('=')
+        || word.trim_start_matches(is_name_char).starts_with('=')
         || PROGRAMS.has(word)
 }
 
@@ -195,10 +197,10 @@ pub fn heredoc(text: &str, start: usize) -> Option<Span> {
     let first = start + text[start..].find('\n')? + 1;
     let length: usize =
         text[first..].split_inclusive('\n').take_while(|line| line.trim() != marker).map(str::len).sum();
-    marker.chars().all(in_name).then(|| trimmed(text, first..first + length))
+    marker.chars().all(is_name_char).then(|| trimmed(text, first..first + length))
 }
 
-/// The items of the list whose `[` stands at `start`, up to the first that is no scalar.
+/// The items of the list whose `[` is at `start`, up to the first item that is not a scalar.
 pub fn items(text: &str, start: usize) -> Vec<Span> {
     let (mut items, mut at) = (Vec::new(), start + 1);
     loop {

@@ -1,10 +1,11 @@
-//! Weighs a value against how likely its place makes a credential.
+//! Decides whether a value is hidden, given how likely its name or its position makes a credential.
 
-use super::vocabulary::{METHODS, NAME_WORDS, SECRET_NAMES};
-use super::{pointers, spelling};
+use crate::secrets::detect::vocabulary::{AUTH_METHODS, NAME_WORDS, SECRET_NAME_ENDINGS};
+use crate::secrets::detect::{placeholders, spelling};
 use Likelihood::{Certain, IfRandom, MostlyName, NameOrValue, OftenName, Plausible, Possible, Probable, Remote};
 
-/// How sure a name makes it that its value is a credential. The surer the name, the less the value must look like one.
+/// How likely a name's value is to be a credential, from least to most likely. The surer the name, the less the value
+/// has to look like a credential. Each variant gives example names, and says when their value is hidden.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likelihood {
     /// `TOKEN_ISSUER`: only if the value is one random word, and no digest or UUID.
@@ -15,7 +16,7 @@ pub enum Likelihood {
     Possible,
     /// `API_KEY_STRIPE`, `SALT`: also if the value is a passphrase.
     Plausible,
-    /// `dbSecret`, by Kubernetes' custom the name of a Secret: unless the value is any joined words.
+    /// `dbSecret`, which in Kubernetes usually names a Secret: unless the value is joined words, such as `shop-db`.
     MostlyName,
     /// `secret`, `credentials`: unless the value is made like an object's name.
     NameOrValue,
@@ -23,26 +24,27 @@ pub enum Likelihood {
     OftenName,
     /// `NEXTAUTH_SECRET`: unless the value is plainly a Secret's name.
     Probable,
-    /// `password`: whatever the value, but for switches and pointers.
+    /// `password`: always, unless the value is a switch or a placeholder.
     Certain,
 }
 
-/// Whether the value is to be hidden.
+/// Whether the value looks enough like a credential to be hidden at this likelihood.
 pub fn fits(likelihood: Likelihood, value: &str) -> bool {
     let value = value.trim();
-    let scheme = pointers::scheme_length(value);
+    let scheme = placeholders::scheme_length(value);
     let is_one_word = || !value.contains(char::is_whitespace);
     let is_random = |part: &str| !(part.len() <= 12 && spelling::is_hex(part));
     let is_path = || value.contains("://") || value.contains('/') && value.split(['/', '.', '-']).any(is_plain_word);
     let looks_random = || is_one_word() && !is_path() && spelling::random_parts(value).any(is_random);
     let is_number = || value.bytes().all(|byte| byte.is_ascii_digit());
     let is_setting = || {
-        METHODS.has_in_any_case(value)
+        AUTH_METHODS.has_in_any_case(value)
             || matches!(value, "password" | "token" | "username")
             || is_number() && value.len() < 4
     };
     let last_part = || value.rsplit(['-', '_', '/']).next().unwrap_or_default();
-    let names_secret = || spelling::is_joined_name(value) && (SECRET_NAMES.has(last_part()) || value.contains('/'));
+    let names_secret =
+        || spelling::is_joined_name(value) && (SECRET_NAME_ENDINGS.has(last_part()) || value.contains('/'));
     let fits = match likelihood {
         Certain => true,
         Possible | Plausible | MostlyName | NameOrValue | OftenName | Probable
@@ -71,11 +73,11 @@ pub fn fits(likelihood: Likelihood, value: &str) -> bool {
                 && !spelling::is_written(value)
         }
     };
-    fits && (!pointers::is_placeholder(value) || likelihood == Certain && pointers::is_unlikely_path(value))
+    fits && (!placeholders::is_placeholder(value) || likelihood == Certain && placeholders::is_unlikely_path(value))
 }
 
 fn is_usual_word(word: &str) -> bool {
-    NAME_WORDS.has(word) && !super::names::STEMS.is_match(word)
+    NAME_WORDS.has(word) && !super::STEMS.is_match(word)
 }
 
 fn is_plain_word(part: &str) -> bool {
