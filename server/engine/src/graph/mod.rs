@@ -1,13 +1,14 @@
 //! How the plan's objects rely on each other, changed or not: once as they are, once as planned.
 
+mod extract;
 mod key;
-mod references;
+mod reference;
 mod related;
 mod selector;
 mod view;
 
 pub use key::Key;
-pub use references::{Need, Part, Reference, Relation};
+pub use reference::{Need, Part, Reference, Relation};
 pub use related::{RelatedObjects, related_objects};
 pub use selector::Selector;
 pub use view::{Node, View};

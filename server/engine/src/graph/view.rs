@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::key::ANY_CLUSTER;
-use super::{Key, Part, Reference, Relation, Selector, references};
+use super::{Key, Part, Reference, Relation, Selector, extract};
 use crate::kube::workload::Pods;
 use crate::objects::{ObjectState, UNKNOWN_NAMESPACE, label};
 use crate::predict::PredictedChange;
@@ -113,7 +113,7 @@ impl<'a> View<'a> {
         self.by_namespace.entry(key.namespace).or_default().push(at);
         self.by_kind.entry(key.kind).or_default().push(at);
         self.by_namespace_and_kind.entry((key.namespace, key.kind)).or_default().push(at);
-        let references = references::of(key, body);
+        let references = extract::references(key, body);
         for made in references.iter().filter(|made| matches!(made.relation, Relation::Produces | Relation::Issues)) {
             self.produced.insert(made.target, (at, made.relation));
         }

@@ -5,8 +5,8 @@ use crate::objects::{Problem, ProblemKind};
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::{Effect, Path, Route, Severity, Step, code};
-use crate::rules::support::refusal;
 use crate::rules::support::wording::listed;
+use crate::rules::support::{hcl, refusal};
 use crate::rules::{Context, RawFinding, Rule};
 use crate::value::Value;
 use crate::value::find;
@@ -89,7 +89,7 @@ fn inconsistent(change: &PredictedChange) -> Option<RawFinding> {
         .severity(refusal::severity(first, Severity::Danger));
     if !missing.is_empty() {
         let lines: Vec<String> =
-            listed_now.iter().chain(&missing).map(|field| format!("  {},\n", quoted(field))).collect();
+            listed_now.iter().chain(&missing).map(|field| format!("  {},\n", hcl::quoted(field))).collect();
         finding = finding.snippet(format!("computed_fields = [\n{}]", lines.concat()));
     }
     Some(if first.doubt.is_none() { finding.fails(true) } else { finding })
@@ -122,11 +122,6 @@ fn up_to_map(change: &PredictedChange, path: &Path) -> Path {
     };
     let end = path.0.iter().position(is_map).map_or(path.0.len(), |at| at + 1);
     Path(path.0[..end].to_vec())
-}
-
-/// As a string in HCL.
-fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string().replace("${", "$${").replace("%{", "%%{")
 }
 
 #[cfg(test)]

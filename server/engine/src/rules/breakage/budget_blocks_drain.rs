@@ -1,6 +1,6 @@
 use crate::graph::{Graph, Node, Relation, View};
 use crate::report::{Path, Severity, code};
-use crate::rules::support::pod_resources::{replicas, share};
+use crate::rules::support::replicas::{replicas, share};
 use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 

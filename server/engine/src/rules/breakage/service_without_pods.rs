@@ -1,6 +1,6 @@
 use crate::graph::{Graph, Node, Relation, Selector, View};
 use crate::report::{Effect, Path, Severity, code};
-use crate::rules::support::pod_resources::count;
+use crate::rules::support::replicas::count;
 use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 

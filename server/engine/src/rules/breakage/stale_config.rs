@@ -1,7 +1,7 @@
 use crate::graph::{Graph, Key, Node, Part, Relation};
 use crate::predict::PredictedChange;
 use crate::report::{Effect, Route, Severity, Variation};
-use crate::rules::support::pod_resources::count;
+use crate::rules::support::replicas::count;
 use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 

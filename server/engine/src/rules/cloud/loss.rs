@@ -9,8 +9,8 @@ use crate::kube::workload::Pods;
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::{Route, Severity, code};
-use crate::rules::loss::forced_replacement;
 use crate::rules::support::hcl;
+use crate::rules::support::replacement;
 use crate::rules::support::wording::{agreeing, listed};
 use crate::rules::{Context, RawFinding};
 
@@ -120,7 +120,7 @@ impl<'a> Loss<'a> {
             (None, None) => format!("{label} is {how}."),
         }];
         if change.operation != Operation::Delete {
-            sentences.push(forced_replacement::cause(change).0);
+            sentences.push(replacement::cause(change).0);
         }
         if let Some(protection) = protection {
             let setting = code(format!("{} = {}", protection.attribute, protection.value));
@@ -211,7 +211,7 @@ impl<'a> Loss<'a> {
         let is_deleted = change.operation == Operation::Delete;
         let undo = match is_deleted {
             true => "To stop managing it without deleting it, use a `removed` block with `destroy = false`.",
-            false => forced_replacement::cause(change).1,
+            false => replacement::cause(change).1,
         };
         let otherwise = match self.category {
             _ if self.is_protected => "If it is to go, turn the protection off in an apply of its own first.",

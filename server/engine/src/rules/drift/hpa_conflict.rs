@@ -1,7 +1,7 @@
 use crate::graph::{Graph, Relation};
 use crate::predict::PredictedChange;
 use crate::report::{Path, Route, Severity, code};
-use crate::rules::support::pod_resources::count;
+use crate::rules::support::replicas::count;
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {

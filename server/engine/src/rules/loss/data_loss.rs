@@ -2,7 +2,7 @@ use crate::graph::{Graph, Node};
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::{Path, Route, Severity, code};
-use crate::rules::support::pod_resources::count;
+use crate::rules::support::replicas::count;
 use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule, cloud};
 use crate::value::Value;

@@ -1,8 +1,7 @@
-use crate::objects::ProblemKind;
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
-use crate::report::{Effect, Path, Route, Severity, code};
-use crate::rules::support::wording::{agreeing, listed};
+use crate::report::{Effect, Route, Severity};
+use crate::rules::support::replacement::{cause, forcing_fields};
 use crate::rules::{Context, RawFinding, Rule, cloud};
 
 pub static RULE: Rule = Rule {
@@ -46,65 +45,6 @@ fn replacement(change: &PredictedChange) -> Option<RawFinding> {
     };
     let finding = RawFinding::new(change, format!("{} {order}. {cause} {cost}", change.label()), remedy);
     Some(finding.severity(severity).at(forcing_fields(change).into_iter().next().unwrap_or_default()))
-}
-
-fn forcing_fields(change: &PredictedChange) -> Vec<Path> {
-    let is_identity = |path: &&Path| path.is_within("metadata.name") || path.is_within("metadata.namespace");
-    match &change.forcing_paths[..] {
-        [] => change.edits().iter().map(|edit| &edit.path).filter(is_identity).cloned().collect(),
-        forcing_paths => forcing_paths.to_vec(),
-    }
-}
-
-/// Why it is replaced, and how to avoid that.
-pub fn cause(change: &PredictedChange) -> (String, &'static str) {
-    let unchanged = if change.edits().is_empty() { " No field of it changes." } else { "" };
-    let fields = forcing_fields(change);
-    match change.resource.reason.as_str() {
-        "replace_because_tainted" => (
-            format!("It is tainted, as after a create that failed or timed out.{unchanged}"),
-            "If it is healthy, run `terraform untaint`.",
-        ),
-        "replace_by_request" => {
-            (format!("The plan was made with `-replace`.{unchanged}"), "Plan again without `-replace`.")
-        }
-        "replace_by_triggers" => (
-            format!("Something in its `replace_triggered_by` changes.{unchanged}"),
-            "To restart pods without a gap, put the trigger's value in a pod annotation instead.",
-        ),
-        _ if change.setting("force_new").is_true() && fields.is_empty() => (
-            "With `force_new = true`, any change to its YAML replaces it.".into(),
-            match change.problems.iter().any(|problem| problem.kind == ProblemKind::Immutable) {
-                true => "Kubernetes would refuse this change in place, so undo it if it is not needed.",
-                false => "Kubernetes would take this change in place: remove `force_new`.",
-            },
-        ),
-        _ if fields.is_empty() => {
-            ("The plan does not say what forces that.".into(), "Terraform's own output may show why.")
-        }
-        _ => {
-            let verb = agreeing(fields.len(), "forces", "force");
-            let noun = agreeing(fields.len(), "change", "changes");
-            let (who, remedy) = match is_possible_in_place(change) {
-                true => (
-                    ", though only in the provider: Kubernetes would take it in place",
-                    "Make the same change with `kubectl` first, and the plan will find nothing to replace.",
-                ),
-                false => ("", "Undo that change if it is not needed."),
-            };
-            (format!("The {noun} to {} {verb} that{who}.", listed(fields.iter().map(code))), remedy)
-        }
-    }
-}
-
-/// Only the provider insists on the replacement.
-fn is_possible_in_place(change: &PredictedChange) -> bool {
-    change.route == Route::Typed
-        && !change.is_renamed()
-        && !change.edits().is_empty()
-        && change.problems.is_empty()
-        && !change.changes("metadata.generateName")
-        && !["CertificateSigningRequest", "TokenRequest"].contains(&change.kind())
 }
 
 fn cost(change: &PredictedChange, create_first: bool) -> (Severity, &'static str) {

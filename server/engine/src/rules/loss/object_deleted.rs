@@ -4,7 +4,7 @@ use crate::kube::workload::Pods;
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::{Route, Severity};
-use crate::rules::support::pod_resources::count;
+use crate::rules::support::replicas::count;
 use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule, cloud};
 

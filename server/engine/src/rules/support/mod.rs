@@ -5,4 +5,6 @@ pub mod hcl;
 pub mod new_values;
 pub mod pod_resources;
 pub mod refusal;
+pub mod replacement;
+pub mod replicas;
 pub mod wording;

@@ -5,7 +5,7 @@ use crate::objects::label;
 use crate::predict::PredictedChange;
 use crate::report::{Path, Severity, code};
 use crate::rules::RawFinding;
-use crate::rules::support::pod_resources::count;
+use crate::rules::support::replicas::count;
 use crate::rules::support::wording::{agreeing, listed};
 
 const KINDS: [&str; 2] = ["RoleBinding", "ClusterRoleBinding"];

@@ -1,16 +1,15 @@
 mod binding;
 mod definition;
+mod ports;
 
 use foldhash::HashSet;
 
 use crate::graph::{Graph, Need, Node, Part, Reference, Relation};
-use crate::kube::workload::Pods;
 use crate::objects::label;
 use crate::predict::PredictedChange;
 use crate::report::{Effect, Path, Severity, code};
-use crate::rules::support::pod_resources::count;
+use crate::rules::support::replicas::count;
 use crate::rules::{Context, RawFinding, Rule};
-use crate::value::Value;
 
 pub static RULE: Rule = Rule {
     id: "dangling-reference",
@@ -33,10 +32,10 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         findings.extend(found.filter(|finding| told.insert(finding.names.clone())));
         if node.key.is("", "Service") {
             let ports = node.body.at("spec.ports").items().iter();
-            findings.extend(ports.filter_map(|port| lost_target_port(graph, node, port)));
+            findings.extend(ports.filter_map(|port| ports::lost_target_port(graph, node, port)));
         }
         if node.change.old.is_some() {
-            findings.extend(lost_probe_ports(node));
+            findings.extend(ports::lost_probe_ports(node));
         }
     }
     findings.extend(context.with_effect().flat_map(|change| binding::findings(graph, change)));
@@ -134,85 +133,6 @@ fn consequence(user: &Node<'_>, reference: &Reference<'_>) -> &'static str {
         _ if makes_pods || user.key.kind == "CronJob" => "Its new pods cannot start.",
         _ => "Its running pods carry on, but none can start again.",
     }
-}
-
-/// By name or number. None where a port is unknown.
-fn declares(ports_of: &[&Value], wanted: &Value) -> Option<bool> {
-    let ports = || ports_of.iter().map(|container| container.at("ports"));
-    let is_it =
-        |port: &Value| ["name", "containerPort"].iter().any(|by| port.get(by).scalar_text() == wanted.scalar_text());
-    let found = ports().any(|ports| ports.items().iter().any(is_it));
-    (found || !ports().any(Value::holds_unknown)).then_some(found)
-}
-
-fn containers(pods: Option<Pods<'_>>) -> Vec<&Value> {
-    pods.into_iter().flat_map(Pods::containers).map(|(_, container)| container).collect()
-}
-
-fn target_of(port: &Value) -> &Value {
-    let target = port.at("targetPort");
-    if target.is_empty() { port.at("port") } else { target }
-}
-
-fn lost_target_port<'a>(graph: &Graph<'a>, service: &Node<'a>, port: &Value) -> Option<RawFinding> {
-    let target = Some(target_of(port)).filter(|target| target.scalar_text().is_some())?;
-    let old_service = graph.before.node(service.change)?;
-    let old_port = old_service.body.at("spec.ports").items().iter().find(|old| old.get("port") == port.get("port"))?;
-    let was_served = |old: &Node| declares(&containers(old.pods), target_of(old_port)) == Some(true);
-    let workloads: Vec<&Node> = graph.after.selected(service).collect();
-    let workload = workloads.first()?;
-    if workloads.iter().any(|workload| declares(&containers(workload.pods), target) != Some(false))
-        || !graph.before.selected(old_service).any(was_served)
-    {
-        return None;
-    }
-    let (severity, outcome) = match count(target) {
-        None => (Severity::Danger, "The port gets no endpoints, so its requests fail."),
-        // A container can listen on a port that it does not declare.
-        Some(_) if containers(workload.pods).iter().all(|container| container.get("ports").is_empty()) => return None,
-        Some(_) => (Severity::Warning, "Its requests fail unless the program listens there all the same."),
-    };
-    let (cause, path) =
-        match workload.change.edits().iter().find(|edit| edit.path.fields().any(|field| field == "ports")) {
-            Some(edit) if target == target_of(old_port) => (workload.change, edit.path.clone()),
-            _ if service.change.is_reported() => (service.change, Path::dotted("spec.ports")),
-            _ => (Some(workload.change).filter(|change| change.is_reported())?, Path::default()),
-        };
-    let message = format!(
-        "{} sends traffic to port {}, which the pods of {} will not have. {outcome}",
-        service.label(),
-        code(target),
-        workload.label()
-    );
-    let finding = RawFinding::new(
-        cause,
-        message,
-        "Give the container's port and the Service's `targetPort` the same name or number.",
-    );
-    Some(finding.at(path).severity(severity).naming([service.label(), workload.label(), target.to_string()]))
-}
-
-fn lost_probe_ports(workload: &Node<'_>) -> Vec<RawFinding> {
-    let (Some(pods), old) = (workload.pods, containers(Pods::of(workload.change.before()))) else { return Vec::new() };
-    let lost = |(list, container): (&str, &Value)| {
-        let was = old.iter().find(|old| old.get("name") == container.get("name"))?;
-        let probes = ["livenessProbe", "readinessProbe", "startupProbe"].into_iter();
-        let mut ports = probes
-            .flat_map(|probe| ["httpGet", "tcpSocket"].map(|by| (probe, container.get(probe).get(by).get("port"))));
-        let (probe, port) = ports.find(|(_, port)| {
-            let is_named = port.as_str().is_some() && count(port).is_none();
-            is_named && declares(&[container], port) == Some(false) && declares(&[was], port) == Some(true)
-        })?;
-        let message = format!(
-            "The `{probe}` of {} uses the port {}, which container {} no longer has. The probe cannot succeed.",
-            workload.label(),
-            code(port),
-            code(container.get("name"))
-        );
-        let finding = RawFinding::new(workload.change, message, "Use the port's new name in the probes.");
-        Some(finding.at(pods.container_path(list, container).with("ports")))
-    };
-    pods.containers().filter_map(lost).collect()
 }
 
 #[cfg(test)]

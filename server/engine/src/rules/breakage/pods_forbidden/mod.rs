@@ -5,7 +5,8 @@ use crate::graph::{Graph, Key, Node, View};
 use crate::kube::pod_security::{self, Level};
 use crate::predict::PredictedChange;
 use crate::report::{Effect, Path, Severity};
-use crate::rules::support::pod_resources::{self, Ranges, count};
+use crate::rules::support::pod_resources::Ranges;
+use crate::rules::support::replicas::{count, replicas};
 use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 
@@ -85,8 +86,8 @@ fn in_namespace<'a>(graph: &Graph<'a>, place: Key<'a>) -> Vec<RawFinding> {
 
 fn makes_pods<'a>(graph: &Graph<'a>, workload: &Node<'a>) -> bool {
     let change = workload.change;
-    let old = graph.before.node(change).and_then(|old| pod_resources::replicas(&graph.before, old));
-    let grows = old.zip(pod_resources::replicas(&graph.after, workload)).is_some_and(|(old, new)| new > old);
+    let old = graph.before.node(change).and_then(|old| replicas(&graph.before, old));
+    let grows = old.zip(replicas(&graph.after, workload)).is_some_and(|(old, new)| new > old);
     match change.effect {
         Effect::Create | Effect::Replace | Effect::Rollout => true,
         Effect::Update => grows || change.changes("spec.jobTemplate.spec.template"),

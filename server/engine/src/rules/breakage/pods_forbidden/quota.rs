@@ -4,7 +4,8 @@ use super::{Policies, Refusal};
 use crate::graph::{Node, View};
 use crate::kube::quantity::Quantity;
 use crate::report::{Effect, Path, code};
-use crate::rules::support::pod_resources::{self, Amount, Ranges};
+use crate::rules::support::pod_resources::{Amount, Ranges};
+use crate::rules::support::replicas::{self, share};
 use crate::value::Value;
 
 pub(super) struct Quota<'v, 'a> {
@@ -39,7 +40,7 @@ fn per_pod(name: &str, workload: &Node<'_>, defaults: &Ranges<'_>) -> i128 {
 }
 
 fn usage<'a>(name: &str, view: &View<'a>, workload: &Node<'a>, defaults: &Ranges<'_>) -> i128 {
-    let replicas = workload.pods.and_then(|_| pod_resources::replicas(view, workload)).unwrap_or_default();
+    let replicas = workload.pods.and_then(|_| replicas::replicas(view, workload)).unwrap_or_default();
     per_pod(name, workload, defaults).saturating_mul(replicas.into())
 }
 
@@ -120,14 +121,13 @@ impl Cap<'_> {
         // A rolling update that may take no pod down must add one first.
         let strategy = workload.body.at("spec.strategy");
         let unavailable = strategy.at("rollingUpdate.maxUnavailable");
-        let replicas = pod_resources::replicas(now.view, workload)?;
-        let spare =
-            if unavailable.is_empty() { replicas / 4 } else { pod_resources::share(unavailable, replicas, false)? };
+        let replicas = replicas::replicas(now.view, workload)?;
+        let spare = if unavailable.is_empty() { replicas / 4 } else { share(unavailable, replicas, false)? };
         let must_surge = change.effect == Effect::Rollout
             && workload.key.kind == "Deployment"
             && strategy.get("type").as_str() != Some("Recreate")
-            && pod_resources::share(strategy.at("rollingUpdate.maxSurge"), replicas, true) != Some(0)
-            && before.view.node(change).and_then(|old| pod_resources::replicas(before.view, old)) == Some(replicas)
+            && share(strategy.at("rollingUpdate.maxSurge"), replicas, true) != Some(0)
+            && before.view.node(change).and_then(|old| replicas::replicas(before.view, old)) == Some(replicas)
             && spare == 0;
         let peak = (self.used - own).saturating_add(old).saturating_add(per_pod(self.name, workload, &now.defaults));
         let reason = || {

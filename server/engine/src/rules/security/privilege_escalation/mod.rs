@@ -66,7 +66,7 @@ fn becomes_root(old: Pods<'_>, new: Pods<'_>) -> Option<(String, Path)> {
     let user = |pods: Pods<'_>, container: &Value| {
         [container, pods.spec()]
             .iter()
-            .find_map(|holder| crate::rules::support::pod_resources::count(holder.at("securityContext.runAsUser")))
+            .find_map(|holder| crate::rules::support::replicas::count(holder.at("securityContext.runAsUser")))
     };
     let (list, container) = new.containers().find(|(_, container)| {
         let was = old.containers().find(|(_, was)| was.get("name") == container.get("name"));
