@@ -19,6 +19,7 @@ use crate::rules::{RawFinding, Rule};
 use crate::secrets::Redactor;
 use crate::value::Value;
 use ids::Ids;
+use notes::LeftOut;
 
 pub struct ReportBuilder<'a> {
     pub plan: &'a Plan,
@@ -88,7 +89,7 @@ impl ReportBuilder<'_> {
             true => format!("{:?}", [&name.cluster, &name.group, &name.kind, &name.namespace, &name.name]),
             false => format!("{address} {:?} {:?}", resource.deposed, name.kind),
         };
-        let fields = self.fields(change);
+        let (fields, left_out) = self.fields(change);
         let former =
             change.former_resource.as_ref().map(|former| &former.address).or(resource.previous_address.as_ref());
         Change {
@@ -99,7 +100,7 @@ impl ReportBuilder<'_> {
             actions: resource.actions.clone(),
             effect: change.effect,
             reaches_cluster: change.reaches_cluster && change.route != Route::Other,
-            notes: notes::of(change, fields.len()).iter().map(|note| redactor.show_prose(note)).collect(),
+            notes: notes::of(change, left_out).iter().map(|note| redactor.show_prose(note)).collect(),
             settings: change.setting_edits.iter().map(|edit| self.field(edit)).collect(),
             object: self.object(change, &fields),
             whole: match (&change.old, &change.new) {
@@ -123,16 +124,21 @@ impl ReportBuilder<'_> {
         self.config.omit.iter().filter(|omitted| omitted.applies_to(change.name())).map(|omitted| &omitted.path)
     }
 
-    fn fields(&self, change: &DiffedChange) -> Vec<Field> {
+    fn fields(&self, change: &DiffedChange) -> (Vec<Field>, LeftOut) {
         let is_forcing =
             |edit: &Edit| change.forcing_paths.iter().any(|forcing_paths| edit.path.starts_with(forcing_paths));
         let field = |edit| Field { forces_replacement: is_forcing(edit), ..self.field(edit) };
         let edits = change.edits().iter().filter(|edit| !crd_descriptions::is_edited_by(change, edit));
         let mut fields: Vec<Field> = edits.map(field).collect();
+        let without_descriptions = fields.len();
         for omitted in self.omitted(change) {
             fields.retain_mut(|field| field.forces_replacement || omitted.leave_out(field));
         }
-        fields
+        let left_out = LeftOut {
+            crd_descriptions: change.edits().len() - without_descriptions,
+            by_config: without_descriptions - fields.len(),
+        };
+        (fields, left_out)
     }
 
     fn related(&self, RelatedObjects { objects, links }: RelatedObjects, all_reported: &[Option<Change>]) -> Related {
@@ -193,7 +199,7 @@ impl ReportBuilder<'_> {
     }
 
     fn drift(&self, change: &DiffedChange) -> Option<Drift> {
-        let fields = self.fields(change);
+        let (fields, _) = self.fields(change);
         (!fields.is_empty() || change.edits().is_empty()).then(|| Drift {
             address: self.redactor.mask_name(&change.resource.address).into(),
             object: self.redactor.show_name(change.name()),

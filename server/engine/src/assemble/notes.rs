@@ -5,7 +5,14 @@ use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::{Effect, Route, code};
 
-pub fn of(change: &PredictedChange, shown_fields: usize) -> Vec<String> {
+/// How many of a change's edits its diff does not show, by reason.
+pub struct LeftOut {
+    pub crd_descriptions: usize,
+    /// By `omit` in the team's configuration.
+    pub by_config: usize,
+}
+
+pub fn of(change: &PredictedChange, left_out: LeftOut) -> Vec<String> {
     let resource = &change.resource;
     let is_untouched = change.operation == Operation::Keep;
     let stays = if change.route == Route::Other { "stays as it is" } else { "stays in the cluster" };
@@ -68,9 +75,8 @@ pub fn of(change: &PredictedChange, shown_fields: usize) -> Vec<String> {
     for (path, limit) in &change.diff.refused {
         notes.push(format!("The document in {} is not shown: {limit}.", code(path)));
     }
-    let reworded = change.edits().iter().filter(|edit| crd_descriptions::is_edited_by(change, edit)).count();
-    notes.extend(crd_descriptions::note(reworded));
-    match change.edits().len() - reworded - shown_fields {
+    notes.extend(crd_descriptions::note(left_out.crd_descriptions));
+    match left_out.by_config {
         0 => {}
         1 => notes.push("The configuration leaves one changed field out of this diff.".into()),
         count => notes.push(format!("The configuration leaves {count} changed fields out of this diff.")),
