@@ -1,11 +1,12 @@
-//! A CRD's descriptions are prose for `kubectl explain`. An upgrade rewords hundreds, which would bury the rest of the diff.
+//! Leaves a CRD's field descriptions out of its diff. They are only prose for `kubectl explain`, and an upgrade rewords
+//! hundreds of them, which would bury the rest of the diff.
 
 use crate::diff::Edit;
 use crate::objects::ObjectChange;
 use crate::report::Step;
 
 /// Whether the edit changes only the description of a field in a CRD's schema.
-pub fn is_edited_by(change: &ObjectChange, edit: &Edit) -> bool {
+pub fn is_description_edit(change: &ObjectChange, edit: &Edit) -> bool {
     if change.kind() != "CustomResourceDefinition" || !edit.path.is_within("spec") {
         return false;
     }

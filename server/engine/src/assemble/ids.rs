@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 pub struct Ids(HashSet<String>);
 
 impl Ids {
-    /// From `origin` alone, unless that is taken.
+    /// A hash of `origin`. If that id is taken, the hash also covers `tie_breaker`, or else a counter.
     pub fn unique(&mut self, origin: &str, tie_breaker: &str) -> String {
         let mut id = short_hash(&[origin]);
         if self.0.contains(&id) {

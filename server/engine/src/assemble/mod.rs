@@ -36,8 +36,11 @@ impl ReportBuilder<'_> {
         findings: Vec<(&Rule, RawFinding)>,
         related_objects: Vec<Option<RelatedObjects>>,
     ) -> Report {
-        let is_unchanged = |s: &&PredictedChange| {
-            !s.is_reported() && s.route != Route::Helm && s.resource.is_planned && !s.resource.is_data
+        let is_unchanged = |change: &&PredictedChange| {
+            !change.is_reported()
+                && change.route != Route::Helm
+                && change.resource.is_planned
+                && !change.resource.is_data
         };
         let plan = PlanStatus {
             terraform_version: self
@@ -47,28 +50,30 @@ impl ReportBuilder<'_> {
                 .map(|version| self.redactor.mask_name(version).into()),
             errored: self.plan.errored,
             partial: self.plan.incomplete && !self.plan.errored
-                || changes.iter().any(|s| s.resource.deferred.is_some()),
+                || changes.iter().any(|change| change.resource.deferred.is_some()),
             unchanged: changes.iter().filter(is_unchanged).count(),
         };
         let mut ids = Ids::default();
         // Each change is dropped once the Report has its masked copy, so a large plan is not held twice.
-        let mut all_reported: Vec<Option<Change>> =
+        let mut report_changes: Vec<Option<Change>> =
             changes.into_iter().map(|change| change.is_reported().then(|| self.change(&change, &mut ids))).collect();
-        for (at, related_objects) in related_objects.into_iter().enumerate() {
-            let related = related_objects.map(|related_objects| self.related(related_objects, &all_reported));
-            if let Some(reported) = &mut all_reported[at] {
-                reported.related = related;
+        for (index, related) in related_objects.into_iter().enumerate() {
+            let related = related.map(|related| self.related(related, &report_changes));
+            if let Some(report_change) = &mut report_changes[index] {
+                report_change.related = related;
             }
         }
-        let mut findings: Vec<Finding> =
-            findings.into_iter().map(|(rule, finding)| self.finding(rule, finding, &all_reported, &mut ids)).collect();
+        let mut findings: Vec<Finding> = findings
+            .into_iter()
+            .map(|(rule, finding)| self.finding(rule, finding, &report_changes, &mut ids))
+            .collect();
         Finding::sort(&mut findings);
 
         let mut report = Report {
             format_version: FORMAT_VERSION,
             verdict: Verdict::NoChanges,
             plan,
-            changes: all_reported.into_iter().flatten().collect(),
+            changes: report_changes.into_iter().flatten().collect(),
             findings,
             drift: drifted.iter().filter_map(|change| self.drift(change)).collect(),
             outputs: outputs.iter().map(|edit| self.field(edit)).collect(),
@@ -120,15 +125,16 @@ impl ReportBuilder<'_> {
         }
     }
 
+    /// The paths that the team's `omit` setting leaves out of this object.
     fn omitted<'s>(&'s self, change: &'s ObjectChange) -> impl Iterator<Item = &'s PathPattern> {
         self.config.omit.iter().filter(|omitted| omitted.applies_to(change.name())).map(|omitted| &omitted.path)
     }
 
+    /// The changed fields that the diff shows, and how many it leaves out.
     fn fields(&self, change: &DiffedChange) -> (Vec<Field>, LeftOut) {
-        let is_forcing =
-            |edit: &Edit| change.forcing_paths.iter().any(|forcing_paths| edit.path.starts_with(forcing_paths));
+        let is_forcing = |edit: &Edit| change.forcing_paths.iter().any(|path| edit.path.starts_with(path));
         let field = |edit| Field { forces_replacement: is_forcing(edit), ..self.field(edit) };
-        let edits = change.edits().iter().filter(|edit| !crd_descriptions::is_edited_by(change, edit));
+        let edits = change.edits().iter().filter(|edit| !crd_descriptions::is_description_edit(change, edit));
         let mut fields: Vec<Field> = edits.map(field).collect();
         let without_descriptions = fields.len();
         for omitted in self.omitted(change) {
@@ -141,14 +147,15 @@ impl ReportBuilder<'_> {
         (fields, left_out)
     }
 
-    fn related(&self, RelatedObjects { objects, links }: RelatedObjects, all_reported: &[Option<Change>]) -> Related {
-        let neighbour = |(at, name): (usize, ObjectName)| Neighbour {
+    fn related(&self, RelatedObjects { objects, links }: RelatedObjects, report_changes: &[Option<Change>]) -> Related {
+        let neighbour = |(index, name): (usize, ObjectName)| Neighbour {
             name: self.redactor.show_name(&name),
-            change: all_reported[at].as_ref().map(|reported| reported.id.clone()),
+            change: report_changes[index].as_ref().map(|report_change| report_change.id.clone()),
         };
         Related { objects: objects.into_iter().map(neighbour).collect(), links }
     }
 
+    /// The whole object for the Report, masked.
     fn object(&self, change: &PredictedChange, fields: &[Field]) -> Option<Shown> {
         let body = Some(&change.latest().body).filter(|body| !body.is_null() && change.operation != Operation::Read)?;
         let mut object = match change.route {
@@ -162,7 +169,7 @@ impl ReportBuilder<'_> {
                 *place = Shown::Document(*syntax, Box::new(self.redactor.show(content)));
             }
         }
-        // A field can hide more than its value alone would: it knows the other side.
+        // Masking a field compares its old and new value, and so can hide more than masking the new value alone.
         for field in fields.iter().filter(|field| field.variation.is_none() && field.hides_something()) {
             if let Some((after, place)) = field.after.as_ref().zip(object.at_mut(&field.path.0)) {
                 place.clone_from(after);
@@ -208,21 +215,26 @@ impl ReportBuilder<'_> {
         })
     }
 
-    fn finding(&self, rule: &Rule, finding: RawFinding, all_reported: &[Option<Change>], ids: &mut Ids) -> Finding {
+    fn finding(&self, rule: &Rule, finding: RawFinding, report_changes: &[Option<Change>], ids: &mut Ids) -> Finding {
         let redactor = self.redactor;
-        let reported = finding.change.and_then(|at| all_reported[at].as_ref());
+        let report_change = finding.change.and_then(|index| report_changes[index].as_ref());
         let (path, message) = (redactor.show_path(&finding.path), redactor.show_prose(&finding.message));
         let address = finding.address.as_deref().map(|address| redactor.mask_name(address).into_owned());
         let names: Vec<String> = finding.names.iter().map(|name| redactor.mask(name).into_owned()).collect();
-        let diff = reported.map(|reported| {
-            (&reported.id, reported.effect, &reported.fields, reported.whole.and(reported.object.as_ref()))
+        let diff = report_change.map(|report_change| {
+            (
+                &report_change.id,
+                report_change.effect,
+                &report_change.fields,
+                report_change.whole.and(report_change.object.as_ref()),
+            )
         });
-        let origin = (rule.id, diff, address.as_ref().filter(|_| reported.is_none()), &path, names);
+        let origin = (rule.id, diff, address.as_ref().filter(|_| report_change.is_none()), &path, names);
         Finding {
             id: ids.unique(&serde_json::to_string(&origin).unwrap_or_default(), &message),
             rule: rule.id.to_owned(),
             severity: finding.severity.unwrap_or(rule.severity),
-            change: reported.map(|reported| reported.id.clone()),
+            change: report_change.map(|report_change| report_change.id.clone()),
             remedy: redactor.show_prose(&finding.remedy),
             snippet: finding.snippet.map(|snippet| redactor.mask_name(&snippet).into_owned()),
             checklist: rule.checklist,
@@ -233,6 +245,7 @@ impl ReportBuilder<'_> {
     }
 }
 
+/// A string beside its masked form, for a line-by-line diff.
 fn masked<'a>(clear: &'a Option<Value>, shown: &'a Option<Shown>) -> Option<Masked<'a>> {
     match (clear, shown) {
         (Some(Value::String(clear)), Some(Shown::String(shown))) => Some(Masked { clear, shown }),

@@ -1,4 +1,4 @@
-//! Sentences for what a change's fields cannot say.
+//! Writes a change's notes: the facts that its diff cannot show, such as a move, an import or a deferral.
 
 use super::crd_descriptions;
 use crate::plan::Operation;

@@ -1,10 +1,10 @@
-//! An object's identity, borrowed, for looking it up.
+//! The key by which the graph looks an object up: its cluster, group, kind, namespace and name.
 
 use crate::objects::ObjectState;
 use crate::predict::PredictedChange;
 use crate::report::{ObjectName, Route};
 
-/// The cluster of a deleted object whose provider the plan does not name. No alias can be spelled so.
+/// The cluster of a deleted object whose provider the plan does not name. No provider alias can have this name.
 pub(super) const ANY_CLUSTER: &str = "?";
 
 /// A part that the object does not have is empty.
@@ -18,7 +18,7 @@ pub struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    /// The group and kind under which Helm releases are filed.
+    /// The group and kind that the graph gives to Helm releases.
     pub const RELEASE: (&'static str, &'static str) = ("helm.sh", "Release");
 
     pub fn of(change: &PredictedChange, state: &'a ObjectState) -> Self {
@@ -29,13 +29,13 @@ impl<'a> Key<'a> {
         Key { cluster, group, kind, namespace: part(namespace), name: part(name) }
     }
 
-    /// Another object of this cluster and namespace.
+    /// The key of another object in the same cluster and namespace.
     pub fn sibling(self, (group, kind): (&'a str, &'a str), name: &'a str) -> Self {
         Key { group, kind, name, ..self }
     }
 
-    /// An object of this cluster that is in no namespace.
-    pub fn global(self, group_and_kind: (&'a str, &'a str), name: &'a str) -> Self {
+    /// The key of a cluster-scoped object in the same cluster.
+    pub fn cluster_scoped(self, group_and_kind: (&'a str, &'a str), name: &'a str) -> Self {
         Key { namespace: "", ..self.sibling(group_and_kind, name) }
     }
 

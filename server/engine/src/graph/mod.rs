@@ -1,4 +1,5 @@
-//! How the plan's objects rely on each other, changed or not: once as they are, once as planned.
+//! Stage 5: finds which of the plan's objects refer to or select which others, whether or not they change. The graph
+//! has one view from before the apply and one from after it.
 
 mod extract;
 mod key;
@@ -20,17 +21,17 @@ use crate::report::Effect;
 
 pub struct Graph<'a> {
     pub before: View<'a>,
-    /// A change that fails counts as made, since its author will go on until it is.
+    /// A change that fails counts as made, because its author will fix it and apply again.
     pub after: View<'a>,
 }
 
 impl<'a> Graph<'a> {
     pub fn new(changes: &'a [PredictedChange]) -> Self {
-        Graph { before: View::new(changes, |change| change.old_state()), after: View::new(changes, left_by_apply) }
+        Graph { before: View::new(changes, |change| change.old_state()), after: View::new(changes, state_after_apply) }
     }
 }
 
-fn left_by_apply(change: &PredictedChange) -> Option<&ObjectState> {
+fn state_after_apply(change: &PredictedChange) -> Option<&ObjectState> {
     match (change.effect, change.operation) {
         _ if change.resource.deferred.is_some() => change.old_state(),
         (Effect::Delete, _) => None,

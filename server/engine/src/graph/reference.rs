@@ -11,7 +11,7 @@ pub struct Reference<'a> {
     pub need: Need,
 }
 
-/// What of the target is used.
+/// The part of the target that is used.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Part<'a> {
     Whole,
@@ -23,11 +23,11 @@ pub enum Part<'a> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Relation {
-    /// Into the environment.
+    /// Reads the target into environment variables.
     Reads,
     Mounts,
-    /// With `subPath`, which the kubelet never refreshes.
-    MountsCopy,
+    /// Mounts the target with `subPath`, which the kubelet never refreshes.
+    MountsSubPath,
     RunsAs,
     PullsWith,
     RoutesTo,
@@ -36,9 +36,9 @@ pub enum Relation {
     Scales,
     Binds,
     Grants,
-    /// An operator makes the target, and removes it along with this object.
+    /// An operator creates the target, and deletes it along with this object.
     Produces,
-    /// An operator makes the target, and leaves it behind.
+    /// An operator creates the target, and keeps it when this object is deleted.
     Issues,
     /// A controller keeps the target as this object describes it.
     Manages,
@@ -49,7 +49,7 @@ impl Relation {
     pub fn verb(self) -> &'static str {
         match self {
             Relation::Reads => "reads",
-            Relation::Mounts | Relation::MountsCopy => "mounts",
+            Relation::Mounts | Relation::MountsSubPath => "mounts",
             Relation::RunsAs => "runs as",
             Relation::PullsWith => "pulls images with",
             Relation::RoutesTo => "routes to",
@@ -65,7 +65,7 @@ impl Relation {
     }
 }
 
-/// What happens without the target.
+/// What happens to the referring object when the target is missing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
     Optional,

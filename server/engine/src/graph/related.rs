@@ -1,4 +1,4 @@
-//! The part of the graph around each change, which the Report keeps.
+//! Picks the objects and links around each change. The Report keeps them, and the dashboard draws them as a map.
 
 use foldhash::HashMap;
 
@@ -6,18 +6,18 @@ use super::{Graph, Need, Node, View};
 use crate::predict::PredictedChange;
 use crate::report::{Effect, Link, ObjectName, Route};
 
-/// More do not fit a small map.
-const MOST_OBJECTS: usize = 12;
-/// From a ConfigMap up to the Ingress, or back.
-const FURTHEST: usize = 3;
+/// More objects do not fit on a small map.
+const MAX_OBJECTS: usize = 12;
+/// Enough to get from a ConfigMap to the Ingress in front of its workload, or back.
+const MAX_HOPS: usize = 3;
 
 pub struct RelatedObjects {
-    /// Each with its subject's index. The changed object is the first.
+    /// Each object with the index of its change. The changed object comes first.
     pub objects: Vec<(usize, ObjectName)>,
     pub links: Vec<Link>,
 }
 
-/// By subject; none for what is unchanged or stands alone.
+/// One entry for each change. It is `None` for an object that is unchanged or has no links.
 pub fn related_objects(graph: &Graph<'_>, changes: &[PredictedChange]) -> Vec<Option<RelatedObjects>> {
     let links = links(graph, changes);
     let (mut outgoing, mut incoming) = (vec![Vec::new(); changes.len()], vec![Vec::new(); changes.len()]);
@@ -26,16 +26,17 @@ pub fn related_objects(graph: &Graph<'_>, changes: &[PredictedChange]) -> Vec<Op
         incoming[link.to].push(link);
     }
     let around = |change: &PredictedChange| {
-        let mut part = Part { members: vec![change.index], links: Vec::new() };
-        part.spread(&incoming, |link| link.from);
-        part.spread(&outgoing, |link| link.to);
-        let objects = part.members.into_iter().map(|at| (at, changes[at].name().clone()));
-        (!part.links.is_empty()).then(|| RelatedObjects { objects: objects.collect(), links: part.links })
+        let mut neighbourhood = Neighbourhood { members: vec![change.index], links: Vec::new() };
+        neighbourhood.expand(&incoming, |link| link.from);
+        neighbourhood.expand(&outgoing, |link| link.to);
+        let objects = neighbourhood.members.into_iter().map(|index| (index, changes[index].name().clone()));
+        (!neighbourhood.links.is_empty())
+            .then(|| RelatedObjects { objects: objects.collect(), links: neighbourhood.links })
     };
     changes.iter().map(|change| change.is_reported().then(|| around(change)).flatten()).collect()
 }
 
-/// Between subjects' indexes.
+/// A link between two objects, by the indexes of their changes.
 struct Edge {
     from: usize,
     to: usize,
@@ -44,21 +45,21 @@ struct Edge {
     after: bool,
 }
 
-struct Part {
+struct Neighbourhood {
     members: Vec<usize>,
     links: Vec<Link>,
 }
 
-impl Part {
-    fn spread(&mut self, edges: &[Vec<&Edge>], far_end: fn(&Edge) -> usize) {
+impl Neighbourhood {
+    fn expand(&mut self, edges: &[Vec<&Edge>], far_end: fn(&Edge) -> usize) {
         let mut frontier = vec![self.members[0]];
-        for _ in 0..FURTHEST {
+        for _ in 0..MAX_HOPS {
             let known = self.members.len();
-            for edge in frontier.iter().flat_map(|at| edges[*at].iter().take(MOST_OBJECTS)) {
-                if self.members.len() < MOST_OBJECTS && !self.members.contains(&far_end(edge)) {
+            for edge in frontier.iter().flat_map(|index| edges[*index].iter().take(MAX_OBJECTS)) {
+                if self.members.len() < MAX_OBJECTS && !self.members.contains(&far_end(edge)) {
                     self.members.push(far_end(edge));
                 }
-                let place = |at: usize| self.members.iter().position(|member| *member == at);
+                let place = |index: usize| self.members.iter().position(|member| *member == index);
                 if let Some((from, to)) = place(edge.from).zip(place(edge.to))
                     && !self.links.iter().any(|link| (link.from, link.to) == (from, to))
                 {
@@ -76,7 +77,7 @@ impl Part {
     }
 }
 
-/// The broken ones first. A link that its object gives up on purpose is left out.
+/// All links, broken ones first. A reference that the plan removes from its object is left out.
 fn links(graph: &Graph<'_>, changes: &[PredictedChange]) -> Vec<Edge> {
     let (before, after) = (&graph.before, &graph.after);
     let mut edges = Vec::new();
@@ -91,17 +92,18 @@ fn links(graph: &Graph<'_>, changes: &[PredictedChange]) -> Vec<Edge> {
         };
         for reference in &latest.references {
             let (was, is) = (before.find(reference.target), after.find(reference.target));
-            let holds = |target: Option<&Node>| target.is_some_and(|target| target.has(reference.part) != Some(false));
+            let is_satisfied =
+                |target: Option<&Node>| target.is_some_and(|target| target.has(reference.part) != Some(false));
             let was_named = old.is_some_and(|old| old.references.iter().any(|own| own.target == reference.target));
-            if let Some(target) = is.or(was).filter(|_| holds(is) || reference.need != Need::Optional) {
-                add(target, reference.relation.verb(), was_named && was.is_some(), new.is_some() && holds(is));
+            if let Some(target) = is.or(was).filter(|_| is_satisfied(is) || reference.need != Need::Optional) {
+                add(target, reference.relation.verb(), was_named && was.is_some(), new.is_some() && is_satisfied(is));
             }
         }
         let (was_selected, is_selected) = (selected(before, old), selected(after, new));
         let has_lost_all = is_selected.is_empty() && !new.is_some_and(|new| after.may_select_more(new));
         for workload in if has_lost_all { &was_selected } else { &is_selected } {
-            let held = was_selected.iter().any(|old| old.change.index == workload.change.index);
-            add(workload, "selects", held, !has_lost_all);
+            let was_linked = was_selected.iter().any(|old| old.change.index == workload.change.index);
+            add(workload, "selects", was_linked, !has_lost_all);
         }
         if let Some(old) = old.filter(|_| matches!(change.effect, Effect::Delete | Effect::Replace)) {
             before.members(old).into_iter().for_each(|member| add(member, "holds", true, false));

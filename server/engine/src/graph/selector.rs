@@ -1,4 +1,4 @@
-//! Label selectors, against labels that may be unknown.
+//! Matches label selectors against pod labels, either of which may be unknown until the apply.
 
 use crate::value::Value;
 
@@ -32,40 +32,42 @@ impl<'a> Selector<'a> {
         !self.labels.holds_unknown() && !self.expressions.holds_unknown()
     }
 
-    /// The labels that every selected pod has, each with one of some values.
+    /// The labels that a selected pod must have, each with its allowed values.
     pub fn required(self) -> impl Iterator<Item = (&'a str, Vec<&'a str>)> {
-        let one_of = self.expressions.items().iter().filter(|it| it.get("operator").as_str() == Some("In"));
-        let one_of = one_of.filter(|it| !it.get("values").is_unknown());
-        let one_of = one_of.filter_map(|it| Some((it.get("key").as_str()?, it.get("values").items())));
+        let one_of =
+            self.expressions.items().iter().filter(|expression| expression.get("operator").as_str() == Some("In"));
+        let one_of = one_of.filter(|expression| !expression.get("values").is_unknown());
+        let one_of =
+            one_of.filter_map(|expression| Some((expression.get("key").as_str()?, expression.get("values").items())));
         let equal = self.labels.entries().map(|(key, value)| (key, std::slice::from_ref(value)));
         equal
             .chain(one_of)
             .filter_map(|(key, values)| Some((key, values.iter().map(Value::as_str).collect::<Option<_>>()?)))
     }
 
-    /// None where that hangs on an unknown value.
+    /// `None` if an unknown value decides the answer.
     pub fn matches(self, labels: &Value) -> Option<bool> {
         let label = |key: &str| if labels.is_unknown() { labels } else { labels.get(key) };
         let by_label = self.labels.entries().map(|(key, wanted)| same(label(key), wanted));
         let by_expression = self.expressions.items().iter().map(|expression| {
-            let own = label(expression.get("key").as_str()?);
+            let actual = label(expression.get("key").as_str()?);
             let values = expression.get("values");
             let is_listed = || {
-                let found = values.items().iter().any(|value| same(own, value) == Some(true));
-                (found || !own.is_unknown() && !values.holds_unknown()).then_some(found)
+                let found = values.items().iter().any(|value| same(actual, value) == Some(true));
+                (found || !actual.is_unknown() && !values.holds_unknown()).then_some(found)
             };
             match expression.get("operator").as_str()? {
                 "In" => is_listed(),
                 "NotIn" => is_listed().map(|is_listed| !is_listed),
                 _ if labels.is_unknown() => None,
-                "Exists" => Some(!own.is_null()),
-                "DoesNotExist" => Some(own.is_null()),
+                "Exists" => Some(!actual.is_null()),
+                "DoesNotExist" => Some(actual.is_null()),
                 _ => None,
             }
         });
         let mut is_certain = !self.labels.is_unknown() && !self.expressions.is_unknown();
-        for holds in by_label.chain(by_expression) {
-            match holds {
+        for is_match in by_label.chain(by_expression) {
+            match is_match {
                 Some(false) => return Some(false),
                 Some(true) => {}
                 None => is_certain = false,
@@ -75,11 +77,11 @@ impl<'a> Selector<'a> {
     }
 }
 
-fn same(own: &Value, wanted: &Value) -> Option<bool> {
+fn same(actual: &Value, wanted: &Value) -> Option<bool> {
     match () {
-        () if own.is_null() => Some(false),
-        () if own.is_unknown() || wanted.is_unknown() => None,
-        () => Some(own.scalar_text() == wanted.scalar_text()),
+        () if actual.is_null() => Some(false),
+        () if actual.is_unknown() || wanted.is_unknown() => None,
+        () => Some(actual.scalar_text() == wanted.scalar_text()),
     }
 }
 

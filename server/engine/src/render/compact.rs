@@ -1,10 +1,10 @@
-//! The changed fields alone, under their shared paths.
+//! Draws a compact diff: only the changed fields, grouped under the paths that they share.
 
 use super::yaml::{Label, Writer};
 use super::{Line, Mark, emphasis};
 use crate::report::{Change, Field, Path, Shown, Side, Step};
 
-/// A change's fields; all of the object where it comes or goes whole.
+/// The diff of a change's fields, or the whole object if it is created or deleted.
 pub fn diff(change: &Change) -> Vec<Line> {
     let Some((side, object)) = change.whole.zip(change.object.as_ref()) else { return fields(&change.fields) };
     let mut writer = Writer::default();
@@ -19,7 +19,7 @@ pub fn fields<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Vec<Line> {
     writer.lines
 }
 
-/// Fields whose paths share their first `depth` steps.
+/// Writes fields whose paths share their first `depth` steps.
 fn group(writer: &mut Writer, fields: &[&Field], depth: usize, indent: usize) {
     let is_deeper = |field: &Field| field.path.0.len() > depth + 1;
     for run in fields.chunk_by(|a, b| is_deeper(a) && is_deeper(b) && a.path.0[depth] == b.path.0[depth]) {
@@ -41,7 +41,7 @@ fn group(writer: &mut Writer, fields: &[&Field], depth: usize, indent: usize) {
     }
 }
 
-/// What identifies a list item, to stand as the item's first lines.
+/// The keys that identify a list item, which are drawn as the item's first lines.
 fn item_name(step: &Step) -> Option<Shown> {
     let Step::Item(key) = step else { return None };
     Some(Shown::Map(key.clone().into_iter().collect()))

@@ -6,7 +6,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::{Line, Mark};
 
-const LONGEST: usize = 2000;
+const MAX_LINE_BYTES: usize = 2000;
 
 pub fn add(lines: &mut [Line]) {
     let mut runs = lines.chunk_by_mut(|a, b| a.mark == b.mark).peekable();
@@ -19,7 +19,7 @@ pub fn add(lines: &mut [Line]) {
 }
 
 fn compare(old: &mut Line, new: &mut Line) {
-    if old.text.len().max(new.text.len()) > LONGEST {
+    if old.text.len().max(new.text.len()) > MAX_LINE_BYTES {
         return;
     }
     let (old_words, new_words) = (words(&old.text), words(&new.text));
@@ -33,9 +33,9 @@ fn compare(old: &mut Line, new: &mut Line) {
             (DiffTag::Equal, kept, _) => {
                 shares_a_word |= old_words[kept].iter().any(|word| word.starts_with(char::is_alphanumeric))
             }
-            (_, gone, come) => {
-                old_ranges.extend((!gone.is_empty()).then(|| bytes(&old_words, gone)));
-                new_ranges.extend((!come.is_empty()).then(|| bytes(&new_words, come)));
+            (_, removed, added) => {
+                old_ranges.extend((!removed.is_empty()).then(|| bytes(&old_words, removed)));
+                new_ranges.extend((!added.is_empty()).then(|| bytes(&new_words, added)));
             }
         }
     }

@@ -1,10 +1,10 @@
-//! The same edit on many objects, such as a chart's version label, is shown once.
+//! Groups an edit that many objects share, such as a chart's version label, so that it is shown once.
 
 use foldhash::HashMap;
 
 use crate::report::{Change, Field, Shown};
 
-const LEAST_OBJECTS: usize = 3;
+const MIN_OBJECTS: usize = 3;
 
 pub struct Folded<'a> {
     pub folds: Vec<Fold<'a>>,
@@ -23,23 +23,25 @@ pub fn fold<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Folded<'a> {
     let mut placed = Vec::new();
     for change in changes {
         let place = |field: &'a Field| {
-            let at = *places.entry(key(field)?).or_insert_with(|| {
+            let index = *places.entry(key(field)?).or_insert_with(|| {
                 folds.push(Fold { field, changes: Vec::new() });
                 folds.len() - 1
             });
-            folds[at].changes.push(change);
-            Some(at)
+            folds[index].changes.push(change);
+            Some(index)
         };
         placed.push(change.fields.iter().zip(change.fields.iter().map(place)).collect::<Vec<_>>());
     }
-    let is_own = |(_, at): &(&Field, Option<usize>)| at.is_none_or(|at| folds[at].changes.len() < LEAST_OBJECTS);
+    let is_own =
+        |(_, index): &(&Field, Option<usize>)| index.is_none_or(|index| folds[index].changes.len() < MIN_OBJECTS);
     let own_fields =
         placed.into_iter().map(|fields| fields.into_iter().filter(is_own).map(|(field, _)| field).collect()).collect();
-    folds.retain(|fold| fold.changes.len() >= LEAST_OBJECTS);
+    folds.retain(|fold| fold.changes.len() >= MIN_OBJECTS);
     Folded { folds, own_fields }
 }
 
-/// None for a field that needs its own place, or whose values may differ although they look alike.
+/// What equal edits share. `None` for a field that must be shown with its object, or whose hidden or unknown values may
+/// differ although they look alike.
 fn key(field: &Field) -> Option<String> {
     let is_plain = |side: &Shown| !side.hides_something() && *side != Shown::Unknown;
     let is_foldable =

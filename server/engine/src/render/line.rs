@@ -1,4 +1,4 @@
-//! One line of a diff, for any medium.
+//! One line of a diff, in a form that the terminal, the Markdown and the dashboard all draw.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -10,7 +10,7 @@ pub enum Mark {
     Context,
     Added,
     Removed,
-    /// Our own words, such as `(reordered)`.
+    /// A comment by kubeplan rather than text from the plan, such as `(reordered)`.
     Remark,
 }
 
@@ -32,7 +32,7 @@ pub struct Line {
     pub text: String,
     /// The bytes of `text` that differ from the line it replaces.
     pub emphasis: Vec<Range<usize>>,
-    /// The value that starts on this line; empty on a line that goes on with one. Only listings have it.
+    /// The path of the value that starts on this line. It is empty on a continuation line, and outside listings.
     pub path: Path,
     /// Such as `forces replacement`.
     pub comment: Option<&'static str>,

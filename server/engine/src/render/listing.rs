@@ -1,4 +1,4 @@
-//! The whole object as YAML, with its changes in place.
+//! Draws a whole object as YAML, with its changed fields marked in place.
 
 use foldhash::HashMap;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -13,7 +13,7 @@ pub fn listing(change: &Change) -> Vec<Line> {
     match change.whole {
         Some(Side::After) => writer.value(Mark::Added, 0, Label::Root, object),
         Some(Side::Before) => writer.value(Mark::Removed, 0, Label::Root, object),
-        None => Place { value: Some(object), fields: change.fields.iter().collect(), depth: 0 }.write(
+        None => Subtree { value: Some(object), fields: change.fields.iter().collect(), depth: 0 }.write(
             &mut writer,
             0,
             Label::Root,
@@ -23,7 +23,7 @@ pub fn listing(change: &Change) -> Vec<Line> {
     writer.lines
 }
 
-/// From the object that one plan leads to, to the one that another does. Absent where either has none.
+/// The diff between the objects that two plans would leave. `None` if either plan leaves no object.
 pub fn between(earlier: &Change, later: &Change) -> Option<Vec<Line>> {
     let planned = |change: &Change| {
         let mut writer = Writer { path: Some(Path::default()), ..Writer::default() };
@@ -38,9 +38,9 @@ pub fn between(earlier: &Change, later: &Change) -> Option<Vec<Line>> {
     for step in capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts) {
         match step.as_tag_tuple() {
             (DiffTag::Equal, _, kept) => add(&new[kept], Mark::Context),
-            (_, gone, come) => {
-                add(&old[gone], Mark::Removed);
-                add(&new[come], Mark::Added);
+            (_, removed, added) => {
+                add(&old[removed], Mark::Removed);
+                add(&new[added], Mark::Added);
             }
         }
     }
@@ -49,13 +49,13 @@ pub fn between(earlier: &Change, later: &Change) -> Option<Vec<Line>> {
 }
 
 /// A value of the planned object, and the changed fields at or below it.
-struct Place<'a> {
+struct Subtree<'a> {
     value: Option<&'a Shown>,
     fields: Vec<&'a Field>,
     depth: usize,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Subtree<'a> {
     fn write(mut self, writer: &mut Writer, indent: usize, label: Label<'_>) {
         let here: Vec<&Field> = self.fields.extract_if(.., |field| field.path.0.len() == self.depth).collect();
         for field in &here {
@@ -73,7 +73,7 @@ impl<'a> Place<'a> {
             (Some(value), None) => writer.value(Mark::Context, indent, label, value),
             (Some(Shown::Document(_, content)), _) => {
                 writer.head(Mark::Context, indent, label, "|");
-                Place { value: Some(content), ..self }.write(writer, indent + 2, Label::Root);
+                Subtree { value: Some(content), ..self }.write(writer, indent + 2, Label::Root);
             }
             (_, Some(Step::Field(_))) => {
                 writer.nested(Mark::Context, indent, label, |writer, indent| self.members(writer, indent))
@@ -83,7 +83,7 @@ impl<'a> Place<'a> {
     }
 
     fn child(&self, value: Option<&'a Shown>, fields: Vec<&'a Field>) -> Self {
-        Place { value, fields, depth: self.depth + 1 }
+        Subtree { value, fields, depth: self.depth + 1 }
     }
 
     fn members(self, writer: &mut Writer, indent: usize) {
@@ -98,7 +98,7 @@ impl<'a> Place<'a> {
         }
     }
 
-    /// A removed item's position counts the old list; any other's counts the new.
+    /// A removed item's index refers to the old list. Every other index refers to the new list.
     fn items(mut self, writer: &mut Writer, indent: usize) {
         let depth = self.depth;
         let is_whole = |field: &Field| field.path.0.len() == depth + 1;

@@ -1,4 +1,5 @@
-//! Draws a Report. Renderers read nothing else, and never decide what changed.
+//! Stage 8: draws a Report for a terminal, as Markdown, or as lines for the dashboard. Renderers read only the Report
+//! and the rules' fixed texts, and never decide what changed.
 
 mod compact;
 mod emphasis;

@@ -1,4 +1,4 @@
-//! The few words that stand for a change, or for many.
+//! The short phrases that describe one change, or count many, such as `pods roll` and `2 replaced`.
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -1,4 +1,4 @@
-//! The Report for a terminal.
+//! Draws a Report for a terminal: the verdict, the findings, the changes, the drift and the checklist.
 
 use std::fmt::{self, Write};
 
@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use super::{Folded, Line, Mark, Tally, describe_actions, describe_change, printable};
 use crate::report::{Change, Effect, Field, Finding, Report, Severity, Span, Verdict, first_sentence, spans};
 
-/// How much is shown of an object that comes or goes whole.
+/// How many lines are shown of an object that is created or deleted.
 const WHOLE_OBJECT_LINES: usize = 40;
 const FOLDED_NAMES: usize = 8;
 
@@ -28,7 +28,7 @@ pub fn text(report: &Report, colour: bool) -> String {
 struct Terminal {
     out: String,
     colour: bool,
-    /// Notes whose advice has been given.
+    /// Notes that have been printed in full. A repeat prints only its first sentence.
     explained: HashSet<String>,
 }
 
@@ -70,8 +70,8 @@ impl Terminal {
         changes.sort_by_key(|change| change.effect);
         let Folded { folds, own_fields } = super::fold(changes.iter().copied());
         for (change, fields) in changes.into_iter().zip(own_fields) {
-            let says_more = !fields.is_empty() || !change.notes.is_empty() || !change.settings.is_empty();
-            if says_more || change.fields.is_empty() || change.effect != Effect::Update {
+            let has_own_content = !fields.is_empty() || !change.notes.is_empty() || !change.settings.is_empty();
+            if has_own_content || change.fields.is_empty() || change.effect != Effect::Update {
                 self.change(change, fields)?;
             }
         }

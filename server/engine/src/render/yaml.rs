@@ -1,4 +1,4 @@
-//! Writes values as YAML lines.
+//! Writes values and changed fields as lines of YAML, for the compact diff and the full listing.
 
 use std::borrow::Cow;
 
@@ -6,9 +6,9 @@ use super::{Line, Mark};
 use crate::report::{Field, Path, Shown, Step, TextLine, Variation};
 
 /// Keys that people look for first.
-const LEADING: [&str; 5] = ["apiVersion", "kind", "name", "namespace", "metadata"];
+const LEADING_KEYS: [&str; 5] = ["apiVersion", "kind", "name", "namespace", "metadata"];
 
-/// What stands before a value.
+/// What is written before a value: nothing, a key or a list's dash.
 #[derive(Clone, Copy)]
 pub enum Label<'a> {
     Root,
@@ -33,7 +33,7 @@ impl<'a> Label<'a> {
 #[derive(Default)]
 pub struct Writer {
     pub lines: Vec<Line>,
-    /// Where the next value sits, if lines are to know their paths.
+    /// The path of the next value. `None` if the lines do not record their paths.
     pub path: Option<Path>,
 }
 
@@ -154,7 +154,7 @@ impl Writer {
     }
 }
 
-/// By name where the item has one, as findings' paths do.
+/// The path step to a list item. It uses the item's name if there is one, as findings' paths do.
 pub fn step_to(position: usize, item: &Shown) -> Step {
     match item.get("name") {
         Some(name @ Shown::String(_)) => Step::Item([("name".into(), name.clone())].into()),
@@ -164,12 +164,14 @@ pub fn step_to(position: usize, item: &Shown) -> Step {
 
 pub fn in_reading_order<'a>(keys: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let mut keys: Vec<&str> = keys.collect();
-    keys.sort_by_key(|key| (LEADING.iter().position(|leading| leading == key).unwrap_or(LEADING.len()), *key));
+    keys.sort_by_key(|key| {
+        (LEADING_KEYS.iter().position(|leading| leading == key).unwrap_or(LEADING_KEYS.len()), *key)
+    });
     keys.dedup();
     keys
 }
 
-/// In quotes where YAML would read it as something else.
+/// Quotes a string that YAML would otherwise read as something else.
 fn quoted(text: &str) -> Cow<'_, str> {
     const WORDS: [&str; 10] = ["true", "false", "yes", "no", "on", "off", "null", "y", "n", "~"];
     let is_plain = !text.is_empty()

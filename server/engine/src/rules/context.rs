@@ -21,7 +21,7 @@ impl<'a> Context<'a> {
         Context { plan, changes, redactor, graph: OnceCell::new() }
     }
 
-    /// Built on first use.
+    /// The graph is built on first use.
     pub fn graph(&self) -> &Graph<'a> {
         self.graph.get_or_init(|| Graph::new(self.changes))
     }

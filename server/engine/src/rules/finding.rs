@@ -1,20 +1,21 @@
-//! What a rule's check returns.
+//! What a rule's check returns: a finding that has no id yet, and whose secrets are not masked yet.
 
 use crate::predict::PredictedChange;
 use crate::report::{Effect, Path, Severity};
 
 /// A finding before it is masked. Its prose quotes the plan only through `code` and `label`.
 pub(crate) struct RawFinding {
-    /// The index of the subject that causes it.
+    /// The index of the change that causes the finding.
     pub change: Option<usize>,
     pub address: Option<String>,
-    /// The rule's own unless set.
+    /// `None` means the rule's severity.
     pub severity: Option<Severity>,
     pub path: Path,
     pub message: String,
     pub remedy: String,
     pub snippet: Option<String>,
-    /// The other objects that it names, and whatever else tells it from the rule's other findings.
+    /// The other objects that the finding names, and whatever else distinguishes it from the rule's other findings.
+    /// These strings are hashed into the id, so rewording one invalidates stored acknowledgements.
     pub names: Vec<String>,
     /// The effect that the change really has, and whether it reaches the cluster.
     pub outcome: Option<(Effect, bool)>,
@@ -30,7 +31,7 @@ impl RawFinding {
         }
     }
 
-    /// About the plan or its code, not one change.
+    /// A finding about the plan or its code, rather than about one change.
     pub fn general(message: impl Into<String>, remedy: impl Into<String>) -> Self {
         RawFinding {
             change: None,
@@ -57,12 +58,13 @@ impl RawFinding {
         RawFinding { snippet: Some(snippet), ..self }
     }
 
+    /// Adds to [`RawFinding::names`], and so changes the finding's id.
     pub fn naming(mut self, names: impl IntoIterator<Item = String>) -> Self {
         self.names.extend(names);
         self
     }
 
-    /// For a finding that relates `cause` to other objects: a deleted one may have been in another cluster.
+    /// Adds a caveat and lowers the severity if the plan does not say which cluster `cause` was in.
     pub fn if_same_cluster(mut self, cause: &PredictedChange) -> Self {
         if cause.resource.cluster.is_uncertain {
             self.message.push_str(" The plan does not say which cluster it was in, so this may not happen.");

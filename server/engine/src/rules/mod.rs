@@ -1,4 +1,5 @@
-//! The rules: one file each, with its explanation, its check and its tests.
+//! Stage 6: raises the findings. Each rule has one file or folder, with its text, its check and its tests, and is
+//! listed in `RULES` here.
 
 mod apply;
 mod breakage;
@@ -79,17 +80,17 @@ static DECIDING: &[&Rule] = &[
     &breakage::pods_forbidden::RULE,
 ];
 
-/// The texts are Markdown paragraphs with nothing but backticks in them.
+/// One rule: its documentation and its check. The texts are Markdown whose only markup is backticks.
 #[non_exhaustive]
 pub struct Rule {
     pub id: &'static str,
-    /// The worst that it raises.
+    /// The highest severity that the rule raises, and the default for its findings.
     pub severity: Severity,
-    /// Advice on the code, shown folded.
+    /// The rule gives advice on the Terraform code, which is shown collapsed and never affects the verdict.
     pub checklist: bool,
-    /// What it detects, in one sentence.
+    /// What the rule detects, in one sentence.
     pub summary: &'static str,
-    /// Why that hurts.
+    /// Why the finding matters.
     pub why: &'static str,
     /// What to do.
     pub remedy: &'static str,

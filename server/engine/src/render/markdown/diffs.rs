@@ -1,4 +1,4 @@
-//! The changes, each folded away under a line that says what happens to it.
+//! Writes the changes, each as a collapsed diff under a line that says what happens to the object.
 
 use foldhash::{HashMap, HashSet};
 
@@ -7,12 +7,12 @@ use super::{Page, StackSummary, Summary};
 use crate::render::{self, Fold, Folded, Line, describe_actions, describe_change};
 use crate::report::{Change, Effect, Field, Severity, counted};
 
-/// Beyond this many the page is the better place to read them.
-const MOST_SHOWN: usize = 100;
-const MOST_LINES: usize = 120;
-const MOST_LINES_OF_WHOLE_OBJECT: usize = 40;
+/// With more changes than this, the dashboard is the better place to read them.
+const MAX_SHOWN: usize = 100;
+const MAX_LINES: usize = 120;
+const MAX_LINES_OF_WHOLE_OBJECT: usize = 40;
 
-/// One change, with each stack that has just the same.
+/// One change, with every stack that has exactly this change.
 struct Entry<'a> {
     change: &'a Change,
     stacks: Vec<&'a StackSummary>,
@@ -24,16 +24,17 @@ fn entries(summary: &Summary) -> Vec<Entry<'_>> {
     let mut places: HashMap<&str, Vec<usize>> = HashMap::default();
     for stack in &summary.stacks {
         let findings = stack.remarks.iter().map(|remark| &remark.finding);
-        let weighty = findings.filter(|finding| finding.severity > Severity::Note);
-        let causes: HashSet<&str> = weighty.filter_map(|finding| finding.change.as_deref()).collect();
+        let serious = findings.filter(|finding| finding.severity > Severity::Note);
+        let causes: HashSet<&str> = serious.filter_map(|finding| finding.change.as_deref()).collect();
         for change in &stack.changes {
-            let namesakes = places.entry(&change.id).or_default();
-            let is_same =
-                |at: &&usize| entries[**at].change == change && entries[**at].stacks[0].outdated == stack.outdated;
-            match namesakes.iter().find(is_same).copied() {
-                Some(at) => entries[at].stacks.push(stack),
+            let same_id = places.entry(&change.id).or_default();
+            let is_same = |index: &&usize| {
+                entries[**index].change == change && entries[**index].stacks[0].outdated == stack.outdated
+            };
+            match same_id.iter().find(is_same).copied() {
+                Some(index) => entries[index].stacks.push(stack),
                 None => {
-                    namesakes.push(entries.len());
+                    same_id.push(entries.len());
                     entries.push(Entry { change, stacks: vec![stack], has_finding: causes.contains(&*change.id) });
                 }
             }
@@ -51,19 +52,19 @@ pub fn write(summary: &Summary, page: &mut Page) -> usize {
     let are_of_same_objects =
         |a: &Fold, b: &Fold| a.changes.iter().map(|change| &change.id).eq(b.changes.iter().map(|change| &change.id));
     let folds: Vec<String> = folds.chunk_by(are_of_same_objects).map(|folds| shared_edit(summary, folds)).collect();
-    // Room is kept for them, since no object's own block is complete without.
-    let kept: usize = folds.iter().map(|block| block.len() + 2).sum();
-    let is_folding = kept < page.room() / 2 && folds.len() < MOST_SHOWN;
-    let kept = if is_folding { kept } else { 0 };
+    // Reserve room for the shared edits, because an object's own block is incomplete without them.
+    let reserved: usize = folds.iter().map(|block| block.len() + 2).sum();
+    let is_folding = reserved < page.room() / 2 && folds.len() < MAX_SHOWN;
+    let reserved = if is_folding { reserved } else { 0 };
 
     let (mut blocks, mut shown) = (0, 0);
     for (entry, own) in entries.iter().zip(own_fields) {
         let change = entry.change;
         let own = if is_folding { own } else { change.fields.iter().collect() };
-        let says_more = !own.is_empty() || !change.notes.is_empty() || !change.settings.is_empty();
-        if says_more || change.fields.is_empty() || change.effect != Effect::Update {
-            let block = (blocks < MOST_SHOWN).then(|| entry.block(summary, &own));
-            if !block.is_some_and(|block| block.len() + kept <= page.room() && page.add(&block)) {
+        let has_own_content = !own.is_empty() || !change.notes.is_empty() || !change.settings.is_empty();
+        if has_own_content || change.fields.is_empty() || change.effect != Effect::Update {
+            let block = (blocks < MAX_SHOWN).then(|| entry.block(summary, &own));
+            if !block.is_some_and(|block| block.len() + reserved <= page.room() && page.add(&block)) {
                 continue;
             }
             blocks += 1;
@@ -91,7 +92,7 @@ impl Entry<'_> {
         let mut parts = vec![lines.join("\n")];
         parts.push(match change.whole {
             Some(_) if summary.withholds_values => String::new(),
-            Some(_) => diff(&render::diff(change), MOST_LINES_OF_WHOLE_OBJECT),
+            Some(_) => diff(&render::diff(change), MAX_LINES_OF_WHOLE_OBJECT),
             None => fields(summary, own),
         });
         if own.len() < change.fields.len() {
@@ -109,10 +110,10 @@ impl Entry<'_> {
             _ => html_code(&change.title()),
         };
         let stacks = stack_prefix(summary, &self.stacks);
-        details(&format!("{stacks}{name}: {}{}", describe_change(change), self.age()), &parts)
+        details(&format!("{stacks}{name}: {}{}", describe_change(change), self.status_suffix()), &parts)
     }
 
-    fn age(&self) -> String {
+    fn status_suffix(&self) -> String {
         let mut since = self.stacks.iter().filter_map(|stack| stack.since.as_ref());
         match &self.stacks[0].outdated {
             Some(commit) => format!(" (as of {commit})"),
@@ -137,9 +138,9 @@ fn shared_edit(summary: &Summary, folds: &[Fold<'_>]) -> String {
 
 fn fields(summary: &Summary, fields: &[&Field]) -> String {
     if !summary.withholds_values {
-        return diff(&render::fields(fields.iter().copied()), MOST_LINES);
+        return diff(&render::fields(fields.iter().copied()), MAX_LINES);
     }
-    // The key of a list's item is a value too.
+    // Only field names are shown, because the key of a list item is a value too.
     let name = |field: &&Field| {
         let sign = match (&field.before, &field.after) {
             (None, Some(_)) => '+',
@@ -150,14 +151,14 @@ fn fields(summary: &Summary, fields: &[&Field]) -> String {
     };
     let mut names: Vec<String> = fields.iter().map(name).collect();
     names.dedup();
-    abridged(names.iter().cloned(), names.len(), MOST_LINES)
+    abridged(names.iter().cloned(), names.len(), MAX_LINES)
 }
 
-fn diff(lines: &[Line], most: usize) -> String {
-    abridged(lines.iter().map(Line::to_string), lines.len(), most)
+fn diff(lines: &[Line], max_lines: usize) -> String {
+    abridged(lines.iter().map(Line::to_string), lines.len(), max_lines)
 }
 
-fn abridged(lines: impl Iterator<Item = String>, count: usize, most: usize) -> String {
-    let more = (count > most).then(|| format!("  … {} left out", counted(count - most, "more line")));
-    fenced("diff", lines.take(most).chain(more))
+fn abridged(lines: impl Iterator<Item = String>, count: usize, max_lines: usize) -> String {
+    let more = (count > max_lines).then(|| format!("  … {} left out", counted(count - max_lines, "more line")));
+    fenced("diff", lines.take(max_lines).chain(more))
 }

@@ -1,4 +1,4 @@
-//! Findings: alerts for what needs a look, and lists for the rest.
+//! Writes the findings: GitHub alerts for those that need attention, and lists for the rest.
 
 use std::cmp::Reverse;
 
@@ -10,12 +10,12 @@ use crate::report::{Finding, Severity, counted};
 use crate::rules;
 
 /// More alerts than this are a wall that nobody reads.
-const MOST_ALERTS: usize = 10;
+const MAX_ALERTS: usize = 10;
 /// A longer command would be cut short.
-const LONGEST_STACK_LIST: usize = 255;
-/// For one finding. The comment offers the rest once these are carried out.
-const MOST_COMMANDS: usize = 4;
-const MOST_IN_CHECKLIST: usize = 30;
+const MAX_STACK_LIST_BYTES: usize = 255;
+/// The most commands shown for one finding. The comment offers the rest once these have been run.
+const MAX_COMMANDS: usize = 4;
+const MAX_IN_CHECKLIST: usize = 30;
 /// For the tags around a folded list, and the line breaks between lists.
 const LIST_OVERHEAD: usize = 200;
 
@@ -24,7 +24,7 @@ struct Entry<'a> {
     summary: &'a Summary,
     remark: &'a Remark,
     stacks: Vec<&'a StackSummary>,
-    /// Another stack has its id too, so the id alone does not name it.
+    /// Another stack has a finding with the same id, so a command must name the stack too.
     is_shared: bool,
 }
 
@@ -37,11 +37,11 @@ fn entries(summary: &Summary, is_wanted: impl Fn(&Finding) -> bool) -> Vec<Entry
             let Finding { id, severity, message, .. } = &remark.finding;
             *stacks_with.entry(id).or_default() += 1;
             let state = (id, severity, message, remark.is_new, remark.is_blocking, &remark.acceptance, &stack.outdated);
-            let at = *places.entry(state).or_insert(entries.len());
-            if at == entries.len() {
+            let index = *places.entry(state).or_insert(entries.len());
+            if index == entries.len() {
                 entries.push(Entry { summary, remark, stacks: Vec::new(), is_shared: false });
             }
-            entries[at].stacks.push(stack);
+            entries[index].stacks.push(stack);
         }
     }
     entries.iter_mut().for_each(|entry| entry.is_shared = stacks_with[&*entry.remark.finding.id] > 1);
@@ -49,17 +49,17 @@ fn entries(summary: &Summary, is_wanted: impl Fn(&Finding) -> bool) -> Vec<Entry
     entries
 }
 
-/// Returns how many did not fit.
+/// Returns how many findings did not fit.
 pub fn write(summary: &Summary, medium: Medium, page: &mut Page) -> usize {
-    let (notes, weighty): (Vec<_>, Vec<_>) = (entries(summary, |finding| !finding.checklist).into_iter())
+    let (notes, serious): (Vec<_>, Vec<_>) = (entries(summary, |finding| !finding.checklist).into_iter())
         .partition(|entry| entry.remark.finding.severity == Severity::Note);
-    let (open, accepted): (Vec<_>, Vec<_>) = weighty.into_iter().partition(|entry| entry.remark.acceptance.is_none());
+    let (open, accepted): (Vec<_>, Vec<_>) = serious.into_iter().partition(|entry| entry.remark.acceptance.is_none());
 
-    // Every finding has its line before any has its detail.
+    // Every finding gets one line before any finding gets a full alert.
     let lines: usize = open.iter().chain(&accepted).map(|entry| entry.line().len()).sum();
     let mut spare = page.room().saturating_sub(lines + LIST_OVERHEAD);
     let mut in_alerts = 0;
-    for cause in open.chunk_by(Entry::has_cause_of).take(MOST_ALERTS) {
+    for cause in open.chunk_by(Entry::has_same_cause).take(MAX_ALERTS) {
         let paragraphs: Vec<String> = cause.iter().map(Entry::paragraph).collect();
         let block = alert(medium, cause[0].remark.finding.severity, &paragraphs.join("\n\n"));
         let saved: usize = cause.iter().map(|entry| entry.line().len()).sum();
@@ -77,10 +77,10 @@ pub fn write(summary: &Summary, medium: Medium, page: &mut Page) -> usize {
 
 pub fn write_checklist(summary: &Summary, page: &mut Page) {
     let entries = entries(summary, |finding| finding.checklist);
-    let (shown, more) = entries.split_at(entries.len().min(MOST_IN_CHECKLIST));
+    let (shown, more) = entries.split_at(entries.len().min(MAX_IN_CHECKLIST));
     let title = format!("Checklist: {} on the code, no part of the verdict", counted(entries.len(), "suggestion"));
     let more = if more.is_empty() { String::new() } else { format!("\n- and {} more", more.len()) };
-    list(page, shown, Entry::advice, |lines| details(&title, &[format!("{lines}{more}")]));
+    list(page, shown, Entry::checklist_line, |lines| details(&title, &[format!("{lines}{more}")]));
 }
 
 /// Writes as many lines as fit, and returns how many findings did not.
@@ -105,13 +105,14 @@ fn list<'a>(
 }
 
 impl Entry<'_> {
-    fn has_cause_of(&self, other: &Self) -> bool {
+    fn has_same_cause(&self, other: &Self) -> bool {
         let (own, others) = (&self.remark.finding, &other.remark.finding);
         let is_same_change = own.change.is_some() && own.change == others.change;
         is_same_change && own.severity == others.severity && self.stacks[0].name == other.stacks[0].name
     }
 
-    /// What happens, why, and what to do. A message quotes values, so without them the rule speaks in its place.
+    /// What happens, why, and what to do. Messages quote values, so the rule's fixed text replaces the message when
+    /// values are withheld.
     fn sentences(&self) -> [String; 3] {
         let finding = &self.remark.finding;
         if !self.summary.withholds_values {
@@ -154,7 +155,7 @@ impl Entry<'_> {
         format!("- {headline} {why} <sub>{}</sub>\n", self.tags())
     }
 
-    fn advice(&self) -> String {
+    fn checklist_line(&self) -> String {
         let [headline, ..] = self.sentences();
         format!("- {headline} <sub>{}</sub>\n", self.tags())
     }
@@ -168,7 +169,8 @@ impl Entry<'_> {
         tags.push(prose(&finding.rule));
         tags.extend(is_new.then(|| "**new**".to_owned()));
         let commands = |verb: &str, rest: &str| {
-            let commands = self.handles().into_iter().map(|handle| code(format!("/kubeplan {verb} {handle}{rest}")));
+            let commands =
+                self.command_targets().into_iter().map(|target| code(format!("/kubeplan {verb} {target}{rest}")));
             commands.collect::<Vec<_>>().join(" and ")
         };
         match (&self.stacks[0].outdated, acceptance) {
@@ -181,7 +183,7 @@ impl Entry<'_> {
     }
 
     /// How commands name the finding in these stacks: `5be0c3a1f784`, or `eu,us:5be0c3a1f784`.
-    fn handles(&self) -> Vec<String> {
+    fn command_targets(&self) -> Vec<String> {
         let id = &self.remark.finding.id;
         if !self.is_shared {
             return vec![id.clone()];
@@ -192,13 +194,13 @@ impl Entry<'_> {
             // A name with a comma in it is understood only when it stands alone.
             let is_plain = !name.contains(',');
             match lists.last_mut() {
-                Some(list) if can_extend && is_plain && list.len() + name.len() < LONGEST_STACK_LIST => {
+                Some(list) if can_extend && is_plain && list.len() + name.len() < MAX_STACK_LIST_BYTES => {
                     *list += &format!(",{name}");
                 }
                 _ => lists.push(name.to_owned()),
             }
             can_extend = is_plain;
         }
-        lists.into_iter().take(MOST_COMMANDS).map(|list| format!("{list}:{id}")).collect()
+        lists.into_iter().take(MAX_COMMANDS).map(|list| format!("{list}:{id}")).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! The lines that everyone reads: the title, the stacks, and what the review still lacks.
+//! Writes the top of the comment: the title, the list of stacks, and the plans that are still missing.
 
 use std::collections::BTreeSet;
 
@@ -38,18 +38,18 @@ pub fn write(summary: &Summary, medium: Medium, page: &mut Page) {
 
 fn title(summary: &Summary) -> String {
     let is_current = |stack: &StackSummary| stack.outdated.is_none();
-    let news = news(summary);
+    let headline = headline(summary);
     let is_empty = summary.stacks.is_empty() && summary.failed.is_empty();
     match () {
         () if summary.waiting.is_empty() && is_empty => "no plan for this commit".into(),
-        () if summary.waiting.is_empty() && !summary.may_grow => news,
-        () if !summary.stacks.iter().all(is_current) => format!("outdated ({news})"),
+        () if summary.waiting.is_empty() && !summary.may_grow => headline,
+        () if !summary.stacks.iter().all(is_current) => format!("outdated ({headline})"),
         () if is_empty => "waiting for plans".into(),
-        () => format!("{news} so far"),
+        () => format!("{headline} so far"),
     }
 }
 
-fn news(summary: &Summary) -> String {
+fn headline(summary: &Summary) -> String {
     let tally = summary.tally();
     let count = |effect| tally.0.get(&effect).copied().unwrap_or_default();
     let errored = summary.stacks.iter().filter(|stack| stack.errored).map(|stack| stack.name.as_ref());
@@ -64,7 +64,7 @@ fn news(summary: &Summary) -> String {
     if count(Effect::Fails) > 0 {
         parts.push(format!("{} will fail", counted(count(Effect::Fails), "change")));
     }
-    let findings = |severity| summary.stacks.iter().map(|stack| count_untold(stack, severity)).sum();
+    let findings = |severity| summary.stacks.iter().map(|stack| count_other_findings(stack, severity)).sum();
     parts.extend(counts(&[
         (findings(Severity::Danger), "danger"),
         (count(Effect::Replace), "replacement"),
@@ -83,13 +83,13 @@ fn news(summary: &Summary) -> String {
     }
 }
 
-/// Findings that the title does not already tell of as a failure, replacement or deletion.
-fn count_untold(stack: &StackSummary, severity: Severity) -> usize {
-    let drastic = stack.changes.iter().filter(|change| change.effect <= Effect::Replace);
-    let told: HashSet<&str> = drastic.map(|change| &*change.id).collect();
+/// Counts the findings that the title does not already cover as a failure, replacement or deletion.
+fn count_other_findings(stack: &StackSummary, severity: Severity) -> usize {
+    let destructive = stack.changes.iter().filter(|change| change.effect <= Effect::Replace);
+    let counted_changes: HashSet<&str> = destructive.map(|change| &*change.id).collect();
     let findings = stack.remarks.iter().map(|remark| &remark.finding);
-    let is_told = |change: Option<&str>| change.map_or(stack.errored, |id| told.contains(id));
-    findings.filter(|finding| finding.severity == severity && !is_told(finding.change.as_deref())).count()
+    let is_counted = |change: Option<&str>| change.map_or(stack.errored, |id| counted_changes.contains(id));
+    findings.filter(|finding| finding.severity == severity && !is_counted(finding.change.as_deref())).count()
 }
 
 fn stacks(summary: &Summary) -> String {
@@ -146,18 +146,19 @@ fn since(summary: &Summary) -> String {
         (sum(|since| since.altered.len()), "change", "altered"),
         (sum(|since| since.dropped), "change", "dropped"),
     ];
-    let told =
+    let describe =
         |(count, noun, what): (usize, &str, &str)| (count > 0).then(|| format!("{} {what}", counted(count, noun)));
-    let told: Vec<String> = differences.into_iter().filter_map(told).collect();
+    let phrases: Vec<String> = differences.into_iter().filter_map(describe).collect();
     let is_one_push = all.iter().all(|since| since.commit == first.commit);
     let which = if is_one_push { format!(" ({})", first.commit) } else { String::new() };
-    let hides = summary.stacks.iter().flat_map(|stack| &stack.changes).any(|change| change.has_hidden_changes());
-    let told = match () {
-        () if !told.is_empty() => told.join(", "),
-        () if hides => "nothing new that can be shown; hidden values may differ".into(),
+    let has_hidden_changes =
+        summary.stacks.iter().flat_map(|stack| &stack.changes).any(|change| change.has_hidden_changes());
+    let phrases = match () {
+        () if !phrases.is_empty() => phrases.join(", "),
+        () if has_hidden_changes => "nothing new that can be shown; hidden values may differ".into(),
         () => "nothing new".into(),
     };
-    format!("Since the previous push{which}: {told}.")
+    format!("Since the previous push{which}: {phrases}.")
 }
 
 fn waiting(summary: &Summary) -> String {

@@ -1,4 +1,5 @@
-//! Markdown's building blocks, made so that what they hold cannot get out, mention anyone or link anything.
+//! Markdown building blocks that escape their content, so that text from a plan cannot break out, mention anyone or
+//! create a link.
 
 use std::borrow::Cow;
 use std::fmt::Display;
@@ -7,25 +8,25 @@ use super::Medium;
 use crate::render::printable;
 use crate::report::{self, Severity, Span, counted, spans};
 
-const LONGEST_NAME: usize = 300;
-const LONGEST_LINE: usize = 500;
-const MOST_NAMED: usize = 8;
+const MAX_NAME_BYTES: usize = 300;
+const MAX_LINE_BYTES: usize = 500;
+const MAX_NAMED: usize = 8;
 
-fn clipped(text: &str, longest: usize) -> Cow<'_, str> {
-    match text.len() > longest {
-        true => format!("{}…", &text[..text.floor_char_boundary(longest)]).into(),
+fn clipped(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    match text.len() > max_bytes {
+        true => format!("{}…", &text[..text.floor_char_boundary(max_bytes)]).into(),
         false => text.into(),
     }
 }
 
 pub fn code(text: impl Display) -> String {
-    report::code(clipped(&printable(&text.to_string()), LONGEST_NAME))
+    report::code(clipped(&printable(&text.to_string()), MAX_NAME_BYTES))
 }
 
 /// Code inside raw HTML, where backticks mean nothing.
 pub fn html_code(text: &str) -> String {
     let text = printable(text);
-    let text = clipped(&text, LONGEST_NAME).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let text = clipped(&text, MAX_NAME_BYTES).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     format!("<code>{text}</code>")
 }
 
@@ -39,16 +40,17 @@ pub fn prose(text: &str) -> String {
     spans(text).map(span).collect()
 }
 
+/// Whether GitHub shows the word as it is, with no markup, mention or link.
 pub fn is_inert(word: &str) -> bool {
     let is_harmless = |character: char| character.is_alphanumeric() || ".,;:'\"()-/%?!=+…‹›’–×".contains(character);
-    // As in GH-26, and in a repository's own prefixes.
+    // GitHub links `GH-26`, and a repository can define more such prefixes.
     let is_reference = word.split('-').skip(1).any(|rest| rest.starts_with(|first: char| first.is_ascii_digit()));
     let is_address = word.contains("://") || word.to_ascii_lowercase().contains("www.");
     word.chars().all(is_harmless) && !is_reference && !is_address
 }
 
 pub fn fenced(language: &str, lines: impl IntoIterator<Item = impl Display>) -> String {
-    let line = |line: &dyn Display| format!("{}\n", clipped(&printable(&line.to_string()), LONGEST_LINE));
+    let line = |line: &dyn Display| format!("{}\n", clipped(&printable(&line.to_string()), MAX_LINE_BYTES));
     let body: String = lines.into_iter().map(|text| line(&text)).collect();
     let longest_run = body.split(|character| character != '`').map(str::len).max().unwrap_or_default();
     let fence = "`".repeat(longest_run.max(2) + 1);
@@ -75,15 +77,15 @@ pub fn alert(medium: Medium, severity: Severity, body: &str) -> String {
     quoted.join("\n")
 }
 
-/// Those that are not zero.
+/// Phrases such as `2 warnings`, for the counts that are not zero.
 pub fn counts(nouns: &[(usize, &str)]) -> Vec<String> {
     nouns.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun)).collect()
 }
 
-/// The first few, and how many more there are.
+/// Names the first few items, and counts the rest.
 pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
     let mut items = items.into_iter();
-    let named = items.by_ref().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
+    let named = items.by_ref().take(MAX_NAMED).collect::<Vec<_>>().join(", ");
     match items.count() {
         0 => named,
         more => format!("{named} and {more} more"),

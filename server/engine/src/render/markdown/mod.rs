@@ -1,4 +1,5 @@
-//! The plans of one commit as GitHub's Markdown, worst news first. Text from a plan only ever stands in code.
+//! Draws the plans of one commit as GitHub Markdown, worst news first. Text from a plan appears only inside code spans
+//! and blocks.
 
 mod diffs;
 mod findings;
@@ -14,25 +15,25 @@ use foldhash::HashMap;
 use super::Tally;
 use crate::report::{Change, Field, Finding, ObjectName, Report};
 
-/// What GitHub takes in a comment and in a check's summary, less room for a hidden marker.
-const LONGEST: usize = 65_400;
+/// GitHub's limit for a comment and for a check run's summary, less room for a hidden marker.
+const MAX_BYTES: usize = 65_400;
 /// Kept free for the sentence that says what was left out.
-const FOOTER: usize = 200;
+const FOOTER_BYTES: usize = 200;
 
-/// What there is to say about one commit, over all of its stacks.
+/// The review of one commit, over all of its stacks.
 #[derive(Debug, Default)]
 pub struct Summary {
     pub commit: Option<String>,
-    /// The page that has all of it.
+    /// The dashboard page with the full review.
     pub url: Option<String>,
     pub stacks: Vec<StackSummary>,
     /// Stacks whose plans are yet to come.
     pub waiting: Vec<String>,
-    /// Nothing has said yet that these are all of the commit's stacks.
+    /// More stacks may still upload a plan for this commit.
     pub may_grow: bool,
     /// Stacks that failed before they had a plan.
     pub failed: Vec<String>,
-    /// Prose about the review itself.
+    /// Warnings about the review itself, rather than about a plan.
     pub notices: Vec<String>,
     /// Name objects, fields and rules, but show no value.
     pub withholds_values: bool,
@@ -41,12 +42,12 @@ pub struct Summary {
 #[derive(Debug, Default)]
 pub struct StackSummary {
     pub name: Option<String>,
-    /// The commit that this plan is for, where it no longer counts and a new plan is awaited.
+    /// The plan's commit, if the plan is outdated and a new one is expected.
     pub outdated: Option<String>,
     pub has_changes: bool,
     pub errored: bool,
     pub partial: bool,
-    /// Of all its changes, also those that `changes` lacks.
+    /// Counts all of the stack's changes, including those that are not in `changes`.
     pub effects: Tally,
     pub remarks: Vec<Remark>,
     /// The changes to draw, if there is room.
@@ -55,14 +56,14 @@ pub struct StackSummary {
     pub since: Option<Since>,
 }
 
-/// A finding, and where it stands in the review.
+/// A finding, with its state in the pull request's review.
 #[derive(Debug)]
 pub struct Remark {
     pub finding: Finding,
     pub object: Option<ObjectName>,
-    /// The previous push did not have it.
+    /// The previous push did not have this finding.
     pub is_new: bool,
-    /// It fails the check, and an acknowledgement would end that.
+    /// The finding fails the check until someone acknowledges it.
     pub is_blocking: bool,
     pub acceptance: Option<Acceptance>,
 }
@@ -88,7 +89,7 @@ pub struct Since {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Medium {
     Comment,
-    /// A check's summary. It has its title apart, draws no alerts and leaves the diffs to the comment.
+    /// A check run's summary. It has a separate title, cannot draw alerts, and leaves the diffs to the comment.
     Check,
 }
 
@@ -122,9 +123,10 @@ impl From<&Report> for StackSummary {
 }
 
 impl Summary {
-    /// Under 65,535 bytes, whatever it holds: the checklist goes first, then diffs, then the findings' detail.
+    /// Always under 65,535 bytes. To fit, it drops the checklist first, then diffs, then the findings' detail.
     pub fn markdown(&self, medium: Medium) -> String {
-        let mut page = Page { text: String::new(), limit: LONGEST - FOOTER - self.url.as_ref().map_or(0, String::len) };
+        let mut page =
+            Page { text: String::new(), limit: MAX_BYTES - FOOTER_BYTES - self.url.as_ref().map_or(0, String::len) };
         heading::write(self, medium, &mut page);
         let findings_left_out = findings::write(self, medium, &mut page);
         let mut changes_left_out = 0;
@@ -156,13 +158,13 @@ impl Summary {
         all
     }
 
-    /// Whether a finding or a diff has to say which stack it is of.
+    /// Whether each finding and diff has to name its stack.
     fn has_several_stacks(&self) -> bool {
         self.stacks.iter().filter(|stack| stack.has_changes || stack.errored).nth(1).is_some()
     }
 }
 
-/// Takes whole blocks only, so that no fence or tag is ever left open.
+/// The text so far. It takes only whole blocks, so that no fence or tag is ever left open.
 struct Page {
     text: String,
     limit: usize,
@@ -173,7 +175,7 @@ impl Page {
         self.limit.saturating_sub(self.text.len() + 2)
     }
 
-    /// Returns whether it fitted.
+    /// Returns whether the block fitted.
     fn add(&mut self, block: &str) -> bool {
         let fits = block.len() <= self.room();
         if fits && !block.is_empty() {

@@ -9,7 +9,7 @@ use crate::report::{Severity, code};
 use crate::tests::support::TestPlan;
 
 const URL: &str = "https://kubeplan.example/repos/acme/infra/pulls/1";
-/// Every string from a plan has it, so wherever it shows, plan text does.
+/// A marker in every string from a plan, so that the tests can find plan text in the output.
 const TAINT: &str = "zq";
 const VALUE: &str = "plum";
 const OWN_TAGS: [&str; 5] = ["details", "summary", "code", "sub", "b"];
@@ -33,7 +33,7 @@ fn hostile(random: &mut Rng) -> String {
 fn plan(random: &mut Rng, changes: usize) -> TestPlan {
     (0..changes).fold(TestPlan::new(), |plan, at| {
         let metadata = json!({"name": format!("{}{at}", hostile(random)), "namespace": hostile(random)});
-        // A kind is shown as a word of ours where it is harmless.
+        // A harmless kind is shown outside code, so it must not have the marker.
         let (key, kind, shape) = (hostile(random), hostile(random).replace(TAINT, "K"), random.u8(..6));
         let [before, after] = ["old", "new"].map(|side| {
             let pairs = json!({&key: format!("{VALUE}{side}{}", hostile(random))});
@@ -133,7 +133,7 @@ fn it_always_fits_and_plan_text_stays_text() {
         findings += summary.stacks.iter().map(|stack| stack.remarks.len()).sum::<usize>();
         for medium in [Medium::Comment, Medium::Check] {
             let markdown = summary.markdown(medium);
-            assert!(markdown.len() <= super::LONGEST, "seed {seed}: {} bytes", markdown.len());
+            assert!(markdown.len() <= super::MAX_BYTES, "seed {seed}: {} bytes", markdown.len());
             assert!(!summary.withholds_values || !markdown.contains(VALUE), "seed {seed}: a value in:\n{markdown}");
             let live = live_text(&markdown);
             for active in [TAINT, "@", "#", "GH-", "://", "www."] {
@@ -155,9 +155,9 @@ fn no_diff_takes_the_room_of_a_finding() {
         only.remarks.iter_mut().for_each(|remark| remark.is_blocking = true);
         let summary = Summary { stacks: vec![only], url: Some(URL.into()), ..Summary::default() };
         let markdown = summary.markdown(Medium::Comment);
-        let mut weighty = summary.stacks[0].remarks.iter().filter(|remark| remark.finding.severity > Severity::Note);
+        let mut serious = summary.stacks[0].remarks.iter().filter(|remark| remark.finding.severity > Severity::Note);
         if markdown.contains("```diff") {
-            assert!(weighty.all(|remark| markdown.contains(&remark.finding.id)), "{changes} changes");
+            assert!(serious.all(|remark| markdown.contains(&remark.finding.id)), "{changes} changes");
             with_diffs += 1;
         } else {
             assert!(markdown.ends_with(&format!("[The review]({URL}) has them all.\n")));

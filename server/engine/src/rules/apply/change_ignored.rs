@@ -1,3 +1,6 @@
+//! `change-ignored`: the apply succeeds, but a planned change does not reach the object. `predict` finds these
+//! problems, and this rule reports them.
+
 use crate::objects::ProblemKind;
 use crate::report::{Effect, Severity};
 use crate::rules::support::refusal;
@@ -26,8 +29,8 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
                     _ if change.effect == Effect::None => ("does not get the change", Severity::Warning),
                     _ => ("does not get a part of the change", Severity::Warning),
                 };
-                let (label, fault) = (change.label(), refusal::fault(problem));
-                let message = format!("{label} silently {outcome}. {fault}. The apply succeeds all the same.");
+                let (label, reason) = (change.label(), refusal::describe(problem));
+                let message = format!("{label} silently {outcome}. {reason}. The apply succeeds all the same.");
                 RawFinding::new(change, message, &problem.fix).at(problem.path.clone()).severity(severity)
             },
         )
@@ -109,7 +112,7 @@ mod tests {
     }
 
     #[test]
-    fn the_server_puts_an_account_back() {
+    fn the_server_restores_a_removed_service_account() {
         let with = |pod| {
             TestPlan::new().update(&deployment("web", "", "serviceAccountName: web"), &deployment("web", "", pod))
         };
@@ -118,14 +121,14 @@ mod tests {
     }
 
     #[test]
-    fn a_computed_key_of_a_map_is_held_back() {
+    fn a_computed_key_of_a_map_is_not_sent() {
         let [old, new] = ["a", "b"].map(|mode| object("v1/ConfigMap", "a", &format!("data: {{mode: {mode}}}")));
         let plan = TestPlan::new()
             .update_manifest(&old, &new)
             .with("change/after/computed_fields", json!([r#"data["mode"]"#]));
         plan.quiet(RULE);
-        let held_back = plan.with("change/after/object/data/mode", json!("a"));
-        held_back.fires(RULE, Warning, "`computed_fields`");
-        assert_eq!(effect(&held_back), Effect::None);
+        let not_sent = plan.with("change/after/object/data/mode", json!("a"));
+        not_sent.fires(RULE, Warning, "`computed_fields`");
+        assert_eq!(effect(&not_sent), Effect::None);
     }
 }

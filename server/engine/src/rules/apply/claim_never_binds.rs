@@ -1,9 +1,12 @@
+//! `claim-never-binds`: Terraform waits for a new PersistentVolumeClaim to be bound, while its StorageClass waits for a
+//! pod.
+
 use crate::graph::{Key, Node, Relation, View};
 use crate::plan::Operation;
 use crate::plan::configuration::references;
 use crate::predict::PredictedChange;
 use crate::report::{Effect, Path, Route, Severity};
-use crate::rules::support::wording::{agreeing, listed};
+use crate::rules::support::wording::{listed, singular_or_plural};
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
@@ -37,11 +40,11 @@ fn class_of<'v, 'a>(view: &'v View<'a>, claim: &Node<'a>) -> Option<&'v Node<'a>
     };
     match name.is_empty() {
         true => view.of_kind("StorageClass").find(is_default),
-        false => view.find(claim.key.global(("storage.k8s.io", "StorageClass"), name.as_str()?)),
+        false => view.find(claim.key.cluster_scoped(("storage.k8s.io", "StorageClass"), name.as_str()?)),
     }
 }
 
-/// A volume that names the claim is bound to it at once.
+/// Whether a PersistentVolume names the claim in its `claimRef`, which binds the two at once.
 fn is_reserved<'a>(view: &View<'a>, claim: Key<'a>) -> bool {
     let mut names = view.of_kind("PersistentVolume").map(|volume| volume.body.at("spec.claimRef.name"));
     names.any(|name| name.is_unknown() || name.as_str() == Some(claim.name))
@@ -55,7 +58,7 @@ fn finding(context: &Context<'_>, change: &PredictedChange) -> Option<RawFinding
         return None;
     }
     let users: Vec<&Node> = view.related_by(Relation::Mounts, claim).collect();
-    let comes_later = |user: &&Node| {
+    let depends_on_claim = |user: &&Node| {
         let block = context.plan.configuration.block(&user.change.resource.address);
         let refers = block.is_some_and(|block| {
             let is_claim = |reference: &&str| format!("{}{reference}", block.module) == change.resource.block_address();
@@ -66,9 +69,13 @@ fn finding(context: &Context<'_>, change: &PredictedChange) -> Option<RawFinding
     let waits = format!("Terraform waits until it is bound, and {} binds it only once a pod uses it", class.label());
     let (verb, cause, severity) = match users.len() {
         0 => ("may", "No workload in this plan does".to_owned(), Severity::Warning),
-        count if users.iter().all(comes_later) => {
+        count if users.iter().all(depends_on_claim) => {
             let users = listed(users.iter().map(|user| user.label()));
-            ("will", format!("{users} {} created only after that wait", agreeing(count, "is", "are")), Severity::Danger)
+            (
+                "will",
+                format!("{users} {} created only after that wait", singular_or_plural(count, "is", "are")),
+                Severity::Danger,
+            )
         }
         // The plan does not show every way in which one resource depends on another.
         _ if users.iter().all(|user| user.change.operation == Operation::Create) => {
@@ -115,7 +122,7 @@ mod tests {
     }
 
     #[test]
-    fn either_side_can_go_first() {
+    fn immediate_binding_or_no_wait_raises_nothing() {
         claimed("Immediate", true).quiet(RULE);
         claimed("WaitForFirstConsumer", false).quiet(RULE);
     }

@@ -1,3 +1,6 @@
+//! `field-conflict`: a server-side apply sets a field that another field manager owns. `predict` finds these problems,
+//! and this rule reports them.
+
 use crate::objects::ProblemKind;
 use crate::report::Severity;
 use crate::rules::support::refusal;
@@ -18,7 +21,7 @@ pub static RULE: Rule = Rule {
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let findings = context.acted_on().flat_map(|change| {
         refusal::problems(change, |problem| problem.kind == ProblemKind::Conflict)
-            .map(move |it| refusal::finding(change, it))
+            .map(move |problem| refusal::finding(change, problem))
     });
     findings.collect()
 }
@@ -71,7 +74,7 @@ mod tests {
     }
 
     #[test]
-    fn an_imported_field_is_certainly_anothers_where_kubectl_applied_it() {
+    fn an_imported_field_that_kubectl_applied_certainly_conflicts() {
         let web = deployment("web", "", "");
         let imported = TestPlan::new()
             .update_manifest(&web, &web.replace("replicas: 2", "replicas: 3"))

@@ -1,3 +1,6 @@
+//! `immutable-field`: an update changes a field that cannot change. A workload's selector has its own rule,
+//! `immutable-selector`.
+
 use super::immutable_selector::is_about_selector;
 use crate::objects::ProblemKind;
 use crate::plan::Operation;
@@ -22,7 +25,9 @@ pub static RULE: Rule = Rule {
 
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let findings = |change: &PredictedChange| -> Vec<RawFinding> {
-        let found = refusal::problems(change, |it| it.kind == ProblemKind::Immutable && !is_about_selector(change, it));
+        let found = refusal::problems(change, |problem| {
+            problem.kind == ProblemKind::Immutable && !is_about_selector(change, problem)
+        });
         found.map(|problem| refusal::finding(change, problem)).collect()
     };
     context.acted_on().filter(|change| change.operation == Operation::Update).flat_map(findings).collect()
@@ -126,7 +131,7 @@ mod tests {
     }
 
     #[test]
-    fn a_definitions_rule_is_quoted_and_one_that_cannot_be_evaluated_claims_nothing() {
+    fn a_crd_validation_rule_is_quoted_unless_it_cannot_be_evaluated() {
         let moved = |rule: &str| {
             let region =
                 format!("{{type: string, x-kubernetes-validations: [{{rule: '{rule}', message: it stays put}}]}}");

@@ -1,3 +1,5 @@
+//! `immutable-selector`: a workload's selector changes, so the update fails or the workload is replaced.
+
 use crate::objects::{Problem, ProblemKind};
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
@@ -25,7 +27,7 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
     context.acted_on().filter_map(finding).collect()
 }
 
-/// Whether the objection is this rule's to report.
+/// Whether this rule reports the problem, rather than `immutable-field`.
 pub(super) fn is_about_selector(change: &PredictedChange, problem: &Problem) -> bool {
     let is_workload = change.is("batch", "Job") || change.group() == "apps";
     is_workload && problem.kind == ProblemKind::Immutable && problem.path.is_within("spec.selector")
@@ -37,7 +39,7 @@ fn finding(change: &PredictedChange) -> Option<RawFinding> {
     let (label, from_to) = (change.label(), old_and_new(change));
     let finding = |message: String| RawFinding::new(change, message, REMEDY).at(Path::dotted("spec.selector"));
     match change.operation {
-        // The cause is not the edit alone, and the objection says what it is.
+        // The cause is more than an edit to the selector, so use the problem's own description.
         Operation::Update
             if !change.changes("spec.selector")
                 || !is_certain && !change.after().at("spec.selector").holds_unknown() =>

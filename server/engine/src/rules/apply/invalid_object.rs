@@ -1,3 +1,6 @@
+//! `invalid-object`: the API server's validation, or a CRD's, refuses an object. `predict` finds these problems, and
+//! this rule reports them.
+
 use crate::objects::ProblemKind;
 use crate::report::Severity;
 use crate::rules::support::refusal;
@@ -125,7 +128,7 @@ mod tests {
     }
 
     #[test]
-    fn nothing_is_claimed_of_an_unknown_value_or_of_what_the_server_has_taken() {
+    fn unknown_values_and_already_stored_values_raise_nothing() {
         let mounted = deployment("web", "volumeMounts: [{name: conf, mountPath: /a}]", "");
         let unknown = json!({"spec": {"template": {"spec": {"volumes": true}}}});
         let plan = TestPlan::new().update_manifest(&deployment("web", "", ""), &mounted);
@@ -135,7 +138,7 @@ mod tests {
     }
 
     #[test]
-    fn a_setting_of_the_cluster_makes_it_a_may() {
+    fn a_value_that_depends_on_a_cluster_setting_only_may_fail() {
         let exposed = service("web", "nodePort: 8080").replace("spec: {", "spec: {type: NodePort, ");
         TestPlan::new().create(&exposed).fires(RULE, Warning, "may fail");
     }

@@ -1,3 +1,6 @@
+//! `name-collision`: two Terraform addresses, or the old and new instance of one address, manage the same Kubernetes
+//! object.
+
 use foldhash::HashMap;
 
 use crate::graph::Key;
@@ -59,7 +62,7 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
             findings.extend(rival_of(old).filter(is_relied_on).map(|rival| deleted_under(change, rival)));
         }
     }
-    // What ends in silence is worse than what ends in an error.
+    // Silent outcomes come first, because they are worse than errors.
     findings.sort_by_key(|finding| matches!(finding.outcome, Some((Effect::Fails, _))));
     findings
 }
@@ -141,7 +144,7 @@ fn created_again(
     })
 }
 
-/// An object that no address holds, and that must exist all the same.
+/// Reports the create of an object that no address manages, but that must already exist.
 fn there_already<'a>(
     context: &Context<'a>,
     change: &'a PredictedChange,
@@ -155,7 +158,7 @@ fn there_already<'a>(
         ("", "Namespace", _) if schema::is_system_namespace(name) => "every cluster has it".into(),
         ("", "ServiceAccount", "default") if !is_new_namespace(context, key) => "every namespace has it".into(),
         ("", "Namespace", _) => {
-            let mut members = context.graph().before.beside(Key { namespace: name, ..key });
+            let mut members = context.graph().before.in_namespace_of(Key { namespace: name, ..key });
             format!("{} is in it", members.find(|member| proves_namespace(member.change))?.label())
         }
         _ => return None,
@@ -176,13 +179,14 @@ fn there_already<'a>(
     })
 }
 
-/// A controller then races with the apply.
+/// In a new namespace, the controller that creates the default ServiceAccount races with the apply.
 fn is_new_namespace<'a>(context: &Context<'a>, member: Key<'a>) -> bool {
-    let namespace = context.graph().after.find(member.global(("", "Namespace"), member.namespace));
+    let namespace = context.graph().after.find(member.cluster_scoped(("", "Namespace"), member.namespace));
     namespace.is_some_and(|namespace| namespace.change.old_state().is_none())
 }
 
-/// A custom kind may be cluster-scoped whatever its YAML says, and the plan does not look for a chart's objects.
+/// Whether the object proves that its namespace exists. A custom kind may be cluster-scoped whatever its YAML says, and
+/// Terraform does not refresh a chart's objects.
 fn proves_namespace(member: &PredictedChange) -> bool {
     let is_namespaced = schema::is_namespaced(member.group(), member.kind()) == Some(true);
     !member.resource.cluster.is_uncertain

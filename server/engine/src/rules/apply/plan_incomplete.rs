@@ -1,5 +1,8 @@
+//! `plan-incomplete`: the plan does not show everything, because it failed, is targeted, defers changes or invokes
+//! actions.
+
 use crate::report::{Severity, code};
-use crate::rules::support::wording::{agreeing, listed};
+use crate::rules::support::wording::{listed, singular_or_plural};
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
@@ -31,7 +34,7 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         (addresses(|resource| resource.deferred.is_some()), addresses(|resource| !resource.is_planned));
     let mut findings = Vec::new();
     if !deferred.is_empty() {
-        let noun = agreeing(deferred.len(), "change", "changes");
+        let noun = singular_or_plural(deferred.len(), "change", "changes");
         let message = format!(
             "The plan is incomplete: it puts off the {noun} to {}. They need values or objects that only this apply makes.",
             listed(deferred.iter().map(code))

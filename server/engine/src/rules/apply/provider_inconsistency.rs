@@ -1,3 +1,6 @@
+//! `provider-inconsistency`: the provider ends the apply with an error because the result differs from its plan. The
+//! finding offers the `computed_fields` list that avoids the error.
+
 use foldhash::HashSet;
 
 use crate::kube::schema::{self, Field, Shape};
@@ -29,51 +32,58 @@ pub static RULE: Rule = Rule {
 const COMPUTED_BY_DEFAULT: [&str; 2] = ["metadata.annotations", "metadata.labels"];
 
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
-    // A release that fails at one of its objects does not get that far.
+    // A release that already fails at one of its objects never reaches the provider's consistency check.
     let failing = context.acted_on().filter(|change| change.effect == Effect::Fails);
     let failed: HashSet<&str> = failing.map(|change| change.resource.address.as_str()).collect();
-    let undecided = context.acted_on().filter(|change| !failed.contains(change.resource.address.as_str()));
-    undecided.flat_map(|change| replanned(change).into_iter().chain(inconsistent(change))).collect()
+    let not_failed = context.acted_on().filter(|change| !failed.contains(change.resource.address.as_str()));
+    not_failed
+        .flat_map(|change| inconsistent_final_plan(change).into_iter().chain(inconsistent_result(change)))
+        .collect()
 }
 
-fn replanned(change: &PredictedChange) -> Option<RawFinding> {
-    let problem = change.problems.iter().find(|it| it.kind == ProblemKind::Replanned)?;
+fn inconsistent_final_plan(change: &PredictedChange) -> Option<RawFinding> {
+    let problem = change.problems.iter().find(|problem| problem.kind == ProblemKind::Replanned)?;
     let message = format!(
         "{} may fail at apply. {}. If it turns out to differ, Terraform stops with \"inconsistent final plan\" and \
          leaves the object as it is.",
         change.label(),
-        refusal::fault(problem),
+        refusal::describe(problem),
     );
     Some(RawFinding::new(change, message, &problem.fix).at(problem.path.clone()).severity(Severity::Warning))
 }
 
-fn inconsistent(change: &PredictedChange) -> Option<RawFinding> {
-    let found: Vec<&Problem> = change.problems.iter().filter(|it| it.kind == ProblemKind::Inconsistent).collect();
+fn inconsistent_result(change: &PredictedChange) -> Option<RawFinding> {
+    let found: Vec<&Problem> =
+        change.problems.iter().filter(|problem| problem.kind == ProblemKind::Inconsistent).collect();
     let (first, others) = found.split_first()?;
     let verb = if first.doubt.is_none() { "will" } else { "may" };
     let more = match others {
         [] => String::new(),
-        _ => format!(" The server also changes {}.", listed(others.iter().map(|it| code(&it.path)))),
+        _ => format!(" The server also changes {}.", listed(others.iter().map(|problem| code(&problem.path)))),
     };
     let message = format!(
         "{} {verb} fail at apply, after the change has reached the cluster. {}. The provider reports that as an \
          inconsistent result.{more}",
         change.label(),
-        refusal::fault(first),
+        refusal::describe(first),
     );
     if change.route == Route::HelmRelease {
         return Some(RawFinding::new(change, message, &first.fix).at(first.path.clone()).fails(true));
     }
-    let listed_now: Vec<String> = match change.setting("computed_fields") {
+    let computed_fields: Vec<String> = match change.setting("computed_fields") {
         Value::Null => COMPUTED_BY_DEFAULT.map(String::from).into(),
         fields => fields.items().iter().map(Value::to_string).collect(),
     };
-    let mut missing: Vec<String> =
-        found.iter().filter_map(|it| field_to_list(change, &it.path)).filter(|it| !listed_now.contains(it)).collect();
+    let mut missing: Vec<String> = found
+        .iter()
+        .filter_map(|problem| computed_field_for(change, &problem.path))
+        .filter(|field| !computed_fields.contains(field))
+        .collect();
     missing.sort();
     missing.dedup();
-    let is_avoidable = |it: &&Problem| field_to_list(change, &it.path).is_some();
-    let unavoidable: Vec<String> = found.iter().filter(|it| !is_avoidable(it)).map(|it| code(&it.path)).collect();
+    let is_avoidable = |problem: &&Problem| computed_field_for(change, &problem.path).is_some();
+    let unavoidable: Vec<String> =
+        found.iter().filter(|problem| !is_avoidable(problem)).map(|problem| code(&problem.path)).collect();
     let mut remedy = match (first.fix.as_str(), missing.is_empty()) {
         (fix, true) => {
             format!("{fix} `computed_fields` counts only where the manifest changes, so expect to apply twice.")
@@ -89,20 +99,20 @@ fn inconsistent(change: &PredictedChange) -> Option<RawFinding> {
         .severity(refusal::severity(first, Severity::Danger));
     if !missing.is_empty() {
         let lines: Vec<String> =
-            listed_now.iter().chain(&missing).map(|field| format!("  {},\n", hcl::quoted(field))).collect();
+            computed_fields.iter().chain(&missing).map(|field| format!("  {},\n", hcl::quoted(field))).collect();
         finding = finding.snippet(format!("computed_fields = [\n{}]", lines.concat()));
     }
     Some(if first.doubt.is_none() { finding.fails(true) } else { finding })
 }
 
-/// In an update the provider leaves a computed field open only if the manifest has a new value for it, so this is the
-/// nearest such field around the path.
-fn field_to_list(change: &PredictedChange, path: &Path) -> Option<String> {
+/// The entry for `computed_fields` that covers the path. In an update, the provider treats a computed field as unknown
+/// only if the manifest changes it, so this is the nearest enclosing field that changes.
+fn computed_field_for(change: &PredictedChange, path: &Path) -> Option<String> {
     let mut path = up_to_map(change, path);
     if let Some(old) = change.old.as_ref().filter(|_| change.operation == Operation::Update) {
         let is_new = |path: &Path| {
             let wanted = find(change.after(), path);
-            wanted.is_some_and(|it| !it.is_null()) && wanted != find(&old.declared, path)
+            wanted.is_some_and(|value| !value.is_null()) && wanted != find(&old.declared, path)
         };
         while !path.is_empty() && !is_new(&path) {
             path.0.pop();

@@ -1,3 +1,6 @@
+//! `unfinished-release`: a Helm release is stuck in a pending state, or repeats an upgrade that failed. `predict` finds
+//! these problems, and this rule reports them.
+
 use crate::objects::ProblemKind;
 use crate::report::Severity;
 use crate::rules::support::refusal;

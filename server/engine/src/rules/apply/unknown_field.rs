@@ -1,3 +1,5 @@
+//! `unknown-field`: an object has a field that its kind lacks, which the API server drops or refuses.
+
 use crate::objects::{Problem, ProblemKind};
 use crate::predict::PredictedChange;
 use crate::report::Severity;
@@ -30,9 +32,9 @@ fn finding(change: &PredictedChange, problem: &Problem) -> RawFinding {
         return refusal::finding(change, problem);
     }
     let verb = if problem.doubt.is_none() { "has" } else { "may have" };
-    let (label, fault) = (change.label(), refusal::fault(problem));
+    let (label, reason) = (change.label(), refusal::describe(problem));
     let message = format!(
-        "{label} gets a field that {verb} no effect. {fault}. The API server drops what it does not know, without an error."
+        "{label} gets a field that {verb} no effect. {reason}. The API server drops what it does not know, without an error."
     );
     RawFinding::new(change, message, &problem.fix).at(problem.path.clone()).severity(Severity::Warning)
 }
@@ -52,16 +54,18 @@ mod tests {
     }
 
     #[test]
-    fn a_stray_field_changes_nothing_and_is_shown_its_place() {
+    fn a_misplaced_field_changes_nothing_and_the_remedy_says_where_it_belongs() {
         let cases = [
             (added("", "env: [{name: A}]"), "spec.template.spec.containers[0].env"),
             (added("nodeSelector: {pool: a}", ""), "spec.template.spec.nodeSelector"),
             (added("image_pull_policy: Always", ""), "spec.template.spec.containers[app].imagePullPolicy"),
         ];
-        for (plan, home) in cases {
+        for (plan, right_path) in cases {
             assert!(
-                plan.findings(RULE).iter().any(|it| it.remedy.contains(home) && it.message.contains("has no effect")),
-                "{home}"
+                plan.findings(RULE)
+                    .iter()
+                    .any(|finding| finding.remedy.contains(right_path) && finding.message.contains("has no effect")),
+                "{right_path}"
             );
         }
         assert_eq!(added("nodeSelector: {pool: a}", "").review().changes[0].effect, Effect::None);

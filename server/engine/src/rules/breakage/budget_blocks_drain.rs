@@ -1,6 +1,8 @@
+//! `budget-blocks-drain`: the plan leaves a PodDisruptionBudget that allows no eviction, so nodes cannot be drained.
+
 use crate::graph::{Graph, Node, Relation, View};
 use crate::report::{Path, Severity, code};
-use crate::rules::support::replicas::{replicas, share};
+use crate::rules::support::replicas::{min_replicas, resolve_int_or_percent};
 use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 
@@ -22,9 +24,9 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
 }
 
 fn newly_blocking<'a>(graph: &Graph<'a>, budget: &Node<'a>) -> Option<RawFinding> {
-    let (why, field) = blocks(&graph.after, budget)?;
+    let (why, field) = blocking_reason(&graph.after, budget)?;
     let old = graph.before.node(budget.change);
-    if old.is_some_and(|old| blocks(&graph.before, old).is_some()) {
+    if old.is_some_and(|old| blocking_reason(&graph.before, old).is_some()) {
         return None;
     }
     let workloads = graph.after.selected(budget).chain(old.into_iter().flat_map(|old| graph.before.selected(old)));
@@ -41,21 +43,21 @@ fn newly_blocking<'a>(graph: &Graph<'a>, budget: &Node<'a>) -> Option<RawFinding
     Some(RawFinding::new(cause, message, remedy).at(Path::dotted(path)).naming([budget.label()]))
 }
 
-/// Why, and the budget's field that says so.
-fn blocks<'a>(view: &View<'a>, budget: &Node<'a>) -> Option<(String, &'static str)> {
-    let (least, most) = (budget.body.at("spec.minAvailable"), budget.body.at("spec.maxUnavailable"));
+/// Why the budget allows no eviction, and which of its fields is responsible.
+fn blocking_reason<'a>(view: &View<'a>, budget: &Node<'a>) -> Option<(String, &'static str)> {
+    let (min_available, max_unavailable) = (budget.body.at("spec.minAvailable"), budget.body.at("spec.maxUnavailable"));
     let workloads: Vec<&Node> = view.selected(budget).collect();
-    let total = workloads.iter().map(|workload| replicas(view, workload)).sum::<Option<i64>>();
+    let total = workloads.iter().map(|workload| min_replicas(view, workload)).sum::<Option<i64>>();
     if total == Some(0) && !workloads.is_empty() {
         return None;
     }
-    if share(most, 1, true) == Some(0) {
-        return Some((format!("Its `maxUnavailable` is {}.", code(most)), "spec.maxUnavailable"));
+    if resolve_int_or_percent(max_unavailable, 1, true) == Some(0) {
+        return Some((format!("Its `maxUnavailable` is {}.", code(max_unavailable)), "spec.maxUnavailable"));
     }
-    if least.as_str() == Some("100%") {
+    if min_available.as_str() == Some("100%") {
         return Some(("Its `minAvailable` is `100%`.".to_owned(), "spec.minAvailable"));
     }
-    // Of two budgets, the one that changes or comes later speaks.
+    // When two budgets overlap, report only the one that changes, or else the later one.
     let rank = |node: &Node| (node.change.is_reported(), node.change.index);
     let is_earlier_budget = |other: &&Node| other.key.kind == budget.key.kind && rank(other) < rank(budget);
     if let Some(other) = workloads.iter().find_map(|workload| view.selectors(workload).find(is_earlier_budget)) {
@@ -69,9 +71,9 @@ fn blocks<'a>(view: &View<'a>, budget: &Node<'a>) -> Option<(String, &'static st
     let why = || {
         let names = listed(workloads.iter().map(|workload| workload.label()));
         let when = if is_scaled { " at the autoscaler's minimum" } else { "" };
-        format!("Its `minAvailable` is {}, and the pods of {names} number {total}{when}.", code(least))
+        format!("Its `minAvailable` is {}, and the pods of {names} number {total}{when}.", code(min_available))
     };
-    (share(least, total, true)? >= total).then(|| (why(), "spec.minAvailable"))
+    (resolve_int_or_percent(min_available, total, true)? >= total).then(|| (why(), "spec.minAvailable"))
 }
 
 #[cfg(test)]
@@ -94,7 +96,7 @@ mod tests {
     }
 
     #[test]
-    fn either_side_can_close_the_gap() {
+    fn fewer_replicas_or_a_higher_minimum_blocks_eviction() {
         let two = budget("minAvailable: 2");
         let finding = TestPlan::new().keep(&two).update(&web(3), &web(2)).fires(RULE, Warning, "number 2");
         assert_eq!(finding.path.to_string(), "spec.replicas");

@@ -1,3 +1,6 @@
+//! `crossplane-unreviewed-apply`: the inputs of a Crossplane Workspace change, and Crossplane runs Terraform on them
+//! with no review.
+
 use crate::graph::{Graph, Node, Relation};
 use crate::predict::PredictedChange;
 use crate::report::{Effect, Path, Severity};
@@ -80,7 +83,9 @@ fn workspace(change: &PredictedChange) -> Option<RawFinding> {
         .as_str()
         .is_some_and(|module| module.contains(['{', '\n']) || module.is_empty());
     let dropped = listed(
-        had.difference(&has).filter(|address| is_inline && !new.spares(address)).map(|address| old.name(address)),
+        had.difference(&has)
+            .filter(|address| is_inline && !new.is_moved_or_forgotten(address))
+            .map(|address| old.name(address)),
     );
     let (severity, drops) = match dropped.is_empty() {
         true => (Severity::Warning, String::new()),

@@ -1,3 +1,6 @@
+//! `scheduling-change`: a workload's scheduling constraints change, and the plan cannot show whether any node meets
+//! them.
+
 use crate::kube::workload::Pods;
 use crate::predict::PredictedChange;
 use crate::report::{Severity, code};

@@ -1,6 +1,8 @@
+//! `service-without-pods`: a Service that selects pods before the apply selects none after it.
+
 use crate::graph::{Graph, Node, Relation, Selector, View};
 use crate::report::{Effect, Path, Severity, code};
-use crate::rules::support::replicas::count;
+use crate::rules::support::replicas::as_count;
 use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 
@@ -23,21 +25,22 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         .after
         .of_kind("Service")
         .filter(|service| service.key.group.is_empty())
-        .filter_map(|service| emptied(graph, service))
+        .filter_map(|service| finding(graph, service))
         .collect()
 }
 
-fn serving<'v, 'a>(view: &'v View<'a>, service: &Node<'a>) -> Vec<&'v Node<'a>> {
-    let serves =
-        |node: &&Node| !matches!(node.key.kind, "Job" | "CronJob") && count(node.body.at("spec.replicas")) != Some(0);
+fn serving_workloads<'v, 'a>(view: &'v View<'a>, service: &Node<'a>) -> Vec<&'v Node<'a>> {
+    let serves = |node: &&Node| {
+        !matches!(node.key.kind, "Job" | "CronJob") && as_count(node.body.at("spec.replicas")) != Some(0)
+    };
     view.selected(service).filter(serves).collect()
 }
 
-fn emptied<'a>(graph: &Graph<'a>, service: &Node<'a>) -> Option<RawFinding> {
+fn finding<'a>(graph: &Graph<'a>, service: &Node<'a>) -> Option<RawFinding> {
     let (before, after) = (&graph.before, &graph.after);
     Selector::of("Service", service.body)?;
-    let lost = serving(before, before.node(service.change)?);
-    if lost.is_empty() || !serving(after, service).is_empty() || after.may_select_more(service) {
+    let lost = serving_workloads(before, before.node(service.change)?);
+    if lost.is_empty() || !serving_workloads(after, service).is_empty() || after.may_select_more(service) {
         return None;
     }
     let names: Vec<String> = lost.iter().map(|workload| workload.label()).collect();
@@ -80,7 +83,7 @@ fn emptied<'a>(graph: &Graph<'a>, service: &Node<'a>) -> Option<RawFinding> {
     if !routes.is_empty() {
         message += &format!(" Requests through {} fail too.", listed(routes));
     }
-    let may_be_served = after.may_hide(service.key.sibling(("apps", "Deployment"), ""));
+    let may_be_served = after.may_have_unlisted(service.key.sibling(("apps", "Deployment"), ""));
     if may_be_served {
         message += " That holds unless an object that the plan does not show brings such pods.";
     }
@@ -112,10 +115,10 @@ mod tests {
     }
 
     #[test]
-    fn so_do_a_new_selector_a_delete_and_zero_replicas() {
+    fn a_new_selector_a_delete_or_zero_replicas_leaves_it_empty() {
         let kept = TestPlan::new().keep(&service("web", ""));
-        let slip = service("web", "").replace("app: web", "app: wbe");
-        TestPlan::new().keep(&web()).update(&service("web", ""), &slip).fires(RULE, Danger, "`{app: wbe}`");
+        let typo = service("web", "").replace("app: web", "app: wbe");
+        TestPlan::new().keep(&web()).update(&service("web", ""), &typo).fires(RULE, Danger, "`{app: wbe}`");
         kept.clone().delete(&web()).fires(RULE, Danger, "are deleted");
         kept.update(&web(), &web().replace("replicas: 2", "replicas: 0")).fires(RULE, Warning, "scaled to zero");
     }

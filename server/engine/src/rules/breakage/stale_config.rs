@@ -1,7 +1,9 @@
+//! `stale-config`: a ConfigMap or Secret changes, and nothing restarts the pods that read it.
+
 use crate::graph::{Graph, Key, Node, Part, Relation};
 use crate::predict::PredictedChange;
 use crate::report::{Effect, Route, Severity, Variation};
-use crate::rules::support::replicas::count;
+use crate::rules::support::replicas::as_count;
 use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 
@@ -20,10 +22,17 @@ pub static RULE: Rule = Rule {
 const DATA: [&str; 3] = ["data", "binaryData", "stringData"];
 
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
-    let is_config =
-        |s: &&PredictedChange| (s.is("", "ConfigMap") || s.is("", "Secret")) && s.old.is_some() && !s.is_renamed();
-    let is_made = |s: &&PredictedChange| s.reaches_cluster && DATA.iter().any(|field| s.changes(field));
-    context.with_effect().filter(is_config).filter(is_made).flat_map(|config| stale(context.graph(), config)).collect()
+    let is_config = |change: &&PredictedChange| {
+        (change.is("", "ConfigMap") || change.is("", "Secret")) && change.old.is_some() && !change.is_renamed()
+    };
+    let changes_data =
+        |change: &&PredictedChange| change.reaches_cluster && DATA.iter().any(|field| change.changes(field));
+    context
+        .with_effect()
+        .filter(is_config)
+        .filter(changes_data)
+        .flat_map(|config| stale(context.graph(), config))
+        .collect()
 }
 
 fn stale(graph: &Graph<'_>, config: &PredictedChange) -> Vec<RawFinding> {
@@ -34,18 +43,18 @@ fn stale(graph: &Graph<'_>, config: &PredictedChange) -> Vec<RawFinding> {
     };
     let Some(first) = edits().next() else { return Vec::new() };
     let is_changed = |part: Part<'_>| match part {
-        // A key that is gone is a dangling reference.
+        // `dangling-reference` reports a key that is removed.
         Part::Entry(_) if config.route != Route::Patch && target.has(part) == Some(false) => false,
         Part::Entry(key) => {
             edits().any(|edit| edit.path.fields().nth(1).is_none_or(|edited| Some(edited) == key.as_str()))
         }
         _ => true,
     };
-    let (mut frozen, mut refreshed) = (Vec::new(), Vec::new());
+    let (mut read_at_start, mut refreshed) = (Vec::new(), Vec::new());
     for (reader, reference) in graph.after.referrers(target) {
         if is_changed(reference.part) && keeps_its_pods(graph, reader, target) {
             match reference.relation {
-                Relation::Reads | Relation::MountsCopy => frozen.push(reader.label()),
+                Relation::Reads | Relation::MountsSubPath => read_at_start.push(reader.label()),
                 Relation::Mounts => refreshed.push(reader.label()),
                 _ => {}
             }
@@ -62,7 +71,7 @@ fn stale(graph: &Graph<'_>, config: &PredictedChange) -> Vec<RawFinding> {
     };
     let groups = [
         (
-            frozen,
+            read_at_start,
             "They take it into their environment or by `subPath`, so they keep the old values until some later restart.",
         ),
         (
@@ -78,16 +87,17 @@ fn keeps_its_pods<'a>(graph: &Graph<'a>, reader: &Node<'a>, config: &Node<'a>) -
         Effect::None | Effect::Update => true,
         effect => effect == Effect::Fails && !change.reaches_cluster && change.old.is_some(),
     };
-    reader.pods.is_some_and(|pods| ![reader.body, pods.template].iter().any(|holder| is_reloaded(holder, config.key)))
+    reader.pods.is_some_and(|pods| ![reader.body, pods.template].iter().any(|object| is_reloaded(object, config.key)))
         && !matches!(reader.key.kind, "Job" | "CronJob")
-        && count(reader.body.at("spec.replicas")) != Some(0)
+        && as_count(reader.body.at("spec.replicas")) != Some(0)
         && keeps(reader.change)
         && graph.after.patches(reader.key).all(|patch| keeps(patch.change))
 }
 
-fn is_reloaded(holder: &crate::value::Value, config: Key<'_>) -> bool {
+/// Whether an annotation tells Reloader or Wave to restart the pods when this ConfigMap or Secret changes.
+fn is_reloaded(object: &crate::value::Value, config: Key<'_>) -> bool {
     let own = format!("{}.reloader.stakater.com/", config.kind.to_lowercase());
-    holder.at("metadata.annotations").entries().any(|(key, value)| match key.strip_prefix(&own).unwrap_or(key) {
+    object.at("metadata.annotations").entries().any(|(key, value)| match key.strip_prefix(&own).unwrap_or(key) {
         "reload" => value.as_str().is_none_or(|names| names.split(',').any(|name| name.trim() == config.name)),
         "auto"
         | "reloader.stakater.com/auto"

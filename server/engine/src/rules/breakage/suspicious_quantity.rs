@@ -1,3 +1,5 @@
+//! `suspicious-quantity`: a quantity is valid, but its unit is probably a typo, such as `512m` of memory.
+
 use crate::kube::quantity::{Quantity, split_suffix};
 use crate::predict::PredictedChange;
 use crate::report::{Route, Severity, code};
@@ -17,45 +19,48 @@ pub static RULE: Rule = Rule {
 };
 
 /// The maps whose values are quantities.
-const HOLDERS: [&str; 8] = ["limits", "requests", "hard", "max", "min", "default", "defaultRequest", "capacity"];
+const QUANTITY_MAPS: [&str; 8] = ["limits", "requests", "hard", "max", "min", "default", "defaultRequest", "capacity"];
 /// A step from one unit to the next is a factor of a thousand, and the number may change with it.
-const LEAP: i128 = 400;
+const SUSPICIOUS_FACTOR: i128 = 400;
 
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let mut findings = Vec::new();
-    // A release's rendered objects show what its values come to.
-    for change in
-        context.with_effect().filter(|s| s.route != Route::Other && (s.route != Route::HelmRelease || s.lacks_manifest))
+    // A release with a rendered manifest is checked through its objects, not its values.
+    for change in context
+        .with_effect()
+        .filter(|change| change.route != Route::Other && (change.route != Route::HelmRelease || change.lacks_manifest))
     {
-        new_values::each(change, &mut |written| findings.extend(slip(change, written)));
+        new_values::each(change, &mut |written| findings.extend(finding(change, written)));
     }
     findings
 }
 
-fn slip(change: &PredictedChange, written: &NewValue<'_>) -> Option<RawFinding> {
+fn finding(change: &PredictedChange, written: &NewValue<'_>) -> Option<RawFinding> {
     let mut fields = written.fields();
-    let (name, holder) = (fields.next()?, fields.next()?);
-    let resource = name.rsplit('.').next().filter(|_| HOLDERS.contains(&holder) || name == "sizeLimit")?;
+    let (name, parent) = (fields.next()?, fields.next()?);
+    let resource = name.rsplit('.').next().filter(|_| QUANTITY_MAPS.contains(&parent) || name == "sizeLimit")?;
     let amount = Quantity::of(written.value).filter(|amount| amount.0 > 0)?;
     let text = written.value.scalar_text()?;
     let (number, unit) = split_suffix(&text);
     let whole = amount.0 / Quantity::ONE.0;
     let is_bytes = matches!(resource, "memory" | "storage" | "ephemeral-storage" | "sizeLimit");
     // Quotas and node pools cap whole fleets.
-    let is_for_one =
-        matches!(holder, "limits" | "requests") && change.kind() != "NodePool" && change.kind() != "Provisioner";
-    let leap =
+    let is_for_one_pod =
+        matches!(parent, "limits" | "requests") && change.kind() != "NodePool" && change.kind() != "Provisioner";
+    let factor =
         written.was.and_then(Quantity::of).filter(|was| was.0 > 0).map(|was| amount.0.max(was.0) / amount.0.min(was.0));
     let has_new_unit = written.was.and_then(|was| was.scalar_text()).is_some_and(|was| split_suffix(&was).1 != unit);
     let (reading, meant) = match (resource, unit) {
         (_, "m") if is_bytes && whole < 100_000 => ("`m` means thousandths of a byte", Some("Mi")),
         (_, "") if is_bytes && whole < 100_000 => ("a number without a unit counts bytes", Some("Mi")),
-        ("memory", _) if whole < 1_000_000 && is_for_one => ("that is less than a megabyte", Some("Mi")),
+        ("memory", _) if whole < 1_000_000 && is_for_one_pod => ("that is less than a megabyte", Some("Mi")),
         ("cpu", "M" | "Mi" | "G" | "Gi" | "k" | "Ki") => ("that unit makes it thousands of cores or more", Some("m")),
-        ("cpu", "") if whole >= 100 && is_for_one => ("a number without a unit counts whole cores", Some("m")),
+        ("cpu", "") if whole >= 100 && is_for_one_pod => ("a number without a unit counts whole cores", Some("m")),
         ("cpu", "m") if amount.0 < Quantity::ONE.0 / 1000 => ("that is less than a thousandth of a core", Some("")),
-        ("memory", "Gi" | "G") if whole >= 500_000_000_000 && is_for_one => ("few nodes have that much", Some("Mi")),
-        _ if (is_bytes || resource == "cpu") && has_new_unit && leap >= Some(LEAP) => {
+        ("memory", "Gi" | "G") if whole >= 500_000_000_000 && is_for_one_pod => {
+            ("few nodes have that much", Some("Mi"))
+        }
+        _ if (is_bytes || resource == "cpu") && has_new_unit && factor >= Some(SUSPICIOUS_FACTOR) => {
             ("that is hundreds of times off what it was", None)
         }
         _ => return None,
@@ -63,15 +68,15 @@ fn slip(change: &PredictedChange, written: &NewValue<'_>) -> Option<RawFinding> 
     let message = format!(
         "{} sets {} to {}, which is probably a slip: {reading}.",
         change.label(),
-        code(format!("{holder}.{name}")),
+        code(format!("{parent}.{name}")),
         code(written.value)
     );
     let remedy = match meant.filter(|_| !written.value.is_sensitive()) {
         Some(unit) => format!("Write {} if that is what is meant.", code(format!("{number}{unit}"))),
         None => "Check the unit.".to_owned(),
     };
-    let cannot_start = holder == "limits" && resource == "memory" && whole < 1_000_000
-        || holder == "requests" && resource == "cpu" && whole >= 100;
+    let cannot_start = parent == "limits" && resource == "memory" && whole < 1_000_000
+        || parent == "requests" && resource == "cpu" && whole >= 100;
     Some(RawFinding::new(change, message, remedy).at(written.path()).severity(if cannot_start {
         Severity::Danger
     } else {
@@ -93,7 +98,7 @@ mod tests {
     }
 
     #[test]
-    fn slips_are_found_in_new_objects_and_in_edits() {
+    fn typos_are_found_in_new_objects_and_in_edits() {
         let finding =
             TestPlan::new().create(&asking("limits: {memory: 512m}")).fires(RULE, Danger, "thousandths of a byte");
         assert_eq!(finding.path.to_string(), "spec.template.spec.containers[app].resources.limits.memory");
@@ -113,7 +118,7 @@ mod tests {
     }
 
     #[test]
-    fn odd_spellings_of_sane_amounts_are_not() {
+    fn odd_spellings_of_sane_amounts_raise_nothing() {
         for resources in [
             "limits: {memory: 1181116006400m}",
             "limits: {memory: 536870912}",
@@ -125,7 +130,7 @@ mod tests {
         TestPlan::new()
             .create(&object("v1/ResourceQuota", "cap", "spec: {hard: {limits.cpu: 400, limits.memory: 900Gi}}"))
             .quiet(RULE);
-        let old_slip = asking("requests: {memory: 512m}");
-        TestPlan::new().update(&old_slip, &old_slip.replace("web:1", "web:2")).quiet(RULE);
+        let old_typo = asking("requests: {memory: 512m}");
+        TestPlan::new().update(&old_typo, &old_typo.replace("web:1", "web:2")).quiet(RULE);
     }
 }

@@ -1,3 +1,5 @@
+//! `better-in-gitops`: the plan changes only images, which a delivery tool does better than Terraform.
+
 use crate::diff::Edit;
 use crate::predict::PredictedChange;
 use crate::report::Severity;

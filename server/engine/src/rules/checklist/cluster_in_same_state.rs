@@ -1,3 +1,5 @@
+//! `cluster-in-same-state`: a provider connects to a cluster that the same Terraform state manages.
+
 use crate::plan::configuration::references;
 use crate::report::Severity;
 use crate::rules::{Context, RawFinding, Rule};
@@ -43,13 +45,13 @@ mod tests {
     use serde_json::json;
 
     use super::{RULE, Severity};
-    use crate::rules::checklist::coded;
+    use crate::rules::checklist::plan_with_configuration;
 
     #[test]
     fn a_managed_cluster_counts_and_one_that_is_only_read_does_not() {
         let connected = |address: &str, mode: &str| {
             let provider = json!({"name": "kubernetes", "expressions": {"host": {"references": [format!("{address}.endpoint"), address]}}});
-            coded(
+            plan_with_configuration(
                 json!({"kubernetes": provider}),
                 json!([{"address": address, "mode": mode, "type": "aws_eks_cluster"}]),
             )

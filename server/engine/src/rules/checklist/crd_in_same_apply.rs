@@ -1,3 +1,5 @@
+//! `crd-in-same-apply`: one Terraform state manages both a CRD and custom resources of its kind.
+
 use crate::report::{Effect, Route, Severity};
 use crate::rules::{Context, RawFinding, Rule};
 

@@ -1,3 +1,5 @@
+//! `deprecated-type`: the code uses a resource type that has a versioned successor, such as `kubernetes_deployment`.
+
 use crate::objects::providers::typed;
 use crate::report::Severity;
 use crate::rules::{Context, RawFinding, Rule};
@@ -17,9 +19,10 @@ pub static RULE: Rule = Rule {
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let types: std::collections::BTreeSet<&String> =
         context.plan.configuration.blocks.values().map(|block| &block.resource_type).collect();
-    let has_twin = |name: &&String| *name == "kubernetes_daemonset" || typed::kind_of(&format!("{name}_v1")).is_some();
+    let has_versioned_type =
+        |name: &&String| *name == "kubernetes_daemonset" || typed::kind_of(&format!("{name}_v1")).is_some();
     super::note(
-        types.into_iter().filter(has_twin).cloned(),
+        types.into_iter().filter(has_versioned_type).cloned(),
         |types| format!("The code uses deprecated resource types: {types}."),
         RULE.remedy,
     )
@@ -31,11 +34,12 @@ mod tests {
 
     use super::{RULE, Severity};
     use crate::report::Verdict;
-    use crate::rules::checklist::coded;
+    use crate::rules::checklist::plan_with_configuration;
 
     #[test]
     fn unversioned_types_are_noted_without_touching_the_verdict() {
-        let using = |name: &str| coded(json!({}), json!([{"address": format!("{name}.a"), "type": name}]));
+        let using =
+            |name: &str| plan_with_configuration(json!({}), json!([{"address": format!("{name}.a"), "type": name}]));
         assert!(using("kubernetes_deployment").fires(RULE.id, Severity::Note, "`kubernetes_deployment`").checklist);
         assert_eq!(using("kubernetes_deployment").review().verdict, Verdict::Ok);
         using("kubernetes_deployment_v1").quiet(RULE.id);

@@ -1,3 +1,5 @@
+//! `index-keyed-manifests`: a manifest resource uses `count` for several objects, so inserting one shifts the rest.
+
 use crate::report::{Route, Severity};
 use crate::rules::{Context, RawFinding, Rule};
 

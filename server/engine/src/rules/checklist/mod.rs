@@ -1,4 +1,4 @@
-//! Advice on the code rather than on one change. Each rule gives one note at most.
+//! Rules that give advice on the Terraform code rather than on one change. Each raises at most one note.
 
 pub mod better_in_gitops;
 pub mod cluster_in_same_state;
@@ -61,9 +61,12 @@ fn providers(context: &Context<'_>, test: impl Fn(&Provider) -> bool) -> Vec<Str
         .collect()
 }
 
-/// A plan with one change, and this code.
+/// A plan with one change, whose configuration has these providers and resources.
 #[cfg(test)]
-fn coded(providers: serde_json::Value, resources: serde_json::Value) -> crate::tests::support::TestPlan {
+fn plan_with_configuration(
+    providers: serde_json::Value,
+    resources: serde_json::Value,
+) -> crate::tests::support::TestPlan {
     let code = serde_json::json!({"provider_config": providers, "root_module": {"resources": resources}});
     crate::tests::support::TestPlan::new()
         .create(&crate::tests::support::object("v1/ConfigMap", "any", ""))

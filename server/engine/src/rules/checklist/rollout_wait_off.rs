@@ -1,3 +1,5 @@
+//! `rollout-wait-off`: a changed workload or Helm release tells Terraform not to wait for its pods.
+
 use crate::predict::PredictedChange;
 use crate::report::{Route, Severity};
 use crate::rules::{Context, RawFinding, Rule};

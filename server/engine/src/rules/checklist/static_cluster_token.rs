@@ -1,3 +1,5 @@
+//! `static-cluster-token`: a provider authenticates with a token that can expire between the plan and the apply.
+
 use super::Connection;
 use crate::report::Severity;
 use crate::rules::{Context, RawFinding, Rule};
@@ -31,12 +33,12 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::{RULE, Severity};
-    use crate::rules::checklist::coded;
+    use crate::rules::checklist::plan_with_configuration;
 
     #[test]
     fn exec_alone_is_fine() {
         let signed_in = |name: &str, expressions: Value| {
-            coded(json!({name: {"name": name, "expressions": expressions}}), json!([]))
+            plan_with_configuration(json!({name: {"name": name, "expressions": expressions}}), json!([]))
         };
         let (token, exec) = (
             json!({"references": ["data.aws_eks_cluster_auth.main.token"]}),

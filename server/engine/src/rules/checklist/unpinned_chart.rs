@@ -1,3 +1,5 @@
+//! `unpinned-chart`: a `helm_release` installs a remote chart without an exact version.
+
 use crate::predict::PredictedChange;
 use crate::report::{Route, Severity};
 use crate::rules::{Context, RawFinding, Rule};
@@ -35,12 +37,12 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::{RULE, Severity};
-    use crate::rules::checklist::coded;
+    use crate::rules::checklist::plan_with_configuration;
 
     #[test]
     fn only_the_code_shows_whether_a_version_is_set() {
         let release = |expressions: Value, attributes: Value| {
-            coded(
+            plan_with_configuration(
                 json!({}),
                 json!([{"address": "helm_release.web", "type": "helm_release", "expressions": expressions}]),
             )

@@ -1,3 +1,5 @@
+//! `unpinned-kube-context`: a provider uses whichever context is current in its kubeconfig.
+
 use super::Connection;
 use crate::report::Severity;
 use crate::rules::{Context, RawFinding, Rule};
@@ -30,12 +32,12 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::{RULE, Severity};
-    use crate::rules::checklist::coded;
+    use crate::rules::checklist::plan_with_configuration;
 
     #[test]
     fn a_path_needs_a_context() {
         let helm = |settings: Value| {
-            coded(
+            plan_with_configuration(
                 json!({"helm": {"name": "helm", "expressions": {"kubernetes": {"constant_value": settings}}}}),
                 json!([]),
             )

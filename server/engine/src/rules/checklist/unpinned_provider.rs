@@ -1,3 +1,5 @@
+//! `unpinned-provider`: a Kubernetes, Helm or kubectl provider has no upper bound on its version.
+
 use crate::report::Severity;
 use crate::rules::{Context, RawFinding, Rule};
 
@@ -33,12 +35,13 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::{RULE, Severity};
-    use crate::rules::checklist::coded;
+    use crate::rules::checklist::plan_with_configuration;
 
     #[test]
-    fn a_lower_bound_is_no_pin() {
-        let constrained =
-            |constraint: Value| coded(json!({"helm": {"name": "helm", "version_constraint": constraint}}), json!([]));
+    fn a_lower_bound_does_not_pin_the_version() {
+        let constrained = |constraint: Value| {
+            plan_with_configuration(json!({"helm": {"name": "helm", "version_constraint": constraint}}), json!([]))
+        };
         constrained(json!(null)).fires(RULE.id, Severity::Note, "`helm`");
         constrained(json!(">= 2.0")).fires(RULE.id, Severity::Note, "`helm`");
         constrained(json!(">= 2.0, < 4.0")).quiet(RULE.id);
@@ -50,6 +53,6 @@ mod tests {
         let release = json!({"address": "helm_release.a", "type": "helm_release", "provider_config_key": "helm"});
         let root = json!({"module_calls": {"app": {"module": {"resources": [release]}}}});
         let code = json!({"provider_config": {"helm": {"name": "helm"}}, "root_module": root});
-        coded(json!({}), json!([])).top("configuration", code).quiet(RULE.id);
+        plan_with_configuration(json!({}), json!([])).top("configuration", code).quiet(RULE.id);
     }
 }

@@ -1,10 +1,11 @@
-//! Who can sign in to an EKS cluster: by the ConfigMap `aws-auth`, or by an access entry.
+//! Finds the IAM roles and users that gain or lose access to an EKS cluster, through the `aws-auth` ConfigMap or an
+//! access entry.
 
 use super::{Side, types};
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::{Severity, code};
-use crate::rules::support::wording::{agreeing, listed};
+use crate::rules::support::wording::{listed, singular_or_plural};
 use crate::rules::{Context, RawFinding};
 use crate::value::Value;
 use crate::value::yaml::{self, Dialect};
@@ -14,7 +15,7 @@ const ENTRY: &str = "aws_eks_access_entry";
 const ASSOCIATION: &str = "aws_eks_access_policy_association";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Standing {
+enum AccessLevel {
     Node,
     Admin,
     Member,
@@ -23,16 +24,16 @@ enum Standing {
 /// One IAM role or user that can sign in.
 struct Access<'a> {
     source: &'a PredictedChange,
-    /// Its ARN. `Unknown` stands for anyone, as in a ConfigMap that is known only after apply.
+    /// The ARN. `Unknown` may be anyone, as in a ConfigMap that is known only after apply.
     principal: Value,
-    /// The ConfigMap does not name its cluster.
+    /// `None` for the `aws-auth` ConfigMap, which does not name its cluster.
     cluster: Option<&'a str>,
-    standing: Standing,
+    level: AccessLevel,
 }
 
 impl Access<'_> {
-    /// None where the other's principal is not known yet.
-    fn is_for_same(&self, other: &Access<'_>) -> Option<bool> {
+    /// `None` if either principal is not known yet.
+    fn has_same_principal(&self, other: &Access<'_>) -> Option<bool> {
         let is_same_cluster = self.cluster.zip(other.cluster).is_none_or(|(own, other)| own == other);
         if !is_same_cluster {
             return Some(false);
@@ -40,6 +41,7 @@ impl Access<'_> {
         Some(without_path(self.principal.as_str()?) == without_path(other.principal.as_str()?))
     }
 
+    /// This text is hashed into findings' ids, so its wording must not change.
     fn label(&self) -> String {
         if self.principal.is_unknown() {
             "a principal that is known only after apply".into()
@@ -65,37 +67,37 @@ fn is_type(change: &PredictedChange, resource_type: &str) -> bool {
     change.resource.resource_type == resource_type && !change.resource.is_data
 }
 
-/// The plan's cluster, if it has only one and that stops reading `aws-auth` or never did.
-fn ignoring_aws_auth(changes: &[PredictedChange], side: Side) -> Option<&PredictedChange> {
+/// The plan's only cluster, if its authentication mode on this side ignores `aws-auth`.
+fn cluster_ignoring_aws_auth(changes: &[PredictedChange], side: Side) -> Option<&PredictedChange> {
     let mut clusters = changes.iter().filter(|change| is_type(change, CLUSTER));
     let only = clusters.next().filter(|_| clusters.next().is_none())?;
     (types::attribute(side.of(only), "access_config.authentication_mode").as_str() == Some("API")).then_some(only)
 }
 
 fn accesses(changes: &[PredictedChange], side: Side) -> Vec<Access<'_>> {
-    let (reads_aws_auth, mut all) = (ignoring_aws_auth(changes, side).is_none(), Vec::new());
+    let (reads_aws_auth, mut all) = (cluster_ignoring_aws_auth(changes, side).is_none(), Vec::new());
     for source in changes.iter().filter(|source| !side.of(source).is_null()) {
         let own = side.of(source);
-        let mut add = |principal: Value, standing| {
-            all.push(Access { source, principal, cluster: own.get("cluster_name").as_str(), standing })
+        let mut add = |principal: Value, level| {
+            all.push(Access { source, principal, cluster: own.get("cluster_name").as_str(), level })
         };
         if is_type(source, ENTRY) {
-            let is_node = own.get("type").as_str().is_some_and(|category| category != "STANDARD");
+            let is_node = own.get("type").as_str().is_some_and(|entry_type| entry_type != "STANDARD");
             add(
                 own.get("principal_arn").clone(),
-                if is_node { Standing::Node } else { standing(own.get("kubernetes_groups")) },
+                if is_node { AccessLevel::Node } else { level_of_groups(own.get("kubernetes_groups")) },
             );
         } else if is_type(source, ASSOCIATION) {
             let is_admin =
                 own.get("policy_arn").as_str().is_some_and(|policy| policy.ends_with("/AmazonEKSClusterAdminPolicy"));
             if is_admin && types::attribute(own, "access_scope.type").as_str() == Some("cluster") {
-                add(own.get("principal_arn").clone(), Standing::Admin);
+                add(own.get("principal_arn").clone(), AccessLevel::Admin);
             }
         } else if reads_aws_auth && is_aws_auth(source) {
             for (key, field) in [("data.mapRoles", "rolearn"), ("data.mapUsers", "userarn")] {
                 let text = own.at(key);
                 if text.is_unknown() {
-                    add(Value::Unknown, Standing::Member);
+                    add(Value::Unknown, AccessLevel::Member);
                 }
                 // A list that cannot be read admits nobody.
                 let list = text.as_str().and_then(|text| yaml::parse(text, Dialect::Yaml11).ok()?.into_iter().next());
@@ -105,7 +107,10 @@ fn accesses(changes: &[PredictedChange], side: Side) -> Vec<Access<'_>> {
                         entry.entries().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
                     };
                     if let Some(principal) = get(field) {
-                        add(principal.clone().marked_like(text), get("groups").map_or(Standing::Member, standing));
+                        add(
+                            principal.clone().marked_like(text),
+                            get("groups").map_or(AccessLevel::Member, level_of_groups),
+                        );
                     }
                 }
             }
@@ -114,12 +119,12 @@ fn accesses(changes: &[PredictedChange], side: Side) -> Vec<Access<'_>> {
     all
 }
 
-fn standing(groups: &Value) -> Standing {
+fn level_of_groups(groups: &Value) -> AccessLevel {
     let has = |group: &str| groups.items().iter().any(|own| own.as_str() == Some(group));
     match () {
-        () if has("system:masters") => Standing::Admin,
-        () if has("system:nodes") => Standing::Node,
-        () => Standing::Member,
+        () if has("system:masters") => AccessLevel::Admin,
+        () if has("system:nodes") => AccessLevel::Node,
+        () => AccessLevel::Member,
     }
 }
 
@@ -131,27 +136,27 @@ fn is_changed(context: &Context<'_>) -> bool {
 
 /// Whether the cluster of an access is one that passes the test.
 fn in_cluster(context: &Context<'_>, access: &Access<'_>, test: fn(&PredictedChange) -> bool) -> bool {
-    let is_it = |cluster: &&PredictedChange| {
+    let is_match = |cluster: &&PredictedChange| {
         access.cluster.is_none_or(|name| cluster.latest().body.get("name").as_str() == Some(name))
     };
-    let mut clusters = context.changes.iter().filter(|change| is_type(change, CLUSTER)).filter(is_it).peekable();
+    let mut clusters = context.changes.iter().filter(|change| is_type(change, CLUSTER)).filter(is_match).peekable();
     clusters.peek().is_some() && clusters.all(test)
 }
 
-/// For `privilege-escalation`.
+/// For `privilege-escalation`: principals that become cluster-admin.
 pub fn gained(context: &Context<'_>) -> Vec<RawFinding> {
     if !is_changed(context) {
         return Vec::new();
     }
     let (before, after) = (accesses(context.changes, Side::Before), accesses(context.changes, Side::After));
     let was_admin = |new: &Access<'_>| {
-        let is_it = |old: &Access<'_>| new.is_for_same(old).unwrap_or(old.source.index == new.source.index);
-        before.iter().any(|old| old.standing == Standing::Admin && is_it(old))
+        let is_match = |old: &Access<'_>| new.has_same_principal(old).unwrap_or(old.source.index == new.source.index);
+        before.iter().any(|old| old.level == AccessLevel::Admin && is_match(old))
     };
-    let admins: Vec<_> = after.iter().filter(|new| new.standing == Standing::Admin && !was_admin(new)).collect();
+    let admins: Vec<_> = after.iter().filter(|new| new.level == AccessLevel::Admin && !was_admin(new)).collect();
     let finding = |admins: &[&Access<'_>]| {
         let (source, names) = (admins[0].source, admins.iter().map(|admin| admin.label()));
-        let verb = agreeing(admins.len(), "becomes", "become");
+        let verb = singular_or_plural(admins.len(), "becomes", "become");
         let message = format!("Through {}, {} {verb} cluster-admin.", source.label(), listed(names.clone()));
         // A new cluster needs an admin.
         let is_first = in_cluster(context, admins[0], |cluster| cluster.operation == Operation::Create);
@@ -162,62 +167,62 @@ pub fn gained(context: &Context<'_>) -> Vec<RawFinding> {
     admins.chunk_by(|a, b| a.source.index == b.source.index).map(finding).collect()
 }
 
-/// For `dangling-reference`.
+/// For `dangling-reference`: principals that lose their access to the cluster.
 pub fn lost(context: &Context<'_>) -> Vec<RawFinding> {
     if !is_changed(context) {
         return Vec::new();
     }
     let (before, after) = (accesses(context.changes, Side::Before), accesses(context.changes, Side::After));
     let stays = |old: &Access<'_>| {
-        let is_enough = |new: &Access<'_>| old.standing == Standing::Member || new.standing == old.standing;
-        after.iter().any(|new| match old.is_for_same(new) {
-            Some(is_same) => is_same && (is_enough(new) || old.standing == Standing::Admin && is_aws_auth(old.source)),
+        let is_enough = |new: &Access<'_>| old.level == AccessLevel::Member || new.level == old.level;
+        after.iter().any(|new| match old.has_same_principal(new) {
+            Some(is_same) => is_same && (is_enough(new) || old.level == AccessLevel::Admin && is_aws_auth(old.source)),
             None => is_enough(new) || is_aws_auth(new.source),
         })
     };
     let is_needed = |old: &Access<'_>| !in_cluster(context, old, types::is_lost) && !is_retired(context, old);
     let mut losses: Vec<_> = before.iter().filter(|old| !stays(old) && is_needed(old)).collect();
-    losses.sort_by_key(|old| (old.source.index, old.standing as u8));
+    losses.sort_by_key(|old| (old.source.index, old.level as u8));
     let finding = |losses: &[&Access<'_>]| {
         let (source, names) = (losses[0].source, losses.iter().map(|old| old.label()));
-        let cause = ignoring_aws_auth(context.changes, Side::After).filter(|_| is_aws_auth(source));
+        let cause = cluster_ignoring_aws_auth(context.changes, Side::After).filter(|_| is_aws_auth(source));
         let why = match cause {
             Some(cluster) => {
                 format!("{} stops reading {}, and no access entry takes its place", cluster.label(), source.label())
             }
-            None => format!("{} stops admitting {}", source.label(), agreeing(losses.len(), "it", "them")),
+            None => format!("{} stops admitting {}", source.label(), singular_or_plural(losses.len(), "it", "them")),
         };
         let who = listed(names.clone());
-        let (severity, message) = match losses[0].standing {
-            Standing::Node => (
+        let (severity, message) = match losses[0].level {
+            AccessLevel::Node => (
                 Severity::Danger,
                 format!(
                     "The nodes with the role {who} can no longer sign in to the cluster. {why}. The nodes become \
                      `NotReady`, and their pods stop being served."
                 ),
             ),
-            Standing::Admin => (
+            AccessLevel::Admin => (
                 Severity::Warning,
-                format!("{who} {} being cluster-admin. {why}.", agreeing(losses.len(), "stops", "stop")),
+                format!("{who} {} being cluster-admin. {why}.", singular_or_plural(losses.len(), "stops", "stop")),
             ),
-            Standing::Member => (Severity::Note, format!("{who} can no longer sign in to the cluster. {why}.")),
+            AccessLevel::Member => (Severity::Note, format!("{who} can no longer sign in to the cluster. {why}.")),
         };
         let remedy = "Keep the mapping for as long as it is used, or add an access entry for it first.";
         RawFinding::new(cause.unwrap_or(source), message, remedy).severity(severity).naming(names)
     };
-    let groups = losses.chunk_by(|a, b| a.source.index == b.source.index && a.standing == b.standing);
-    groups.map(finding).chain(after.iter().filter_map(|access| orphaned(context, access))).collect()
+    let groups = losses.chunk_by(|a, b| a.source.index == b.source.index && a.level == b.level);
+    groups.map(finding).chain(after.iter().filter_map(|access| entry_of_replaced_role(context, access))).collect()
 }
 
 fn role_of<'a>(context: &Context<'a>, access: &Access<'_>) -> Option<&'a PredictedChange> {
     let principal = without_path(access.principal.as_str()?);
-    let is_it = |role: &&PredictedChange| {
+    let is_match = |role: &&PredictedChange| {
         is_type(role, "aws_iam_role") && role.before().get("arn").as_str().map(without_path) == Some(principal)
     };
-    context.changes.iter().find(is_it)
+    context.changes.iter().find(is_match)
 }
 
-/// The role is deleted too, or so is every node group that has it.
+/// Whether the plan also deletes the role, or every node group that uses it.
 fn is_retired(context: &Context<'_>, access: &Access<'_>) -> bool {
     let has_role = |group: &Value| {
         group.get("node_role_arn").as_str().map(without_path) == access.principal.as_str().map(without_path)
@@ -228,7 +233,7 @@ fn is_retired(context: &Context<'_>, access: &Access<'_>) -> bool {
 }
 
 /// An access entry holds the id of its role, which a new role of the same ARN does not have.
-fn orphaned(context: &Context<'_>, access: &Access<'_>) -> Option<RawFinding> {
+fn entry_of_replaced_role(context: &Context<'_>, access: &Access<'_>) -> Option<RawFinding> {
     let entry = Some(access.source)
         .filter(|entry| is_type(entry, ENTRY) && !entry.loses_old() && entry.old_state().is_some())?;
     let role = role_of(context, access).filter(|role| role.loses_old() && role.operation != Operation::Delete)?;
@@ -238,6 +243,6 @@ fn orphaned(context: &Context<'_>, access: &Access<'_>) -> Option<RawFinding> {
         role.label()
     );
     let remedy = "Replace the access entry with the role, through `replace_triggered_by`.";
-    let severity = if access.standing == Standing::Node { Severity::Danger } else { Severity::Warning };
+    let severity = if access.level == AccessLevel::Node { Severity::Danger } else { Severity::Warning };
     Some(RawFinding::new(role, message, remedy).severity(severity).naming([entry.label()]))
 }

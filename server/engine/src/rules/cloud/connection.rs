@@ -1,4 +1,5 @@
-//! Tells which of the plan's Kubernetes objects are in a cluster that the plan also manages.
+//! Works out which of the plan's Kubernetes objects are in a cluster that the plan also manages, from the providers'
+//! settings.
 
 use foldhash::{HashMap, HashSet};
 
@@ -15,7 +16,7 @@ pub struct Connections<'a> {
     by_alias: HashMap<Option<&'a str>, HashSet<usize>>,
 }
 
-pub struct Residents<'a> {
+pub struct ClusterObjects<'a> {
     pub objects: Vec<&'a PredictedChange>,
     /// False where the objects may be in another cluster.
     pub is_certain: bool,
@@ -37,33 +38,33 @@ impl<'a> Connections<'a> {
     }
 
     /// The objects that exist in the cluster now.
-    pub fn residents(&self, cluster: &PredictedChange) -> Residents<'a> {
+    pub fn objects_in(&self, cluster: &PredictedChange) -> ClusterObjects<'a> {
         let candidates = |object: &'a PredictedChange| {
-            self.by_alias.get(&object.resource.cluster.alias.as_deref()).filter(|them| !them.is_empty())
+            self.by_alias.get(&object.resource.cluster.alias.as_deref()).filter(|clusters| !clusters.is_empty())
         };
         let objects = self.changes.iter().filter(|change| change.route != Route::Other && change.old_state().is_some());
-        let tied: Vec<_> = objects
+        let connected: Vec<_> = objects
             .clone()
-            .filter(|object| candidates(object).is_some_and(|them| them.contains(&cluster.index)))
+            .filter(|object| candidates(object).is_some_and(|clusters| clusters.contains(&cluster.index)))
             .collect();
-        if tied.is_empty() && self.clusters.len() == 1 {
-            // The plan does not hold locals, or a kubeconfig.
-            return Residents { objects: objects.collect(), is_certain: false };
+        if connected.is_empty() && self.clusters.len() == 1 {
+            // The provider may connect through a local or a kubeconfig, and the plan shows neither.
+            return ClusterObjects { objects: objects.collect(), is_certain: false };
         }
-        let is_certain = tied.iter().all(|object| candidates(object).is_some_and(|them| them.len() == 1));
-        Residents { objects: tied, is_certain }
+        let is_certain = connected.iter().all(|object| candidates(object).is_some_and(|clusters| clusters.len() == 1));
+        ClusterObjects { objects: connected, is_certain }
     }
 }
 
 /// How closely a provider's settings name a cluster: by the length of the longest address that leads to it.
 fn closeness(code: &Configuration, module: &str, provider: &Provider, cluster: &PredictedChange) -> Option<usize> {
-    let is_it = |text: &str| {
+    let is_endpoint = |text: &str| {
         let endpoint = ["endpoint", "fqdn"].into_iter().find_map(|name| cluster.before().get(name).as_str());
         endpoint.is_some_and(|endpoint| {
             !endpoint.is_empty() && text.trim_start_matches("https://") == endpoint.trim_start_matches("https://")
         })
     };
-    if provider.expressions.any_leaf(&mut |leaf| leaf.as_str().is_some_and(is_it)) {
+    if provider.expressions.any_leaf(&mut |leaf| leaf.as_str().is_some_and(is_endpoint)) {
         return Some(usize::MAX);
     }
     let leads = |reference: &str| {

@@ -1,4 +1,5 @@
-//! What lets a ServiceAccount act as an identity of the cloud, in one shape for all three clouds.
+//! Reads the resources that let a ServiceAccount act as a cloud identity, into one shape for AWS, Google Cloud and
+//! Azure.
 
 use super::Side;
 use crate::predict::PredictedChange;
@@ -22,7 +23,7 @@ impl Federation {
     ];
 }
 
-/// What an annotation would name the resource by, if it is an identity and that name is known.
+/// The ARN, email address or client id by which an annotation names this identity, if it is known.
 pub fn identity(change: &PredictedChange, side: Side) -> Option<Text> {
     let (attribute, made_of): (_, &[&str]) = match &*change.resource.resource_type {
         "aws_iam_role" => ("arn", &["name", "path"]),
@@ -31,13 +32,14 @@ pub fn identity(change: &PredictedChange, side: Side) -> Option<Text> {
         _ => return None,
     };
     let (own, old) = (side.of(change), change.before());
-    // A replacement that keeps its name keeps its ARN or its address. Azure's gets a new id.
-    let is_kept = |(at, name): (usize, &&str)| own.get(name) == old.get(name) || at > 0 && own.get(name).is_unknown();
+    // A replacement with the same name has the same ARN or email address. An Azure identity gets a new id.
+    let is_kept =
+        |(index, name): (usize, &&str)| own.get(name) == old.get(name) || index > 0 && own.get(name).is_unknown();
     let keeps_name = !own.is_null() && !made_of.is_empty() && made_of.iter().enumerate().all(is_kept);
     own.get(attribute).scalar_text().or_else(|| old.get(attribute).scalar_text().filter(|_| keeps_name))
 }
 
-/// Whether the resource is created under the name that an ARN or an address ends or begins with.
+/// Whether the plan creates the resource with the name that is part of this ARN or email address.
 pub fn is_created_as(change: &PredictedChange, identity: &str) -> bool {
     let new = Side::After.of(change);
     match &*change.resource.resource_type {
@@ -133,7 +135,7 @@ fn trusted(policy: &Value, issuers: &mut Vec<Text>) -> Option<Vec<String>> {
         match (on_subject.next(), on_subject.next()) {
             (None, _) => accounts.push("*".to_owned()),
             (Some((test, values)), None) if test.ends_with("StringEquals") || test.ends_with("StringLike") => {
-                // `StringEquals` takes a star for itself, and no account has one.
+                // `StringEquals` treats `*` literally, and no ServiceAccount has one in its name.
                 let patterns = one_or_many(values).iter().filter_map(Value::as_str);
                 accounts.extend(
                     patterns.filter(|pattern| test.ends_with("Like") || !pattern.contains('*')).filter_map(account_of),
@@ -146,10 +148,10 @@ fn trusted(policy: &Value, issuers: &mut Vec<Text>) -> Option<Vec<String>> {
 }
 
 /// `system:serviceaccount:shop:orders` gives `shop:orders`.
-fn account_of(change: &str) -> Option<String> {
+fn account_of(subject: &str) -> Option<String> {
     const START: &str = "system:serviceaccount:";
-    let is_any = || change.strip_suffix('*').is_some_and(|start| START.starts_with(start));
-    change.strip_prefix(START).or_else(|| is_any().then_some("*")).map(str::to_owned)
+    let is_any = || subject.strip_suffix('*').is_some_and(|start| START.starts_with(start));
+    subject.strip_prefix(START).or_else(|| is_any().then_some("*")).map(str::to_owned)
 }
 
 fn workload_identity_users(attributes: &Value) -> Option<Vec<String>> {

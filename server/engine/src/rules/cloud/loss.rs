@@ -1,17 +1,18 @@
-//! Resources outside Kubernetes that are deleted or replaced. One verdict serves both, so a delete is never milder.
+//! Writes the findings for cloud resources that are deleted or replaced. Both cases share this code, so a delete is
+//! never rated milder than a replacement.
 
 use foldhash::HashSet;
 
 use super::connection::Connections;
 use super::referrers::{Referrer, referrers};
-use super::types::{self, Bearing, Category};
+use super::types::{self, Category, DeleteEffect};
 use crate::kube::workload::Pods;
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::{Route, Severity, code};
 use crate::rules::support::hcl;
 use crate::rules::support::replacement;
-use crate::rules::support::wording::{agreeing, listed};
+use crate::rules::support::wording::{listed, singular_or_plural};
 use crate::rules::{Context, RawFinding};
 
 /// The labels by which a pod chooses a node pool.
@@ -19,26 +20,26 @@ const POOL_LABELS: [&str; 4] =
     ["eks.amazonaws.com/nodegroup", "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool", "agentpool"];
 
 /// For `cascading-delete`: clusters, and what holds other resources.
-pub fn of_holders(context: &Context<'_>) -> Vec<RawFinding> {
-    findings(context, &lost(context, |category, _| is_holder(category)))
+pub fn lost_containers(context: &Context<'_>) -> Vec<RawFinding> {
+    findings(context, &lost(context, |category, _| is_container(category)))
 }
 
 /// For `data-loss`.
-pub fn of_data(context: &Context<'_>) -> Vec<RawFinding> {
+pub fn lost_data(context: &Context<'_>) -> Vec<RawFinding> {
     findings(context, &lost(context, |category, _| holds_data(category)))
 }
 
 /// For `forced-replacement`.
 pub fn replaced(context: &Context<'_>) -> Vec<RawFinding> {
-    of_the_rest(context, |change| change.operation != Operation::Delete)
+    other_losses(context, |change| change.operation != Operation::Delete)
 }
 
 /// For `object-deleted`.
 pub fn deleted(context: &Context<'_>) -> Vec<RawFinding> {
-    of_the_rest(context, |change| change.operation == Operation::Delete && change.resource.deposed.is_none())
+    other_losses(context, |change| change.operation == Operation::Delete && change.resource.deposed.is_none())
 }
 
-fn is_holder(category: Category) -> bool {
+fn is_container(category: Category) -> bool {
     matches!(category, Category::Cluster | Category::Project | Category::Network | Category::Zone)
 }
 
@@ -46,22 +47,22 @@ fn holds_data(category: Category) -> bool {
     matches!(category, Category::Store | Category::Key)
 }
 
-fn lost<'a>(context: &Context<'a>, is_meant: impl Fn(Category, &PredictedChange) -> bool) -> Vec<&'a PredictedChange> {
-    let is_meant =
-        |change: &&PredictedChange| types::category_of(change).is_some_and(|category| is_meant(category, change));
-    context.acted_on().filter(is_meant).filter(|change| types::is_lost(change)).collect()
+fn lost<'a>(context: &Context<'a>, is_wanted: impl Fn(Category, &PredictedChange) -> bool) -> Vec<&'a PredictedChange> {
+    let is_wanted =
+        |change: &&PredictedChange| types::category_of(change).is_some_and(|category| is_wanted(category, change));
+    context.acted_on().filter(is_wanted).filter(|change| types::is_lost(change)).collect()
 }
 
-fn of_the_rest(context: &Context<'_>, is_meant: fn(&PredictedChange) -> bool) -> Vec<RawFinding> {
-    let is_grave = |category| is_holder(category) || holds_data(category);
+fn other_losses(context: &Context<'_>, is_wanted: fn(&PredictedChange) -> bool) -> Vec<RawFinding> {
+    let is_severe = |category| is_container(category) || holds_data(category);
     let mut rest =
-        lost(context, |category, change| !is_grave(category) && category != Category::Trivia && is_meant(change));
+        lost(context, |category, change| !is_severe(category) && category != Category::Negligible && is_wanted(change));
     if !rest.is_empty() {
-        // The finding about a network or a bucket speaks for what is deleted with it.
-        let referrers = referrers(&lost(context, |category, _| is_grave(category)), context.changes);
-        let told = referrers.iter().flatten().filter(|referrer| referrer.is_deleted);
-        let told: HashSet<usize> = told.map(|referrer| referrer.change.index).collect();
-        rest.retain(|change| !told.contains(&change.index));
+        // The finding about a network or a bucket already names the resources that are deleted with it.
+        let referrers = referrers(&lost(context, |category, _| is_severe(category)), context.changes);
+        let covered = referrers.iter().flatten().filter(|referrer| referrer.is_deleted);
+        let covered: HashSet<usize> = covered.map(|referrer| referrer.change.index).collect();
+        rest.retain(|change| !covered.contains(&change.index));
     }
     findings(context, &rest)
 }
@@ -75,7 +76,7 @@ fn findings(context: &Context<'_>, lost: &[&PredictedChange]) -> Vec<RawFinding>
         let category = types::category_of(change)?;
         let mut loss = Loss::new(change, category);
         match category {
-            Category::Cluster => loss.add_residents(&connections),
+            Category::Cluster => loss.add_cluster_objects(&connections),
             Category::Nodes => loss.add_pinned_pods(context),
             _ => {}
         }
@@ -87,25 +88,26 @@ fn findings(context: &Context<'_>, lost: &[&PredictedChange]) -> Vec<RawFinding>
     lost.iter().zip(referrers(lost, context.changes)).filter_map(finding).collect()
 }
 
-/// A finding in the making.
+/// Builds the finding for one lost resource.
 struct Loss<'a> {
     change: &'a PredictedChange,
     category: Category,
     severity: Severity,
     is_protected: bool,
     sentences: Vec<String>,
-    /// Of the other objects that the sentences name.
+    /// The labels of the other objects that the sentences name.
     names: Vec<String>,
 }
 
 impl<'a> Loss<'a> {
     fn new(change: &'a PredictedChange, category: Category) -> Self {
         let conditions: Vec<_> = types::conditions(change).collect();
-        let with = |bearing| conditions.iter().filter(move |condition| condition.bearing == bearing);
-        let (protection, is_lowered) = (with(Bearing::Stops).next(), with(Bearing::Lowers).next().is_some());
+        let with = |effect| conditions.iter().filter(move |condition| condition.effect == effect);
+        let (protection, is_mitigated) =
+            (with(DeleteEffect::Blocks).next(), with(DeleteEffect::Mitigates).next().is_some());
         let severity = match category {
             Category::Setting => Severity::Note,
-            _ if (is_holder(category) || holds_data(category)) && !is_lowered => Severity::Danger,
+            _ if (is_container(category) || holds_data(category)) && !is_mitigated => Severity::Danger,
             _ => Severity::Warning,
         };
         let how = match change.operation {
@@ -114,25 +116,26 @@ impl<'a> Loss<'a> {
             _ => "deleted and then created again",
         };
         let label = change.label();
-        let mut sentences = vec![match (protection, consequence(category, change.operation).filter(|_| !is_lowered)) {
-            (Some(_), _) => format!("{label} is to be {how}, and its deletion protection stops the apply there."),
-            (None, Some(consequence)) => format!("{label} is {how}, and {consequence}."),
-            (None, None) => format!("{label} is {how}."),
-        }];
+        let mut sentences =
+            vec![match (protection, consequence(category, change.operation).filter(|_| !is_mitigated)) {
+                (Some(_), _) => format!("{label} is to be {how}, and its deletion protection stops the apply there."),
+                (None, Some(consequence)) => format!("{label} is {how}, and {consequence}."),
+                (None, None) => format!("{label} is {how}."),
+            }];
         if change.operation != Operation::Delete {
             sentences.push(replacement::cause(change).0);
         }
         if let Some(protection) = protection {
             let setting = code(format!("{} = {}", protection.attribute, protection.value));
-            let otherwise = consequence(category, change.operation).filter(|_| !is_lowered);
+            let otherwise = consequence(category, change.operation).filter(|_| !is_mitigated);
             let otherwise = otherwise.map_or(String::new(), |consequence| format!(" Once that is off, {consequence}."));
             sentences.push(format!(
                 "The state has {setting}, and turning it off in the same apply comes too late.{otherwise}"
             ));
         }
-        let told =
-            with(if is_lowered { Bearing::Lowers } else { Bearing::Remark }).filter(|_| category != Category::Identity);
-        sentences.extend(told.map(|condition| condition.sentence.to_owned()));
+        let relevant = with(if is_mitigated { DeleteEffect::Mitigates } else { DeleteEffect::Informs })
+            .filter(|_| category != Category::Identity);
+        sentences.extend(relevant.map(|condition| condition.sentence.to_owned()));
         match (category, change.operation) {
             (Category::Other, _) => {
                 sentences.push("It is no Kubernetes object, so the plan does not tell what is lost with it.".into())
@@ -145,8 +148,8 @@ impl<'a> Loss<'a> {
         Loss { change, category, severity, is_protected: protection.is_some(), sentences, names: Vec::new() }
     }
 
-    /// Adds a sentence about the objects, if there are any. It gets their list, and how many they are.
-    fn tell_of<'s>(
+    /// Adds a sentence about the objects, if there are any. `sentence` gets their names as a list, and their number.
+    fn add_sentence_about<'s>(
         &mut self,
         objects: impl IntoIterator<Item = &'s PredictedChange>,
         sentence: impl FnOnce(String, usize) -> String,
@@ -158,16 +161,16 @@ impl<'a> Loss<'a> {
         }
     }
 
-    fn add_residents(&mut self, connections: &Connections<'_>) {
-        let residents = connections.residents(self.change);
+    fn add_cluster_objects(&mut self, connections: &Connections<'_>) {
+        let in_cluster = connections.objects_in(self.change);
         let is_meant_to_stay = |object: &&PredictedChange| !object.loses_old() && object.route != Route::Patch;
-        let mut kept: Vec<&PredictedChange> = residents.objects.into_iter().filter(is_meant_to_stay).collect();
+        let mut kept: Vec<&PredictedChange> = in_cluster.objects.into_iter().filter(is_meant_to_stay).collect();
         let is_claim = |object: &PredictedChange| object.is("", "PersistentVolumeClaim");
         kept.sort_by_key(|object| {
             (!is_claim(object), object.route != Route::HelmRelease, Pods::of(object.before()).is_none())
         });
         let has_claims = kept.first().is_some_and(|first| is_claim(first));
-        self.tell_of(kept, |objects, _| match residents.is_certain {
+        self.add_sentence_about(kept, |objects, _| match in_cluster.is_certain {
             true => format!("The plan means to keep {objects}, which the cluster takes with it."),
             false => format!(
                 "The plan does not say which cluster its objects are in, so the cluster may take {objects} with it."
@@ -191,7 +194,7 @@ impl<'a> Loss<'a> {
         let is_pinned = |workload: &&PredictedChange| {
             Pods::of(workload.after()).is_some_and(|pods| pods.spec().get("nodeSelector").entries().any(is_of_pool))
         };
-        self.tell_of(context.changes.iter().filter(is_pinned), |workloads, _| {
+        self.add_sentence_about(context.changes.iter().filter(is_pinned), |workloads, _| {
             format!("The pods of {workloads} select these nodes.")
         });
     }
@@ -202,8 +205,12 @@ impl<'a> Loss<'a> {
         };
         let mut staying: Vec<&PredictedChange> = those(false).collect();
         staying.sort_by_key(|referrer| referrer.route == Route::Other);
-        self.tell_of(staying, |names, count| format!("{names} still {} to it.", agreeing(count, "refers", "refer")));
-        self.tell_of(those(true), |names, count| format!("{names} {} deleted with it.", agreeing(count, "is", "are")));
+        self.add_sentence_about(staying, |names, count| {
+            format!("{names} still {} to it.", singular_or_plural(count, "refers", "refer"))
+        });
+        self.add_sentence_about(those(true), |names, count| {
+            format!("{names} {} deleted with it.", singular_or_plural(count, "is", "are"))
+        });
     }
 
     fn finding(self) -> RawFinding {
@@ -230,9 +237,9 @@ impl<'a> Loss<'a> {
             _ => format!("{undo} {otherwise}"),
         };
         let finding = RawFinding::new(change, self.sentences.join(" "), remedy).severity(self.severity);
-        // Whoever accepts the loss of a cluster or of data accepts it for these objects, and not for more.
+        // The names go into the id, so an acknowledgement covers the loss of these objects and no others.
         let finding =
-            if is_holder(self.category) || holds_data(self.category) { finding.naming(self.names) } else { finding };
+            if is_container(self.category) || holds_data(self.category) { finding.naming(self.names) } else { finding };
         let can_be_forgotten =
             is_deleted && !change.resource.address.contains('[') && change.resource.deposed.is_none();
         match can_be_forgotten && self.severity == Severity::Danger {
@@ -257,6 +264,6 @@ fn consequence(category: Category, operation: Operation) -> Option<&'static str>
         Category::Traffic => "the traffic that relies on it can be interrupted",
         Category::Address => "its IP address is released",
         Category::Identity => "whatever signs in as it can lose its access",
-        Category::Other | Category::Setting | Category::Trivia => return None,
+        Category::Other | Category::Setting | Category::Negligible => return None,
     })
 }

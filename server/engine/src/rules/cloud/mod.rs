@@ -1,4 +1,5 @@
-//! What several rules find in the cloud under the cluster. Each of those rules calls its part from here.
+//! What several rules know about the cloud resources under and around a cluster. This folder has no rule of its own:
+//! the rules call it.
 
 mod cluster_access;
 mod connection;
@@ -32,7 +33,7 @@ enum Side {
 }
 
 impl Side {
-    /// `Null` where the resource does not exist. A deferred change is not made.
+    /// The resource's attributes on this side, or `Null` if it does not exist. A deferred change counts as not made.
     fn of(self, change: &PredictedChange) -> &Value {
         static ABSENT: Value = Value::Null;
         match self {

@@ -1,4 +1,5 @@
-//! What is known about the resources under and around a cluster, from two tables of types.
+//! Reads the two tables about cloud resource types. `types.tsv` says what is lost with each type, and `conditions.tsv`
+//! lists the attributes that change what a delete does.
 
 use std::sync::LazyLock;
 
@@ -9,7 +10,7 @@ use crate::predict::PredictedChange;
 use crate::report::{Effect, Route};
 use crate::value::Value;
 
-/// What a resource is, as far as losing it goes.
+/// What kind of resource a type is, which decides what is lost with it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Category {
     Cluster,
@@ -19,7 +20,7 @@ pub enum Category {
     /// A project, an account or a resource group.
     Project,
     Network,
-    /// Of DNS.
+    /// A DNS zone.
     Zone,
     /// A node pool.
     Nodes,
@@ -32,24 +33,26 @@ pub enum Category {
     Other,
     /// An option of another resource.
     Setting,
-    Trivia,
+    /// A resource whose loss raises no finding, such as a `random_id`.
+    Negligible,
 }
 
 /// What a condition does to a delete.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Bearing {
+pub enum DeleteEffect {
     /// The resource stays, unmanaged.
-    Keeps,
+    Abandons,
     /// The delete is refused.
-    Stops,
+    Blocks,
     /// Less is lost than the category suggests.
-    Lowers,
-    Remark,
+    Mitigates,
+    /// The condition only adds its sentence to the finding.
+    Informs,
 }
 
 pub struct Type {
     pub category: Category,
-    /// Besides `id`, `arn` and `self_link`.
+    /// The attributes by which others refer to the resource, besides `id`, `arn` and `self_link`.
     identifiers: &'static str,
 }
 
@@ -57,7 +60,7 @@ pub struct Condition {
     types: &'static str,
     pub attribute: &'static str,
     pub value: &'static str,
-    pub bearing: Bearing,
+    pub effect: DeleteEffect,
     pub sentence: &'static str,
 }
 
@@ -82,7 +85,7 @@ static TYPES: LazyLock<Types> = LazyLock::new(|| {
             "identity" => Category::Identity,
             "other" => Category::Other,
             "setting" => Category::Setting,
-            "trivia" => Category::Trivia,
+            "negligible" => Category::Negligible,
             _ => panic!("types.tsv has no category {category}"),
         };
         (name, Type { category, identifiers })
@@ -93,15 +96,15 @@ static TYPES: LazyLock<Types> = LazyLock::new(|| {
 });
 
 static CONDITIONS: LazyLock<Vec<Condition>> = LazyLock::new(|| {
-    let row = |[types, attribute, value, bearing, sentence]: [&'static str; 5]| {
-        let bearing = match bearing {
-            "keeps" => Bearing::Keeps,
-            "stops" => Bearing::Stops,
-            "lowers" => Bearing::Lowers,
-            "remark" => Bearing::Remark,
-            _ => panic!("conditions.tsv has no bearing {bearing}"),
+    let row = |[types, attribute, value, effect, sentence]: [&'static str; 5]| {
+        let effect = match effect {
+            "abandons" => DeleteEffect::Abandons,
+            "blocks" => DeleteEffect::Blocks,
+            "mitigates" => DeleteEffect::Mitigates,
+            "informs" => DeleteEffect::Informs,
+            _ => panic!("conditions.tsv has no effect {effect}"),
         };
-        Condition { types, attribute, value, bearing, sentence }
+        Condition { types, attribute, value, effect, sentence }
     };
     tsv::rows(include_str!("conditions.tsv")).map(row).collect()
 });
@@ -131,13 +134,13 @@ pub fn conditions(change: &PredictedChange) -> impl Iterator<Item = &'static Con
     CONDITIONS.iter().filter(holds)
 }
 
-/// Whether the apply deletes the resource, be it to create it again.
+/// Whether the apply deletes the resource, for good or to create it again.
 pub fn is_lost(change: &PredictedChange) -> bool {
     matches!(change.effect, Effect::Delete | Effect::Replace)
-        && !conditions(change).any(|condition| condition.bearing == Bearing::Keeps)
+        && !conditions(change).any(|condition| condition.effect == DeleteEffect::Abandons)
 }
 
-/// The value at a dotted path, through blocks of one.
+/// The value at a dotted path. A nested block, which the plan holds as a list, is read through its first item.
 pub fn attribute<'a>(attributes: &'a Value, dotted: &str) -> &'a Value {
     dotted.split('.').fold(attributes, |value, name| value.items().first().unwrap_or(value).at(name))
 }
@@ -152,23 +155,25 @@ pub fn identifiers(change: &PredictedChange) -> impl Iterator<Item = &str> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Bearing, CONDITIONS, Category, TYPES, type_of};
+    use super::{CONDITIONS, Category, DeleteEffect, TYPES, type_of};
 
     #[test]
-    fn no_type_is_listed_twice_and_every_condition_can_be_told() {
+    fn no_type_is_listed_twice_and_every_condition_has_its_sentence() {
         let rows = crate::kube::tsv::rows::<1>(include_str!("types.tsv")).count();
         assert_eq!(TYPES.exact.len() + TYPES.patterns.len(), rows);
         assert!(
-            CONDITIONS.iter().all(|condition| condition.sentence.ends_with('.') || condition.bearing == Bearing::Stops)
+            CONDITIONS
+                .iter()
+                .all(|condition| condition.sentence.ends_with('.') || condition.effect == DeleteEffect::Blocks)
         );
     }
 
     #[test]
     fn an_exact_row_comes_before_a_pattern() {
-        let sorts = ["scaleway_object_bucket", "google_compute_backend_bucket", "aws_s3_bucket_object", "made_up"];
+        let names = ["scaleway_object_bucket", "google_compute_backend_bucket", "aws_s3_bucket_object", "made_up"];
         assert_eq!(
-            sorts.map(|name| type_of(name).category),
-            [Category::Store, Category::Other, Category::Trivia, Category::Other]
+            names.map(|name| type_of(name).category),
+            [Category::Store, Category::Other, Category::Negligible, Category::Other]
         );
     }
 }

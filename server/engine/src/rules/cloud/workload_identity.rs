@@ -1,4 +1,4 @@
-//! ServiceAccounts against the roles and identities that the cloud gives their pods.
+//! Finds ServiceAccounts whose pods lose their cloud identity, and IAM roles that start to trust every ServiceAccount.
 
 use foldhash::{HashMap, HashSet};
 
@@ -15,24 +15,25 @@ use crate::value::{Text, Value};
 
 /// For `dangling-reference`.
 pub fn lost(context: &Context<'_>) -> Vec<RawFinding> {
-    let cloud = Cloud::of(context);
-    if cloud.before.is_empty() && cloud.after.is_empty() && cloud.gone.is_empty() {
+    let identities = Identities::of(context);
+    if identities.before.is_empty() && identities.after.is_empty() && identities.gone.is_empty() {
         return Vec::new();
     }
     let mut findings = Vec::new();
     for user in context.changes.iter().filter(|user| user.is("", "ServiceAccount") || user.lacks_manifest) {
-        let claims = claims(user, Side::After);
-        let mut breaks: Vec<_> = claims.iter().filter_map(|claim| cloud.break_of(user, claim)).collect();
+        let annotations = annotations(user, Side::After);
+        let mut losses: Vec<_> =
+            annotations.iter().filter_map(|annotation| identities.lost_annotated_identity(user, annotation)).collect();
         // An annotation takes over from an association.
-        if claims.is_empty() {
-            breaks.extend(cloud.lost_association(user));
+        if annotations.is_empty() {
+            losses.extend(identities.lost_association(user));
         }
-        findings.extend(breaks.into_iter().map(|broken| broken.finding(context, user)));
+        findings.extend(losses.into_iter().map(|loss| loss.finding(context, user)));
     }
     findings
 }
 
-/// For `privilege-escalation`: a role that trusted some ServiceAccounts comes to trust all.
+/// For `privilege-escalation`: a role that trusted some ServiceAccounts now trusts all of them.
 pub fn widened(context: &Context<'_>) -> Vec<RawFinding> {
     let finding = |role: &PredictedChange| {
         let grant = |side| grants::all(std::slice::from_ref(role), side).pop();
@@ -49,28 +50,30 @@ pub fn widened(context: &Context<'_>) -> Vec<RawFinding> {
     context.acted_on().filter(|change| change.resource.resource_type == "aws_iam_role").filter_map(finding).collect()
 }
 
-/// An annotation that names an identity.
-struct Claim<'a> {
+/// A ServiceAccount annotation that names a cloud identity.
+struct IdentityAnnotation<'a> {
     federation: Federation,
     identity: &'a Value,
 }
 
-/// A ServiceAccount's own, or those in a release's values where the plan lacks the chart's objects.
-fn claims(user: &PredictedChange, side: Side) -> Vec<Claim<'_>> {
-    fn search<'a>(value: &'a Value, claims: &mut Vec<Claim<'a>>) {
+/// The identity annotations of a ServiceAccount, or those in the values of a release that has no rendered manifest.
+fn annotations(user: &PredictedChange, side: Side) -> Vec<IdentityAnnotation<'_>> {
+    fn search<'a>(value: &'a Value, annotations: &mut Vec<IdentityAnnotation<'a>>) {
         for (key, member) in value.entries() {
             match Federation::ANNOTATED.iter().find(|(_, annotation)| *annotation == key) {
-                Some((federation, _)) => claims.push(Claim { federation: *federation, identity: member }),
-                None => search(member, claims),
+                Some((federation, _)) => {
+                    annotations.push(IdentityAnnotation { federation: *federation, identity: member })
+                }
+                None => search(member, annotations),
             }
         }
     }
-    let mut claims = Vec::new();
+    let mut annotations = Vec::new();
     search(
         side.of(user).at(if user.route == Route::HelmRelease { "values" } else { "metadata.annotations" }),
-        &mut claims,
+        &mut annotations,
     );
-    claims
+    annotations
 }
 
 /// `namespace:name` of a ServiceAccount.
@@ -83,28 +86,28 @@ fn account(user: &PredictedChange, version: Option<&ObjectState>) -> Option<Stri
     ))
 }
 
-struct Cloud<'a> {
+struct Identities<'a> {
     before: Vec<Grant<'a>>,
     after: Vec<Grant<'a>>,
-    /// The identities and OIDC providers that the apply takes away, by what names them.
+    /// The identities and OIDC providers that the apply removes, by their ARN, email address or client id.
     gone: HashMap<Text, &'a PredictedChange>,
 }
 
-struct Break<'a> {
+struct LostIdentity<'a> {
     cause: &'a PredictedChange,
-    /// Follows the ServiceAccount's name.
+    /// The rest of a sentence that starts with the ServiceAccount's name.
     what: String,
-    /// It works today.
-    did_work: bool,
+    /// The pods had the identity before this plan.
+    worked_before: bool,
 }
 
-impl<'a> Cloud<'a> {
+impl<'a> Identities<'a> {
     fn of(context: &Context<'a>) -> Self {
         let changes = context.changes;
         let staying: HashSet<Text> =
             changes.iter().filter_map(|change| grants::identity(change, Side::After)).collect();
         let is_issuer = |change: &PredictedChange| change.resource.resource_type == "aws_iam_openid_connect_provider";
-        let is_succeeded = |lost: &PredictedChange, name: &str| {
+        let has_successor = |lost: &PredictedChange, name: &str| {
             let issues_same = |other: &PredictedChange| {
                 let url = Side::After.of(other).get("url");
                 is_issuer(lost)
@@ -124,28 +127,32 @@ impl<'a> Cloud<'a> {
                 } else {
                     grants::identity(lost, Side::Before)
                 };
-                Some((name.filter(|name| !is_succeeded(lost, name))?, lost))
+                Some((name.filter(|name| !has_successor(lost, name))?, lost))
             });
-        Cloud {
+        Identities {
             gone: gone.collect(),
             before: grants::all(changes, Side::Before),
             after: grants::all(changes, Side::After),
         }
     }
 
-    fn break_of(&self, user: &'a PredictedChange, claim: &Claim<'_>) -> Option<Break<'a>> {
-        let identity = claim.identity.as_str()?;
+    fn lost_annotated_identity(
+        &self,
+        user: &'a PredictedChange,
+        annotation: &IdentityAnnotation<'_>,
+    ) -> Option<LostIdentity<'a>> {
+        let identity = annotation.identity.as_str()?;
         if let Some(cause) = self.gone.get(identity) {
-            return Some(Break {
+            return Some(LostIdentity {
                 cause,
                 what: format!("still names {}, {}", cause.label(), fate(cause)),
-                did_work: true,
+                worked_before: true,
             });
         }
         let is_for = |grant: &&Grant<'_>, identity: &str| {
             let is_named =
                 |own: &str| own == identity || identity.rsplit_once('/').is_some_and(|(_, name)| name == own);
-            grant.federation == claim.federation && grant.identity.as_deref().is_none_or(is_named)
+            grant.federation == annotation.federation && grant.identity.as_deref().is_none_or(is_named)
         };
         let now: Vec<&Grant> = self.after.iter().filter(|grant| is_for(grant, identity)).collect();
         if let Some(role) = now
@@ -154,48 +161,49 @@ impl<'a> Cloud<'a> {
         {
             let cause = self.gone[&role.issuers[0]];
             let what = format!("assumes {} through {}, {}", role.source.label(), cause.label(), fate(cause));
-            return Some(Break { cause, what, did_work: true });
+            return Some(LostIdentity { cause, what, worked_before: true });
         }
         let own = account(user, user.new_state())?;
         if now.iter().any(|grant| grant.admits(&own) != Some(false)) {
             return None;
         }
-        let old_claim = claims(user, Side::Before).into_iter().find(|old| old.federation == claim.federation);
-        let old = account(user, user.old_state()).zip(old_claim.and_then(|old| old.identity.as_str()));
+        let old_annotation =
+            annotations(user, Side::Before).into_iter().find(|old| old.federation == annotation.federation);
+        let old = account(user, user.old_state()).zip(old_annotation.and_then(|old| old.identity.as_str()));
         let was = old.as_ref().and_then(|(account, identity)| {
             self.before.iter().find(|grant| is_for(grant, identity) && grant.admits(account) == Some(true))
         });
-        let is_same_claim = old.as_ref().is_some_and(|(account, old)| *account == own && *old == identity);
+        let is_unchanged = old.as_ref().is_some_and(|(account, old)| *account == own && *old == identity);
         // Only a role's trust policy is all in one place. Other grants may be made outside this plan.
-        let role = now.first().filter(|_| claim.federation == Federation::AwsRole);
+        let role = now.first().filter(|_| annotation.federation == Federation::AwsRole);
         match (was, role) {
-            (Some(was), _) if is_same_claim => {
+            (Some(was), _) if is_unchanged => {
                 let what = format!(
                     "can no longer act as {}, since {} stops admitting it",
-                    code(claim.identity),
+                    code(annotation.identity),
                     was.source.label()
                 );
-                Some(Break { cause: was.source, what, did_work: true })
+                Some(LostIdentity { cause: was.source, what, worked_before: true })
             }
-            _ if is_same_claim || !user.is_reported() => None,
+            _ if is_unchanged || !user.is_reported() => None,
             (_, Some(role)) => {
                 let what = format!("cannot assume {}, whose trust policy does not admit it", role.source.label());
-                Some(Break { cause: user, what, did_work: was.is_some() })
+                Some(LostIdentity { cause: user, what, worked_before: was.is_some() })
             }
             (Some(was), None) if old.is_some_and(|(_, old)| old == identity) => {
                 let what = format!(
                     "cannot act as {}, since {} admits only its old name",
-                    code(claim.identity),
+                    code(annotation.identity),
                     was.source.label()
                 );
-                Some(Break { cause: user, what, did_work: true })
+                Some(LostIdentity { cause: user, what, worked_before: true })
             }
             _ => None,
         }
     }
 
     /// EKS Pod Identity needs no annotation: an association names the ServiceAccount.
-    fn lost_association(&self, user: &'a PredictedChange) -> Option<Break<'a>> {
+    fn lost_association(&self, user: &'a PredictedChange) -> Option<LostIdentity<'a>> {
         let (old, own) = (account(user, user.old_state())?, account(user, user.new_state())?);
         let is_association = |grant: &&Grant<'_>| grant.federation == Federation::AwsPodIdentity;
         let was = self.before.iter().filter(is_association).find(|grant| grant.admits(&old) == Some(true))?;
@@ -210,7 +218,7 @@ impl<'a> Cloud<'a> {
                     format!("loses the role that {} gave it", was.source.label()),
                 ),
             };
-        Some(Break { cause, what, did_work: true })
+        Some(LostIdentity { cause, what, worked_before: true })
     }
 }
 
@@ -221,11 +229,11 @@ fn fate(lost: &PredictedChange) -> &'static str {
     }
 }
 
-impl Break<'_> {
+impl LostIdentity<'_> {
     fn finding(self, context: &Context<'_>, user: &PredictedChange) -> RawFinding {
         let view = &context.graph().after;
-        let runners = view.node(user).into_iter().flat_map(|account| view.related_by(Relation::RunsAs, account));
-        let pods = match listed(runners.map(Node::label)) {
+        let workloads = view.node(user).into_iter().flat_map(|account| view.related_by(Relation::RunsAs, account));
+        let pods = match listed(workloads.map(Node::label)) {
             workloads if workloads.is_empty() => "Its pods".to_owned(),
             workloads => format!("The pods of {workloads}"),
         };
@@ -238,7 +246,7 @@ impl Break<'_> {
             true => "Admit the ServiceAccount under this name and namespace, in the same apply or an earlier one.",
             false => "Give the ServiceAccount another identity first, and take this one away in a later apply.",
         };
-        let severity = if self.did_work { Severity::Danger } else { Severity::Warning };
+        let severity = if self.worked_before { Severity::Danger } else { Severity::Warning };
         RawFinding::new(self.cause, message, remedy).severity(severity).naming([user.label()])
     }
 }

@@ -1,7 +1,9 @@
+//! `hpa-conflict`: Terraform sets the replicas of a workload that an autoscaler also scales.
+
 use crate::graph::{Graph, Relation};
 use crate::predict::PredictedChange;
 use crate::report::{Path, Route, Severity, code};
-use crate::rules::support::replicas::count;
+use crate::rules::support::replicas::as_count;
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
@@ -21,7 +23,7 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         let has_drifted = change
             .hashed_drift
             .as_ref()
-            .is_some_and(|fields| fields.is_empty() || fields.iter().any(|f| f == "spec.replicas"));
+            .is_some_and(|fields| fields.is_empty() || fields.iter().any(|field| field == "spec.replicas"));
         change.old.is_some() && (change.changes("spec.replicas") || has_drifted)
     };
     context.with_effect().filter(may_reset).filter_map(|change| conflict(context.graph(), change)).collect()
@@ -46,7 +48,7 @@ fn conflict(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
                 RawFinding::new(change, message, remedy).severity(Severity::Note).at(Path::dotted("spec.replicas")),
             );
         }
-        () if count(from).is_some() && count(from) != count(to) => {
+        () if as_count(from).is_some() && as_count(from) != as_count(to) => {
             format!(
                 "The apply scales {label} from {} to {} replicas, although {owner} owns that count.",
                 code(from),
@@ -72,7 +74,7 @@ fn conflict(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
         ),
         _ => ("Make the chart leave `replicas` out, as most do with `autoscaling.enabled`.", None),
     };
-    let is_halved = count(from).zip(count(to)).is_some_and(|(from, to)| to * 2 <= from);
+    let is_halved = as_count(from).zip(as_count(to)).is_some_and(|(from, to)| to * 2 <= from);
     let finding = RawFinding::new(change, format!("{message} The two undo each other at every apply."), remedy);
     let finding = finding.severity(if is_halved { Severity::Danger } else { Severity::Warning }).naming([owner]);
     Some(RawFinding { snippet: snippet.map(str::to_owned), ..finding.at(Path::dotted("spec.replicas")) })

@@ -1,3 +1,5 @@
+//! `reverts-drift`: the apply undoes a change that was made in the cluster, outside Terraform.
+
 use crate::diff::Edit;
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
@@ -34,7 +36,7 @@ fn revert(change: &PredictedChange) -> Option<RawFinding> {
             )
         }
         ([_, ..], _) => {
-            let fields = listed(reverts.iter().map(|edit| code(fields_of(edit))));
+            let fields = listed(reverts.iter().map(|edit| code(drifted_path(edit))));
             let all = if reverts.len() == change.edits().len() {
                 "None of this object's diff comes"
             } else {
@@ -43,7 +45,7 @@ fn revert(change: &PredictedChange) -> Option<RawFinding> {
             format!(
                 "The apply {undoes} what was done to {} outside Terraform: {fields}. {all} from this pull request.{}",
                 label(),
-                restart(change)
+                restart_sentence(change)
             )
         }
         (_, Some(fields)) if change.operation == Operation::Update => {
@@ -64,19 +66,20 @@ fn revert(change: &PredictedChange) -> Option<RawFinding> {
     )
 }
 
-/// The path, down to the key where a map of one entry comes or goes.
-fn fields_of(edit: &Edit) -> crate::report::Path {
+/// The edit's path, extended by the key if the edit adds or removes a map with one entry.
+fn drifted_path(edit: &Edit) -> crate::report::Path {
     let whole =
         edit.before.as_ref().xor(edit.after.as_ref()).and_then(|side| side.as_map()).filter(|map| map.len() == 1);
     whole.and_then(|map| map.iter().next()).map_or_else(|| edit.path.clone(), |(key, _)| edit.path.with(key))
 }
 
-fn restart(change: &PredictedChange) -> String {
+fn restart_sentence(change: &PredictedChange) -> String {
     if change.effect != Effect::Rollout || !change.edits_to("spec.template").all(|edit| edit.drifted) {
         return String::new();
     }
-    let is_stamp = |edit: &Edit| fields_of(edit).fields().any(|field| field == "kubectl.kubernetes.io/restartedAt");
-    match change.edits_to("spec.template").all(is_stamp) {
+    let is_restart_annotation =
+        |edit: &Edit| drifted_path(edit).fields().any(|field| field == "kubectl.kubernetes.io/restartedAt");
+    match change.edits_to("spec.template").all(is_restart_annotation) {
         true => " The pods restart only because the `restartedAt` annotation of `kubectl rollout restart` is removed."
             .into(),
         false => " The pods restart only because of that.".into(),
@@ -110,7 +113,7 @@ mod tests {
     }
 
     #[test]
-    fn kubectl_tells_of_drift_by_hashes() {
+    fn kubectl_shows_drift_only_as_hashes() {
         let settings = object("v1/ConfigMap", "settings", "data: {level: info}");
         let plan = TestPlan::new().update(&settings, &settings).with("change/before/yaml_incluster", json!("1a"));
         plan.clone().with("change/before/live_manifest_incluster", json!("2b")).fires(RULE, Warning, "only a hash");

@@ -1,3 +1,5 @@
+//! `two-owners`: Terraform changes an object that Argo CD, Flux, Helm or Crossplane also manages.
+
 use crate::graph::{Graph, Node, Relation};
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
@@ -18,48 +20,47 @@ pub static RULE: Rule = Rule {
 };
 
 /// A label or annotation that an owner puts on its objects.
-struct Mark {
+struct OwnerMarker {
     map: &'static str,
     key: &'static str,
     owner: &'static str,
 }
 
 const ARGO: &str = "Argo CD Application";
-static MARKS: [Mark; 6] = [
-    Mark { map: "annotations", key: "argocd.argoproj.io/tracking-id", owner: ARGO },
-    Mark { map: "labels", key: "argocd.argoproj.io/instance", owner: ARGO },
-    Mark { map: "labels", key: "kustomize.toolkit.fluxcd.io/name", owner: "Flux Kustomization" },
-    Mark { map: "labels", key: "helm.toolkit.fluxcd.io/name", owner: "Flux HelmRelease" },
-    Mark { map: "annotations", key: "meta.helm.sh/release-name", owner: "Helm release" },
-    Mark { map: "labels", key: "crossplane.io/composite", owner: "Crossplane composite" },
+static OWNER_MARKERS: [OwnerMarker; 6] = [
+    OwnerMarker { map: "annotations", key: "argocd.argoproj.io/tracking-id", owner: ARGO },
+    OwnerMarker { map: "labels", key: "argocd.argoproj.io/instance", owner: ARGO },
+    OwnerMarker { map: "labels", key: "kustomize.toolkit.fluxcd.io/name", owner: "Flux Kustomization" },
+    OwnerMarker { map: "labels", key: "helm.toolkit.fluxcd.io/name", owner: "Flux HelmRelease" },
+    OwnerMarker { map: "annotations", key: "meta.helm.sh/release-name", owner: "Helm release" },
+    OwnerMarker { map: "labels", key: "crossplane.io/composite", owner: "Crossplane composite" },
 ];
 
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let graph = context.graph();
     let objects = context.with_effect().filter(|change| change.route != Route::Other);
-    objects.filter_map(|change| marked(graph, change).or_else(|| described(graph, change))).collect()
+    objects.filter_map(|change| owner_by_marker(graph, change).or_else(|| owner_by_reference(graph, change))).collect()
 }
 
-fn marked(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
-    let version = change.latest();
-    let copies = [Some(&version.body), change.old.as_ref().map(|old| &old.server)];
-    let (mark, value) = MARKS.iter().find_map(|mark| {
-        let value = copies
-            .iter()
-            .flatten()
-            .find_map(|copy| Some(copy.get("metadata").get(mark.map).get(mark.key)).filter(|v| !v.is_empty()))?;
-        // A release's own objects carry its name, and a composite its own.
-        let is_own = change.route == Route::Helm && mark.owner == "Helm release"
-            || mark.key.starts_with("crossplane")
-                && version.body.at("spec.forProvider").is_null()
-                && value.as_str() == version.name.name.as_deref();
-        (!is_own).then_some((mark, value))
+fn owner_by_marker(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
+    let state = change.latest();
+    let copies = [Some(&state.body), change.old.as_ref().map(|old| &old.server)];
+    let (marker, value) = OWNER_MARKERS.iter().find_map(|marker| {
+        let value = copies.iter().flatten().find_map(|copy| {
+            Some(copy.get("metadata").get(marker.map).get(marker.key)).filter(|value| !value.is_empty())
+        })?;
+        // A release's own objects carry the release's name, and a Crossplane composite carries its own name.
+        let is_own = change.route == Route::Helm && marker.owner == "Helm release"
+            || marker.key.starts_with("crossplane")
+                && state.body.at("spec.forProvider").is_null()
+                && value.as_str() == state.name.name.as_deref();
+        (!is_own).then_some((marker, value))
     })?;
     // A tracking id is `application:group/kind:namespace/name`, and one copied from another object counts for nothing.
     let name = match value {
-        Value::String(id) if mark.key.ends_with("tracking-id") => {
+        Value::String(id) if marker.key.ends_with("tracking-id") => {
             let (application, object) = id.split_once(':').unwrap_or((id, ""));
-            let is_this = object.is_empty() || object.rsplit('/').next() == version.name.name.as_deref();
+            let is_this = object.is_empty() || object.rsplit('/').next() == state.name.name.as_deref();
             Value::from(is_this.then_some(application)?)
         }
         _ => value.clone(),
@@ -71,7 +72,7 @@ fn marked(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
         .of_kind("Application")
         .find(is_named)
         .map(|application| application.body.at("spec.syncPolicy.automated"));
-    let reaction = match (change.operation, mark.owner) {
+    let reaction = match (change.operation, marker.owner) {
         (Operation::Delete, _) => "The other owner may create it again after Terraform has deleted it.",
         (_, ARGO) if policy.is_some_and(|policy| policy.get("selfHeal").is_true()) => {
             "It has `selfHeal` on, so Argo CD may revert this change within minutes, or prune the object."
@@ -82,20 +83,20 @@ fn marked(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
     let message = format!(
         "{} has two owners: it carries the `{}` of the {} {}. {reaction}",
         change.label(),
-        mark.key,
-        mark.owner,
+        marker.key,
+        marker.owner,
         code(&name)
     );
-    Some(RawFinding::new(change, message, RULE.remedy).at(Path::dotted("metadata").with(mark.map).with(mark.key)))
+    Some(RawFinding::new(change, message, RULE.remedy).at(Path::dotted("metadata").with(marker.map).with(marker.key)))
 }
 
 /// Another object of the plan tells its controller to manage this one.
-fn described(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
+fn owner_by_reference(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
     let node = graph.after.node(change)?;
     let mut managed = node.references.iter().filter(|reference| reference.relation == Relation::Manages);
     let (object, owner) = match graph.after.related_by(Relation::Manages, node).next() {
         Some(owner) => (node, owner),
-        // The owner's side speaks only where it is new and the object's side is silent.
+        // Report on the owner only if the owner is new and the managed object has no change of its own.
         None => {
             let object = managed.find_map(|reference| graph.after.find(reference.target))?;
             (change.old.is_none() && object.change.operation == Operation::Keep).then_some((object, node))?

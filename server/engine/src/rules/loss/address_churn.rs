@@ -1,3 +1,6 @@
+//! `address-churn`: an object is deleted and created again only because its Terraform address changes. The finding
+//! offers the blocks that avoid this.
+
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
@@ -7,7 +10,7 @@ use crate::plan::{Operation, Resource};
 use crate::predict::PredictedChange;
 use crate::report::{Route, Severity, code};
 use crate::rules::support::hcl;
-use crate::rules::support::wording::{agreeing, listed};
+use crate::rules::support::wording::{listed, singular_or_plural};
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
@@ -26,9 +29,11 @@ pub static RULE: Rule = Rule {
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let churned = || context.acted_on().filter(|change| change.operation == Operation::Readdress);
     let releases: HashSet<&str> =
-        churned().filter(|s| s.route == Route::HelmRelease).map(|s| &*s.resource.address).collect();
+        churned().filter(|change| change.route == Route::HelmRelease).map(|change| &*change.resource.address).collect();
     let mut groups: BTreeMap<(String, String), Vec<Move>> = BTreeMap::new();
-    for change in churned().filter(|s| s.route != Route::Helm || !releases.contains(&*s.resource.address)) {
+    for change in
+        churned().filter(|change| change.route != Route::Helm || !releases.contains(&*change.resource.address))
+    {
         if let Some(former) = change.former_resource.as_deref() {
             groups
                 .entry((former.block_address(), change.resource.block_address()))
@@ -41,7 +46,10 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         let former = change.former_resource.as_deref().unwrap_or(&change.resource);
         instances.entry(former.block_address()).or_default().push(Move { change, former });
     }
-    groups.iter().map(|((from, _), moves)| churn(moves, instances.get(from).map_or(&[], Vec::as_slice))).collect()
+    groups
+        .iter()
+        .map(|((from, _), moves)| group_finding(moves, instances.get(from).map_or(&[], Vec::as_slice)))
+        .collect()
 }
 
 /// An object, and the resource that held it before the plan.
@@ -52,10 +60,10 @@ struct Move<'a> {
 }
 
 /// `moves` are between the same two resource blocks, and `instances` are all that the first had.
-fn churn(moves: &[Move<'_>], instances: &[Move<'_>]) -> RawFinding {
-    let worst = moves.iter().min_by_key(|each| cost(each.change).is_none()).unwrap_or(&moves[0]);
+fn group_finding(moves: &[Move<'_>], instances: &[Move<'_>]) -> RawFinding {
+    let worst = moves.iter().min_by_key(|moved| cost(moved.change).is_none()).unwrap_or(&moves[0]);
     let Move { change, former } = *worst;
-    let labels: Vec<String> = moves.iter().map(|each| each.change.label()).collect();
+    let labels: Vec<String> = moves.iter().map(|moved| moved.change.label()).collect();
     let is_shift = former.block_address() == change.resource.block_address()
         && [former, &change.resource].iter().all(|resource| without_index(&resource.address).is_some());
     let why = match moves.len() {
@@ -65,15 +73,15 @@ fn churn(moves: &[Move<'_>], instances: &[Move<'_>]) -> RawFinding {
             format!("their addresses change, as from {} to {}", code(&former.address), code(&change.resource.address))
         }
     };
-    let mut costs: Vec<&str> = moves.iter().filter_map(|each| cost(each.change)).collect();
+    let mut costs: Vec<&str> = moves.iter().filter_map(|moved| cost(moved.change)).collect();
     costs.sort_unstable();
     costs.dedup();
     let mut message = format!(
         "{} {} deleted and created again only because {why}.",
         listed(labels.clone()),
-        agreeing(moves.len(), "is", "are")
+        singular_or_plural(moves.len(), "is", "are")
     );
-    if moves.iter().all(|each| each.change.edits().is_empty()) {
+    if moves.iter().all(|moved| moved.change.edits().is_empty()) {
         message += " No field changes.";
     }
     if !costs.is_empty() {
@@ -85,7 +93,7 @@ fn churn(moves: &[Move<'_>], instances: &[Move<'_>]) -> RawFinding {
         ("helm_release", route) if route != Route::HelmRelease => (
             "First annotate it with `helm.sh/resource-policy: keep` in an apply of its own. Then import it, or let the \
              other release adopt it with `take_ownership = true`.",
-            (route != Route::Helm).then(|| moves.iter().map(|each| hcl::import(each.change)).collect()),
+            (route != Route::Helm).then(|| moves.iter().map(|moved| hcl::import(moved.change)).collect()),
         ),
         (_, Route::Helm) => (
             "Let go of it with this block, and let the release adopt it with `take_ownership = true`.",
@@ -93,16 +101,18 @@ fn churn(moves: &[Move<'_>], instances: &[Move<'_>]) -> RawFinding {
         ),
         _ if is_shift => (
             "Use `for_each`, keyed by kind and name, in place of `count`, and add these `moved` blocks.",
-            Some(rekeyed(instances)),
+            Some(for_each_migration(instances)),
         ),
         (same, _) if same == change.resource.resource_type => (
             "Tell Terraform that it is the same object, with `moved`.",
-            Some(moves.iter().map(|each| hcl::moved(&each.former.address, &each.change.resource.address)).collect()),
+            Some(moves.iter().map(|moved| hcl::moved(&moved.former.address, &moved.change.resource.address)).collect()),
         ),
         _ => (
             "Let go of the old address with `removed`, and adopt the object with `import`. The provider refuses a \
              `moved` block between resource types.",
-            Some([hcl::removed(former)].into_iter().chain(moves.iter().map(|each| hcl::import(each.change))).collect()),
+            Some(
+                [hcl::removed(former)].into_iter().chain(moves.iter().map(|moved| hcl::import(moved.change))).collect(),
+            ),
         ),
     };
     let severity = if costs.is_empty() { Severity::Warning } else { Severity::Danger };
@@ -128,20 +138,21 @@ fn without_index(address: &str) -> Option<&str> {
     index.parse::<usize>().is_ok().then_some(resource)
 }
 
-/// Moves from one index to the next would chain, and carry every object to the last one.
-fn rekeyed(instances: &[Move<'_>]) -> Vec<String> {
+/// The `moved` blocks from `count` indexes to `for_each` keys. Moves from one index to the next would chain, and carry
+/// every object to the last index.
+fn for_each_migration(instances: &[Move<'_>]) -> Vec<String> {
     let short =
-        |each: &Move| format!("{}/{}", each.change.kind(), each.change.name().name.as_deref().unwrap_or_default());
-    let module = |each: &Move| without_index(&each.former.address).map(str::to_owned);
+        |moved: &Move| format!("{}/{}", moved.change.kind(), moved.change.name().name.as_deref().unwrap_or_default());
+    let module = |moved: &Move| without_index(&moved.former.address).map(str::to_owned);
     let is_unique =
-        instances.iter().map(|each| (module(each), short(each))).collect::<HashSet<_>>().len() == instances.len();
-    let key = |each: &Move| {
-        if is_unique { short(each) } else { format!("{}/{}", each.change.kind(), each.change.name().qualified()) }
+        instances.iter().map(|moved| (module(moved), short(moved))).collect::<HashSet<_>>().len() == instances.len();
+    let key = |moved: &Move| {
+        if is_unique { short(moved) } else { format!("{}/{}", moved.change.kind(), moved.change.name().qualified()) }
     };
     let namespace = if is_unique { "" } else { "${o.metadata.namespace}/" };
     let how = format!("# for_each = {{ for o in OBJECTS : \"${{o.kind}}/{namespace}${{o.metadata.name}}\" => o }}\n");
-    let block = |each: &Move| {
-        Some(hcl::moved(&each.former.address, &format!("{}[{}]", module(each)?, hcl::quoted(&key(each)))))
+    let block = |moved: &Move| {
+        Some(hcl::moved(&moved.former.address, &format!("{}[{}]", module(moved)?, hcl::quoted(&key(moved)))))
     };
     [how].into_iter().chain(instances.iter().filter_map(block)).collect()
 }

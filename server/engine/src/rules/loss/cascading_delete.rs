@@ -1,3 +1,6 @@
+//! `cascading-delete`: deleting a Namespace or a CRD also deletes the objects that belong to it. `cloud` does the same
+//! for clusters, projects, networks and DNS zones.
+
 use crate::graph::{Graph, Node};
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
@@ -19,11 +22,12 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
-    let is_container =
-        |s: &&PredictedChange| s.is("", "Namespace") || s.is("apiextensions.k8s.io", "CustomResourceDefinition");
+    let is_container = |change: &&PredictedChange| {
+        change.is("", "Namespace") || change.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    };
     let lost = context.acted_on().filter(is_container).filter(|change| change.loses_old());
     let findings = lost.filter_map(|change| Some(cascade(context.graph(), context.graph().before.node(change)?)));
-    findings.chain(cloud::loss::of_holders(context)).collect()
+    findings.chain(cloud::loss::lost_containers(context)).collect()
 }
 
 fn cascade<'a>(graph: &Graph<'a>, container: &Node<'a>) -> RawFinding {
@@ -33,9 +37,9 @@ fn cascade<'a>(graph: &Graph<'a>, container: &Node<'a>) -> RawFinding {
         let keeps_its_name = graph.after.node(node.change).is_some_and(|after| after.key == node.key);
         keeps_its_name && (node.change.operation == Operation::Readdress || !node.change.loses_old())
     };
-    let mut surprised: Vec<&Node> = members.iter().copied().filter(is_meant_to_stay).collect();
-    surprised.sort_by_key(|node| (!is_claim(node), node.pods.is_none()));
-    let names: Vec<String> = surprised.iter().map(|node| node.label()).collect();
+    let mut meant_to_stay: Vec<&Node> = members.iter().copied().filter(is_meant_to_stay).collect();
+    meant_to_stay.sort_by_key(|node| (!is_claim(node), node.pods.is_none()));
+    let names: Vec<String> = meant_to_stay.iter().map(|node| node.label()).collect();
 
     let everything = match container.key.kind {
         "Namespace" => "everything in it".to_owned(),

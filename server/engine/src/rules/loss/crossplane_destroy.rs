@@ -1,3 +1,5 @@
+//! `crossplane-destroy`: deleting a Crossplane object also destroys the cloud resources that it manages.
+
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::Severity;

@@ -1,8 +1,11 @@
+//! `data-loss`: the plan deletes a PersistentVolumeClaim, a PersistentVolume or a StatefulSet's claims. `cloud` does
+//! the same for databases, buckets, disks, queues and keys.
+
 use crate::graph::{Graph, Node};
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::{Path, Route, Severity, code};
-use crate::rules::support::replicas::count;
+use crate::rules::support::replicas::as_count;
 use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule, cloud};
 use crate::value::Value;
@@ -21,7 +24,7 @@ pub static RULE: Rule = Rule {
     check,
 };
 
-const KEEP_IT: &str = "Take a snapshot, and set the volume's reclaim policy to `Retain` before the apply.";
+const RETAIN_VOLUME: &str = "Take a snapshot, and set the volume's reclaim policy to `Retain` before the apply.";
 const RETENTION: &str = "spec.persistentVolumeClaimRetentionPolicy";
 const RECLAIM: &str = "spec.persistentVolumeReclaimPolicy";
 
@@ -32,10 +35,10 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         ("apps", "StatefulSet") if change.route != Route::Patch => stateful_set(change),
         _ => None,
     };
-    context.with_effect().filter_map(check).chain(cloud::loss::of_data(context)).collect()
+    context.with_effect().filter_map(check).chain(cloud::loss::lost_data(context)).collect()
 }
 
-fn how_it_goes(change: &PredictedChange) -> String {
+fn how_it_is_lost(change: &PredictedChange) -> String {
     match (change.operation, change.route) {
         (Operation::Delete, Route::Helm) if change.resource.operation == Operation::Update => {
             "deleted by the chart's upgrade".into()
@@ -52,9 +55,9 @@ fn claim(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
     let policy = |holder: &Node| {
         Some(holder.body.at(if holder.key.group.is_empty() { RECLAIM } else { "reclaimPolicy" }).as_str()?.to_owned())
     };
-    // The volume comes before the class, whose policy it may no longer have.
+    // The volume's policy takes precedence, because it may have been changed from the StorageClass's.
     let policy = claim.references.iter().find_map(|reference| policy(graph.before.find(reference.target)?));
-    let (what, how) = (claim.label(), how_it_goes(change));
+    let (what, how) = (claim.label(), how_it_is_lost(change));
     let (severity, mut message) = match policy.as_deref() {
         Some("Retain") => (
             Severity::Warning,
@@ -80,9 +83,11 @@ fn claim(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
         message += &format!(" The delete waits for as long as the pods of {} mount it.", listed(users));
     }
     let remedy = match change.route {
-        Route::Helm => format!("{KEEP_IT} To keep the claim, annotate it with `helm.sh/resource-policy: keep` first."),
+        Route::Helm => {
+            format!("{RETAIN_VOLUME} To keep the claim, annotate it with `helm.sh/resource-policy: keep` first.")
+        }
         _ if change.operation == Operation::Delete => {
-            format!("{KEEP_IT} To keep the claim, use a `removed` block with `destroy = false`.")
+            format!("{RETAIN_VOLUME} To keep the claim, use a `removed` block with `destroy = false`.")
         }
         _ => "Undo the change, or create a second claim and copy the data to it.".to_owned(),
     };
@@ -98,12 +103,12 @@ fn claim(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
 fn volume(change: &PredictedChange) -> Option<RawFinding> {
     // A volume made by hand is retained unless it says otherwise.
     let is_retained = |volume: &Value| volume.at(RECLAIM).as_str().is_none_or(|policy| policy == "Retain");
-    let (label, how) = (change.label(), how_it_goes(change));
+    let (label, how) = (change.label(), how_it_is_lost(change));
     Some(match (change.loses_old(), is_retained(change.before())) {
         (true, false) => RawFinding::new(
             change,
             format!("{label} is {how}, and its data is lost. Its reclaim policy is not `Retain`."),
-            KEEP_IT,
+            RETAIN_VOLUME,
         ),
         (true, true) => {
             let message = format!(
@@ -137,7 +142,7 @@ fn stateful_set(change: &PredictedChange) -> Option<RawFinding> {
         if deletes(before, "whenDeleted") {
             let message = format!(
                 "{label} is {}, and the data of all its pods is lost. With `whenDeleted: Delete`, Kubernetes deletes their claims ({}) too.",
-                how_it_goes(change),
+                how_it_is_lost(change),
                 listed(claims)
             );
             return Some(RawFinding::new(change, message, retain("whenDeleted")));
@@ -150,7 +155,7 @@ fn stateful_set(change: &PredictedChange) -> Option<RawFinding> {
         return (is_renamed && change.new.is_some()).then(|| finding.severity(Severity::Warning));
     }
     let replicas =
-        |set: &Value| if set.at("spec.replicas").is_null() { Some(1) } else { count(set.at("spec.replicas")) };
+        |set: &Value| if set.at("spec.replicas").is_null() { Some(1) } else { as_count(set.at("spec.replicas")) };
     if let Some((from, to)) = replicas(before).zip(replicas(after))
         && to < from
         && deletes(after, "whenScaled")
@@ -192,7 +197,7 @@ mod tests {
     }
 
     #[test]
-    fn a_claim_that_goes_loses_its_data_and_one_that_grows_does_not() {
+    fn a_deleted_claim_loses_its_data_and_an_expanded_one_does_not() {
         TestPlan::new().delete(&claim("1Gi")).fires(RULE, Danger, "is deleted, and its data is lost");
         TestPlan::new().replace(&claim("2Gi"), &claim("1Gi")).fires(RULE, Danger, "is replaced");
         TestPlan::new().update(&claim("1Gi"), &claim("2Gi")).quiet(RULE);

@@ -1,3 +1,6 @@
+//! `forced-replacement`: Terraform deletes an object and creates it again. The finding says why, and what the gap costs
+//! for that kind.
+
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::{Effect, Route, Severity};
@@ -20,9 +23,10 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
-    // A release that is replaced speaks for its objects.
-    let is_with_release =
-        |s: &PredictedChange| s.route == Route::Helm && matches!(s.resource.operation, Operation::Replace { .. });
+    // The finding for a replaced release covers the release's objects.
+    let is_with_release = |change: &PredictedChange| {
+        change.route == Route::Helm && matches!(change.resource.operation, Operation::Replace { .. })
+    };
     let is_replaced = |change: &&PredictedChange| {
         change.effect == Effect::Replace || change.effect == Effect::Fails && change.reaches_cluster
     };
@@ -41,7 +45,7 @@ fn replacement(change: &PredictedChange) -> Option<RawFinding> {
     let (cause, remedy) = cause(change);
     let remedy = match severity {
         Severity::Note => "Nothing, if that is intended.".to_owned(),
-        _ => format!("{remedy} {}", way_round(change)),
+        _ => format!("{remedy} {}", alternative(change)),
     };
     let finding = RawFinding::new(change, format!("{} {order}. {cause} {cost}", change.label()), remedy);
     Some(finding.severity(severity).at(forcing_fields(change).into_iter().next().unwrap_or_default()))
@@ -93,7 +97,7 @@ fn cost(change: &PredictedChange, create_first: bool) -> (Severity, &'static str
     }
 }
 
-fn way_round(change: &PredictedChange) -> &'static str {
+fn alternative(change: &PredictedChange) -> &'static str {
     match change.operation {
         Operation::Replace { create_first: false } if change.is_renamed() => {
             "Otherwise add the new one first and remove the old one in a later apply, or set `create_before_destroy`."

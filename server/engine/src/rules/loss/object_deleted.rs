@@ -1,10 +1,12 @@
+//! `object-deleted`: the plan deletes, for good, something that runs pods, serves traffic or stores data.
+
 use foldhash::HashSet;
 
 use crate::kube::workload::Pods;
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::{Route, Severity};
-use crate::rules::support::replicas::count;
+use crate::rules::support::replicas::as_count;
 use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule, cloud};
 
@@ -42,11 +44,14 @@ const STORES: [&str; 16] = [
 ];
 
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
-    let deleted = || context.acted_on().filter(|s| s.operation == Operation::Delete && s.resource.deposed.is_none());
+    let deleted = || {
+        context.acted_on().filter(|change| change.operation == Operation::Delete && change.resource.deposed.is_none())
+    };
     let releases: HashSet<&str> =
-        deleted().filter(|s| s.route == Route::HelmRelease).map(|s| &*s.resource.address).collect();
-    // A release that is uninstalled speaks for its objects.
-    let speaks_for_itself = |s: &&PredictedChange| s.route != Route::Helm || !releases.contains(&*s.resource.address);
+        deleted().filter(|change| change.route == Route::HelmRelease).map(|change| &*change.resource.address).collect();
+    // The finding for an uninstalled release covers the release's objects.
+    let needs_own_finding =
+        |change: &&PredictedChange| change.route != Route::Helm || !releases.contains(&*change.resource.address);
     let finding = |change: &PredictedChange| {
         let (severity, loss) = match change.route {
             Route::HelmRelease => (Severity::Warning, uninstalled(context, change)),
@@ -61,14 +66,15 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         };
         Some(RawFinding::new(change, format!("{} {how}. {loss}", change.label()), remedy).severity(severity))
     };
-    let objects = deleted().filter(|change| change.route != Route::Other).filter(speaks_for_itself);
+    let objects = deleted().filter(|change| change.route != Route::Other).filter(needs_own_finding);
     objects.filter_map(finding).chain(cloud::loss::deleted(context)).collect()
 }
 
 fn uninstalled(context: &Context<'_>, release: &PredictedChange) -> String {
-    // A release's objects follow it.
-    let objects =
-        context.changes[release.index + 1..].iter().take_while(|s| s.resource.address == release.resource.address);
+    // A release's objects come directly after it in the list of changes.
+    let objects = context.changes[release.index + 1..]
+        .iter()
+        .take_while(|change| change.resource.address == release.resource.address);
     match listed(
         objects
             .filter(|object| object.operation == Operation::Delete && loss(object).is_some())
@@ -90,7 +96,7 @@ fn loss(change: &PredictedChange) -> Option<(Severity, &'static str)> {
     let loss = match (change.group(), change.kind()) {
         _ if is_store => "Whatever it holds goes with it.",
         (_, "Job") => return None,
-        _ if count(before.at("spec.replicas")) == Some(0) => return Some((Severity::Note, "It runs no pods.")),
+        _ if as_count(before.at("spec.replicas")) == Some(0) => return Some((Severity::Note, "It runs no pods.")),
         (_, "CronJob") if before.at("spec.suspend").is_true() => return Some((Severity::Note, "It was suspended.")),
         (_, "CronJob") => "Its Jobs no longer run.",
         _ if Pods::of(before).is_some() => "All of its pods stop.",
@@ -138,7 +144,7 @@ mod tests {
     }
 
     #[test]
-    fn what_stays_or_does_not_matter_is_not() {
+    fn what_stays_or_does_not_matter_raises_nothing() {
         let web = deployment("web", "", "");
         TestPlan::new().delete(&object("v1/ConfigMap", "web", "")).quiet(RULE);
         TestPlan::new().delete(&web.replace("apps/v1", "batch/v1").replace("Deployment", "Job")).quiet(RULE);

@@ -1,3 +1,6 @@
+//! `plaintext-secret`: a change puts a credential in plain text into an object, or Terraform's own plan output prints
+//! one.
+
 use crate::kube::workload::Pods;
 use crate::predict::PredictedChange;
 use crate::report::{Path, Route, Severity, code};
@@ -27,12 +30,12 @@ const ROTATE: &str = "Rotate what the CI log has shown.";
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let check = |change: &PredictedChange| match change.kind() {
         "Secret" => printed_secret(change),
-        _ => in_clear(change, context.redactor).or_else(|| printed_copy(context, change)),
+        _ => plaintext_credential(change, context.redactor).or_else(|| printed_copy(context, change)),
     };
     context.acted_on().filter(|change| change.route != Route::Other).filter_map(check).collect()
 }
 
-fn in_clear(change: &PredictedChange, redactor: &Redactor) -> Option<RawFinding> {
+fn plaintext_credential(change: &PredictedChange, redactor: &Redactor) -> Option<RawFinding> {
     let (mut paths, mut is_printed) = (Vec::new(), false);
     new_values::each(change, &mut |written| {
         if is_credential(change, written, redactor) {
@@ -52,20 +55,20 @@ fn in_clear(change: &PredictedChange, redactor: &Redactor) -> Option<RawFinding>
     let message = format!(
         "{} writes a credential in clear into {place}: {}. Anyone who can read that has it{printed}.",
         change.label(),
-        listed(paths.iter().map(|path| code(short(path))))
+        listed(paths.iter().map(|path| code(short_path(path))))
     );
     Some(RawFinding::new(change, message, format!("{remedy} {rotate}").trim_end()).at(first))
 }
 
 /// A variable by its name, and anything else by its path.
-fn short(path: &Path) -> String {
+fn short_path(path: &Path) -> String {
     match &path.0[..] {
         [.., list, item, _] if list.as_field() == Some("env") => Path(vec![list.clone(), item.clone()]).to_string(),
         _ => path.to_string(),
     }
 }
 
-/// Surer than what is enough to hide a value: a false alarm costs more than a needless mask.
+/// This test is stricter than the one for masking, because a false alarm costs more than a needless mask.
 fn is_credential(change: &PredictedChange, written: &NewValue<'_>, redactor: &Redactor) -> bool {
     let Some(text) = written.value.as_str() else { return false };
     let is_certain = || {
@@ -84,7 +87,7 @@ fn is_credential(change: &PredictedChange, written: &NewValue<'_>, redactor: &Re
     match written.value {
         Value::String(_) => redactor.finds_credential_in(text),
         Value::Sensitive(Secrecy::Credential, _) => is_certain() || spelling::random_parts(text).next().is_some(),
-        // A marked value is in a spec in clear all the same. In a release it may end up in a Secret.
+        // A value that Terraform marks as sensitive is still plain text in a pod spec. A chart may put it in a Secret.
         Value::Sensitive(Secrecy::Marked | Secrecy::InMarkedDocument, _) => {
             written.fields().any(|field| matches!(field, "env" | "args" | "command"))
                 && change.route != Route::HelmRelease
@@ -101,7 +104,7 @@ fn is_name_like(text: &str) -> bool {
 }
 
 fn printed_secret(change: &PredictedChange) -> Option<RawFinding> {
-    let versions = || change.old.iter().chain(&change.new);
+    let states = || change.old.iter().chain(&change.new);
     let is_whole = change.old.is_none() || change.loses_old();
     let is_shown =
         |field: &&str| is_whole || change.edits().iter().any(|edit| edit.path.fields().any(|own| own == *field));
@@ -109,14 +112,14 @@ fn printed_secret(change: &PredictedChange) -> Option<RawFinding> {
         // The provider masks fields in its own copy, which Terraform prints whole.
         Route::Kubectl => {
             let is_clear = |field: &&str| {
-                versions()
+                states()
                     .flat_map(|side| &side.printed_copy)
                     .any(|copy| copy.lines().any(|line| line.strip_suffix(':') == Some(field)))
             };
             ["data", "stringData"].into_iter().filter(is_clear).collect()
         }
         // The helm provider hashes `data`.
-        route => versions()
+        route => states()
             .flat_map(|side| side.unmarked_data.clone())
             .filter(|field| route != Route::Helm || *field != "data")
             .filter(is_shown)
@@ -177,7 +180,7 @@ mod tests {
     }
 
     #[test]
-    fn pointers_switches_and_untouched_values_are_not() {
+    fn references_settings_and_untouched_values_raise_nothing() {
         for (name, value) in [
             ("DB_PASSWORD", "$(FROM_VAULT)"),
             ("TOKEN_TTL", "3600"),

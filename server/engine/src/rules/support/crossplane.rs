@@ -1,4 +1,4 @@
-//! What Crossplane's objects say about the cloud resources behind them.
+//! Reads what a Crossplane object says about the cloud resources that it manages.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -21,14 +21,14 @@ pub fn is_terraform_group(group: &str) -> bool {
 }
 
 /// A field of the spec as the cluster has it, with its default, where the plan holds that.
-pub fn setting<'a>(version: &'a ObjectState, dotted: &str) -> &'a Value {
-    let live = version.server.get("spec").at(dotted);
-    if live.is_null() || live.is_unknown() { version.body.get("spec").at(dotted) } else { live }
+pub fn setting<'a>(state: &'a ObjectState, dotted: &str) -> &'a Value {
+    let live = state.server.get("spec").at(dotted);
+    if live.is_null() || live.is_unknown() { state.body.get("spec").at(dotted) } else { live }
 }
 
 /// Whether the object's management policies let Crossplane do this to the cloud resource.
-pub fn may(version: &ObjectState, action: &str) -> bool {
-    let policies = setting(version, "managementPolicies");
+pub fn may(state: &ObjectState, action: &str) -> bool {
+    let policies = setting(state, "managementPolicies");
     policies.is_null()
         || policies.any_leaf(&mut |policy| policy.as_str().is_none_or(|policy| policy == "*" || policy == action))
 }
@@ -56,7 +56,7 @@ impl<'a> Module<'a> {
     }
 
     /// Whether a `moved` block, or a `removed` one that destroys nothing, takes care of the address.
-    pub fn spares(&self, address: &str) -> bool {
+    pub fn is_moved_or_forgotten(&self, address: &str) -> bool {
         static BLOCK: LazyLock<Regex> = LazyLock::new(|| pattern(r"(moved|removed)\s*\{([^}]*)\}"));
         BLOCK.captures_iter(&self.without_comments()).any(|block| {
             let body = String::from_utf8_lossy(&block[2]).replace('=', " ");
@@ -66,7 +66,7 @@ impl<'a> Module<'a> {
         })
     }
 
-    /// For prose. A marked module keeps its names to itself.
+    /// The address for a message. It is masked if the module is sensitive.
     pub fn name(&self, address: &str) -> String {
         if self.0.is_sensitive() { code(self.0) } else { code(address) }
     }

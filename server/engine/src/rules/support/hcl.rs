@@ -1,4 +1,4 @@
-//! Terraform blocks for findings to offer.
+//! Writes the `moved`, `removed` and `import` blocks that findings offer as snippets.
 
 use crate::plan::Resource;
 use crate::predict::PredictedChange;

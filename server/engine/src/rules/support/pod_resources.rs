@@ -1,11 +1,11 @@
-//! How much a workload asks of its namespace.
+//! Works out the CPU and memory that a pod requests or is limited to, including the defaults from LimitRanges.
 
 use crate::kube::quantity::Quantity;
 use crate::kube::workload::Pods;
 use crate::value::Value;
 
 /// The `Container` entries of a namespace's LimitRanges, which give defaults as well as bounds.
-pub struct Ranges<'a>(pub Vec<&'a Value>);
+pub struct LimitRanges<'a>(pub Vec<&'a Value>);
 
 /// A container's request or limit.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -33,14 +33,14 @@ impl Amount {
     }
 }
 
-impl Ranges<'_> {
+impl LimitRanges<'_> {
     fn first(&self, fields: &[&str], resource: &str) -> Amount {
         let amounts =
             self.0.iter().flat_map(|range| fields.iter().map(move |field| Amount::of(range.at(field), resource)));
         amounts.fold(Amount::Unset, |found, next| found.or(|| next))
     }
 
-    /// As admission leaves it. `side` is `requests` or `limits`.
+    /// The amount after admission has filled in defaults. `side` is `requests` or `limits`.
     pub fn amount(&self, container: &Value, side: &str, resource: &str) -> Amount {
         let own = |side: &str| Amount::of(container.at("resources").at(side), resource);
         match side {

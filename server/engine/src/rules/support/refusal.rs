@@ -1,4 +1,4 @@
-//! Puts what the API server refuses into words.
+//! Turns the problems that `predict` finds in a change into sentences and findings.
 
 use crate::objects::{Doubt, Problem};
 use crate::plan::Operation;
@@ -6,18 +6,18 @@ use crate::predict::PredictedChange;
 use crate::report::{Route, Severity, code};
 use crate::rules::RawFinding;
 
-/// An object with more faults than this has one cause for them.
-const MOST_FINDINGS: usize = 5;
+/// More problems than this in one object usually have one cause, so the rest are left out.
+const MAX_FINDINGS: usize = 5;
 
-/// The subject's objections that pass the test, certain ones first.
+/// The change's problems that pass the test, certain ones first.
 pub fn problems(change: &PredictedChange, test: impl Fn(&Problem) -> bool) -> impl Iterator<Item = &Problem> {
     let mut found: Vec<&Problem> = change.problems.iter().filter(|problem| test(problem)).collect();
     found.sort_by_key(|problem| problem.doubt.is_some());
-    found.into_iter().take(MOST_FINDINGS)
+    found.into_iter().take(MAX_FINDINGS)
 }
 
 /// ``` `spec.replicas` cannot be `-1` ```, without a full stop.
-pub fn fault(problem: &Problem) -> String {
+pub fn describe(problem: &Problem) -> String {
     let place = if problem.path.is_empty() { "The object".into() } else { code(&problem.path) };
     format!("{place} {}", problem.description)
 }
@@ -50,7 +50,7 @@ pub fn finding(change: &PredictedChange, problem: &Problem) -> RawFinding {
         _ => "",
     };
     let finding =
-        RawFinding::new(change, format!("{headline}. {}.{versions}{aftermath}", fault(problem)), &problem.fix)
+        RawFinding::new(change, format!("{headline}. {}.{versions}{aftermath}", describe(problem)), &problem.fix)
             .at(problem.path.clone())
             .severity(severity(problem, Severity::Danger));
     if problem.doubt.is_none() { finding.fails(deletes_first) } else { finding }

@@ -1,6 +1,6 @@
 //! Explains why Terraform replaces a resource, for Kubernetes objects and cloud resources alike.
 
-use super::wording::{agreeing, listed};
+use super::wording::{listed, singular_or_plural};
 use crate::objects::ProblemKind;
 use crate::predict::PredictedChange;
 use crate::report::{Path, Route, code};
@@ -14,7 +14,7 @@ pub fn forcing_fields(change: &PredictedChange) -> Vec<Path> {
     }
 }
 
-/// Why it is replaced, and how to avoid that.
+/// A sentence on why the resource is replaced, and one on how to avoid the replacement.
 pub fn cause(change: &PredictedChange) -> (String, &'static str) {
     let unchanged = if change.edits().is_empty() { " No field of it changes." } else { "" };
     let fields = forcing_fields(change);
@@ -41,8 +41,8 @@ pub fn cause(change: &PredictedChange) -> (String, &'static str) {
             ("The plan does not say what forces that.".into(), "Terraform's own output may show why.")
         }
         _ => {
-            let verb = agreeing(fields.len(), "forces", "force");
-            let noun = agreeing(fields.len(), "change", "changes");
+            let verb = singular_or_plural(fields.len(), "forces", "force");
+            let noun = singular_or_plural(fields.len(), "change", "changes");
             let (who, remedy) = match is_possible_in_place(change) {
                 true => (
                     ", though only in the provider: Kubernetes would take it in place",
@@ -55,7 +55,7 @@ pub fn cause(change: &PredictedChange) -> (String, &'static str) {
     }
 }
 
-/// Only the provider insists on the replacement.
+/// Whether Kubernetes would accept the change as an update, so that only the provider forces the replacement.
 fn is_possible_in_place(change: &PredictedChange) -> bool {
     change.route == Route::Typed
         && !change.is_renamed()

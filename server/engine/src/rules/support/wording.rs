@@ -17,6 +17,6 @@ pub fn listed(items: impl IntoIterator<Item = String>) -> String {
 }
 
 /// The form of a word that agrees with `count`.
-pub fn agreeing<'a>(count: usize, one: &'a str, several: &'a str) -> &'a str {
+pub fn singular_or_plural<'a>(count: usize, one: &'a str, several: &'a str) -> &'a str {
     if count == 1 { one } else { several }
 }

@@ -1,12 +1,12 @@
-//! A workload whose ServiceAccount is taken out of a role binding.
+//! Finds workloads whose ServiceAccount the plan removes from a RoleBinding or ClusterRoleBinding.
 
 use crate::graph::{Graph, Key, Node, Relation, View};
 use crate::objects::label;
 use crate::predict::PredictedChange;
 use crate::report::{Path, Severity, code};
 use crate::rules::RawFinding;
-use crate::rules::support::replicas::count;
-use crate::rules::support::wording::{agreeing, listed};
+use crate::rules::support::replicas::as_count;
+use crate::rules::support::wording::{listed, singular_or_plural};
 
 const KINDS: [&str; 2] = ["RoleBinding", "ClusterRoleBinding"];
 
@@ -21,51 +21,61 @@ pub fn findings(graph: &Graph<'_>, change: &PredictedChange) -> Vec<RawFinding> 
 }
 
 fn accounts<'a>(binding: &Node<'a>) -> impl Iterator<Item = Key<'a>> {
-    binding.references.iter().filter(|it| it.relation == Relation::Binds).map(|it| it.target)
+    binding
+        .references
+        .iter()
+        .filter(|reference| reference.relation == Relation::Binds)
+        .map(|reference| reference.target)
 }
 
 fn bindings_of<'v, 'a>(view: &'v View<'a>, account: Key<'a>) -> impl Iterator<Item = &'v Node<'a>> {
-    let is_it = move |own: Key| {
+    let is_account = move |own: Key| {
         (own.namespace, own.name) == (account.namespace, account.name) && own.may_share_cluster(account)
     };
-    KINDS.into_iter().flat_map(|kind| view.of_kind(kind)).filter(move |binding| accounts(binding).any(is_it))
+    KINDS.into_iter().flat_map(|kind| view.of_kind(kind)).filter(move |binding| accounts(binding).any(is_account))
 }
 
 fn runs_as(workload: &Node<'_>, account: Key<'_>) -> bool {
-    let named = workload.references.iter().find(|it| it.relation == Relation::RunsAs).map(|it| it.target.name);
+    let named = workload
+        .references
+        .iter()
+        .find(|reference| reference.relation == Relation::RunsAs)
+        .map(|reference| reference.target.name);
     workload.pods.is_some_and(|pods| {
         let is_unnamed = pods.spec().get("serviceAccountName").is_empty();
         pods.spec().get("automountServiceAccountToken").as_bool() != Some(false)
             && named.or(is_unnamed.then_some("default")) == Some(account.name)
-    }) && count(workload.body.at("spec.replicas")) != Some(0)
+    }) && as_count(workload.body.at("spec.replicas")) != Some(0)
 }
 
 fn finding<'a>(graph: &Graph<'a>, binding: &Node<'a>, account: Key<'a>) -> Option<RawFinding> {
     let workloads: Vec<String> =
-        graph.after.beside(account).filter(|it| runs_as(it, account)).map(Node::label).collect();
+        graph.after.in_namespace_of(account).filter(|node| runs_as(node, account)).map(Node::label).collect();
     // An account that is gone has a finding of its own.
     let is_gone = graph.before.find(account).is_some() && graph.after.find(account).is_none();
     if workloads.is_empty() || is_gone {
         return None;
     }
     let remaining: Vec<&Node> = bindings_of(&graph.after, account).collect();
-    let takes_its_place = |other: &&Node| {
+    let replaces_binding = |other: &&Node| {
         let is_new = graph.before.node(other.change).is_none_or(|old| accounts(old).all(|own| own != account));
         let covers = other.key.namespace.is_empty() || other.key.namespace == binding.key.namespace;
-        is_new || covers && ["roleRef.kind", "roleRef.name"].iter().all(|it| other.body.at(it) == binding.body.at(it))
+        is_new
+            || covers
+                && ["roleRef.kind", "roleRef.name"].iter().all(|path| other.body.at(path) == binding.body.at(path))
     };
-    if remaining.iter().any(takes_its_place) {
+    if remaining.iter().any(replaces_binding) {
         return None;
     }
-    let may_be_bound_unseen = KINDS.iter().any(|kind| graph.after.may_hide(Key { kind, ..account }));
+    let may_be_bound_unseen = KINDS.iter().any(|kind| graph.after.may_have_unlisted(Key { kind, ..account }));
     let is_last = remaining.is_empty() && !may_be_bound_unseen;
     let message = format!(
         "{} {} as {}, which this plan takes out of {}. {} pods lose the permissions of {} at once{}.",
         listed(workloads.iter().cloned()),
-        agreeing(workloads.len(), "runs", "run"),
+        singular_or_plural(workloads.len(), "runs", "run"),
         label(&account.to_name()),
         binding.label(),
-        agreeing(workloads.len(), "Its", "Their"),
+        singular_or_plural(workloads.len(), "Its", "Their"),
         code(binding.body.at("roleRef.name")),
         if is_last { ", and no other binding in the plan names the account" } else { "" },
     );
@@ -90,7 +100,7 @@ mod tests {
     }
 
     #[test]
-    fn a_workload_misses_its_accounts_binding() {
+    fn a_workload_loses_its_service_accounts_binding() {
         let web = TestPlan::new().keep(&deployment("web", "", "serviceAccountName: robot"));
         let read = binding("read", "reader", "robot");
         let deleted = web.clone().delete(&read);
@@ -102,7 +112,7 @@ mod tests {
     }
 
     #[test]
-    fn an_account_that_no_pod_uses_misses_nothing() {
+    fn an_unused_service_account_raises_nothing() {
         let deleted = TestPlan::new().delete(&binding("read", "reader", "robot"));
         deleted.clone().keep(&deployment("web", "", "")).quiet(RULE);
         deleted

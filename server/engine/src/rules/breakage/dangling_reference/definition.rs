@@ -1,4 +1,4 @@
-//! A CRD that changes under objects which stay as they are.
+//! Finds custom resources that their changed CRD no longer serves or accepts.
 
 use crate::graph::{Graph, Node};
 use crate::objects::{Problem, ProblemKind};
@@ -8,69 +8,72 @@ use crate::predict::PredictedChange;
 use crate::report::{Path, Severity, code};
 use crate::rules::RawFinding;
 use crate::rules::support::refusal;
-use crate::rules::support::wording::{agreeing, listed};
+use crate::rules::support::wording::{listed, singular_or_plural};
 
-/// A change with more faults than this has one cause for them.
-const MOST_FINDINGS: usize = 5;
+/// More problems than this usually have one cause, so the rest are left out.
+const MAX_FINDINGS: usize = 5;
 
 pub fn findings(graph: &Graph<'_>, change: &PredictedChange) -> Vec<RawFinding> {
     let is_changed = change.kind() == "CustomResourceDefinition"
         && change.operation == Operation::Update
         && change.changes("spec.versions");
-    let Some(definition) = graph.after.node(change).filter(|_| is_changed) else { return Vec::new() };
-    let mut objects = graph.after.members(definition);
+    let Some(crd) = graph.after.node(change).filter(|_| is_changed) else { return Vec::new() };
+    let mut objects = graph.after.members(crd);
     objects.retain(|object| matches!(object.change.operation, Operation::Keep | Operation::Update));
     let is_unserved = |object: &&Node| {
         [change.before(), change.after()].map(|side| predict::serves(side, object.body)) == [Some(true), Some(false)]
     };
     let (unserved, served): (Vec<&Node>, Vec<&Node>) = objects.into_iter().partition(is_unserved);
 
-    let mut faults: Vec<(Problem, Vec<String>)> = Vec::new();
+    let mut problems: Vec<(Problem, Vec<String>)> = Vec::new();
     for object in served {
-        // An object's own edits are judged with the object.
-        let is_judged = |fault: &Problem| object.change.problems.iter().any(|own| own.path == fault.path);
-        for fault in predict::newly_refused(change, object.body).into_iter().filter(|fault| !is_judged(fault)) {
-            match faults
+        // Problems that the object's own change causes are reported with that change.
+        let is_already_reported = |problem: &Problem| object.change.problems.iter().any(|own| own.path == problem.path);
+        for problem in
+            predict::newly_refused(change, object.body).into_iter().filter(|problem| !is_already_reported(problem))
+        {
+            match problems
                 .iter_mut()
-                .find(|(first, _)| first.kind == fault.kind && first.path.fields().eq(fault.path.fields()))
+                .find(|(first, _)| first.kind == problem.kind && first.path.fields().eq(problem.path.fields()))
             {
                 Some((_, labels)) if labels.last() == Some(&object.label()) => {}
                 Some((_, labels)) => labels.push(object.label()),
-                None => faults.push((fault, vec![object.label()])),
+                None => problems.push((problem, vec![object.label()])),
             }
         }
     }
-    let of_schema = faults.into_iter().take(MOST_FINDINGS).map(|(fault, labels)| of_schema(change, &fault, labels));
-    of_version(change, &unserved)
+    let of_schema =
+        problems.into_iter().take(MAX_FINDINGS).map(|(problem, labels)| schema_finding(change, &problem, labels));
+    unserved_version_finding(change, &unserved)
         .into_iter()
         .chain(of_schema)
         .map(|finding| finding.at(Path::dotted("spec.versions")))
         .collect()
 }
 
-fn of_version(definition: &PredictedChange, objects: &[&Node<'_>]) -> Option<RawFinding> {
+fn unserved_version_finding(crd: &PredictedChange, objects: &[&Node<'_>]) -> Option<RawFinding> {
     let labels: Vec<String> = objects.iter().map(|object| object.label()).collect();
     let message = format!(
         "{} {} written as {}, which {} no longer serves. Terraform, and every other client of that version, can then \
          neither read nor change {}.",
         listed(labels.iter().cloned()),
-        agreeing(labels.len(), "is", "are"),
+        singular_or_plural(labels.len(), "is", "are"),
         code(objects.first()?.body.get("apiVersion")),
-        definition.label(),
-        agreeing(labels.len(), "it", "them"),
+        crd.label(),
+        singular_or_plural(labels.len(), "it", "them"),
     );
     let remedy = "Move the objects to a version that stays, and stop serving this one in a later apply.";
-    Some(RawFinding::new(definition, message, remedy).naming(labels))
+    Some(RawFinding::new(crd, message, remedy).naming(labels))
 }
 
-fn of_schema(definition: &PredictedChange, fault: &Problem, labels: Vec<String>) -> RawFinding {
-    let (objects, owner, count) = (listed(labels.iter().cloned()), definition.label(), labels.len());
-    let (message, severity) = match fault.kind {
+fn schema_finding(crd: &PredictedChange, problem: &Problem, labels: Vec<String>) -> RawFinding {
+    let (objects, owner, count) = (listed(labels.iter().cloned()), crd.label(), labels.len());
+    let (message, severity) = match problem.kind {
         ProblemKind::UnknownField { .. } => (
             format!(
                 "{objects} {} {}, which this plan removes from {owner}. The server drops the value without an error.",
-                agreeing(count, "sets", "set"),
-                code(&fault.path),
+                singular_or_plural(count, "sets", "set"),
+                code(&problem.path),
             ),
             Severity::Danger,
         ),
@@ -78,14 +81,14 @@ fn of_schema(definition: &PredictedChange, fault: &Problem, labels: Vec<String>)
             format!(
                 "{objects} no longer {} {owner}. {}. What is stored stays, but it cannot be created again, and an \
                  update to that part is refused.",
-                agreeing(count, "satisfies", "satisfy"),
-                refusal::fault(fault),
+                singular_or_plural(count, "satisfies", "satisfy"),
+                refusal::describe(problem),
             ),
             Severity::Warning,
         ),
     };
-    let finding = RawFinding::new(definition, message, "Change the objects first, or in this same apply.");
-    finding.severity(severity).naming(labels).naming([fault.path.to_string()])
+    let finding = RawFinding::new(crd, message, "Change the objects first, or in this same apply.");
+    finding.severity(severity).naming(labels).naming([problem.path.to_string()])
 }
 
 #[cfg(test)]
@@ -102,7 +105,7 @@ mod tests {
     }
 
     #[test]
-    fn what_an_unchanged_object_uses_is_missed() {
+    fn removing_what_an_unchanged_object_uses_is_reported() {
         changed("served: true", "served: false").fires(
             RULE,
             Danger,
@@ -118,7 +121,7 @@ mod tests {
     }
 
     #[test]
-    fn what_it_does_not_use_or_gets_by_default_is_not() {
+    fn unused_and_defaulted_fields_raise_nothing() {
         changed(", tier: {type: string}", "").quiet(RULE);
         changed("tier: {type: string}}", "tier: {type: string, default: a}}, required: [tier]").quiet(RULE);
     }

@@ -1,3 +1,7 @@
+//! `dangling-reference`: the plan removes something that another object still needs. This file checks references to
+//! objects, keys and Service ports. The submodules check role bindings, CRDs and container ports, and `cloud` checks
+//! cloud identities.
+
 mod binding;
 mod definition;
 mod ports;
@@ -8,7 +12,7 @@ use crate::graph::{Graph, Need, Node, Part, Reference, Relation};
 use crate::objects::label;
 use crate::predict::PredictedChange;
 use crate::report::{Effect, Path, Severity, code};
-use crate::rules::support::replicas::count;
+use crate::rules::support::replicas::as_count;
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
@@ -27,9 +31,9 @@ pub static RULE: Rule = Rule {
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let (graph, mut findings) = (context.graph(), crate::rules::cloud::lost_access(context));
     for node in graph.after.nodes() {
-        let mut told = HashSet::default();
+        let mut seen = HashSet::default();
         let found = node.references.iter().filter_map(|reference| dangling(graph, node, reference));
-        findings.extend(found.filter(|finding| told.insert(finding.names.clone())));
+        findings.extend(found.filter(|finding| seen.insert(finding.names.clone())));
         if node.key.is("", "Service") {
             let ports = node.body.at("spec.ports").items().iter();
             findings.extend(ports.filter_map(|port| ports::lost_target_port(graph, node, port)));
@@ -43,21 +47,22 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
     findings
 }
 
-fn dangling<'a>(graph: &Graph<'a>, user: &Node<'a>, reference: &Reference<'a>) -> Option<RawFinding> {
+fn dangling<'a>(graph: &Graph<'a>, referrer: &Node<'a>, reference: &Reference<'a>) -> Option<RawFinding> {
     let Reference { target, part, relation, need } = *reference;
     if need == Need::Optional && relation != Relation::Binds {
         return None;
     }
     let (was, is) = (graph.before.find(target), graph.after.find(target));
-    let (what, piece) = (label(&target.to_name()), describe(part));
+    let (what, part_name) = (label(&target.to_name()), describe(part));
+    // `missing` is hashed into the finding's id, so its wording must not change.
     let (cause, path, missing, is_certain) = match (was, is) {
         (_, Some(is)) if is.has(part) != Some(false) => return None,
         (_, Some(_)) if graph.after.patches(target).any(|patch| patch.has(part) != Some(false)) => return None,
         (Some(was), Some(is)) if was.has(part) == Some(true) => {
-            (is.change, edit_of(is.change, part), format!("{piece}, which this plan removes from {what}"), true)
+            (is.change, edit_of(is.change, part), format!("{part_name}, which this plan removes from {what}"), true)
         }
-        (_, Some(_)) if is_new(graph, user, reference) => {
-            (user.change, Path::default(), format!("{piece} of {what}, which has no such thing"), false)
+        (_, Some(_)) if is_new(graph, referrer, reference) => {
+            (referrer.change, Path::default(), format!("{part_name} of {what}, which has no such thing"), false)
         }
         (Some(was), None) if !graph.before.outlives_its_source(target) => {
             let successor = graph.after.node(was.change).filter(|_| was.key == target);
@@ -73,24 +78,31 @@ fn dangling<'a>(graph: &Graph<'a>, user: &Node<'a>, reference: &Reference<'a>) -
                 }
                 _ => "deletes".to_owned(),
             };
-            (was.change, Path::default(), format!("{what}, which this plan {fate}"), !graph.after.may_hide(target))
+            (
+                was.change,
+                Path::default(),
+                format!("{what}, which this plan {fate}"),
+                !graph.after.may_have_unlisted(target),
+            )
         }
         _ => return None,
     };
-    let mut message = format!("{} {} {missing}. {}", user.label(), relation.verb(), consequence(user, reference));
+    let mut message =
+        format!("{} {} {missing}. {}", referrer.label(), relation.verb(), consequence(referrer, reference));
     if !is_certain {
         message += " That holds unless something that the plan does not show provides it.";
     }
-    let is_idle = count(user.body.at("spec.replicas")) == Some(0);
+    let is_idle = as_count(referrer.body.at("spec.replicas")) == Some(0);
     let severity = if is_certain && need == Need::Breaks && !is_idle { Severity::Danger } else { Severity::Warning };
-    let remedy = format!("Keep it until {} no longer needs it, or point that at what takes its place.", user.label());
     let remedy =
-        if cause.index == user.change.index { "Correct the reference, or add what it names." } else { &remedy };
+        format!("Keep it until {} no longer needs it, or point that at what takes its place.", referrer.label());
+    let remedy =
+        if cause.index == referrer.change.index { "Correct the reference, or add what it names." } else { &remedy };
     Some(
         RawFinding::new(cause, message, remedy)
             .at(path)
             .severity(severity)
-            .naming([user.label(), missing])
+            .naming([referrer.label(), missing])
             .if_same_cluster(cause),
     )
 }
@@ -103,10 +115,11 @@ fn describe(part: Part<'_>) -> String {
     }
 }
 
-fn is_new<'a>(graph: &Graph<'a>, user: &Node<'a>, reference: &Reference<'a>) -> bool {
+fn is_new<'a>(graph: &Graph<'a>, referrer: &Node<'a>, reference: &Reference<'a>) -> bool {
     let is_same =
         |old: &Reference| (old.target, old.part, old.need) == (reference.target, reference.part, reference.need);
-    user.change.is_reported() && graph.before.node(user.change).is_none_or(|old| !old.references.iter().any(is_same))
+    referrer.change.is_reported()
+        && graph.before.node(referrer.change).is_none_or(|old| !old.references.iter().any(is_same))
 }
 
 fn edit_of(change: &PredictedChange, part: Part<'_>) -> Path {
@@ -117,8 +130,8 @@ fn edit_of(change: &PredictedChange, part: Part<'_>) -> Path {
     change.edits().iter().map(|edit| &edit.path).find(removes_it).cloned().unwrap_or_default()
 }
 
-fn consequence(user: &Node<'_>, reference: &Reference<'_>) -> &'static str {
-    let makes_pods = matches!(user.change.effect, Effect::Create | Effect::Replace | Effect::Rollout);
+fn consequence(referrer: &Node<'_>, reference: &Reference<'_>) -> &'static str {
+    let makes_pods = matches!(referrer.change.effect, Effect::Create | Effect::Replace | Effect::Rollout);
     match reference.relation {
         Relation::RoutesTo => "Those requests fail.",
         Relation::Calls if reference.need == Need::Breaks => "The API server fails every request that depends on it.",
@@ -128,9 +141,9 @@ fn consequence(user: &Node<'_>, reference: &Reference<'_>) -> &'static str {
         Relation::Binds => "The new account does not get the permissions.",
         Relation::Scales => "Nothing is scaled any more.",
         Relation::PullsWith => "Pulls from a private registry fail.",
-        _ if user.pods.is_none() || reference.need != Need::Breaks => "It stops working as it did.",
+        _ if referrer.pods.is_none() || reference.need != Need::Breaks => "It stops working as it did.",
         Relation::RunsAs => "No new pod can be created, and running pods lose their access to the API.",
-        _ if makes_pods || user.key.kind == "CronJob" => "Its new pods cannot start.",
+        _ if makes_pods || referrer.key.kind == "CronJob" => "Its new pods cannot start.",
         _ => "Its running pods carry on, but none can start again.",
     }
 }
@@ -157,7 +170,7 @@ mod tests {
     }
 
     #[test]
-    fn a_key_or_an_object_that_goes_is_missed() {
+    fn a_removed_key_or_object_is_reported() {
         let web = TestPlan::new().keep(&reading("url", ""));
         let finding = web.clone().update(&secret("url: eA==, b: eA=="), &secret("b: eA==")).fires(
             RULE,
@@ -174,7 +187,7 @@ mod tests {
     }
 
     #[test]
-    fn optional_unmanaged_and_followed_references_are_not() {
+    fn optional_unmanaged_and_updated_references_raise_nothing() {
         TestPlan::new().keep(&reading("url", "optional: true")).delete(&secret("url: eA==")).quiet(RULE);
         TestPlan::new().create(&reading("url", "")).quiet(RULE);
         TestPlan::new()
@@ -192,7 +205,7 @@ mod tests {
     }
 
     #[test]
-    fn a_slip_in_a_new_reference_is_a_warning() {
+    fn a_typo_in_a_new_reference_is_a_warning() {
         TestPlan::new()
             .keep(&secret("url: eA=="))
             .update(&reading("url", ""), &reading("ulr", ""))

@@ -4,15 +4,15 @@ use crate::graph::{Graph, Node};
 use crate::kube::workload::Pods;
 use crate::report::{Path, Severity, code};
 use crate::rules::RawFinding;
-use crate::rules::support::replicas::count;
+use crate::rules::support::replicas::as_count;
 use crate::value::Value;
 
-/// By name or number. None where a port is unknown.
-fn declares(ports_of: &[&Value], wanted: &Value) -> Option<bool> {
-    let ports = || ports_of.iter().map(|container| container.at("ports"));
-    let is_it =
+/// Whether a container declares the port, by name or number. `None` if an unknown port may be the one.
+fn declares_port(containers: &[&Value], wanted: &Value) -> Option<bool> {
+    let ports = || containers.iter().map(|container| container.at("ports"));
+    let is_wanted =
         |port: &Value| ["name", "containerPort"].iter().any(|by| port.get(by).scalar_text() == wanted.scalar_text());
-    let found = ports().any(|ports| ports.items().iter().any(is_it));
+    let found = ports().any(|ports| ports.items().iter().any(is_wanted));
     (found || !ports().any(Value::holds_unknown)).then_some(found)
 }
 
@@ -29,15 +29,15 @@ pub fn lost_target_port<'a>(graph: &Graph<'a>, service: &Node<'a>, port: &Value)
     let target = Some(target_of(port)).filter(|target| target.scalar_text().is_some())?;
     let old_service = graph.before.node(service.change)?;
     let old_port = old_service.body.at("spec.ports").items().iter().find(|old| old.get("port") == port.get("port"))?;
-    let was_served = |old: &Node| declares(&containers(old.pods), target_of(old_port)) == Some(true);
+    let was_served = |old: &Node| declares_port(&containers(old.pods), target_of(old_port)) == Some(true);
     let workloads: Vec<&Node> = graph.after.selected(service).collect();
     let workload = workloads.first()?;
-    if workloads.iter().any(|workload| declares(&containers(workload.pods), target) != Some(false))
+    if workloads.iter().any(|workload| declares_port(&containers(workload.pods), target) != Some(false))
         || !graph.before.selected(old_service).any(was_served)
     {
         return None;
     }
-    let (severity, outcome) = match count(target) {
+    let (severity, outcome) = match as_count(target) {
         None => (Severity::Danger, "The port gets no endpoints, so its requests fail."),
         // A container can listen on a port that it does not declare.
         Some(_) if containers(workload.pods).iter().all(|container| container.get("ports").is_empty()) => return None,
@@ -71,8 +71,8 @@ pub fn lost_probe_ports(workload: &Node<'_>) -> Vec<RawFinding> {
         let mut ports = probes
             .flat_map(|probe| ["httpGet", "tcpSocket"].map(|by| (probe, container.get(probe).get(by).get("port"))));
         let (probe, port) = ports.find(|(_, port)| {
-            let is_named = port.as_str().is_some() && count(port).is_none();
-            is_named && declares(&[container], port) == Some(false) && declares(&[was], port) == Some(true)
+            let is_named = port.as_str().is_some() && as_count(port).is_none();
+            is_named && declares_port(&[container], port) == Some(false) && declares_port(&[was], port) == Some(true)
         })?;
         let message = format!(
             "The `{probe}` of {} uses the port {}, which container {} no longer has. The probe cannot succeed.",

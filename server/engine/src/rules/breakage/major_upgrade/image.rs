@@ -1,4 +1,4 @@
-//! An image whose tag crosses a major version. Many tags are no versions: build numbers, dates and commits.
+//! Finds an image whose tag crosses a major version. Tags that are build numbers, dates or commits are ignored.
 
 use crate::diff::Edit;
 use crate::predict::PredictedChange;
@@ -6,26 +6,26 @@ use crate::report::{Route, Severity, code};
 use crate::rules::RawFinding;
 use crate::value::Value;
 
-/// Their tags are often the major version alone, and what they store does not simply carry over to the next.
+/// Images whose tags are often just the major version, and whose data needs a migration between major versions.
 const DATA_STORES: [&str; 10] =
     ["cassandra", "mariadb", "mongo", "mongodb", "mysql", "postgres", "postgresql", "rabbitmq", "redis", "valkey"];
-/// A first number from here on is a year, or a date.
+/// A tag whose first number is at least this is a year or a date.
 const YEARS_FROM: u64 = 1000;
 
-pub fn leap(change: &PredictedChange, edit: &Edit) -> Option<RawFinding> {
+pub fn version_jump(change: &PredictedChange, edit: &Edit) -> Option<RawFinding> {
     let (before, after) = edit.before.as_ref().zip(edit.after.as_ref())?;
     let texts = [before, after].map(|side| side.scalar_text().filter(|_| !side.is_sensitive()));
     let [Some(old), Some(new)] = texts.each_ref().map(Option::as_deref) else { return None };
     let mut fields = edit.path.fields().rev();
     let (name, old_tag, new_tag) = match (change.route, fields.next()?, fields.next()) {
         (Route::Other, ..) => return None,
-        // A rendered release shows it in the object.
+        // With a rendered manifest, the finding is raised on the release's object instead.
         (Route::HelmRelease, ..) if !change.lacks_manifest => return None,
         (_, "image" | "imageName", _) => {
             let ((old_name, old_tag), (new_name, new_tag)) = name_and_tag(old).zip(name_and_tag(new))?;
             (Some(new_name).filter(|_| old_name == new_name)?, old_tag, new_tag)
         }
-        (_, "tag", Some("image")) => (name_beside(change, edit)?, old, new),
+        (_, "tag", Some("image")) => (image_name_in_values(change, edit)?, old, new),
         _ => return None,
     };
     let (from, to) = major(name, old_tag).zip(major(name, new_tag)).filter(|(from, to)| from != to)?;
@@ -44,13 +44,13 @@ pub fn leap(change: &PredictedChange, edit: &Edit) -> Option<RawFinding> {
     Some(RawFinding::new(change, message, remedy).severity(Severity::Warning).at(edit.path.clone()))
 }
 
-/// The name is without its registry and folders, which may change while the image stays.
+/// The name excludes the registry and the path, which may change while the image stays the same.
 fn name_and_tag(image: &str) -> Option<(&str, &str)> {
     image.split('@').next()?.rsplit('/').next()?.split_once(':')
 }
 
 /// The name of the image whose `tag` a chart's values set; empty where it is the chart's default.
-fn name_beside<'a>(change: &'a PredictedChange, edit: &Edit) -> Option<&'a str> {
+fn image_name_in_values<'a>(change: &'a PredictedChange, edit: &Edit) -> Option<&'a str> {
     let image = crate::report::Path(edit.path.0[..edit.path.0.len() - 1].to_vec());
     let name = |side: &'a Value| {
         let repository = crate::value::find(side, &image).and_then(|image| image.get("repository").as_str());

@@ -1,3 +1,5 @@
+//! `major-upgrade`: a chart, a Crossplane package or an image crosses a major version, or is downgraded.
+
 mod image;
 
 use semver::Version;
@@ -21,14 +23,17 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
-    let leaps = context.with_effect().flat_map(|change| {
-        change.edits().iter().filter_map(move |edit| leap(change, edit).or_else(|| image::leap(change, edit)))
+    let findings = context.with_effect().flat_map(|change| {
+        change
+            .edits()
+            .iter()
+            .filter_map(move |edit| version_jump(change, edit).or_else(|| image::version_jump(change, edit)))
     });
-    leaps.collect()
+    findings.collect()
 }
 
-/// What the edit sets the version of.
-fn versioned(change: &PredictedChange, edit: &Edit) -> Option<&'static str> {
+/// Whether the edit sets the version of a `chart` or of a `package`.
+fn versioned_artifact(change: &PredictedChange, edit: &Edit) -> Option<&'static str> {
     let is_at = |dotted: &str| edit.path.fields().eq(dotted.split('.'));
     match change.group() {
         _ if change.route == Route::HelmRelease => (is_at("version") && !is_other_chart(change)).then_some("chart"),
@@ -50,13 +55,14 @@ fn versioned(change: &PredictedChange, edit: &Edit) -> Option<&'static str> {
     }
 }
 
-/// The versions of two charts do not compare. A folder or an address may change while the chart stays.
+/// Whether the release switches charts, whose versions cannot be compared. A path or a URL may change while the chart
+/// stays the same.
 fn is_other_chart(release: &PredictedChange) -> bool {
     let name = |side: &Value| side.get("chart").as_str().filter(|chart| !chart.contains('/')).map(str::to_owned);
     name(release.before()).zip(name(release.after())).is_some_and(|(old, new)| old != new)
 }
 
-/// From `1.2.3`, `v1.2`, `~> 1.2`, or the tag of a package.
+/// Parses `1.2.3`, `v1.2`, `~> 1.2`, or the tag of a package.
 fn version(value: &Value) -> Option<Version> {
     let text = value.scalar_text()?;
     let tag = text.split('@').next()?.rsplit(':').next()?.trim_start_matches(|c: char| "v~>=^ ".contains(c));
@@ -70,8 +76,8 @@ fn version(value: &Value) -> Option<Version> {
     })
 }
 
-fn leap(change: &PredictedChange, edit: &Edit) -> Option<RawFinding> {
-    let what = versioned(change, edit)?;
+fn version_jump(change: &PredictedChange, edit: &Edit) -> Option<RawFinding> {
+    let what = versioned_artifact(change, edit)?;
     let (before, after) = edit.before.as_ref().zip(edit.after.as_ref())?;
     let (from, to) = (version(before)?, version(after)?);
     let (severity, step, why) = match () {

@@ -1,18 +1,18 @@
-//! What a LimitRange refuses.
+//! Finds the pods that a LimitRange refuses: those outside its minimum, maximum or ratio.
 
 use super::Refusal;
 use crate::graph::Node;
 use crate::kube::quantity::Quantity;
 use crate::kube::workload::Pods;
 use crate::report::code;
-use crate::rules::support::pod_resources::{Amount, Ranges};
+use crate::rules::support::pod_resources::{Amount, LimitRanges};
 use crate::value::Value;
 
 pub fn entries<'a>(range: &Node<'a>, of_type: &'static str) -> impl Iterator<Item = &'a Value> + use<'a> {
     range.body.at("spec.limits").items().iter().filter(move |entry| entry.get("type").as_str() == Some(of_type))
 }
 
-pub(super) fn refusal<'a>(range: &Node<'a>, defaults: &Ranges<'_>, pods: Pods<'_>) -> Option<Refusal<'a>> {
+pub(super) fn refusal<'a>(range: &Node<'a>, defaults: &LimitRanges<'_>, pods: Pods<'_>) -> Option<Refusal<'a>> {
     let of_container = pods.containers().find_map(|(list, container)| {
         let amount = |side: &str, resource: &str| defaults.amount(container, side, resource).known();
         let mut entries = entries(range, "Container");
@@ -32,7 +32,7 @@ pub(super) fn refusal<'a>(range: &Node<'a>, defaults: &Ranges<'_>, pods: Pods<'_
         let reason = entries(range, "Pod").find_map(|entry| out_of_bounds(entry, &amount))?;
         Some((format!("the pod {reason}"), pods.path("spec.containers")))
     })?;
-    Some(Refusal { is_shared: false, policy: range.change, by: range.label(), reason, path })
+    Some(Refusal { depends_on_order: false, policy: range.change, policy_label: range.label(), reason, path })
 }
 
 fn out_of_bounds(entry: &Value, amount: &dyn Fn(&str, &str) -> Option<Quantity>) -> Option<String> {
@@ -58,10 +58,10 @@ fn out_of_bounds(entry: &Value, amount: &dyn Fn(&str, &str) -> Option<Quantity>)
 }
 
 /// A default limit is filled in whatever the request, and the pod is then invalid.
-fn above_default(entry: &Value, defaults: &Ranges<'_>, container: &Value) -> Option<String> {
+fn above_default(entry: &Value, defaults: &LimitRanges<'_>, container: &Value) -> Option<String> {
     let (resource, default) = entry.get("default").entries().find(|(resource, default)| {
         let request = defaults.amount(container, "requests", resource).known();
-        Ranges(Vec::new()).amount(container, "limits", resource) == Amount::Unset
+        LimitRanges(Vec::new()).amount(container, "limits", resource) == Amount::Unset
             && request.zip(Quantity::of(default)).is_some_and(|(request, limit)| request > limit)
     })?;
     Some(format!("requests more {} than the default limit of {} that it is given", code(resource), code(default)))

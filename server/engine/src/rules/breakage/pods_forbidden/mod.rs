@@ -1,3 +1,6 @@
+//! `pods-forbidden`: admission will refuse a workload's new pods. This file checks Pod Security, and the submodules
+//! check LimitRanges and ResourceQuotas.
+
 mod limit_range;
 mod quota;
 
@@ -5,8 +8,8 @@ use crate::graph::{Graph, Key, Node, View};
 use crate::kube::pod_security::{self, Level};
 use crate::predict::PredictedChange;
 use crate::report::{Effect, Path, Severity};
-use crate::rules::support::pod_resources::Ranges;
-use crate::rules::support::replicas::{count, replicas};
+use crate::rules::support::pod_resources::LimitRanges;
+use crate::rules::support::replicas::{as_count, min_replicas};
 use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 
@@ -27,26 +30,26 @@ pub static RULE: Rule = Rule {
 struct Refusal<'a> {
     policy: &'a PredictedChange,
     /// Such as ``the Pod Security level `restricted` of Namespace `shop` ``.
-    by: String,
-    /// A clause.
+    policy_label: String,
+    /// A clause, such as ``container `app` is privileged``.
     reason: String,
     path: Path,
-    /// The pods would fit, but for other new ones that may be created after them.
-    is_shared: bool,
+    /// The pods fit if they are created before the plan's other new pods.
+    depends_on_order: bool,
 }
 
-/// What judges the pods of one namespace.
+/// The admission policies of one namespace.
 struct Policies<'v, 'a> {
     view: &'v View<'a>,
     level: Option<(Level, &'v Node<'a>)>,
     limit_ranges: Vec<&'v Node<'a>>,
-    defaults: Ranges<'a>,
+    defaults: LimitRanges<'a>,
     quotas: Vec<quota::Quota<'v, 'a>>,
 }
 
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let graph = context.graph();
-    let mut places = foldhash::HashSet::default();
+    let mut seen = foldhash::HashSet::default();
     let is_concerned =
         |node: &&Node| node.pods.is_some() || matches!(node.key.kind, "Namespace" | "LimitRange" | "ResourceQuota");
     let changed = context.with_effect().filter_map(|change| graph.after.node(change).or(graph.before.node(change)));
@@ -54,40 +57,43 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         let namespace = if node.key.kind == "Namespace" { node.key.name } else { node.key.namespace };
         Key { cluster: node.key.cluster, namespace, ..Key::default() }
     });
-    namespaces.filter(|place| places.insert(*place)).flat_map(|place| in_namespace(graph, place)).collect()
+    namespaces.filter(|place| seen.insert(*place)).flat_map(|place| in_namespace(graph, place)).collect()
 }
 
 fn in_namespace<'a>(graph: &Graph<'a>, place: Key<'a>) -> Vec<RawFinding> {
     let (before, after) = (Policies::of(&graph.before, place), Policies::of(&graph.after, place));
-    let (mut findings, mut latent): (Vec<RawFinding>, Vec<(Refusal, Vec<String>)>) = (Vec::new(), Vec::new());
-    for workload in graph.after.beside(place).filter(|node| count(node.body.at("spec.replicas")) != Some(0)) {
+    let (mut findings, mut refused_later_by_policy): (Vec<RawFinding>, Vec<(Refusal, Vec<String>)>) =
+        (Vec::new(), Vec::new());
+    for workload in graph.after.in_namespace_of(place).filter(|node| as_count(node.body.at("spec.replicas")) != Some(0))
+    {
         let old = graph.before.node(workload.change);
-        let makes_pods = makes_pods(graph, workload);
+        let creates_pods = creates_pods(graph, workload);
         for refusal in after.refusals(workload, &before) {
-            if makes_pods {
+            if creates_pods {
                 findings.push(refused_now(workload, refusal));
                 continue;
             }
-            let was_refused =
-                old.is_some_and(|old| before.refusals(old, &before).iter().any(|old| old.by == refusal.by));
-            let is_over = workload.key.kind == "Job" || workload.key.kind == "Pod";
-            if was_refused || is_over || !refusal.policy.is_reported() {
+            let was_refused = old.is_some_and(|old| {
+                before.refusals(old, &before).iter().any(|old| old.policy_label == refusal.policy_label)
+            });
+            let runs_once = workload.key.kind == "Job" || workload.key.kind == "Pod";
+            if was_refused || runs_once || !refusal.policy.is_reported() {
                 continue;
             }
-            match latent.iter_mut().find(|(first, _)| first.by == refusal.by) {
+            match refused_later_by_policy.iter_mut().find(|(first, _)| first.policy_label == refusal.policy_label) {
                 Some((_, workloads)) => workloads.push(workload.label()),
-                None => latent.push((refusal, vec![workload.label()])),
+                None => refused_later_by_policy.push((refusal, vec![workload.label()])),
             }
         }
     }
-    findings.extend(latent.into_iter().map(|(refusal, workloads)| refused_later(refusal, workloads)));
+    findings.extend(refused_later_by_policy.into_iter().map(|(refusal, workloads)| refused_later(refusal, workloads)));
     findings
 }
 
-fn makes_pods<'a>(graph: &Graph<'a>, workload: &Node<'a>) -> bool {
+fn creates_pods<'a>(graph: &Graph<'a>, workload: &Node<'a>) -> bool {
     let change = workload.change;
-    let old = graph.before.node(change).and_then(|old| replicas(&graph.before, old));
-    let grows = old.zip(replicas(&graph.after, workload)).is_some_and(|(old, new)| new > old);
+    let old = graph.before.node(change).and_then(|old| min_replicas(&graph.before, old));
+    let grows = old.zip(min_replicas(&graph.after, workload)).is_some_and(|(old, new)| new > old);
     match change.effect {
         Effect::Create | Effect::Replace | Effect::Rollout => true,
         Effect::Update => grows || change.changes("spec.jobTemplate.spec.template"),
@@ -96,26 +102,31 @@ fn makes_pods<'a>(graph: &Graph<'a>, workload: &Node<'a>) -> bool {
     }
 }
 
-fn refused_now(workload: &Node<'_>, Refusal { policy, by, reason, path, is_shared }: Refusal<'_>) -> RawFinding {
+fn refused_now(
+    workload: &Node<'_>,
+    Refusal { policy, policy_label, reason, path, depends_on_order }: Refusal<'_>,
+) -> RawFinding {
     let outcome = match (workload.key.kind, workload.change.effect) {
         ("Pod", _) => "The apply fails.",
         (_, Effect::Rollout) => "The API server takes the change, but the rollout cannot finish.",
         (_, Effect::Replace) => "The old pods are gone by then.",
         _ => "The API server takes the change, but the pods are not created.",
     };
-    let message =
-        format!("The new pods of {} will be refused by {by}. That is because {reason}. {outcome}", workload.label());
+    let message = format!(
+        "The new pods of {} will be refused by {policy_label}. That is because {reason}. {outcome}",
+        workload.label()
+    );
     let finding = RawFinding::new(workload.change, message, "Make the pods comply, or loosen the policy first.")
         .at(path)
-        .naming([by]);
-    // A policy that this plan writes may come after the Pod.
-    let fails = workload.key.is("", "Pod") && !policy.is_reported() && !is_shared;
+        .naming([policy_label]);
+    // A policy that this plan changes may be applied after the Pod is created.
+    let fails = workload.key.is("", "Pod") && !policy.is_reported() && !depends_on_order;
     if fails { finding.fails(workload.change.old.is_some()) } else { finding }
 }
 
-fn refused_later(Refusal { policy, by, reason, .. }: Refusal<'_>, workloads: Vec<String>) -> RawFinding {
+fn refused_later(Refusal { policy, policy_label, reason, .. }: Refusal<'_>, workloads: Vec<String>) -> RawFinding {
     let message = format!(
-        "New pods of {} will be refused by {by}. In {}, {reason}. Running pods stay, but none comes back after an eviction, a \
+        "New pods of {} will be refused by {policy_label}. In {}, {reason}. Running pods stay, but none comes back after an eviction, a \
          node's failure or the next rollout.",
         listed(workloads.iter().cloned()),
         workloads[0],
@@ -128,25 +139,28 @@ fn refused_later(Refusal { policy, by, reason, .. }: Refusal<'_>, workloads: Vec
 
 impl<'v, 'a> Policies<'v, 'a> {
     fn of(view: &'v View<'a>, place: Key<'a>) -> Self {
-        let namespace = place.global(("", "Namespace"), place.namespace);
+        let namespace = place.cluster_scoped(("", "Namespace"), place.namespace);
         let level =
             view.patches(namespace).chain(view.find(namespace)).find_map(|node| Some((Level::of(node.body)?, node)));
-        let of_kind = |kind: &'static str| view.peers(Key { kind, ..place }).filter(|node| node.key.group.is_empty());
+        let of_kind = |kind: &'static str| {
+            view.same_kind_in_namespace(Key { kind, ..place }).filter(|node| node.key.group.is_empty())
+        };
         let limit_ranges: Vec<&Node> = of_kind("LimitRange").collect();
-        let defaults = Ranges(limit_ranges.iter().flat_map(|range| limit_range::entries(range, "Container")).collect());
+        let defaults =
+            LimitRanges(limit_ranges.iter().flat_map(|range| limit_range::entries(range, "Container")).collect());
         let quotas = of_kind("ResourceQuota").filter_map(|quota| quota::Quota::of(view, quota, &defaults)).collect();
         Policies { view, level, limit_ranges, defaults, quotas }
     }
 
-    /// At most one for each policy.
+    /// The refusals of the workload's pods, at most one for each policy.
     fn refusals(&self, workload: &Node<'a>, before: &Policies<'_, 'a>) -> Vec<Refusal<'a>> {
         let Some(pods) = workload.pods else { return Vec::new() };
         let security = self.level.and_then(|(level, namespace)| {
             let violations = pod_security::violations(pods, level);
             Some(Refusal {
                 policy: namespace.change,
-                is_shared: false,
-                by: format!("the Pod Security level `{}` of {}", level.name(), namespace.label()),
+                depends_on_order: false,
+                policy_label: format!("the Pod Security level `{}` of {}", level.name(), namespace.label()),
                 path: violations.first()?.path.clone(),
                 reason: listed(violations.into_iter().map(|violation| violation.what)),
             })

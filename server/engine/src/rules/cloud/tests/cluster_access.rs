@@ -1,3 +1,5 @@
+//! Tests of who gains or loses access to an EKS cluster.
+
 use super::*;
 
 const LOST: &str = "dangling-reference";
@@ -8,8 +10,8 @@ fn aws_auth(groups: &str) -> String {
     config_map("mapRoles", &roles).replace("name: settings, namespace: shop", "name: aws-auth, namespace: kube-system")
 }
 
-fn entry(category: &str) -> Json {
-    json!({"cluster_name": "prod", "principal_arn": ROLE.replace("role/", "role/eks/"), "type": category})
+fn entry(entry_type: &str) -> Json {
+    json!({"cluster_name": "prod", "principal_arn": ROLE.replace("role/", "role/eks/"), "type": entry_type})
 }
 
 fn admin_policy(scope: &str) -> Json {

@@ -1,3 +1,5 @@
+//! Tests of cloud resources that are deleted or replaced.
+
 use super::*;
 
 #[test]
@@ -8,7 +10,7 @@ fn every_type_weighs_the_same_deleted_as_replaced() {
         let expected = match category {
             "cluster" | "store" | "key" | "project" | "network" | "zone" => Some(Danger),
             "setting" => Some(Note),
-            "trivia" => None,
+            "negligible" => None,
             _ => Some(Warning),
         };
         let plans = [TestPlan::new().deleted(&address, &attributes), TestPlan::new().replaced(&address, &attributes)];
@@ -41,7 +43,7 @@ fn the_state_says_what_makes_it_worse_milder_or_impossible() {
 }
 
 #[test]
-fn what_still_names_it_is_named_and_a_namesake_is_not() {
+fn remaining_referrers_are_named_and_look_alikes_are_not() {
     let bucket = TestPlan::new().deleted("aws_s3_bucket.a", &json!({"id": "invoices", "bucket": "invoices"}));
     for (key, text) in [("BUCKET", "invoices"), ("target", "s3://invoices/2024")] {
         bucket.clone().keep(&config_map(key, text)).fires(
@@ -59,7 +61,7 @@ fn what_still_names_it_is_named_and_a_namesake_is_not() {
 }
 
 #[test]
-fn a_holder_speaks_for_what_goes_with_it_but_for_data() {
+fn a_containers_finding_covers_its_members_except_data_stores() {
     let member = json!({"resource_group_name": "shop"});
     let plan = TestPlan::new()
         .deleted("azurerm_resource_group.a", &json!({"name": "shop"}))

@@ -1,4 +1,4 @@
-//! Plans with resources of the cloud in them.
+//! Tests of the rules on plans that hold cloud resources.
 
 mod cluster_access;
 mod loss;
@@ -12,7 +12,7 @@ use crate::tests::support::{TestPlan, config_map, deployment, object};
 
 const ROLE: &str = "arn:aws:iam::111122223333:role/orders";
 
-/// Changes of resources that are no Kubernetes objects.
+/// Adds changes of cloud resources to a test plan.
 trait Cloud: Sized {
     fn change(self, address: &str, actions: &[&str], before: &Json, after: &Json) -> Self;
 

@@ -1,3 +1,5 @@
+//! Tests of ServiceAccounts that lose their cloud identity.
+
 use super::*;
 
 const RULE: &str = "dangling-reference";
@@ -11,19 +13,19 @@ fn annotated(name: &str) -> String {
     account(name, &json!({"eks.amazonaws.com/role-arn": ROLE}))
 }
 
-fn role(test: &str, change: &str) -> Json {
+fn role(test: &str, account: &str) -> Json {
     let statement = json!({"Effect": "Allow", "Action": "sts:AssumeRoleWithWebIdentity",
         "Principal": {"Federated": "arn:aws:iam::111122223333:oidc-provider/oidc.example.com"},
-        "Condition": {test: {"oidc.example.com:sub": format!("system:serviceaccount:{change}")}}});
+        "Condition": {test: {"oidc.example.com:sub": format!("system:serviceaccount:{account}")}}});
     json!({"name": "orders", "arn": ROLE, "assume_role_policy": json!({"Statement": [statement]}).to_string()})
 }
 
-fn trusting(change: &str) -> Json {
-    role("StringEquals", change)
+fn trusting(account: &str) -> Json {
+    role("StringEquals", account)
 }
 
 #[test]
-fn a_role_that_goes_is_missed_by_an_account_or_a_release() {
+fn a_deleted_role_is_reported_for_a_service_account_or_a_release() {
     let deleted = TestPlan::new().deleted("aws_iam_role.a", &trusting("shop:orders"));
     let running = deleted.clone().keep(&annotated("orders")).keep(&deployment("web", "", "serviceAccountName: orders"));
     running.fires(RULE, Danger, "which this plan deletes. The pods of Deployment `shop/web`");
@@ -34,7 +36,7 @@ fn a_role_that_goes_is_missed_by_an_account_or_a_release() {
 }
 
 #[test]
-fn a_replaced_role_is_missed_only_under_another_name() {
+fn a_replaced_role_is_reported_only_if_its_name_changes() {
     let replaced = |name: &str| {
         let change = TestPlan::new().change(
             "aws_iam_role.a",

@@ -1,4 +1,4 @@
-//! What an Ingress or a route newly serves, or serves with less protection.
+//! Finds the hosts that an Ingress or a Gateway API route starts to serve, or serves with less protection.
 
 use super::RULE;
 use crate::predict::PredictedChange;
@@ -9,10 +9,11 @@ use crate::value::Value;
 
 const PRIVATE_WORDS: [&str; 4] = ["internal", "private", "intranet", "tailscale"];
 const PRIVATE_DOMAINS: [&str; 7] = ["local", "localhost", "lan", "corp", "svc", "test", "arpa"];
-/// The ends of annotations that keep people out.
-const GUARDS: [&str; 5] = ["-source-range", "/inbound-cidrs", "/auth-url", "/auth-type", "/auth-tls-secret"];
+/// The suffixes of annotations that restrict access.
+const ACCESS_ANNOTATIONS: [&str; 5] =
+    ["-source-range", "/inbound-cidrs", "/auth-url", "/auth-type", "/auth-tls-secret"];
 
-/// Stands for a rule without a host.
+/// The host of a rule that names none, and so matches any.
 static ANY_HOST: Value = Value::Null;
 
 pub fn opened(change: &PredictedChange) -> Vec<RawFinding> {
@@ -47,18 +48,20 @@ pub fn opened(change: &PredictedChange) -> Vec<RawFinding> {
         findings.push(finding.at(Path::dotted("spec.tls")));
     }
     let annotations = after.at("metadata.annotations");
-    let is_lifted = |key: &str| match annotations.get(key) {
+    let is_protection_removed = |key: &str| match annotations.get(key) {
         value if key.ends_with("ssl-redirect") => {
             value.as_str() == Some("false") && before.at("metadata.annotations").get(key) != value
         }
         value => {
             !annotations.is_unknown()
-                && GUARDS.iter().any(|end| key.ends_with(end))
+                && ACCESS_ANNOTATIONS.iter().any(|end| key.ends_with(end))
                 && (value.is_null() || value.as_str() == Some("0.0.0.0/0"))
         }
     };
-    for (key, _) in
-        before.at("metadata.annotations").entries().filter(|(key, old)| is_lifted(key) && annotations.get(key) != *old)
+    for (key, _) in before
+        .at("metadata.annotations")
+        .entries()
+        .filter(|(key, old)| is_protection_removed(key) && annotations.get(key) != *old)
     {
         let finding = RawFinding::new(
             change,

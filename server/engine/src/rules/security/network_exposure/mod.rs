@@ -1,3 +1,6 @@
+//! `network-exposure`: something becomes reachable from more places. This file checks Services and Helm values, and the
+//! submodules check hosts and NetworkPolicies.
+
 mod hosts;
 mod policy;
 
@@ -95,7 +98,7 @@ fn service(change: &PredictedChange) -> Option<RawFinding> {
     )
 }
 
-/// Nearly every chart names these values alike.
+/// Checks the values of a release that has no rendered manifest. Nearly every chart uses the same names for these.
 fn release(change: &PredictedChange) -> Option<RawFinding> {
     let mut paths = Vec::new();
     new_values::each(change, &mut |written| {
@@ -170,7 +173,7 @@ mod tests {
     }
 
     #[test]
-    fn a_policy_that_goes_matters_unless_another_takes_its_place() {
+    fn a_deleted_policy_matters_unless_another_replaces_it() {
         let gone = TestPlan::new().keep(&deployment("web", "", "")).delete(&policy("deny", ""));
         gone.fires(RULE, Warning, "every pod in the namespace");
         gone.clone().create(&policy("deny-all", "policyTypes: [Ingress, Egress]")).quiet(RULE);

@@ -1,4 +1,4 @@
-//! What a NetworkPolicy no longer keeps out.
+//! Finds the traffic that a changed or deleted NetworkPolicy no longer blocks.
 
 use crate::graph::{Graph, Node, Selector, View};
 use crate::predict::PredictedChange;
@@ -56,7 +56,7 @@ pub fn opened(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding>
         );
     }
     let old = old.filter(|_| !change.after().is_unknown())?;
-    let namespace = old.key.global(("", "Namespace"), old.key.namespace);
+    let namespace = old.key.cluster_scoped(("", "Namespace"), old.key.namespace);
     if graph.before.find(namespace).is_some() && graph.after.find(namespace).is_none() {
         return None;
     }
@@ -79,7 +79,7 @@ fn uncovered<'a>(graph: &Graph<'a>, old: &Node<'a>, direction: &Direction) -> Op
     let limits = |policy: &Node| policy.key.kind == "NetworkPolicy" && direction.is_limited_by(policy.body);
     let covers_all = |policy: &Node| Selector::of("NetworkPolicy", policy.body).is_some_and(Selector::selects_all);
     let same_pods = |policy: &Node| policy.body.at("spec.podSelector") == old.body.at("spec.podSelector");
-    let mut successors = after.node(old.change).into_iter().chain(after.peers(old.key));
+    let mut successors = after.node(old.change).into_iter().chain(after.same_kind_in_namespace(old.key));
     if successors
         .any(|policy| limits(policy) && (covers_all(policy) || same_pods(policy) || after.may_select_more(policy)))
     {

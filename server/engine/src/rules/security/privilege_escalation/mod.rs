@@ -1,3 +1,6 @@
+//! `privilege-escalation`: something gains broad privileges. This file checks pods and Pod Security levels, `rbac`
+//! checks roles and bindings, and `cloud` checks cloud identities.
+
 mod rbac;
 
 use crate::graph::{Graph, Node, Relation};
@@ -6,6 +9,7 @@ use crate::kube::workload::Pods;
 use crate::predict::PredictedChange;
 use crate::report::{Path, Route, Severity, code};
 use crate::rules::support::new_values;
+use crate::rules::support::replicas::as_count;
 use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 use crate::value::Value;
@@ -31,8 +35,8 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
                 findings.extend(rbac::role(context.graph(), change))
             }
             ("rbac.authorization.k8s.io", _) => findings.extend(rbac::binding(context.graph(), change)),
-            ("", "Namespace") => findings.extend(weakened(change)),
-            _ if change.lacks_manifest => findings.extend(switched_on(change)),
+            ("", "Namespace") => findings.extend(weakened_pod_security(change)),
+            _ if change.lacks_manifest => findings.extend(privileged_values(change)),
             _ => findings.extend([host_access(change), admin_account(context.graph(), change)].into_iter().flatten()),
         }
     }
@@ -64,9 +68,7 @@ fn host_access(change: &PredictedChange) -> Option<RawFinding> {
 
 fn becomes_root(old: Pods<'_>, new: Pods<'_>) -> Option<(String, Path)> {
     let user = |pods: Pods<'_>, container: &Value| {
-        [container, pods.spec()]
-            .iter()
-            .find_map(|holder| crate::rules::support::replicas::count(holder.at("securityContext.runAsUser")))
+        [container, pods.spec()].iter().find_map(|holder| as_count(holder.at("securityContext.runAsUser")))
     };
     let (list, container) = new.containers().find(|(_, container)| {
         let was = old.containers().find(|(_, was)| was.get("name") == container.get("name"));
@@ -99,7 +101,7 @@ fn admin_account(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFindi
     Some(finding.at(workload.pods?.path("spec.serviceAccountName")).naming([binding.label()]))
 }
 
-fn weakened(change: &PredictedChange) -> Option<RawFinding> {
+fn weakened_pod_security(change: &PredictedChange) -> Option<RawFinding> {
     let labels = change.after().at("metadata.labels");
     let (from, to) = (Level::of(change.before())?, Level::of(change.after()));
     if to.unwrap_or(Level::Privileged) >= from || labels.is_unknown() || labels.get(ENFORCE_LABEL).is_unknown() {
@@ -116,7 +118,7 @@ fn weakened(change: &PredictedChange) -> Option<RawFinding> {
 }
 
 /// Charts name these switches after the fields that they set.
-fn switched_on(release: &PredictedChange) -> Option<RawFinding> {
+fn privileged_values(release: &PredictedChange) -> Option<RawFinding> {
     let mut paths = Vec::new();
     new_values::each(release, &mut |written| {
         let is_switch = matches!(written.fields().next(), Some("privileged" | "hostNetwork" | "hostPID" | "hostIPC"));

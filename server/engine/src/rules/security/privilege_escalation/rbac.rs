@@ -1,11 +1,11 @@
-//! What roles and bindings newly grant.
+//! Finds the broad permissions that a changed role or role binding newly grants.
 
 use crate::graph::{Graph, Node, Relation, View};
 use crate::kube::pod_security::{self, Level};
 use crate::predict::PredictedChange;
 use crate::report::{Path, Severity, code};
 use crate::rules::RawFinding;
-use crate::rules::support::wording::{agreeing, listed};
+use crate::rules::support::wording::{listed, singular_or_plural};
 use crate::value::Value;
 
 const EVERYONE: [&str; 4] =
@@ -61,13 +61,13 @@ pub fn role(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
         (gains, severity) = (vec!["reading Secrets".to_owned()], Severity::Note);
     }
     let role = graph.after.node(change).filter(|_| !gains.is_empty())?;
-    let holders: Vec<String> = graph
+    let subjects: Vec<String> = graph
         .after
         .related_by(Relation::Grants, role)
-        .flat_map(|binding| holders(binding.body, binding.key.namespace))
+        .flat_map(|binding| subjects(binding.body, binding.key.namespace))
         .collect();
-    let held = if holders.is_empty() { String::new() } else { format!(" It is bound to {}.", listed(holders)) };
-    let message = format!("{} newly allows {}.{held}", change.label(), listed(gains));
+    let bound_to = if subjects.is_empty() { String::new() } else { format!(" It is bound to {}.", listed(subjects)) };
+    let message = format!("{} newly allows {}.{bound_to}", change.label(), listed(gains));
     Some(
         RawFinding::new(change, message, "List the verbs and resources that are needed.")
             .severity(severity)
@@ -75,32 +75,36 @@ pub fn role(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
     )
 }
 
-fn holders(binding: &Value, own_namespace: &str) -> Vec<String> {
-    let holder = |holder: &Value| match (holder.get("kind").as_str(), holder.get("name")) {
-        (Some("ServiceAccount"), name) if holder.get("namespace").is_null() => {
+fn subjects(binding: &Value, own_namespace: &str) -> Vec<String> {
+    let subject = |subject: &Value| match (subject.get("kind").as_str(), subject.get("name")) {
+        (Some("ServiceAccount"), name) if subject.get("namespace").is_null() => {
             format!("ServiceAccount {}", code(format!("{own_namespace}/{name}")))
         }
         (Some("ServiceAccount"), name) => {
-            format!("ServiceAccount {}", code(format!("{}/{name}", holder.get("namespace"))))
+            format!("ServiceAccount {}", code(format!("{}/{name}", subject.get("namespace"))))
         }
         (Some("Group"), name) => format!("Group {}", code(name)),
         (_, name) => format!("User {}", code(name)),
     };
-    binding.get("subjects").items().iter().map(holder).collect()
+    binding.get("subjects").items().iter().map(subject).collect()
 }
 
 pub fn binding(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
     let binding = graph.after.node(change)?;
     let (before, after) = (change.before(), change.after());
     let role = after.at("roleRef.name");
-    let had = if before.at("roleRef.name") == role { holders(before, binding.key.namespace) } else { Vec::new() };
-    let mut gainers = holders(after, binding.key.namespace);
-    gainers.retain(|holder| !had.contains(holder));
-    let is_everyone = gainers.iter().any(|holder| EVERYONE.iter().any(|group| holder.ends_with(&code(group))));
+    let old_subjects =
+        if before.at("roleRef.name") == role { subjects(before, binding.key.namespace) } else { Vec::new() };
+    let mut new_subjects = subjects(after, binding.key.namespace);
+    new_subjects.retain(|subject| !old_subjects.contains(subject));
+    let is_everyone = new_subjects.iter().any(|subject| EVERYONE.iter().any(|group| subject.ends_with(&code(group))));
     let is_cluster_wide = change.kind() == "ClusterRoleBinding";
-    let (become_, get) = (agreeing(gainers.len(), "becomes", "become"), agreeing(gainers.len(), "gets", "get"));
+    let (become_, get) = (
+        singular_or_plural(new_subjects.len(), "becomes", "become"),
+        singular_or_plural(new_subjects.len(), "gets", "get"),
+    );
     let (severity, gain) = match grants_everything(&graph.after, binding) {
-        _ if gainers.is_empty() => return None,
+        _ if new_subjects.is_empty() => return None,
         true if is_cluster_wide => (Severity::Danger, format!("{become_} cluster-admin")),
         true => (Severity::Warning, format!("{get} every permission in the namespace")),
         false if is_cluster_wide && matches!(role.as_str(), Some("admin" | "edit")) => {
@@ -111,13 +115,19 @@ pub fn binding(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding
         }
         false => return None,
     };
-    let message = format!("{} {gain}, through {}.{}", listed(gainers), change.label(), runners(&graph.after, binding));
+    let message = format!(
+        "{} {gain}, through {}.{}",
+        listed(new_subjects),
+        change.label(),
+        workloads_sentence(&graph.after, binding)
+    );
     let finding = RawFinding::new(change, message, "Bind a role that lists only what is needed.");
-    Some(finding.severity(severity).at(Path::dotted(if had.is_empty() { "roleRef" } else { "subjects" })))
+    Some(finding.severity(severity).at(Path::dotted(if old_subjects.is_empty() { "roleRef" } else { "subjects" })))
 }
 
-/// Who runs as the binding's accounts, and what makes that worse.
-fn runners<'a>(view: &View<'a>, binding: &Node<'a>) -> String {
+/// A sentence on the workloads that run as the binding's ServiceAccounts, and on whether they are privileged or
+/// exposed.
+fn workloads_sentence<'a>(view: &View<'a>, binding: &Node<'a>) -> String {
     let describe = |workload: &Node<'a>| {
         let violations = workload.pods.map(|pods| pod_security::violations(pods, Level::Baseline)).unwrap_or_default();
         let is_exposed =
