@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::base::names::InvalidName;
 use crate::github;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -45,6 +46,12 @@ pub enum Error {
     Database(#[from] sqlx::Error),
     #[error("{0:#}")]
     Internal(#[from] anyhow::Error),
+}
+
+impl From<InvalidName> for Error {
+    fn from(error: InvalidName) -> Self {
+        Error::Malformed(error.to_string())
+    }
 }
 
 impl Error {

@@ -10,7 +10,7 @@ use secrecy::SecretString;
 use sqlx::PgPool;
 use uuid::Uuid;
 
-use crate::crypto::Vault;
+use crate::base::crypto::Vault;
 use crate::db::repositories::Repository;
 use crate::error::Result;
 use crate::github::{self, App, Credentials, RepositoryApi};
@@ -21,9 +21,6 @@ use crate::{db, oidc};
 const STORED_APP: &str = "github-app";
 const APP_ABSENCE_TRUSTED: Duration = Duration::from_millis(100);
 
-/// How long requests go without GitHub after a call has timed out, in timeouts.
-const TIMEOUTS_TO_STAY_AWAY: u32 = 2;
-
 pub struct State {
     pub db: PgPool,
     pub settings: Settings,
@@ -33,12 +30,12 @@ pub struct State {
     /// Where the admin token is kept, if it was not given.
     pub admin_token_file: Option<PathBuf>,
     pub vault: Option<Vault>,
-    pub oidc_keys: oidc::Keys,
+    pub oidc: oidc::Verifier,
     pub limits: Limits,
-    pub pulse: db::operations::Pulse,
+    pub pulse: db::health::Pulse,
     app: OnceLock<Arc<App>>,
     app_missed_at: Mutex<Option<Instant>>,
-    github_stalled_at: Mutex<Option<Instant>>,
+    breaker: github::Breaker,
 }
 
 impl fmt::Debug for State {
@@ -54,18 +51,19 @@ impl State {
         public_url: String,
         (admin_token, admin_token_file): (SecretString, Option<PathBuf>),
     ) -> anyhow::Result<Self> {
+        let breaker = github::Breaker::new(settings.timing.call_timeout);
         Ok(State {
+            oidc: oidc::Verifier::new(db.clone(), &settings, &public_url, breaker.clone()),
             db,
             public_url,
             admin_token,
             admin_token_file,
             vault: settings.secret_key()?.as_ref().map(Vault::new),
-            oidc_keys: oidc::Keys::default(),
             limits: Limits::new(&settings.operations),
-            pulse: db::operations::Pulse::default(),
+            pulse: db::health::Pulse::default(),
             app: OnceLock::new(),
             app_missed_at: Mutex::default(),
-            github_stalled_at: Mutex::default(),
+            breaker,
             settings,
         })
     }
@@ -99,7 +97,7 @@ impl State {
 
     pub async fn store_app(&self, vault: &Vault, credentials: &Credentials) -> Result<()> {
         let sealed = vault.seal(STORED_APP, serde_json::to_vec(credentials).context("cannot encode credentials")?)?;
-        Ok(db::shared::set(&self.db, STORED_APP, &sealed).await?)
+        Ok(db::shared_values::set(&self.db, STORED_APP, &sealed).await?)
     }
 
     /// GitHub's API for this repository, if the App is installed on it.
@@ -114,16 +112,9 @@ impl State {
 
     /// Calls GitHub for a client that is waiting. Once a call has timed out, the next ones fail at once for a while.
     pub async fn impatiently<T>(&self, call: impl Future<Output = github::Result<T>>) -> github::Result<T> {
-        let stalled_at = || self.github_stalled_at.lock().unwrap_or_else(PoisonError::into_inner);
-        let absence: Duration = self.settings.timing.call_timeout * TIMEOUTS_TO_STAY_AWAY;
-        if stalled_at().is_some_and(|at| at.elapsed() < absence) {
-            return Err(github::Error::TimedOut);
-        }
-        let result = call.await;
-        match &result {
-            Err(github::Error::TimedOut) => *stalled_at() = Some(Instant::now()),
-            Err(error) => self.share_rate_limit(error).await,
-            Ok(_) => {}
+        let result = self.breaker.call(call).await;
+        if let Err(error) = &result {
+            self.share_rate_limit(error).await;
         }
         result
     }
@@ -149,7 +140,7 @@ impl State {
 }
 
 pub async fn stored_credentials(pool: &PgPool, vault: Option<&Vault>) -> Result<Option<Credentials>> {
-    let Some(stored) = db::shared::get(pool, STORED_APP).await? else { return Ok(None) };
+    let Some(stored) = db::shared_values::get(pool, STORED_APP).await? else { return Ok(None) };
     let opened = vault.and_then(|vault| vault.open(STORED_APP, &stored.value)).context(
         "the stored GitHub App cannot be decrypted; set KUBEPLAN_SECRET_KEY to the key that it was registered under",
     )?;

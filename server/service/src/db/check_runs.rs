@@ -61,6 +61,10 @@ pub async fn commits(db: impl PgExecutor<'_>, repository_id: i64, subject: Optio
     query.bind(repository_id).bind(subject).fetch_all(db).await
 }
 
-pub fn subject_of_pull(number: i32) -> String {
+/// The `external_id` of a merge group's check run.
+pub const OF_MERGE_GROUP: &str = "merge-group";
+
+/// The `external_id` of a pull request's check run.
+pub fn of_pull(number: i32) -> String {
     format!("pull/{number}")
 }

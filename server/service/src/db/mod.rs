@@ -1,11 +1,11 @@
 //! All SQL, a file per subject.
 
-pub mod access;
 pub mod acknowledgement_log;
 pub mod acknowledgements;
 pub mod activity;
 pub mod announcements;
 pub mod branch_plans;
+pub mod change_summaries;
 pub mod check_runs;
 pub mod commands;
 pub mod comments;
@@ -13,25 +13,27 @@ pub mod configs;
 pub mod deletion;
 pub mod deliveries;
 pub mod demo;
+pub mod embedded;
+pub mod health;
 pub mod inbox;
 pub mod installations;
 pub mod job_allowances;
 pub mod listings;
 pub mod merge_groups;
 pub mod objects;
-pub mod operations;
-pub mod outline;
+pub mod one_time_codes;
 pub mod plans;
 pub mod pull_files;
 pub mod pulls;
 pub mod queue;
-pub mod reading;
 pub mod reports;
 pub mod repositories;
+pub mod retention;
 pub mod sessions;
-pub mod shared;
+pub mod shared_values;
 pub mod timeline;
 pub mod tokens;
+pub mod visits;
 pub mod workflow_runs;
 
 use std::time::Duration;

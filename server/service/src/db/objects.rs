@@ -5,7 +5,7 @@ use serde::Serialize;
 use sqlx::PgExecutor;
 use uuid::Uuid;
 
-use super::outline::Outline;
+use super::change_summaries::Outline;
 use super::pulls::PullState;
 use super::{Result, containing};
 

@@ -39,3 +39,12 @@ pub async fn delete_abandoned(db: impl PgExecutor<'_>) -> Result<()> {
     );
     query.execute(db).await.map(drop)
 }
+
+/// How many jobs are due and not running, and for how many seconds the oldest has been due.
+pub async fn backlog(db: impl PgExecutor<'_>) -> Result<(i64, f64)> {
+    let query = sqlx::query_as(
+        "select count(*) as jobs, coalesce(extract(epoch from now() - min(run_at)), 0)::float8 as age_seconds
+         from graphile_worker.jobs where run_at <= now() and locked_at is null and attempts < max_attempts",
+    );
+    query.fetch_one(db).await
+}

@@ -12,7 +12,7 @@ use sqlx::{PgConnection, PgExecutor, PgPool};
 use uuid::Uuid;
 
 use super::{Result, column, storable};
-use crate::crypto::sha256;
+use crate::base::crypto::sha256;
 
 /// How many changes, and findings, go into one statement, which the driver copies whole.
 const BATCH: usize = 1000;

@@ -2,7 +2,7 @@ use chrono::{DateTime, Utc};
 use sqlx::{PgConnection, PgExecutor};
 
 use super::Result;
-use crate::names::RepositoryName;
+use crate::base::names::RepositoryName;
 
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct Repository {

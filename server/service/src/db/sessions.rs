@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;
 
 use super::Result;
-use crate::crypto::sha256;
+use crate::base::crypto::sha256;
 
 /// GitHub's ids of the repositories that a person was given access to, each list in order.
 #[derive(Debug, Clone, Default, sqlx::FromRow)]

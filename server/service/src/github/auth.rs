@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::Mutex;
 
-use crate::jwt;
+use crate::base::jwt;
 
 pub(super) enum Auth {
     Anonymous,

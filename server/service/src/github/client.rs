@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use super::auth::{AppKey, Auth, InstallationToken};
 use super::{Error, Result};
-use crate::metrics::METRICS;
+use crate::base::metrics::METRICS;
 
 const LONGEST_PAUSE_SECONDS: i64 = 3600;
 /// A job reads several things before it writes, so on a flaky day it would seldom get past them all without retries.
@@ -119,7 +119,7 @@ impl Client {
             Ok(response) => parse(response).await,
             Err(error) => Err(error),
         };
-        METRICS.github_call(answer.as_ref().err());
+        METRICS.github_call(answer.as_ref().err().and_then(Error::metric_label));
         answer
     }
 

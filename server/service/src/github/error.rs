@@ -2,6 +2,8 @@
 
 use chrono::{DateTime, Utc};
 
+use crate::base::metrics::GITHUB_ERRORS;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -23,6 +25,19 @@ pub enum Error {
 }
 
 impl Error {
+    /// The label under which the metrics count it.
+    pub(super) fn metric_label(&self) -> Option<&'static str> {
+        let [unavailable, timeout, rate_limit, refused] = GITHUB_ERRORS;
+        match self {
+            // Absence is an answer: most repositories have no configuration file.
+            Error::NotFound | Error::PullNotFound => None,
+            Error::Unavailable(_) => Some(unavailable),
+            Error::TimedOut => Some(timeout),
+            Error::RateLimited { .. } => Some(rate_limit),
+            Error::Refused { .. } => Some(refused),
+        }
+    }
+
     /// Trying again would change nothing until a person acts.
     pub fn is_permanent(&self) -> bool {
         matches!(self, Error::NotFound | Error::PullNotFound | Error::Refused { .. })

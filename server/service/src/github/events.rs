@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use super::models::User;
 
+/// Hidden in the App's comment, to tell it from other comments.
+pub const MARKER: &str = "<!-- kubeplan -->";
+
 /// A stored format: add to it, never rename.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -96,7 +99,7 @@ impl Payload<'_> {
 }
 
 /// `None` for events and actions that ask nothing of us, known or not.
-pub fn read(name: &str, payload: &Value, marker: &str) -> Result<Option<Event>, Lacking> {
+pub fn read(name: &str, payload: &Value) -> Result<Option<Event>, Lacking> {
     let payload = Payload(payload);
     let what = match (name, payload.text("/action")) {
         ("github_app_authorization", "revoked") => {
@@ -135,7 +138,7 @@ pub fn read(name: &str, payload: &Value, marker: &str) -> Result<Option<Event>, 
             destroyed: action == "destroyed",
         },
         ("issue_comment", action) if payload.0["issue"]["pull_request"].is_object() => {
-            match comment(&payload, action, marker)? {
+            match comment(&payload, action)? {
                 Some(what) => what,
                 None => return Ok(None),
             }
@@ -150,11 +153,11 @@ pub fn read(name: &str, payload: &Value, marker: &str) -> Result<Option<Event>, 
     }))
 }
 
-fn comment(payload: &Payload<'_>, action: &str, marker: &str) -> Result<Option<Happening>, Lacking> {
+fn comment(payload: &Payload<'_>, action: &str) -> Result<Option<Happening>, Lacking> {
     let (number, id) = (payload.at("/issue/number")?, payload.at("/comment/id")?);
     let body = payload.text("/comment/body");
     if payload.text("/comment/user/type") == "Bot" {
-        let was_ours = body.contains(marker) || payload.text("/changes/body/from").contains(marker);
+        let was_ours = body.contains(MARKER) || payload.text("/changes/body/from").contains(MARKER);
         let is_own_edit = action == "edited" && payload.text("/sender/type") == "Bot";
         return Ok((was_ours && !is_own_edit).then_some(Happening::BotComment {
             number,

@@ -2,6 +2,7 @@
 
 mod app;
 mod auth;
+mod breaker;
 mod client;
 mod error;
 pub mod events;
@@ -12,6 +13,7 @@ mod repository;
 pub mod user;
 
 pub use app::{App, Credentials};
+pub use breaker::Breaker;
 pub use client::{Client, counting_calls};
 pub use error::{Error, Result};
 pub use hosts::Hosts;

@@ -12,7 +12,7 @@ use super::auth::Auth;
 use super::error::optional;
 use super::models::{Id, User};
 use super::{Client, Credentials, Error, Hosts, Result};
-use crate::crypto::sha256;
+use crate::base::crypto::sha256;
 
 const PER_PAGE: usize = 100;
 /// Far below the hundred at which GitHub's secondary rate limit begins.

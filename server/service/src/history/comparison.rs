@@ -7,7 +7,7 @@ use serde::Serialize;
 use sqlx::PgPool;
 use uuid::Uuid;
 
-use crate::db::outline::{self, Outline, Placed};
+use crate::db::change_summaries::{self, Outline, Placed};
 use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
 use crate::error::Result;
@@ -79,7 +79,7 @@ pub async fn of_reviews(pool: &PgPool, from: &Review, to: &Review) -> Result<Com
     let all = || from.stacks.iter().chain(&to.stacks);
     let plan_ids: Vec<Uuid> = all().map(|stack| stack.plan.id).collect();
     let mut outlines: HashMap<Uuid, Vec<Outline>> = HashMap::new();
-    for Placed { plan_id, outline } in outline::of_plans(pool, &plan_ids).await? {
+    for Placed { plan_id, outline } in change_summaries::of_plans(pool, &plan_ids).await? {
         outlines.entry(plan_id).or_default().push(outline);
     }
     let compare = |name: &String| {

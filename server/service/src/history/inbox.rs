@@ -8,7 +8,7 @@ use kubeplan_engine::report::Verdict;
 use serde::Serialize;
 use sqlx::PgPool;
 
-use super::standing::{Attention, Standing};
+use super::pull_status::{Attention, Standing};
 use crate::db::inbox::{self, Listed, Selection};
 use crate::db::pulls::{self, PullState};
 use crate::db::repositories::{self, Repository};

@@ -3,8 +3,9 @@
 //! Callers have checked access to the repositories that they pass in.
 
 pub mod comparison;
+pub mod deletion;
 pub mod inbox;
 pub mod object;
-pub mod standing;
+pub mod pull_status;
 pub mod statistics;
 pub mod timeline;

@@ -5,8 +5,8 @@ use serde::Serialize;
 use sqlx::PgPool;
 use uuid::Uuid;
 
+use crate::db::change_summaries;
 use crate::db::objects::{self, Occurrence};
-use crate::db::outline;
 use crate::db::repositories::Repository;
 use crate::error::Result;
 use crate::review;
@@ -34,8 +34,8 @@ pub async fn history(
     }
     let plan_ids: Vec<Uuid> = occurrences.iter().map(|occurrence| occurrence.plan_id).collect();
     let wanted: Vec<_> = plan_ids.iter().map(|plan_id| (*plan_id, id)).collect();
-    let changes = outline::changes(pool, repository.id, &wanted).await?;
-    let mut stored = outline::findings(pool, &plan_ids, id).await?;
+    let changes = change_summaries::changes(pool, repository.id, &wanted).await?;
+    let mut stored = change_summaries::findings(pool, &plan_ids, id).await?;
     let config = review::config(pool, repository, None).await?.config;
     let entry = |(occurrence, change): (Occurrence, Option<Change>)| {
         let own = stored.extract_if(.., |stored| stored.plan_id == occurrence.plan_id);

@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use crate::db::activity::{self, ActiveDay};
 use crate::db::repositories::Repository;
-use crate::db::{outline, timeline};
+use crate::db::{change_summaries, timeline};
 use crate::error::{Error, Result};
 use crate::review::{self, StackReview};
 
@@ -108,7 +108,7 @@ pub struct Stack {
 pub async fn stacks(pool: &PgPool, repository: &Repository) -> Result<Vec<Stack>> {
     let plans = timeline::latest_of_branches(pool, repository.id, repository.default_branch.as_deref()).await?;
     let config = review::config(pool, repository, None).await?.config;
-    let envelopes = outline::envelopes(pool, &plans.iter().map(|plan| plan.id).collect::<Vec<_>>()).await?;
+    let envelopes = change_summaries::envelopes(pool, &plans.iter().map(|plan| plan.id).collect::<Vec<_>>()).await?;
     let mut stacks = Vec::new();
     for (StackReview { plan, verdict, .. }, envelope) in
         review::judge(pool, &config, plans).await?.into_iter().zip(envelopes)

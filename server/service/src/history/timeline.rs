@@ -6,7 +6,7 @@ use serde::Serialize;
 use sqlx::PgPool;
 use uuid::Uuid;
 
-use super::standing::Totals;
+use super::pull_status::Totals;
 use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
 use crate::db::timeline;
@@ -65,7 +65,7 @@ pub async fn pushes(
 
 /// The push that a commit's SHA, whole or abbreviated, stands for.
 pub fn find<'a>(pushes: &'a [timeline::Push], commit: &str) -> Result<&'a timeline::Push> {
-    let commit = crate::names::commit(commit)?;
+    let commit = crate::base::names::commit(commit)?;
     let exact = pushes.iter().find(|push| push.commit_sha == commit);
     let found = exact.or_else(|| pushes.iter().find(|push| push.commit_sha.starts_with(&commit)));
     found.ok_or_else(|| Error::no_such("push in this pull request"))

@@ -5,15 +5,15 @@
 use actix_web::http::header;
 use actix_web::{HttpMessage, HttpRequest, web};
 
-use crate::caller::{Caller, Role};
+use crate::auth::caller::{Caller, Role};
+use crate::auth::session;
+use crate::base::names::{self, RepositoryName};
 use crate::db::acknowledgements::Person;
 use crate::db::plans::Plan;
 use crate::db::pulls::{self, Pull};
 use crate::db::repositories::{self, Repository};
 use crate::error::{Error, Result};
 use crate::github::models;
-use crate::names::{self, RepositoryName};
-use crate::session;
 use crate::state::State;
 
 pub const SESSION_COOKIE: &str = "kubeplan_session";
@@ -95,7 +95,7 @@ pub async fn member(request: &HttpRequest) -> Result<Caller> {
 
 /// From the path's `{owner}` and `{repo}`.
 pub fn repository_name(request: &HttpRequest) -> Result<RepositoryName> {
-    RepositoryName::new(segment(request, "owner"), segment(request, "repo"))
+    Ok(RepositoryName::new(segment(request, "owner"), segment(request, "repo"))?)
 }
 
 pub async fn repositories(request: &HttpRequest) -> Result<Vec<Repository>> {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use actix_web::http::header;
 use actix_web::{HttpResponse, web};
 
-use crate::crypto::sha256;
+use crate::base::crypto::sha256;
 use crate::error::{Error, Result};
 
 #[derive(rust_embed::Embed)]

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::{Instant, timeout_at};
 
 use super::access::state;
-use crate::caller::Caller;
+use crate::auth::caller::Caller;
 use crate::error::{Error, Result, blocking};
 use crate::limits::Reservation;
 

@@ -12,12 +12,12 @@ use uuid::Uuid;
 
 use super::access::{self, SESSION_COOKIE};
 use super::pages;
-use crate::caller::Caller;
+use crate::auth::caller::Caller;
+use crate::base::names::RepositoryName;
 use crate::db::plans;
 use crate::db::repositories::{self, Repository};
+use crate::db::tokens::Scope;
 use crate::error::{Error, Result};
-use crate::names::RepositoryName;
-use crate::tokens::Scope;
 
 static REPOSITORY: LazyLock<ResourceDef> =
     LazyLock::new(|| ResourceDef::prefix(["/repos/{owner}/{repo}", "/api/v1/repos/{owner}/{repo}"]));

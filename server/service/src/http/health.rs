@@ -7,10 +7,11 @@ use actix_web::{HttpRequest, HttpResponse};
 use serde_json::{Value, json};
 
 use super::access;
+use crate::base::crypto;
+use crate::base::metrics::METRICS;
+use crate::db;
 use crate::error::{Error, Result};
-use crate::metrics::METRICS;
 use crate::state::State;
-use crate::{crypto, db};
 
 /// Well within a scrape's usual timeout: the other metrics matter most while the database is away.
 const BACKLOG_TIMEOUT: Duration = Duration::from_secs(2);
@@ -30,7 +31,7 @@ pub async fn metrics(state: Data<State>, request: HttpRequest) -> Result<HttpRes
     {
         return Err(Error::Unauthenticated("this takes the server's KUBEPLAN_METRICS_TOKEN".into()));
     }
-    let backlog = tokio::time::timeout(BACKLOG_TIMEOUT, db::operations::backlog(&state.db)).await;
+    let backlog = tokio::time::timeout(BACKLOG_TIMEOUT, db::queue::backlog(&state.db)).await;
     let text = METRICS.encode(backlog.ok().and_then(Result::ok), state.limits.memory.reserved_bytes());
     Ok(HttpResponse::Ok().content_type("application/openmetrics-text; version=1.0.0; charset=utf-8").body(text))
 }

@@ -11,7 +11,7 @@ use actix_web::middleware::Next;
 use tracing::Instrument;
 use uuid::Uuid;
 
-use crate::metrics::METRICS;
+use crate::base::metrics::METRICS;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 const UPLOAD_ROUTE: &str = "/api/v1/repos/{owner}/{repo}/plans";

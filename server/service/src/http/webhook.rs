@@ -5,11 +5,12 @@ use actix_web::{HttpRequest, HttpResponse};
 use anyhow::Context;
 
 use super::body;
+use crate::base::crypto;
+use crate::db;
 use crate::error::{Error, Result, blocking};
 use crate::github::events;
-use crate::jobs::{self, Job};
+use crate::queue::{self, Job};
 use crate::state::State;
-use crate::{crypto, db};
 
 /// GitHub sends nothing larger.
 const LARGEST_PAYLOAD: usize = 25 << 20;
@@ -31,7 +32,7 @@ pub async fn receive(state: Data<State>, request: HttpRequest, payload: Payload)
             return Err(Error::Unauthenticated("the signature does not match; check the webhook secret".into()));
         }
         let payload = serde_json::from_slice(&body).map_err(|_| Error::Malformed("the body is not JSON".into()))?;
-        let event = events::read(&name, &payload, jobs::MARKER).map_err(|error| Error::Malformed(error.to_string()))?;
+        let event = events::read(&name, &payload).map_err(|error| Error::Malformed(error.to_string()))?;
         Ok(event.as_ref().map(serde_json::to_string).transpose().context("cannot encode the event")?)
     })
     .await?;
@@ -42,7 +43,7 @@ pub async fn receive(state: Data<State>, request: HttpRequest, payload: Payload)
     db::deliveries::insert(&mut *transaction, guid, event.as_deref()).await?;
     // Also for a repeat: an event that was handled is not handled again, and one that failed gets another chance.
     if event.is_some() {
-        jobs::enqueue(&mut *transaction, Job::Delivery { guid: guid.to_owned() }).await?;
+        queue::enqueue(&mut *transaction, Job::Delivery { guid: guid.to_owned() }).await?;
     }
     transaction.commit().await?;
     Ok(HttpResponse::Accepted().finish())

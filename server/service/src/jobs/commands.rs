@@ -4,9 +4,7 @@ use chrono::TimeDelta;
 use sqlx::{Connection, PgConnection};
 
 use super::pull::{self, Current};
-use super::{Job, enqueue};
-use crate::acknowledge;
-use crate::caller::Role;
+use crate::auth::caller::Role;
 use crate::db::acknowledgements::Person;
 use crate::db::commands::{self, Handled};
 use crate::db::plans;
@@ -14,7 +12,8 @@ use crate::db::pulls::{self, Pull};
 use crate::db::repositories::Repository;
 use crate::error::{Error, Result};
 use crate::github::events::Commands;
-use crate::review::Review;
+use crate::queue::{Job, enqueue};
+use crate::review::{Review, acknowledge};
 use crate::state::State;
 
 const MOST_COMMANDS: usize = 100;

@@ -2,12 +2,12 @@
 
 use chrono::Utc;
 
-use super::{Job, enqueue};
 use crate::db::{configs, installations, pulls, repositories};
 use crate::error::Result;
 use crate::github::App;
-use crate::mirror;
+use crate::queue::{Job, enqueue};
 use crate::state::State;
+use crate::sync;
 
 pub(super) async fn sync(state: &State, id: i64) -> Result<()> {
     let Some(app) = state.app().await? else { return Ok(()) };
@@ -20,7 +20,7 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<()> {
     let listed_at = Utc::now();
     let listed = app.repositories(id).await?;
     for seen in &listed {
-        mirror::repository(state, id, seen).await?;
+        sync::repository::store(state, id, seen).await?;
     }
     let ids: Vec<i64> = listed.iter().map(|seen| seen.id).collect();
     repositories::detach_others(&state.db, id, &ids, listed_at).await?;
@@ -47,7 +47,7 @@ pub(super) async fn sync_served(state: &State, app: &App, all: bool) -> Result<(
 pub(super) async fn sync_repository(state: &State, id: i64, closed_too: bool) -> Result<()> {
     let repository = repositories::get(&state.db, id).await?;
     let (Some(api), Some(branch)) = (state.api(&repository).await?, &repository.default_branch) else { return Ok(()) };
-    mirror::config(state, &api, &repository, branch, false).await??;
+    sync::config::refresh(state, &api, &repository, branch, false).await??;
 
     // Pull requests that are already open need their check too, in a repository that shows signs of using kubeplan.
     let has_config = configs::get(&state.db, id, branch).await?.is_some_and(|cached| cached.content.is_some());
@@ -65,5 +65,5 @@ pub(super) async fn sync_repository(state: &State, id: i64, closed_too: bool) ->
 pub(super) async fn sync_config(state: &State, repository_id: i64, branch: &str) -> Result<()> {
     let repository = repositories::get(&state.db, repository_id).await?;
     let Some(api) = state.api(&repository).await? else { return Ok(()) };
-    Ok(mirror::config(state, &api, &repository, branch, false).await??)
+    Ok(sync::config::refresh(state, &api, &repository, branch, false).await??)
 }

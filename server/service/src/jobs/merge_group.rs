@@ -1,14 +1,13 @@
 //! Posts the check again on a merge queue's commit, without which the entry would time out.
 
-use super::{check, pull, workflow_runs};
-use crate::db::check_runs::Key;
+use super::publish::check;
+use super::{pull, workflow_runs};
+use crate::db::check_runs::{self, Key};
 use crate::db::{merge_groups, repositories};
 use crate::error::Result;
-use crate::mirror;
 use crate::review::Review;
 use crate::state::State;
-
-pub(super) const SUBJECT: &str = "merge-group";
+use crate::sync;
 
 pub(super) async fn sync(state: &State, id: i64) -> Result<()> {
     let Some(group) = merge_groups::get(&state.db, id).await?.filter(|group| !group.destroyed) else { return Ok(()) };
@@ -20,7 +19,7 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<()> {
         (repository, listing) = (current.repository, current.listing);
     }
     let Some(api) = state.api(&repository).await? else { return Ok(()) };
-    mirror::config(state, &api, &repository, &group.base_branch, false).await??;
+    sync::config::refresh(state, &api, &repository, &group.base_branch, false).await??;
 
     let mut review = Review::of_merge_group(&state.db, &repository, &group).await?;
     let asked = workflow_runs::refresh(state, &api, &repository, &review, None).await;
@@ -31,7 +30,7 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<()> {
         Some(number) => state.pull_url(&repository, number),
         None => state.repository_url(&repository),
     };
-    let key = Key { repository_id: repository.id, commit: &group.head_sha, subject: SUBJECT };
+    let key = Key { repository_id: repository.id, commit: &group.head_sha, subject: check_runs::OF_MERGE_GROUP };
     check::publish(state, &api, &repository, &review, &key, url).await?;
     listing?;
     asked.map(drop)

@@ -2,16 +2,17 @@
 
 use chrono::Utc;
 
-use super::{Job, Then, check, comment, enqueue, keep_from_running, pull_files, workflow_runs};
-use crate::db;
+use super::publish::{check, comment};
+use super::{Then, pull_files, workflow_runs};
 use crate::db::pulls::{self, Pull, PullState};
 use crate::db::repositories::{self, Repository};
-use crate::db::{branch_plans, check_runs};
+use crate::db::{self, branch_plans, check_runs};
 use crate::error::{Error, Result};
 use crate::github::{self, RepositoryApi};
-use crate::mirror;
+use crate::queue::{Job, enqueue, keep_from_running};
 use crate::review::{self, Conclusion, Review};
 use crate::state::State;
+use crate::sync;
 
 /// A pull request as GitHub has just described it, with all that its review needs in the database.
 pub(super) struct Current {
@@ -83,7 +84,11 @@ async fn publish_check(
     if !is_open && twins.is_empty() && review.outcome().conclusion == Conclusion::Waiting {
         return Ok(());
     }
-    let key = check_runs::Key { repository_id: repository.id, commit: &pull.head_sha, subject: &subject(pull) };
+    let key = check_runs::Key {
+        repository_id: repository.id,
+        commit: &pull.head_sha,
+        subject: &check_runs::of_pull(pull.number),
+    };
     if check::publish(state, api, repository, worst, &key, state.pull_url(repository, of.number)).await? {
         for (_, twin) in &twins {
             enqueue(&state.db, Job::Pull { id: twin.id }).await?;
@@ -95,17 +100,17 @@ async fn publish_check(
 /// Has the next sync read the comment and the check from GitHub, instead of trusting what it last wrote.
 pub(super) async fn recheck(state: &State, id: i64) -> Result<()> {
     let (pull, job) = (pulls::get(&state.db, id).await?, Job::Pull { id });
-    let key = check_runs::Key { repository_id: pull.repository_id, commit: &pull.head_sha, subject: &subject(&pull) };
+    let key = check_runs::Key {
+        repository_id: pull.repository_id,
+        commit: &pull.head_sha,
+        subject: &check_runs::of_pull(pull.number),
+    };
     let mut transaction = state.db.begin().await?;
     keep_from_running(&mut *transaction, &job).await?;
     db::comments::forget(&mut *transaction, id).await?;
     check_runs::doubt(&mut *transaction, &key, false).await?;
     enqueue(&mut *transaction, job).await?;
     Ok(transaction.commit().await?)
-}
-
-pub(super) fn subject(pull: &Pull) -> String {
-    check_runs::subject_of_pull(pull.number)
 }
 
 /// `None` where the App cannot act on the repository.
@@ -129,15 +134,15 @@ pub(super) async fn refresh(state: &State, mut repository: Repository, number: i
         .into());
     };
     if base.full_name != repository.full_name() || base.private != repository.private {
-        repository = mirror::repository(state, installation, base).await?;
+        repository = sync::repository::store(state, installation, base).await?;
         api = state.api(&repository).await?.ok_or(github::Error::NotFound)?;
     }
 
     let mut transaction = state.db.begin().await?;
-    let pull = pulls::record(&mut transaction, repository.id, &mirror::pull_description(seen, asked_at)).await?;
+    let pull = pulls::record(&mut transaction, repository.id, &sync::pull::description(seen, asked_at)).await?;
     transaction.commit().await?;
     let base_branch = pull.base_branch.as_deref().unwrap_or(&seen.base.branch);
-    mirror::config(state, &api, &repository, base_branch, false).await??;
+    sync::config::refresh(state, &api, &repository, base_branch, false).await??;
     copy_branch_plans(state, &repository, &pull).await?;
     let listing = pull_files::refresh(state, &api, &pull).await?;
     Ok(Some(Current { api, repository, pull, listing }))

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use chrono::{TimeDelta, Utc};
 
-use crate::db::{objects, operations};
+use crate::base::metrics::METRICS;
+use crate::db::{objects, retention};
 use crate::error::Result;
-use crate::metrics::METRICS;
 use crate::state::State;
 
 /// Small, so that no transaction is long even where each plan has thousands of changes.
@@ -20,7 +20,7 @@ pub(super) async fn run(state: &State) -> Result<()> {
     let began = Instant::now();
     let mut plans = 0;
     let is_through = loop {
-        let deleted = operations::delete_old_plans(&state.db, cutoff, BATCH.into()).await?;
+        let deleted = retention::delete_old_plans(&state.db, cutoff, BATCH.into()).await?;
         METRICS.plans_deleted(deleted);
         plans += deleted;
         if deleted < BATCH.into() || began.elapsed() > LONGEST_ROUND {
@@ -31,7 +31,7 @@ pub(super) async fn run(state: &State) -> Result<()> {
         if is_through {
             objects::restore_from_older(&state.db, cutoff).await?;
         }
-        operations::delete_old_commits(&state.db, cutoff).await?;
+        retention::delete_old_commits(&state.db, cutoff).await?;
         tracing::info!(plans, days, "old plans were deleted");
     }
     Ok(())

@@ -6,13 +6,12 @@ use std::time::Duration;
 use anyhow::Context;
 use chrono::{DateTime, Utc};
 use graphile_worker::{IntoTaskHandlerResult, TaskHandler, Worker, WorkerContext, WorkerOptions};
-use serde::{Deserialize, Serialize};
-use sqlx::PgExecutor;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use super::{Job, Then, allowance};
+use super::{Then, call_budget};
 use crate::error::Error;
+use crate::queue::{Attempt, Job};
 use crate::state::State;
 use crate::{db, github};
 
@@ -30,101 +29,85 @@ const WHEN_BUSY: Duration = Duration::from_millis(100);
 /// New jobs wake a worker at once; those that wait for a time are found this often.
 const POLL: Duration = Duration::from_millis(250);
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Attempt {
-    job: Job,
-    failures: u32,
-}
-
 impl TaskHandler for Attempt {
-    const IDENTIFIER: &'static str = "kubeplan";
+    const IDENTIFIER: &'static str = Attempt::TASK;
 
     /// An error here is the database's, and graphile_worker's own retry covers it.
     async fn run(self, context: WorkerContext) -> impl IntoTaskHandlerResult {
         let state = context.get_ext::<Arc<State>>().expect("workers are given the state");
-        self.perform(state).await.map_err(|error| error.to_string())
+        perform(self, state).await.map_err(|error| error.to_string())
     }
 }
 
-impl Attempt {
-    pub(super) fn first(job: Job) -> Self {
-        Attempt { job, failures: 0 }
+async fn perform(attempt: Attempt, state: &State) -> db::Result<()> {
+    // The lock goes with its connection, so a killed server holds up nobody.
+    let mut lock = state.db.begin().await?;
+    if !db::try_lock(&mut *lock, &attempt.job.key()).await? {
+        lock.rollback().await?;
+        return attempt.queue(&state.db, Some(Utc::now() + WHEN_BUSY)).await;
     }
-
-    pub(super) async fn queue(&self, db: impl PgExecutor<'_>, run_at: Option<DateTime<Utc>>) -> db::Result<()> {
-        db::queue::add(db, Self::IDENTIFIER, &self.job.key(), self, run_at).await
+    let (key, timing) = (attempt.job.key(), &state.settings.timing);
+    if let Some(time) = call_budget::exhausted_until(&mut *lock, timing, &key).await? {
+        lock.rollback().await?;
+        tracing::warn!(job = key, until = %time, "a job is held back, since it has called GitHub too often");
+        return attempt.queue(&state.db, Some(time)).await;
     }
+    let (result, calls) = github::counting_calls(super::run(&attempt.job, state)).await;
+    call_budget::spend(&mut *lock, timing, &key, calls).await?;
+    let next = match result {
+        // An admin has deleted its subject.
+        Err(Error::Database(sqlx::Error::RowNotFound)) if !matches!(attempt.job, Job::Upkeep) => None,
+        Ok(Then::Rest) => None,
+        Ok(Then::AgainAt(time)) => Some((Attempt::first(attempt.job), time)),
+        Err(error) => after_failure(attempt, state, &error).await?,
+    };
+    lock.commit().await?;
+    match next {
+        Some((attempt, time)) => attempt.queue(&state.db, Some(time)).await,
+        None => Ok(()),
+    }
+}
 
-    async fn perform(self, state: &State) -> db::Result<()> {
-        // The lock goes with its connection, so a killed server holds up nobody.
-        let mut lock = state.db.begin().await?;
-        if !db::try_lock(&mut *lock, &self.job.key()).await? {
-            lock.rollback().await?;
-            return self.queue(&state.db, Some(Utc::now() + WHEN_BUSY)).await;
+async fn after_failure(attempt: Attempt, state: &State, error: &Error) -> db::Result<Option<(Attempt, DateTime<Utc>)>> {
+    let failures = attempt.failures + 1;
+    let after_backoff = Utc::now() + backoff(state.settings.timing.first_retry, attempt.failures);
+    let retry_at = match error {
+        Error::GitHub(limit @ github::Error::RateLimited { until, .. }) => {
+            state.share_rate_limit(limit).await;
+            Some(*until)
         }
-        let (key, timing) = (self.job.key(), &state.settings.timing);
-        if let Some(time) = allowance::exhausted_until(&mut *lock, timing, &key).await? {
-            lock.rollback().await?;
-            tracing::warn!(job = key, until = %time, "a job is held back, since it has called GitHub too often");
-            return self.queue(&state.db, Some(time)).await;
-        }
-        let (result, calls) = github::counting_calls(self.job.run(state)).await;
-        allowance::spend(&mut *lock, timing, &key, calls).await?;
-        let next = match result {
-            // An admin has deleted its subject.
-            Err(Error::Database(sqlx::Error::RowNotFound)) if !matches!(self.job, Job::Upkeep) => None,
-            Ok(Then::Rest) => None,
-            Ok(Then::AgainAt(time)) => Some((Attempt::first(self.job), time)),
-            Err(error) => self.after_failure(state, &error).await?,
+        // GitHub may not know a new token at once, and a wrong key or clock is mended without any event.
+        Error::GitHub(github::Error::Refused { status: 401, .. }) => Some(after_backoff),
+        Error::GitHub(github::Error::PullNotFound) if failures < TRIES_TO_FIND_PULL => Some(after_backoff),
+        Error::GitHub(error) if error.is_permanent() => None,
+        _ => Some(after_backoff),
+    };
+    let retry_at = match attempt.job {
+        Job::Upkeep => retry_at.or(Some(after_backoff)),
+        _ => retry_at.filter(|_| failures < MOST_FAILURES),
+    };
+    tracing::warn!(job = attempt.job.key(), failures, will_retry = retry_at.is_some(), %error, "a job failed");
+
+    if let (Job::Pull { id }, Error::GitHub(github::Error::TimedOut)) = (&attempt.job, error) {
+        let time = Utc::now() + state.settings.timing.call_timeout * TIMEOUTS_TO_RECHECK;
+        Attempt::first(Job::Recheck { pull_id: *id }).queue(&state.db, Some(time)).await?;
+    }
+    if let (Job::Pull { id }, Error::GitHub(github::Error::PullNotFound), None) = (&attempt.job, error, retry_at) {
+        db::pulls::close_as_missing(&state.db, *id).await?;
+    }
+    let is_long = retry_at.is_some_and(|time| time > Utc::now() + Duration::from_secs(30));
+    if let Job::Pull { id } = attempt.job
+        && (retry_at.is_none() || is_long || failures > QUIET_FAILURES)
+    {
+        let cause = if let Error::GitHub(error) = error { error.to_string() } else { "kubeplan failed".into() };
+        let prospect = match retry_at {
+            Some(_) => "It is being tried again.",
+            None => "It is tried again with the next plan, push or re-run.",
         };
-        lock.commit().await?;
-        match next {
-            Some((attempt, time)) => attempt.queue(&state.db, Some(time)).await,
-            None => Ok(()),
-        }
+        let said = format!("{}. {prospect}", cause.trim_end_matches('.'));
+        db::pulls::set_sync_error(&state.db, id, Some(&said)).await?;
     }
-
-    async fn after_failure(self, state: &State, error: &Error) -> db::Result<Option<(Self, DateTime<Utc>)>> {
-        let failures = self.failures + 1;
-        let after_backoff = Utc::now() + backoff(state.settings.timing.first_retry, self.failures);
-        let retry_at = match error {
-            Error::GitHub(limit @ github::Error::RateLimited { until, .. }) => {
-                state.share_rate_limit(limit).await;
-                Some(*until)
-            }
-            // GitHub may not know a new token at once, and a wrong key or clock is mended without any event.
-            Error::GitHub(github::Error::Refused { status: 401, .. }) => Some(after_backoff),
-            Error::GitHub(github::Error::PullNotFound) if failures < TRIES_TO_FIND_PULL => Some(after_backoff),
-            Error::GitHub(error) if error.is_permanent() => None,
-            _ => Some(after_backoff),
-        };
-        let retry_at = match self.job {
-            Job::Upkeep => retry_at.or(Some(after_backoff)),
-            _ => retry_at.filter(|_| failures < MOST_FAILURES),
-        };
-        tracing::warn!(job = self.job.key(), failures, will_retry = retry_at.is_some(), %error, "a job failed");
-
-        if let (Job::Pull { id }, Error::GitHub(github::Error::TimedOut)) = (&self.job, error) {
-            let time = Utc::now() + state.settings.timing.call_timeout * TIMEOUTS_TO_RECHECK;
-            Attempt::first(Job::Recheck { pull_id: *id }).queue(&state.db, Some(time)).await?;
-        }
-        if let (Job::Pull { id }, Error::GitHub(github::Error::PullNotFound), None) = (&self.job, error, retry_at) {
-            db::pulls::close_as_missing(&state.db, *id).await?;
-        }
-        let is_long = retry_at.is_some_and(|time| time > Utc::now() + Duration::from_secs(30));
-        if let Job::Pull { id } = self.job
-            && (retry_at.is_none() || is_long || failures > QUIET_FAILURES)
-        {
-            let cause = if let Error::GitHub(error) = error { error.to_string() } else { "kubeplan failed".into() };
-            let prospect = match retry_at {
-                Some(_) => "It is being tried again.",
-                None => "It is tried again with the next plan, push or re-run.",
-            };
-            let said = format!("{}. {prospect}", cause.trim_end_matches('.'));
-            db::pulls::set_sync_error(&state.db, id, Some(&said)).await?;
-        }
-        Ok(retry_at.map(|time| (Attempt { job: self.job, failures }, time)))
-    }
+    Ok(retry_at.map(|time| (Attempt { job: attempt.job, failures }, time)))
 }
 
 /// Spread out, so that jobs which failed together do not return together.

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
+use crate::base::metrics::METRICS;
 use crate::error::{Error, Result};
-use crate::metrics::METRICS;
 
 /// Semaphores count in 32 bits.
 const UNIT: usize = 1024;

@@ -2,6 +2,7 @@
 //!
 //! Nothing here calls GitHub or reads a plan's changes, so pages and jobs can both afford it.
 
+pub mod acknowledge;
 mod expectation;
 mod files;
 mod merge_group;
@@ -20,6 +21,7 @@ use expectation::{Expectation, Signs};
 pub use outcome::Conclusion;
 pub use summary::Detail;
 
+use crate::base::names;
 use crate::db::acknowledgements::{self, Acknowledgement, Seen};
 use crate::db::announcements::{self, Audience, Scope};
 use crate::db::plans::{self, Plan};
@@ -27,7 +29,6 @@ use crate::db::pulls::{self, Pull};
 use crate::db::repositories::Repository;
 use crate::db::{self, reports};
 use crate::error::{Result, blocking};
-use crate::names;
 use crate::team_config::{self, InForce};
 
 pub struct Review {

@@ -6,11 +6,11 @@ use kubeplan_engine::render::{Acceptance, Remark, Since, StackSummary, Summary, 
 use kubeplan_engine::report::Severity;
 
 use super::{Completeness, Review, ReviewedFinding, StackReview, judge};
+use crate::base::names::short_commit;
 use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
 use crate::db::{acknowledgements, reports};
 use crate::error::Result;
-use crate::names::short_commit;
 use crate::state::State;
 
 /// More diffs than this do not fit in a comment anyway.

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use chrono::{DateTime, Utc};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
@@ -56,6 +57,13 @@ pub struct Timing {
     /// How many calls to GitHub the job for one subject can make in a row, and how long it takes to earn one more.
     pub calls_in_a_row: u32,
     pub time_to_earn_a_call: Duration,
+}
+
+impl Timing {
+    /// Whether something that was fetched from GitHub at this time may still be used without asking again.
+    pub(crate) fn is_fresh(&self, fetched_at: DateTime<Utc>) -> bool {
+        Utc::now() < fetched_at + self.cache_lifetime
+    }
 }
 
 impl Default for Timing {

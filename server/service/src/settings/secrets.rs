@@ -10,7 +10,7 @@ use secrecy::SecretString;
 
 use super::Settings;
 use super::options::{given, given_path};
-use crate::crypto::random_token;
+use crate::base::crypto::random_token;
 
 const ADMIN_TOKEN_FILE: &str = "admin-token";
 const SECRET_KEY_FILE: &str = "secret-key";

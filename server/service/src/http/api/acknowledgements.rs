@@ -6,11 +6,11 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::paging::{Page, Paging};
-use crate::caller::Role;
+use crate::auth::caller::Role;
 use crate::db::{acknowledgement_log, plans, pulls};
 use crate::error::{Error, Result};
 use crate::http::{access, body};
-use crate::review::Review;
+use crate::review::{Review, acknowledge};
 use crate::state::State;
 
 /// An entry in the log. Whether it still holds is in the pull request's findings.
@@ -114,13 +114,13 @@ pub async fn acknowledge(state: Data<State>, request: HttpRequest, payload: Payl
         read = Some(own.ok_or_else(|| Error::no_such("plan in this pull request"))?);
     }
     let stack = new.stack.as_deref().or(read.as_ref().map(|plan| plan.stack.as_str()));
-    let found @ (latest, _) = crate::acknowledge::find(&review, stack, &new.finding_id)?;
+    let found @ (latest, _) = acknowledge::find(&review, stack, &new.finding_id)?;
 
     let mut transaction = state.db.begin().await?;
     // While its row is locked, the pull request's newest entry is this one.
     pulls::touch(&mut *transaction, pull.id).await?;
     let read = read.as_ref().unwrap_or(&latest.plan);
-    crate::acknowledge::accept(&mut transaction, &pull, &review, found, read, &person, &new.reason).await?;
+    acknowledge::accept(&mut transaction, &pull, &review, found, read, &person, &new.reason).await?;
     let newest = acknowledgement_log::page(&mut *transaction, repository.id, Some(pull.id), None, 1).await?.pop();
     transaction.commit().await?;
     Ok(HttpResponse::Created().json(newest.map(Acknowledgement::from)))
@@ -145,9 +145,9 @@ pub async fn withdraw_acknowledgement(
     let (repository, pull) = access::pull(&request).await?;
     let person = access::person(&request, &repository, Role::Write).await?;
     let review = Review::of_pull(&state.db, &repository, &pull, &pull.head_sha).await?;
-    let found = crate::acknowledge::find(&review, of.stack.as_deref(), request.match_info().query("finding_id"))?;
+    let found = acknowledge::find(&review, of.stack.as_deref(), request.match_info().query("finding_id"))?;
     let mut transaction = state.db.begin().await?;
-    crate::acknowledge::withdraw(&mut transaction, &pull, found, &person).await?;
+    acknowledge::withdraw(&mut transaction, &pull, found, &person).await?;
     transaction.commit().await?;
     Ok(HttpResponse::NoContent().finish())
 }

@@ -10,11 +10,11 @@ use uuid::Uuid;
 
 use super::paging::{Page, Paging};
 use super::{plans, report};
+use crate::base::names;
 use crate::db::listings::{self, ChangeFilter};
-use crate::db::{acknowledgements, outline};
+use crate::db::{acknowledgements, change_summaries};
 use crate::error::{Error, Result};
 use crate::http::access;
-use crate::names;
 use crate::review::{self, StackReview};
 use crate::state::State;
 
@@ -52,7 +52,8 @@ pub async fn list_changes(
 pub async fn get_change(state: Data<State>, request: HttpRequest) -> Result<Json<Change>> {
     let (repository, plan) = access::plan(&request).await?;
     let found =
-        outline::changes(&state.db, repository.id, &[(plan.id, request.match_info().query("change_id"))]).await?;
+        change_summaries::changes(&state.db, repository.id, &[(plan.id, request.match_info().query("change_id"))])
+            .await?;
     found.into_iter().flatten().next().map(Json).ok_or_else(|| Error::no_such("change in this plan"))
 }
 

@@ -3,9 +3,9 @@
 use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse};
 
-use crate::caller::Role;
-use crate::deletion;
+use crate::auth::caller::Role;
 use crate::error::Result;
+use crate::history::deletion;
 use crate::http::access;
 use crate::state::State;
 

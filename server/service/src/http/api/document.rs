@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 use utoipa::OpenApi;
 
 pub static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
-    let mut document: Value = serde_json::from_str(include_str!("frame.json")).expect("the frame is JSON");
+    let mut document: Value =
+        serde_json::from_str(include_str!("openapi_base.json")).expect("the base document is JSON");
     let mut declared = serde_json::to_value(super::Operations::openapi()).expect("a document is JSON");
     document["info"]["version"] = env!("CARGO_PKG_VERSION").into();
 
     let schemas = declared["components"]["schemas"].as_object_mut().expect("the handlers declare schemas");
     schemas.extend(super::report::schemas());
-    document["components"]["schemas"].as_object_mut().expect("the frame has schemas").append(schemas);
+    document["components"]["schemas"].as_object_mut().expect("the base document has schemas").append(schemas);
 
     for (path, operations) in declared["paths"].as_object_mut().into_iter().flatten() {
         for operation in operations.as_object_mut().into_iter().flat_map(|operations| operations.values_mut()) {

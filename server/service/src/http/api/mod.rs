@@ -24,10 +24,10 @@ use serde::Serialize;
 pub use document::DOCUMENT;
 pub use routing::routes;
 
-use crate::admission::Target;
-use crate::caller::Caller;
+use crate::auth::caller::Caller;
+use crate::base::names;
 use crate::error::{Error, Result, blocking};
-use crate::names;
+use crate::upload::authorize::Target;
 
 /// The one list of operations. The document is made from it, and the routes from the document.
 macro_rules! operations {
@@ -102,8 +102,8 @@ fn run_id(caller: &Caller, given: &Option<String>) -> Result<Option<i64>> {
 }
 
 /// A parameter that CI may have left empty.
-fn optional<T>(given: &Option<String>, check: fn(&str) -> Result<T>) -> Result<Option<T>> {
-    given.as_deref().filter(|text| !text.is_empty()).map(check).transpose()
+fn optional<T>(given: &Option<String>, check: fn(&str) -> names::Result<T>) -> Result<Option<T>> {
+    Ok(given.as_deref().filter(|text| !text.is_empty()).map(check).transpose()?)
 }
 
 /// For what may take long enough to encode that other requests would wait.

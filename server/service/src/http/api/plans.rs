@@ -11,14 +11,15 @@ use uuid::Uuid;
 
 use super::paging::{Page, Paging};
 use super::report;
-use crate::admission::Target;
+use crate::base::names;
 use crate::db::listings::{self, PlanFilter};
 use crate::db::repositories::Repository;
 use crate::db::{plans, pulls};
 use crate::error::{Result, blocking};
 use crate::http::access;
+use crate::review;
 use crate::state::State;
-use crate::{names, review};
+use crate::upload::authorize::Target;
 
 /// One stack's plan at one commit.
 #[derive(Serialize, ToSchema)]

@@ -15,7 +15,7 @@ use super::report;
 use crate::db::repositories::Repository;
 use crate::db::{self, pulls};
 use crate::error::Result;
-use crate::history::{inbox, standing, timeline};
+use crate::history::{inbox, pull_status, timeline};
 use crate::http::access;
 use crate::review::{Conclusion, Detail, Review};
 use crate::state::State;
@@ -56,9 +56,9 @@ pub struct Totals {
     headline: Option<String>,
 }
 
-impl From<standing::Totals> for Totals {
-    fn from(totals: standing::Totals) -> Self {
-        let standing::Totals { verdict, effects, dangers, warnings, acknowledged, headline, .. } = totals;
+impl From<pull_status::Totals> for Totals {
+    fn from(totals: pull_status::Totals) -> Self {
+        let pull_status::Totals { verdict, effects, dangers, warnings, acknowledged, headline, .. } = totals;
         Totals { verdict, effects, dangers, warnings, acknowledged, headline }
     }
 }
@@ -254,7 +254,7 @@ pub async fn get_pull(state: Data<State>, request: HttpRequest, at: Query<AtComm
         author: pull.author_login,
         state: pull.state.into(),
         commit: review.commit,
-        totals: standing::Totals::of(&review.stacks).into(),
+        totals: pull_status::Totals::of(&review.stacks).into(),
     };
     let plans = review.stacks.into_iter();
     Ok(Json(Pull {

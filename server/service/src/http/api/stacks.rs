@@ -3,14 +3,15 @@ use actix_web::web::{Data, Json, Payload, Query};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::admission::{self, Target};
-use crate::caller::Caller;
+use crate::auth::caller::Caller;
+use crate::base::names;
 use crate::db::announcements::Announcement;
 use crate::error::{Error, Result};
 use crate::http::{access, body};
-use crate::project::{self, Project};
 use crate::state::State;
-use crate::{ingest, names};
+use crate::upload::authorize::{self, Target};
+use crate::upload::repository::{self, Project};
+use crate::upload::store;
 
 const EXAMPLE: &str = r#"{"expected": ["prod", "staging"], "failed": []}"#;
 
@@ -61,7 +62,7 @@ pub async fn announce_stacks(
     let project = Project { name: access::repository_name(&request)?, origin };
     let base = super::optional(&query.base, names::base_branch)?;
     let commit = names::commit(request.match_info().query("sha"))?;
-    let repository = project::repository(&state, &caller, &project).await?;
+    let repository = repository::find(&state, &caller, &project).await?;
     // A job speaks for its own pull request or branch; one on the default branch, like the admin, for all.
     let default_branch = repository.as_ref().and_then(|repository| repository.default_branch.as_deref());
     let target = match (super::target(query.pull.as_deref(), query.branch.as_deref())?, &caller) {
@@ -74,13 +75,12 @@ pub async fn announce_stacks(
     };
     let Announcement { expected, failed, is_complete } = match target {
         Some(target) => {
-            let admission = admission::admit(&state, &caller, project, target, commit, base).await?;
+            let admission = authorize::admit(&state, &caller, project, target, commit, base).await?;
             let run_id = super::run_id(&caller, &query.run)?;
-            ingest::announcement(&state, &admission, run_id, &read(&request, payload).await?).await?
+            store::announcement(&state, &admission, run_id, &read(&request, payload).await?).await?
         }
         None => {
-            ingest::general_announcement(&state, &repository, &project, &commit, &read(&request, payload).await?)
-                .await?
+            store::general_announcement(&state, &repository, &project, &commit, &read(&request, payload).await?).await?
         }
     };
     Ok(Json(Stacks { expected: Some(expected), failed: Some(failed), complete: Some(is_complete) }))
@@ -92,8 +92,9 @@ async fn read(request: &HttpRequest, payload: Payload) -> Result<Announcement> {
     if stacks.expected.is_none() && stacks.failed.as_ref().is_none_or(Vec::is_empty) {
         return Err(Error::Malformed(format!("the body must be JSON such as {EXAMPLE}")));
     }
-    let checked =
-        |names: Option<Vec<String>>| names.iter().flatten().map(|name| names::stack(name)).collect::<Result<_>>();
+    let checked = |names: Option<Vec<String>>| {
+        names.iter().flatten().map(|name| names::stack(name)).collect::<names::Result<_>>()
+    };
     let (expected, failed): (Vec<_>, Vec<_>) = (checked(stacks.expected)?, checked(stacks.failed)?);
     let is_complete = stacks.complete.unwrap_or(!expected.is_empty() || failed.is_empty());
     Ok(Announcement { expected, failed, is_complete })

@@ -8,13 +8,15 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::paging::{Page, Paging};
-use crate::caller::{Caller, Role};
+use crate::auth::caller::{Caller, Role};
+use crate::auth::tokens;
+use crate::base::names::RepositoryName;
+use crate::db;
+use crate::db::tokens::Scope;
 use crate::error::{Error, Result};
 use crate::http::{access, body};
-use crate::names::RepositoryName;
 use crate::state::State;
-use crate::tokens::{self, Scope};
-use crate::{db, project};
+use crate::upload::repository;
 
 const MOST_DAYS: f64 = 3650.0;
 const MOST_REPOSITORIES: usize = 100;
@@ -44,9 +46,9 @@ pub struct Token {
     secret: Option<String>,
 }
 
-impl From<tokens::Token> for Token {
-    fn from(token: tokens::Token) -> Self {
-        let tokens::Token { id, name, scopes, repositories, issuer, claims, created_by, created_at, .. } = token;
+impl From<db::tokens::Token> for Token {
+    fn from(token: db::tokens::Token) -> Self {
+        let db::tokens::Token { id, name, scopes, repositories, issuer, claims, created_by, created_at, .. } = token;
         let (expires_at, last_used_at) = (token.expires_at, token.last_used_at);
         Token {
             id,
@@ -78,13 +80,13 @@ struct NewRepositoryToken {
 }
 
 impl NewRepositoryToken {
-    fn by(self, created_by: String) -> Result<tokens::NewToken> {
+    fn by(self, created_by: String) -> Result<db::tokens::NewToken> {
         // To JSON Schema, 30.0 is an integer.
         if self.expires_in_days.is_some_and(|days| days.fract() != 0.0 || !(1.0..=MOST_DAYS).contains(&days)) {
             return Err(Error::Invalid(format!("a token can expire in 1 to {MOST_DAYS} whole days, or never")));
         }
         let expires_at = self.expires_in_days.map(|days| Utc::now() + TimeDelta::days(days as i64));
-        Ok(tokens::NewToken {
+        Ok(db::tokens::NewToken {
             name: self.name,
             scopes: self.scopes,
             repository_ids: Vec::new(),
@@ -122,7 +124,7 @@ struct Trust {
     claims: BTreeMap<String, String>,
 }
 
-fn created(token: tokens::Token, secret: Option<String>) -> HttpResponse {
+fn created(token: db::tokens::Token, secret: Option<String>) -> HttpResponse {
     HttpResponse::Created().json(Token { secret, ..token.into() })
 }
 
@@ -157,8 +159,8 @@ pub async fn create_token(state: Data<State>, request: HttpRequest, payload: Pay
     // A refusal must not leave new repositories behind.
     tokens::check(&new)?;
     oidc.iter().try_for_each(|trust| tokens::check_trust(&state, &trust.issuer, &trust.claims))?;
-    for name in repositories.iter().map(|name| RepositoryName::parse(name)).collect::<Result<Vec<_>>>()? {
-        new.repository_ids.push(match project::by_name(&state, &Caller::Admin, &name).await? {
+    for name in repositories.iter().map(|name| RepositoryName::parse(name)).collect::<Result<Vec<_>, _>>()? {
+        new.repository_ids.push(match repository::by_name(&state, &Caller::Admin, &name).await? {
             Some(known) => known.id,
             None => db::repositories::ensure(&mut *state.db.acquire().await?, &name).await?.id,
         });
@@ -209,7 +211,7 @@ pub async fn create_repository_token(
     let person = access::person(&request, &repository, Role::Admin).await?;
     let asked: NewRepositoryToken =
         body::json(&request, payload, r#"{"name": "jenkins", "scopes": ["upload"]}"#).await?;
-    let new = tokens::NewToken { repository_ids: vec![repository.id], ..asked.by(person.login)? };
+    let new = db::tokens::NewToken { repository_ids: vec![repository.id], ..asked.by(person.login)? };
     tokens::create(&state, new).await.map(|(token, secret)| created(token, Some(secret)))
 }
 

@@ -10,11 +10,13 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::{plans, report};
+use crate::base::names;
+use crate::db;
 use crate::error::{Error, Result, blocking};
 use crate::http::{access, body};
-use crate::project::Project;
 use crate::state::State;
-use crate::{admission, db, ingest, names};
+use crate::upload::repository::Project;
+use crate::upload::{authorize, store};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -87,13 +89,13 @@ pub async fn upload_plan(
     let target = super::target(query.pull.as_deref(), query.branch.as_deref())?;
     let target = target.ok_or_else(|| Error::Malformed("say what the plan is for, with `pull` or `branch`".into()))?;
 
-    let admission = admission::admit(&state, &caller, project, target, commit, base).await?;
+    let admission = authorize::admit(&state, &caller, project, target, commit, base).await?;
     let config = admission.config(&state).await?;
     let notice = admission.why_no_comment(&state).await?;
     let plan = body::plan(&request, payload, &caller).await?;
     let _reserved = plan.reservation();
     let stored =
-        ingest::plan(&state, &admission, config, ingest::Label { stack: stack.as_deref(), run_id }, plan).await?;
+        store::plan(&state, &admission, config, store::Label { stack: stack.as_deref(), run_id }, plan).await?;
 
     let mut uploaded =
         Uploaded { id: stored.id, url: state.plan_url(stored.id), verdict: stored.verdict, markdown: None, notice };
@@ -133,7 +135,7 @@ pub async fn review_plan(request: HttpRequest, query: Query<ReviewQuery>, payloa
     let caller = access::member(&request).await?;
     let plan = body::plan(&request, payload, &caller).await?;
     let _reserved = plan.reservation();
-    let report = blocking(move || ingest::review(plan, &Config::default())).await?;
+    let report = blocking(move || store::review(plan, &Config::default())).await?;
     match query.format == Some(Format::Markdown) {
         true => blocking(move || Ok(render::markdown(&report))).await.map(super::markdown),
         false => super::large_json(report).await,

@@ -5,13 +5,11 @@ use actix_web::{HttpRequest, HttpResponse};
 use serde::Deserialize;
 
 use super::{Page, PageError, Unsaved, own_path, redirect};
-use crate::acknowledge;
-use crate::caller::Role;
-use crate::db::pulls;
-use crate::db::{reading, storable};
+use crate::auth::caller::Role;
+use crate::db::{pulls, storable, visits};
 use crate::error::{Error, Result};
 use crate::http::access;
-use crate::review::Review;
+use crate::review::{Review, acknowledge};
 use crate::state::State;
 
 #[derive(Deserialize)]
@@ -63,8 +61,8 @@ pub async fn mark_viewed(state: Data<State>, request: HttpRequest, form: Form<Vi
     let reader = reader.ok_or_else(|| Error::Forbidden("only a person can mark an object as viewed".into()))?;
     let change = storable(access::segment(&request, "change"));
     if !form.viewed {
-        reading::unmark_viewed(&state.db, &plan, reader, &change).await?;
-    } else if !reading::mark_viewed(&state.db, &plan, reader, &change).await? {
+        visits::unmark_viewed(&state.db, &plan, reader, &change).await?;
+    } else if !visits::mark_viewed(&state.db, &plan, reader, &change).await? {
         return Err(Error::no_such("object in this plan").into());
     }
     Ok(redirect(own_path(&form.back)))

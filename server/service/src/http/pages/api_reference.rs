@@ -4,7 +4,7 @@ use actix_web::HttpRequest;
 use askama::Template;
 use serde_json::Value;
 
-use super::frame::Frame;
+use super::context::Frame;
 use super::{Page, page};
 use crate::http::api::DOCUMENT;
 

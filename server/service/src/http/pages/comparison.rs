@@ -6,22 +6,21 @@ use askama::Template;
 use kubeplan_engine::render::{self, Mark};
 use kubeplan_engine::report::{Change, Finding};
 
-use super::frame::{Frame, pull_path};
-use super::view::Allowance;
+use super::context::{Frame, pull_path};
 use super::view::card::{Card, Setting, anchor};
 use super::view::params::Pager;
 use super::view::selection::CARDS_PER_PAGE;
-use super::view::words;
+use super::view::{Allowance, words};
 use super::{Page, page};
+use crate::base::names::short_commit;
 use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
 use crate::db::timeline::{self, Push};
-use crate::db::{outline, reading};
+use crate::db::{change_summaries, visits};
 use crate::error::Result;
 use crate::history::comparison::{self, Comparison, Difference, StackComparison, Status};
 use crate::history::timeline::find;
 use crate::http::access;
-use crate::names::short_commit;
 use crate::state::State;
 
 const MOST_FINDINGS: usize = 20;
@@ -44,7 +43,7 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
     let (frame, (repository, pull)) = (Frame::of(&request).await?, access::pull(&request).await?);
     let pushes = timeline::pushes(&state.db, pull.id).await?;
     let last_visit = match frame.caller.reader_id() {
-        Some(reader) => reading::last_visit(&state.db, pull.id, reader, &pull.head_sha).await?,
+        Some(reader) => visits::last_visit(&state.db, pull.id, reader, &pull.head_sha).await?,
         None => None,
     };
     let chosen =
@@ -80,7 +79,7 @@ impl ComparisonPage {
                 [stack.from_plan, stack.to_plan].map(|plan| (plan.unwrap_or_default(), &*found.change.id))
             })
             .collect();
-        let changes = outline::changes(&state.db, self.repository.id, &wanted).await?;
+        let changes = change_summaries::changes(&state.db, self.repository.id, &wanted).await?;
         let mut allowance = Allowance::PAGE;
         let card = |((stack, difference), sides): ((&StackComparison, &Difference), &[Option<Change>])| {
             let mut setting = self.setting(comparison, stack, difference);

@@ -3,11 +3,11 @@
 use actix_web::HttpRequest;
 use actix_web::web::Data;
 
-use super::frame::repository_path;
+use super::context::repository_path;
 use super::{Page, redirect};
-use crate::caller::Role;
+use crate::auth::caller::Role;
 use crate::db::pulls;
-use crate::deletion;
+use crate::history::deletion;
 use crate::http::access;
 use crate::state::State;
 

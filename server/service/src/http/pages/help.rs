@@ -5,7 +5,7 @@ use askama::Template;
 use kubeplan_engine::report::Effect;
 use kubeplan_engine::rules::{self, Rule};
 
-use super::frame::Frame;
+use super::context::Frame;
 use super::view::words;
 use super::{Page, page};
 

@@ -5,7 +5,7 @@ use actix_web::web::Data;
 use askama::Template;
 use kubeplan_engine::report::Verdict;
 
-use super::frame::Frame;
+use super::context::Frame;
 use super::view::params::Pager;
 use super::view::words;
 use super::{Page, page};

@@ -11,15 +11,15 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde::Deserialize;
 
-use super::frame::cookie;
+use super::context::cookie;
 use super::view::params::Params;
 use super::{Page, html, own_path};
-use crate::crypto::{self, random_token};
-use crate::db::access::{self as codes, Purpose};
+use crate::auth::session;
+use crate::base::crypto::{self, random_token};
+use crate::db::one_time_codes::{self as codes, Purpose};
 use crate::db::sessions;
 use crate::error::Error;
 use crate::http::access::{self, SESSION_COOKIE};
-use crate::session;
 use crate::state::State;
 
 /// Ties GitHub's answer to the browser that asked: the state, the PKCE verifier and the page to go on to.

@@ -3,19 +3,19 @@
 mod actions;
 mod api_reference;
 mod comparison;
+mod context;
 mod deletions;
-mod desk;
-mod dropped;
-mod frame;
 mod help;
 mod inbox;
 mod login;
 mod objects;
 mod repositories;
 mod review;
+mod review_loader;
 mod settings;
 mod setup;
 mod timeline;
+mod try_plan;
 mod view;
 
 use actix_web::http::{StatusCode, header};
@@ -53,8 +53,8 @@ pub fn routes(config: &mut ServiceConfig) {
         .route("/repos", web::get().to(repositories::index))
         .service(repository)
         .service(plan)
-        .route("/try", web::get().to(dropped::form))
-        .route("/try", web::post().to(dropped::review))
+        .route("/try", web::get().to(try_plan::form))
+        .route("/try", web::post().to(try_plan::review))
         .route("/rules", web::get().to(help::rules))
         .route("/help", web::get().to(help::start))
         .route("/docs/api", web::get().to(api_reference::show))

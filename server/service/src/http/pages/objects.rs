@@ -5,12 +5,11 @@ use actix_web::web::Data;
 use askama::Template;
 use kubeplan_engine::render::printable;
 
-use super::frame::Frame;
-use super::view::Allowance;
+use super::context::Frame;
 use super::view::card::{Card, Setting, anchor};
 use super::view::finding::FindingView;
 use super::view::params::Pager;
-use super::view::words;
+use super::view::{Allowance, words};
 use super::{Page, page};
 use crate::db::objects::{self, Known, Occurrence};
 use crate::db::repositories::Repository;

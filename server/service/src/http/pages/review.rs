@@ -5,21 +5,21 @@ use actix_web::web::Data;
 use askama::Template;
 use kubeplan_engine::render::printable;
 
-use super::desk::Desk;
-use super::frame::Frame;
+use super::context::Frame;
+use super::review_loader::Desk;
 use super::view::card::{Card, Setting, anchor};
 use super::view::params::PINNED_PLAN;
-use super::view::sheet::Sheet;
+use super::view::review_body::Sheet;
 use super::view::{Allowance, words};
 use super::{Page, page};
 use crate::db::objects::Overlap;
 use crate::db::plans::{self, Plan};
 use crate::db::pulls::{self, Pull};
 use crate::db::repositories::Repository;
-use crate::db::{acknowledgements, outline, reading, storable, timeline};
+use crate::db::{acknowledgements, change_summaries, storable, timeline, visits};
 use crate::error::{Error, Result};
 use crate::history::comparison::{self, Comparison};
-use crate::history::standing::{Standing, Totals};
+use crate::history::pull_status::{Standing, Totals};
 use crate::history::timeline::find;
 use crate::http::access;
 use crate::review::{self, Conclusion, Review, StackReview};
@@ -64,7 +64,7 @@ pub async fn pull(state: Data<State>, request: HttpRequest) -> Page {
 
     let mut since_last_visit = None;
     if let Some(reader) = frame.caller.reader_id().filter(|_| is_head && !review.stacks.is_empty())
-        && let Some(visited) = reading::visit(db, pull.id, reader, &commit).await?
+        && let Some(visited) = visits::visit(db, pull.id, reader, &commit).await?
     {
         let then = Review::of_pull(db, &repository, &pull, &visited).await?;
         since_last_visit = Some(comparison::of_reviews(db, &then, &review).await?);
@@ -124,11 +124,11 @@ struct ChangePage {
 pub async fn change(state: Data<State>, request: HttpRequest) -> Page {
     let (frame, (repository, plan), db) = (Frame::of(&request).await?, access::plan(&request).await?, &state.db);
     let id = storable(access::segment(&request, "change"));
-    let change = outline::changes(db, repository.id, &[(plan.id, &id)]).await?.pop().flatten();
+    let change = change_summaries::changes(db, repository.id, &[(plan.id, &id)]).await?.pop().flatten();
     let change = change.ok_or_else(|| Error::no_such("object in this plan"))?;
 
     let place = Place::of(&state, &repository, &plan).await?;
-    let findings = outline::findings(db, &[plan.id], &id).await?;
+    let findings = change_summaries::findings(db, &[plan.id], &id).await?;
     let mut stacks = [StackReview::judged(&place.config, plan.clone(), findings)];
     place.acknowledge(&state, &mut stacks).await?;
     let desk = Desk::new(&frame, &repository, place.pull.as_ref(), &place.config, place.is_latest);
@@ -163,7 +163,7 @@ impl Place {
             }
             None => (None, true),
         };
-        let queued_for = plan.branch.as_deref().and_then(crate::names::merge_queue_entry).map(|(base, _)| base);
+        let queued_for = plan.branch.as_deref().and_then(crate::base::names::merge_queue_entry).map(|(base, _)| base);
         let base = pull.as_ref().and_then(|pull| pull.base_branch.as_deref()).or(queued_for);
         Ok(Place { config: review::config(&state.db, repository, base).await?.config, pull, is_latest })
     }

@@ -10,17 +10,18 @@ use chrono::{TimeDelta, Utc};
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::frame::{Frame, repository_path};
+use super::context::{Frame, repository_path};
 use super::view::{snippets, words};
 use super::{Page, html, redirect};
-use crate::caller::Role;
+use crate::auth::caller::Role;
+use crate::auth::tokens;
 use crate::db;
 use crate::db::acknowledgements::Person;
 use crate::db::repositories::Repository;
+use crate::db::tokens::{NewToken, Scope, Token};
 use crate::error::{Error, Result};
 use crate::http::access;
 use crate::state::State;
-use crate::tokens::{self, NewToken, Scope, Token};
 
 /// In days; 0 is never.
 const LIFETIMES: [(u16, &str); 4] = [(30, "In 30 days"), (90, "In 90 days"), (365, "In a year"), (0, "Never")];

@@ -8,14 +8,14 @@ use askama::Template;
 use serde::Deserialize;
 
 use super::{Page, page, redirect};
-use crate::db::access::{self as codes, Purpose};
+use crate::base::names::{self, RepositoryName};
+use crate::db::one_time_codes::{self as codes, Purpose};
 use crate::error::{Error, Result};
+use crate::github;
 use crate::github::models::AppProfile;
 use crate::http::access;
-use crate::jobs::{self, Job};
-use crate::names::RepositoryName;
+use crate::queue::{self, Job};
 use crate::state::State;
-use crate::{doctor, github};
 
 /// GitHub allows the flow an hour.
 const STATE_LIFETIME: Duration = Duration::from_secs(3600);
@@ -83,7 +83,7 @@ async fn registration(state: &State, organization: &str, outsiders: bool) -> Res
 
 impl SetupPage<'_> {
     fn is_unreachable(&self) -> bool {
-        doctor::is_local(self.public_url)
+        names::is_local(self.public_url)
     }
 }
 
@@ -107,7 +107,7 @@ pub async fn callback(state: Data<State>, request: HttpRequest, query: Query<Cal
     }
     let registered = github::register(&anonymous, &query.code).await.map_err(Error::from)?;
     state.store_app(vault, &registered.credentials).await?;
-    jobs::enqueue(&mut *transaction, Job::Upkeep).await?;
+    queue::enqueue(&mut *transaction, Job::Upkeep).await?;
     transaction.commit().await?;
     Ok(redirect(&format!("{}/installations/new", registered.html_url)))
 }

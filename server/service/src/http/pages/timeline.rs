@@ -4,7 +4,7 @@ use actix_web::HttpRequest;
 use actix_web::web::Data;
 use askama::Template;
 
-use super::frame::Frame;
+use super::context::Frame;
 use super::view::params::Pager;
 use super::view::words;
 use super::{Page, page};

@@ -6,9 +6,9 @@ use kubeplan_engine::report::{Change, Effect, Route, Severity};
 
 use super::diff::{Allowance, Diff, Layout, Source};
 use super::finding::FindingView;
-use super::map::Map;
+use super::object_map::Map;
 use super::words;
-use crate::crypto::sha256;
+use crate::base::crypto::sha256;
 
 /// Names a stack's object or finding within a page, and stays the same from push to push.
 pub fn anchor(stack: &str, id: &str) -> String {

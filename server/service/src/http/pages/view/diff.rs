@@ -7,7 +7,7 @@ use kubeplan_engine::path::Path;
 use kubeplan_engine::render::{Line, Mark, printable};
 
 use super::finding::FindingView;
-use super::pieces::{Style, pieces};
+use super::highlight::{Style, pieces};
 
 const CONTEXT: usize = 3;
 const SHORTEST_FOLD: usize = 3;

@@ -9,7 +9,7 @@ use kubeplan_engine::report::{Effect, Severity};
 use super::card::anchor_prefix;
 use super::params::{PINNED_PLAN, Pager, Params};
 use super::search::Search;
-use crate::db::outline::Outline;
+use crate::db::change_summaries::Outline;
 use crate::db::plans::Plan;
 use crate::error::Result;
 use crate::review::ReviewedFinding;

@@ -9,7 +9,7 @@ use kubeplan_engine::report::{Change, Drift, Effect, Route, Verdict};
 
 use crate::db::pulls::PullState;
 use crate::history::comparison::{Comparison, Status};
-use crate::history::standing::{Attention, Totals};
+use crate::history::pull_status::{Attention, Totals};
 
 pub fn ago(time: &DateTime<Utc>) -> String {
     const UNITS: [(i64, &str); 5] = [(525_600, "year"), (43_200, "month"), (1440, "day"), (60, "hour"), (1, "minute")];

@@ -1,0 +1,44 @@
+//! Deletes plans that are older than the retention period, and the rows that belonged to their commits.
+
+use chrono::{DateTime, Utc};
+use sqlx::PgExecutor;
+
+use super::Result;
+
+/// Deletes up to `limit` plans from before `cutoff`, and says how many.
+///
+/// The plans of an open pull request's head stay, since its check rests on them. So does the latest of each stack on
+/// a default branch, which shows its drift.
+pub async fn delete_old_plans(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>, limit: i64) -> Result<u64> {
+    let query = sqlx::query_scalar(
+        "with deleted as (delete from plans where id in (
+             select p.id from repositories r join plans p on p.repository_id = r.id and p.created_at < $1
+             where not exists (
+                     select from pulls where pulls.id = p.pull_id and state = 'open' and head_sha = p.commit_sha
+                     and (r.installation_id is not null or updated_at >= $1))
+               and not (p.branch is not null and p.branch = coalesce(r.default_branch, p.branch) and not exists (
+                     select from plans later where later.repository_id = r.id and later.branch = p.branch
+                     and later.stack = p.stack and later.sequence > p.sequence))
+             limit $2) returning repository_id),
+         noted as (update repositories set had_plans = true where not had_plans and id in (select * from deleted))
+         select count(*) from deleted",
+    );
+    query.bind(cutoff).bind(limit).fetch_one(db).await.map(i64::unsigned_abs)
+}
+
+/// Deletes what was kept for commits that have no plan any more and head no open pull request.
+pub async fn delete_old_commits(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>) -> Result<()> {
+    let query = sqlx::query(
+        "with pushed as (
+             delete from pushes using pulls where pulls.id = pull_id and pushed_at < $1 and commit_sha <> head_sha
+             and not exists (select from plans where plans.pull_id = pulls.id and plans.commit_sha = pushes.commit_sha)),
+         ran as (
+             delete from workflow_runs run where created_at < $1 and not exists (
+                 select from pulls where pulls.repository_id = run.repository_id and head_sha = run.commit_sha
+                 and exists (select from plans where pull_id = pulls.id)))
+         delete from announcements said where created_at < $1 and not exists (
+             select from pulls where pulls.repository_id = said.repository_id and state = 'open'
+             and head_sha = said.commit_sha)",
+    );
+    query.bind(cutoff).execute(db).await.map(drop)
+}

@@ -1,0 +1,186 @@
+//! Reads what a sheet shows of stored plans, and adds what this reader has seen and may do.
+
+use std::collections::{HashMap, HashSet};
+
+use kubeplan_engine::Config;
+use sqlx::PgPool;
+use uuid::Uuid;
+
+use super::context::{Frame, repository_path};
+use super::view::card::{Setting, Viewing, anchor};
+use super::view::finding::{FindingView, Offer};
+use super::view::review_body::{Host, Sheet};
+use super::view::search::Search;
+use super::view::selection::{Item, Section, Selection};
+use crate::auth::caller::Role;
+use crate::db::change_summaries::{self, Outline, Placed};
+use crate::db::objects::{self, Overlap};
+use crate::db::plans::Plan;
+use crate::db::pulls::{Pull, PullState};
+use crate::db::repositories::Repository;
+use crate::db::visits::{self, Viewed};
+use crate::error::{Result, blocking};
+use crate::history::comparison::{Comparison, Status};
+use crate::review::{ReviewedFinding, StackReview};
+
+pub struct Desk<'a> {
+    frame: &'a Frame,
+    repository: &'a Repository,
+    pull: Option<&'a Pull>,
+    config: &'a Config,
+    /// The plans are the latest of an open pull request.
+    is_live: bool,
+    pub since_last_visit: Option<&'a Comparison>,
+    /// Known once the sheet is made.
+    pub overlaps: Vec<Overlap>,
+}
+
+impl<'a> Desk<'a> {
+    pub fn new(
+        frame: &'a Frame,
+        repository: &'a Repository,
+        pull: Option<&'a Pull>,
+        config: &'a Config,
+        is_latest: bool,
+    ) -> Self {
+        let is_live = is_latest && pull.is_some_and(|pull| pull.state == PullState::Open);
+        Desk { frame, repository, pull, config, is_live, since_last_visit: None, overlaps: Vec::new() }
+    }
+
+    /// Reads the outline of every change, and the content of those on the page.
+    pub async fn sheet(&mut self, db: &PgPool, stacks: &[StackReview]) -> Result<Sheet> {
+        let plan_ids: Vec<Uuid> = stacks.iter().map(|stack| stack.plan.id).collect();
+        let (placed, envelopes) =
+            tokio::try_join!(change_summaries::of_plans(db, &plan_ids), change_summaries::envelopes(db, &plan_ids))?;
+        let mut outlines: HashMap<Uuid, Vec<Outline>> = HashMap::new();
+        for Placed { plan_id, outline } in placed {
+            outlines.entry(plan_id).or_default().push(outline);
+        }
+        let marks = match self.pull.zip(self.frame.caller.reader_id()) {
+            Some((pull, reader)) => visits::viewed(db, pull.id, reader).await?,
+            None => Vec::new(),
+        };
+        if let Some(pull) = self.pull.filter(|_| self.is_live) {
+            self.overlaps = objects::overlaps(db, self.repository.id, pull.id, &plan_ids).await?;
+        }
+
+        let mut found = match Search::of(&self.frame.params) {
+            Some(search) => find(db, &plan_ids, search).await?,
+            None => HashMap::new(),
+        };
+        let mut sections = Vec::new();
+        for (StackReview { plan, findings, .. }, envelope) in stacks.iter().zip(envelopes) {
+            let outlines = outlines.remove(&plan.id).unwrap_or_default();
+            let viewed = viewed(plan, &outlines, &marks);
+            let (stack, found) = (&plan.stack, found.remove(&plan.id).unwrap_or_default());
+            sections.push(Section { stack, plan: Some(plan), findings, outlines, envelope, viewed, found });
+        }
+        let selection = Selection::new(&sections, &self.frame.params)?;
+        let on_page = selection.on_page().iter();
+        let wanted: Vec<_> = on_page.filter_map(|item| Some((item.section.plan?.id, &*item.outline.id))).collect();
+        let changes = change_summaries::changes(db, self.repository.id, &wanted).await?;
+        Ok(Sheet::new(&selection, &changes, self, self.frame.layout))
+    }
+
+    pub fn history_url(&self, change_id: &str) -> String {
+        format!("{}/objects/{change_id}", repository_path(self.repository))
+    }
+
+    /// This page, at the card with this anchor.
+    fn link(&self, card: Option<&str>, fragment: &str) -> String {
+        format!("{}{}#{fragment}", self.frame.path, self.frame.params.with("at", card.unwrap_or_default()))
+    }
+
+    pub fn finding_of(&self, plan: &Plan, reviewed: &ReviewedFinding, card: Option<&str>) -> FindingView {
+        let finding = &reviewed.finding;
+        let anchor = anchor(&plan.stack, &finding.id);
+        let blocks = self.pull.is_some() && !finding.checklist && self.config.fails_check(finding.severity);
+        let is_weighty = blocks || finding.severity > kubeplan_engine::report::Severity::Note;
+        let offer = match self.frame.caller.person(self.repository, Role::Write) {
+            _ if !self.is_live || !is_weighty && reviewed.acknowledgement.is_none() => Offer::Nothing,
+            _ if plan.errored && reviewed.acknowledgement.is_none() => {
+                Offer::Refusal("This stack failed to plan, so only a new plan can pass the check.")
+            }
+            Err(_) => Offer::Refusal("Acknowledging takes write access."),
+            Ok(person) => {
+                let is_author = person.id.is_some() && person.id == self.pull.and_then(|pull| pull.author_id);
+                Offer::Form {
+                    action: format!("/plans/{}/findings/{}/acknowledgement", plan.id, finding.id),
+                    back: self.link(card, &anchor),
+                    refusal: (is_author && !self.config.lets_author_acknowledge())
+                        .then_some("In this repository, someone other than the author acknowledges."),
+                    lapses: reviewed.hides,
+                }
+            }
+        };
+        FindingView {
+            anchor,
+            finding: finding.clone(),
+            acknowledgement: reviewed.acknowledgement.clone(),
+            blocks,
+            offer,
+        }
+    }
+}
+
+impl Host for Desk<'_> {
+    fn setting(&self, item: &Item<'_>) -> Setting {
+        let (id, stack) = (&item.outline.id, item.section.stack);
+        let change_url = format!("/plans/{}/changes/{id}", item.section.plan.map(|plan| plan.id).unwrap_or_default());
+        let overlaps = self.overlaps.iter().filter(|other| other.stack == stack && other.changes.contains(id));
+        let anchor = &item.anchor;
+        let link_to = |number: i32| format!("{}/pulls/{number}?at={anchor}#{anchor}", repository_path(self.repository));
+        Setting {
+            badge: match (item.section.viewed.get(id), self.since_last_visit.and_then(|since| since.status(stack, id)))
+            {
+                (Some(false), _) => Some("Changed since you viewed it"),
+                (None, Some(Status::Added)) => Some("New since your last visit"),
+                (None, Some(Status::Altered)) => Some("Changed since your last visit"),
+                _ => None,
+            },
+            permalink: Some(self.link(Some(anchor), anchor)),
+            history_url: Some(self.history_url(id)),
+            viewing: self.pull.and(self.frame.caller.reader_id()).map(|_| Viewing {
+                action: format!("{change_url}/viewed"),
+                back: self.link(Some(anchor), anchor),
+                is_viewed: item.is_viewed(),
+            }),
+            whole_url: Some(change_url),
+            overlaps: overlaps.map(|other| (other.pull, link_to(other.pull))).collect(),
+            ..Setting::default()
+        }
+    }
+
+    fn finding(&self, section: &Section<'_>, reviewed: &ReviewedFinding, card: Option<&str>) -> FindingView {
+        match section.plan {
+            Some(plan) => self.finding_of(plan, reviewed, card),
+            None => FindingView::plain(anchor(section.stack, &reviewed.finding.id), reviewed.finding.clone()),
+        }
+    }
+}
+
+/// By plan, the ids of the changes whose content has the words.
+async fn find(db: &PgPool, plan_ids: &[Uuid], search: Search) -> Result<HashMap<Uuid, HashSet<String>>> {
+    let candidates = change_summaries::containing_all(db, plan_ids, &search.fragments()).await?;
+    blocking(move || {
+        let mut found: HashMap<Uuid, HashSet<String>> = HashMap::new();
+        for candidate in candidates {
+            let (plan_id, change) = candidate?;
+            if search.finds_in(&change) {
+                found.entry(plan_id).or_default().insert(change.id);
+            }
+        }
+        Ok(found)
+    })
+    .await
+}
+
+/// A mark holds while the change is the same. One with hidden values may differ unseen, so its mark holds for one plan.
+fn viewed(plan: &Plan, outlines: &[Outline], marks: &[Viewed]) -> HashMap<String, bool> {
+    let own = marks.iter().filter(|mark| mark.stack == plan.stack);
+    let marks: HashMap<&str, &Viewed> = own.map(|mark| (mark.change_id.as_str(), mark)).collect();
+    let marked = outlines.iter().filter_map(|outline| Some((outline, marks.get(outline.id.as_str())?)));
+    let holds =
+        |outline: &Outline, mark: &Viewed| mark.digest == outline.digest && (!outline.hides || mark.plan_id == plan.id);
+    marked.map(|(outline, mark)| (outline.id.clone(), holds(outline, mark))).collect()
+}

@@ -1,0 +1,220 @@
+//! The body of a review page: findings, filters, tree and cards. A pull request, a plan and a dropped plan share it.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use askama::Template;
+use kubeplan_engine::render;
+use kubeplan_engine::report::{Change, Effect, Field, Severity};
+
+use super::card::{Card, Setting, anchor};
+use super::diff::{Allowance, Diff, Layout, Source};
+use super::finding::FindingView;
+use super::params::{Pager, Params};
+use super::selection::{FILTERS, Item, Section, Selection, finding_passes};
+use super::tree::Tree;
+use super::words;
+use crate::review::ReviewedFinding;
+
+const MOST_HEADLINES: usize = 12;
+const MOST_GENERAL_FINDINGS: usize = 15;
+const MOST_DRIFTED: usize = 25;
+
+/// What differs between the pages that show a sheet.
+pub trait Host {
+    fn setting(&self, item: &Item<'_>) -> Setting;
+    fn finding(&self, section: &Section<'_>, reviewed: &ReviewedFinding, card: Option<&str>) -> FindingView;
+}
+
+#[derive(Template)]
+#[template(path = "parts/review_body.html")]
+pub struct Sheet {
+    params: Params,
+    layout: Layout,
+    has_stacks: bool,
+    headlines: Vec<Headline>,
+    /// Where there are too many to list: each rule, its worst severity and how often it is raised.
+    by_rule: Vec<(String, Severity, usize)>,
+    /// Findings about a plan as a whole, and those of them that are advice on the code.
+    general: Vec<(String, FindingView)>,
+    checklist: Vec<(String, FindingView)>,
+    general_left_out: usize,
+    effects: BTreeMap<Effect, usize>,
+    kinds: BTreeMap<String, usize>,
+    stacks: Vec<String>,
+    total: usize,
+    matching: usize,
+    is_filtered: bool,
+    viewed: Option<usize>,
+    tree: Tree,
+    cards: Vec<Card>,
+    shown: std::ops::Range<usize>,
+    pager: Pager,
+    outputs: Vec<Aside>,
+    drift: Vec<Aside>,
+    drifted: usize,
+}
+
+struct Headline {
+    url: String,
+    severity: Severity,
+    prose: String,
+    rule: String,
+    stack: String,
+    is_acknowledged: bool,
+}
+
+/// Fields that are no change of an object: a stack's outputs, or what drifted in one object.
+struct Aside {
+    title: String,
+    stack: String,
+    diff: Option<Diff>,
+}
+
+impl Sheet {
+    /// `changes` holds the content of the items on the page.
+    pub fn new(selection: &Selection<'_>, changes: &[Option<Change>], host: &impl Host, layout: Layout) -> Self {
+        let (sections, params) = (selection.sections, selection.params);
+        let has_stacks = sections.len() > 1;
+        let mut allowance = Allowance::PAGE;
+        let mut can_mark = false;
+        let card = |(item, change): (&Item<'_>, &Option<Change>)| {
+            let views = item.findings.iter().map(|reviewed| host.finding(item.section, reviewed, Some(&item.anchor)));
+            let setting = Setting {
+                anchor: item.anchor.clone(),
+                stack: has_stacks.then(|| item.section.stack.to_owned()),
+                findings: views.collect(),
+                ..host.setting(item)
+            };
+            can_mark |= setting.viewing.is_some();
+            let mut unlimited = Allowance::UNLIMITED;
+            let allowance = if params.is("open", &item.anchor) { &mut unlimited } else { &mut allowance };
+            Some(Card::new(change.as_ref()?, setting, layout, allowance))
+        };
+        let cards = selection.on_page().iter().zip(changes).filter_map(card).collect();
+
+        let outlines = || sections.iter().flat_map(|section| &section.outlines);
+        let mut sheet = Sheet {
+            params: params.clone(),
+            layout,
+            has_stacks,
+            headlines: Vec::new(),
+            by_rule: Vec::new(),
+            general: Vec::new(),
+            checklist: Vec::new(),
+            general_left_out: 0,
+            effects: count(outlines().map(|outline| outline.effect)),
+            kinds: count(outlines().filter_map(|outline| outline.noun().map(String::from))),
+            stacks: sections
+                .iter()
+                .filter(|section| !section.outlines.is_empty())
+                .map(|section| section.stack.into())
+                .collect(),
+            total: outlines().count(),
+            matching: selection.items.len(),
+            is_filtered: selection.is_filtered(),
+            viewed: can_mark
+                .then(|| sections.iter().flat_map(|section| section.viewed.values()).filter(|holds| **holds).count()),
+            tree: Tree::new(selection),
+            cards,
+            shown: selection.range(),
+            pager: selection.pager(),
+            outputs: Vec::new(),
+            drift: Vec::new(),
+            drifted: 0,
+        };
+        sheet.add_headlines(selection);
+        sheet.add_general_findings(selection, host);
+        sheet.add_asides(selection);
+        sheet
+    }
+
+    fn add_headlines(&mut self, selection: &Selection<'_>) {
+        let placed = selection.items.iter().enumerate();
+        let mut found: Vec<(usize, &ReviewedFinding)> =
+            placed.flat_map(|(at, item)| item.findings.iter().map(move |reviewed| (at, *reviewed))).collect();
+        found.retain(|(_, reviewed)| !reviewed.finding.checklist && finding_passes(reviewed, selection.params));
+        found.sort_by_key(|(_, reviewed)| (reviewed.acknowledgement.is_some(), Reverse(reviewed.finding.severity)));
+        if found.len() > MOST_HEADLINES {
+            let mut by_rule: HashMap<&str, (Severity, usize)> = HashMap::new();
+            for (_, ReviewedFinding { finding, .. }) in &found {
+                let (worst, count) = by_rule.entry(&finding.rule).or_insert((finding.severity, 0));
+                (*worst, *count) = (finding.severity.max(*worst), *count + 1);
+            }
+            self.by_rule = by_rule.into_iter().map(|(rule, (worst, count))| (rule.into(), worst, count)).collect();
+            self.by_rule.sort_by_key(|(rule, worst, count)| (Reverse((*worst, *count)), rule.clone()));
+        }
+        let headline = |(at, reviewed): (usize, &ReviewedFinding)| {
+            let (stack, finding) = (selection.items[at].section.stack, &reviewed.finding);
+            Headline {
+                url: selection.link(at, &anchor(stack, &finding.id)),
+                severity: finding.severity,
+                prose: finding.headline().0.into(),
+                rule: finding.rule.clone(),
+                stack: stack.into(),
+                is_acknowledged: reviewed.acknowledgement.is_some(),
+            }
+        };
+        self.headlines = found.into_iter().take(MOST_HEADLINES).map(headline).collect();
+    }
+
+    fn add_general_findings(&mut self, selection: &Selection<'_>, host: &impl Host) {
+        let mut found: Vec<(&Section<'_>, &ReviewedFinding)> = chosen_sections(selection)
+            .flat_map(|section| section.findings.iter().map(move |reviewed| (section, reviewed)))
+            .filter(|(_, reviewed)| reviewed.finding.change.is_none() && finding_passes(reviewed, selection.params))
+            .collect();
+        found.sort_by_key(|(_, reviewed)| (reviewed.finding.checklist, Reverse(reviewed.finding.severity)));
+        let most = if selection.params.get("all").is_some() { usize::MAX } else { MOST_GENERAL_FINDINGS };
+        self.general_left_out = found.len().saturating_sub(most);
+        for (section, reviewed) in found.into_iter().take(most) {
+            let list = if reviewed.finding.checklist { &mut self.checklist } else { &mut self.general };
+            list.push((section.stack.into(), host.finding(section, reviewed, None)));
+        }
+    }
+
+    fn add_asides(&mut self, selection: &Selection<'_>) {
+        let wants_all = selection.params.get("all").is_some();
+        let mut allowance = if wants_all { Allowance::UNLIMITED } else { Allowance::ASIDES };
+        let mut aside = |title: String, stack: &str, key: &str, fields: &[Field]| {
+            let source = Source {
+                anchor: &anchor(stack, key),
+                lines: render::fields(fields),
+                drifted: Vec::new(),
+                whole_url: Some(selection.params.with("all", 1)),
+            };
+            let diff = (!fields.is_empty()).then(|| Diff::new(source, Vec::new(), Layout::Unified, &mut allowance));
+            Aside { title, stack: stack.into(), diff }
+        };
+        for Section { stack, envelope, .. } in chosen_sections(selection) {
+            if !envelope.outputs.is_empty() {
+                self.outputs.push(aside("Outputs".into(), stack, "-outputs", &envelope.outputs));
+            }
+            self.drifted += envelope.drift.len();
+            let room = if wants_all { usize::MAX } else { MOST_DRIFTED - self.drift.len() };
+            for (position, drift) in envelope.drift.iter().enumerate().take(room) {
+                let title = words::drifted(drift);
+                self.drift.push(aside(title, stack, &format!("-drift{position}"), &drift.fields));
+            }
+        }
+    }
+
+    /// The address without any filter.
+    fn unfiltered(&self) -> String {
+        self.params.with_all(&FILTERS.map(|key| (key, "")))
+    }
+
+    /// What the filter form must send along to keep.
+    fn carried(&self) -> Params {
+        self.params.only(&["commit", "view", "namespace", "rule"])
+    }
+}
+
+fn chosen_sections<'a>(selection: &'a Selection<'a>) -> impl Iterator<Item = &'a Section<'a>> {
+    selection.sections.iter().filter(|section| selection.params.get("stack").is_none_or(|name| name == section.stack))
+}
+
+fn count<T: Ord>(values: impl Iterator<Item = T>) -> BTreeMap<T, usize> {
+    let mut counts = BTreeMap::new();
+    values.for_each(|value| *counts.entry(value).or_default() += 1);
+    counts
+}

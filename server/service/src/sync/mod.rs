@@ -1,0 +1,5 @@
+//! Copies what GitHub says about repositories, pull requests and configuration files into the database.
+
+pub mod config;
+pub mod pull;
+pub mod repository;

@@ -1,0 +1,245 @@
+//! Stores what CI sends. The data and the job that takes it to GitHub are committed together.
+
+use std::time::Instant;
+
+use kubeplan_engine::report::Verdict;
+use kubeplan_engine::{Config, Report};
+use sqlx::PgConnection;
+use uuid::Uuid;
+
+use super::authorize::{Admission, Target};
+use super::repository::Project;
+use crate::base::crypto;
+use crate::base::metrics::METRICS;
+use crate::db::announcements::{self, Announcement, Scope};
+use crate::db::plans::{self, Filing};
+use crate::db::pulls::{self, Pull};
+use crate::db::reports::Rows;
+use crate::db::repositories::{self, Repository};
+use crate::db::{self, branch_plans, workflow_runs};
+use crate::error::{Error, Result, blocking};
+use crate::queue::{self, Job};
+use crate::review;
+use crate::state::State;
+
+const DEFAULT_STACK: &str = "default";
+
+pub struct Stored {
+    pub id: Uuid,
+    /// With the team's severities and ignores applied.
+    pub verdict: Verdict,
+    /// The stack's latest plan is known to be the same, and stands for this one.
+    pub is_repeat: bool,
+}
+
+/// CPU-bound. The plan is dropped as soon as it is read.
+pub fn review(plan: impl AsRef<[u8]>, config: &Config) -> Result<Report> {
+    let (began, size) = (Instant::now(), plan.as_ref().len());
+    let report = kubeplan_engine::review(plan, config).map_err(|error| Error::Invalid(error.to_string()))?;
+    METRICS.review(size, began.elapsed());
+    Ok(report)
+}
+
+/// What an upload says about its plan.
+#[derive(Clone, Copy)]
+pub struct Label<'a> {
+    /// Absent for a commit's only plan.
+    pub stack: Option<&'a str>,
+    /// The run of GitHub Actions that sends it.
+    pub run_id: Option<i64>,
+}
+
+pub async fn plan(
+    state: &State,
+    admission: &Admission,
+    config: Config,
+    label: Label<'_>,
+    plan: impl AsRef<[u8]> + Send + 'static,
+) -> Result<Stored> {
+    let stack = label.stack.unwrap_or(DEFAULT_STACK);
+    let (rows, verdict) = blocking({
+        let (stack, key) = (stack.to_owned(), state.admin_token.clone());
+        move || {
+            let upload_digest = crypto::keyed_digest(&key, plan.as_ref());
+            let mut report = review(plan, &config)?;
+            let rows = Rows::new(&mut report, upload_digest);
+            config.apply(&mut report, &stack);
+            Ok((rows, report.verdict))
+        }
+    })
+    .await?;
+
+    let mut transaction = state.db.begin().await?;
+    let repository = repository(&mut transaction, &admission.repository, &admission.project).await?;
+    let commit = admission.commit.as_str();
+    // Either way a lock is taken, so that two equal uploads at once store one plan.
+    let (pull, branch) = match &admission.target {
+        Target::Pull(number) => (Some(pull(&mut transaction, &repository, *number, admission).await?), None),
+        Target::Branch(branch) => {
+            branch_plans::lock(&mut *transaction, repository.id, branch, commit).await?;
+            (None, Some(branch.as_str()))
+        }
+    };
+    let filing = Filing {
+        repository_id: repository.id,
+        pull_id: pull.as_ref().map(|pull| pull.id),
+        branch,
+        claimed_branch: admission.claimed_branch.as_deref(),
+        commit,
+        base_branch: admission.planned_base.as_deref(),
+        stack,
+        is_sole: label.stack.is_none(),
+    };
+    let present_base = pull.as_ref().and_then(|pull| pull.base_branch.as_deref());
+    let repeated = plans::repeated(&mut *transaction, &filing, present_base, &rows).await?;
+    let id = match repeated {
+        Some(latest) => latest,
+        None => plans::insert(&mut transaction, &filing, &admission.uploaded_by, &rows).await?,
+    };
+
+    if !pull.as_ref().is_some_and(|pull| is_for_other_base(admission, pull)) {
+        let audience = match (&pull, filing.claimed_branch.or(branch)) {
+            (Some(pull), None) => review::pull_audience(pull, commit),
+            (_, branch) => review::branch_audience(repository.id, branch.unwrap_or_default(), commit),
+        };
+        announcements::clear_failure(&mut *transaction, &audience, stack).await?;
+        note_run(&mut transaction, &repository, admission, label.run_id, stack).await?;
+    }
+    match (&pull, repeated) {
+        // Running CI again is what people try when the comment is gone.
+        (Some(pull), Some(_)) => db::comments::forget(&mut *transaction, pull.id).await?,
+        (None, Some(original)) => branch_plans::renew_copies(&mut *transaction, original).await?,
+        (_, None) => {}
+    }
+    publish(&mut transaction, &repository, pull.as_ref(), commit).await?;
+    transaction.commit().await?;
+    Ok(Stored { id, verdict, is_repeat: repeated.is_some() })
+}
+
+/// Announces stacks for the pull request or branch of the admission.
+pub async fn announcement(
+    state: &State,
+    admission: &Admission,
+    run_id: Option<i64>,
+    announcement: &Announcement,
+) -> Result<Announcement> {
+    let mut transaction = state.db.begin().await?;
+    let repository = repository(&mut transaction, &admission.repository, &admission.project).await?;
+    let pull = match &admission.target {
+        Target::Pull(number) => Some(pull(&mut transaction, &repository, *number, admission).await?),
+        Target::Branch(_) => None,
+    };
+    let commit = &admission.commit;
+    let all = match pull.as_ref().is_some_and(|pull| is_for_other_base(admission, pull)) {
+        true => Announcement::default(),
+        false => {
+            note_run(&mut transaction, &repository, admission, run_id, "").await?;
+            announcements::add(&mut *transaction, repository.id, commit, scope(admission), announcement).await?
+        }
+    };
+    publish(&mut transaction, &repository, pull.as_ref(), commit).await?;
+    transaction.commit().await?;
+    Ok(all)
+}
+
+/// Announces stacks for whatever has this commit.
+pub async fn general_announcement(
+    state: &State,
+    known: &Option<Repository>,
+    project: &Project,
+    commit: &str,
+    announcement: &Announcement,
+) -> Result<Announcement> {
+    let mut transaction = state.db.begin().await?;
+    let repository = repository(&mut transaction, known, project).await?;
+    let all = announcements::add(&mut *transaction, repository.id, commit, Scope::Everyone, announcement).await?;
+    publish(&mut transaction, &repository, None, commit).await?;
+    transaction.commit().await?;
+    Ok(all)
+}
+
+async fn note_run(
+    transaction: &mut PgConnection,
+    repository: &Repository,
+    admission: &Admission,
+    run_id: Option<i64>,
+    stack: &str,
+) -> Result<()> {
+    match (run_id, &admission.target) {
+        (None, _) => Ok(()),
+        (Some(_), _) if repository.origin.is_some() => Err(admission.project.name_is_taken()),
+        // The default branch's plans count for no check.
+        (_, Target::Branch(branch)) if repository.default_branch.as_ref() == Some(branch) => Ok(()),
+        (Some(id), _) => {
+            Ok(workflow_runs::note(transaction, repository.id, &admission.commit, scope(admission), id, stack).await?)
+        }
+    }
+}
+
+/// Whom the sender speaks for.
+fn scope(admission: &Admission) -> Scope<'_> {
+    match &admission.target {
+        Target::Pull(number) => admission.claimed_branch.as_deref().map_or(Scope::Pull(*number), Scope::Branch),
+        Target::Branch(branch) => Scope::Branch(branch),
+    }
+}
+
+/// A job that began before the pull request was moved knows nothing of the merge into its present base.
+fn is_for_other_base(admission: &Admission, pull: &Pull) -> bool {
+    admission.planned_base.as_ref().zip(pull.base_branch.as_ref()).is_some_and(|(planned, present)| planned != present)
+}
+
+async fn repository(db: &mut PgConnection, known: &Option<Repository>, project: &Project) -> Result<Repository> {
+    let repository = match known {
+        Some(repository) => repository.clone(),
+        None => repositories::ensure(db, &project.name).await?,
+    };
+    if let Some(origin) = project.origin.as_ref().filter(|_| repository.origin != project.origin)
+        && !repositories::claim_for_origin(db, repository.id, origin).await?
+    {
+        return Err(project.name_is_taken());
+    }
+    Ok(repository)
+}
+
+async fn pull(
+    transaction: &mut PgConnection,
+    repository: &Repository,
+    number: i32,
+    admission: &Admission,
+) -> Result<Pull> {
+    let commit = &admission.commit;
+    // A head is among the pushes, unless only a webhook has told of it so far.
+    let is_noted_head =
+        |pull: &Pull| pull.head_sha == *commit && (pull.described_at.is_some() || repository.github_id.is_none());
+    let pull = match &admission.description {
+        Some(description) => pulls::record(transaction, repository.id, description).await?,
+        None => match pulls::lock(&mut *transaction, repository.id, number).await? {
+            Some(pull) if is_noted_head(&pull) => return Ok(pull),
+            Some(pull) => pull,
+            None => pulls::ensure(&mut *transaction, repository.id, number, commit).await?,
+        },
+    };
+    if !pulls::has_push(&mut *transaction, pull.id, commit).await? {
+        match repository.installation() {
+            Some(_) => pulls::note_push(transaction, pull.id, commit).await?,
+            // With no GitHub to ask, the commit last seen for the first time is the head.
+            None => pulls::move_head(transaction, pull.id, commit).await?,
+        }
+    }
+    Ok(pull)
+}
+
+/// Without a pull request, for whatever has the commit.
+async fn publish(
+    transaction: &mut PgConnection,
+    repository: &Repository,
+    pull: Option<&Pull>,
+    commit: &str,
+) -> Result<()> {
+    match pull {
+        _ if repository.installation_id.is_none() => Ok(()),
+        Some(pull) => Ok(queue::enqueue(transaction, Job::Pull { id: pull.id }).await?),
+        None => Ok(queue::enqueue_for_commit(transaction, repository.id, commit).await?),
+    }
+}
