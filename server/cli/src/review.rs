@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use clap::ValueEnum;
+use kubeplan_engine::check::{self, Conclusion, Expected, Inputs, Stack};
 use kubeplan_engine::report::Verdict;
 use kubeplan_engine::{Config, Report, render};
 
@@ -67,17 +68,18 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     }
     let has_failed = match arguments.fail_on {
         Some(level) => level.is_reached_by(report.verdict),
-        None => config.sets_fail_on() && fails_check(&report, &config),
+        None => config.sets_fail_on() && fails_check(&report, &config, &arguments.stack),
     };
     // The process ends here, and freeing a large Report piece by piece takes a while.
     std::mem::forget(report);
     Ok(ExitCode::from(u8::from(has_failed)))
 }
 
-/// As the check does before anyone has acknowledged a finding.
-fn fails_check(report: &Report, config: &Config) -> bool {
-    report.plan.errored
-        || report.findings.iter().any(|finding| !finding.checklist && config.fails_check(finding.severity))
+/// Whether the check would fail for this plan, before anyone has acknowledged a finding.
+fn fails_check(report: &Report, config: &Config, stack: &str) -> bool {
+    let (stacks, expected) = (vec![Stack::sole(stack, report)], Expected::default());
+    let inputs = Inputs { config, is_config_broken: false, stacks, acknowledgements: &[], expected };
+    check::decide(inputs).outcome.conclusion == Conclusion::Failure
 }
 
 fn read_plan(path: &Path, limit: u64) -> anyhow::Result<Vec<u8>> {

@@ -1,6 +1,7 @@
 //! Turns a Terraform plan into a [`Report`]. No I/O, clock or async: equal input gives equal bytes.
 
 mod assemble;
+pub mod check;
 mod cloud;
 pub mod config;
 mod crossplane;

@@ -1,53 +1,14 @@
 //! Who accepted which finding, when and why. Rows are never deleted, only marked as withdrawn.
 
 use chrono::{DateTime, Utc};
-use kubeplan_engine::report::{Finding, Severity};
+use kubeplan_engine::check::{Acknowledgement, ReviewedFinding, Seen};
 use sqlx::postgres::PgRow;
-use sqlx::{FromRow, PgExecutor, Row};
+use sqlx::{PgExecutor, Row};
 use uuid::Uuid;
 
 use super::plans::Plan;
+use super::pulls::Pull;
 use super::{Result, storable, word};
-
-#[derive(Debug, Clone)]
-pub struct Acknowledgement {
-    pub stack: String,
-    pub finding_id: String,
-    pub seen: Seen,
-    pub reason: String,
-    pub user_id: Option<i64>,
-    pub user_login: String,
-    pub created_at: DateTime<Utc>,
-}
-
-/// A finding as the person saw it.
-#[derive(Debug, Clone, Copy)]
-pub struct Seen {
-    /// The plan that was read, for as long as it is kept.
-    pub plan_id: Option<Uuid>,
-    pub rule_severity: Severity,
-    /// With the team's severities. Absent where that was not recorded.
-    pub shown_severity: Option<Severity>,
-}
-
-impl FromRow<'_, PgRow> for Acknowledgement {
-    fn from_row(row: &PgRow) -> Result<Self> {
-        let seen = Seen {
-            plan_id: row.try_get("plan_id")?,
-            rule_severity: word(row.try_get("rule_severity")?)?,
-            shown_severity: row.try_get::<Option<&str>, _>("shown_severity")?.map(word).transpose()?,
-        };
-        Ok(Acknowledgement {
-            stack: row.try_get("stack")?,
-            finding_id: row.try_get("finding_id")?,
-            reason: row.try_get("reason")?,
-            user_id: row.try_get("user_id")?,
-            user_login: row.try_get("user_login")?,
-            created_at: row.try_get("created_at")?,
-            seen,
-        })
-    }
-}
 
 #[derive(Debug, Clone)]
 pub struct Person {
@@ -59,8 +20,7 @@ pub struct Person {
 pub async fn insert(
     db: impl PgExecutor<'_>,
     plan: &Plan,
-    finding: &Finding,
-    rule_severity: Severity,
+    ReviewedFinding { finding, rule_severity, .. }: &ReviewedFinding,
     person: &Person,
     reason: &str,
 ) -> Result<()> {
@@ -93,9 +53,25 @@ pub async fn withdraw(db: impl PgExecutor<'_>, pull_id: i64, stack: &str, findin
     query.bind(pull_id).bind(stack).bind(finding_id).bind(&by.login).execute(db).await.map(drop)
 }
 
-/// Those not withdrawn, newest first. Whether each still applies is for `review` to say.
-pub async fn standing(db: impl PgExecutor<'_>, pull_id: i64) -> Result<Vec<Acknowledgement>> {
+/// Those not withdrawn, newest first. The engine's `check` says whether each still covers its finding.
+pub async fn active(db: impl PgExecutor<'_>, pull: &Pull) -> Result<Vec<Acknowledgement>> {
+    let read = |row: PgRow| {
+        let user_id: Option<i64> = row.try_get("user_id")?;
+        Ok(Acknowledgement {
+            stack: row.try_get("stack")?,
+            finding_id: row.try_get("finding_id")?,
+            seen: Seen {
+                plan_id: row.try_get::<Option<Uuid>, _>("plan_id")?.map(|id| id.as_u128()),
+                rule_severity: word(row.try_get("rule_severity")?)?,
+                shown_severity: row.try_get::<Option<&str>, _>("shown_severity")?.map(word).transpose()?,
+            },
+            reason: row.try_get("reason")?,
+            user_login: row.try_get("user_login")?,
+            is_by_author: user_id.is_some() && user_id == pull.author_id,
+            created_at: row.try_get::<DateTime<Utc>, _>("created_at")?.into(),
+        })
+    };
     let query =
-        sqlx::query_as("select * from acknowledgements where pull_id = $1 and withdrawn_at is null order by id desc");
-    query.bind(pull_id).fetch_all(db).await
+        sqlx::query("select * from acknowledgements where pull_id = $1 and withdrawn_at is null order by id desc");
+    query.bind(pull.id).try_map(read).fetch_all(db).await
 }

@@ -1,6 +1,7 @@
 //! What CI said about a commit's stacks.
 
 use chrono::{DateTime, Utc};
+use kubeplan_engine::check::Announcement;
 use sqlx::PgExecutor;
 
 use super::Result;
@@ -32,19 +33,30 @@ pub struct Audience<'a> {
     pub since: Option<DateTime<Utc>>,
 }
 
+/// Selects the rows of a table that an [`Audience`] lets through.
+macro_rules! select_in_scope {
+    ($select:literal, $filter:expr) => {
+        sqlx::query_as(concat!(
+            $select,
+            " where repository_id = $1 and commit_sha = $2 and scope = any($3)
+              and created_at >= coalesce($4, '-infinity')"
+        ))
+        .bind($filter.repository_id)
+        .bind($filter.commit)
+        .bind($filter.keys())
+        .bind($filter.since)
+    };
+}
+pub(super) use select_in_scope;
+
 impl Audience<'_> {
     pub(super) fn keys(&self) -> Vec<String> {
         self.scopes.iter().map(Scope::key).collect()
     }
 }
 
-#[derive(Debug, Default, Clone, sqlx::FromRow)]
-pub struct Announcement {
-    pub expected: Vec<String>,
-    /// These failed before they had a plan.
-    pub failed: Vec<String>,
-    /// It says that the commit has no other stacks, as a report of a failure alone does not.
-    pub is_complete: bool,
+fn announcement((expected, failed, is_complete): (Vec<String>, Vec<String>, bool)) -> Announcement {
+    Announcement { expected, failed, is_complete }
 }
 
 /// Adds to what was said before, since the jobs of a matrix each speak for themselves. Returns the sum.
@@ -53,7 +65,7 @@ pub async fn add(
     repository_id: i64,
     commit: &str,
     scope: Scope<'_>,
-    announcement: &Announcement,
+    new: &Announcement,
 ) -> Result<Announcement> {
     sqlx::query_as(
         "insert into announcements as said (repository_id, commit_sha, scope, expected, failed, is_complete, created_at)
@@ -68,20 +80,17 @@ pub async fn add(
     .bind(repository_id)
     .bind(commit)
     .bind(scope.key())
-    .bind(&announcement.expected)
-    .bind(&announcement.failed)
-    .bind(announcement.is_complete)
+    .bind(&new.expected)
+    .bind(&new.failed)
+    .bind(new.is_complete)
     .fetch_one(db)
     .await
+.map(announcement)
 }
 
 pub async fn of(db: impl PgExecutor<'_>, audience: &Audience<'_>) -> Result<Vec<Announcement>> {
-    let query = sqlx::query_as(
-        "select expected, failed, is_complete from announcements
-         where repository_id = $1 and commit_sha = $2 and scope = any($3) and created_at >= coalesce($4, '-infinity')",
-    );
-    let query = query.bind(audience.repository_id).bind(audience.commit);
-    query.bind(audience.keys()).bind(audience.since).fetch_all(db).await
+    let query = select_in_scope!("select expected, failed, is_complete from announcements", audience);
+    Ok(query.fetch_all(db).await?.into_iter().map(announcement).collect())
 }
 
 /// The stack has a plan after all.

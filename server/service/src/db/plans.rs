@@ -10,6 +10,7 @@ use uuid::Uuid;
 use super::Result;
 use super::pulls::Pull;
 use super::reports::{self, Rows};
+use crate::base::names;
 
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct Plan {
@@ -33,6 +34,13 @@ pub struct Plan {
     #[sqlx(json)]
     pub effects: BTreeMap<Effect, usize>,
     pub created_at: DateTime<Utc>,
+}
+
+impl Plan {
+    /// The branch that a merge queue will merge into, if this is a plan of one of the queue's branches.
+    pub fn merge_queue_base(&self) -> Option<&str> {
+        self.branch.as_deref().and_then(names::merge_queue_entry).map(|(base, _)| base)
+    }
 }
 
 /// What to select of `plans p` for a [`Plan`].

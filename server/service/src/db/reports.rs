@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
 use kubeplan_engine::Report;
+use kubeplan_engine::check::RuleFinding;
 use kubeplan_engine::report::{Change, Effect, Finding, ObjectName, PlanStatus, Verdict};
 use ring::digest;
 use serde::Serialize;
@@ -187,13 +188,9 @@ pub async fn whole(pool: &PgPool, plan_id: Uuid) -> Result<Encoded> {
     })
 }
 
-/// A finding with what is needed of its change.
 pub struct StoredFinding {
     pub plan_id: Uuid,
-    pub finding: Finding,
-    pub object: Option<ObjectName>,
-    /// Its change has hidden values, so that the same id may stand for another change.
-    pub hides: bool,
+    pub raised: RuleFinding,
 }
 
 pub async fn findings(db: impl PgExecutor<'_>, plan_ids: &[Uuid]) -> Result<Vec<StoredFinding>> {
@@ -206,8 +203,9 @@ pub async fn findings(db: impl PgExecutor<'_>, plan_ids: &[Uuid]) -> Result<Vec<
 }
 
 pub(super) fn stored_finding(row: (Uuid, String, Option<String>, bool)) -> Result<StoredFinding> {
-    let (plan_id, body, object, hides) = row;
-    Ok(StoredFinding { plan_id, finding: decode(&body)?, object: object.as_deref().map(decode).transpose()?, hides })
+    let (plan_id, body, object, has_hidden_changes) = row;
+    let (finding, object) = (decode(&body)?, object.as_deref().map(decode).transpose()?);
+    Ok(StoredFinding { plan_id, raised: RuleFinding { finding, object, has_hidden_changes } })
 }
 
 /// The Reports of these plans in that order, without findings, and with only the changes that matter most: those

@@ -2,35 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use kubeplan_engine::check::{RunProgress, RunUpload};
 use sqlx::PgExecutor;
 
-use super::Result;
-use super::announcements::{Audience, Scope};
-
-/// How far the runs that plan a commit have got. Best first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, sqlx::Type)]
-#[sqlx(type_name = "text", rename_all = "kebab-case")]
-pub enum Progress {
-    Succeeded,
-    Running,
-    /// A run failed or was cancelled, so a job may have ended without sending its plan.
-    Unsuccessful,
-    /// A workflow that sends plans has not run since the pull request moved to another base.
-    ForOtherBase,
-    /// Something other than the push started the run, perhaps for only some stacks.
-    Indirect,
-    /// GitHub does not show the App the run.
-    Unreadable,
-}
-
-/// One stack that a run sent. An announcement has an empty name.
-#[derive(sqlx::FromRow)]
-pub struct Sent {
-    pub run_id: i64,
-    pub stack: String,
-    /// Absent until GitHub is asked.
-    pub progress: Option<Progress>,
-}
+use super::announcements::{Audience, Scope, select_in_scope};
+use super::{Result, word};
 
 pub async fn note(
     db: impl PgExecutor<'_>,
@@ -47,13 +23,13 @@ pub async fn note(
     query.bind(repository_id).bind(commit).bind(scope.key()).bind(run_id).bind(stack).execute(db).await.map(drop)
 }
 
-pub async fn of(db: impl PgExecutor<'_>, audience: &Audience<'_>) -> Result<Vec<Sent>> {
-    let query = sqlx::query_as(
-        "select run_id, stack, progress from workflow_runs
-         where repository_id = $1 and commit_sha = $2 and scope = any($3) and created_at >= coalesce($4, '-infinity')",
-    );
-    let query = query.bind(audience.repository_id).bind(audience.commit);
-    query.bind(audience.keys()).bind(audience.since).fetch_all(db).await
+/// A run that GitHub has not been asked about yet counts as running.
+pub async fn uploads(db: impl PgExecutor<'_>, audience: &Audience<'_>) -> Result<Vec<RunUpload>> {
+    let query = select_in_scope!("select run_id, stack, coalesce(progress, 'running') from workflow_runs", audience);
+    let rows: Vec<(i64, String, String)> = query.fetch_all(db).await?;
+    rows.into_iter()
+        .map(|(run_id, stack, progress)| Ok(RunUpload { run_id, stack, progress: word(&progress)? }))
+        .collect()
 }
 
 pub async fn set_progress(
@@ -61,13 +37,13 @@ pub async fn set_progress(
     repository_id: i64,
     commit: &str,
     run_ids: &[i64],
-    progress: Progress,
+    progress: RunProgress,
 ) -> Result<()> {
     let query = sqlx::query(
         "update workflow_runs set progress = $4
          where repository_id = $1 and commit_sha = $2 and run_id = any($3) and progress is distinct from $4",
     );
-    query.bind(repository_id).bind(commit).bind(run_ids).bind(progress).execute(db).await.map(drop)
+    query.bind(repository_id).bind(commit).bind(run_ids).bind(<&str>::from(progress)).execute(db).await.map(drop)
 }
 
 /// Whether each of the repository's workflows that has been seen has ever sent a plan.

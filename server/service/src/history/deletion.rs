@@ -4,12 +4,13 @@
 
 use std::collections::BTreeSet;
 
+use kubeplan_engine::check::Announcement;
 use sqlx::PgConnection;
 use uuid::Uuid;
 
 use crate::base::names;
 use crate::db::acknowledgements::Person;
-use crate::db::announcements::{self, Announcement, Scope};
+use crate::db::announcements::{self, Scope};
 use crate::db::plans::{self, Plan};
 use crate::db::pulls::{self, Pull, PullState};
 use crate::db::repositories::Repository;

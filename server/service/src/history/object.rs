@@ -39,11 +39,8 @@ pub async fn history(
     let config = review::config(pool, repository, None).await?.config;
     let entry = |(occurrence, change): (Occurrence, Option<Change>)| {
         let own = stored.extract_if(.., |stored| stored.plan_id == occurrence.plan_id);
-        let judged = own.filter_map(|stored| {
-            let severity = config.severity(&stored.finding, stored.object.as_ref(), &occurrence.stack)?;
-            Some(Finding { severity, ..stored.finding })
-        });
-        Some(Entry { findings: judged.collect(), change: change?, occurrence })
+        let reviewed = own.filter_map(|stored| stored.raised.review(&config, &occurrence.stack));
+        Some(Entry { findings: reviewed.map(|reviewed| reviewed.finding).collect(), change: change?, occurrence })
     };
     Ok(occurrences.into_iter().zip(changes).filter_map(entry).collect())
 }

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use kubeplan_engine::Report;
+use kubeplan_engine::check::Conclusion;
 use kubeplan_engine::render::Tally;
 use kubeplan_engine::report::{Effect, Finding, Severity, Verdict};
 use serde::{Deserialize, Serialize};
 
-use crate::review::{Conclusion, Review, StackReview};
+use crate::review::{Review, StackReview};
 
 /// What a pull request asks of its reviewers, most pressing first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -90,7 +91,7 @@ impl Totals {
 
 impl From<&Review> for Standing {
     fn from(review: &Review) -> Self {
-        let (outcome, totals) = (review.outcome(), Totals::of(&review.stacks));
+        let (outcome, totals) = (review.outcome.clone(), Totals::of(&review.stacks));
         let attention = match outcome.conclusion {
             Conclusion::Failure => Attention::Blocked,
             _ if totals.dangers + totals.warnings > 0 => Attention::Look,

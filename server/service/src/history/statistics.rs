@@ -80,9 +80,9 @@ async fn tally(pool: &PgPool, repository: &Repository, day: &ActiveDay) -> Resul
     let config = review::config(pool, repository, None).await?.config;
     let mut counts: BTreeMap<(String, Severity), usize> = BTreeMap::new();
     for (stack, stored) in activity::new_findings(pool, repository.id, day.date).await? {
-        let severity = config.severity(&stored.finding, stored.object.as_ref(), &stack);
-        if let Some(severity) = severity.filter(|severity| !stored.finding.checklist || *severity > Severity::Note) {
-            *counts.entry((stored.finding.rule, severity)).or_default() += 1;
+        let reviewed = stored.raised.review(&config, &stack).map(|reviewed| reviewed.finding);
+        if let Some(finding) = reviewed.filter(|finding| !finding.checklist) {
+            *counts.entry((finding.rule, finding.severity)).or_default() += 1;
         }
     }
     let tally: Vec<_> = counts.into_iter().map(|((rule, severity), count)| (rule, severity, count)).collect();
@@ -111,7 +111,7 @@ pub async fn stacks(pool: &PgPool, repository: &Repository) -> Result<Vec<Stack>
     let envelopes = change_summaries::envelopes(pool, &plans.iter().map(|plan| plan.id).collect::<Vec<_>>()).await?;
     let mut stacks = Vec::new();
     for (StackReview { plan, verdict, .. }, envelope) in
-        review::judge(pool, &config, plans).await?.into_iter().zip(envelopes)
+        review::review_plans(pool, &config, plans, &[]).await?.into_iter().zip(envelopes)
     {
         stacks.push(Stack {
             drift: envelope.drift,

@@ -43,9 +43,10 @@ pub async fn pushes(
     let pushes: Vec<_> = timeline::pushes(pool, pull.id).await?.into_iter().skip(offset).take(limit).collect();
     let commits: Vec<&str> = pushes.iter().map(|push| push.commit_sha.as_str()).collect();
     let config = review::config(pool, repository, pull.base_branch.as_deref()).await?.config;
-    let mut judged = review::judge(pool, &config, timeline::plans_at(pool, pull.id, &commits).await?).await?;
+    let mut reviewed =
+        review::review_plans(pool, &config, timeline::plans_at(pool, pull.id, &commits).await?, &[]).await?;
     let describe = |push: timeline::Push| {
-        let stacks: Vec<_> = judged.extract_if(.., |stack| stack.plan.commit_sha == push.commit_sha).collect();
+        let stacks: Vec<_> = reviewed.extract_if(.., |stack| stack.plan.commit_sha == push.commit_sha).collect();
         let totals = Totals::of(&stacks);
         let in_brief = |StackReview { plan, verdict, .. }| PlanInBrief {
             id: plan.id,

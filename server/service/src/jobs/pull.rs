@@ -1,6 +1,7 @@
 //! Brings one pull request's comment and check up to date with GitHub and the database.
 
 use chrono::Utc;
+use kubeplan_engine::check::Conclusion;
 
 use super::publish::{check, comment};
 use super::{Then, pull_files, workflow_runs};
@@ -10,7 +11,7 @@ use crate::db::{self, branch_plans, check_runs};
 use crate::error::{Error, Result};
 use crate::github::{self, RepositoryApi};
 use crate::queue::{Job, enqueue, keep_from_running};
-use crate::review::{self, Conclusion, Review};
+use crate::review::{self, Review};
 use crate::state::State;
 use crate::sync;
 
@@ -80,8 +81,8 @@ async fn publish_check(
     }
     let is_open = pull.state == PullState::Open;
     let reviews = twins.iter().map(|(review, twin)| (review, twin)).chain(is_open.then_some((review, pull)));
-    let (worst, of) = reviews.max_by_key(|(review, _)| review.outcome().conclusion).unwrap_or((review, pull));
-    if !is_open && twins.is_empty() && review.outcome().conclusion == Conclusion::Waiting {
+    let (worst, of) = reviews.max_by_key(|(review, _)| review.outcome.conclusion).unwrap_or((review, pull));
+    if !is_open && twins.is_empty() && review.outcome.conclusion == Conclusion::Waiting {
         return Ok(());
     }
     let key = check_runs::Key {

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
+use kubeplan_engine::check::{Completeness, RunProgress};
 
 use crate::db::repositories::Repository;
-use crate::db::workflow_runs::{self, Progress};
+use crate::db::workflow_runs;
 use crate::error::Result;
 use crate::github::models::WorkflowRun;
 use crate::github::{self, RepositoryApi};
-use crate::review::{Completeness, Review};
+use crate::review::Review;
 use crate::state::State;
 
 /// A run for any other event was started by a comment, a button or another run, and perhaps has only some stacks.
@@ -40,7 +41,7 @@ pub(super) async fn refresh(
             };
             progress(runs.iter().map(|run| (run, role(run))).collect(), retargeted_at)
         }
-        Err(github::Error::NotFound | github::Error::Refused { status: 403, .. }) => Progress::Unreadable,
+        Err(github::Error::NotFound | github::Error::Refused { status: 403, .. }) => RunProgress::Unreadable,
         Err(error) => return Err(error.into()),
     };
     workflow_runs::set_progress(&state.db, repository.id, &review.commit, run_ids, progress).await?;
@@ -100,7 +101,7 @@ enum Role {
 
 /// Each workflow that may plan must have ended. One that does plan must have succeeded: in its latest run that sent
 /// plans, or else in its latest run.
-fn progress(mut runs: Vec<(&WorkflowRun, Role)>, retargeted_at: Option<DateTime<Utc>>) -> Progress {
+fn progress(mut runs: Vec<(&WorkflowRun, Role)>, retargeted_at: Option<DateTime<Utc>>) -> RunProgress {
     runs.retain(|(run, role)| {
         // A run that waits for an approval may never end, and so never be found out as one that does not plan.
         let is_stuck = *role == Role::Unknown && run.status.as_deref() == Some("waiting");
@@ -108,10 +109,10 @@ fn progress(mut runs: Vec<(&WorkflowRun, Role)>, retargeted_at: Option<DateTime<
         is_of_push && *role != Role::Bystander && !is_stuck && run.conclusion.as_deref() != Some("skipped")
     });
     if runs.iter().all(|(_, role)| *role != Role::Sender) {
-        return Progress::Indirect;
+        return RunProgress::Indirect;
     }
     if !runs.iter().all(|(run, _)| has_ended(run)) {
-        return Progress::Running;
+        return RunProgress::Running;
     }
     runs.retain(|(_, role)| *role != Role::Unknown);
     runs.sort_by_key(|(run, role)| (*role == Role::Sender, run.id));
@@ -119,10 +120,10 @@ fn progress(mut runs: Vec<(&WorkflowRun, Role)>, retargeted_at: Option<DateTime<
     let of_one = |(run, role): &(&WorkflowRun, Role)| {
         let is_from_before_move = run.event != "push" && retargeted_at.is_some_and(|time| run.created_at < time);
         match run.conclusion.as_deref() {
-            _ if *role == Role::Planner && is_from_before_move => Progress::ForOtherBase,
-            Some("success") => Progress::Succeeded,
-            _ => Progress::Unsuccessful,
+            _ if *role == Role::Planner && is_from_before_move => RunProgress::ForOtherBase,
+            Some("success") => RunProgress::Succeeded,
+            _ => RunProgress::Unsuccessful,
         }
     };
-    deciding.values().map(of_one).max().unwrap_or(Progress::Indirect)
+    deciding.values().map(of_one).max().unwrap_or(RunProgress::Indirect)
 }

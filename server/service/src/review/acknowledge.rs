@@ -1,9 +1,10 @@
 //! Accepting a finding, and taking that back. The caller has checked the person's write access.
 
+use kubeplan_engine::check::{ReviewedFinding, Seen};
 use kubeplan_engine::report::code;
 use sqlx::PgConnection;
 
-use super::{Review, ReviewedFinding, StackReview};
+use super::{Review, StackReview};
 use crate::db::acknowledgements::{self, Person};
 use crate::db::plans::Plan;
 use crate::db::pulls::Pull;
@@ -61,17 +62,16 @@ pub async fn accept(
         return Err(Error::Forbidden("in this repository, someone other than the author must acknowledge".into()));
     }
     if read.id != stack.plan.id {
-        let as_read = review::judge(&mut *transaction, &review.config, vec![read.clone()]).await?;
+        let as_read = review::review_plans(&mut *transaction, &review.config, vec![read.clone()], &[]).await?;
         let mut same =
             as_read.iter().flat_map(|read| &read.findings).filter(|seen| seen.finding.id == reviewed.finding.id);
         if read.stack != stack.plan.stack
-            || !same.any(|seen| reviewed.is_covered_by(&seen.as_seen_in(read), &stack.plan))
+            || !same.any(|seen| Seen::of(seen, read.id.as_u128()).covers(reviewed, stack.plan.id.as_u128()))
         {
             return Err(newer_plan());
         }
     }
-    acknowledgements::insert(&mut *transaction, &stack.plan, &reviewed.finding, reviewed.rule_severity, person, reason)
-        .await?;
+    acknowledgements::insert(&mut *transaction, &stack.plan, reviewed, person, reason).await?;
     Ok(queue::enqueue(transaction, Job::Pull { id: pull.id }).await?)
 }
 

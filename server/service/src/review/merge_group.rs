@@ -1,9 +1,10 @@
 //! The review of a merge queue's entry.
 
+use kubeplan_engine::check::{self, Completeness, Expected, Inputs};
 use sqlx::PgPool;
 
-use super::expectation::Signs;
-use super::{Completeness, Review, StackReview, branch_audience, config, judge};
+use super::plan::with_findings;
+use super::{Review, StackReview, branch_audience, config, run_uploads};
 use crate::db::merge_groups::{self, MergeGroup};
 use crate::db::repositories::Repository;
 use crate::db::{announcements, plans, pulls};
@@ -22,32 +23,43 @@ impl Review {
         if let Some(own) = own.take_if(|_| !is_planned) {
             return Ok(own);
         }
-        let mut stacks = judge(pool, &in_force.config, plans).await?;
+        let mut acknowledgements = Vec::new();
         // The entry holds the pull requests ahead of it too, and what was accepted in each stays accepted.
         for queued in merge_groups::queued(pool, repository.id).await? {
             if queued.base_branch == group.base_branch
                 && let Some(accepted) = Review::of_queued_pull(pool, repository, &queued).await?
             {
-                stacks.iter_mut().for_each(|stack| accepted.lend_acknowledgements(stack));
+                acknowledgements
+                    .extend(accepted.findings().filter_map(|(_, reviewed)| reviewed.acknowledgement.clone()));
             }
         }
+        acknowledgements.reverse();
         let own_stacks = own.as_ref().map(Review::stack_names);
-        let signs = Signs {
-            plans: stacks.iter().map(|stack| &stack.plan).collect(),
+        let expected = Expected {
+            run_uploads: run_uploads(pool, repository, &audience).await?,
             configured: in_force.config.expected_stacks(None).map(|all| own_stacks.clone().unwrap_or(all)),
             announced,
             needs_no_plan: own_stacks.as_ref().is_some_and(Vec::is_empty)
                 && own.as_ref().is_some_and(|own| own.expectation.completeness == Completeness::Complete),
             planned_before: own_stacks.unwrap_or_default(),
         };
+        let fails_on_config = own.as_ref().map_or(in_force.lacks_good_version(), |own| own.fails_on_config);
+        let decision = check::decide(Inputs {
+            config: &in_force.config,
+            is_config_broken: fails_on_config,
+            stacks: with_findings(pool, &plans).await?,
+            acknowledgements: &acknowledgements,
+            expected,
+        });
         Ok(Review {
             commit: group.head_sha.clone(),
-            expectation: signs.expectation(pool, repository, &audience).await?,
+            expectation: decision.expectation,
+            outcome: decision.outcome,
             config_problem: own.as_ref().map_or_else(|| in_force.problem(), |own| own.config_problem.clone()),
-            fails_on_config: own.as_ref().map_or(in_force.lacks_good_version(), |own| own.fails_on_config),
+            fails_on_config,
             changed_files: own.map(|own| own.changed_files).unwrap_or_default(),
             config: in_force.config,
-            stacks,
+            stacks: StackReview::zip(plans, decision.stacks),
             earlier: Vec::new(),
             for_other_base: Vec::new(),
             is_of_queue: true,
@@ -64,31 +76,5 @@ impl Review {
         let Some(number) = group.pull_number else { return Ok(None) };
         let Some(pull) = pulls::by_number(pool, repository.id, number).await? else { return Ok(None) };
         Review::of_pull(pool, repository, &pull, &pull.head_sha).await.map(Some)
-    }
-
-    fn lend_acknowledgements(&self, to: &mut StackReview) {
-        let same_stack = self.stacks.iter().filter(|stack| stack.plan.stack == to.plan.stack);
-        for given in same_stack.flat_map(|stack| &stack.findings).filter_map(|own| own.acknowledgement.as_ref()) {
-            for reviewed in &mut to.findings {
-                if reviewed.finding.id == given.finding_id && reviewed.is_covered_by(&given.seen, &to.plan) {
-                    reviewed.acknowledgement = Some(given.clone());
-                }
-            }
-        }
-    }
-
-    /// Says what to do about a finding in the queue's own plans, as prose.
-    pub(super) fn queue_notice(&self) -> Option<String> {
-        let mut open = self.open_findings().filter(|_| self.is_of_queue).peekable();
-        open.peek()?;
-        Some(match open.any(|(_, reviewed)| reviewed.hides) {
-            true => "These plans are the merge queue's own. An acknowledgement of a change with hidden values holds \
-                     for one plan, so it does not carry over to them. To merge such a change, add an `ignore` entry \
-                     for the finding on the base branch, or use `merge_queue: reuse` without plans for the queue."
-                .into(),
-            false => "These plans are the merge queue's own. Update the pull request from its base, so that its plans \
-                      have these findings too, acknowledge the findings there, and queue it again."
-                .into(),
-        })
     }
 }

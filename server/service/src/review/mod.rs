@@ -3,37 +3,32 @@
 //! Nothing here calls GitHub or reads a plan's changes, so pages and jobs can both afford it.
 
 pub mod acknowledge;
-mod expectation;
 mod files;
 mod merge_group;
-mod outcome;
+mod notices;
+mod plan;
 mod summary;
 
-use std::collections::HashMap;
-
-use kubeplan_engine::report::{Finding, ObjectName, Severity, Verdict, code};
-use kubeplan_engine::{Config, Report};
+use kubeplan_engine::Config;
+use kubeplan_engine::check::{self, Expectation, Expected, Inputs, Outcome, ReviewedFinding, RunUpload};
+use kubeplan_engine::report::{Verdict, code};
 use sqlx::{PgExecutor, PgPool};
-use uuid::Uuid;
 
-pub use expectation::Completeness;
-use expectation::{Expectation, Signs};
-pub use outcome::Conclusion;
+pub use plan::{PlanContext, StackReview, report, review_plans};
 pub use summary::Detail;
 
-use crate::base::names;
-use crate::db::acknowledgements::{self, Acknowledgement, Seen};
 use crate::db::announcements::{self, Audience, Scope};
 use crate::db::plans::{self, Plan};
-use crate::db::pulls::{self, Pull};
+use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
-use crate::db::{self, reports};
-use crate::error::{Result, blocking};
+use crate::db::{self, acknowledgements, workflow_runs};
+use crate::error::Result;
 use crate::team_config::{self, InForce};
 
 pub struct Review {
     pub commit: String,
     pub config: Config,
+    pub outcome: Outcome,
     /// The latest plan of each stack, by name.
     pub stacks: Vec<StackReview>,
     /// Each stack's latest plan among earlier pushes.
@@ -51,43 +46,10 @@ pub struct Review {
     pub is_of_queue: bool,
 }
 
-pub struct StackReview {
-    pub plan: Plan,
-    pub verdict: Verdict,
-    /// With the team's severities, without those that it ignores, worst first.
-    pub findings: Vec<ReviewedFinding>,
-}
-
-pub struct ReviewedFinding {
-    pub finding: Finding,
-    /// Its severity before the team's configuration is applied.
-    pub rule_severity: Severity,
-    pub object: Option<ObjectName>,
-    /// Its change has hidden values, so an acknowledgement holds for this plan only.
-    pub hides: bool,
-    pub acknowledgement: Option<Acknowledgement>,
-}
-
 /// The cached configuration of a branch, or of the default branch.
 pub async fn config(db: impl PgExecutor<'_>, repository: &Repository, branch: Option<&str>) -> Result<InForce> {
     let Some(branch) = branch.or(repository.default_branch.as_deref()) else { return Ok(InForce::default()) };
     Ok(team_config::in_force(db::configs::get(db, repository.id, branch).await?.as_ref()))
-}
-
-/// A plan's whole Report, with the team's severities and ignores applied.
-pub async fn report(pool: &PgPool, repository: &Repository, plan: &Plan) -> Result<Report> {
-    let base = match (plan.pull_id, &plan.branch) {
-        (Some(id), _) => pulls::get(pool, id).await?.base_branch,
-        (None, branch) => branch.as_deref().and_then(names::merge_queue_entry).map(|(base, _)| base.to_owned()),
-    };
-    let config = config(pool, repository, base.as_deref()).await?.config;
-    let (encoded, stack) = (reports::whole(pool, plan.id).await?, plan.stack.clone());
-    blocking(move || {
-        let mut report = encoded.decode()?;
-        config.apply(&mut report, &stack);
-        Ok(report)
-    })
-    .await
 }
 
 /// What CI said for the pull request itself, for its branch, or for whatever has the commit.
@@ -117,62 +79,15 @@ pub fn branch_audience<'a>(repository_id: i64, branch: &'a str, commit: &'a str)
     Audience { repository_id, commit, scopes: vec![Scope::Everyone, Scope::Branch(branch)], since: None }
 }
 
-/// Judges plans by a configuration, in the order given. None of their findings is acknowledged yet.
-pub async fn judge(db: impl PgExecutor<'_>, config: &Config, plans: Vec<Plan>) -> Result<Vec<StackReview>> {
-    let ids: Vec<Uuid> = plans.iter().map(|plan| plan.id).collect();
-    let mut by_plan: HashMap<Uuid, Vec<reports::StoredFinding>> = HashMap::new();
-    for stored in reports::findings(db, &ids).await? {
-        by_plan.entry(stored.plan_id).or_default().push(stored);
-    }
-    let judge_plan = |plan: Plan| {
-        let stored = by_plan.remove(&plan.id).unwrap_or_default();
-        StackReview::judged(config, plan, stored)
-    };
-    Ok(plans.into_iter().map(judge_plan).collect())
-}
-
-impl ReviewedFinding {
-    pub fn as_seen_in(&self, plan: &Plan) -> Seen {
-        Seen { plan_id: Some(plan.id), rule_severity: self.rule_severity, shown_severity: Some(self.finding.severity) }
-    }
-
-    /// Whether a person who saw a finding with this id has seen this one, which is in `plan`. An id stands for the
-    /// rule, the object and the diff as shown, but not for the severity or for what is hidden.
-    pub fn is_covered_by(&self, seen: &Seen, plan: &Plan) -> bool {
-        self.rule_severity <= seen.rule_severity
-            && seen.shown_severity.is_none_or(|shown| self.finding.severity <= shown)
-            && (!self.hides || seen.plan_id == Some(plan.id))
-    }
-}
-
-impl StackReview {
-    pub fn judged(config: &Config, plan: Plan, stored: Vec<reports::StoredFinding>) -> Self {
-        let judge_finding = |reports::StoredFinding { finding, object, hides, .. }| {
-            let severity = config.severity(&finding, object.as_ref(), &plan.stack)?;
-            let checklist = finding.checklist && severity == Severity::Note;
-            let rule_severity = finding.severity;
-            let finding = Finding { severity, checklist, ..finding };
-            Some(ReviewedFinding { finding, rule_severity, object, hides, acknowledgement: None })
-        };
-        let mut findings: Vec<_> = stored.into_iter().filter_map(judge_finding).collect();
-        findings.sort_by_key(|reviewed| (reviewed.finding.checklist, std::cmp::Reverse(reviewed.finding.severity)));
-        let is_incomplete = plan.errored || plan.partial;
-        let verdict = Verdict::of(plan.has_changes, is_incomplete, findings.iter().map(|reviewed| &reviewed.finding));
-        StackReview { plan, verdict, findings }
-    }
-
-    /// Applies those of a pull request's standing acknowledgements that hold for this plan.
-    pub fn acknowledge(&mut self, config: &Config, pull: &Pull, standing: &[Acknowledgement]) {
-        for reviewed in &mut self.findings {
-            let holds = |given: &&Acknowledgement| {
-                let is_by_author = given.user_id.is_some() && given.user_id == pull.author_id;
-                given.stack == self.plan.stack
-                    && given.finding_id == reviewed.finding.id
-                    && reviewed.is_covered_by(&given.seen, &self.plan)
-                    && (config.lets_author_acknowledge() || !is_by_author)
-            };
-            reviewed.acknowledgement = standing.iter().find(holds).cloned();
-        }
+/// Only the App can ask GitHub whether a run has ended, so without the App no run counts.
+async fn run_uploads(
+    db: impl PgExecutor<'_>,
+    repository: &Repository,
+    audience: &Audience<'_>,
+) -> Result<Vec<RunUpload>> {
+    match repository.installation() {
+        Some(_) => Ok(workflow_runs::uploads(db, audience).await?),
+        None => Ok(Vec::new()),
     }
 }
 
@@ -194,10 +109,6 @@ impl Review {
         let mut db = pool.acquire().await?;
         let in_force = config(&mut *db, repository, pull.base_branch.as_deref()).await?;
         let plans::OfCommit { counting, for_other_base } = plans::of_pull(&mut *db, pull, commit, up_to).await?;
-        let mut stacks = judge(&mut *db, &in_force.config, counting).await?;
-        let standing = acknowledgements::standing(&mut *db, pull.id).await?;
-        stacks.iter_mut().for_each(|stack| stack.acknowledge(&in_force.config, pull, &standing));
-
         let earlier = plans::before(&mut *db, pull.id, commit).await?;
         let files = db::pull_files::get(&mut *db, pull, commit).await?;
         let paths = files.as_ref().filter(|files| files.complete).map(|files| files.paths.as_slice());
@@ -205,19 +116,19 @@ impl Review {
         if own_branch(&mut *db, repository, pull).await?.is_none() {
             audience.scopes.retain(|scope| !matches!(scope, Scope::Branch(_)));
         }
-        let has_no_plan = stacks.is_empty() && for_other_base.is_empty();
-        let signs = Signs {
-            plans: stacks.iter().map(|stack| &stack.plan).collect(),
-            configured: in_force.config.expected_stacks(paths),
-            announced: announcements::of(&mut *db, &audience).await?,
-            needs_no_plan: has_no_plan && files::need_no_plan(&mut *db, repository, paths).await?,
-            planned_before: earlier.iter().chain(&for_other_base).map(|plan| plan.stack.clone()).collect(),
-        };
+        let announced = announcements::of(&mut *db, &audience).await?;
         // Where both a push and its pull request start a run, only the runs whose plans count have a say.
-        if !stacks.is_empty() && stacks.iter().all(|stack| stack.plan.copied_from.is_none()) {
+        if !counting.is_empty() && counting.iter().all(|plan| plan.copied_from.is_none()) {
             audience.scopes = vec![Scope::Pull(pull.number)];
         }
-        let expectation = signs.expectation(&mut *db, repository, &audience).await?;
+        let has_no_plan = counting.is_empty() && for_other_base.is_empty();
+        let expected = Expected {
+            configured: in_force.config.expected_stacks(paths),
+            announced,
+            planned_before: earlier.iter().chain(&for_other_base).map(|plan| plan.stack.clone()).collect(),
+            run_uploads: run_uploads(&mut *db, repository, &audience).await?,
+            needs_no_plan: has_no_plan && files::need_no_plan(&mut *db, repository, paths).await?,
+        };
 
         let (changed_files, proposed_error) = files.map(|files| (files.paths, files.config_error)).unwrap_or_default();
         let changes_config = changed_files.iter().any(|path| path == Config::PATH || path == Config::MISNAMED_PATH);
@@ -226,32 +137,26 @@ impl Review {
             // The pull request that mends the file has to be able to pass.
             None => (in_force.problem(), in_force.lacks_good_version() && !changes_config),
         };
+        let decision = check::decide(Inputs {
+            config: &in_force.config,
+            is_config_broken: fails_on_config,
+            stacks: plan::with_findings(&mut *db, &counting).await?,
+            acknowledgements: &acknowledgements::active(&mut *db, pull).await?,
+            expected,
+        });
         Ok(Review {
             commit: commit.to_owned(),
             config: in_force.config,
-            stacks,
+            outcome: decision.outcome,
+            stacks: StackReview::zip(counting, decision.stacks),
             earlier,
             for_other_base,
             changed_files,
-            expectation,
+            expectation: decision.expectation,
             config_problem,
             fails_on_config,
             is_of_queue: false,
         })
-    }
-
-    /// Says why the plans that this commit has do not count, as prose.
-    pub fn base_notice(&self) -> Option<String> {
-        let waits_for = |plan: &&Plan| self.expectation.waiting.contains(&plan.stack);
-        let outdated = self.for_other_base.iter().find(waits_for)?;
-        let how = match outdated.copied_from {
-            Some(_) => "push, or run the branch's build again",
-            None => "push, or close and reopen the pull request. A re-run plans the old merge",
-        };
-        let old_base = code(outdated.base_branch.as_ref()?);
-        Some(format!(
-            "This commit was planned for the base {old_base}, and the pull request now has another. Plan again: {how}."
-        ))
     }
 
     /// The worst of its stacks'. Absent while there is no plan.

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
+use kubeplan_engine::check::{Completeness, ReviewedFinding};
 use kubeplan_engine::render::{Acceptance, Remark, Since, StackSummary, Summary, Tally};
 use kubeplan_engine::report::Severity;
 
-use super::{Completeness, Review, ReviewedFinding, StackReview, judge};
+use super::{Review, StackReview, review_plans};
 use crate::base::names::short_commit;
 use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
@@ -51,7 +52,8 @@ impl Review {
     }
 
     async fn add_detail(&self, state: &State, pull: &Pull, summary: &mut Summary) -> Result<()> {
-        let mut earlier = judge(&state.db, &self.config, self.earlier.clone()).await?;
+        let acknowledgements = acknowledgements::active(&state.db, pull).await?;
+        let mut earlier = review_plans(&state.db, &self.config, self.earlier.clone(), &acknowledgements).await?;
         let mut shown: Vec<&StackReview> = self.stacks.iter().collect();
         for (part, stack) in summary.stacks.iter_mut().zip(&self.stacks) {
             let before = earlier.iter().find(|before| before.plan.stack == stack.plan.stack);
@@ -60,10 +62,8 @@ impl Review {
             }
         }
         earlier.retain(|before| self.for_other_base.iter().all(|plan| plan.stack != before.plan.stack));
-        earlier.extend(judge(&state.db, &self.config, self.for_other_base.clone()).await?);
+        earlier.extend(review_plans(&state.db, &self.config, self.for_other_base.clone(), &acknowledgements).await?);
         earlier.retain(|before| self.expectation.waiting.contains(&before.plan.stack));
-        let standing = acknowledgements::standing(&state.db, pull.id).await?;
-        earlier.iter_mut().for_each(|before| before.acknowledge(&self.config, pull, &standing));
         for before in &earlier {
             let outdated = Some(short_commit(&before.plan.commit_sha).to_owned());
             summary.stacks.push(StackSummary { outdated, ..self.stack_summary(before) });
@@ -84,7 +84,7 @@ impl Review {
             finding: reviewed.finding.clone(),
             object: reviewed.object.clone(),
             is_new: false,
-            is_blocking: self.needs_acknowledgement(reviewed) && !stack.plan.errored && !self.is_of_queue,
+            is_blocking: reviewed.needs_acknowledgement && !stack.plan.errored && !self.is_of_queue,
             acceptance: (reviewed.acknowledgement.as_ref())
                 .map(|given| Acceptance { by: given.user_login.clone(), reason: given.reason.clone() }),
         };

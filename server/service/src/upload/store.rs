@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use kubeplan_engine::check::Announcement;
 use kubeplan_engine::report::Verdict;
 use kubeplan_engine::{Config, Report};
 use sqlx::PgConnection;
@@ -11,7 +12,7 @@ use super::authorize::{Admission, Target};
 use super::repository::Project;
 use crate::base::crypto;
 use crate::base::metrics::METRICS;
-use crate::db::announcements::{self, Announcement, Scope};
+use crate::db::announcements::{self, Scope};
 use crate::db::plans::{self, Filing};
 use crate::db::pulls::{self, Pull};
 use crate::db::reports::Rows;

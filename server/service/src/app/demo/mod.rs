@@ -5,6 +5,7 @@ mod data;
 use anyhow::Context;
 use chrono::{DateTime, TimeDelta, Utc};
 use kubeplan_engine::Config;
+use kubeplan_engine::check::Announcement;
 use serde_json::{Value, json};
 
 use self::data::{BRANCH_PLANS, OWNER, PULLS, Pull, Push, Recording, TOKENS};
@@ -12,7 +13,6 @@ use crate::auth::caller::Caller;
 use crate::base::crypto;
 use crate::base::names::RepositoryName;
 use crate::db::acknowledgements::{self, Person};
-use crate::db::announcements::Announcement;
 use crate::db::pulls::{self, Description};
 use crate::db::tokens::{self, NewToken, Proof};
 use crate::db::{demo, repositories, visits};
@@ -118,16 +118,8 @@ async fn react(state: &State, name: &RepositoryName, told: &Pull, push: &Push) -
     } else if let Some((login, reason)) = told.accepted {
         let review = Review::of_pull(&state.db, &repository, &pull, &pull.head_sha).await?;
         let person = Person { id: None, login: login.into() };
-        for (stack, reviewed) in review.findings().filter(|(_, reviewed)| review.needs_acknowledgement(reviewed)) {
-            acknowledgements::insert(
-                &state.db,
-                &stack.plan,
-                &reviewed.finding,
-                reviewed.rule_severity,
-                &person,
-                reason,
-            )
-            .await?;
+        for (stack, reviewed) in review.findings().filter(|(_, reviewed)| reviewed.needs_acknowledgement) {
+            acknowledgements::insert(&state.db, &stack.plan, reviewed, &person, reason).await?;
         }
     }
     Ok(())

@@ -3,19 +3,19 @@
 use actix_web::web::{Data, Json, Query};
 use actix_web::{HttpRequest, HttpResponse};
 use chrono::{DateTime, Utc};
+use kubeplan_engine::check;
 use kubeplan_engine::report::{Change, Effect, Finding, Severity};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::paging::{Page, Paging};
-use super::{plans, report};
-use crate::base::names;
+use super::report;
+use crate::db::change_summaries;
 use crate::db::listings::{self, ChangeFilter};
-use crate::db::{acknowledgements, change_summaries};
 use crate::error::{Error, Result};
 use crate::http::access;
-use crate::review::{self, StackReview};
+use crate::review::{PlanContext, StackReview};
 use crate::state::State;
 
 #[derive(Deserialize, IntoParams)]
@@ -88,11 +88,11 @@ struct Acceptance {
 }
 
 impl ReviewedFinding {
-    pub fn new(stack: &StackReview, reviewed: &review::ReviewedFinding) -> Self {
-        let acceptance = |given: acknowledgements::Acknowledgement| Acceptance {
+    pub fn new(stack: &StackReview, reviewed: &check::ReviewedFinding) -> Self {
+        let acceptance = |given: check::Acknowledgement| Acceptance {
             by: given.user_login,
             reason: given.reason,
-            created_at: given.created_at,
+            created_at: given.created_at.into(),
         };
         ReviewedFinding {
             finding: reviewed.finding.clone(),
@@ -107,7 +107,7 @@ impl FindingQuery {
     pub fn page(&self, paging: &Paging, stacks: &[StackReview]) -> Result<Page<ReviewedFinding>> {
         let mut all: Vec<_> =
             stacks.iter().flat_map(|stack| stack.findings.iter().map(move |own| (stack, own))).collect();
-        all.retain(|(_, review::ReviewedFinding { finding, .. })| {
+        all.retain(|(_, check::ReviewedFinding { finding, .. })| {
             self.severity.is_none_or(|least| finding.severity >= least)
                 && self.rule.as_ref().is_none_or(|rule| *rule == finding.rule)
         });
@@ -126,14 +126,6 @@ pub async fn list_findings(
     paging: Query<Paging>,
 ) -> Result<Json<Page<ReviewedFinding>>> {
     let (repository, plan) = access::plan(&request).await?;
-    let pull = plans::pull_of(&state, &plan).await?;
-    let queued_for = plan.branch.as_deref().and_then(names::merge_queue_entry).map(|(base, _)| base);
-    let base = pull.as_ref().and_then(|pull| pull.base_branch.as_deref()).or(queued_for);
-    let config = review::config(&state.db, &repository, base).await?.config;
-    let mut stacks = review::judge(&state.db, &config, vec![plan]).await?;
-    if let Some(pull) = &pull {
-        let standing = acknowledgements::standing(&state.db, pull.id).await?;
-        stacks.iter_mut().for_each(|stack| stack.acknowledge(&config, pull, &standing));
-    }
+    let stacks = [PlanContext::of(&state.db, &repository, &plan).await?.review(&state.db, plan, None).await?];
     query.page(&paging, &stacks).map(Json)
 }

@@ -113,14 +113,20 @@ pub async fn list_plans(
 
     let mut by_base: HashMap<Option<&str>, Vec<plans::Plan>> = HashMap::new();
     for listed in page.items() {
-        let queued_for = listed.plan.branch.as_deref().and_then(names::merge_queue_entry).map(|(base, _)| base);
-        by_base.entry(listed.present_base.as_deref().or(queued_for)).or_default().push(listed.plan.clone());
+        by_base
+            .entry(listed.present_base.as_deref().or(listed.plan.merge_queue_base()))
+            .or_default()
+            .push(listed.plan.clone());
     }
     let mut verdicts = HashMap::new();
     for (base, plans) in by_base {
         let config = review::config(&state.db, &repository, base).await?.config;
-        verdicts
-            .extend(review::judge(&state.db, &config, plans).await?.iter().map(|stack| (stack.plan.id, stack.verdict)));
+        verdicts.extend(
+            review::review_plans(&state.db, &config, plans, &[])
+                .await?
+                .iter()
+                .map(|stack| (stack.plan.id, stack.verdict)),
+        );
     }
     Ok(Json(page.map(|listed| {
         let verdict = verdicts[&listed.plan.id];
@@ -151,7 +157,7 @@ pub async fn summary(state: &State, repository: &Repository, plan: &plans::Plan)
     blocking(move || Ok(render::markdown(&report))).await
 }
 
-pub async fn pull_of(state: &State, plan: &plans::Plan) -> Result<Option<pulls::Pull>> {
+async fn pull_of(state: &State, plan: &plans::Plan) -> Result<Option<pulls::Pull>> {
     let Some(id) = plan.pull_id else { return Ok(None) };
     Ok(Some(pulls::get(&state.db, id).await?))
 }

@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use actix_web::web::{Data, Json, Query};
 use actix_web::{HttpRequest, HttpResponse};
 use chrono::{DateTime, Utc};
+use kubeplan_engine::check::Conclusion;
 use kubeplan_engine::render::Medium;
 use kubeplan_engine::report::{Effect, Verdict};
 use serde::{Deserialize, Serialize};
@@ -17,7 +18,7 @@ use crate::db::{self, pulls};
 use crate::error::Result;
 use crate::history::{inbox, pull_status, timeline};
 use crate::http::access;
-use crate::review::{Conclusion, Detail, Review};
+use crate::review::{Detail, Review};
 use crate::state::State;
 
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
@@ -239,7 +240,7 @@ impl AtCommit {
     responses((status = 200, description = "The pull request.", body = Pull)))]
 pub async fn get_pull(state: Data<State>, request: HttpRequest, at: Query<AtCommit>) -> Result<Json<Pull>> {
     let (repository, pull, review) = at.review(&state, &request).await?;
-    let outcome = review.outcome();
+    let outcome = review.outcome.clone();
     let conclusion = match outcome.conclusion {
         Conclusion::Waiting => CheckConclusion::Waiting,
         Conclusion::Success => CheckConclusion::Success,

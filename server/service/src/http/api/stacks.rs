@@ -1,11 +1,11 @@
 use actix_web::HttpRequest;
 use actix_web::web::{Data, Json, Payload, Query};
+use kubeplan_engine::check::Announcement;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::auth::caller::Caller;
 use crate::base::names;
-use crate::db::announcements::Announcement;
 use crate::error::{Error, Result};
 use crate::http::{access, body};
 use crate::state::State;

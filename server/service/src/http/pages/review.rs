@@ -3,6 +3,7 @@
 use actix_web::HttpRequest;
 use actix_web::web::Data;
 use askama::Template;
+use kubeplan_engine::check::Conclusion;
 use kubeplan_engine::render::printable;
 
 use super::context::Frame;
@@ -14,15 +15,15 @@ use super::view::{Allowance, words};
 use super::{Page, page};
 use crate::db::objects::Overlap;
 use crate::db::plans::{self, Plan};
-use crate::db::pulls::{self, Pull};
+use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
-use crate::db::{acknowledgements, change_summaries, storable, timeline, visits};
+use crate::db::{change_summaries, storable, timeline, visits};
 use crate::error::{Error, Result};
 use crate::history::comparison::{self, Comparison};
 use crate::history::pull_status::{Standing, Totals};
 use crate::history::timeline::find;
 use crate::http::access;
-use crate::review::{self, Conclusion, Review, StackReview};
+use crate::review::{PlanContext, Review};
 use crate::state::State;
 
 #[derive(Template)]
@@ -101,13 +102,13 @@ struct PlanPage {
 
 pub async fn plan(state: Data<State>, request: HttpRequest) -> Page {
     let (frame, (repository, plan), db) = (Frame::of(&request).await?, access::plan(&request).await?, &state.db);
-    let place = Place::of(&state, &repository, &plan).await?;
-    let mut stacks = review::judge(db, &place.config, vec![plan.clone()]).await?;
-    place.acknowledge(&state, &mut stacks).await?;
-    let mut desk = Desk::new(&frame, &repository, place.pull.as_ref(), &place.config, place.is_latest);
+    let plan_context = PlanContext::of(db, &repository, &plan).await?;
+    let is_latest = is_latest(&state, plan_context.pull.as_ref(), &plan).await?;
+    let stacks = [plan_context.review(db, plan.clone(), None).await?];
+    let mut desk = Desk::new(&frame, &repository, plan_context.pull.as_ref(), &plan_context.config, is_latest);
     let sheet = desk.sheet(db, &stacks).await?;
     let (overlaps, totals) = (desk.overlaps, Totals::of(&stacks));
-    page(&PlanPage { frame, repository, pull: place.pull, plan, is_latest: place.is_latest, totals, overlaps, sheet })
+    page(&PlanPage { frame, repository, pull: plan_context.pull, plan, is_latest, totals, overlaps, sheet })
 }
 
 #[derive(Template)]
@@ -127,16 +128,15 @@ pub async fn change(state: Data<State>, request: HttpRequest) -> Page {
     let change = change_summaries::changes(db, repository.id, &[(plan.id, &id)]).await?.pop().flatten();
     let change = change.ok_or_else(|| Error::no_such("object in this plan"))?;
 
-    let place = Place::of(&state, &repository, &plan).await?;
-    let findings = change_summaries::findings(db, &[plan.id], &id).await?;
-    let mut stacks = [StackReview::judged(&place.config, plan.clone(), findings)];
-    place.acknowledge(&state, &mut stacks).await?;
-    let desk = Desk::new(&frame, &repository, place.pull.as_ref(), &place.config, place.is_latest);
+    let plan_context = PlanContext::of(db, &repository, &plan).await?;
+    let is_latest = is_latest(&state, plan_context.pull.as_ref(), &plan).await?;
+    let stack = plan_context.review(db, plan.clone(), Some(&id)).await?;
+    let desk = Desk::new(&frame, &repository, plan_context.pull.as_ref(), &plan_context.config, is_latest);
     let anchor = anchor(&plan.stack, &id);
     let setting = Setting {
         permalink: Some(format!("/plans/{}?at={anchor}#{anchor}", plan.id)),
         history_url: Some(desk.history_url(&id)),
-        findings: stacks[0].findings.iter().map(|reviewed| desk.finding_of(&plan, reviewed, Some(&anchor))).collect(),
+        findings: stack.findings.iter().map(|reviewed| desk.finding_of(&plan, reviewed, Some(&anchor))).collect(),
         is_unfolded: true,
         anchor,
         ..Setting::default()
@@ -145,34 +145,8 @@ pub async fn change(state: Data<State>, request: HttpRequest) -> Page {
     page(&ChangePage { title: printable(&change.title()).into(), frame, repository, plan, card })
 }
 
-/// Where a plan stands.
-struct Place {
-    pull: Option<Pull>,
-    config: kubeplan_engine::Config,
-    /// No later plan of its pull request has taken its place.
-    is_latest: bool,
-}
-
-impl Place {
-    async fn of(state: &State, repository: &Repository, plan: &Plan) -> Result<Self> {
-        let (pull, is_latest) = match plan.pull_id {
-            Some(id) => {
-                let pull = pulls::get(&state.db, id).await?;
-                let latest = plans::of_pull(&state.db, &pull, &pull.head_sha, None).await?.counting;
-                (Some(pull), latest.iter().any(|latest| latest.id == plan.id))
-            }
-            None => (None, true),
-        };
-        let queued_for = plan.branch.as_deref().and_then(crate::base::names::merge_queue_entry).map(|(base, _)| base);
-        let base = pull.as_ref().and_then(|pull| pull.base_branch.as_deref()).or(queued_for);
-        Ok(Place { config: review::config(&state.db, repository, base).await?.config, pull, is_latest })
-    }
-
-    async fn acknowledge(&self, state: &State, stacks: &mut [StackReview]) -> Result<()> {
-        if let Some(pull) = &self.pull {
-            let standing = acknowledgements::standing(&state.db, pull.id).await?;
-            stacks.iter_mut().for_each(|stack| stack.acknowledge(&self.config, pull, &standing));
-        }
-        Ok(())
-    }
+/// Whether no later plan of its pull request has taken this plan's place.
+async fn is_latest(state: &State, pull: Option<&Pull>, plan: &Plan) -> Result<bool> {
+    let Some(pull) = pull else { return Ok(true) };
+    Ok(plans::of_pull(&state.db, pull, &pull.head_sha, None).await?.counting.iter().any(|latest| latest.id == plan.id))
 }

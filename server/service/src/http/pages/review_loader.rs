@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use kubeplan_engine::Config;
+use kubeplan_engine::check::ReviewedFinding;
 use sqlx::PgPool;
 use uuid::Uuid;
 
@@ -21,7 +22,7 @@ use crate::db::repositories::Repository;
 use crate::db::visits::{self, Viewed};
 use crate::error::{Result, blocking};
 use crate::history::comparison::{Comparison, Status};
-use crate::review::{ReviewedFinding, StackReview};
+use crate::review::StackReview;
 
 pub struct Desk<'a> {
     frame: &'a Frame,
@@ -94,7 +95,7 @@ impl<'a> Desk<'a> {
     pub fn finding_of(&self, plan: &Plan, reviewed: &ReviewedFinding, card: Option<&str>) -> FindingView {
         let finding = &reviewed.finding;
         let anchor = anchor(&plan.stack, &finding.id);
-        let blocks = self.pull.is_some() && !finding.checklist && self.config.fails_check(finding.severity);
+        let blocks = self.pull.is_some() && reviewed.needs_acknowledgement;
         let is_weighty = blocks || finding.severity > kubeplan_engine::report::Severity::Note;
         let offer = match self.frame.caller.person(self.repository, Role::Write) {
             _ if !self.is_live || !is_weighty && reviewed.acknowledgement.is_none() => Offer::Nothing,
@@ -109,7 +110,7 @@ impl<'a> Desk<'a> {
                     back: self.link(card, &anchor),
                     refusal: (is_author && !self.config.lets_author_acknowledge())
                         .then_some("In this repository, someone other than the author acknowledges."),
-                    lapses: reviewed.hides,
+                    lapses: reviewed.has_hidden_changes,
                 }
             }
         };

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use actix_web::web::Payload;
 use actix_web::{HttpMessage, HttpRequest};
 use askama::Template;
-use kubeplan_engine::report::{Change, Finding};
+use kubeplan_engine::check::{self, ReviewedFinding};
+use kubeplan_engine::report::Change;
 use kubeplan_engine::{Config, Report};
 
 use super::context::Frame;
@@ -21,7 +22,6 @@ use crate::db::change_summaries::Outline;
 use crate::error::{Result, blocking};
 use crate::history::pull_status::Totals;
 use crate::http::{access, body};
-use crate::review::ReviewedFinding;
 
 const STACK: &str = "plan";
 
@@ -61,15 +61,8 @@ pub async fn review(request: HttpRequest, payload: Payload) -> Page {
 impl DroppedPage {
     fn new(frame: Frame, mut report: Report) -> Result<Self> {
         let totals = Totals::of_report(&report, STACK);
-        let (changes, findings) = (std::mem::take(&mut report.changes), std::mem::take(&mut report.findings));
-        let unjudged = |finding: Finding| ReviewedFinding {
-            rule_severity: finding.severity,
-            finding,
-            object: None,
-            hides: false,
-            acknowledgement: None,
-        };
-        let findings: Vec<ReviewedFinding> = findings.into_iter().map(unjudged).collect();
+        let findings = check::Stack::sole(STACK, &report).review(&Config::default(), &[]).findings;
+        let changes = std::mem::take(&mut report.changes);
         let outlines = changes.iter().map(Outline::from).collect();
         let search = Search::of(&frame.params);
         let found = changes.iter().filter(|change| search.as_ref().is_some_and(|search| search.finds_in(change)));

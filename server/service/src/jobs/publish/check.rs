@@ -2,6 +2,7 @@
 //!
 //! A completed run cannot be reopened or be relied on to change its conclusion, so either takes a new run.
 
+use kubeplan_engine::check::Conclusion;
 use kubeplan_engine::render::Medium;
 
 use crate::base::crypto::sha256;
@@ -9,7 +10,7 @@ use crate::db::check_runs::{self, Key, Written};
 use crate::db::repositories::Repository;
 use crate::error::Result;
 use crate::github::{CheckRunRequest, RepositoryApi};
-use crate::review::{Conclusion, Detail, Review};
+use crate::review::{Detail, Review};
 use crate::state::State;
 
 /// Returns whether anything was written.
@@ -55,7 +56,7 @@ async fn rediscover(api: &RepositoryApi, key: &Key<'_>, stored: Written) -> Resu
 }
 
 async fn request(state: &State, repository: &Repository, review: &Review, url: String) -> Result<CheckRunRequest> {
-    let outcome = review.outcome();
+    let outcome = review.outcome.clone();
     let summary = review.summary(state, repository, url.clone(), Detail::Findings).await?;
     Ok(CheckRunRequest {
         details_url: url,

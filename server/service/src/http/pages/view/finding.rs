@@ -1,9 +1,9 @@
 //! A finding, with what the reader can do about it.
 
 use askama::Template;
+use chrono::{DateTime, Utc};
+use kubeplan_engine::check::Acknowledgement;
 use kubeplan_engine::report::Finding;
-
-use crate::db::acknowledgements::Acknowledgement;
 
 #[derive(Template)]
 #[template(path = "parts/finding.html")]
@@ -37,6 +37,10 @@ impl FindingView {
     /// For reading only.
     pub fn plain(anchor: String, finding: Finding) -> Self {
         FindingView { anchor, finding, acknowledgement: None, blocks: false, offer: Offer::Nothing }
+    }
+
+    fn acknowledged_at(&self, given: &Acknowledgement) -> DateTime<Utc> {
+        given.created_at.into()
     }
 
     /// About the size of its markup.

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use askama::Template;
+use kubeplan_engine::check::ReviewedFinding;
 use kubeplan_engine::render;
 use kubeplan_engine::report::{Change, Effect, Field, Severity};
 
@@ -14,7 +15,6 @@ use super::params::{Pager, Params};
 use super::selection::{FILTERS, Item, Section, Selection, finding_passes};
 use super::tree::Tree;
 use super::words;
-use crate::review::ReviewedFinding;
 
 const MOST_HEADLINES: usize = 12;
 const MOST_GENERAL_FINDINGS: usize = 15;

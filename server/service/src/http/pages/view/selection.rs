@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use kubeplan_engine::Report;
+use kubeplan_engine::check::ReviewedFinding;
 use kubeplan_engine::report::{Effect, Severity};
 
 use super::card::anchor_prefix;
@@ -12,7 +13,6 @@ use super::search::Search;
 use crate::db::change_summaries::Outline;
 use crate::db::plans::Plan;
 use crate::error::Result;
-use crate::review::ReviewedFinding;
 
 pub const CARDS_PER_PAGE: usize = 20;
 pub const FILTERS: [&str; 8] = ["q", "effect", "severity", "kind", "stack", "namespace", "rule", "unviewed"];
