@@ -1,5 +1,7 @@
 //! A plan's changes without their content, and the content of chosen ones.
 
+use std::collections::HashMap;
+
 use kubeplan_engine::Report;
 use kubeplan_engine::report::{Change, Effect, ObjectName};
 use sqlx::postgres::PgRow;
@@ -65,21 +67,17 @@ impl FromRow<'_, PgRow> for Outline {
     }
 }
 
-/// An outline, and the plan that it belongs to.
-#[derive(sqlx::FromRow)]
-pub struct Placed {
-    pub plan_id: Uuid,
-    #[sqlx(flatten)]
-    pub outline: Outline,
-}
-
-/// Each plan's in their order.
-pub async fn of_plans(db: impl PgExecutor<'_>, plan_ids: &[Uuid]) -> Result<Vec<Placed>> {
-    let query = sqlx::query_as(
+/// By plan, each plan's in the Report's order.
+pub async fn of_plans(db: impl PgExecutor<'_>, plan_ids: &[Uuid]) -> Result<HashMap<Uuid, Vec<Outline>>> {
+    let query = sqlx::query(
         "select plan_id, id, address, kind, namespace, name, effect, digest, hides from changes
          where plan_id = any($1) order by plan_id, position",
     );
-    query.bind(plan_ids).fetch_all(db).await
+    let mut by_plan: HashMap<Uuid, Vec<Outline>> = HashMap::new();
+    for row in query.bind(plan_ids).fetch_all(db).await? {
+        by_plan.entry(row.try_get("plan_id")?).or_default().push(Outline::from_row(&row)?);
+    }
+    Ok(by_plan)
 }
 
 /// The changes with these plans and ids, in that order.

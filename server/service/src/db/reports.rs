@@ -1,6 +1,6 @@
 //! A Report as rows: a change or a finding each, so that part of one can be read.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem;
 
 use kubeplan_engine::Report;
@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use sqlx::{PgConnection, PgExecutor, PgPool};
 use uuid::Uuid;
 
+use super::plans::Plan;
 use super::{Result, column, storable};
 use crate::base::crypto::sha256;
 
@@ -210,32 +211,19 @@ pub(super) fn stored_finding(row: (Uuid, String, Option<String>, bool)) -> Resul
 
 /// The Reports of these plans in that order, without findings, and with only the changes that matter most: those
 /// with a finding, then by effect.
-pub async fn abridged(db: impl PgExecutor<'_>, plan_ids: &[Uuid], most_changes: usize) -> Result<Vec<Report>> {
+pub async fn abridged(db: impl PgExecutor<'_>, plans: &[&Plan], most_changes: usize) -> Result<Vec<Report>> {
+    let effects: BTreeSet<Effect> = plans.iter().flat_map(|plan| plan.effects.keys().copied()).collect();
+    let worst_first: Vec<&str> = effects.into_iter().map(Effect::as_str).collect();
     let query = sqlx::query_as(
         "select (select envelope from plans where id = wanted.plan), array(
                  select body from changes where plan_id = wanted.plan
                  order by id in (select change_id from findings
                                  where plan_id = wanted.plan and severity <> 'note' and change_id is not null) desc,
-                     array_position('{fails,delete,replace,unknown,rollout,update,create,none}'::text[], effect), position
+                     array_position($3::text[], effect), position
                  limit $2)
          from unnest($1) with ordinality as wanted (plan, place) order by place",
     );
-    let rows = query.bind(plan_ids).bind(most_changes as i64).fetch_all(db).await?;
+    let rows =
+        query.bind(column(plans, |plan| plan.id)).bind(most_changes as i64).bind(worst_first).fetch_all(db).await?;
     rows.into_iter().map(|(envelope, changes)| Encoded { envelope, changes, findings: Vec::new() }.decode()).collect()
-}
-
-/// The ids of the changes that one plan adds to another and alters, and how many it drops.
-pub async fn differences(
-    db: impl PgExecutor<'_>,
-    old: Option<Uuid>,
-    new: Uuid,
-) -> Result<(Vec<String>, Vec<String>, i64)> {
-    let query = sqlx::query_as(
-        "select coalesce(array_agg(later.id) filter (where earlier.id is null), '{}'),
-                coalesce(array_agg(later.id) filter (where earlier.digest <> later.digest), '{}'),
-                count(*) filter (where later.id is null)
-         from (select id, digest from changes where plan_id = $1) earlier
-         full join (select id, digest from changes where plan_id = $2) later on earlier.id = later.id",
-    );
-    query.bind(old).bind(new).fetch_one(db).await
 }

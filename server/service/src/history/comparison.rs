@@ -1,16 +1,17 @@
 //! What one push adds to the plan of another, drops from it and alters in it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
-use kubeplan_engine::report::{Effect, Finding};
+use kubeplan_engine::report::Finding;
 use serde::Serialize;
 use sqlx::PgPool;
 use uuid::Uuid;
 
-use crate::db::change_summaries::{self, Outline, Placed};
+use crate::db::change_summaries;
 use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
 use crate::error::Result;
+use crate::review::differences::{self, Difference, Status};
 use crate::review::{Review, StackReview};
 
 #[derive(Debug, Serialize)]
@@ -20,7 +21,7 @@ pub struct Comparison {
     pub stacks: Vec<StackComparison>,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Serialize)]
 pub struct StackComparison {
     pub stack: String,
     /// Absent where that push has no plan of the stack.
@@ -33,25 +34,6 @@ pub struct StackComparison {
     pub same: usize,
     pub new_findings: Vec<Finding>,
     pub resolved_findings: Vec<Finding>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Difference {
-    pub status: Status,
-    /// As `to` has it; as `from` had it, where it is dropped.
-    pub change: Outline,
-    /// Its effect in `from`, where that is another.
-    pub previous_effect: Option<Effect>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Status {
-    Added,
-    Altered,
-    Dropped,
-    /// It looks the same, but has hidden values, which may differ.
-    Hidden,
 }
 
 impl Comparison {
@@ -78,28 +60,26 @@ pub async fn between(pool: &PgPool, repository: &Repository, pull: &Pull, from: 
 pub async fn of_reviews(pool: &PgPool, from: &Review, to: &Review) -> Result<Comparison> {
     let all = || from.stacks.iter().chain(&to.stacks);
     let plan_ids: Vec<Uuid> = all().map(|stack| stack.plan.id).collect();
-    let mut outlines: HashMap<Uuid, Vec<Outline>> = HashMap::new();
-    for Placed { plan_id, outline } in change_summaries::of_plans(pool, &plan_ids).await? {
-        outlines.entry(plan_id).or_default().push(outline);
-    }
+    let outlines = change_summaries::of_plans(pool, &plan_ids).await?;
     let compare = |name: &String| {
         let [old, new] = [from, to].map(|review| review.stacks.iter().find(|stack| stack.plan.stack == *name));
-        let changes = |stack: Option<&StackReview>| stack.and_then(|stack| outlines.get(&stack.plan.id));
         let incomplete = new
             .map_or(to.expectation.waiting.contains(name) || to.expectation.failed.contains(name), |new| {
                 new.plan.errored
             });
-        let mut compared = StackComparison {
+        let (from_plan, to_plan) = (old.map(|old| old.plan.id), new.map(|new| new.plan.id));
+        let (mut differences, same) = differences::between(&outlines, from_plan, to_plan);
+        differences.retain(|found| !incomplete || found.status != Status::Dropped);
+        StackComparison {
             stack: name.clone(),
-            from_plan: old.map(|old| old.plan.id),
-            to_plan: new.map(|new| new.plan.id),
+            from_plan,
+            to_plan,
             incomplete,
+            differences,
+            same,
             new_findings: only_in(new, old),
             resolved_findings: if incomplete { Vec::new() } else { only_in(old, new) },
-            ..StackComparison::default()
-        };
-        compared.pair(changes(old).map_or(&[], Vec::as_slice), changes(new).map_or(&[], Vec::as_slice));
-        compared
+        }
     };
     let names: BTreeSet<&String> = all().map(|stack| &stack.plan.stack).collect();
     Ok(Comparison {
@@ -107,31 +87,6 @@ pub async fn of_reviews(pool: &PgPool, from: &Review, to: &Review) -> Result<Com
         to: to.commit.clone(),
         stacks: names.into_iter().map(compare).collect(),
     })
-}
-
-impl StackComparison {
-    fn pair(&mut self, old: &[Outline], new: &[Outline]) {
-        let mut unmatched: HashMap<&str, &Outline> = old.iter().map(|change| (change.id.as_str(), change)).collect();
-        for change in new {
-            let before = unmatched.remove(change.id.as_str());
-            let status = match before {
-                None => Status::Added,
-                Some(before) if before.digest != change.digest => Status::Altered,
-                Some(_) if change.hides && self.from_plan != self.to_plan => Status::Hidden,
-                Some(_) => {
-                    self.same += 1;
-                    continue;
-                }
-            };
-            let previous_effect = before.map(|before| before.effect).filter(|effect| *effect != change.effect);
-            self.differences.push(Difference { status, change: change.clone(), previous_effect });
-        }
-        let dropped = old.iter().filter(|change| !self.incomplete && unmatched.contains_key(change.id.as_str()));
-        let dropped =
-            dropped.map(|change| Difference { status: Status::Dropped, change: change.clone(), previous_effect: None });
-        self.differences.extend(dropped);
-        self.differences.sort_by_key(|difference| (difference.status, difference.change.effect));
-    }
 }
 
 /// A finding's id follows its object's diff, and its details may too. One that still says the same of the same object

@@ -3,6 +3,7 @@
 //! Nothing here calls GitHub or reads a plan's changes, so pages and jobs can both afford it.
 
 pub mod acknowledge;
+pub mod differences;
 mod files;
 mod merge_group;
 mod notices;

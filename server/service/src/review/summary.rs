@@ -1,13 +1,16 @@
 //! Gathers what the comment and the check say about a review.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use kubeplan_engine::check::{Completeness, ReviewedFinding};
 use kubeplan_engine::render::{Acceptance, Remark, Since, StackSummary, Summary, Tally};
 use kubeplan_engine::report::Severity;
+use uuid::Uuid;
 
+use super::differences::{self, Status};
 use super::{Review, StackReview, review_plans};
 use crate::base::names::short_commit;
+use crate::db::change_summaries::{self, Outline};
 use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
 use crate::db::{acknowledgements, reports};
@@ -55,10 +58,15 @@ impl Review {
         let acknowledgements = acknowledgements::active(&state.db, pull).await?;
         let mut earlier = review_plans(&state.db, &self.config, self.earlier.clone(), &acknowledgements).await?;
         let mut shown: Vec<&StackReview> = self.stacks.iter().collect();
+        let compared: Vec<Uuid> = earlier.iter().chain(&self.stacks).map(|stack| stack.plan.id).collect();
+        let changes = match earlier.is_empty() {
+            true => HashMap::new(),
+            false => change_summaries::of_plans(&state.db, &compared).await?,
+        };
         for (part, stack) in summary.stacks.iter_mut().zip(&self.stacks) {
             let before = earlier.iter().find(|before| before.plan.stack == stack.plan.stack);
             if let Some(push) = before.or(earlier.first()) {
-                compare(state, &push.plan.commit_sha, before, stack, part).await?;
+                compare(&changes, &push.plan.commit_sha, before, stack, part);
             }
         }
         earlier.retain(|before| self.for_other_base.iter().all(|plan| plan.stack != before.plan.stack));
@@ -71,9 +79,9 @@ impl Review {
         }
 
         let changed = summary.stacks.iter_mut().zip(shown).filter(|(_, stack)| stack.plan.has_changes);
-        let (parts, plan_ids): (Vec<_>, Vec<_>) = changed.map(|(part, stack)| (part, stack.plan.id)).unzip();
-        let most_of_each = MOST_CHANGES.div_ceil(plan_ids.len().max(1));
-        for (part, report) in parts.into_iter().zip(reports::abridged(&state.db, &plan_ids, most_of_each).await?) {
+        let (parts, plans): (Vec<_>, Vec<_>) = changed.map(|(part, stack)| (part, &stack.plan)).unzip();
+        let most_of_each = MOST_CHANGES.div_ceil(plans.len().max(1));
+        for (part, report) in parts.into_iter().zip(reports::abridged(&state.db, &plans, most_of_each).await?) {
             (part.changes, part.outputs) = (report.changes, report.outputs);
         }
         Ok(())
@@ -101,13 +109,13 @@ impl Review {
 }
 
 /// Where the earlier commit had no plan of this stack, all of it is new.
-async fn compare(
-    state: &State,
+fn compare(
+    changes: &HashMap<Uuid, Vec<Outline>>,
     earlier_commit: &str,
     before: Option<&StackReview>,
     now: &StackReview,
     part: &mut StackSummary,
-) -> Result<()> {
+) {
     let ids = |stack: &StackReview| -> HashSet<String> {
         let findings = stack.findings.iter().map(|reviewed| &reviewed.finding);
         findings.filter(|finding| finding.severity > Severity::Note).map(|finding| finding.id.clone()).collect()
@@ -116,14 +124,13 @@ async fn compare(
     for remark in &mut part.remarks {
         remark.is_new = new.contains(&remark.finding.id) && !old.contains(&remark.finding.id);
     }
-    let (added, altered, dropped) =
-        reports::differences(&state.db, before.map(|before| before.plan.id), now.plan.id).await?;
+    let (found, _) = differences::between(changes, before.map(|before| before.plan.id), Some(now.plan.id));
+    let with = |status| found.iter().filter(move |found| found.status == status).map(|found| found.change.id.clone());
     part.since = Some(Since {
         commit: short_commit(earlier_commit).to_owned(),
-        added: added.into_iter().collect(),
-        altered: altered.into_iter().collect(),
-        dropped: usize::try_from(dropped).unwrap_or_default(),
+        added: with(Status::Added).collect(),
+        altered: with(Status::Altered).collect(),
+        dropped: with(Status::Dropped).count(),
         resolved: old.difference(&new).count(),
     });
-    Ok(())
 }

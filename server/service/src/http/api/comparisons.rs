@@ -16,6 +16,7 @@ use crate::db;
 use crate::error::{Error, Result};
 use crate::history::{comparison, timeline};
 use crate::http::access;
+use crate::review::differences;
 use crate::state::State;
 
 /// A commit that was the pull request's head. Its totals leave acknowledgements out.
@@ -127,13 +128,13 @@ pub async fn compare_pushes(state: Data<State>, request: HttpRequest, span: Quer
     Ok(Json(Comparison { from: compared.from, to: compared.to, stacks: stacks.collect() }))
 }
 
-impl From<comparison::Difference> for Difference {
-    fn from(found: comparison::Difference) -> Self {
+impl From<differences::Difference> for Difference {
+    fn from(found: differences::Difference) -> Self {
         let status = match found.status {
-            comparison::Status::Added => DifferenceStatus::Added,
-            comparison::Status::Altered => DifferenceStatus::Altered,
-            comparison::Status::Dropped => DifferenceStatus::Dropped,
-            comparison::Status::Hidden => DifferenceStatus::Hidden,
+            differences::Status::Added => DifferenceStatus::Added,
+            differences::Status::Altered => DifferenceStatus::Altered,
+            differences::Status::Dropped => DifferenceStatus::Dropped,
+            differences::Status::Hidden => DifferenceStatus::Hidden,
         };
         Difference { status, change: found.change.into(), previous_effect: found.previous_effect }
     }

@@ -18,9 +18,10 @@ use crate::db::repositories::Repository;
 use crate::db::timeline::{self, Push};
 use crate::db::{change_summaries, visits};
 use crate::error::Result;
-use crate::history::comparison::{self, Comparison, Difference, StackComparison, Status};
+use crate::history::comparison::{self, Comparison, StackComparison};
 use crate::history::timeline::find;
 use crate::http::access;
+use crate::review::differences::{Difference, Status};
 use crate::state::State;
 
 const MOST_FINDINGS: usize = 20;

@@ -14,15 +14,16 @@ use super::view::review_body::{Host, Sheet};
 use super::view::search::Search;
 use super::view::selection::{Item, Section, Selection};
 use crate::auth::caller::Role;
-use crate::db::change_summaries::{self, Outline, Placed};
+use crate::db::change_summaries::{self, Outline};
 use crate::db::objects::{self, Overlap};
 use crate::db::plans::Plan;
 use crate::db::pulls::{Pull, PullState};
 use crate::db::repositories::Repository;
 use crate::db::visits::{self, Viewed};
 use crate::error::{Result, blocking};
-use crate::history::comparison::{Comparison, Status};
+use crate::history::comparison::Comparison;
 use crate::review::StackReview;
+use crate::review::differences::{self, Status};
 
 pub struct Desk<'a> {
     frame: &'a Frame,
@@ -51,12 +52,8 @@ impl<'a> Desk<'a> {
     /// Reads the outline of every change, and the content of those on the page.
     pub async fn sheet(&mut self, db: &PgPool, stacks: &[StackReview]) -> Result<Sheet> {
         let plan_ids: Vec<Uuid> = stacks.iter().map(|stack| stack.plan.id).collect();
-        let (placed, envelopes) =
+        let (mut outlines, envelopes) =
             tokio::try_join!(change_summaries::of_plans(db, &plan_ids), change_summaries::envelopes(db, &plan_ids))?;
-        let mut outlines: HashMap<Uuid, Vec<Outline>> = HashMap::new();
-        for Placed { plan_id, outline } in placed {
-            outlines.entry(plan_id).or_default().push(outline);
-        }
         let marks = match self.pull.zip(self.frame.caller.reader_id()) {
             Some((pull, reader)) => visits::viewed(db, pull.id, reader).await?,
             None => Vec::new(),
@@ -181,7 +178,8 @@ fn viewed(plan: &Plan, outlines: &[Outline], marks: &[Viewed]) -> HashMap<String
     let own = marks.iter().filter(|mark| mark.stack == plan.stack);
     let marks: HashMap<&str, &Viewed> = own.map(|mark| (mark.change_id.as_str(), mark)).collect();
     let marked = outlines.iter().filter_map(|outline| Some((outline, marks.get(outline.id.as_str())?)));
-    let holds =
-        |outline: &Outline, mark: &Viewed| mark.digest == outline.digest && (!outline.hides || mark.plan_id == plan.id);
+    let holds = |outline: &Outline, mark: &Viewed| {
+        differences::status(outline, &mark.digest, mark.plan_id == plan.id).is_none()
+    };
     marked.map(|(outline, mark)| (outline.id.clone(), holds(outline, mark))).collect()
 }

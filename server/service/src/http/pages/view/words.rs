@@ -8,8 +8,9 @@ pub use kubeplan_engine::report::counted;
 use kubeplan_engine::report::{Change, Drift, Effect, Route, Verdict};
 
 use crate::db::pulls::PullState;
-use crate::history::comparison::{Comparison, Status};
+use crate::history::comparison::Comparison;
 use crate::history::pull_status::{Attention, Totals};
+use crate::review::differences::Status;
 
 pub fn ago(time: &DateTime<Utc>) -> String {
     const UNITS: [(i64, &str); 5] = [(525_600, "year"), (43_200, "month"), (1440, "day"), (60, "hour"), (1, "minute")];
