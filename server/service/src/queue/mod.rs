@@ -96,7 +96,7 @@ impl Attempt {
     }
 
     pub async fn queue(&self, db: impl PgExecutor<'_>, run_at: Option<DateTime<Utc>>) -> db::Result<()> {
-        db::queue::add(db, Self::TASK, &self.job.key(), self, run_at).await
+        db::queue::add(db, Self::TASK, &self.job.key(), self, self.failures > 0, run_at).await
     }
 }
 
