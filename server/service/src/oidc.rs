@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use chrono::Utc;
 use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{Algorithm, DecodingKey, Validation};
+use jsonwebtoken::jwk::JwkSet;
+use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Validation};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use sqlx::PgPool;
 use tokio::sync::Mutex;
 
@@ -54,24 +55,8 @@ impl Claims {
     }
 }
 
-#[derive(Deserialize, Serialize)]
-struct KeySet {
-    keys: Vec<Key>,
-}
-
-/// Keys of other types lack these fields, and are passed over.
-#[derive(Deserialize, Serialize)]
-struct Key {
-    kid: Option<String>,
-    n: Option<String>,
-    e: Option<String>,
-}
-
-impl KeySet {
-    fn find(&self, id: &str) -> Option<DecodingKey> {
-        let key = self.keys.iter().find(|key| key.kid.as_deref() == Some(id))?;
-        DecodingKey::from_rsa_components(key.n.as_ref()?, key.e.as_ref()?).ok()
-    }
+fn rsa_key(keys: &JwkSet, id: &str) -> Option<DecodingKey> {
+    DecodingKey::from_jwk(keys.find(id)?).ok().filter(|key| key.family() == AlgorithmFamily::Rsa)
 }
 
 /// Not yet verified: it only says whose keys to try.
@@ -142,12 +127,12 @@ impl Verifier {
 
     async fn key(&self, issuer: &str, id: &str) -> Result<Option<DecodingKey>> {
         if let Some((keys, true)) = self.cached(issuer).await?
-            && let Some(key) = keys.find(id)
+            && let Some(key) = rsa_key(&keys, id)
         {
             return Ok(Some(key));
         }
         let fetched = self.refresh(issuer).await?;
-        match (self.cached(issuer).await?.and_then(|(keys, _)| keys.find(id)), fetched) {
+        match (self.cached(issuer).await?.and_then(|(keys, _)| rsa_key(&keys, id)), fetched) {
             (None, Err(_)) if issuer != self.github_issuer => Err(Error::Busy {
                 why: format!("the signing keys of {issuer} could not be fetched; try again"),
                 retry_after: Duration::from_secs(5),
@@ -158,7 +143,7 @@ impl Verifier {
     }
 
     /// The keys, and whether they are fresh.
-    async fn cached(&self, issuer: &str) -> Result<Option<(KeySet, bool)>> {
+    async fn cached(&self, issuer: &str) -> Result<Option<(JwkSet, bool)>> {
         let Some(shared) = db::shared_values::get(&self.db, &shared_name(issuer)).await? else { return Ok(None) };
         Ok(serde_json::from_slice(&shared.value).ok().map(|keys| (keys, Utc::now() < shared.updated_at + KEY_LIFETIME)))
     }
@@ -191,7 +176,7 @@ impl Verifier {
         Ok(last_fetch.insert((Instant::now(), fetched.map(drop))).1.clone())
     }
 
-    async fn store(&self, issuer: &str, keys: &KeySet) -> Result<()> {
+    async fn store(&self, issuer: &str, keys: &JwkSet) -> Result<()> {
         let encoded = serde_json::to_vec(keys).map_err(anyhow::Error::from)?;
         Ok(db::shared_values::set(&self.db, &shared_name(issuer), &encoded).await?)
     }
@@ -206,7 +191,7 @@ pub async fn count_keys(issuer: &str, timeout: Duration) -> github::Result<usize
     Ok(fetch_from(issuer, timeout).await?.keys.len())
 }
 
-async fn fetch_from(issuer: &str, timeout: Duration) -> github::Result<KeySet> {
+async fn fetch_from(issuer: &str, timeout: Duration) -> github::Result<JwkSet> {
     #[derive(Deserialize)]
     struct Discovery {
         jwks_uri: String,

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::Result;
 
-#[derive(Debug, sqlx::FromRow, serde::Serialize)]
+#[derive(Debug, sqlx::FromRow)]
 pub struct Entry {
     pub id: i64,
     pub pull: i32,

@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::reports::{StoredFinding, decode, stored_finding};
 use super::{Result, containing, word};
 
-#[derive(Debug, Clone, serde::Serialize)]
+#[derive(Debug, Clone)]
 pub struct Outline {
     pub id: String,
     pub address: String,
@@ -20,10 +20,8 @@ pub struct Outline {
     pub name: Option<String>,
     pub effect: Effect,
     /// Of the effect and the diff as shown.
-    #[serde(skip)]
     pub digest: Vec<u8>,
     /// Something changes that the digest cannot see.
-    #[serde(skip)]
     pub hides: bool,
 }
 

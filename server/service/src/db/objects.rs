@@ -1,7 +1,6 @@
 //! Changes, asked for by object.
 
 use chrono::{DateTime, Utc};
-use serde::Serialize;
 use sqlx::PgExecutor;
 use uuid::Uuid;
 
@@ -10,7 +9,7 @@ use super::pulls::PullState;
 use super::{Result, containing};
 
 /// The last plan in which a pull request changed an object in one stack.
-#[derive(Debug, sqlx::FromRow, Serialize)]
+#[derive(Debug, sqlx::FromRow)]
 pub struct Occurrence {
     pub plan_id: Uuid,
     pub stack: String,
@@ -56,11 +55,10 @@ pub async fn occurrences(
     .await
 }
 
-#[derive(Debug, sqlx::FromRow, Serialize)]
+#[derive(Debug, sqlx::FromRow)]
 pub struct Known {
     /// As it was last planned.
     #[sqlx(flatten)]
-    #[serde(flatten)]
     pub outline: Outline,
     pub planned_at: DateTime<Utc>,
 }
@@ -130,7 +128,7 @@ pub async fn latest(db: impl PgExecutor<'_>, repository_id: i64, change_id: &str
 }
 
 /// Another open pull request that changes some of the same objects in the same stack.
-#[derive(Debug, sqlx::FromRow, Serialize)]
+#[derive(Debug, sqlx::FromRow)]
 pub struct Overlap {
     pub stack: String,
     /// The ids of those objects.

@@ -3,7 +3,6 @@
 use std::collections::{BTreeSet, HashSet};
 
 use kubeplan_engine::report::Finding;
-use serde::Serialize;
 use sqlx::PgPool;
 use uuid::Uuid;
 
@@ -14,14 +13,14 @@ use crate::error::Result;
 use crate::review::differences::{self, Difference, Status};
 use crate::review::{Review, StackReview};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Comparison {
     pub from: String,
     pub to: String,
     pub stacks: Vec<StackComparison>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct StackComparison {
     pub stack: String,
     /// Absent where that push has no plan of the stack.

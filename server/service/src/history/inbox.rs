@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use anyhow::Context;
 use chrono::{DateTime, Utc};
 use kubeplan_engine::report::Verdict;
-use serde::Serialize;
 use sqlx::PgPool;
 
 use super::pull_status::{Attention, Standing};
@@ -30,7 +29,7 @@ pub struct Filter<'a> {
     pub limit: usize,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Entry {
     /// `owner/name`.
     pub repository: String,
@@ -42,7 +41,6 @@ pub struct Entry {
     pub commit: String,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
-    #[serde(flatten)]
     pub standing: Standing,
 }
 

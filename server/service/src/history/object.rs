@@ -1,7 +1,6 @@
 //! Every pull request that planned to change an object, merged or not.
 
 use kubeplan_engine::report::{Change, Finding};
-use serde::Serialize;
 use sqlx::PgPool;
 use uuid::Uuid;
 
@@ -11,9 +10,8 @@ use crate::db::repositories::Repository;
 use crate::error::Result;
 use crate::review;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Entry {
-    #[serde(flatten)]
     pub occurrence: Occurrence,
     pub change: Change,
     /// By the default branch's configuration.

@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use chrono::{DateTime, Days, NaiveDate, Utc};
 use kubeplan_engine::report::{Drift, Effect, Severity, Verdict};
-use serde::Serialize;
 use sqlx::PgPool;
 use uuid::Uuid;
 
@@ -18,7 +17,7 @@ use crate::review::{self, StackReview};
 
 const MOST_DAYS: u64 = 366;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Activity {
     /// Every day of the period in UTC, oldest first.
     pub days: Vec<Day>,
@@ -27,7 +26,7 @@ pub struct Activity {
 }
 
 /// A finding counts on the day that it appears in its pull request or branch, and not while later plans repeat it.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Day {
     pub date: NaiveDate,
     pub plans: usize,
@@ -35,7 +34,7 @@ pub struct Day {
     pub warnings: usize,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct RuleCount {
     pub rule: String,
     /// The worst that it raised.
@@ -91,7 +90,7 @@ async fn tally(pool: &PgPool, repository: &Repository, day: &ActiveDay) -> Resul
 }
 
 /// A stack's latest branch plan.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Stack {
     pub name: String,
     pub plan_id: Uuid,

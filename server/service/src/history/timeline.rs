@@ -2,7 +2,6 @@
 
 use chrono::{DateTime, Utc};
 use kubeplan_engine::report::Verdict;
-use serde::Serialize;
 use sqlx::PgPool;
 use uuid::Uuid;
 
@@ -13,18 +12,17 @@ use crate::db::timeline;
 use crate::error::{Error, Result};
 use crate::review::{self, StackReview};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Push {
     pub commit: String,
     pub pushed_at: DateTime<Utc>,
     /// Without acknowledgements.
-    #[serde(flatten)]
     pub totals: Totals,
     /// The latest of each stack.
     pub plans: Vec<PlanInBrief>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct PlanInBrief {
     pub id: Uuid,
     pub stack: String,

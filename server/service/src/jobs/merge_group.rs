@@ -21,11 +21,8 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<()> {
     let Some(api) = state.api(&repository).await? else { return Ok(()) };
     sync::config::refresh(state, &api, &repository, &group.base_branch, false).await??;
 
-    let mut review = Review::of_merge_group(&state.db, &repository, &group).await?;
-    let asked = workflow_runs::refresh(state, &api, &repository, &review, None).await;
-    if matches!(asked, Ok(true)) {
-        review = Review::of_merge_group(&state.db, &repository, &group).await?;
-    }
+    let load = || Review::of_merge_group(&state.db, &repository, &group);
+    let (review, asked) = workflow_runs::current_review(state, &api, &repository, None, load).await?;
     let url = match group.pull_number {
         Some(number) => state.pull_url(&repository, number),
         None => state.repository_url(&repository),
@@ -33,5 +30,5 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<()> {
     let key = Key { repository_id: repository.id, commit: &group.head_sha, subject: check_runs::OF_MERGE_GROUP };
     check::publish(state, &api, &repository, &review, &key, url).await?;
     listing?;
-    asked.map(drop)
+    asked
 }

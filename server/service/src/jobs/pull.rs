@@ -40,12 +40,8 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<Then> {
         pulls::set_sync_error(&state.db, id, is_on_github.then_some(why)).await?;
         return Ok(Then::Rest);
     };
-    let mut review = Review::of_pull(&state.db, &repository, &pull, &pull.head_sha).await?;
-    // Bad news must not wait for GitHub's answer about the runs.
-    let asked = workflow_runs::refresh(state, &api, &repository, &review, pull.retargeted_at).await;
-    if matches!(asked, Ok(true)) {
-        review = Review::of_pull(&state.db, &repository, &pull, &pull.head_sha).await?;
-    }
+    let load = || Review::of_pull(&state.db, &repository, &pull, &pull.head_sha);
+    let (review, asked) = workflow_runs::current_review(state, &api, &repository, pull.retargeted_at, load).await?;
     for group in db::merge_groups::queued(&state.db, repository.id).await? {
         if group.pull_number == Some(pull.number) {
             enqueue(&state.db, Job::MergeGroup { id: group.id }).await?;

@@ -16,8 +16,26 @@ use crate::state::State;
 /// A run for any other event was started by a comment, a button or another run, and perhaps has only some stacks.
 const EVENTS_OF_A_PUSH: [&str; 4] = ["merge_group", "pull_request", "pull_request_target", "push"];
 
-/// Asks only if the review waits for runs. Returns whether the review has to be read again.
-pub(super) async fn refresh(
+/// Loads a review with `load`, and brings it up to date with the runs that it waits for. The inner result is GitHub's
+/// answer about the runs: a review must be published without it, so that a failing check does not wait for it.
+pub(super) async fn current_review<F: Future<Output = Result<Review>>>(
+    state: &State,
+    api: &RepositoryApi,
+    repository: &Repository,
+    retargeted_at: Option<DateTime<Utc>>,
+    load: impl Fn() -> F,
+) -> Result<(Review, Result<()>)> {
+    let review = load().await?;
+    match refresh(state, api, repository, &review, retargeted_at).await {
+        // The plans are loaded again too. A run may have sent a last one since the first load and then ended, and the
+        // check must not pass without that plan.
+        Ok(true) => Ok((load().await?, Ok(()))),
+        asked => Ok((review, asked.map(drop))),
+    }
+}
+
+/// Asks GitHub only if the review waits for runs. Returns whether their progress has changed.
+async fn refresh(
     state: &State,
     api: &RepositoryApi,
     repository: &Repository,

@@ -4,12 +4,11 @@
 use std::collections::HashMap;
 
 use kubeplan_engine::report::Effect;
-use serde::Serialize;
 use uuid::Uuid;
 
 use crate::db::change_summaries::Outline;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Difference {
     pub status: Status,
     /// As the later plan has it. A dropped change is as the earlier plan had it.
@@ -18,8 +17,7 @@ pub struct Difference {
     pub previous_effect: Option<Effect>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
     Added,
     Altered,

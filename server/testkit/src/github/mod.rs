@@ -183,11 +183,6 @@ impl FakeGitHub {
         world.user_tokens.iter_mut().for_each(|token| token.is_expired = true);
     }
 
-    /// Sets the `expires_in` of the user tokens to come. It is 8 hours at first.
-    pub fn set_user_token_lifetime(&self, lifetime: Duration) {
-        self.world.lock().user_token_lifetime = lifetime;
-    }
-
     /// Signs OIDC tokens with a new key from now on.
     pub fn rotate_oidc_key(&self) {
         self.world.lock().oidc_key_ids.push(format!("key-{}", fastrand::u32(..)));

@@ -88,7 +88,7 @@ fn issue(world: &mut World, login: String) -> Value {
     let token = UserToken { login, access: secret("ghu_", 36), refresh: secret("ghr_", 76), is_expired: false };
     let answer = json!({
         "access_token": token.access,
-        "expires_in": world.user_token_lifetime.as_secs(),
+        "expires_in": 8 * 3600,
         "refresh_token": token.refresh,
         "refresh_token_expires_in": 15_897_600,
         "scope": "",

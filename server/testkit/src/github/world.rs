@@ -1,7 +1,6 @@
 //! All that the fake knows.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
@@ -20,7 +19,6 @@ pub struct World {
     pub repositories: BTreeMap<i64, StoredRepository>,
     pub installation_tokens: HashMap<String, InstallationToken>,
     pub user_tokens: Vec<UserToken>,
-    pub user_token_lifetime: Duration,
     pub grants: HashMap<String, Grant>,
     pub manifest_codes: BTreeSet<String>,
     pub browser_user: Option<String>,
@@ -167,7 +165,6 @@ impl World {
             repositories: BTreeMap::new(),
             installation_tokens: HashMap::new(),
             user_tokens: Vec::new(),
-            user_token_lifetime: Duration::from_secs(8 * 3600),
             grants: HashMap::new(),
             manifest_codes: BTreeSet::new(),
             browser_user: None,

@@ -13,6 +13,7 @@ mod report;
 mod repositories;
 mod routing;
 mod rules;
+mod sender;
 mod stacks;
 mod tokens;
 mod uploads;
@@ -24,7 +25,6 @@ use serde::Serialize;
 pub use document::DOCUMENT;
 pub use routing::routes;
 
-use crate::auth::caller::Caller;
 use crate::base::names;
 use crate::error::{Error, Result, blocking};
 use crate::upload::authorize::Target;
@@ -94,16 +94,6 @@ fn target(pull: Option<&str>, branch: Option<&str>) -> Result<Option<Target>> {
         (None, Some(branch)) => Ok(Some(Target::Branch(names::branch(branch)?))),
         (None, None) => Ok(None),
     }
-}
-
-/// From `run=`, unless the caller's token says it.
-fn run_id(caller: &Caller, given: &Option<String>) -> Result<Option<i64>> {
-    optional(if let Caller::Actions(claims) = caller { &claims.run_id } else { given }, names::run_id)
-}
-
-/// A parameter that CI may have left empty.
-fn optional<T>(given: &Option<String>, check: fn(&str) -> names::Result<T>) -> Result<Option<T>> {
-    Ok(given.as_deref().filter(|text| !text.is_empty()).map(check).transpose()?)
 }
 
 /// For what may take long enough to encode that other requests would wait.

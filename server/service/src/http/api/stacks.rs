@@ -4,14 +4,14 @@ use kubeplan_engine::check::Announcement;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::sender::{Sender, SenderQuery};
 use crate::auth::caller::Caller;
 use crate::base::names;
 use crate::error::{Error, Result};
 use crate::http::{access, body};
 use crate::state::State;
 use crate::upload::authorize::{self, Target};
-use crate::upload::repository::{self, Project};
-use crate::upload::store;
+use crate::upload::{repository, store};
 
 const EXAMPLE: &str = r#"{"expected": ["prod", "staging"], "failed": []}"#;
 
@@ -24,15 +24,6 @@ pub struct AnnounceQuery {
     /// Speak only for this branch.
     #[param(max_length = 255)]
     branch: Option<String>,
-    /// The branch that CI merged the pull request into. What is said for another base than the present one is ignored.
-    #[param(max_length = 255)]
-    base: Option<String>,
-    /// `GITHUB_RUN_ID`, as for an upload.
-    #[param(value_type = Option<i64>, minimum = 1)]
-    run: Option<String>,
-    /// For a project that is not on GitHub: its host and path, which keep it apart from any other of the same name.
-    #[param(max_length = 255, example = "gitlab.com/acme/infra")]
-    origin: Option<String>,
 }
 
 #[derive(Deserialize, Serialize, ToSchema)]
@@ -49,18 +40,17 @@ pub struct Stacks {
 /// Say which stacks to expect
 ///
 /// It adds to what was said before, so the jobs of a matrix can each speak for themselves.
-#[utoipa::path(put, path = "/repos/{owner}/{repo}/commits/{sha}/stacks", tag = "Uploads", params(AnnounceQuery),
+#[utoipa::path(put, path = "/repos/{owner}/{repo}/commits/{sha}/stacks", tag = "Uploads", params(AnnounceQuery, SenderQuery),
     request_body = Stacks, responses((status = 200, description = "All that has been said.", body = Stacks)))]
 pub async fn announce_stacks(
     state: Data<State>,
     request: HttpRequest,
     query: Query<AnnounceQuery>,
+    sender: Query<SenderQuery>,
     payload: Payload,
 ) -> Result<Json<Stacks>> {
     let caller = access::bearer(&request).await?;
-    let origin = super::optional(&query.origin, names::origin)?;
-    let project = Project { name: access::repository_name(&request)?, origin };
-    let base = super::optional(&query.base, names::base_branch)?;
+    let Sender { project, base, run_id } = sender.checked(&request, &caller)?;
     let commit = names::commit(request.match_info().query("sha"))?;
     let repository = repository::find(&state, &caller, &project).await?;
     // A job speaks for its own pull request or branch; one on the default branch, like the admin, for all.
@@ -76,7 +66,6 @@ pub async fn announce_stacks(
     let Announcement { expected, failed, is_complete } = match target {
         Some(target) => {
             let admission = authorize::admit(&state, &caller, project, target, commit, base).await?;
-            let run_id = super::run_id(&caller, &query.run)?;
             store::announcement(&state, &admission, run_id, &read(&request, payload).await?).await?
         }
         None => {

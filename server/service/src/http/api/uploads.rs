@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
+use super::sender::{Sender, SenderQuery};
 use super::{plans, report};
 use crate::base::names;
 use crate::db;
 use crate::error::{Error, Result, blocking};
 use crate::http::{access, body};
 use crate::state::State;
-use crate::upload::repository::Project;
 use crate::upload::{authorize, store};
 
 #[derive(Deserialize, IntoParams)]
@@ -33,15 +33,6 @@ pub struct UploadQuery {
     /// The root module or workspace. Without it, the plan is taken as the commit's only one, and is named `default`.
     #[param(min_length = 1, max_length = 255)]
     stack: Option<String>,
-    /// The branch that CI merged the pull request into. The plan counts only while that is the base.
-    #[param(max_length = 255)]
-    base: Option<String>,
-    /// `GITHUB_RUN_ID`, so that the check can pass when that run has ended. An OIDC token of Actions says it already.
-    #[param(value_type = Option<i64>, minimum = 1)]
-    run: Option<String>,
-    /// For a project that is not on GitHub: its host and path, which keep it apart from any other of the same name.
-    #[param(max_length = 255, example = "gitlab.com/acme/infra")]
-    origin: Option<String>,
     /// Also answer with the summary, which a token that may only upload cannot ask for later.
     markdown: Option<bool>,
 }
@@ -66,7 +57,7 @@ struct Uploaded {
 ///
 /// Reviews the plan, stores its Report and updates the pull request. The plan itself is not kept. The body may have
 /// any `Content-Type`, and a `Content-Encoding` of `gzip` or `zstd`. It is safe to send again.
-#[utoipa::path(post, path = "/repos/{owner}/{repo}/plans", tag = "Uploads", params(UploadQuery),
+#[utoipa::path(post, path = "/repos/{owner}/{repo}/plans", tag = "Uploads", params(UploadQuery, SenderQuery),
     request_body = report::TerraformPlan,
     responses(
         (status = 201, description = "Stored.", body = Uploaded),
@@ -77,15 +68,13 @@ pub async fn upload_plan(
     state: Data<State>,
     request: HttpRequest,
     query: Query<UploadQuery>,
+    sender: Query<SenderQuery>,
     payload: Payload,
 ) -> Result<HttpResponse> {
     let caller = access::bearer(&request).await?;
-    let origin = super::optional(&query.origin, names::origin)?;
-    let project = Project { name: access::repository_name(&request)?, origin };
+    let Sender { project, base, run_id } = sender.checked(&request, &caller)?;
     let commit = names::commit(query.commit.as_deref().unwrap_or_default())?;
     let stack = query.stack.as_deref().map(names::stack).transpose()?;
-    let base = super::optional(&query.base, names::base_branch)?;
-    let run_id = super::run_id(&caller, &query.run)?;
     let target = super::target(query.pull.as_deref(), query.branch.as_deref())?;
     let target = target.ok_or_else(|| Error::Malformed("say what the plan is for, with `pull` or `branch`".into()))?;
 

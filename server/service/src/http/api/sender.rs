@@ -1,0 +1,49 @@
+//! The query parameters in which CI describes its job, for an upload and for an announcement alike.
+
+use actix_web::HttpRequest;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::auth::caller::Caller;
+use crate::base::names;
+use crate::error::Result;
+use crate::http::access;
+use crate::upload::repository::Project;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct SenderQuery {
+    /// The branch that CI merged the pull request into. The request counts only while that branch is the base.
+    #[param(max_length = 255)]
+    base: Option<String>,
+    /// `GITHUB_RUN_ID`, so that the check can pass when that run has ended. Not needed with an OIDC token of GitHub
+    /// Actions.
+    #[param(value_type = Option<i64>, minimum = 1)]
+    run: Option<String>,
+    /// The host and path of a project that is not on GitHub. They keep the project apart from others of the same name.
+    #[param(max_length = 255, example = "gitlab.com/acme/infra")]
+    origin: Option<String>,
+}
+
+pub struct Sender {
+    pub project: Project,
+    pub base: Option<String>,
+    pub run_id: Option<i64>,
+}
+
+impl SenderQuery {
+    pub fn checked(&self, request: &HttpRequest, caller: &Caller) -> Result<Sender> {
+        let origin = optional(&self.origin, names::origin)?;
+        let run = if let Caller::Actions(claims) = caller { &claims.run_id } else { &self.run };
+        Ok(Sender {
+            project: Project { name: access::repository_name(request)?, origin },
+            base: optional(&self.base, names::base_branch)?,
+            run_id: optional(run, names::run_id)?,
+        })
+    }
+}
+
+/// A parameter that CI may have left empty.
+fn optional<T>(given: &Option<String>, check: fn(&str) -> names::Result<T>) -> Result<Option<T>> {
+    Ok(given.as_deref().filter(|text| !text.is_empty()).map(check).transpose()?)
+}
