@@ -5,6 +5,7 @@ mod completions;
 #[cfg(feature = "serve")]
 mod doctor;
 mod explain;
+mod fail_on;
 mod review;
 #[cfg(feature = "serve")]
 mod serve;

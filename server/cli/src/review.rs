@@ -11,7 +11,7 @@ use kubeplan_engine::check::{self, Conclusion, Expected, Inputs, Stack};
 use kubeplan_engine::report::Verdict;
 use kubeplan_engine::{Config, Report, render};
 
-use crate::team_config;
+use crate::{fail_on, team_config};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,8 +20,8 @@ pub struct Arguments {
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
     /// Exit with status 1 if the verdict is this or worse [default: `check.fail_on`, if the configuration sets it]
-    #[arg(long, value_enum)]
-    fail_on: Option<FailOn>,
+    #[arg(long, value_name = "VERDICT", value_parser = fail_on::parser())]
+    fail_on: Option<Verdict>,
     /// The team's settings [default: the repository's .github/kubeplan.yml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -40,21 +40,6 @@ enum Format {
     Json,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum FailOn {
-    Warning,
-    Danger,
-}
-
-impl FailOn {
-    pub fn is_reached_by(self, verdict: Verdict) -> bool {
-        match self {
-            FailOn::Warning => verdict >= Verdict::Warning,
-            FailOn::Danger => verdict >= Verdict::Danger,
-        }
-    }
-}
-
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let config = team_config::load(arguments.config.as_deref(), &arguments.file)?;
     let plan = read_plan(&arguments.file, arguments.max_plan_bytes)
@@ -67,7 +52,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         printed => printed.context("cannot write the review")?,
     }
     let has_failed = match arguments.fail_on {
-        Some(level) => level.is_reached_by(report.verdict),
+        Some(level) => report.verdict >= level,
         None => config.sets_fail_on() && fails_check(&report, &config, &arguments.stack),
     };
     // The process ends here, and freeing a large Report piece by piece takes a while.

@@ -7,12 +7,15 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use kubeplan_engine::render::printable;
+use kubeplan_environment::{
+    ADMIN_TOKEN_FILE, DEFAULT_LISTEN, default_data_dir, read_secret, secret_variable, variable,
+};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 use ureq::http::Method;
 
-use crate::client::credential::{self, TokenArguments, variable};
+use crate::client::credential::TokenArguments;
 use crate::client::{self, Client, Credential, Failure};
 
 #[derive(clap::Args)]
@@ -76,20 +79,20 @@ struct Connection {
 impl Connection {
     fn client(&self) -> anyhow::Result<Client> {
         let listening = || {
-            let listen = variable("KUBEPLAN_LISTEN").unwrap_or("127.0.0.1:8080".into());
+            let listen = variable("KUBEPLAN_LISTEN").unwrap_or(DEFAULT_LISTEN.into());
             format!("http://{}", listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:"))
         };
         let server = client::server_url(&self.server.clone().filter(|url| !url.is_empty()).unwrap_or_else(listening))?;
         // The admin token of this machine's server goes to no other machine.
         let is_local = matches!(server.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"));
         let kept = || {
-            let usual = || Some(dirs::data_local_dir()?.join("kubeplan"));
-            let folder = variable("KUBEPLAN_DATA_DIR").map(PathBuf::from).or_else(usual).filter(|_| is_local)?;
-            credential::read_secret(folder.join("admin-token")).ok()
+            let folder =
+                variable("KUBEPLAN_DATA_DIR").map(PathBuf::from).or_else(default_data_dir).filter(|_| is_local)?;
+            read_secret(folder.join(ADMIN_TOKEN_FILE)).ok()
         };
         let token = match self.token.given()? {
             Some(token) => Some(token),
-            None => credential::secret("KUBEPLAN_ADMIN_TOKEN")?.or_else(kept),
+            None => secret_variable("KUBEPLAN_ADMIN_TOKEN")?.or_else(kept),
         };
         let token = token.context("this takes the server's admin token; set KUBEPLAN_TOKEN to it")?;
         Ok(Client::new(server, Credential::Given(token)))

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use kubeplan_environment::{given, read_secret, secret_variable, variable};
 use serde::Deserialize;
 use ureq::Agent;
 use ureq::http::{Request, header};
@@ -27,27 +27,6 @@ pub enum Issuer {
     CircleCi,
 }
 
-/// An environment variable. CI sets to nothing those that do not apply.
-pub fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-/// A secret from `NAME`, or from the file that `NAME_FILE` names.
-pub fn secret(name: &str) -> anyhow::Result<Option<String>> {
-    match (variable(name), variable(&format!("{name}_FILE"))) {
-        (Some(_), Some(_)) => bail!("set {name} or {name}_FILE, not both"),
-        (None, Some(path)) => read_secret(&path).map(Some).with_context(|| format!("cannot use {name}_FILE")),
-        (value, None) => Ok(value),
-    }
-}
-
-pub fn read_secret(path: impl AsRef<std::path::Path>) -> anyhow::Result<String> {
-    let text = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.as_ref().display()))?;
-    let secret = text.trim_start_matches('\u{feff}').trim();
-    ensure!(!secret.is_empty(), "{} is empty", path.as_ref().display());
-    Ok(secret.to_owned())
-}
-
 #[derive(clap::Args)]
 pub struct TokenArguments {
     /// Better given as KUBEPLAN_TOKEN, since other users of a machine can read a command's flags.
@@ -60,10 +39,10 @@ pub struct TokenArguments {
 
 impl TokenArguments {
     pub fn given(&self) -> anyhow::Result<Option<String>> {
-        match (self.token.as_deref().map(str::trim).filter(|token| !token.is_empty()), &self.token_file) {
+        match (given(&self.token), &self.token_file) {
             (Some(token), _) => Ok(Some(token.to_owned())),
             (None, Some(path)) => read_secret(path).map(Some),
-            (None, None) => secret("KUBEPLAN_TOKEN"),
+            (None, None) => secret_variable("KUBEPLAN_TOKEN"),
         }
     }
 }

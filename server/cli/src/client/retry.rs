@@ -1,8 +1,11 @@
 //! Tries again after a failure that may pass. Only for requests that do no harm when repeated.
 
 use std::io::ErrorKind;
-use std::thread;
+use std::iter;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
+
+use backon::{BackoffBuilder, BlockingRetryable, ExponentialBuilder};
 
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -46,34 +49,39 @@ impl Failure {
 pub struct Patience {
     /// How often to try again when the server cannot be reached, or fails.
     #[arg(long, value_name = "N", env = "KUBEPLAN_RETRIES", default_value_t = 6)]
-    retries: u32,
+    retries: usize,
     /// How long to keep trying while the server is busy and names a time to come back.
     #[arg(long, value_name = "SECONDS", env = "KUBEPLAN_MAX_WAIT", default_value_t = 300)]
     max_wait: u64,
 }
 
 impl Patience {
-    pub fn keep_trying<T>(self, mut attempt: impl FnMut() -> Result<T, Failure>) -> anyhow::Result<T> {
+    pub fn keep_trying<T>(self, attempt: impl FnMut() -> Result<T, Failure>) -> anyhow::Result<T> {
         let began = Instant::now();
-        let mut failures = 0;
-        loop {
-            let (error, wait) = match attempt() {
-                Ok(answer) => return Ok(answer),
-                Err(Failure::Passing { error, wait: Some(wait) })
-                    if began.elapsed().saturating_add(wait).as_secs() < self.max_wait =>
-                {
-                    (error, wait.max(FIRST_WAIT))
-                }
-                Err(Failure::Passing { error, wait: None }) if failures < self.retries => {
-                    failures += 1;
-                    (error, (FIRST_WAIT * (1 << (failures - 1).min(10))).min(LONGEST_WAIT))
-                }
-                Err(failure) => return Err(failure.into_error()),
-            };
+        let backoff = ExponentialBuilder::new().with_min_delay(FIRST_WAIT).with_max_delay(LONGEST_WAIT);
+        let mut backoff = backoff.with_max_times(self.retries).build();
+        // A wait that the server asks for counts against `max_wait`, and not against `retries`.
+        let retry_after: Mutex<Option<Duration>> = Mutex::default();
+        let retry_after = || retry_after.lock().unwrap_or_else(PoisonError::into_inner);
+        let waits = iter::from_fn(|| match *retry_after() {
+            Some(wait) => {
+                (began.elapsed().saturating_add(wait).as_secs() < self.max_wait).then(|| wait.max(FIRST_WAIT))
+            }
+            None => backoff.next(),
+        });
+        let is_passing = |failure: &Failure| {
+            let Failure::Passing { wait, .. } = failure else { return false };
+            *retry_after() = *wait;
+            true
+        };
+        attempt
             // Jobs that were turned away together should not come back together.
-            let wait = wait.mul_f64(1.0 + fastrand::f64() / 4.0);
-            eprintln!("kubeplan: {error:#}. Trying again in {:.1} s.", wait.as_secs_f64());
-            thread::sleep(wait);
-        }
+            .retry(waits.map(|wait| wait.mul_f64(1.0 + fastrand::f64() / 4.0)))
+            .when(is_passing)
+            .notify(|(Failure::Passing { error, .. } | Failure::Lasting(error)), wait| {
+                eprintln!("kubeplan: {error:#}. Trying again in {:.1} s.", wait.as_secs_f64());
+            })
+            .call()
+            .map_err(Failure::into_error)
     }
 }

@@ -4,9 +4,9 @@ use std::fs::OpenOptions;
 use std::io::Write;
 
 use kubeplan_engine::report::code;
+use kubeplan_environment::variable;
 
 use super::destination::Uploaded;
-use crate::client::credential::variable;
 
 pub const SUMMARY_FILE: &str = "GITHUB_STEP_SUMMARY";
 /// GitHub drops a step's summary of more than 1 MiB.

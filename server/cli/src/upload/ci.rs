@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::PathBuf;
 
+use kubeplan_environment::variable;
 use serde_json::Value;
 
 use super::git::{self, Remote};
 use super::stacks::DEFAULT_STACK;
-use crate::client::credential::variable;
 
 #[derive(Default)]
 pub struct Job {

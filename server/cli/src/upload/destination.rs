@@ -57,8 +57,7 @@ impl Place {
 impl Subject {
     /// Flags come first. One that is empty, as a CI variable often is, counts as not given.
     pub fn place(&self, job: &Job) -> anyhow::Result<Place> {
-        let given =
-            |flag: &Option<String>| flag.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
+        let given = |flag| kubeplan_environment::given(flag).map(str::to_owned);
         let unknown = |what: &str, remedy: &str| match job.system {
             Some(system) => anyhow!("{system} does not say which {what} this is; {remedy}"),
             None => anyhow!("cannot tell which {what} this is; {remedy}"),

@@ -16,10 +16,11 @@ use anstyle::AnsiColor;
 use anyhow::{Context, bail, ensure};
 use kubeplan_engine::render::printable;
 use kubeplan_engine::report::Verdict;
+use kubeplan_environment::{given, variable};
 
-use crate::client::credential::{TokenArguments, variable};
+use crate::client::credential::TokenArguments;
 use crate::client::{self, Client, Credential, Patience, Refusal};
-use crate::review::FailOn;
+use crate::fail_on;
 use destination::{Destination, Subject, Uploaded};
 use plan::{Plan, Show};
 
@@ -38,8 +39,8 @@ pub struct Arguments {
     #[arg(long)]
     by_path: bool,
     /// Exit with status 1 if any verdict is this or worse.
-    #[arg(long, value_enum)]
-    fail_on: Option<FailOn>,
+    #[arg(long, value_name = "VERDICT", value_parser = fail_on::parser())]
+    fail_on: Option<Verdict>,
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
     /// All the stacks that this commit's jobs will send, so that the check waits for them, and for no others.
@@ -126,12 +127,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         destination.announce(&[], &failed, false).context("cannot report the stacks that failed")?;
         bail!("{} of {} plans could not be sent", failed.len(), plans.len());
     }
-    let reaches = |level: FailOn| uploads.iter().any(|(_, uploaded)| level.is_reached_by(uploaded.verdict));
+    let reaches = |level| uploads.iter().any(|(_, uploaded)| uploaded.verdict >= level);
     Ok(ExitCode::from(u8::from(arguments.fail_on.is_some_and(reaches))))
-}
-
-fn given(value: &Option<String>) -> Option<&str> {
-    value.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
 fn plans(arguments: &Arguments, job: &ci::Job, stack: Option<&str>) -> anyhow::Result<BTreeMap<String, Plan>> {

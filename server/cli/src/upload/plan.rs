@@ -7,8 +7,7 @@ use std::path::{self, Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, bail, ensure};
-
-use crate::client::credential::variable;
+use kubeplan_environment::variable;
 
 pub const STANDARD_INPUT: &str = "-";
 const LOCK_FILE: &str = ".terraform.lock.hcl";

@@ -9,12 +9,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use chrono::{DateTime, Utc};
+use kubeplan_environment::{default_data_dir, given};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 pub use operations::Operations;
 pub use options::Options;
-use options::{given, given_path};
 
 use crate::github::{Credentials, Hosts};
 
@@ -112,25 +112,25 @@ impl TryFrom<Options> for Settings {
             operations: options.operations.checked()?,
             listen: options.listen,
             max_plan_bytes: options.max_plan_bytes,
-            data_dir: given_path(options.data_dir),
-            postgres_bin: given_path(options.postgres_bin),
-            oidc_audience: given(options.oidc_audience),
+            data_dir: given(&options.data_dir).map(PathBuf::from),
+            postgres_bin: given(&options.postgres_bin).map(PathBuf::from),
+            oidc_audience: given(&options.oidc_audience).map(str::to_owned),
         })
     }
 }
 
 impl Settings {
     pub(crate) fn data_dir(&self) -> Result<PathBuf> {
-        let usual = || dirs::data_local_dir().map(|folder| folder.join("kubeplan"));
-        let folder = self.data_dir.clone().or_else(usual).context("this user has no home; set KUBEPLAN_DATA_DIR")?;
+        let folder =
+            self.data_dir.clone().or_else(default_data_dir).context("this user has no home; set KUBEPLAN_DATA_DIR")?;
         Ok(std::path::absolute(folder)?)
     }
 }
 
 /// An http or https URL, without a final slash.
 fn address(setting: &str, value: &Option<String>) -> Result<Option<String>> {
-    let Some(text) = given(value.clone()) else { return Ok(None) };
-    match Url::parse(&text) {
+    let Some(text) = given(value) else { return Ok(None) };
+    match Url::parse(text) {
         Ok(url) if ["http", "https"].contains(&url.scheme()) => Ok(Some(url.as_str().trim_end_matches('/').into())),
         _ => bail!("{setting} must be a URL that begins with https:// or http://"),
     }
@@ -146,7 +146,7 @@ fn accounts(list: &str) -> Result<Vec<String>> {
 fn credentials(options: &Options) -> Result<Option<Credentials>> {
     let key =
         secrets::read("KUBEPLAN_GITHUB_PRIVATE_KEY", &options.github_private_key, &options.github_private_key_file)?;
-    let (id, key) = match (given(options.github_app_id.clone()), key) {
+    let (id, key) = match (given(&options.github_app_id), key) {
         (Some(id), Some(key)) => (id, key),
         (None, None) => return Ok(None),
         _ => bail!("KUBEPLAN_GITHUB_APP_ID and KUBEPLAN_GITHUB_PRIVATE_KEY go together, but only one is set"),
@@ -160,7 +160,7 @@ fn credentials(options: &Options) -> Result<Option<Credentials>> {
             &options.github_webhook_secret,
             &options.github_webhook_secret_file,
         )?,
-        client_id: given(options.github_client_id.clone()),
+        client_id: given(&options.github_client_id).map(str::to_owned),
         client_secret: secrets::read(
             "KUBEPLAN_GITHUB_CLIENT_SECRET",
             &options.github_client_secret,

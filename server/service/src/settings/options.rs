@@ -1,12 +1,12 @@
 //! The flags and environment variables, as given.
 
-use std::path::PathBuf;
+use kubeplan_environment::DEFAULT_LISTEN;
 
 /// How to run the server. A value that is set but empty counts as not set.
 #[derive(Clone, clap::Args)]
 pub struct Options {
     /// Address to listen on
-    #[arg(long, env = "KUBEPLAN_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8080")]
+    #[arg(long, env = "KUBEPLAN_LISTEN", value_name = "HOST:PORT", default_value = DEFAULT_LISTEN)]
     pub(super) listen: String,
     /// Where browsers, CI and GitHub reach this server [default: the listening address]
     #[arg(long, env = "KUBEPLAN_PUBLIC_URL", value_name = "URL")]
@@ -83,11 +83,3 @@ pub struct Options {
 
 const GITHUB: &str = "GitHub";
 const FILES: &str = "Secrets read from files";
-
-pub(super) fn given(value: Option<String>) -> Option<String> {
-    value.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
-}
-
-pub(super) fn given_path(value: Option<String>) -> Option<PathBuf> {
-    given(value).map(PathBuf::from)
-}

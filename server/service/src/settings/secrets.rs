@@ -1,33 +1,25 @@
 //! Secrets: given, read from a file, or made at first start.
 
-use std::fs::{self, DirBuilder};
+use std::fs::DirBuilder;
 use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
+use kubeplan_environment::ADMIN_TOKEN_FILE;
 use secrecy::SecretString;
 
 use super::Settings;
-use super::options::{given, given_path};
 use crate::base::crypto::random_token;
 
-const ADMIN_TOKEN_FILE: &str = "admin-token";
 const SECRET_KEY_FILE: &str = "secret-key";
 
 pub(super) fn read(setting: &str, value: &Option<String>, file: &Option<String>) -> Result<Option<SecretString>> {
-    match (given(value.clone()), given_path(file.clone())) {
-        (Some(_), Some(_)) => bail!("set {setting} or {setting}_FILE, not both"),
-        (None, Some(path)) => read_file(&path).map(Some).with_context(|| format!("cannot use {setting}_FILE")),
-        (value, None) => Ok(value.map(SecretString::from)),
-    }
+    Ok(kubeplan_environment::secret(setting, value, file)?.map(SecretString::from))
 }
 
 fn read_file(path: &Path) -> Result<SecretString> {
-    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let secret = text.trim_start_matches('\u{feff}').trim();
-    ensure!(!secret.is_empty(), "{} is empty", path.display());
-    Ok(secret.into())
+    kubeplan_environment::read_secret(path).map(SecretString::from)
 }
 
 /// Reads the file, which is first filled with a new secret if there is none.
