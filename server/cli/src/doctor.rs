@@ -11,11 +11,11 @@ pub fn run(options: Options) -> anyhow::Result<ExitCode> {
     for diagnosis in &diagnoses {
         let health = match diagnosis.health {
             Health::Good => "ok",
-            Health::Lacking => "to do",
+            Health::Incomplete => "to do",
             Health::Broken => "BROKEN",
         };
         let lines: Vec<_> = diagnosis.message.lines().map(printable).collect();
-        println!("{health:<7}{:<14}{}", diagnosis.subject, lines.join(&format!("\n{:21}", "")));
+        println!("{health:<7}{:<14}{}", diagnosis.topic, lines.join(&format!("\n{:21}", "")));
     }
     Ok(ExitCode::from(u8::from(diagnoses.iter().any(|diagnosis| diagnosis.health == Health::Broken))))
 }

@@ -10,7 +10,7 @@ use secrecy::SecretString;
 use sqlx::PgPool;
 use uuid::Uuid;
 
-use crate::base::crypto::Vault;
+use crate::base::crypto::Cipher;
 use crate::db::repositories::Repository;
 use crate::error::Result;
 use crate::github::{self, App, Credentials, RepositoryApi};
@@ -29,10 +29,10 @@ pub struct State {
     pub admin_token: SecretString,
     /// Where the admin token is kept, if it was not given.
     pub admin_token_file: Option<PathBuf>,
-    pub vault: Option<Vault>,
+    pub cipher: Option<Cipher>,
     pub oidc: oidc::Verifier,
     pub limits: Limits,
-    pub pulse: db::health::Pulse,
+    pub db_health: db::health::DbHealth,
     app: OnceLock<Arc<App>>,
     app_missed_at: Mutex<Option<Instant>>,
     breaker: github::Breaker,
@@ -58,9 +58,9 @@ impl State {
             public_url,
             admin_token,
             admin_token_file,
-            vault: settings.secret_key()?.as_ref().map(Vault::new),
+            cipher: settings.secret_key()?.as_ref().map(Cipher::new),
             limits: Limits::new(&settings.operations),
-            pulse: db::health::Pulse::default(),
+            db_health: db::health::DbHealth::default(),
             app: OnceLock::new(),
             app_missed_at: Mutex::default(),
             breaker,
@@ -76,7 +76,7 @@ impl State {
         let credentials = match &self.settings.credentials {
             _ if self.settings.demo => None,
             Some(credentials) => Some(credentials.clone()),
-            None => stored_credentials(&self.db, self.vault.as_ref()).await?,
+            None => stored_credentials(&self.db, self.cipher.as_ref()).await?,
         };
         let Some(credentials) = credentials else { return Ok(None) };
         let Settings { hosts, timing, other_accounts, .. } = &self.settings;
@@ -85,7 +85,7 @@ impl State {
     }
 
     /// The same, but it may be a moment late to hear of a new App, so that not every upload has to look for one.
-    pub async fn app_lately(&self) -> Result<Option<Arc<App>>> {
+    pub async fn app_cached(&self) -> Result<Option<Arc<App>>> {
         let missed_at = || self.app_missed_at.lock().unwrap_or_else(PoisonError::into_inner);
         if missed_at().is_some_and(|at| at.elapsed() < APP_ABSENCE_TRUSTED) {
             return Ok(self.app.get().cloned());
@@ -95,9 +95,10 @@ impl State {
         Ok(app)
     }
 
-    pub async fn store_app(&self, vault: &Vault, credentials: &Credentials) -> Result<()> {
-        let sealed = vault.seal(STORED_APP, serde_json::to_vec(credentials).context("cannot encode credentials")?)?;
-        Ok(db::shared_values::set(&self.db, STORED_APP, &sealed).await?)
+    pub async fn store_app(&self, cipher: &Cipher, credentials: &Credentials) -> Result<()> {
+        let encrypted =
+            cipher.encrypt(STORED_APP, serde_json::to_vec(credentials).context("cannot encode credentials")?)?;
+        Ok(db::shared_values::set(&self.db, STORED_APP, &encrypted).await?)
     }
 
     /// GitHub's API for this repository, if the App is installed on it.
@@ -111,7 +112,7 @@ impl State {
     }
 
     /// Calls GitHub for a client that is waiting. Once a call has timed out, the next ones fail at once for a while.
-    pub async fn impatiently<T>(&self, call: impl Future<Output = github::Result<T>>) -> github::Result<T> {
+    pub async fn with_breaker<T>(&self, call: impl Future<Output = github::Result<T>>) -> github::Result<T> {
         let result = self.breaker.call(call).await;
         if let Err(error) = &result {
             self.share_rate_limit(error).await;
@@ -139,10 +140,10 @@ impl State {
     }
 }
 
-pub async fn stored_credentials(pool: &PgPool, vault: Option<&Vault>) -> Result<Option<Credentials>> {
+pub async fn stored_credentials(pool: &PgPool, cipher: Option<&Cipher>) -> Result<Option<Credentials>> {
     let Some(stored) = db::shared_values::get(pool, STORED_APP).await? else { return Ok(None) };
-    let opened = vault.and_then(|vault| vault.open(STORED_APP, &stored.value)).context(
+    let decrypted = cipher.and_then(|cipher| cipher.decrypt(STORED_APP, &stored.value)).context(
         "the stored GitHub App cannot be decrypted; set KUBEPLAN_SECRET_KEY to the key that it was registered under",
     )?;
-    Ok(Some(serde_json::from_slice(&opened).ok().context("the stored GitHub App cannot be read")?))
+    Ok(Some(serde_json::from_slice(&decrypted).ok().context("the stored GitHub App cannot be read")?))
 }

@@ -7,7 +7,7 @@ use crate::db::configs::Cached;
 use crate::error::{Error, Result};
 
 #[derive(Default)]
-pub struct InForce {
+pub struct EffectiveConfig {
     pub config: Config,
     mistake: Option<Mistake>,
 }
@@ -21,27 +21,27 @@ struct Mistake {
 }
 
 /// With a mistake in the file, its last good version applies. What the mistaken file hides is hidden too.
-pub fn in_force(cached: Option<&Cached>) -> InForce {
+pub fn effective(cached: Option<&Cached>) -> EffectiveConfig {
     let Some((content, cached)) = cached.and_then(|cached| Some((cached.content.as_ref()?, cached))) else {
-        return InForce::default();
+        return EffectiveConfig::default();
     };
     let message = match Config::from_file(content) {
         _ if cached.is_misnamed => misnamed(),
-        Ok(config) => return InForce { config, mistake: None },
+        Ok(config) => return EffectiveConfig { config, mistake: None },
         Err(error) => error.to_string(),
     };
     let good_version = cached.usable_content.as_deref().and_then(|content| Config::from_file(content).ok());
     let has_good_version = good_version.is_some();
     let mut config = good_version.unwrap_or_default();
     let is_hide_readable = config.add_hide_of(content);
-    InForce { config, mistake: Some(Mistake { message, has_good_version, is_hide_readable }) }
+    EffectiveConfig { config, mistake: Some(Mistake { message, has_good_version, is_hide_readable }) }
 }
 
 pub fn misnamed() -> String {
     format!("it is saved as {}, which is not read", Config::MISNAMED_PATH)
 }
 
-impl InForce {
+impl EffectiveConfig {
     /// As prose.
     pub fn problem(&self) -> Option<String> {
         let Mistake { message, has_good_version, .. } = self.mistake.as_ref()?;

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::{Mutex, MutexGuard};
 
-use crate::waiting::PATIENCE;
+use crate::waiting::TIMEOUT;
 use crate::{Client, Sendable, eventually};
 
 const AXE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../node_modules/axe-core/axe.min.js");
@@ -99,7 +99,7 @@ impl Browser {
     /// Until the expression is truthy, on whichever page is loaded by then.
     pub async fn until(&self, expression: &str) -> Value {
         let script = format!("return document.readyState === 'complete' && ({expression})");
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         loop {
             match self.try_call("/execute/sync", json!({"script": script, "args": []})).await {
                 Ok(value) if ![Value::Null, json!(false), json!(""), json!(0)].contains(&value) => return value,
@@ -158,7 +158,7 @@ impl Browser {
         eventually("a question", async || self.try_call("/alert/accept", json!({})).await.ok()).await;
     }
 
-    pub async fn look(&self, width: u32, scheme: &str) {
+    pub async fn set_viewport(&self, width: u32, scheme: &str) {
         let screen = json!({"width": width, "height": 850, "deviceScaleFactor": 1, "mobile": false});
         self.devtools("Emulation.setDeviceMetricsOverride", screen).await;
         self.devtools(

@@ -157,13 +157,13 @@ impl TestServer {
     pub async fn with_github() -> (Self, FakeGitHub) {
         let github = FakeGitHub::start();
         let server = Self::builder().github(&github).start().await;
-        server.settle().await;
+        server.wait_until_idle().await;
         (server, github)
     }
 
     /// Waits until every webhook is delivered and every job is done.
-    pub async fn settle(&self) {
-        self.database.settle(self.builder.github.as_ref()).await;
+    pub async fn wait_until_idle(&self) {
+        self.database.wait_until_idle(self.builder.github.as_ref()).await;
     }
 
     /// A client with the OIDC token of an Actions job on this ref, such as `refs/pull/1/merge`.

@@ -15,10 +15,10 @@ use ureq::{Agent, AsSendBody, Body};
 use url::Url;
 
 pub use credential::Credential;
-pub use retry::{Failure, Patience};
+pub use retry::{Failure, RetryPolicy};
 
 /// Longer than the server lets a plan wait for memory.
-const SILENCE: Duration = Duration::from_secs(120);
+const IO_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Client {
     agent: Agent,
@@ -29,14 +29,14 @@ pub struct Client {
 /// The server understood the request, and said no.
 #[derive(Debug, thiserror::Error)]
 #[error("{detail} (HTTP {})", status.as_u16())]
-pub struct Refusal {
+pub struct ApiError {
     status: StatusCode,
     detail: String,
 }
 
-impl Refusal {
+impl ApiError {
     /// Any other request with this token would be refused too.
-    pub fn is_of_the_token(&self) -> bool {
+    pub fn is_auth_error(&self) -> bool {
         [StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN].contains(&self.status)
     }
 }
@@ -60,8 +60,8 @@ impl Client {
             // A plan holds secrets, and goes only where it was told to.
             .max_redirects(0)
             .timeout_connect(Some(Duration::from_secs(10)))
-            .timeout_per_read(Some(SILENCE))
-            .timeout_per_write(Some(SILENCE));
+            .timeout_per_read(Some(IO_TIMEOUT))
+            .timeout_per_write(Some(IO_TIMEOUT));
         Client { agent: config.build().into(), server, credential }
     }
 
@@ -108,14 +108,14 @@ fn exchange<T: DeserializeOwned>(agent: &Agent, request: Request<impl AsSendBody
     let mut response = agent.run(request).map_err(|error| Failure::of_connection(error, &host))?;
     let body = response.body_mut().read_to_vec().map_err(|error| Failure::of_connection(error, &host))?;
     if !response.status().is_success() {
-        return Err(refusal(&response, &body, &host));
+        return Err(api_error(&response, &body, &host));
     }
     let json = if body.is_empty() { b"null" } else { body.as_slice() };
     Ok(serde_json::from_slice(json)
         .map_err(|_| anyhow!("{host} gave an unexpected answer; is that the right server?"))?)
 }
 
-fn refusal(response: &Response<Body>, body: &[u8], host: &str) -> Failure {
+fn api_error(response: &Response<Body>, body: &[u8], host: &str) -> Failure {
     #[derive(Deserialize)]
     struct Problem {
         detail: String,
@@ -134,9 +134,9 @@ fn refusal(response: &Response<Body>, body: &[u8], host: &str) -> Failure {
         _ => format!("{host} answered \"{}\"", status.canonical_reason().unwrap_or("an error")),
     };
     let wait = header(header::RETRY_AFTER).and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
-    let error = Refusal { status, detail: printable(&detail).into_owned() }.into();
+    let error = ApiError { status, detail: printable(&detail).into_owned() }.into();
     match status.as_u16() {
-        408 | 429 | 500 | 502 | 503 | 504 => Failure::Passing { error, wait },
-        _ => Failure::Lasting(error),
+        408 | 429 | 500 | 502 | 503 | 504 => Failure::Transient { error, wait },
+        _ => Failure::Permanent(error),
     }
 }

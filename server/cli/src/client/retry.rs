@@ -11,8 +11,8 @@ const FIRST_WAIT: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 pub enum Failure {
-    Lasting(anyhow::Error),
-    Passing {
+    Permanent(anyhow::Error),
+    Transient {
         error: anyhow::Error,
         /// What the server asked for, with `Retry-After`.
         wait: Option<Duration>,
@@ -21,32 +21,32 @@ pub enum Failure {
 
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {
-        Failure::Lasting(error)
+        Failure::Permanent(error)
     }
 }
 
 impl Failure {
     pub(super) fn of_connection(error: ureq::Error, host: &str) -> Self {
         use ureq::Error::{ConnectProxyFailed, ConnectionFailed, HostNotFound, Io, Timeout};
-        let may_pass = match &error {
+        let is_transient = match &error {
             // That is how TLS reports a certificate that it does not trust.
             Io(error) => error.kind() != ErrorKind::InvalidData,
             other => matches!(other, Timeout(_) | HostNotFound | ConnectionFailed | ConnectProxyFailed(_)),
         };
         let error = anyhow::anyhow!("cannot reach {host}: {}", error.into_io());
-        if may_pass { Failure::Passing { error, wait: None } } else { Failure::Lasting(error) }
+        if is_transient { Failure::Transient { error, wait: None } } else { Failure::Permanent(error) }
     }
 
     pub fn into_error(self) -> anyhow::Error {
         match self {
-            Failure::Lasting(error) | Failure::Passing { error, .. } => error,
+            Failure::Permanent(error) | Failure::Transient { error, .. } => error,
         }
     }
 }
 
 #[derive(Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Retries")]
-pub struct Patience {
+pub struct RetryPolicy {
     /// How often to try again when the server cannot be reached, or fails.
     #[arg(long, value_name = "N", env = "KUBEPLAN_RETRIES", default_value_t = 6)]
     retries: usize,
@@ -55,8 +55,8 @@ pub struct Patience {
     max_wait: u64,
 }
 
-impl Patience {
-    pub fn keep_trying<T>(self, attempt: impl FnMut() -> Result<T, Failure>) -> anyhow::Result<T> {
+impl RetryPolicy {
+    pub fn run<T>(self, attempt: impl FnMut() -> Result<T, Failure>) -> anyhow::Result<T> {
         let began = Instant::now();
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_WAIT).with_max_delay(LONGEST_WAIT);
         let mut backoff = backoff.with_max_times(self.retries).build();
@@ -69,16 +69,16 @@ impl Patience {
             }
             None => backoff.next(),
         });
-        let is_passing = |failure: &Failure| {
-            let Failure::Passing { wait, .. } = failure else { return false };
+        let is_transient = |failure: &Failure| {
+            let Failure::Transient { wait, .. } = failure else { return false };
             *retry_after() = *wait;
             true
         };
         attempt
             // Jobs that were turned away together should not come back together.
             .retry(waits.map(|wait| wait.mul_f64(1.0 + fastrand::f64() / 4.0)))
-            .when(is_passing)
-            .notify(|(Failure::Passing { error, .. } | Failure::Lasting(error)), wait| {
+            .when(is_transient)
+            .notify(|(Failure::Transient { error, .. } | Failure::Permanent(error)), wait| {
                 eprintln!("kubeplan: {error:#}. Trying again in {:.1} s.", wait.as_secs_f64());
             })
             .call()

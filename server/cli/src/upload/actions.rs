@@ -6,7 +6,7 @@ use std::io::Write;
 use kubeplan_engine::report::code;
 use kubeplan_environment::variable;
 
-use super::destination::Uploaded;
+use super::uploader::Uploaded;
 
 pub const SUMMARY_FILE: &str = "GITHUB_STEP_SUMMARY";
 /// GitHub drops a step's summary of more than 1 MiB.

@@ -108,7 +108,7 @@ fn actions() -> Job {
         let commit = git::checked_out().filter(|commit| Some(commit) != variable("GITHUB_SHA").as_ref());
         let how_to_find_commit =
             Some("check the pull request out first, as with `ref: refs/pull/NUMBER/merge`, or give --commit");
-        Job { pull: at("/issue/number"), commit: commit.map(git::unmerged), how_to_find_commit, ..Job::default() }
+        Job { pull: at("/issue/number"), commit: commit.map(git::pull_head_of), how_to_find_commit, ..Job::default() }
     } else {
         Job { branch: branch_of(&git_ref), commit: variable("GITHUB_SHA"), ..Job::default() }
     };
@@ -139,7 +139,7 @@ fn jenkins() -> Job {
     let of_pull = first(&["CHANGE_URL", "ghprbPullLink"]).filter(|url| url.contains("/pull/"));
     let of_pull = of_pull.and_then(|url| Some(pull_url(&url)?.0));
     let branch = || Some(variable("GIT_BRANCH")?.trim_start_matches("origin/").to_owned());
-    let built = || variable("GIT_COMMIT").or_else(git::checked_out).map(git::unmerged);
+    let built = || variable("GIT_COMMIT").or_else(git::checked_out).map(git::pull_head_of);
     Job {
         pull: first(&["CHANGE_ID", "ghprbPullId"]),
         base: first(&["CHANGE_TARGET", "ghprbTargetBranch"]),

@@ -56,7 +56,7 @@ pub fn checked_out() -> Option<String> {
 }
 
 /// The pull request's head, where the commit is a merge of it that Jenkins or GitHub made for CI.
-pub fn unmerged(commit: String) -> String {
+pub fn pull_head_of(commit: String) -> String {
     // In a shallow clone only the commit's own text names its parents.
     let text = git(&["cat-file", "commit", "--end-of-options", &commit]).unwrap_or_default();
     let (headers, message) = text.split_once("\n\n").unwrap_or_default();

@@ -2,10 +2,10 @@
 
 mod actions;
 mod ci;
-mod destination;
 mod git;
 mod plan;
 mod stacks;
+mod uploader;
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -19,10 +19,10 @@ use kubeplan_engine::report::Verdict;
 use kubeplan_environment::{given, variable};
 
 use crate::client::credential::TokenArguments;
-use crate::client::{self, Client, Credential, Patience, Refusal};
+use crate::client::{self, ApiError, Client, Credential, RetryPolicy};
 use crate::fail_on;
-use destination::{Destination, Subject, Uploaded};
-use plan::{Plan, Show};
+use plan::{Plan, ShowFlags};
+use uploader::{TargetFlags, Uploaded, Uploader};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -58,11 +58,11 @@ pub struct Arguments {
     #[arg(long, value_name = "TEXT", env = "KUBEPLAN_OIDC_AUDIENCE")]
     audience: Option<String>,
     #[command(flatten)]
-    subject: Subject,
+    target: TargetFlags,
     #[command(flatten)]
-    show: Show,
+    show: ShowFlags,
     #[command(flatten)]
-    patience: Patience,
+    retry: RetryPolicy,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -82,9 +82,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         ensure!(arguments.plans.is_empty(), "found no plan there. If none is expected, give --allow-empty.");
         ensure!(arguments.failed || !expected.is_empty(), "name a plan, a folder of plans, or - for standard input");
     }
-    let destination =
-        Destination { client: client(arguments)?, patience: arguments.patience, place: arguments.subject.place(&job)? };
-    eprintln!("kubeplan: sending to {}", destination.place);
+    let uploader =
+        Uploader { client: client(arguments)?, retry: arguments.retry, target: arguments.target.target(&job)? };
+    eprintln!("kubeplan: sending to {}", uploader.target);
 
     let is_one_file = matches!(&arguments.plans[..], [only] if !only.is_dir()) || arguments.plans.is_empty();
     let announces = plans.is_empty() || !is_one_file || arguments.by_path || !expected.is_empty();
@@ -93,7 +93,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     if announces {
         expected.extend(plans.keys().cloned());
         let failed = arguments.failed.then(|| stack.unwrap_or(stacks::DEFAULT_STACK).to_owned());
-        destination.announce(&expected, failed.as_slice(), is_complete)?;
+        uploader.announce(&expected, failed.as_slice(), is_complete)?;
     }
 
     // On a public repository the summary is public, and a plan's values are not.
@@ -101,15 +101,15 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let is_named = stack.is_some() || announces || job.is_one_of_several;
     let (mut uploads, mut failed) = (Vec::new(), Vec::new());
     for (stack, plan) in &plans {
-        let reading = destination::progress(stack, "reading the plan");
+        let reading = uploader::progress(stack, "reading the plan");
         let body = plan.body(&arguments.show);
         drop(reading);
-        match body.and_then(|body| destination.upload(is_named.then_some(stack), &body, with_markdown)) {
+        match body.and_then(|body| uploader.upload(is_named.then_some(stack), &body, with_markdown)) {
             Ok(uploaded) => {
                 print(stack, &uploaded, arguments.format);
                 uploads.push((stack.as_str(), uploaded));
             }
-            Err(error) if !announces || error.downcast_ref().is_some_and(Refusal::is_of_the_token) => {
+            Err(error) if !announces || error.downcast_ref().is_some_and(ApiError::is_auth_error) => {
                 return Err(error);
             }
             Err(error) => {
@@ -124,7 +124,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     actions::publish(&uploads);
     if !failed.is_empty() {
         // Else the check would wait for them for ever.
-        destination.announce(&[], &failed, false).context("cannot report the stacks that failed")?;
+        uploader.announce(&[], &failed, false).context("cannot report the stacks that failed")?;
         bail!("{} of {} plans could not be sent", failed.len(), plans.len());
     }
     let reaches = |level| uploads.iter().any(|(_, uploaded)| uploaded.verdict >= level);

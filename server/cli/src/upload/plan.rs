@@ -15,13 +15,13 @@ const LOCK_FILE: &str = ".terraform.lock.hcl";
 #[derive(Clone)]
 pub struct Plan {
     pub path: PathBuf,
-    pub form: Form,
+    pub format: PlanFormat,
     pub begins_as_a_plan: bool,
     pub begins_as_an_object: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum PlanFormat {
     /// Or anything else: the server says what it is instead.
     Json,
     /// What `terraform plan -out` writes.
@@ -40,7 +40,7 @@ pub struct Body {
 /// How to read a binary plan.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Binary plans")]
-pub struct Show {
+pub struct ShowFlags {
     /// The program that made the plan [default: terraform or tofu, by the lock file]
     #[arg(long, value_name = "PROGRAM", env = "KUBEPLAN_TERRAFORM")]
     terraform: Option<String>,
@@ -56,26 +56,26 @@ impl Plan {
         if path != Path::new(STANDARD_INPUT) && fs::metadata(path).with_context(|| unreadable(path))?.is_file() {
             start = File::open(path).and_then(start_of).with_context(|| unreadable(path))?;
         }
-        let form = Form::of(&start);
-        if let Form::Compressed(encoding) = form {
+        let format = PlanFormat::of(&start);
+        if let PlanFormat::Compressed(encoding) = format {
             start = unpacked_start(path, encoding).unwrap_or_default();
         }
         let text = encoding_rs::UTF_8.decode(&start).0;
         Ok(Plan {
             path: path.to_owned(),
-            form,
+            format,
             begins_as_a_plan: text.contains("\"format_version\""),
             begins_as_an_object: text.trim_start().starts_with('{'),
         })
     }
 
-    pub fn body(&self, show: &Show) -> anyhow::Result<Body> {
-        match self.form {
-            Form::Remote => bail!(
+    pub fn body(&self, show: &ShowFlags) -> anyhow::Result<Body> {
+        match self.format {
+            PlanFormat::Remote => bail!(
                 "{} is the text of a remote run, not a plan. Send the run's JSON plan, from HCP Terraform's API.",
                 self.path.display()
             ),
-            Form::Binary => show.json_of(&self.path),
+            PlanFormat::Binary => show.json_of(&self.path),
             _ if self.path == Path::new(STANDARD_INPUT) => {
                 ensure!(!io::stdin().is_terminal(), "pipe a plan in: terraform show -json tfplan | kubeplan upload -");
                 Body::read(io::stdin().lock()).context("cannot read standard input")
@@ -85,17 +85,17 @@ impl Plan {
     }
 }
 
-impl Form {
+impl PlanFormat {
     fn of(start: &[u8]) -> Self {
         match start {
             // A zip archive whose first entry is the plan.
-            [b'P', b'K', 3, 4, ..] if start.get(30..36) == Some(b"tfplan") => Form::Binary,
+            [b'P', b'K', 3, 4, ..] if start.get(30..36) == Some(b"tfplan") => PlanFormat::Binary,
             // OpenTofu's encrypted plan. Its state looks the same, but has a lineage.
-            [b'{', ..] if says(start, "\"encrypted_data\"") && !says(start, "\"lineage\"") => Form::Binary,
-            _ if start.starts_with(b"Atlantis: this plan was created by remote ops") => Form::Remote,
-            [0x1f, 0x8b, ..] => Form::Compressed("gzip"),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => Form::Compressed("zstd"),
-            _ => Form::Json,
+            [b'{', ..] if says(start, "\"encrypted_data\"") && !says(start, "\"lineage\"") => PlanFormat::Binary,
+            _ if start.starts_with(b"Atlantis: this plan was created by remote ops") => PlanFormat::Remote,
+            [0x1f, 0x8b, ..] => PlanFormat::Compressed("gzip"),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => PlanFormat::Compressed("zstd"),
+            _ => PlanFormat::Json,
         }
     }
 }
@@ -104,7 +104,7 @@ impl Body {
     /// Compresses what is not compressed yet.
     fn read(mut input: impl Read) -> io::Result<Self> {
         let mut bytes = start_of(&mut input)?;
-        if let Form::Compressed(encoding) = Form::of(&bytes) {
+        if let PlanFormat::Compressed(encoding) = PlanFormat::of(&bytes) {
             input.read_to_end(&mut bytes)?;
             return Ok(Body { bytes, encoding });
         }
@@ -149,7 +149,7 @@ fn unwrapped(program: &str) -> PathBuf {
     wrapped.filter(|path| path.is_file()).unwrap_or_else(|| program.into())
 }
 
-impl Show {
+impl ShowFlags {
     /// The JSON goes from the program straight into the compressor: it holds secrets, and is never on disk.
     fn json_of(&self, plan: &Path) -> anyhow::Result<Body> {
         let plan = path::absolute(plan)?;

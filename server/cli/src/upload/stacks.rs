@@ -9,7 +9,7 @@ use anyhow::{Context, bail, ensure};
 use serde::de::IgnoredAny;
 use walkdir::WalkDir;
 
-use super::plan::{Form, Plan, STANDARD_INPUT};
+use super::plan::{Plan, PlanFormat, STANDARD_INPUT};
 
 pub const DEFAULT_STACK: &str = "default";
 const EXTENSIONS: [&str; 8] = [".gz", ".zst", ".json", ".out", ".bin", ".binary", ".tfplan", ".plan"];
@@ -53,15 +53,15 @@ fn either<'a>(stack: &str, one: &'a Plan, other: &'a Plan) -> anyhow::Result<&'a
     let is_text = |plan: &Plan| -> anyhow::Result<bool> {
         let is_json =
             plan.begins_as_a_plan || plan.begins_as_an_object || plan.path.extension() == Some("json".as_ref());
-        Ok(plan.form == Form::Json && !is_json && fs::metadata(&plan.path)?.len() > 0)
+        Ok(plan.format == PlanFormat::Json && !is_json && fs::metadata(&plan.path)?.len() > 0)
     };
-    let (binary, json) = match (one.form, other.form) {
+    let (binary, json) = match (one.format, other.format) {
         _ if one.path == other.path => return Ok(one),
         // The plan's text for people to read may lie beside it.
         _ if is_text(one)? && !is_text(other)? => return Ok(other),
         _ if is_text(other)? && !is_text(one)? => return Ok(one),
-        (Form::Binary, Form::Json) => (one, other),
-        (Form::Json, Form::Binary) => (other, one),
+        (PlanFormat::Binary, PlanFormat::Json) => (one, other),
+        (PlanFormat::Json, PlanFormat::Binary) => (other, one),
         _ => bail!(
             "{} and {} would both be the stack {stack:?}; move one, or send each with its own --stack",
             one.path.display(),
@@ -125,18 +125,20 @@ fn is_meant_as_a_plan(plan: &Plan) -> anyhow::Result<bool> {
     let ends_as = |name: &str, endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
     let has_binary_name = ends_as(&name, &BINARY_NAMES);
     let has_json_name = name.ends_with(".json") && !name.starts_with('.');
-    Ok(match plan.form {
-        Form::Binary | Form::Remote => true,
-        Form::Compressed(_) if plan.begins_as_a_plan && plan.begins_as_an_object => !ends_as(&name, &BACKUP_NAMES),
-        Form::Compressed(_) => {
+    Ok(match plan.format {
+        PlanFormat::Binary | PlanFormat::Remote => true,
+        PlanFormat::Compressed(_) if plan.begins_as_a_plan && plan.begins_as_an_object => {
+            !ends_as(&name, &BACKUP_NAMES)
+        }
+        PlanFormat::Compressed(_) => {
             name.contains(".json.") || name.rsplit_once('.').is_some_and(|(inner, _)| ends_as(inner, &BINARY_NAMES))
         }
-        Form::Json if ends_as(&name, &BACKUP_NAMES) => false,
-        Form::Json if has_json_name && (plan.begins_as_a_plan || name.ends_with("plan.json")) => true,
-        Form::Json if has_binary_name && !name.starts_with("._") && fs::metadata(&plan.path)?.len() == 0 => true,
+        PlanFormat::Json if ends_as(&name, &BACKUP_NAMES) => false,
+        PlanFormat::Json if has_json_name && (plan.begins_as_a_plan || name.ends_with("plan.json")) => true,
+        PlanFormat::Json if has_binary_name && !name.starts_with("._") && fs::metadata(&plan.path)?.len() == 0 => true,
         // A wrapper such as Terragrunt prints its own lines before the JSON.
-        Form::Json if plan.begins_as_a_plan && (plan.begins_as_an_object || has_binary_name) => true,
-        Form::Json if has_json_name || plan.begins_as_an_object => {
+        PlanFormat::Json if plan.begins_as_a_plan && (plan.begins_as_an_object || has_binary_name) => true,
+        PlanFormat::Json if has_json_name || plan.begins_as_an_object => {
             let content = fs::read(&plan.path)?;
             let text = encoding_rs::UTF_8.decode(&content).0;
             match serde_json::from_str::<BTreeMap<String, IgnoredAny>>(&text) {
@@ -146,7 +148,7 @@ fn is_meant_as_a_plan(plan: &Plan) -> anyhow::Result<bool> {
             }
         }
         // Such as an error that was written in its place. `plan.out` often holds the text for people to read.
-        Form::Json => name.ends_with("tfplan") && !name.starts_with("._"),
+        PlanFormat::Json => name.ends_with("tfplan") && !name.starts_with("._"),
     })
 }
 

@@ -5,7 +5,7 @@ use kubeplan_testkit::{ADMIN_TOKEN, FakeGitHub, TestServer, scenario};
 use serde_json::{Value, json};
 
 use crate::job::{DANGEROUS, Job};
-use crate::scripted::{Scripted, Step};
+use crate::stub_server::{Step, StubServer};
 
 const ACTION: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/action/upload");
 
@@ -13,7 +13,7 @@ struct Workflow {
     server: TestServer,
     pull: Pull,
     job: Job,
-    tokens: Scripted,
+    tokens: StubServer,
     _github: FakeGitHub,
 }
 
@@ -21,10 +21,10 @@ impl Workflow {
     async fn on(event: impl Fn(&Pull) -> (Value, String)) -> Self {
         let (server, github) = TestServer::with_github().await;
         let pull = github.add_repository("acme/infra").open_pull("alice", &["prod/main.tf"]);
-        server.settle().await;
+        server.wait_until_idle().await;
         let (event, git_ref) = event(&pull);
         let token = json!({"value": pull.repository.actions_token(&git_ref, &server.url)}).to_string();
-        let tokens = Scripted::start((0..3).map(|_| Step::Answer("200 OK", token.clone())).collect());
+        let tokens = StubServer::start((0..3).map(|_| Step::Answer("200 OK", token.clone())).collect());
         let mut job = Job::new(&server.url);
         job.write("event.json", event.to_string());
         job.write("danger.json", scenario(DANGEROUS));
@@ -52,7 +52,7 @@ impl Workflow {
     }
 
     async fn check(&self) -> String {
-        self.server.settle().await;
+        self.server.wait_until_idle().await;
         self.pull.check().state().to_owned()
     }
 }

@@ -165,7 +165,7 @@ async fn each_system_says_which_base_it_planned_for() {
 async fn a_project_that_is_not_on_github_is_kept_from_the_repository_of_its_name() {
     let (server, github) = TestServer::with_github().await;
     let pull = github.add_repository("acme/infra").open_pull("alice", &["main.tf"]);
-    server.settle().await;
+    server.wait_until_idle().await;
     let job = Job::new(&server.url);
     let elsewhere = [
         (1, "CI_SERVER_HOST=git.example.com", "git.example.com/acme/infra"),

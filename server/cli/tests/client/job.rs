@@ -22,7 +22,7 @@ pub struct Job {
 }
 
 #[derive(Debug)]
-pub struct Ran {
+pub struct Output {
     pub status: i32,
     pub output: String,
     pub errors: String,
@@ -66,20 +66,20 @@ impl Job {
     }
 
     /// Blocks. The servers and fakes have threads of their own.
-    pub fn run(&self, script: &str) -> Ran {
+    pub fn run(&self, script: &str) -> Output {
         let mut shell = Command::new("sh");
         let ran = shell.args(["-ec", script]).current_dir(&self.folder).env_clear().envs(&self.variables);
         let ran = ran.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran { status: ran.status.code().unwrap(), output: text(ran.stdout), errors: text(ran.stderr) }
+        Output { status: ran.status.code().unwrap(), output: text(ran.stdout), errors: text(ran.stderr) }
     }
 
-    pub fn upload(&self, arguments: &str) -> Ran {
+    pub fn upload(&self, arguments: &str) -> Output {
         self.run(&format!("{UPLOAD} {arguments}"))
     }
 }
 
-impl Ran {
+impl Output {
     #[track_caller]
     pub fn expect(self, status: i32) -> Self {
         assert_eq!(self.status, status, "{self:#?}");

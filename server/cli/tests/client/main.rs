@@ -8,5 +8,5 @@ mod network;
 mod operations;
 mod retries;
 mod review;
-mod scripted;
+mod stub_server;
 mod token;

@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use kubeplan_testkit::{FakeGitHub, ServerProcess, TestServer};
 
 use crate::job::KUBEPLAN;
-use crate::scripted::{Scripted, Step};
+use crate::stub_server::{Step, StubServer};
 
 #[tokio::test]
 async fn calls_to_github_go_through_the_proxy_unless_it_is_excepted() {
@@ -15,7 +15,7 @@ async fn calls_to_github_go_through_the_proxy_unless_it_is_excepted() {
         ["--github-api-url=https://127.0.0.1:1/api/v3", "--oidc-issuer=https://127.0.0.1:1", "--database-url=none"];
     let flags = TestServer::builder().github(&github).flags(unreachable).all_flags();
     for (no_proxy, is_proxied) in [("", true), ("127.0.0.1", false)] {
-        let proxy = Scripted::start((0..20).map(|_| Step::Answer("502 Bad Gateway", String::new())).collect());
+        let proxy = StubServer::start((0..20).map(|_| Step::Answer("502 Bad Gateway", String::new())).collect());
         let mut doctor = ServerProcess::command(KUBEPLAN);
         doctor.arg("doctor").args(&flags).env("HTTPS_PROXY", &proxy.url).env("NO_PROXY", no_proxy).output().unwrap();
         assert_eq!(proxy.requests().iter().any(|head| head.starts_with("CONNECT 127.0.0.1:1 ")), is_proxied);

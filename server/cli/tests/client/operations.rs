@@ -63,7 +63,7 @@ async fn the_metrics_count_uploads_and_show_githubs_outage_and_quota() {
     for (plan, status) in [(scenario(ROUTINE), 201), (scenario(ROUTINE), 200), (Vec::new(), 422)] {
         server.upload_to(&pull, "prod", plan).await.expect(status);
     }
-    database.settle(Some(&github)).await;
+    database.wait_until_idle(Some(&github)).await;
     for outcome in ["stored", "repeated", "refused"] {
         assert_eq!(metric(&server, &format!("uploads_total{{outcome=\"{outcome}\"}}")).await, 1.0);
     }

@@ -3,7 +3,7 @@
 use kubeplan_testkit::TestServer;
 
 use crate::job::Job;
-use crate::scripted::{Scripted, Step};
+use crate::stub_server::{Step, StubServer};
 
 fn answer(status: &'static str) -> Step {
     Step::Answer(status, "<html>nginx</html>".into())
@@ -12,7 +12,7 @@ fn answer(status: &'static str) -> Step {
 #[tokio::test]
 async fn a_plan_from_a_pipe_outlasts_errors_and_a_lost_answer_and_is_stored_once() {
     let server = TestServer::start().await;
-    let proxy = Scripted::start(vec![
+    let proxy = StubServer::start(vec![
         answer("502 Bad Gateway"),
         answer("503 Service Unavailable\r\nRetry-After: 0"),
         answer("429 Too Many Requests\r\nRetry-After: 0"),
@@ -27,12 +27,12 @@ async fn a_plan_from_a_pipe_outlasts_errors_and_a_lost_answer_and_is_stored_once
 }
 
 #[test]
-fn patience_has_an_end() {
-    let proxy = Scripted::start(vec![answer("502 Bad Gateway"), answer("502 Bad Gateway"), answer("200 OK")]);
+fn retries_have_a_limit() {
+    let proxy = StubServer::start(vec![answer("502 Bad Gateway"), answer("502 Bad Gateway"), answer("200 OK")]);
     Job::new(&proxy.url).upload("plan.json --retries 1").expect_failure("HTTP 502");
     assert_eq!(proxy.requests().len(), 2);
 
-    let proxy = Scripted::start(vec![answer("503 Service Unavailable\r\nRetry-After: 3600"), answer("200 OK")]);
+    let proxy = StubServer::start(vec![answer("503 Service Unavailable\r\nRetry-After: 3600"), answer("200 OK")]);
     Job::new(&proxy.url).upload("plan.json").expect_failure("HTTP 503");
     assert_eq!(proxy.requests().len(), 1);
 }
@@ -45,7 +45,7 @@ fn what_will_not_pass_is_named_and_not_tried_again() {
         ("200 OK", "is that the right server?"),
     ];
     for (status, cause) in answers {
-        let proxy = Scripted::start(vec![answer(status), answer(status)]);
+        let proxy = StubServer::start(vec![answer(status), answer(status)]);
         Job::new(&proxy.url).upload("plan.json").expect_failure(cause);
         assert_eq!(proxy.requests().len(), 1);
     }

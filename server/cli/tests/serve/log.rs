@@ -19,7 +19,7 @@ async fn not_even_the_most_detailed_log_has_a_secret() {
     let plan = scenario("secrets-everywhere");
     server.upload_to(&pull, "cut", plan[..plan.len() / 2].to_vec()).await.expect(422);
     job.upload_to(&pull, "prod", plan).await.expect(201);
-    database.settle(Some(&github)).await;
+    database.wait_until_idle(Some(&github)).await;
     assert!(server.terminate().success());
 
     let logged = fs::read_to_string(log.path()).unwrap();

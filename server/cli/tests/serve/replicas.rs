@@ -14,14 +14,14 @@ use crate::{KUBEPLAN, REPOSITORY};
 const PUBLIC_URL: &str = "http://127.0.0.1:1";
 const STACKS: usize = 50;
 
-struct Fleet {
+struct Replicas {
     github: FakeGitHub,
     database: Database,
 }
 
-impl Fleet {
+impl Replicas {
     async fn new() -> Self {
-        Fleet { github: FakeGitHub::start(), database: Database::new().await }
+        Replicas { github: FakeGitHub::start(), database: Database::new().await }
     }
 
     fn start_server(&self) -> ServerProcess {
@@ -30,8 +30,8 @@ impl Fleet {
     }
 
     /// Gives up after two minutes.
-    async fn settle(&self) {
-        self.database.settle(Some(&self.github)).await;
+    async fn wait_until_idle(&self) {
+        self.database.wait_until_idle(Some(&self.github)).await;
     }
 }
 
@@ -58,13 +58,13 @@ async fn upload(servers: &[Client; 2], pull: &Pull, stack: usize) -> String {
 
 #[tokio::test]
 async fn fifty_stacks_end_in_one_comment_and_one_check_though_calls_fail_and_a_server_is_killed() {
-    let fleet = Fleet::new().await;
-    let (doomed, survivor) = (fleet.start_server(), fleet.start_server());
+    let replicas = Replicas::new().await;
+    let (doomed, survivor) = (replicas.start_server(), replicas.start_server());
     // Its webhooks die with it, so nothing can depend on them.
-    fleet.github.point_app_at(&doomed.url);
+    replicas.github.point_app_at(&doomed.url);
     let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
-    fleet.github.fail_randomly(1.0 / 3.0, seed);
-    let repository = fleet.github.add_repository(REPOSITORY);
+    replicas.github.fail_randomly(1.0 / 3.0, seed);
+    let repository = replicas.github.add_repository(REPOSITORY);
     let names: Vec<String> = (0..STACKS).map(|stack| format!("{{name: s{stack}}}")).collect();
     repository.set_config(format!("stacks: [{}]", names.join(", ")));
     let pull = repository.open_pull("alice", &["main.tf"]);
@@ -74,12 +74,12 @@ async fn fifty_stacks_end_in_one_comment_and_one_check_though_calls_fail_and_a_s
     let mut ids: Vec<String> = uploads.by_ref().take(STACKS / 3).collect().await;
     doomed.kill();
     ids.extend(uploads.collect::<Vec<_>>().await);
-    fleet.settle().await;
+    replicas.wait_until_idle().await;
 
     for id in ids {
         survivor.get(&format!("/api/v1/plans/{id}")).await.expect(200);
     }
-    assert_eq!(fleet.database.count("plans").await, STACKS as i64);
+    assert_eq!(replicas.database.count("plans").await, STACKS as i64);
     let comment = pull.bot_comment();
     for words in ["kubeplan: 10 changes will fail, 5 replacements", "25 stacks change · 25 stacks unchanged"] {
         assert!(comment.contains(words) && !comment.contains("Waiting"), "{comment}");
@@ -87,22 +87,22 @@ async fn fifty_stacks_end_in_one_comment_and_one_check_though_calls_fail_and_a_s
     let runs = repository.checks_on(&pull.head());
     assert_eq!(runs.iter().map(|run| run.state()).collect::<Vec<_>>(), ["failure"]);
     assert!(runs[0].summary.contains("25 stacks change · 25 stacks unchanged"), "{}", runs[0].summary);
-    assert!(fleet.github.calls().iter().any(|call| call.status >= 500));
+    assert!(replicas.github.calls().iter().any(|call| call.status >= 500));
 }
 
 #[tokio::test]
 async fn the_job_of_a_killed_server_is_taken_over() {
-    let fleet = Fleet::new().await;
-    let doomed = fleet.start_server();
-    let pull = fleet.github.add_repository(REPOSITORY).open_pull("alice", &["main.tf"]);
-    fleet.github.hold_webhooks();
-    fleet.github.fail_next("POST", "/comments", Fault::Late(Duration::from_secs(2)));
+    let replicas = Replicas::new().await;
+    let doomed = replicas.start_server();
+    let pull = replicas.github.add_repository(REPOSITORY).open_pull("alice", &["main.tf"]);
+    replicas.github.hold_webhooks();
+    replicas.github.fail_next("POST", "/comments", Fault::Late(Duration::from_secs(2)));
     doomed.upload_to(&pull, "prod", scenario("routine-release")).await.expect(201);
-    eventually("the write", async || fleet.github.has_met_planned_faults().then_some(())).await;
+    eventually("the write", async || replicas.github.has_met_planned_faults().then_some(())).await;
     doomed.kill();
 
-    let _heir = fleet.start_server();
-    fleet.settle().await;
+    let _heir = replicas.start_server();
+    replicas.wait_until_idle().await;
     assert!(pull.bot_comment().contains("pods roll"));
-    assert_eq!(fleet.database.count("comments where digest is not null").await, 1);
+    assert_eq!(replicas.database.count("comments where digest is not null").await, 1);
 }

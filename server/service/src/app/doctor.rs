@@ -6,7 +6,7 @@ use secrecy::ExposeSecret;
 use serde::Deserialize;
 use sqlx::PgPool;
 
-use crate::base::crypto::Vault;
+use crate::base::crypto::Cipher;
 use crate::base::names::is_local;
 use crate::db::embedded::PrivatePostgres;
 use crate::github::{self, App, Credentials, EVENTS, PERMISSIONS};
@@ -17,47 +17,47 @@ use crate::{db, oidc, state};
 pub enum Health {
     Good,
     /// Some of kubeplan works without it.
-    Lacking,
+    Incomplete,
     Broken,
 }
 
 #[derive(Debug)]
 pub struct Diagnosis {
-    pub subject: &'static str,
+    pub topic: &'static str,
     pub health: Health,
     /// What was found and, unless it is good, what to mend.
     pub message: String,
 }
 
 #[derive(Default)]
-struct Notes(Vec<Diagnosis>);
+struct Diagnoses(Vec<Diagnosis>);
 
-impl Notes {
-    fn add(&mut self, subject: &'static str, health: Health, message: impl Into<String>) {
-        self.0.push(Diagnosis { subject, health, message: message.into() });
+impl Diagnoses {
+    fn add(&mut self, topic: &'static str, health: Health, message: impl Into<String>) {
+        self.0.push(Diagnosis { topic, health, message: message.into() });
     }
 }
 
 pub async fn diagnose(settings: &Settings) -> Vec<Diagnosis> {
-    let mut notes = Notes::default();
-    let pool = database(settings, &mut notes).await;
-    let credentials = credentials(settings, pool.as_ref(), &mut notes).await;
+    let mut diagnoses = Diagnoses::default();
+    let pool = database(settings, &mut diagnoses).await;
+    let credentials = credentials(settings, pool.as_ref(), &mut diagnoses).await;
     let public_url = settings.public_url.clone().unwrap_or_else(|| format!("http://{}", settings.listen));
-    check_public_url(settings, &public_url, credentials.is_some(), &mut notes).await;
+    check_public_url(settings, &public_url, credentials.is_some(), &mut diagnoses).await;
     if let Some(credentials) = credentials {
         match App::new(&settings.hosts.api, settings.timing.call_timeout, credentials, &settings.other_accounts) {
             Ok(app) => {
-                if let Err(error) = check_app(&app, &public_url, &mut notes).await {
-                    notes.add("GitHub App", Health::Broken, app_failure(settings, &error));
+                if let Err(error) = check_app(&app, &public_url, &mut diagnoses).await {
+                    diagnoses.add("GitHub App", Health::Broken, app_failure(settings, &error));
                 }
             }
-            Err(error) => notes.add("GitHub App", Health::Broken, error.to_string()),
+            Err(error) => diagnoses.add("GitHub App", Health::Broken, error.to_string()),
         }
         let issuer = &settings.hosts.oidc_issuer;
         match oidc::count_keys(issuer, settings.timing.call_timeout).await {
-            Ok(count) => notes.add("OIDC", Health::Good, format!("signing keys at {issuer}: {count}")),
+            Ok(count) => diagnoses.add("OIDC", Health::Good, format!("signing keys at {issuer}: {count}")),
             Err(error) => {
-                notes.add(
+                diagnoses.add(
                     "OIDC",
                     Health::Broken,
                     format!("no keys from {issuer}: {error}. Check KUBEPLAN_OIDC_ISSUER."),
@@ -65,11 +65,11 @@ pub async fn diagnose(settings: &Settings) -> Vec<Diagnosis> {
             }
         }
     }
-    notes.0
+    diagnoses.0
 }
 
 /// The database, if it can be read and has kubeplan's tables.
-async fn database(settings: &Settings, notes: &mut Notes) -> Option<PgPool> {
+async fn database(settings: &Settings, diagnoses: &mut Diagnoses) -> Option<PgPool> {
     let examined = async {
         let url = match &settings.database_url {
             Some(url) => url.expose_secret().to_owned(),
@@ -79,7 +79,7 @@ async fn database(settings: &Settings, notes: &mut Notes) -> Option<PgPool> {
                 let Some(url) = PrivatePostgres::running_under(&folder) else {
                     let said =
                         format!("the private one under {} is not running; start `kubeplan serve`", folder.display());
-                    return anyhow::Ok((Health::Lacking, said, None));
+                    return anyhow::Ok((Health::Incomplete, said, None));
                 };
                 url
             }
@@ -88,42 +88,42 @@ async fn database(settings: &Settings, notes: &mut Notes) -> Option<PgPool> {
         let version = format!("PostgreSQL {}", db::version(&pool).await?);
         Ok(match db::is_migrated(&pool).await? {
             true => (Health::Good, version, Some(pool)),
-            false => (Health::Lacking, format!("{version} has no tables yet; `kubeplan serve` makes them"), None),
+            false => (Health::Incomplete, format!("{version} has no tables yet; `kubeplan serve` makes them"), None),
         })
     };
     let (health, message, pool) = examined.await.unwrap_or_else(|error| (Health::Broken, format!("{error:#}"), None));
-    notes.add("Database", health, message);
+    diagnoses.add("Database", health, message);
     pool
 }
 
-async fn credentials(settings: &Settings, pool: Option<&PgPool>, notes: &mut Notes) -> Option<Credentials> {
-    let vault = settings.existing_secret_key().as_ref().map(Vault::new);
+async fn credentials(settings: &Settings, pool: Option<&PgPool>, diagnoses: &mut Diagnoses) -> Option<Credentials> {
+    let cipher = settings.existing_secret_key().as_ref().map(Cipher::new);
     let stored = match pool.filter(|_| settings.credentials.is_none()) {
-        Some(pool) => state::stored_credentials(pool, vault.as_ref()).await,
+        Some(pool) => state::stored_credentials(pool, cipher.as_ref()).await,
         None => Ok(None),
     };
-    let (health, said) = match (&stored, &vault) {
+    let (health, said) = match (&stored, &cipher) {
         (Err(error), _) => (Health::Broken, error.to_string()),
         (Ok(Some(_)), _) => (Health::Good, "opens the App's stored credentials".into()),
         (Ok(None), Some(_)) => (Health::Good, "is set".into()),
         (Ok(None), None) if settings.database_url.is_none() => (Health::Good, "is made at first start".into()),
         (Ok(None), None) => {
-            (Health::Lacking, "set KUBEPLAN_SECRET_KEY (`openssl rand -hex 32`): /setup needs it".into())
+            (Health::Incomplete, "set KUBEPLAN_SECRET_KEY (`openssl rand -hex 32`): /setup needs it".into())
         }
     };
-    notes.add("Secret key", health, said);
+    diagnoses.add("Secret key", health, said);
     let credentials = settings.credentials.clone().or(stored.ok()?);
     if credentials.is_none() && pool.is_some() {
-        notes.add(
+        diagnoses.add(
             "GitHub App",
-            Health::Lacking,
+            Health::Incomplete,
             "there is none, so no comment or check is posted; register one at /setup",
         );
     }
     credentials
 }
 
-async fn check_public_url(settings: &Settings, url: &str, has_app: bool, notes: &mut Notes) {
+async fn check_public_url(settings: &Settings, url: &str, has_app: bool, diagnoses: &mut Diagnoses) {
     #[derive(Deserialize)]
     struct Alive {
         service: String,
@@ -137,11 +137,11 @@ async fn check_public_url(settings: &Settings, url: &str, has_app: bool, notes: 
     } else if has_app && is_local(url) && !is_local(&settings.hosts.web) {
         (Health::Broken, "cannot be reached by GitHub; set KUBEPLAN_PUBLIC_URL to an address that can")
     } else if url.starts_with("http:") && !is_local(url) {
-        (Health::Lacking, "is not https, so tokens and plans travel in the clear; put TLS in front")
+        (Health::Incomplete, "is not https, so tokens and plans travel in the clear; put TLS in front")
     } else {
         (Health::Good, "answers")
     };
-    notes.add("Public URL", health, format!("{url} {said}"));
+    diagnoses.add("Public URL", health, format!("{url} {said}"));
 }
 
 fn app_failure(settings: &Settings, error: &github::Error) -> String {
@@ -161,16 +161,18 @@ fn missing_permissions(granted: &BTreeMap<String, String>) -> Vec<String> {
     missing.map(|(name, level, purpose)| format!("{name}: {level} (to {purpose})")).collect()
 }
 
-async fn check_app(app: &App, public_url: &str, notes: &mut Notes) -> github::Result<()> {
+async fn check_app(app: &App, public_url: &str, diagnoses: &mut Diagnoses) -> github::Result<()> {
     let profile = app.profile().await?;
-    notes.add("GitHub App", Health::Good, format!("{} accepts the private key", profile.slug));
+    diagnoses.add("GitHub App", Health::Good, format!("{} accepts the private key", profile.slug));
 
     let mut missing = missing_permissions(&profile.permissions);
     let unheard = EVENTS.iter().filter(|event| !profile.events.iter().any(|heard| heard == *event));
     missing.extend(unheard.map(|event| format!("the {event} event")));
     match missing.is_empty() {
-        true => notes.add("Permissions", Health::Good, "the App has the permissions and events it needs"),
-        false => notes.add("Permissions", Health::Broken, format!("in the App's settings, add {}", missing.join(", "))),
+        true => diagnoses.add("Permissions", Health::Good, "the App has the permissions and events it needs"),
+        false => {
+            diagnoses.add("Permissions", Health::Broken, format!("in the App's settings, add {}", missing.join(", ")))
+        }
     }
 
     let expected = format!("{public_url}/webhooks/github");
@@ -179,16 +181,16 @@ async fn check_app(app: &App, public_url: &str, notes: &mut Notes) -> github::Re
             (Health::Broken, "set KUBEPLAN_GITHUB_WEBHOOK_SECRET, and the same in the App's settings".into())
         }
         Some(url) if url == expected => (Health::Good, format!("goes to {url}")),
-        Some(url) => (Health::Lacking, format!("goes to {url}; unless that leads here, change it to {expected}")),
+        Some(url) => (Health::Incomplete, format!("goes to {url}; unless that leads here, change it to {expected}")),
         None => (Health::Broken, format!("in the App's settings, turn it on with the URL {expected}")),
     };
-    notes.add("Webhook", health, message);
+    diagnoses.add("Webhook", health, message);
 
     let installations = app.installations().await?;
     if installations.is_empty() {
-        notes.add(
+        diagnoses.add(
             "Installation",
-            Health::Lacking,
+            Health::Incomplete,
             format!("there is none; open {}/installations/new", profile.html_url),
         );
     }
@@ -197,12 +199,14 @@ async fn check_app(app: &App, public_url: &str, notes: &mut Notes) -> github::Re
         let account =
             installation.account.and_then(|account| account.login).unwrap_or_else(|| installation.id.to_string());
         let (health, said) = match missing_permissions(&installation.permissions) {
-            _ if !is_served => (Health::Lacking, "is ignored; to serve it, name it in KUBEPLAN_GITHUB_ACCOUNTS".into()),
+            _ if !is_served => {
+                (Health::Incomplete, "is ignored; to serve it, name it in KUBEPLAN_GITHUB_ACCOUNTS".into())
+            }
             _ if installation.suspended_at.is_some() => (Health::Broken, "is suspended; an owner can resume it".into()),
             missing if missing.is_empty() => (Health::Good, "is active".into()),
             missing => (Health::Broken, format!("has yet to grant {}", missing.join(", "))),
         };
-        notes.add("Installation", health, format!("{account} {said}"));
+        diagnoses.add("Installation", health, format!("{account} {said}"));
     }
     Ok(())
 }

@@ -77,7 +77,7 @@ impl Server {
         let running = running.listen(listener)?.run();
         let http = running.handle();
         tokio::spawn(running);
-        queue::enqueue(&state.db, Job::Upkeep).await?;
+        queue::enqueue(&state.db, Job::Maintenance).await?;
         Ok(Server { state, address, http, workers, postgres, _demo_folder: demo_folder })
     }
 

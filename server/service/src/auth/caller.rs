@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::tokens::{self, Grant};
+use super::tokens::{self, TokenAccess};
 use crate::base::crypto;
 use crate::db::acknowledgements::Person;
 use crate::db::repositories::Repository;
-use crate::db::sessions::Grants;
+use crate::db::sessions::RepositoryAccess;
 use crate::db::tokens::Scope;
 use crate::error::{Error, Result};
-use crate::limits::Account;
+use crate::limits::QuotaKey;
 use crate::oidc::Claims;
 use crate::state::State;
 
@@ -21,14 +21,14 @@ pub enum Caller {
     /// Signed in with GitHub.
     User(Arc<User>),
     /// An API token, or an OIDC token that stands for one.
-    Token(Box<Grant>),
+    Token(Box<TokenAccess>),
 }
 
 #[derive(Debug)]
 pub struct User {
     pub id: i64,
     pub login: String,
-    pub grants: Grants,
+    pub grants: RepositoryAccess,
     /// False where a change of role in a long list of repositories may have gone unnoticed for some minutes.
     pub has_recent_grants: bool,
 }
@@ -62,7 +62,7 @@ impl Caller {
 
     pub async fn from_bearer(state: &State, token: &str) -> Result<Self> {
         let caller = Self::identify(state, token).await?;
-        state.limits.quotas.count_request(caller.account())?;
+        state.limits.quotas.count_request(caller.quota_key())?;
         Ok(caller)
     }
 
@@ -70,8 +70,8 @@ impl Caller {
         if crypto::is_same_secret(&state.admin_token, token) {
             return Ok(Caller::Admin);
         }
-        if let Some(grant) = tokens::grant_of(state, token).await? {
-            return Ok(Caller::Token(grant.into()));
+        if let Some(access) = tokens::access_of(state, token).await? {
+            return Ok(Caller::Token(access.into()));
         }
         if token.split('.').count() != 3 {
             return Err(Error::Unauthenticated("the token is not valid".into()));
@@ -86,7 +86,7 @@ impl Caller {
         match self {
             Caller::Admin => true,
             Caller::User(user) => is_among(repository, &user.grants.readable),
-            Caller::Token(grant) => grant.allows(Scope::Read, repository.id),
+            Caller::Token(access) => access.allows(Scope::Read, repository.id),
             Caller::Actions(claims) => {
                 repository.github_id == Some(claims.repository_id) && repository.installation().is_some()
             }
@@ -121,12 +121,12 @@ impl Caller {
         }
     }
 
-    pub fn account(&self) -> Account {
+    pub fn quota_key(&self) -> QuotaKey {
         match self {
-            Caller::Admin => Account::Admin,
-            Caller::User(user) => Account::Person(user.id),
-            Caller::Token(grant) => Account::Token(grant.id()),
-            Caller::Actions(claims) => Account::Actions(claims.repository_id),
+            Caller::Admin => QuotaKey::Admin,
+            Caller::User(user) => QuotaKey::Person(user.id),
+            Caller::Token(access) => QuotaKey::Token(access.id()),
+            Caller::Actions(claims) => QuotaKey::Actions(claims.repository_id),
         }
     }
 
@@ -135,7 +135,7 @@ impl Caller {
         match self {
             Caller::Admin => "the admin token".into(),
             Caller::User(user) => user.login.clone(),
-            Caller::Token(grant) => format!("the token {}", grant.name()),
+            Caller::Token(access) => format!("the token {}", access.name()),
             Caller::Actions(Claims { actor: Some(actor), git_ref, .. }) => {
                 format!("GitHub Actions, for {actor} on {git_ref}")
             }

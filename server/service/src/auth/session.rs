@@ -10,8 +10,8 @@ use chrono::Utc;
 use secrecy::ExposeSecret;
 
 use super::caller::{Caller, User};
-use crate::base::crypto::{Vault, random_token, sha256};
-use crate::db::sessions::{self, Grants, Session};
+use crate::base::crypto::{Cipher, random_token, sha256};
+use crate::db::sessions::{self, RepositoryAccess, Session};
 use crate::error::{Error, Result};
 use crate::github::user::{AccessibleRepository, OAuth, Permissions, UserTokens};
 use crate::state::State;
@@ -25,7 +25,7 @@ const LIFETIMES_TRUSTED: u32 = 5;
 /// the list is this many cache lifetimes old.
 const LIFETIMES_LISTED: u32 = 15;
 /// After this many timeouts, another request takes over a check whose server may have been killed.
-const TIMEOUTS_TO_CHECK: u32 = 6;
+const TIMEOUTS_TO_TAKE_OVER: u32 = 6;
 const WAIT_FOR_OTHER_CHECK: Duration = Duration::from_millis(50);
 const TOKENS: &str = "user-tokens";
 
@@ -88,7 +88,7 @@ pub async fn caller(state: &Arc<State>, token: &str) -> Result<Caller> {
 /// Asks GitHub again, and ends the session if the authorisation is gone. False where another request is at it.
 async fn check(state: Arc<State>, token: String, last_checked_at: chrono::DateTime<Utc>) -> Result<bool> {
     let (oauth, timing) = (oauth(&state).await?, state.settings.timing);
-    if !sessions::claim_check(&state.db, &token, last_checked_at, timing.call_timeout * TIMEOUTS_TO_CHECK).await? {
+    if !sessions::claim_check(&state.db, &token, last_checked_at, timing.call_timeout * TIMEOUTS_TO_TAKE_OVER).await? {
         return Ok(false);
     }
     let Some(mut session) = sessions::get(&state.db, &token).await? else { return Ok(true) };
@@ -107,13 +107,13 @@ async fn check(state: Arc<State>, token: String, last_checked_at: chrono::DateTi
 
 /// Leaves refreshed tokens in `session`, to be kept even if GitHub fails after handing them out.
 async fn renew(oauth: &OAuth, token: &str, session: &mut Session, may_keep_listing: bool) -> Result<Option<Session>> {
-    let opened = vault(token).open(TOKENS, &session.credentials);
-    let Some(tokens) = opened.and_then(|json| serde_json::from_slice(&json).ok()) else { return Ok(None) };
+    let decrypted = cipher(token).decrypt(TOKENS, &session.credentials);
+    let Some(tokens) = decrypted.and_then(|json| serde_json::from_slice(&json).ok()) else { return Ok(None) };
     if let Some(renewed) = describe(oauth, token, &tokens, may_keep_listing.then_some(session)).await? {
         return Ok(Some(renewed));
     }
     let Some(tokens) = oauth.refresh(&tokens).await? else { return Ok(None) };
-    session.credentials = seal(token, &tokens)?;
+    session.credentials = encrypt(token, &tokens)?;
     describe(oauth, token, &tokens, None).await
 }
 
@@ -127,29 +127,29 @@ async fn describe(oauth: &OAuth, token: &str, tokens: &UserTokens, known: Option
         (None, Some(known)) => (known.grants.clone(), known.listing_digest.clone(), known.listed_at),
         (None, None) => return Ok(None),
     };
-    let (user_id, credentials) = (Some(user.id), seal(token, tokens)?);
+    let (user_id, credentials) = (Some(user.id), encrypt(token, tokens)?);
     Ok(Some(Session { user_id, login: user.login, credentials, grants, checked_at, listing_digest, listed_at }))
 }
 
-fn grants(mut repositories: Vec<AccessibleRepository>) -> Grants {
+fn grants(mut repositories: Vec<AccessibleRepository>) -> RepositoryAccess {
     repositories.sort_by_key(|repository| repository.id);
     let with = |has: fn(&Permissions) -> bool| {
         let granted = repositories.iter().filter(|repository| has(&repository.permissions));
         granted.map(|repository| repository.id).collect()
     };
-    Grants {
+    RepositoryAccess {
         readable: with(|may| may.pull || may.push || may.admin),
         writable: with(|may| may.push || may.admin),
         administered: with(|may| may.admin),
     }
 }
 
-fn vault(token: &str) -> Vault {
-    Vault::new(&token.into())
+fn cipher(token: &str) -> Cipher {
+    Cipher::new(&token.into())
 }
 
-fn seal(token: &str, tokens: &UserTokens) -> Result<Vec<u8>> {
-    Ok(vault(token).seal(TOKENS, serde_json::to_vec(tokens).context("cannot encode the user's tokens")?)?)
+fn encrypt(token: &str, tokens: &UserTokens) -> Result<Vec<u8>> {
+    Ok(cipher(token).encrypt(TOKENS, serde_json::to_vec(tokens).context("cannot encode the user's tokens")?)?)
 }
 
 fn ended() -> Error {

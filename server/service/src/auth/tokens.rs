@@ -21,12 +21,12 @@ const CLAIMS_OF_EVERY_TOKEN: [&str; 2] = ["iss", "aud"];
 
 /// What a request's token allows: one API token, or all those that an OIDC token matches.
 #[derive(Debug, Clone)]
-pub struct Grant {
+pub struct TokenAccess {
     first: Token,
     others: Vec<Token>,
 }
 
-impl Grant {
+impl TokenAccess {
     pub fn allows(&self, scope: Scope, repository_id: i64) -> bool {
         let allows = |token: &Token| token.scopes.contains(&scope) && token.repository_ids.contains(&repository_id);
         allows(&self.first) || self.others.iter().any(allows)
@@ -122,10 +122,10 @@ fn revoked(id: Uuid, existed: bool) -> Result<()> {
 }
 
 /// `None` for what is neither an API token's secret nor an OIDC token of an issuer other than GitHub.
-pub async fn grant_of(state: &State, bearer: &str) -> Result<Option<Grant>> {
+pub async fn access_of(state: &State, bearer: &str) -> Result<Option<TokenAccess>> {
     if bearer.starts_with(PREFIX) {
         let found = tokens::by_digest(&state.db, &sha256(bearer)).await?.into_iter().collect();
-        return grant(state, found, "the token is not valid; it may have been revoked").await.map(Some);
+        return access(state, found, "the token is not valid; it may have been revoked").await.map(Some);
     }
     match oidc::claimed_issuer(bearer).filter(|issuer| *issuer != state.settings.hosts.oidc_issuer) {
         Some(issuer) => by_oidc(state, &issuer, bearer).await.map(Some),
@@ -134,7 +134,7 @@ pub async fn grant_of(state: &State, bearer: &str) -> Result<Option<Grant>> {
 }
 
 /// For an OIDC token that says it is from `issuer`. Only an issuer that the admin has named is ever contacted.
-async fn by_oidc(state: &State, issuer: &str, signed: &str) -> Result<Grant> {
+async fn by_oidc(state: &State, issuer: &str, signed: &str) -> Result<TokenAccess> {
     let name = issuer.trim_end_matches('/');
     let mut trusted = if name.contains('\0') { Vec::new() } else { tokens::of_issuer(&state.db, name).await? };
     if trusted.is_empty() {
@@ -152,10 +152,10 @@ async fn by_oidc(state: &State, issuer: &str, signed: &str) -> Result<Grant> {
         _ => false,
     };
     trusted.retain(|token| token.claims.iter().flatten().all(says));
-    grant(state, trusted, "the OIDC token is genuine, but its claims match no token of `kubeplan token list`").await
+    access(state, trusted, "the OIDC token is genuine, but its claims match no token of `kubeplan token list`").await
 }
 
-async fn grant(state: &State, found: Vec<Token>, if_none: &str) -> Result<Grant> {
+async fn access(state: &State, found: Vec<Token>, if_none: &str) -> Result<TokenAccess> {
     let now = Utc::now();
     let (mut valid, expired): (Vec<_>, Vec<_>) =
         found.into_iter().partition(|token| token.expires_at.is_none_or(|time| time > now));
@@ -167,5 +167,5 @@ async fn grant(state: &State, found: Vec<Token>, if_none: &str) -> Result<Grant>
     for token in valid.iter().filter(|token| token.last_used_at.is_none_or(|time| now - time > LAST_USE_PRECISION)) {
         tokens::note_use(&state.db, token.id).await?;
     }
-    Ok(Grant { first: valid.remove(0), others: valid })
+    Ok(TokenAccess { first: valid.remove(0), others: valid })
 }

@@ -37,26 +37,26 @@ pub fn is_signed(secret: &SecretString, body: &[u8], signature: &[u8]) -> bool {
 }
 
 /// Encrypts under `KUBEPLAN_SECRET_KEY`. What is sealed for one purpose does not open for another.
-pub struct Vault(LessSafeKey);
+pub struct Cipher(LessSafeKey);
 
-impl Vault {
+impl Cipher {
     pub fn new(secret: &SecretString) -> Self {
         let key =
             hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, b"kubeplan vault 1"), secret.expose_secret().as_bytes());
-        Vault(LessSafeKey::new(UnboundKey::new(&AES_256_GCM, key.as_ref()).expect("a SHA-256 tag is an AES-256 key")))
+        Cipher(LessSafeKey::new(UnboundKey::new(&AES_256_GCM, key.as_ref()).expect("a SHA-256 tag is an AES-256 key")))
     }
 
-    pub fn seal(&self, purpose: &str, mut content: Vec<u8>) -> anyhow::Result<Vec<u8>> {
+    pub fn encrypt(&self, purpose: &str, mut content: Vec<u8>) -> anyhow::Result<Vec<u8>> {
         let nonce = random_bytes::<NONCE_LEN>();
-        let sealed =
+        let encrypted =
             self.0.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(purpose), &mut content);
-        sealed.map_err(|_| anyhow!("encryption failed"))?;
+        encrypted.map_err(|_| anyhow!("encryption failed"))?;
         Ok([&nonce[..], &content].concat())
     }
 
     /// `None` where it was sealed under another key, or altered.
-    pub fn open(&self, purpose: &str, sealed: &[u8]) -> Option<Vec<u8>> {
-        let (nonce, content) = sealed.split_first_chunk::<NONCE_LEN>()?;
+    pub fn decrypt(&self, purpose: &str, encrypted: &[u8]) -> Option<Vec<u8>> {
+        let (nonce, content) = encrypted.split_first_chunk::<NONCE_LEN>()?;
         let mut content = content.to_vec();
         Some(
             self.0.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(purpose), &mut content).ok()?.to_vec(),

@@ -25,7 +25,7 @@ impl Scope<'_> {
 }
 
 /// Which of the things that CI has said count for one pull request or merge queue entry.
-pub struct Audience<'a> {
+pub struct ScopeFilter<'a> {
     pub repository_id: i64,
     pub commit: &'a str,
     pub scopes: Vec<Scope<'a>>,
@@ -33,7 +33,7 @@ pub struct Audience<'a> {
     pub since: Option<DateTime<Utc>>,
 }
 
-/// Selects the rows of a table that an [`Audience`] lets through.
+/// Selects the rows of a table that an [`ScopeFilter`] lets through.
 macro_rules! select_in_scope {
     ($select:literal, $filter:expr) => {
         sqlx::query_as(concat!(
@@ -49,7 +49,7 @@ macro_rules! select_in_scope {
 }
 pub(super) use select_in_scope;
 
-impl Audience<'_> {
+impl ScopeFilter<'_> {
     pub(super) fn keys(&self) -> Vec<String> {
         self.scopes.iter().map(Scope::key).collect()
     }
@@ -88,23 +88,16 @@ pub async fn add(
 .map(announcement)
 }
 
-pub async fn of(db: impl PgExecutor<'_>, audience: &Audience<'_>) -> Result<Vec<Announcement>> {
-    let query = select_in_scope!("select expected, failed, is_complete from announcements", audience);
+pub async fn of(db: impl PgExecutor<'_>, filter: &ScopeFilter<'_>) -> Result<Vec<Announcement>> {
+    let query = select_in_scope!("select expected, failed, is_complete from announcements", filter);
     Ok(query.fetch_all(db).await?.into_iter().map(announcement).collect())
 }
 
 /// The stack has a plan after all.
-pub async fn clear_failure(db: impl PgExecutor<'_>, audience: &Audience<'_>, stack: &str) -> Result<()> {
+pub async fn clear_failure(db: impl PgExecutor<'_>, filter: &ScopeFilter<'_>, stack: &str) -> Result<()> {
     let query = sqlx::query(
         "update announcements set failed = array_remove(failed, $4)
          where repository_id = $1 and commit_sha = $2 and scope = any($3) and $4 = any(failed)",
     );
-    query
-        .bind(audience.repository_id)
-        .bind(audience.commit)
-        .bind(audience.keys())
-        .bind(stack)
-        .execute(db)
-        .await
-        .map(drop)
+    query.bind(filter.repository_id).bind(filter.commit).bind(filter.keys()).bind(stack).execute(db).await.map(drop)
 }

@@ -12,7 +12,7 @@ use super::reports::{StoredFinding, decode, stored_finding};
 use super::{Result, containing, word};
 
 #[derive(Debug, Clone)]
-pub struct Outline {
+pub struct ChangeSummary {
     pub id: String,
     pub address: String,
     pub kind: Option<String>,
@@ -25,7 +25,7 @@ pub struct Outline {
     pub hides: bool,
 }
 
-impl Outline {
+impl ChangeSummary {
     /// Its kind. Of what has none, only a release has a name.
     pub fn noun(&self) -> Option<&str> {
         self.kind.as_deref().or(self.name.as_ref().map(|_| "Helm release"))
@@ -42,17 +42,17 @@ impl Outline {
 }
 
 /// Of a change that is not stored, and so is compared with none.
-impl From<&Change> for Outline {
+impl From<&Change> for ChangeSummary {
     fn from(change: &Change) -> Self {
         let ObjectName { kind, namespace, name, .. } = change.name.clone();
         let (id, address) = (change.id.clone(), change.address.clone());
-        Outline { id, address, kind, namespace, name, effect: change.effect, digest: Vec::new(), hides: false }
+        ChangeSummary { id, address, kind, namespace, name, effect: change.effect, digest: Vec::new(), hides: false }
     }
 }
 
-impl FromRow<'_, PgRow> for Outline {
+impl FromRow<'_, PgRow> for ChangeSummary {
     fn from_row(row: &PgRow) -> Result<Self> {
-        Ok(Outline {
+        Ok(ChangeSummary {
             id: row.try_get("id")?,
             address: row.try_get("address")?,
             kind: row.try_get("kind")?,
@@ -66,14 +66,14 @@ impl FromRow<'_, PgRow> for Outline {
 }
 
 /// By plan, each plan's in the Report's order.
-pub async fn of_plans(db: impl PgExecutor<'_>, plan_ids: &[Uuid]) -> Result<HashMap<Uuid, Vec<Outline>>> {
+pub async fn of_plans(db: impl PgExecutor<'_>, plan_ids: &[Uuid]) -> Result<HashMap<Uuid, Vec<ChangeSummary>>> {
     let query = sqlx::query(
         "select plan_id, id, address, kind, namespace, name, effect, digest, hides from changes
          where plan_id = any($1) order by plan_id, position",
     );
-    let mut by_plan: HashMap<Uuid, Vec<Outline>> = HashMap::new();
+    let mut by_plan: HashMap<Uuid, Vec<ChangeSummary>> = HashMap::new();
     for row in query.bind(plan_ids).fetch_all(db).await? {
-        by_plan.entry(row.try_get("plan_id")?).or_default().push(Outline::from_row(&row)?);
+        by_plan.entry(row.try_get("plan_id")?).or_default().push(ChangeSummary::from_row(&row)?);
     }
     Ok(by_plan)
 }

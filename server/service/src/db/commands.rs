@@ -35,7 +35,7 @@ pub async fn is_handled(db: impl PgExecutor<'_>, pull_id: i64, comment_id: i64) 
 }
 
 /// Whether a later comment has already spoken about this finding.
-pub async fn is_overtaken(db: impl PgExecutor<'_>, pull_id: i64, comment_id: i64, finding: &str) -> Result<bool> {
+pub async fn is_superseded(db: impl PgExecutor<'_>, pull_id: i64, comment_id: i64, finding: &str) -> Result<bool> {
     let query = sqlx::query_scalar(
         "select exists (select from commands where pull_id = $1 and comment_id > $2
                         and $3 = any(string_to_array(finding, chr(10))))",

@@ -6,14 +6,14 @@ use sqlx::PgExecutor;
 use super::Result;
 
 #[derive(sqlx::FromRow)]
-pub struct Written {
+pub struct Posted {
     pub github_id: i64,
     /// Absent while a write may or may not have happened.
     pub digest: Option<Vec<u8>>,
     pub written_at: DateTime<Utc>,
 }
 
-pub async fn get(db: impl PgExecutor<'_>, pull_id: i64) -> Result<Option<Written>> {
+pub async fn get(db: impl PgExecutor<'_>, pull_id: i64) -> Result<Option<Posted>> {
     sqlx::query_as("select * from comments where pull_id = $1").bind(pull_id).fetch_optional(db).await
 }
 
@@ -26,7 +26,7 @@ pub async fn set(db: impl PgExecutor<'_>, pull_id: i64, github_id: i64, digest: 
 }
 
 /// Makes the next sync send the body, whatever it is.
-pub async fn doubt(db: impl PgExecutor<'_>, pull_id: i64) -> Result<()> {
+pub async fn mark_uncertain(db: impl PgExecutor<'_>, pull_id: i64) -> Result<()> {
     sqlx::query("update comments set digest = null where pull_id = $1").bind(pull_id).execute(db).await.map(drop)
 }
 

@@ -6,7 +6,7 @@ use sqlx::PgExecutor;
 use super::Result;
 
 /// Makes all that happened at a commit have happened at this time.
-pub async fn date_back(db: impl PgExecutor<'_>, commit: &str, time: DateTime<Utc>) -> Result<()> {
+pub async fn backdate(db: impl PgExecutor<'_>, commit: &str, time: DateTime<Utc>) -> Result<()> {
     let query = sqlx::query(
         "with planned as (update plans set created_at = $2 where commit_sha = $1 returning id),
               pushed as (update pushes set pushed_at = $2 where commit_sha = $1),

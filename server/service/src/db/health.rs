@@ -5,25 +5,25 @@ use std::time::{Duration, Instant};
 use sqlx::{ConnectOptions, Connection, PgPool};
 use tokio::sync::Mutex;
 
-const PULSE_TIMEOUT: Duration = Duration::from_secs(5);
-const PULSE_LIFETIME: Duration = Duration::from_millis(500);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+const PROBE_LIFETIME: Duration = Duration::from_millis(500);
 const TOO_MANY_CONNECTIONS: &str = "53300";
 
 /// Tells a database that is gone from one that is busy. To the pool, both are a long wait.
 #[derive(Default)]
-pub struct Pulse {
+pub struct DbHealth {
     latest: Mutex<Option<(Instant, bool)>>,
 }
 
-impl Pulse {
+impl DbHealth {
     /// Tries a connection of its own. Those who ask at the same time share one try.
     pub async fn is_up(&self, pool: &PgPool) -> bool {
         let mut latest = self.latest.lock().await;
-        if let Some((_, is_up)) = latest.filter(|(at, _)| at.elapsed() < PULSE_LIFETIME) {
+        if let Some((_, is_up)) = latest.filter(|(at, _)| at.elapsed() < PROBE_LIFETIME) {
             return is_up;
         }
         let options = pool.connect_options();
-        let is_up = match tokio::time::timeout(PULSE_TIMEOUT, async { options.connect().await?.close().await }).await {
+        let is_up = match tokio::time::timeout(PROBE_TIMEOUT, async { options.connect().await?.close().await }).await {
             Ok(Ok(())) => true,
             Ok(Err(sqlx::Error::Database(refusal))) => refusal.code().as_deref() == Some(TOO_MANY_CONNECTIONS),
             Ok(Err(_)) | Err(_) => false,

@@ -7,7 +7,7 @@ use super::pulls::PullState;
 use super::{Result, column, containing};
 
 #[derive(sqlx::FromRow)]
-pub struct Listed {
+pub struct PullRow {
     pub id: i64,
     pub repository_id: i64,
     pub number: i32,
@@ -21,7 +21,7 @@ pub struct Listed {
     /// Differs whenever anything does that the pull request's review is made from.
     pub stamp: String,
     /// As JSON; absent where none was cached under that stamp.
-    pub standing: Option<String>,
+    pub status: Option<String>,
 }
 
 pub struct Selection<'a> {
@@ -35,7 +35,7 @@ pub struct Selection<'a> {
 }
 
 /// Those that CI has sent something for, the last updated first.
-pub async fn list(db: impl PgExecutor<'_>, selection: &Selection<'_>) -> Result<Vec<Listed>> {
+pub async fn list(db: impl PgExecutor<'_>, selection: &Selection<'_>) -> Result<Vec<PullRow>> {
     sqlx::query_as(
         "with chosen as materialized (
              select p.id, p.repository_id, p.number, p.head_sha, p.state, p.draft, p.title, p.author_login,
@@ -62,7 +62,7 @@ pub async fn list(db: impl PgExecutor<'_>, selection: &Selection<'_>) -> Result<
                     or (select true from announcements
                         where repository_id = r.id and commit_sha = p.head_sha and expected <> '{}' limit 1))
              order by p.updated_at desc, p.id desc offset $5 limit $6)
-         select chosen.*, (select body from standings s where s.pull_id = chosen.id and s.stamp = chosen.stamp) as standing
+         select chosen.*, (select body from standings s where s.pull_id = chosen.id and s.stamp = chosen.stamp) as status
          from chosen order by updated_at desc, id desc",
     )
     .bind(selection.repository_ids)
@@ -76,16 +76,16 @@ pub async fn list(db: impl PgExecutor<'_>, selection: &Selection<'_>) -> Result<
 }
 
 /// Each standing, as JSON, goes under the stamp of its pull request.
-pub async fn cache(db: impl PgExecutor<'_>, standings: &[(&Listed, String)]) -> Result<()> {
+pub async fn cache(db: impl PgExecutor<'_>, statuses: &[(&PullRow, String)]) -> Result<()> {
     // In order, so that two of these cannot deadlock.
     sqlx::query(
         "insert into standings
          select id, stamp, body from unnest($1, $2, $3) as given (id, stamp, body) join pulls using (id) order by id
          on conflict (pull_id) do update set stamp = excluded.stamp, body = excluded.body",
     )
-    .bind(column(standings, |(listed, _)| listed.id))
-    .bind(column(standings, |(listed, _)| listed.stamp.as_str()))
-    .bind(column(standings, |(_, standing)| standing.as_str()))
+    .bind(column(statuses, |(listed, _)| listed.id))
+    .bind(column(statuses, |(listed, _)| listed.stamp.as_str()))
+    .bind(column(statuses, |(_, status)| status.as_str()))
     .execute(db)
     .await
     .map(drop)

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;
 use uuid::Uuid;
 
-use super::change_summaries::Outline;
+use super::change_summaries::ChangeSummary;
 use super::pulls::PullState;
 use super::{Result, containing};
 
@@ -56,15 +56,20 @@ pub async fn occurrences(
 }
 
 #[derive(Debug, sqlx::FromRow)]
-pub struct Known {
+pub struct LatestChange {
     /// As it was last planned.
     #[sqlx(flatten)]
-    pub outline: Outline,
+    pub summary: ChangeSummary,
     pub planned_at: DateTime<Utc>,
 }
 
 /// The objects that any plan has changed and that have all these words, the last changed first.
-pub async fn search(pool: &sqlx::PgPool, repository_id: i64, words: &[&str], limit: usize) -> Result<Vec<Known>> {
+pub async fn search(
+    pool: &sqlx::PgPool,
+    repository_id: i64,
+    words: &[&str],
+    limit: usize,
+) -> Result<Vec<LatestChange>> {
     catch_up(pool, repository_id).await?;
     sqlx::query_as(
         "select c.*, planned_at
@@ -119,7 +124,7 @@ pub async fn restore_from_older(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>) 
 }
 
 /// An object as it was last planned.
-pub async fn latest(db: impl PgExecutor<'_>, repository_id: i64, change_id: &str) -> Result<Option<Outline>> {
+pub async fn latest(db: impl PgExecutor<'_>, repository_id: i64, change_id: &str) -> Result<Option<ChangeSummary>> {
     let query = sqlx::query_as(
         "select id, address, kind, namespace, name, effect, digest, hides from changes
          where repository_id = $1 and id = $2 order by plan_id desc limit 1",

@@ -53,7 +53,7 @@ macro_rules! columns {
 pub(super) use columns;
 
 /// Where a plan is filed: under a pull request or under a branch.
-pub struct Filing<'a> {
+pub struct PlanKey<'a> {
     pub repository_id: i64,
     pub pull_id: Option<i64>,
     pub branch: Option<&'a str>,
@@ -78,7 +78,7 @@ pub async fn get(db: impl PgExecutor<'_>, id: Uuid) -> Result<Option<Plan>> {
 /// The latest plan that is filed in the same place, if it says all that a new one with these rows would.
 pub async fn repeated(
     db: impl PgExecutor<'_>,
-    filing: &Filing<'_>,
+    key: &PlanKey<'_>,
     present_base: Option<&str>,
     rows: &Rows,
 ) -> Result<Option<Uuid>> {
@@ -94,23 +94,18 @@ pub async fn repeated(
             ))
         };
     }
-    let query = match filing.pull_id {
-        Some(pull_id) => if_same!("pull_id = $1 and claimed_branch is not distinct from $2")
-            .bind(pull_id)
-            .bind(filing.claimed_branch),
-        None => if_same!("repository_id = $1 and branch = $2").bind(filing.repository_id).bind(filing.branch),
+    let query = match key.pull_id {
+        Some(pull_id) => {
+            if_same!("pull_id = $1 and claimed_branch is not distinct from $2").bind(pull_id).bind(key.claimed_branch)
+        }
+        None => if_same!("repository_id = $1 and branch = $2").bind(key.repository_id).bind(key.branch),
     };
-    let query = query.bind(filing.commit).bind(filing.stack).bind(&rows.digest).bind(&rows.upload_digest);
-    query.bind(filing.is_sole).bind(filing.base_branch).bind(present_base).fetch_optional(db).await
+    let query = query.bind(key.commit).bind(key.stack).bind(&rows.digest).bind(&rows.upload_digest);
+    query.bind(key.is_sole).bind(key.base_branch).bind(present_base).fetch_optional(db).await
 }
 
 /// Its pull request counts as updated.
-pub async fn insert(
-    transaction: &mut PgConnection,
-    filing: &Filing<'_>,
-    uploaded_by: &str,
-    rows: &Rows,
-) -> Result<Uuid> {
+pub async fn insert(transaction: &mut PgConnection, key: &PlanKey<'_>, uploaded_by: &str, rows: &Rows) -> Result<Uuid> {
     let id = Uuid::now_v7();
     sqlx::query(
         "with touched as (update pulls set updated_at = now() where id = $3)
@@ -120,12 +115,12 @@ pub async fn insert(
          values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)",
     )
     .bind(id)
-    .bind(filing.repository_id)
-    .bind(filing.pull_id)
-    .bind(filing.branch)
-    .bind(filing.claimed_branch)
-    .bind(filing.commit)
-    .bind(filing.stack)
+    .bind(key.repository_id)
+    .bind(key.pull_id)
+    .bind(key.branch)
+    .bind(key.claimed_branch)
+    .bind(key.commit)
+    .bind(key.stack)
     .bind(uploaded_by)
     .bind(&rows.digest)
     .bind(rows.verdict.as_str())
@@ -134,24 +129,24 @@ pub async fn insert(
     .bind(rows.status.partial)
     .bind(sqlx::types::Json(&rows.effects))
     .bind(&rows.envelope)
-    .bind(filing.base_branch)
-    .bind(filing.is_sole)
+    .bind(key.base_branch)
+    .bind(key.is_sole)
     .bind(&rows.upload_digest)
     .execute(&mut *transaction)
     .await?;
-    reports::insert(transaction, id, filing.repository_id, rows).await?;
+    reports::insert(transaction, id, key.repository_id, rows).await?;
     Ok(id)
 }
 
 /// The latest plan of each stack at one of a pull request's commits, by name.
-pub struct OfCommit {
-    pub counting: Vec<Plan>,
+pub struct CommitPlans {
+    pub current: Vec<Plan>,
     /// Of the stacks whose only plans were made for a base that the pull request no longer has.
     pub for_other_base: Vec<Plan>,
 }
 
 /// With `up_to`, plans with a later sequence number are left out.
-pub async fn of_pull(db: impl PgExecutor<'_>, pull: &Pull, commit: &str, up_to: Option<i64>) -> Result<OfCommit> {
+pub async fn of_pull(db: impl PgExecutor<'_>, pull: &Pull, commit: &str, up_to: Option<i64>) -> Result<CommitPlans> {
     // An earlier push is shown as it was planned, whatever the base was then.
     let base = pull.base_branch.as_deref().filter(|_| commit == pull.head_sha);
     let query = select!(
@@ -161,8 +156,8 @@ pub async fn of_pull(db: impl PgExecutor<'_>, pull: &Pull, commit: &str, up_to: 
     );
     let query = query.bind(pull.id).bind(commit).bind(base).bind(up_to.unwrap_or(i64::MAX));
     let counts = |plan: &Plan| plan.base_branch.as_deref().zip(base).is_none_or(|(made_for, base)| made_for == base);
-    let (counting, for_other_base) = query.fetch_all(db).await?.into_iter().partition(counts);
-    Ok(OfCommit { counting, for_other_base })
+    let (current, for_other_base) = query.fetch_all(db).await?.into_iter().partition(counts);
+    Ok(CommitPlans { current, for_other_base })
 }
 
 /// The latest plan that a stack of the pull request had at that time, at any commit.
@@ -202,7 +197,7 @@ pub async fn before(db: impl PgExecutor<'_>, pull_id: i64, commit: &str) -> Resu
 }
 
 /// Whether any plan of the pull request, at any commit, gave a reviewer something to read.
-pub async fn any_of_note(db: impl PgExecutor<'_>, pull_id: i64) -> Result<bool> {
+pub async fn any_worth_a_comment(db: impl PgExecutor<'_>, pull_id: i64) -> Result<bool> {
     let query = sqlx::query_scalar(
         "select exists (select from plans where pull_id = $1 and claimed_branch is null
                         and (errored or verdict <> 'no-changes'))",

@@ -10,7 +10,7 @@ use crate::base::crypto::sha256;
 
 /// GitHub's ids of the repositories that a person was given access to, each list in order.
 #[derive(Debug, Clone, Default, sqlx::FromRow)]
-pub struct Grants {
+pub struct RepositoryAccess {
     pub readable: Vec<i64>,
     pub writable: Vec<i64>,
     pub administered: Vec<i64>,
@@ -23,7 +23,7 @@ pub struct Session {
     pub login: String,
     pub credentials: Vec<u8>,
     #[sqlx(flatten)]
-    pub grants: Grants,
+    pub grants: RepositoryAccess,
     pub checked_at: DateTime<Utc>,
     /// Of the first page of each installation's repositories, which every check reads.
     pub listing_digest: Vec<u8>,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use kubeplan_engine::check::{RunProgress, RunUpload};
 use sqlx::PgExecutor;
 
-use super::announcements::{Audience, Scope, select_in_scope};
+use super::announcements::{Scope, ScopeFilter, select_in_scope};
 use super::{Result, word};
 
 pub async fn note(
@@ -24,8 +24,8 @@ pub async fn note(
 }
 
 /// A run that GitHub has not been asked about yet counts as running.
-pub async fn uploads(db: impl PgExecutor<'_>, audience: &Audience<'_>) -> Result<Vec<RunUpload>> {
-    let query = select_in_scope!("select run_id, stack, coalesce(progress, 'running') from workflow_runs", audience);
+pub async fn uploads(db: impl PgExecutor<'_>, filter: &ScopeFilter<'_>) -> Result<Vec<RunUpload>> {
+    let query = select_in_scope!("select run_id, stack, coalesce(progress, 'running') from workflow_runs", filter);
     let rows: Vec<(i64, String, String)> = query.fetch_all(db).await?;
     rows.into_iter()
         .map(|(run_id, stack, progress)| Ok(RunUpload { run_id, stack, progress: word(&progress)? }))
@@ -75,7 +75,7 @@ pub async fn awaiting(db: impl PgExecutor<'_>, repository_id: i64, commit: &str,
 }
 
 /// The repositories and commits whose runs were going when GitHub was last asked. A job runs for six hours at most.
-pub async fn lately_running(db: impl PgExecutor<'_>) -> Result<Vec<(i64, String)>> {
+pub async fn recently_running(db: impl PgExecutor<'_>) -> Result<Vec<(i64, String)>> {
     let query = sqlx::query_as(
         "select distinct repository_id, commit_sha from workflow_runs
          where progress <> 'succeeded' and progress = 'running' and created_at > now() - interval '6 hours'",

@@ -29,13 +29,13 @@ pub enum Event {
         installation: i64,
         github_id: i64,
         full_name: String,
-        what: Happening,
+        what: RepositoryEvent,
     },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Happening {
+pub enum RepositoryEvent {
     Pull {
         number: i32,
         head_sha: String,
@@ -79,27 +79,27 @@ pub struct Commands {
 
 #[derive(Debug, thiserror::Error)]
 #[error("the event lacks a valid `{0}`")]
-pub struct Lacking(&'static str);
+pub struct MissingField(&'static str);
 
 struct Payload<'a>(&'a Value);
 
 impl Payload<'_> {
-    fn at<T: DeserializeOwned>(&self, pointer: &'static str) -> Result<T, Lacking> {
-        self.0.pointer(pointer).and_then(|value| T::deserialize(value).ok()).ok_or(Lacking(pointer))
+    fn at<T: DeserializeOwned>(&self, pointer: &'static str) -> Result<T, MissingField> {
+        self.0.pointer(pointer).and_then(|value| T::deserialize(value).ok()).ok_or(MissingField(pointer))
     }
 
     fn text(&self, pointer: &str) -> &str {
         self.0.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
     }
 
-    fn branch(&self, pointer: &'static str) -> Result<String, Lacking> {
+    fn branch(&self, pointer: &'static str) -> Result<String, MissingField> {
         let name: String = self.at(pointer)?;
         Ok(name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned())
     }
 }
 
 /// `None` for events and actions that ask nothing of us, known or not.
-pub fn read(name: &str, payload: &Value) -> Result<Option<Event>, Lacking> {
+pub fn read(name: &str, payload: &Value) -> Result<Option<Event>, MissingField> {
     let payload = Payload(payload);
     let what = match (name, payload.text("/action")) {
         ("github_app_authorization", "revoked") => {
@@ -115,7 +115,7 @@ pub fn read(name: &str, payload: &Value) -> Result<Option<Event>, Lacking> {
             "pull_request",
             "opened" | "reopened" | "synchronize" | "closed" | "edited" | "ready_for_review" | "converted_to_draft"
             | "unlocked",
-        ) => Happening::Pull {
+        ) => RepositoryEvent::Pull {
             number: payload.at("/pull_request/number")?,
             head_sha: payload.at("/pull_request/head/sha")?,
             merged_into: payload
@@ -124,14 +124,15 @@ pub fn read(name: &str, payload: &Value) -> Result<Option<Event>, Lacking> {
                 .filter(|_| !payload.text("/pull_request/merged_at").is_empty()),
         },
         ("push", _) if payload.text("/ref").starts_with("refs/heads/") => {
-            Happening::Push { branch: payload.branch("/ref")? }
+            RepositoryEvent::Push { branch: payload.branch("/ref")? }
         }
-        ("check_run", "rerequested") => Happening::Rerun { commit: payload.at("/check_run/head_sha")? },
-        ("check_suite", "rerequested") => Happening::Rerun { commit: payload.at("/check_suite/head_sha")? },
-        ("workflow_run", "completed") => {
-            Happening::RunEnded { id: payload.at("/workflow_run/id")?, commit: payload.at("/workflow_run/head_sha")? }
-        }
-        ("merge_group", action @ ("checks_requested" | "destroyed")) => Happening::MergeGroup {
+        ("check_run", "rerequested") => RepositoryEvent::Rerun { commit: payload.at("/check_run/head_sha")? },
+        ("check_suite", "rerequested") => RepositoryEvent::Rerun { commit: payload.at("/check_suite/head_sha")? },
+        ("workflow_run", "completed") => RepositoryEvent::RunEnded {
+            id: payload.at("/workflow_run/id")?,
+            commit: payload.at("/workflow_run/head_sha")?,
+        },
+        ("merge_group", action @ ("checks_requested" | "destroyed")) => RepositoryEvent::MergeGroup {
             head_sha: payload.at("/merge_group/head_sha")?,
             head_branch: payload.branch("/merge_group/head_ref")?,
             base_branch: payload.branch("/merge_group/base_ref")?,
@@ -153,13 +154,13 @@ pub fn read(name: &str, payload: &Value) -> Result<Option<Event>, Lacking> {
     }))
 }
 
-fn comment(payload: &Payload<'_>, action: &str) -> Result<Option<Happening>, Lacking> {
+fn comment(payload: &Payload<'_>, action: &str) -> Result<Option<RepositoryEvent>, MissingField> {
     let (number, id) = (payload.at("/issue/number")?, payload.at("/comment/id")?);
     let body = payload.text("/comment/body");
     if payload.text("/comment/user/type") == "Bot" {
         let was_ours = body.contains(MARKER) || payload.text("/changes/body/from").contains(MARKER);
         let is_own_edit = action == "edited" && payload.text("/sender/type") == "Bot";
-        return Ok((was_ours && !is_own_edit).then_some(Happening::BotComment {
+        return Ok((was_ours && !is_own_edit).then_some(RepositoryEvent::BotComment {
             number,
             id,
             created: action == "created",
@@ -169,7 +170,7 @@ fn comment(payload: &Payload<'_>, action: &str) -> Result<Option<Happening>, Lac
     if action != "created" || !body.contains("/kubeplan") {
         return Ok(None);
     }
-    Ok(Some(Happening::Commands(Commands {
+    Ok(Some(RepositoryEvent::Commands(Commands {
         number,
         comment_id: id,
         author: payload.at("/comment/user")?,

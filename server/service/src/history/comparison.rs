@@ -59,7 +59,7 @@ pub async fn between(pool: &PgPool, repository: &Repository, pull: &Pull, from: 
 pub async fn of_reviews(pool: &PgPool, from: &Review, to: &Review) -> Result<Comparison> {
     let all = || from.stacks.iter().chain(&to.stacks);
     let plan_ids: Vec<Uuid> = all().map(|stack| stack.plan.id).collect();
-    let outlines = change_summaries::of_plans(pool, &plan_ids).await?;
+    let summaries = change_summaries::of_plans(pool, &plan_ids).await?;
     let compare = |name: &String| {
         let [old, new] = [from, to].map(|review| review.stacks.iter().find(|stack| stack.plan.stack == *name));
         let incomplete = new
@@ -67,7 +67,7 @@ pub async fn of_reviews(pool: &PgPool, from: &Review, to: &Review) -> Result<Com
                 new.plan.errored
             });
         let (from_plan, to_plan) = (old.map(|old| old.plan.id), new.map(|new| new.plan.id));
-        let (mut differences, same) = differences::between(&outlines, from_plan, to_plan);
+        let (mut differences, same) = differences::between(&summaries, from_plan, to_plan);
         differences.retain(|found| !incomplete || found.status != Status::Dropped);
         StackComparison {
             stack: name.clone(),

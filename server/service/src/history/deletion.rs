@@ -30,21 +30,21 @@ pub async fn plan(state: &State, repository: &Repository, plan: &Plan, by: &Pers
 /// A pull request that is open on GitHub still needs its check, so it starts again without a history.
 pub async fn pull(state: &State, repository: &Repository, pull: &Pull, by: &Person) -> Result<()> {
     let mut transaction = state.db.begin().await?;
-    queue::keep_from_running(&mut *transaction, &Job::Pull { id: pull.id }).await?;
+    queue::lock_job(&mut *transaction, &Job::Pull { id: pull.id }).await?;
     pulls::lock(&mut *transaction, repository.id, pull.number).await?;
-    let counting = plans::of_pull(&mut *transaction, pull, &pull.head_sha, None).await?.counting;
+    let current = plans::of_pull(&mut *transaction, pull, &pull.head_sha, None).await?.current;
     let ids = deletion::plans_of_pull(&mut *transaction, pull.id).await?;
     delete_plans(&mut transaction, repository, &ids).await?;
     deletion::delete_pull(&mut *transaction, pull).await?;
     if pull.state == PullState::Open && repository.installation().is_some() {
         let fresh = pulls::ensure(&mut *transaction, repository.id, pull.number, &pull.head_sha).await?;
-        for plan in &counting {
+        for plan in &current {
             expect_again(&mut transaction, plan, Scope::Pull(pull.number)).await?;
         }
         queue::enqueue(&mut *transaction, Job::Pull { id: fresh.id }).await?;
     }
-    let subject = check_runs::of_pull(pull.number);
-    let commits = check_runs::commits(&mut *transaction, repository.id, Some(&subject)).await?;
+    let external_id = check_runs::of_pull(pull.number);
+    let commits = check_runs::commits(&mut *transaction, repository.id, Some(&external_id)).await?;
     queue::enqueue_removal(&mut transaction, repository, [pull.number], commits).await?;
     transaction.commit().await?;
     tracing::info!(repository = repository.full_name(), pull.number, by = by.login, "a pull request was deleted");
@@ -54,7 +54,7 @@ pub async fn pull(state: &State, repository: &Repository, pull: &Pull, by: &Pers
 pub async fn repository(state: &State, repository: &Repository, by: &Person) -> Result<()> {
     let mut transaction = state.db.begin().await?;
     for id in pulls::open_ids(&mut *transaction, repository.id, false).await? {
-        queue::keep_from_running(&mut *transaction, &Job::Pull { id }).await?;
+        queue::lock_job(&mut *transaction, &Job::Pull { id }).await?;
     }
     let numbers = pulls::commented(&mut *transaction, repository.id).await?;
     let commits = check_runs::commits(&mut *transaction, repository.id, None).await?;
@@ -66,9 +66,9 @@ pub async fn repository(state: &State, repository: &Repository, by: &Person) -> 
 }
 
 async fn delete_plans(transaction: &mut PgConnection, repository: &Repository, ids: &[Uuid]) -> Result<()> {
-    let doomed = deletion::with_copies(&mut *transaction, ids).await?;
+    let deleted = deletion::with_copies(&mut *transaction, ids).await?;
     let (mut numbers, mut commits) = (BTreeSet::new(), BTreeSet::new());
-    for plan in &doomed {
+    for plan in &deleted {
         if let Some(pull_id) = plan.pull_id {
             let pull = pulls::get(&mut *transaction, pull_id).await?;
             pulls::touch(&mut *transaction, pull.id).await?;
@@ -88,7 +88,7 @@ async fn delete_plans(transaction: &mut PgConnection, repository: &Repository, i
     for number in &numbers {
         commits.extend(merge_groups::commits_of(&mut *transaction, repository.id, *number).await?);
     }
-    deletion::delete_plans(transaction, repository.id, &doomed.iter().map(|plan| plan.id).collect::<Vec<_>>()).await?;
+    deletion::delete_plans(transaction, repository.id, &deleted.iter().map(|plan| plan.id).collect::<Vec<_>>()).await?;
     Ok(queue::enqueue_removal(transaction, repository, numbers, commits).await?)
 }
 

@@ -7,8 +7,8 @@ use chrono::{DateTime, Utc};
 use kubeplan_engine::report::Verdict;
 use sqlx::PgPool;
 
-use super::pull_status::{Attention, Standing};
-use crate::db::inbox::{self, Listed, Selection};
+use super::pull_status::{Attention, PullStatus};
+use crate::db::inbox::{self, PullRow, Selection};
 use crate::db::pulls::{self, PullState};
 use crate::db::repositories::{self, Repository};
 use crate::error::{Error, Result};
@@ -41,7 +41,7 @@ pub struct Entry {
     pub commit: String,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
-    pub standing: Standing,
+    pub status: PullStatus,
 }
 
 pub struct Inbox {
@@ -60,7 +60,7 @@ pub struct Counts {
 
 impl Entry {
     pub fn needs_attention(&self) -> bool {
-        !self.draft && self.standing.attention <= Attention::Look
+        !self.draft && self.status.attention <= Attention::Look
     }
 }
 
@@ -81,15 +81,15 @@ pub async fn list(pool: &PgPool, repositories: &[Repository], filter: &Filter<'_
     };
     let mut entries = Vec::new();
     for batch in inbox::list(pool, &selection).await?.chunks(BATCH) {
-        entries.extend(sum_up(pool, &by_id, batch).await?);
+        entries.extend(with_statuses(pool, &by_id, batch).await?);
     }
 
     let counts = is_open.then(|| {
-        entries.retain(|entry| filter.verdict.is_none() || entry.standing.totals.verdict == filter.verdict);
+        entries.retain(|entry| filter.verdict.is_none() || entry.status.totals.verdict == filter.verdict);
         let need_attention = entries.iter().filter(|entry| entry.needs_attention()).count();
         let counts = Counts { open: entries.len(), need_attention };
         entries.retain(|entry| !filter.needs_attention || entry.needs_attention());
-        entries.sort_by_key(|entry| (entry.draft, entry.standing.attention));
+        entries.sort_by_key(|entry| (entry.draft, entry.status.attention));
         entries.drain(..filter.offset.min(entries.len()));
         counts
     });
@@ -112,18 +112,22 @@ pub async fn prepare(pool: &PgPool) -> Result<()> {
     list(pool, &repositories::all(pool).await?, &all_open).await.map(drop)
 }
 
-async fn sum_up(pool: &PgPool, repositories: &HashMap<i64, &Repository>, batch: &[Listed]) -> Result<Vec<Entry>> {
+async fn with_statuses(
+    pool: &PgPool,
+    repositories: &HashMap<i64, &Repository>,
+    batch: &[PullRow],
+) -> Result<Vec<Entry>> {
     let (mut entries, mut to_cache) = (Vec::new(), Vec::new());
     for listed in batch {
         let repository = repositories[&listed.repository_id];
-        let standing = match listed.standing.as_deref().and_then(|json| serde_json::from_str(json).ok()) {
+        let status = match listed.status.as_deref().and_then(|json| serde_json::from_str(json).ok()) {
             Some(cached) => cached,
             None => {
                 // The stamp was read first, so what is cached under it is never older than it.
                 let pull = pulls::get(pool, listed.id).await?;
-                let standing = Standing::from(&Review::of_pull(pool, repository, &pull, &listed.head_sha).await?);
-                to_cache.push((listed, serde_json::to_string(&standing).context("cannot encode a standing")?));
-                standing
+                let status = PullStatus::from(&Review::of_pull(pool, repository, &pull, &listed.head_sha).await?);
+                to_cache.push((listed, serde_json::to_string(&status).context("cannot encode a standing")?));
+                status
             }
         };
         entries.push(Entry {
@@ -136,7 +140,7 @@ async fn sum_up(pool: &PgPool, repositories: &HashMap<i64, &Repository>, batch: 
             commit: listed.head_sha.clone(),
             created_at: listed.created_at,
             updated_at: listed.updated_at,
-            standing,
+            status,
         });
     }
     if !to_cache.is_empty() {

@@ -24,7 +24,7 @@ pub enum Attention {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Standing {
+pub struct PullStatus {
     pub attention: Attention,
     /// The check's title.
     pub check: String,
@@ -89,7 +89,7 @@ impl Totals {
     }
 }
 
-impl From<&Review> for Standing {
+impl From<&Review> for PullStatus {
     fn from(review: &Review) -> Self {
         let (outcome, totals) = (review.outcome.clone(), Totals::of(&review.stacks));
         let attention = match outcome.conclusion {
@@ -98,6 +98,6 @@ impl From<&Review> for Standing {
             Conclusion::Waiting => Attention::Waiting,
             Conclusion::Success => Attention::Clear,
         };
-        Standing { attention, check: outcome.title, totals }
+        PullStatus { attention, check: outcome.title, totals }
     }
 }

@@ -12,7 +12,7 @@ use crate::error::Error;
 use crate::state::State;
 
 /// A request that takes longer makes the server check on the database.
-const SUSPICION: Duration = Duration::from_secs(1);
+const SLOW_REQUEST: Duration = Duration::from_secs(1);
 const NEED_NO_DATABASE: [&str; 4] = ["/healthz", "/metrics", "/static/", "/api/v1/openapi.json"];
 const NO_PAGES: [&str; 3] = ["/api/", "/webhooks/", "/readyz"];
 
@@ -31,11 +31,11 @@ pub async fn while_available(
         Err(if is_page { PageError::from(error).into() } else { error.into() })
     };
     let Some(_under_way) = state.limits.begin_request() else { return unavailable("this server is shutting down", 1) };
-    if !state.pulse.was_down() || state.pulse.is_up(&state.db).await {
+    if !state.db_health.was_down() || state.db_health.is_up(&state.db).await {
         let outage = async {
-            tokio::time::sleep(SUSPICION).await;
-            while state.pulse.is_up(&state.db).await {
-                tokio::time::sleep(SUSPICION).await;
+            tokio::time::sleep(SLOW_REQUEST).await;
+            while state.db_health.is_up(&state.db).await {
+                tokio::time::sleep(SLOW_REQUEST).await;
             }
         };
         tokio::select! {

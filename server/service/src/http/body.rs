@@ -55,7 +55,7 @@ pub async fn plan(request: &HttpRequest, payload: Payload, caller: &Caller) -> R
     if declared.is_some_and(|length| length > limit) {
         return Err(too_large());
     }
-    let _turn = state.limits.quotas.begin_upload(caller.account())?;
+    let _slot = state.limits.quotas.begin_upload(caller.quota_key())?;
 
     let mut incoming = Incoming::new(request, payload);
     let expected = declared.unwrap_or(FIRST_GUESS.min(limit));

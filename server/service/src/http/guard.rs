@@ -78,8 +78,8 @@ async fn check(request: &HttpRequest) -> Result<()> {
 fn check_reader(caller: &Caller, repository: &Repository, what: &str) -> Result<()> {
     match caller {
         _ if caller.may_read(repository) => Ok(()),
-        Caller::Token(grant) if grant.allows(Scope::Upload, repository.id) => {
-            Err(Error::NotFound(format!("the token {} may only upload; reading takes the scope `read`", grant.name())))
+        Caller::Token(access) if access.allows(Scope::Upload, repository.id) => {
+            Err(Error::NotFound(format!("the token {} may only upload; reading takes the scope `read`", access.name())))
         }
         _ => Err(Error::no_such(what)),
     }

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use sqlx::{Connection, PgConnection};
 
-use super::pull::{self, Current};
+use super::pull::{self, RefreshedPull};
 use crate::auth::caller::Role;
 use crate::db::acknowledgements::Person;
 use crate::db::commands::{self, Handled};
@@ -24,7 +24,8 @@ pub(super) async fn handle(state: &State, repository: Repository, comment: &Comm
     if lines.is_empty() {
         return Ok(());
     }
-    let Some(Current { api, repository, pull, .. }) = pull::refresh(state, repository, comment.number).await? else {
+    let Some(RefreshedPull { api, repository, pull, .. }) = pull::refresh(state, repository, comment.number).await?
+    else {
         return Ok(());
     };
     let may_write = Role::Write.is_given_by(&api.permission_of(&comment.author).await?);
@@ -85,7 +86,7 @@ async fn carry_out(
     for stack in stacks {
         let found @ (stack, _) = acknowledge::find(review, stack, id)?;
         let finding = format!("{}:{id}", stack.plan.stack);
-        if commands::is_overtaken(&mut *savepoint, pull.id, comment.comment_id, &finding).await? {
+        if commands::is_superseded(&mut *savepoint, pull.id, comment.comment_id, &finding).await? {
             // A later comment has decided.
         } else if verb == "unack" {
             acknowledge::withdraw(&mut savepoint, pull, found, &person).await?;

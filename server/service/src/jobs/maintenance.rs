@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-use super::{Then, installation};
+use super::{Next, installation};
 use crate::db;
 use crate::error::Result;
 use crate::github::App;
@@ -20,14 +20,14 @@ const OVERLAP: TimeDelta = TimeDelta::minutes(15);
 /// GitHub Enterprise Server keeps deliveries this long; github.com for 3 days.
 const KEPT: TimeDelta = TimeDelta::days(7);
 
-pub(super) async fn run(state: &State) -> Result<Then> {
+pub(super) async fn run(state: &State) -> Result<Next> {
     db::one_time_codes::delete_expired(&state.db).await?;
     db::deliveries::delete_old(&state.db).await?;
     db::merge_groups::end_old(&state.db).await?;
     db::queue::delete_abandoned(&state.db).await?;
     db::job_allowances::delete_full(&state.db).await?;
     // The event of a run's end may be missed, or come before GitHub's API tells of it.
-    for (repository_id, commit) in db::workflow_runs::lately_running(&state.db).await? {
+    for (repository_id, commit) in db::workflow_runs::recently_running(&state.db).await? {
         enqueue_for_commit(&mut *state.db.acquire().await?, repository_id, &commit).await?;
     }
     super::retention::run(state).await?;
@@ -37,7 +37,7 @@ pub(super) async fn run(state: &State) -> Result<Then> {
         catch_up(state, &app).await.and(keys)?;
     }
     inbox::prepare(&state.db).await?;
-    Ok(Then::AgainAt(Utc::now() + INTERVAL))
+    Ok(Next::RunAgainAt(Utc::now() + INTERVAL))
 }
 
 /// GitHub never retries a delivery by itself.

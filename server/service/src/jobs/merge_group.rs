@@ -27,7 +27,7 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<()> {
         Some(number) => state.pull_url(&repository, number),
         None => state.repository_url(&repository),
     };
-    let key = Key { repository_id: repository.id, commit: &group.head_sha, subject: check_runs::OF_MERGE_GROUP };
+    let key = Key { repository_id: repository.id, commit: &group.head_sha, external_id: check_runs::OF_MERGE_GROUP };
     check::publish(state, &api, &repository, &review, &key, url).await?;
     listing?;
     asked

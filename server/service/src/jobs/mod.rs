@@ -22,16 +22,16 @@ use crate::queue::Job;
 use crate::state::State;
 
 /// How a job ended well.
-enum Then {
-    Rest,
-    AgainAt(DateTime<Utc>),
+enum Next {
+    Done,
+    RunAgainAt(DateTime<Utc>),
 }
 
 /// Hands a job to its handler.
-async fn run(job: &Job, state: &State) -> Result<Then> {
+async fn run(job: &Job, state: &State) -> Result<Next> {
     match job {
         Job::Pull { id } => return pull::sync(state, *id).await,
-        Job::Upkeep => return maintenance::run(state).await,
+        Job::Maintenance => return maintenance::run(state).await,
         Job::Recheck { pull_id } => pull::recheck(state, *pull_id).await?,
         Job::MergeGroup { id } => merge_group::sync(state, *id).await?,
         Job::Repository { id, closed_too } => installation::sync_repository(state, *id, *closed_too).await?,
@@ -42,5 +42,5 @@ async fn run(job: &Job, state: &State) -> Result<Then> {
         Job::DeleteComment { remote, number } => publish::removal::delete_comment(state, remote, *number).await?,
         Job::ClearChecks { remote, commit } => publish::removal::clear_checks(state, remote, commit).await?,
     }
-    Ok(Then::Rest)
+    Ok(Next::Done)
 }

@@ -4,19 +4,19 @@ use chrono::Utc;
 use kubeplan_engine::check::Conclusion;
 
 use super::publish::{check, comment};
-use super::{Then, pull_files, workflow_runs};
+use super::{Next, pull_files, workflow_runs};
 use crate::db::pulls::{self, Pull, PullState};
 use crate::db::repositories::{self, Repository};
 use crate::db::{self, branch_plans, check_runs};
 use crate::error::{Error, Result};
 use crate::github::{self, RepositoryApi};
-use crate::queue::{Job, enqueue, keep_from_running};
+use crate::queue::{Job, enqueue, lock_job};
 use crate::review::{self, Review};
 use crate::state::State;
 use crate::sync;
 
 /// A pull request as GitHub has just described it, with all that its review needs in the database.
-pub(super) struct Current {
+pub(super) struct RefreshedPull {
     pub api: RepositoryApi,
     pub repository: Repository,
     pub pull: Pull,
@@ -24,21 +24,22 @@ pub(super) struct Current {
     pub listing: github::Result<()>,
 }
 
-pub(super) async fn sync(state: &State, id: i64) -> Result<Then> {
+pub(super) async fn sync(state: &State, id: i64) -> Result<Next> {
     // Waiting also lets the plans of many stacks share one edit.
     let gap = state.settings.timing.write_gap;
     let next_write = db::comments::get(&state.db, id).await?.map(|last| last.written_at + gap);
     if let Some(time) = next_write.filter(|time| *time > Utc::now()) {
         // Busy pull requests would otherwise fall into step, and hold up uploads each time that they all return.
-        return Ok(Then::AgainAt(time + gap.mul_f64(fastrand::f64() / 2.0)));
+        return Ok(Next::RunAgainAt(time + gap.mul_f64(fastrand::f64() / 2.0)));
     }
     let stored = pulls::get(&state.db, id).await?;
     let repository = repositories::get(&state.db, stored.repository_id).await?;
     let is_on_github = repository.github_id.is_some();
-    let Some(Current { api, repository, pull, listing }) = refresh(state, repository, stored.number).await? else {
+    let Some(RefreshedPull { api, repository, pull, listing }) = refresh(state, repository, stored.number).await?
+    else {
         let why = "The App is not installed on this repository, or is suspended there.";
         pulls::set_sync_error(&state.db, id, is_on_github.then_some(why)).await?;
-        return Ok(Then::Rest);
+        return Ok(Next::Done);
     };
     let load = || Review::of_pull(&state.db, &repository, &pull, &pull.head_sha);
     let (review, asked) = workflow_runs::current_review(state, &api, &repository, pull.retargeted_at, load).await?;
@@ -58,7 +59,7 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<Then> {
     listing?;
     asked?;
     pulls::set_sync_error(&state.db, id, None).await?;
-    Ok(Then::Rest)
+    Ok(Next::Done)
 }
 
 /// A check belongs to a commit, so where several pull requests have one head, each posts the worst of their reviews.
@@ -69,26 +70,26 @@ async fn publish_check(
     pull: &Pull,
     review: &Review,
 ) -> Result<()> {
-    let mut twins = Vec::new();
+    let mut same_head = Vec::new();
     for other in pulls::open_at(&state.db, repository.id, &pull.head_sha).await? {
         if other.id != pull.id {
-            twins.push((Review::of_pull(&state.db, repository, &other, &pull.head_sha).await?, other));
+            same_head.push((Review::of_pull(&state.db, repository, &other, &pull.head_sha).await?, other));
         }
     }
     let is_open = pull.state == PullState::Open;
-    let reviews = twins.iter().map(|(review, twin)| (review, twin)).chain(is_open.then_some((review, pull)));
+    let reviews = same_head.iter().map(|(review, other)| (review, other)).chain(is_open.then_some((review, pull)));
     let (worst, of) = reviews.max_by_key(|(review, _)| review.outcome.conclusion).unwrap_or((review, pull));
-    if !is_open && twins.is_empty() && review.outcome.conclusion == Conclusion::Waiting {
+    if !is_open && same_head.is_empty() && review.outcome.conclusion == Conclusion::Waiting {
         return Ok(());
     }
     let key = check_runs::Key {
         repository_id: repository.id,
         commit: &pull.head_sha,
-        subject: &check_runs::of_pull(pull.number),
+        external_id: &check_runs::of_pull(pull.number),
     };
     if check::publish(state, api, repository, worst, &key, state.pull_url(repository, of.number)).await? {
-        for (_, twin) in &twins {
-            enqueue(&state.db, Job::Pull { id: twin.id }).await?;
+        for (_, other) in &same_head {
+            enqueue(&state.db, Job::Pull { id: other.id }).await?;
         }
     }
     Ok(())
@@ -100,18 +101,18 @@ pub(super) async fn recheck(state: &State, id: i64) -> Result<()> {
     let key = check_runs::Key {
         repository_id: pull.repository_id,
         commit: &pull.head_sha,
-        subject: &check_runs::of_pull(pull.number),
+        external_id: &check_runs::of_pull(pull.number),
     };
     let mut transaction = state.db.begin().await?;
-    keep_from_running(&mut *transaction, &job).await?;
+    lock_job(&mut *transaction, &job).await?;
     db::comments::forget(&mut *transaction, id).await?;
-    check_runs::doubt(&mut *transaction, &key, false).await?;
+    check_runs::mark_uncertain(&mut *transaction, &key, false).await?;
     enqueue(&mut *transaction, job).await?;
     Ok(transaction.commit().await?)
 }
 
 /// `None` where the App cannot act on the repository.
-pub(super) async fn refresh(state: &State, mut repository: Repository, number: i32) -> Result<Option<Current>> {
+pub(super) async fn refresh(state: &State, mut repository: Repository, number: i32) -> Result<Option<RefreshedPull>> {
     let (Some(mut api), Some(installation)) = (state.api(&repository).await?, repository.installation()) else {
         return Ok(None);
     };
@@ -142,7 +143,7 @@ pub(super) async fn refresh(state: &State, mut repository: Repository, number: i
     sync::config::refresh(state, &api, &repository, base_branch, false).await??;
     copy_branch_plans(state, &repository, &pull).await?;
     let listing = pull_files::refresh(state, &api, &pull).await?;
-    Ok(Some(Current { api, repository, pull, listing }))
+    Ok(Some(RefreshedPull { api, repository, pull, listing }))
 }
 
 /// A plan of the pull request's own branch at its head counts, for a stack that has no plan of the merge.

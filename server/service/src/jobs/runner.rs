@@ -9,7 +9,7 @@ use graphile_worker::{IntoTaskHandlerResult, TaskHandler, Worker, WorkerContext,
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use super::{Then, call_budget};
+use super::{Next, call_budget};
 use crate::error::Error;
 use crate::queue::{Attempt, Job};
 use crate::state::State;
@@ -56,9 +56,9 @@ async fn perform(attempt: Attempt, state: &State) -> db::Result<()> {
     call_budget::spend(&mut *lock, timing, &key, calls).await?;
     let next = match result {
         // An admin has deleted its subject.
-        Err(Error::Database(sqlx::Error::RowNotFound)) if !matches!(attempt.job, Job::Upkeep) => None,
-        Ok(Then::Rest) => None,
-        Ok(Then::AgainAt(time)) => Some((Attempt::first(attempt.job), time)),
+        Err(Error::Database(sqlx::Error::RowNotFound)) if !matches!(attempt.job, Job::Maintenance) => None,
+        Ok(Next::Done) => None,
+        Ok(Next::RunAgainAt(time)) => Some((Attempt::first(attempt.job), time)),
         Err(error) => after_failure(attempt, state, &error).await?,
     };
     lock.commit().await?;
@@ -83,7 +83,7 @@ async fn after_failure(attempt: Attempt, state: &State, error: &Error) -> db::Re
         _ => Some(after_backoff),
     };
     let retry_at = match attempt.job {
-        Job::Upkeep => retry_at.or(Some(after_backoff)),
+        Job::Maintenance => retry_at.or(Some(after_backoff)),
         _ => retry_at.filter(|_| failures < MOST_FAILURES),
     };
     tracing::warn!(job = attempt.job.key(), failures, will_retry = retry_at.is_some(), %error, "a job failed");

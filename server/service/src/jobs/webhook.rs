@@ -9,8 +9,8 @@ use crate::db::merge_groups::{self, MergeGroup};
 use crate::db::repositories::{self, Repository};
 use crate::db::{self, comments, configs, deliveries, pull_files, pulls, workflow_runs};
 use crate::error::{Error, Result};
-use crate::github::events::{Event, Happening};
-use crate::queue::{Job, enqueue, enqueue_for_commit, keep_from_running};
+use crate::github::events::{Event, RepositoryEvent};
+use crate::queue::{Job, enqueue, enqueue_for_commit, lock_job};
 use crate::state::State;
 use crate::{github, sync};
 
@@ -23,13 +23,13 @@ pub(super) async fn handle(state: &State, guid: &str) -> Result<()> {
         Event::Repository { installation, github_id, full_name, what } => {
             // These concern only what is stored. The removal of a deleted repository's comments must not bring it back.
             let found = match what {
-                Happening::BotComment { .. } | Happening::RunEnded { .. } => {
+                RepositoryEvent::BotComment { .. } | RepositoryEvent::RunEnded { .. } => {
                     repositories::by_github_id(&state.db, github_id).await?
                 }
                 _ => repository(state, installation, github_id, &full_name).await?,
             };
             if let Some(repository) = found {
-                happened(state, repository, what).await?;
+                handle_repository_event(state, repository, what).await?;
             }
         }
     }
@@ -53,9 +53,9 @@ async fn repository(state: &State, installation: i64, github_id: i64, full_name:
     }
 }
 
-async fn happened(state: &State, repository: Repository, what: Happening) -> Result<()> {
+async fn handle_repository_event(state: &State, repository: Repository, what: RepositoryEvent) -> Result<()> {
     match what {
-        Happening::Pull { number, head_sha, merged_into } => {
+        RepositoryEvent::Pull { number, head_sha, merged_into } => {
             let pull = pulls::ensure(&state.db, repository.id, number, &head_sha).await?;
             // A force-push may take the commit out of the pull request before its plan arrives.
             pulls::note_push(&state.db, pull.id, &head_sha).await?;
@@ -64,21 +64,23 @@ async fn happened(state: &State, repository: Repository, what: Happening) -> Res
                 branch_moved(state, &repository, branch).await?;
             }
         }
-        Happening::Push { branch } => branch_moved(state, &repository, branch).await?,
-        Happening::Rerun { commit } => rerun(state, &repository, &commit).await?,
-        Happening::MergeGroup { head_sha, head_branch, base_branch, destroyed } => {
+        RepositoryEvent::Push { branch } => branch_moved(state, &repository, branch).await?,
+        RepositoryEvent::Rerun { commit } => rerun(state, &repository, &commit).await?,
+        RepositoryEvent::MergeGroup { head_sha, head_branch, base_branch, destroyed } => {
             let pull_number = names::merge_queue_entry(&head_branch).map(|(_, number)| number);
             let repository_id = repository.id;
             let group = MergeGroup { id: 0, repository_id, head_sha, head_branch, base_branch, pull_number, destroyed };
             enqueue(&state.db, Job::MergeGroup { id: merge_groups::record(&state.db, &group).await? }).await?;
         }
-        Happening::RunEnded { id, commit } => {
+        RepositoryEvent::RunEnded { id, commit } => {
             for commit in workflow_runs::awaiting(&state.db, repository.id, &commit, id).await? {
                 enqueue_for_commit(&mut *state.db.acquire().await?, repository.id, &commit).await?;
             }
         }
-        Happening::Commands(comment) => commands::handle(state, repository, &comment).await?,
-        Happening::BotComment { number, id, created } => bot_comment(state, &repository, number, id, created).await?,
+        RepositoryEvent::Commands(comment) => commands::handle(state, repository, &comment).await?,
+        RepositoryEvent::BotComment { number, id, created } => {
+            bot_comment(state, &repository, number, id, created).await?
+        }
     }
     Ok(())
 }
@@ -92,29 +94,29 @@ async fn branch_moved(state: &State, repository: &Repository, branch: String) ->
 
 /// Reads everything from GitHub afresh and posts a new run. Planning again is CI's business.
 async fn rerun(state: &State, repository: &Repository, commit: &str) -> Result<()> {
-    let mut subjects = Vec::new();
+    let mut writers = Vec::new();
     for open in pulls::open_at(&state.db, repository.id, commit).await? {
         pull_files::forget(&state.db, open.id).await?;
         comments::forget(&state.db, open.id).await?;
-        subjects.push((Job::Pull { id: open.id }, check_runs::of_pull(open.number), open.base_branch));
+        writers.push((Job::Pull { id: open.id }, check_runs::of_pull(open.number), open.base_branch));
     }
     for group in merge_groups::queued(&state.db, repository.id).await? {
         if group.head_sha == commit {
-            subjects.push((
+            writers.push((
                 Job::MergeGroup { id: group.id },
                 check_runs::OF_MERGE_GROUP.into(),
                 Some(group.base_branch),
             ));
         }
     }
-    for (job, subject, base_branch) in subjects {
+    for (job, external_id, base_branch) in writers {
         if let Some(branch) = base_branch {
             configs::expire(&state.db, repository.id, &branch).await?;
         }
         let mut transaction = state.db.begin().await?;
-        keep_from_running(&mut *transaction, &job).await?;
-        let key = Key { repository_id: repository.id, commit, subject: &subject };
-        check_runs::doubt(&mut *transaction, &key, true).await?;
+        lock_job(&mut *transaction, &job).await?;
+        let key = Key { repository_id: repository.id, commit, external_id: &external_id };
+        check_runs::mark_uncertain(&mut *transaction, &key, true).await?;
         enqueue(&mut *transaction, job).await?;
         transaction.commit().await?;
     }
@@ -126,12 +128,12 @@ async fn bot_comment(state: &State, repository: &Repository, number: i32, id: i6
     let job = Job::Pull { id: pull.id };
     // Under the job's lock, so that a sync which is still storing this comment's id has finished.
     let mut transaction = state.db.begin().await?;
-    keep_from_running(&mut *transaction, &job).await?;
-    let ours = comments::get(&mut *transaction, pull.id).await?.map(|written| written.github_id);
-    match (created, ours == Some(id)) {
+    lock_job(&mut *transaction, &job).await?;
+    let own_id = comments::get(&mut *transaction, pull.id).await?.map(|written| written.github_id);
+    match (created, own_id == Some(id)) {
         (true, true) => return Ok(()),
         (true, false) => comments::forget(&mut *transaction, pull.id).await?,
-        (false, true) => comments::doubt(&mut *transaction, pull.id).await?,
+        (false, true) => comments::mark_uncertain(&mut *transaction, pull.id).await?,
         (false, false) => {}
     }
     enqueue(&mut *transaction, job).await?;

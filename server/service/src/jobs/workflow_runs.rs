@@ -49,13 +49,13 @@ async fn refresh(
     workflow_runs::set_progress(&state.db, repository.id, &review.commit, run_ids, *known).await?;
     let progress = match runs(api, &review.commit, run_ids).await {
         Ok(runs) => {
-            let workflows = learn(state, repository, &runs, run_ids).await?;
+            let workflows = record_workflows(state, repository, &runs, run_ids).await?;
             let role = |run: &WorkflowRun| match workflows.get(&workflow(run)) {
                 _ if run_ids.contains(&run.id) => Role::Sender,
                 Some(true) => Role::Planner,
                 _ if review.changed_files.contains(&run.path) => Role::Edited,
                 None => Role::Unknown,
-                Some(false) => Role::Bystander,
+                Some(false) => Role::Unrelated,
             };
             progress(runs.iter().map(|run| (run, role(run))).collect(), retargeted_at)
         }
@@ -86,7 +86,7 @@ fn has_ended(run: &WorkflowRun) -> bool {
 }
 
 /// Notes which workflows have sent plans and which have ended without, and returns all that is known of that.
-async fn learn(
+async fn record_workflows(
     state: &State,
     repository: &Repository,
     runs: &[WorkflowRun],
@@ -114,7 +114,7 @@ enum Role {
     Edited,
     /// Its workflow has not been seen to end yet, so it may send plans.
     Unknown,
-    Bystander,
+    Unrelated,
 }
 
 /// Each workflow that may plan must have ended. One that does plan must have succeeded: in its latest run that sent
@@ -124,7 +124,7 @@ fn progress(mut runs: Vec<(&WorkflowRun, Role)>, retargeted_at: Option<DateTime<
         // A run that waits for an approval may never end, and so never be found out as one that does not plan.
         let is_stuck = *role == Role::Unknown && run.status.as_deref() == Some("waiting");
         let is_of_push = EVENTS_OF_A_PUSH.contains(&run.event.as_str());
-        is_of_push && *role != Role::Bystander && !is_stuck && run.conclusion.as_deref() != Some("skipped")
+        is_of_push && *role != Role::Unrelated && !is_stuck && run.conclusion.as_deref() != Some("skipped")
     });
     if runs.iter().all(|(_, role)| *role != Role::Sender) {
         return RunProgress::Indirect;

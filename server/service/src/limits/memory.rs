@@ -22,7 +22,7 @@ pub struct Memory {
     reviewing: Stage,
     /// Two, since each can hold a decompressor's window of up to 128 MiB.
     measuring: Pool,
-    patience: Duration,
+    queue_timeout: Duration,
     is_closing: watch::Sender<bool>,
 }
 
@@ -66,12 +66,12 @@ impl Stage {
 }
 
 impl Memory {
-    pub fn new(bytes: usize, patience: Duration) -> Self {
+    pub fn new(bytes: usize, queue_timeout: Duration) -> Self {
         Memory {
             receiving: Stage::new(bytes / 8 * 3),
             reviewing: Stage::new(bytes / 8 * 5),
             measuring: Pool::new(2),
-            patience,
+            queue_timeout,
             is_closing: watch::Sender::new(false),
         }
     }
@@ -108,7 +108,7 @@ impl Memory {
             biased;
             Ok(permit) = pool.free.clone().acquire_many_owned(units) => Ok(Reservation { _permit: permit }),
             _ = is_closing.wait_for(|is_closing| *is_closing) => Err(busy("this server is shutting down")),
-            () = tokio::time::sleep(self.patience) => Err(busy("other plans fill the server's memory")),
+            () = tokio::time::sleep(self.queue_timeout) => Err(busy("other plans fill the server's memory")),
         }
     }
 }

@@ -4,7 +4,7 @@ mod memory;
 mod quota;
 
 pub use memory::{Memory, Reservation};
-pub use quota::{Account, Quotas};
+pub use quota::{QuotaKey, Quotas};
 
 use tokio::sync::{RwLock, RwLockReadGuard};
 

@@ -13,7 +13,7 @@ use crate::settings::Operations;
 
 /// Whom a request counts against. There are only as many as there are tokens, repositories and people.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Account {
+pub enum QuotaKey {
     Admin,
     Token(Uuid),
     /// Every job of one repository, by GitHub's id: each has an OIDC token of its own.
@@ -23,15 +23,15 @@ pub enum Account {
 }
 
 pub struct Quotas {
-    rate: Option<(u32, DefaultKeyedRateLimiter<Account>)>,
+    rate: Option<(u32, DefaultKeyedRateLimiter<QuotaKey>)>,
     most_uploads: u32,
-    uploads: Mutex<HashMap<Account, u32>>,
+    uploads: Mutex<HashMap<QuotaKey, u32>>,
 }
 
 /// One upload under way.
-pub struct Turn<'a> {
+pub struct UploadSlot<'a> {
     quotas: &'a Quotas,
-    account: Account,
+    quota_key: QuotaKey,
 }
 
 impl Quotas {
@@ -44,9 +44,9 @@ impl Quotas {
     }
 
     /// The admin token has no rate: it is what ends a flood, by revoking the token that makes it.
-    pub fn count_request(&self, account: Account) -> Result<()> {
-        let Some((most, limiter)) = self.rate.as_ref().filter(|_| account != Account::Admin) else { return Ok(()) };
-        limiter.check_key(&account).map_err(|refusal| Error::TooMany {
+    pub fn count_request(&self, quota_key: QuotaKey) -> Result<()> {
+        let Some((most, limiter)) = self.rate.as_ref().filter(|_| quota_key != QuotaKey::Admin) else { return Ok(()) };
+        limiter.check_key(&quota_key).map_err(|refusal| Error::TooMany {
             why: format!(
                 "this token has made more than {most} requests a minute; \
                  the server's KUBEPLAN_REQUESTS_PER_MINUTE sets that limit"
@@ -55,9 +55,9 @@ impl Quotas {
         })
     }
 
-    pub fn begin_upload(&self, account: Account) -> Result<Turn<'_>> {
+    pub fn begin_upload(&self, quota_key: QuotaKey) -> Result<UploadSlot<'_>> {
         let mut uploads = self.uploads();
-        let under_way = uploads.entry(account).or_default();
+        let under_way = uploads.entry(quota_key).or_default();
         if *under_way >= self.most_uploads {
             return Err(Error::TooMany {
                 why: format!(
@@ -67,16 +67,16 @@ impl Quotas {
             });
         }
         *under_way += 1;
-        Ok(Turn { quotas: self, account })
+        Ok(UploadSlot { quotas: self, quota_key })
     }
 
-    fn uploads(&self) -> MutexGuard<'_, HashMap<Account, u32>> {
+    fn uploads(&self) -> MutexGuard<'_, HashMap<QuotaKey, u32>> {
         self.uploads.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for UploadSlot<'_> {
     fn drop(&mut self) {
-        self.quotas.uploads().entry(self.account).and_modify(|under_way| *under_way -= 1);
+        self.quotas.uploads().entry(self.quota_key).and_modify(|under_way| *under_way -= 1);
     }
 }

@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, PgExecutor};
 
-pub use removal::{Remote, enqueue_removal};
+pub use removal::{GitHubRepository, enqueue_removal};
 
 use crate::db;
 
@@ -49,16 +49,17 @@ pub enum Job {
     },
     /// Deletes the App's comment with its edit history. Where there is something to say, a new one follows.
     DeleteComment {
-        remote: Remote,
+        remote: GitHubRepository,
         number: i32,
     },
     /// Empties the summary of each of the App's check runs on a commit. The one that counts is then written again.
     ClearChecks {
-        remote: Remote,
+        remote: GitHubRepository,
         commit: String,
     },
     /// Missed deliveries, signing keys, expired rows and the inbox. It comes round by itself.
-    Upkeep,
+    #[serde(rename = "upkeep")]
+    Maintenance,
 }
 
 impl Job {
@@ -75,7 +76,7 @@ impl Job {
             Job::WithdrawValues { repository_id } => format!("withdraw-values:{repository_id}"),
             Job::DeleteComment { remote, number } => format!("delete-comment:{}:{number}", remote.full_name),
             Job::ClearChecks { remote, commit } => format!("clear-checks:{}:{commit}", remote.full_name),
-            Job::Upkeep => "upkeep".into(),
+            Job::Maintenance => "upkeep".into(),
         }
     }
 }
@@ -106,7 +107,7 @@ pub async fn enqueue(db: impl PgExecutor<'_>, job: Job) -> db::Result<()> {
 }
 
 /// Waits for a run of the job that is under way, and lets no other begin until the transaction ends.
-pub async fn keep_from_running(transaction: impl PgExecutor<'_>, job: &Job) -> db::Result<()> {
+pub async fn lock_job(transaction: impl PgExecutor<'_>, job: &Job) -> db::Result<()> {
     db::lock(transaction, &job.key()).await
 }
 

@@ -16,7 +16,7 @@ const BETWEEN_THE_REST: Duration = Duration::from_secs(5);
 
 /// A repository on GitHub, which may no longer be in the database. A stored format: add to it, never rename.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Remote {
+pub struct GitHubRepository {
     pub installation: i64,
     pub full_name: String,
 }
@@ -29,7 +29,7 @@ pub async fn enqueue_removal(
     commits: impl IntoIterator<Item = String>,
 ) -> db::Result<()> {
     let Some(installation) = repository.installation() else { return Ok(()) };
-    let remote = || Remote { installation, full_name: repository.full_name() };
+    let remote = || GitHubRepository { installation, full_name: repository.full_name() };
     let comments = numbers.into_iter().map(|number| Job::DeleteComment { remote: remote(), number });
     let checks = commits.into_iter().map(|commit| Job::ClearChecks { remote: remote(), commit });
     for (place, job) in (0_u32..).zip(comments.chain(checks).collect::<Vec<_>>()) {

@@ -6,13 +6,13 @@ use std::collections::HashMap;
 use kubeplan_engine::report::Effect;
 use uuid::Uuid;
 
-use crate::db::change_summaries::Outline;
+use crate::db::change_summaries::ChangeSummary;
 
 #[derive(Debug)]
 pub struct Difference {
     pub status: Status,
     /// As the later plan has it. A dropped change is as the earlier plan had it.
-    pub change: Outline,
+    pub change: ChangeSummary,
     /// Its effect in the earlier plan, if that differs.
     pub previous_effect: Option<Effect>,
 }
@@ -27,7 +27,7 @@ pub enum Status {
 }
 
 /// How a change differs from the one that had `earlier_digest`. `None` if it is known to be the same.
-pub fn status(change: &Outline, earlier_digest: &[u8], is_same_plan: bool) -> Option<Status> {
+pub fn status(change: &ChangeSummary, earlier_digest: &[u8], is_same_plan: bool) -> Option<Status> {
     match change.digest == earlier_digest {
         false => Some(Status::Altered),
         true => (change.hides && !is_same_plan).then_some(Status::Hidden),
@@ -35,9 +35,13 @@ pub fn status(change: &Outline, earlier_digest: &[u8], is_same_plan: bool) -> Op
 }
 
 /// The differences between two of these plans, and how many changes are the same in both.
-pub fn between(plans: &HashMap<Uuid, Vec<Outline>>, from: Option<Uuid>, to: Option<Uuid>) -> (Vec<Difference>, usize) {
+pub fn between(
+    plans: &HashMap<Uuid, Vec<ChangeSummary>>,
+    from: Option<Uuid>,
+    to: Option<Uuid>,
+) -> (Vec<Difference>, usize) {
     let [old, new] = [from, to].map(|id| id.and_then(|id| plans.get(&id)).map_or(&[][..], Vec::as_slice));
-    let mut unmatched: HashMap<&str, &Outline> = old.iter().map(|change| (change.id.as_str(), change)).collect();
+    let mut unmatched: HashMap<&str, &ChangeSummary> = old.iter().map(|change| (change.id.as_str(), change)).collect();
     let mut differences = Vec::new();
     for change in new {
         let before = unmatched.remove(change.id.as_str());

@@ -4,7 +4,7 @@ use kubeplan_engine::check::{self, Completeness, Expected, Inputs};
 use sqlx::PgPool;
 
 use super::plan::with_findings;
-use super::{Review, StackReview, branch_audience, config, run_uploads};
+use super::{Review, StackReview, branch_scopes, config, run_uploads};
 use crate::db::merge_groups::{self, MergeGroup};
 use crate::db::repositories::Repository;
 use crate::db::{announcements, plans, pulls};
@@ -13,11 +13,11 @@ use crate::error::Result;
 impl Review {
     /// Without plans of its own it has the review of its pull request.
     pub async fn of_merge_group(pool: &PgPool, repository: &Repository, group: &MergeGroup) -> Result<Self> {
-        let in_force = config(pool, repository, Some(&group.base_branch)).await?;
+        let effective = config(pool, repository, Some(&group.base_branch)).await?;
         let plans = plans::of_branch(pool, repository.id, &group.head_branch, &group.head_sha).await?;
-        let audience = branch_audience(repository.id, &group.head_branch, &group.head_sha);
-        let announced = announcements::of(pool, &audience).await?;
-        let is_planned = in_force.config.replans_merge_queue() || !plans.is_empty() || !announced.is_empty();
+        let filter = branch_scopes(repository.id, &group.head_branch, &group.head_sha);
+        let announced = announcements::of(pool, &filter).await?;
+        let is_planned = effective.config.replans_merge_queue() || !plans.is_empty() || !announced.is_empty();
 
         let mut own = Review::of_queued_pull(pool, repository, group).await?;
         if let Some(own) = own.take_if(|_| !is_planned) {
@@ -36,16 +36,16 @@ impl Review {
         acknowledgements.reverse();
         let own_stacks = own.as_ref().map(Review::stack_names);
         let expected = Expected {
-            run_uploads: run_uploads(pool, repository, &audience).await?,
-            configured: in_force.config.expected_stacks(None).map(|all| own_stacks.clone().unwrap_or(all)),
+            run_uploads: run_uploads(pool, repository, &filter).await?,
+            configured: effective.config.expected_stacks(None).map(|all| own_stacks.clone().unwrap_or(all)),
             announced,
             needs_no_plan: own_stacks.as_ref().is_some_and(Vec::is_empty)
                 && own.as_ref().is_some_and(|own| own.expectation.completeness == Completeness::Complete),
             planned_before: own_stacks.unwrap_or_default(),
         };
-        let fails_on_config = own.as_ref().map_or(in_force.lacks_good_version(), |own| own.fails_on_config);
+        let fails_on_config = own.as_ref().map_or(effective.lacks_good_version(), |own| own.fails_on_config);
         let decision = check::decide(Inputs {
-            config: &in_force.config,
+            config: &effective.config,
             is_config_broken: fails_on_config,
             stacks: with_findings(pool, &plans).await?,
             acknowledgements: &acknowledgements,
@@ -55,14 +55,14 @@ impl Review {
             commit: group.head_sha.clone(),
             expectation: decision.expectation,
             outcome: decision.outcome,
-            config_problem: own.as_ref().map_or_else(|| in_force.problem(), |own| own.config_problem.clone()),
+            config_problem: own.as_ref().map_or_else(|| effective.problem(), |own| own.config_problem.clone()),
             fails_on_config,
             changed_files: own.map(|own| own.changed_files).unwrap_or_default(),
-            config: in_force.config,
+            config: effective.config,
             stacks: StackReview::zip(plans, decision.stacks),
             earlier: Vec::new(),
             for_other_base: Vec::new(),
-            is_of_queue: true,
+            is_of_merge_queue: true,
         })
     }
 

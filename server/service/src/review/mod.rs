@@ -18,13 +18,13 @@ use sqlx::{PgExecutor, PgPool};
 pub use plan::{PlanContext, StackReview, report, review_plans};
 pub use summary::Detail;
 
-use crate::db::announcements::{self, Audience, Scope};
+use crate::db::announcements::{self, Scope, ScopeFilter};
 use crate::db::plans::{self, Plan};
 use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
 use crate::db::{self, acknowledgements, workflow_runs};
 use crate::error::Result;
-use crate::team_config::{self, InForce};
+use crate::team_config::{self, EffectiveConfig};
 
 pub struct Review {
     pub commit: String,
@@ -44,19 +44,19 @@ pub struct Review {
     /// That problem fails the check: no good version can stand in, or the pull request itself brings the mistake.
     pub fails_on_config: bool,
     /// The plans are a merge queue's own, whose findings nobody can acknowledge.
-    pub is_of_queue: bool,
+    pub is_of_merge_queue: bool,
 }
 
 /// The cached configuration of a branch, or of the default branch.
-pub async fn config(db: impl PgExecutor<'_>, repository: &Repository, branch: Option<&str>) -> Result<InForce> {
-    let Some(branch) = branch.or(repository.default_branch.as_deref()) else { return Ok(InForce::default()) };
-    Ok(team_config::in_force(db::configs::get(db, repository.id, branch).await?.as_ref()))
+pub async fn config(db: impl PgExecutor<'_>, repository: &Repository, branch: Option<&str>) -> Result<EffectiveConfig> {
+    let Some(branch) = branch.or(repository.default_branch.as_deref()) else { return Ok(EffectiveConfig::default()) };
+    Ok(team_config::effective(db::configs::get(db, repository.id, branch).await?.as_ref()))
 }
 
 /// What CI said for the pull request itself, for its branch, or for whatever has the commit.
-pub fn pull_audience<'a>(pull: &'a Pull, commit: &'a str) -> Audience<'a> {
+pub fn pull_scopes<'a>(pull: &'a Pull, commit: &'a str) -> ScopeFilter<'a> {
     let own_branch = pull.head_branch.as_deref().map(Scope::Branch);
-    Audience {
+    ScopeFilter {
         repository_id: pull.repository_id,
         commit,
         scopes: [Scope::Everyone, Scope::Pull(pull.number)].into_iter().chain(own_branch).collect(),
@@ -76,18 +76,18 @@ pub async fn own_branch<'a>(
     Ok((!db::branch_plans::is_merged_into(db, repository.id, branch).await?).then_some(branch))
 }
 
-pub fn branch_audience<'a>(repository_id: i64, branch: &'a str, commit: &'a str) -> Audience<'a> {
-    Audience { repository_id, commit, scopes: vec![Scope::Everyone, Scope::Branch(branch)], since: None }
+pub fn branch_scopes<'a>(repository_id: i64, branch: &'a str, commit: &'a str) -> ScopeFilter<'a> {
+    ScopeFilter { repository_id, commit, scopes: vec![Scope::Everyone, Scope::Branch(branch)], since: None }
 }
 
 /// Only the App can ask GitHub whether a run has ended, so without the App no run counts.
 async fn run_uploads(
     db: impl PgExecutor<'_>,
     repository: &Repository,
-    audience: &Audience<'_>,
+    filter: &ScopeFilter<'_>,
 ) -> Result<Vec<RunUpload>> {
     match repository.installation() {
-        Some(_) => Ok(workflow_runs::uploads(db, audience).await?),
+        Some(_) => Ok(workflow_runs::uploads(db, filter).await?),
         None => Ok(Vec::new()),
     }
 }
@@ -108,26 +108,26 @@ impl Review {
     ) -> Result<Self> {
         // The pool would spend a round trip on taking each statement's connection back.
         let mut db = pool.acquire().await?;
-        let in_force = config(&mut *db, repository, pull.base_branch.as_deref()).await?;
-        let plans::OfCommit { counting, for_other_base } = plans::of_pull(&mut *db, pull, commit, up_to).await?;
+        let effective = config(&mut *db, repository, pull.base_branch.as_deref()).await?;
+        let plans::CommitPlans { current, for_other_base } = plans::of_pull(&mut *db, pull, commit, up_to).await?;
         let earlier = plans::before(&mut *db, pull.id, commit).await?;
         let files = db::pull_files::get(&mut *db, pull, commit).await?;
         let paths = files.as_ref().filter(|files| files.complete).map(|files| files.paths.as_slice());
-        let mut audience = pull_audience(pull, commit);
+        let mut filter = pull_scopes(pull, commit);
         if own_branch(&mut *db, repository, pull).await?.is_none() {
-            audience.scopes.retain(|scope| !matches!(scope, Scope::Branch(_)));
+            filter.scopes.retain(|scope| !matches!(scope, Scope::Branch(_)));
         }
-        let announced = announcements::of(&mut *db, &audience).await?;
+        let announced = announcements::of(&mut *db, &filter).await?;
         // Where both a push and its pull request start a run, only the runs whose plans count have a say.
-        if !counting.is_empty() && counting.iter().all(|plan| plan.copied_from.is_none()) {
-            audience.scopes = vec![Scope::Pull(pull.number)];
+        if !current.is_empty() && current.iter().all(|plan| plan.copied_from.is_none()) {
+            filter.scopes = vec![Scope::Pull(pull.number)];
         }
-        let has_no_plan = counting.is_empty() && for_other_base.is_empty();
+        let has_no_plan = current.is_empty() && for_other_base.is_empty();
         let expected = Expected {
-            configured: in_force.config.expected_stacks(paths),
+            configured: effective.config.expected_stacks(paths),
             announced,
             planned_before: earlier.iter().chain(&for_other_base).map(|plan| plan.stack.clone()).collect(),
-            run_uploads: run_uploads(&mut *db, repository, &audience).await?,
+            run_uploads: run_uploads(&mut *db, repository, &filter).await?,
             needs_no_plan: has_no_plan && files::need_no_plan(&mut *db, repository, paths).await?,
         };
 
@@ -136,27 +136,27 @@ impl Review {
         let (config_problem, fails_on_config) = match proposed_error {
             Some(why) => (Some(format!("`{}` in this pull request has a mistake: {}.", Config::PATH, code(why))), true),
             // The pull request that mends the file has to be able to pass.
-            None => (in_force.problem(), in_force.lacks_good_version() && !changes_config),
+            None => (effective.problem(), effective.lacks_good_version() && !changes_config),
         };
         let decision = check::decide(Inputs {
-            config: &in_force.config,
+            config: &effective.config,
             is_config_broken: fails_on_config,
-            stacks: plan::with_findings(&mut *db, &counting).await?,
+            stacks: plan::with_findings(&mut *db, &current).await?,
             acknowledgements: &acknowledgements::active(&mut *db, pull).await?,
             expected,
         });
         Ok(Review {
             commit: commit.to_owned(),
-            config: in_force.config,
+            config: effective.config,
             outcome: decision.outcome,
-            stacks: StackReview::zip(counting, decision.stacks),
+            stacks: StackReview::zip(current, decision.stacks),
             earlier,
             for_other_base,
             changed_files,
             expectation: decision.expectation,
             config_problem,
             fails_on_config,
-            is_of_queue: false,
+            is_of_merge_queue: false,
         })
     }
 

@@ -29,7 +29,8 @@ impl Review {
 
     /// Says what to do about a finding in the queue's own plans, as prose.
     pub(super) fn queue_notice(&self) -> Option<String> {
-        let mut open = self.findings().filter(|(_, reviewed)| self.is_of_queue && reviewed.fails_check()).peekable();
+        let mut open =
+            self.findings().filter(|(_, reviewed)| self.is_of_merge_queue && reviewed.fails_check()).peekable();
         open.peek()?;
         Some(match open.any(|(_, reviewed)| reviewed.has_hidden_changes) {
             true => "These plans are the merge queue's own. An acknowledgement of a change with hidden values holds \
@@ -43,7 +44,7 @@ impl Review {
     }
 
     /// Whether the wait is most likely just CI at work.
-    pub fn is_ci_at_work(&self) -> bool {
+    pub fn is_ci_running(&self) -> bool {
         match self.expectation.completeness {
             Completeness::UntilRunsEnd { progress, .. } => progress == RunProgress::Running,
             _ => self.stacks.is_empty(),
@@ -51,7 +52,7 @@ impl Review {
     }
 
     /// What a person can do about a check that may otherwise wait for ever, as prose.
-    pub fn how_to_end_the_wait(&self) -> Option<String> {
+    pub fn wait_notice(&self) -> Option<String> {
         let path = Config::PATH;
         let cause = match &self.expectation.completeness {
             Completeness::Complete => return None,

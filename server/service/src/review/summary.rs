@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::differences::{self, Status};
 use super::{Review, StackReview, review_plans};
 use crate::base::names::short_commit;
-use crate::db::change_summaries::{self, Outline};
+use crate::db::change_summaries::{self, ChangeSummary};
 use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
 use crate::db::{acknowledgements, reports};
@@ -36,7 +36,7 @@ impl Review {
         detail: Detail<'_>,
     ) -> Result<Summary> {
         // The comment is read by everyone, so it explains the wait only when that needs a person.
-        let advice = self.how_to_end_the_wait().filter(|_| !self.is_ci_at_work() || matches!(detail, Detail::Findings));
+        let advice = self.wait_notice().filter(|_| !self.is_ci_running() || matches!(detail, Detail::Findings));
         let notices = [self.config_problem.clone(), self.base_notice(), self.queue_notice(), advice];
         let mut summary = Summary {
             commit: Some(short_commit(&self.commit).to_owned()),
@@ -92,7 +92,7 @@ impl Review {
             finding: reviewed.finding.clone(),
             object: reviewed.object.clone(),
             is_new: false,
-            is_blocking: reviewed.needs_acknowledgement && !stack.plan.errored && !self.is_of_queue,
+            is_blocking: reviewed.needs_acknowledgement && !stack.plan.errored && !self.is_of_merge_queue,
             acceptance: (reviewed.acknowledgement.as_ref())
                 .map(|given| Acceptance { by: given.user_login.clone(), reason: given.reason.clone() }),
         };
@@ -110,7 +110,7 @@ impl Review {
 
 /// Where the earlier commit had no plan of this stack, all of it is new.
 fn compare(
-    changes: &HashMap<Uuid, Vec<Outline>>,
+    changes: &HashMap<Uuid, Vec<ChangeSummary>>,
     earlier_commit: &str,
     before: Option<&StackReview>,
     now: &StackReview,

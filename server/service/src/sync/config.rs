@@ -38,7 +38,7 @@ pub async fn refresh(
         }
         Ok((content, is_misnamed))
     };
-    let (content, is_misnamed) = match if is_client_waiting { state.impatiently(fetch).await } else { fetch.await } {
+    let (content, is_misnamed) = match if is_client_waiting { state.with_breaker(fetch).await } else { fetch.await } {
         Ok(found) => found,
         Err(error) => return Ok(Err(error)),
     };
@@ -49,7 +49,7 @@ pub async fn refresh(
         _ => cached.as_ref().and_then(|cached| cached.usable_content.clone()),
     };
     let fetched = Cached { content, is_misnamed, usable_content, fetched_at };
-    let shows_values = |cached| team_config::in_force(cached).config.shows_values_in_public();
+    let shows_values = |cached| team_config::effective(cached).config.shows_values_in_public();
     let mut transaction = state.db.begin().await?;
     db::configs::set(&mut *transaction, repository.id, branch, &fetched).await?;
     if has_changed {

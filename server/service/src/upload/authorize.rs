@@ -5,7 +5,7 @@
 use chrono::Utc;
 use kubeplan_engine::Config;
 
-use super::repository::{self, Project};
+use super::repository::{self, RepositoryRef};
 use crate::auth::caller::Caller;
 use crate::base::names;
 use crate::db::pulls::{self, Pull};
@@ -27,8 +27,8 @@ pub enum Target {
 }
 
 /// Leave to write at one commit.
-pub struct Admission {
-    pub project: Project,
+pub struct AuthorizedUpload {
+    pub reference: RepositoryRef,
     /// Absent where this is the first that is heard of it.
     pub repository: Option<Repository>,
     pub target: Target,
@@ -44,25 +44,25 @@ pub struct Admission {
     base_branch: Option<String>,
 }
 
-pub async fn admit(
+pub async fn authorize(
     state: &State,
     caller: &Caller,
-    project: Project,
+    reference: RepositoryRef,
     target: Target,
     commit: String,
     base: Option<String>,
-) -> Result<Admission> {
-    let repository = repository::find(state, caller, &project).await?;
-    let mut admission = Admission::unchecked(project, repository, target, commit, caller.describe());
-    match admission.target.clone() {
+) -> Result<AuthorizedUpload> {
+    let repository = repository::find(state, caller, &reference).await?;
+    let mut authorized = AuthorizedUpload::unchecked(reference, repository, target, commit, caller.describe());
+    match authorized.target.clone() {
         Target::Pull(number) => {
             let signed_base = match caller {
                 Caller::Actions(claims) => claims.base_ref.as_deref().and_then(|base| names::base_branch(base).ok()),
                 _ => None,
             };
-            admission.planned_base = signed_base.or(base);
-            if let Some(repository) = admission.repository.clone() {
-                admission.check_pull(state, caller, &repository, number).await?;
+            authorized.planned_base = signed_base.or(base);
+            if let Some(repository) = authorized.repository.clone() {
+                authorized.check_pull(state, caller, &repository, number).await?;
             }
         }
         Target::Branch(branch) => {
@@ -73,26 +73,26 @@ pub async fn admit(
             {
                 return Err(not_for(claims, &format!("branch {branch}")));
             }
-            admission.base_branch = names::merge_queue_entry(&branch).map(|(base, _)| base.to_owned());
+            authorized.base_branch = names::merge_queue_entry(&branch).map(|(base, _)| base.to_owned());
         }
     }
-    Ok(admission)
+    Ok(authorized)
 }
 
 fn not_for(claims: &Claims, what: &str) -> Error {
     Error::Forbidden(format!("a token for {} cannot write to {what}", claims.git_ref))
 }
 
-impl Admission {
+impl AuthorizedUpload {
     pub fn unchecked(
-        project: Project,
+        reference: RepositoryRef,
         repository: Option<Repository>,
         target: Target,
         commit: String,
         uploaded_by: String,
     ) -> Self {
-        Admission {
-            project,
+        AuthorizedUpload {
+            reference,
             repository,
             target,
             commit,
@@ -152,9 +152,9 @@ impl Admission {
     /// A mistyped name is stored like that of any repository that is not on GitHub, so the sender is told.
     pub async fn why_no_comment(&self, state: &State) -> Result<Option<String>> {
         let is_installed = self.repository.as_ref().is_some_and(|repository| repository.installation().is_some());
-        let Project { name, origin } = &self.project;
+        let RepositoryRef { name, origin } = &self.reference;
         let is_of_github = origin.is_none() && matches!(self.target, Target::Pull(_));
-        let is_missed = !is_installed && is_of_github && state.app_lately().await?.is_some();
+        let is_missed = !is_installed && is_of_github && state.app_cached().await?.is_some();
         Ok(is_missed.then(|| format!("no comment will follow: the App is not installed on {name}, or is suspended")))
     }
 
@@ -166,7 +166,7 @@ impl Admission {
         };
         let cached = db::configs::get(&state.db, repository.id, branch).await?;
         if cached.as_ref().is_some_and(|cached| state.settings.timing.is_fresh(cached.fetched_at)) {
-            return team_config::in_force(cached.as_ref()).for_upload();
+            return team_config::effective(cached.as_ref()).for_upload();
         }
         let fetched = match state.api(repository).await? {
             Some(api) => sync::config::refresh(state, &api, repository, branch, true).await?,
@@ -174,7 +174,7 @@ impl Admission {
         };
         match (db::configs::get(&state.db, repository.id, branch).await?, fetched) {
             (None, Err(source)) => Err(Error::NeverFetched { needed: "the repository's configuration", source }),
-            (cached, _) => team_config::in_force(cached.as_ref()).for_upload(),
+            (cached, _) => team_config::effective(cached.as_ref()).for_upload(),
         }
     }
 }
@@ -187,7 +187,7 @@ async fn describe(
     number: i32,
 ) -> Result<Option<pulls::Description>> {
     let asked_at = Utc::now();
-    match state.impatiently(api.pull(number)).await {
+    match state.with_breaker(api.pull(number)).await {
         Ok(Some(seen)) if seen.base.repo.as_ref().map(|base| base.id) == repository.github_id => {
             Ok(Some(sync::pull::description(&seen, asked_at)))
         }
@@ -213,7 +213,7 @@ async fn check_commit(
     {
         return Ok(());
     }
-    match state.impatiently(api.pull_commits(pull.number)).await {
+    match state.with_breaker(api.pull_commits(pull.number)).await {
         Ok(commits) if commits.len() < MOST_COMMITS_LISTED && !commits.iter().any(|listed| listed == commit) => {
             let advice = match caller {
                 Caller::Actions(claims) if claims.is_for_event("issue_comment") => {

@@ -3,7 +3,7 @@
 //! A name is not an identity: it can pass to another repository on GitHub, or be that of a project on GitLab too.
 
 use crate::auth::caller::Caller;
-use crate::auth::tokens::Grant;
+use crate::auth::tokens::TokenAccess;
 use crate::base::names::RepositoryName;
 use crate::db::repositories::{self, Repository};
 use crate::db::tokens::Scope;
@@ -12,30 +12,30 @@ use crate::state::State;
 use crate::{github, sync};
 
 /// The repository that a request means.
-pub struct Project {
+pub struct RepositoryRef {
     pub name: RepositoryName,
     /// Its host and path, where CI says that it is not on GitHub.
     pub origin: Option<String>,
 }
 
 /// The repository that the caller means, and may write to.
-pub async fn find(state: &State, caller: &Caller, project: &Project) -> Result<Option<Repository>> {
-    let Some(origin) = &project.origin else { return by_name(state, caller, &project.name).await };
-    let found = match repositories::by_origin(&state.db, &project.name, origin).await? {
+pub async fn find(state: &State, caller: &Caller, reference: &RepositoryRef) -> Result<Option<Repository>> {
+    let Some(origin) = &reference.origin else { return by_name(state, caller, &reference.name).await };
+    let found = match repositories::by_origin(&state.db, &reference.name, origin).await? {
         Some(known) => match caller {
             Caller::Admin => return Ok(Some(known)),
-            Caller::Token(grant) if grant.allows(Scope::Upload, known.id) => return Ok(Some(known)),
-            _ => by_name(state, caller, &project.name).await?,
+            Caller::Token(access) if access.allows(Scope::Upload, known.id) => return Ok(Some(known)),
+            _ => by_name(state, caller, &reference.name).await?,
         },
-        None => by_name(state, caller, &project.name).await?,
+        None => by_name(state, caller, &reference.name).await?,
     };
     match &found {
-        Some(other) if other.github_id.is_some() || other.origin.is_some() => Err(project.name_is_taken()),
+        Some(other) if other.github_id.is_some() || other.origin.is_some() => Err(reference.name_is_taken()),
         _ => Ok(found),
     }
 }
 
-impl Project {
+impl RepositoryRef {
     pub fn name_is_taken(&self) -> Error {
         Error::Invalid(format!(
             "{} on this server is another project than {}. Give this project a name of its own, or name the GitHub \
@@ -50,7 +50,7 @@ pub async fn by_name(state: &State, caller: &Caller, name: &RepositoryName) -> R
     let known = match caller {
         Caller::Admin => repositories::by_name(&state.db, name).await?,
         Caller::User(_) => return Err(Error::Forbidden("uploading takes a token".into())),
-        Caller::Token(grant) => return granted(state, grant, name).await.map(Some),
+        Caller::Token(access) => return granted(state, access, name).await.map(Some),
         Caller::Actions(claims) if name.is(&claims.repository) => {
             repositories::by_github_id(&state.db, claims.repository_id).await?
         }
@@ -68,10 +68,10 @@ pub async fn by_name(state: &State, caller: &Caller, name: &RepositoryName) -> R
 }
 
 /// A token is for a repository, not its name, which GitHub may say has passed to another.
-async fn granted(state: &State, grant: &Grant, name: &RepositoryName) -> Result<Repository> {
+async fn granted(state: &State, access: &TokenAccess, name: &RepositoryName) -> Result<Repository> {
     let checked = |found: Option<Repository>| {
-        let forbidden = || Error::Forbidden(format!("the token {} may not upload to {name}", grant.name()));
-        found.filter(|found| grant.allows(Scope::Upload, found.id)).ok_or_else(forbidden)
+        let forbidden = || Error::Forbidden(format!("the token {} may not upload to {name}", access.name()));
+        found.filter(|found| access.allows(Scope::Upload, found.id)).ok_or_else(forbidden)
     };
     let known = checked(repositories::by_name(&state.db, name).await?)?;
     checked(confirmed(state, &Caller::Admin, name, Some(known)).await?)
@@ -84,7 +84,7 @@ async fn confirmed(
     name: &RepositoryName,
     known: Option<Repository>,
 ) -> Result<Option<Repository>> {
-    let Some(app) = state.app_lately().await? else { return Ok(known) };
+    let Some(app) = state.app_cached().await? else { return Ok(known) };
     let is_current = |known: &Repository| {
         let is_fresh = known.checked_at.is_some_and(|at| state.settings.timing.is_fresh(at));
         is_fresh && name.is(&known.full_name()) && caller.may_read(known)
@@ -95,7 +95,7 @@ async fn confirmed(
     if let Some((installation, until)) = known.as_ref().and_then(|known| known.installation().zip(known.paused_until)) {
         app.pause(installation, until);
     }
-    match (state.impatiently(sync::repository::look_up(&app, name)).await, known) {
+    match (state.with_breaker(sync::repository::look_up(&app, name)).await, known) {
         (Ok(Some((installation, seen))), _) => sync::repository::store(state, installation, &seen).await.map(Some),
         (Ok(None) | Err(github::Error::NotFound), Some(known)) => {
             repositories::detach(&state.db, known.id).await?;

@@ -8,12 +8,12 @@ use kubeplan_engine::{Config, Report};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
-use super::authorize::{Admission, Target};
-use super::repository::Project;
+use super::authorize::{AuthorizedUpload, Target};
+use super::repository::RepositoryRef;
 use crate::base::crypto;
 use crate::base::metrics::METRICS;
 use crate::db::announcements::{self, Scope};
-use crate::db::plans::{self, Filing};
+use crate::db::plans::{self, PlanKey};
 use crate::db::pulls::{self, Pull};
 use crate::db::reports::Rows;
 use crate::db::repositories::{self, Repository};
@@ -43,7 +43,7 @@ pub fn review(plan: impl AsRef<[u8]>, config: &Config) -> Result<Report> {
 
 /// What an upload says about its plan.
 #[derive(Clone, Copy)]
-pub struct Label<'a> {
+pub struct PlanLabels<'a> {
     /// Absent for a commit's only plan.
     pub stack: Option<&'a str>,
     /// The run of GitHub Actions that sends it.
@@ -52,12 +52,12 @@ pub struct Label<'a> {
 
 pub async fn plan(
     state: &State,
-    admission: &Admission,
+    authorized: &AuthorizedUpload,
     config: Config,
-    label: Label<'_>,
+    labels: PlanLabels<'_>,
     plan: impl AsRef<[u8]> + Send + 'static,
 ) -> Result<Stored> {
-    let stack = label.stack.unwrap_or(DEFAULT_STACK);
+    let stack = labels.stack.unwrap_or(DEFAULT_STACK);
     let (rows, verdict) = blocking({
         let (stack, key) = (stack.to_owned(), state.admin_token.clone());
         move || {
@@ -71,40 +71,40 @@ pub async fn plan(
     .await?;
 
     let mut transaction = state.db.begin().await?;
-    let repository = repository(&mut transaction, &admission.repository, &admission.project).await?;
-    let commit = admission.commit.as_str();
+    let repository = repository(&mut transaction, &authorized.repository, &authorized.reference).await?;
+    let commit = authorized.commit.as_str();
     // Either way a lock is taken, so that two equal uploads at once store one plan.
-    let (pull, branch) = match &admission.target {
-        Target::Pull(number) => (Some(pull(&mut transaction, &repository, *number, admission).await?), None),
+    let (pull, branch) = match &authorized.target {
+        Target::Pull(number) => (Some(pull(&mut transaction, &repository, *number, authorized).await?), None),
         Target::Branch(branch) => {
             branch_plans::lock(&mut *transaction, repository.id, branch, commit).await?;
             (None, Some(branch.as_str()))
         }
     };
-    let filing = Filing {
+    let key = PlanKey {
         repository_id: repository.id,
         pull_id: pull.as_ref().map(|pull| pull.id),
         branch,
-        claimed_branch: admission.claimed_branch.as_deref(),
+        claimed_branch: authorized.claimed_branch.as_deref(),
         commit,
-        base_branch: admission.planned_base.as_deref(),
+        base_branch: authorized.planned_base.as_deref(),
         stack,
-        is_sole: label.stack.is_none(),
+        is_sole: labels.stack.is_none(),
     };
     let present_base = pull.as_ref().and_then(|pull| pull.base_branch.as_deref());
-    let repeated = plans::repeated(&mut *transaction, &filing, present_base, &rows).await?;
+    let repeated = plans::repeated(&mut *transaction, &key, present_base, &rows).await?;
     let id = match repeated {
         Some(latest) => latest,
-        None => plans::insert(&mut transaction, &filing, &admission.uploaded_by, &rows).await?,
+        None => plans::insert(&mut transaction, &key, &authorized.uploaded_by, &rows).await?,
     };
 
-    if !pull.as_ref().is_some_and(|pull| is_for_other_base(admission, pull)) {
-        let audience = match (&pull, filing.claimed_branch.or(branch)) {
-            (Some(pull), None) => review::pull_audience(pull, commit),
-            (_, branch) => review::branch_audience(repository.id, branch.unwrap_or_default(), commit),
+    if !pull.as_ref().is_some_and(|pull| is_for_other_base(authorized, pull)) {
+        let filter = match (&pull, key.claimed_branch.or(branch)) {
+            (Some(pull), None) => review::pull_scopes(pull, commit),
+            (_, branch) => review::branch_scopes(repository.id, branch.unwrap_or_default(), commit),
         };
-        announcements::clear_failure(&mut *transaction, &audience, stack).await?;
-        note_run(&mut transaction, &repository, admission, label.run_id, stack).await?;
+        announcements::clear_failure(&mut *transaction, &filter, stack).await?;
+        note_run(&mut transaction, &repository, authorized, labels.run_id, stack).await?;
     }
     match (&pull, repeated) {
         // Running CI again is what people try when the comment is gone.
@@ -120,22 +120,22 @@ pub async fn plan(
 /// Announces stacks for the pull request or branch of the admission.
 pub async fn announcement(
     state: &State,
-    admission: &Admission,
+    authorized: &AuthorizedUpload,
     run_id: Option<i64>,
     announcement: &Announcement,
 ) -> Result<Announcement> {
     let mut transaction = state.db.begin().await?;
-    let repository = repository(&mut transaction, &admission.repository, &admission.project).await?;
-    let pull = match &admission.target {
-        Target::Pull(number) => Some(pull(&mut transaction, &repository, *number, admission).await?),
+    let repository = repository(&mut transaction, &authorized.repository, &authorized.reference).await?;
+    let pull = match &authorized.target {
+        Target::Pull(number) => Some(pull(&mut transaction, &repository, *number, authorized).await?),
         Target::Branch(_) => None,
     };
-    let commit = &admission.commit;
-    let all = match pull.as_ref().is_some_and(|pull| is_for_other_base(admission, pull)) {
+    let commit = &authorized.commit;
+    let all = match pull.as_ref().is_some_and(|pull| is_for_other_base(authorized, pull)) {
         true => Announcement::default(),
         false => {
-            note_run(&mut transaction, &repository, admission, run_id, "").await?;
-            announcements::add(&mut *transaction, repository.id, commit, scope(admission), announcement).await?
+            note_run(&mut transaction, &repository, authorized, run_id, "").await?;
+            announcements::add(&mut *transaction, repository.id, commit, scope(authorized), announcement).await?
         }
     };
     publish(&mut transaction, &repository, pull.as_ref(), commit).await?;
@@ -144,15 +144,15 @@ pub async fn announcement(
 }
 
 /// Announces stacks for whatever has this commit.
-pub async fn general_announcement(
+pub async fn commit_announcement(
     state: &State,
     known: &Option<Repository>,
-    project: &Project,
+    reference: &RepositoryRef,
     commit: &str,
     announcement: &Announcement,
 ) -> Result<Announcement> {
     let mut transaction = state.db.begin().await?;
-    let repository = repository(&mut transaction, known, project).await?;
+    let repository = repository(&mut transaction, known, reference).await?;
     let all = announcements::add(&mut *transaction, repository.id, commit, Scope::Everyone, announcement).await?;
     publish(&mut transaction, &repository, None, commit).await?;
     transaction.commit().await?;
@@ -162,43 +162,48 @@ pub async fn general_announcement(
 async fn note_run(
     transaction: &mut PgConnection,
     repository: &Repository,
-    admission: &Admission,
+    authorized: &AuthorizedUpload,
     run_id: Option<i64>,
     stack: &str,
 ) -> Result<()> {
-    match (run_id, &admission.target) {
+    match (run_id, &authorized.target) {
         (None, _) => Ok(()),
-        (Some(_), _) if repository.origin.is_some() => Err(admission.project.name_is_taken()),
+        (Some(_), _) if repository.origin.is_some() => Err(authorized.reference.name_is_taken()),
         // The default branch's plans count for no check.
         (_, Target::Branch(branch)) if repository.default_branch.as_ref() == Some(branch) => Ok(()),
         (Some(id), _) => {
-            Ok(workflow_runs::note(transaction, repository.id, &admission.commit, scope(admission), id, stack).await?)
+            Ok(workflow_runs::note(transaction, repository.id, &authorized.commit, scope(authorized), id, stack)
+                .await?)
         }
     }
 }
 
 /// Whom the sender speaks for.
-fn scope(admission: &Admission) -> Scope<'_> {
-    match &admission.target {
-        Target::Pull(number) => admission.claimed_branch.as_deref().map_or(Scope::Pull(*number), Scope::Branch),
+fn scope(authorized: &AuthorizedUpload) -> Scope<'_> {
+    match &authorized.target {
+        Target::Pull(number) => authorized.claimed_branch.as_deref().map_or(Scope::Pull(*number), Scope::Branch),
         Target::Branch(branch) => Scope::Branch(branch),
     }
 }
 
 /// A job that began before the pull request was moved knows nothing of the merge into its present base.
-fn is_for_other_base(admission: &Admission, pull: &Pull) -> bool {
-    admission.planned_base.as_ref().zip(pull.base_branch.as_ref()).is_some_and(|(planned, present)| planned != present)
+fn is_for_other_base(authorized: &AuthorizedUpload, pull: &Pull) -> bool {
+    authorized.planned_base.as_ref().zip(pull.base_branch.as_ref()).is_some_and(|(planned, present)| planned != present)
 }
 
-async fn repository(db: &mut PgConnection, known: &Option<Repository>, project: &Project) -> Result<Repository> {
+async fn repository(
+    db: &mut PgConnection,
+    known: &Option<Repository>,
+    reference: &RepositoryRef,
+) -> Result<Repository> {
     let repository = match known {
         Some(repository) => repository.clone(),
-        None => repositories::ensure(db, &project.name).await?,
+        None => repositories::ensure(db, &reference.name).await?,
     };
-    if let Some(origin) = project.origin.as_ref().filter(|_| repository.origin != project.origin)
+    if let Some(origin) = reference.origin.as_ref().filter(|_| repository.origin != reference.origin)
         && !repositories::claim_for_origin(db, repository.id, origin).await?
     {
-        return Err(project.name_is_taken());
+        return Err(reference.name_is_taken());
     }
     Ok(repository)
 }
@@ -207,13 +212,13 @@ async fn pull(
     transaction: &mut PgConnection,
     repository: &Repository,
     number: i32,
-    admission: &Admission,
+    authorized: &AuthorizedUpload,
 ) -> Result<Pull> {
-    let commit = &admission.commit;
+    let commit = &authorized.commit;
     // A head is among the pushes, unless only a webhook has told of it so far.
     let is_noted_head =
         |pull: &Pull| pull.head_sha == *commit && (pull.described_at.is_some() || repository.github_id.is_none());
-    let pull = match &admission.description {
+    let pull = match &authorized.description {
         Some(description) => pulls::record(transaction, repository.id, description).await?,
         None => match pulls::lock(&mut *transaction, repository.id, number).await? {
             Some(pull) if is_noted_head(&pull) => return Ok(pull),

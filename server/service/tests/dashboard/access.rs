@@ -16,7 +16,7 @@ async fn another_repositorys_data_is_a_404_on_every_route() {
     // Being public on GitHub opens nothing here.
     team.repository.set_private(false);
     team.github.add_repository("acme/other").grant("stranger", "admin");
-    team.server.settle().await;
+    team.server.wait_until_idle().await;
     let (writer, stranger) = (team.sign_in("writer").await, team.sign_in("stranger").await);
 
     let page = writer.page(PULL).await;
@@ -225,7 +225,7 @@ async fn a_session_ends_with_the_authorisation_or_by_signing_out() {
     let (writer, reader, owner) =
         (team.sign_in("writer").await, team.sign_in("reader").await, team.sign_in("owner").await);
     team.github.revoke_authorization("writer");
-    team.server.settle().await;
+    team.server.wait_until_idle().await;
     assert_has(&writer.get("/").await.expect(401).text, "Your session has ended");
 
     reader.get("/").await.expect(200);

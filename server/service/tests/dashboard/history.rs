@@ -18,7 +18,7 @@ async fn the_inbox_is_summed_up_before_anyone_asks() {
     team.upload("prod", scenario("selector-three-ways")).await;
     // Upkeep first runs as a server starts.
     let server = team.server.stop().await.start().await;
-    server.settle().await;
+    server.wait_until_idle().await;
     assert_eq!(server.database.count("standings where body like '%\"blocked\"%'").await, 1);
 
     server.database.execute("update standings set body = replace(body, 'Deployment', 'Summed-up')").await;
@@ -35,7 +35,7 @@ async fn the_inbox_puts_first_what_needs_attention_and_follows_every_input() {
     team.upload_to(&routine, "prod", scenario("routine-release")).await;
     team.upload_to(&merged, "prod", scenario("no-changes")).await;
     merged.merge();
-    team.server.settle().await;
+    team.server.wait_until_idle().await;
 
     let writer = team.sign_in("writer").await;
     for (query, numbers) in [
@@ -65,7 +65,7 @@ async fn the_inbox_puts_first_what_needs_attention_and_follows_every_input() {
     assert_eq!(inbox(&writer, "show=attention").await, [1]);
 
     team.repository.set_config("ignore:\n  - namespace: shop-selector\n    reason: a sandbox\n");
-    team.server.settle().await;
+    team.server.wait_until_idle().await;
     assert_eq!(inbox(&writer, "show=attention").await, [0; 0]);
     team.server.announce("acme/infra", &routine.head(), json!({"failed": ["dns"]})).await.expect(200);
     assert_eq!(inbox(&writer, "show=attention").await, [2]);
@@ -84,7 +84,7 @@ async fn an_object_has_a_history_and_overlaps_are_named() {
     team.upload_to(&reverted, "prod", setting(&[("shared", "five")])).await;
     merged.merge();
     reverted.push();
-    team.server.settle().await;
+    team.server.wait_until_idle().await;
     team.upload_to(&reverted, "prod", setting(&[("elsewhere", "x")])).await;
 
     let reader = team.sign_in("reader").await;
@@ -168,7 +168,7 @@ async fn a_repository_shows_its_activity_stacks_and_drift() {
     team.upload("staging", scenario("selector-three-ways")).await;
     assert_has(between(&reader.page(REPOSITORY).await, ">immutable-selector</a>", "</li>")[0], "<b>6</b>");
     team.repository.set_config("rules:\n  immutable-selector: off\n");
-    team.server.settle().await;
+    team.server.wait_until_idle().await;
     assert!(!reader.page(REPOSITORY).await.contains("/rules#immutable-selector"));
     reader.get(&format!("{REPOSITORY}?days=100000")).await.expect(400);
 }

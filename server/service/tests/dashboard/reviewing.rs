@@ -48,12 +48,12 @@ async fn a_reviewer_signs_in_filters_acknowledges_and_the_check_turns_green() {
         browser.counts(".finding.acknowledged", done).await;
     }
     browser.sees("#check", "Check passes").await;
-    team.server.settle().await;
+    team.server.wait_until_idle().await;
     assert_eq!(team.pull.check().state(), "success");
 
     browser.click("button[name=withdraw]").await;
     browser.sees("#check", "Check fails").await;
-    team.server.settle().await;
+    team.server.wait_until_idle().await;
     assert_eq!(team.pull.check().state(), "failure");
     browser.go(&format!("{REPOSITORY}/acknowledgements")).await;
     browser.sees(".row", "Withdrawn just now by writer").await;

@@ -34,7 +34,7 @@ async fn an_admin_makes_a_token_that_is_shown_once_and_revokes_it() {
 async fn only_a_repositorys_own_admins_touch_its_tokens() {
     let team = Team::new().await;
     team.github.add_repository("acme/other").grant("writer", "admin");
-    team.server.settle().await;
+    team.server.wait_until_idle().await;
     let (owner, writer) = (team.sign_in("owner").await, team.sign_in("writer").await);
     let (settings, form) = (format!("{REPOSITORY}/settings"), [("name", "reports"), ("days", "0"), ("read", "true")]);
 
@@ -59,7 +59,7 @@ async fn a_shared_token_says_so_and_its_button_does_what_it_says() {
     let other = team.github.add_repository("acme/other");
     other.grant("writer", "admin");
     team.repository.grant("writer", "admin");
-    team.server.settle().await;
+    team.server.wait_until_idle().await;
     let settings = format!("{REPOSITORY}/settings");
     for (login, promise, status_elsewhere) in
         [("writer", "in its other repositories too", 401), ("owner", "goes on working", 201)]
@@ -100,7 +100,7 @@ async fn an_admin_deletes_a_plan_a_pull_request_and_the_repository_and_nobody_el
     browser.click(".tabs a[href$=settings]").await;
     assert_eq!(team.server.database.count("plans").await, 0);
     browser.sees(".deletion", "Delete this repository").await;
-    team.server.settle().await;
+    team.server.wait_until_idle().await;
     delete().await;
     browser.until("location.pathname == '/repos'").await;
     assert_eq!(team.server.database.count("repositories where holds_name").await, 0);

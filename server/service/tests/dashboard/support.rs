@@ -30,7 +30,7 @@ impl Team {
             repository.grant(login, role);
         }
         let pull = repository.open_pull("author", &["main.tf"]);
-        server.settle().await;
+        server.wait_until_idle().await;
         Team { server, github, repository, pull }
     }
 
@@ -42,13 +42,13 @@ impl Team {
     pub async fn upload_to(&self, pull: &Pull, stack: &str, plan: Vec<u8>) -> String {
         let id = self.server.upload_to(pull, stack, plan).await.expect(201).field("id");
         self.server.announce(&pull.repository.name(), &pull.head(), json!({"expected": [stack]})).await.expect(200);
-        self.server.settle().await;
+        self.server.wait_until_idle().await;
         format!("/plans/{id}")
     }
 
     pub async fn push(&self) -> String {
         let commit = self.pull.push();
-        self.server.settle().await;
+        self.server.wait_until_idle().await;
         commit
     }
 

@@ -4,7 +4,7 @@ use kubeplan_testkit::{FakeGitHub, TestServer, scenario};
 use serde_json::json;
 
 use crate::api::{list, post, texts};
-use crate::story::{DANGEROUS, REPOSITORY, ROUTINE, Story, assert_has};
+use crate::fixture::{DANGEROUS, Fixture, REPOSITORY, ROUTINE, assert_has};
 
 const ON_GITLAB: &str = "pull=1&commit=abc1234&origin=gitlab.com/acme/infra";
 
@@ -13,11 +13,11 @@ async fn a_stranger_who_installs_the_app_gets_nothing() {
     let (server, github) = TestServer::with_github().await;
     let repository = github.add_repository("mallory/infra");
     let pull = repository.open_pull("mallory", &["main.tf"]);
-    server.settle().await;
+    server.wait_until_idle().await;
     let job = server.as_actions(&repository, &pull.merge_ref());
     job.upload_to(&pull, "prod", scenario(ROUTINE)).await.expect_problem(403, "does not serve that account");
     job.post("/api/v1/review", scenario(ROUTINE)).await.expect(403);
-    server.settle().await;
+    server.wait_until_idle().await;
     assert!(repository.checks_on(&pull.head()).is_empty());
     assert_eq!(server.database.count("repositories").await, 0);
 }
@@ -28,19 +28,19 @@ async fn an_account_is_served_for_as_long_as_it_is_named() {
     let server = TestServer::builder().github(&github).start().await;
     let repository = github.add_repository("globex/infra");
     let pull = repository.open_pull("alice", &["main.tf"]);
-    server.settle().await;
+    server.wait_until_idle().await;
     let (database, unnamed) = (server.database.clone(), server.stop().await);
 
     let server = unnamed.clone().flags(["--github-accounts=initech, Globex"]).start().await;
-    server.settle().await;
+    server.wait_until_idle().await;
     assert_eq!(database.count("repositories where installation_id is not null").await, 1);
     server.as_actions(&repository, &pull.merge_ref()).upload_to(&pull, "prod", scenario(ROUTINE)).await.expect(201);
-    server.settle().await;
+    server.wait_until_idle().await;
     assert_has(&pull.bot_comment(), &["pods roll"]);
     server.stop().await;
 
     let server = unnamed.start().await;
-    server.settle().await;
+    server.wait_until_idle().await;
     server.as_actions(&repository, &pull.merge_ref()).upload_to(&pull, "dev", scenario(ROUTINE)).await.expect(403);
 }
 
@@ -54,20 +54,20 @@ async fn a_gitlab_project_keeps_its_history_to_itself_when_github_has_its_name_t
     gitlab.upload(REPOSITORY, ON_GITLAB, scenario(DANGEROUS)).await.expect(201);
 
     repository.install();
-    server.settle().await;
+    server.wait_until_idle().await;
     gitlab.upload(REPOSITORY, &format!("{ON_GITLAB}&stack=later"), scenario(ROUTINE)).await.expect(201);
-    server.settle().await;
+    server.wait_until_idle().await;
     assert!(pull.comments().is_empty() && list(&server, "/api/v1/repos/acme/infra/plans").await.is_empty());
     assert_eq!(texts(&list(&server, "/api/v1/repos/acme/infra.gitlab.com/plans").await, "stack"), ["later", "default"]);
 }
 
 #[tokio::test]
 async fn a_project_cannot_take_a_name_that_is_anothers() {
-    let story = Story::new().await;
-    let upload = async |name: &str, query: &str| story.server.upload(name, query, scenario(ROUTINE)).await;
+    let fixture = Fixture::new().await;
+    let upload = async |name: &str, query: &str| fixture.server.upload(name, query, scenario(ROUTINE)).await;
     upload(REPOSITORY, ON_GITLAB).await.expect_problem(422, "--repo");
     upload("a/b.c", "pull=1&commit=abc1234&origin=gitlab.com/a/b/c").await.expect(201);
     upload("a/b.c", "pull=1&commit=abc1234&origin=gitlab.com/a/b.c").await.expect_problem(422, "another project");
     upload("a/b.c", "pull=1&commit=abc1234&run=7").await.expect_problem(422, "another project");
-    assert_eq!(story.server.database.count("plans").await, 1);
+    assert_eq!(fixture.server.database.count("plans").await, 1);
 }

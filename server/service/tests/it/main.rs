@@ -1,23 +1,23 @@
 //! The server, tested from outside: over HTTP, on PostgreSQL, against the fake GitHub.
 
 mod accounts;
-mod acknowledged;
-mod acknowledging;
+mod acknowledgement_commands;
+mod acknowledgement_scope;
 mod api;
-mod base;
+mod base_branch;
 mod branch_plans;
 mod check;
 mod comment;
-mod completeness;
 mod configuration;
 mod deletion;
-mod faults;
+mod expected_stacks;
+mod fixture;
+mod github_edge_cases;
+mod github_failures;
 mod merge_queue;
-mod odd_answers;
 mod oidc;
 mod operations;
 mod setup;
-mod story;
 mod upgrade;
 mod uploads;
 mod webhooks;

@@ -6,9 +6,9 @@ use kubeplan_testkit::github::{sign_as_issuer, sign_as_stranger};
 use kubeplan_testkit::scenario;
 use serde_json::{Value, json};
 
-use crate::story::{REPOSITORY, ROUTINE, Story, assert_has};
+use crate::fixture::{Fixture, REPOSITORY, ROUTINE, assert_has};
 
-impl Story {
+impl Fixture {
     fn job_on(&self, git_ref: &str) -> kubeplan_testkit::Client {
         self.server.as_actions(&self.repository, git_ref)
     }
@@ -16,8 +16,8 @@ impl Story {
 
 #[tokio::test]
 async fn a_job_writes_to_a_pull_request_from_its_ref_its_branch_or_the_default_branch() {
-    let story = Story::new().await;
-    let (pull, other) = (&story.pull, story.repository.open_pull("bob", &[]));
+    let fixture = Fixture::new().await;
+    let (pull, other) = (&fixture.pull, fixture.repository.open_pull("bob", &[]));
     let jobs = [
         (pull.merge_ref(), 201),
         (pull.branch_ref(), 201),
@@ -27,49 +27,49 @@ async fn a_job_writes_to_a_pull_request_from_its_ref_its_branch_or_the_default_b
         ("refs/tags/main".into(), 403),
     ];
     for (git_ref, status) in jobs {
-        story.job_on(&git_ref).upload_to(pull, &git_ref, scenario(ROUTINE)).await.expect(status);
+        fixture.job_on(&git_ref).upload_to(pull, &git_ref, scenario(ROUTINE)).await.expect(status);
     }
-    assert_has(&story.comment().await, &["3 stacks change"]);
+    assert_has(&fixture.comment().await, &["3 stacks change"]);
 }
 
 #[tokio::test]
 async fn a_branch_that_shares_its_name_with_a_forks_is_not_that_pull_requests() {
-    let story = Story::new().await;
-    let fork = story.repository.open_pull_from_fork("stranger", &["prod/main.tf"]);
-    story.job_on(&fork.branch_ref()).upload_to(&fork, "prod", scenario(ROUTINE)).await.expect(403);
-    story.job_on("refs/heads/main").upload_to(&fork, "prod", scenario(ROUTINE)).await.expect(201);
-    story.server.settle().await;
+    let fixture = Fixture::new().await;
+    let fork = fixture.repository.open_pull_from_fork("stranger", &["prod/main.tf"]);
+    fixture.job_on(&fork.branch_ref()).upload_to(&fork, "prod", scenario(ROUTINE)).await.expect(403);
+    fixture.job_on("refs/heads/main").upload_to(&fork, "prod", scenario(ROUTINE)).await.expect(201);
+    fixture.server.wait_until_idle().await;
     assert_has(&fork.bot_comment(), &["pods roll"]);
 }
 
 #[tokio::test]
 async fn a_job_writes_to_no_branch_but_its_own() {
-    let story = Story::new().await;
-    let query = format!("branch=release&commit={}", story.repository.push("release"));
+    let fixture = Fixture::new().await;
+    let query = format!("branch=release&commit={}", fixture.repository.push("release"));
     for (git_ref, status) in [("refs/heads/main", 403), ("refs/pull/1/merge", 403), ("refs/heads/release", 201)] {
-        story.job_on(git_ref).upload(REPOSITORY, &query, scenario(ROUTINE)).await.expect(status);
+        fixture.job_on(git_ref).upload(REPOSITORY, &query, scenario(ROUTINE)).await.expect(status);
     }
 }
 
 #[tokio::test]
 async fn a_job_cannot_turn_another_pull_requests_check_green() {
-    let story = Story::new().await;
-    let other = story.repository.open_pull("bob", &[]);
-    let (head, none) = (story.pull.head(), || json!({"expected": []}));
-    story.job_on(&other.merge_ref()).announce(REPOSITORY, &head, none()).await.expect(422);
-    story.job_on(&other.branch_ref()).announce(REPOSITORY, &head, none()).await.expect(200);
-    assert_eq!(story.check().await, "in_progress");
-    story.job_on(&story.pull.branch_ref()).announce(REPOSITORY, &head, none()).await.expect(200);
-    assert_eq!(story.check().await, "success");
+    let fixture = Fixture::new().await;
+    let other = fixture.repository.open_pull("bob", &[]);
+    let (head, none) = (fixture.pull.head(), || json!({"expected": []}));
+    fixture.job_on(&other.merge_ref()).announce(REPOSITORY, &head, none()).await.expect(422);
+    fixture.job_on(&other.branch_ref()).announce(REPOSITORY, &head, none()).await.expect(200);
+    assert_eq!(fixture.check().await, "in_progress");
+    fixture.job_on(&fixture.pull.branch_ref()).announce(REPOSITORY, &head, none()).await.expect(200);
+    assert_eq!(fixture.check().await, "success");
 }
 
 #[tokio::test]
 async fn the_commit_must_be_one_of_the_pull_requests() {
-    let story = Story::new().await;
-    let query = format!("pull=1&commit={}", story.repository.push("main"));
-    let answer = story.job_on("refs/pull/1/merge").upload(REPOSITORY, &query, scenario(ROUTINE)).await;
+    let fixture = Fixture::new().await;
+    let query = format!("pull=1&commit={}", fixture.repository.push("main"));
+    let answer = fixture.job_on("refs/pull/1/merge").upload(REPOSITORY, &query, scenario(ROUTINE)).await;
     answer.expect_problem(422, "not GITHUB_SHA");
-    story
+    fixture
         .server
         .upload(REPOSITORY, &query.replace("pull=1", "pull=9"), "{}")
         .await
@@ -78,24 +78,30 @@ async fn the_commit_must_be_one_of_the_pull_requests() {
 
 #[tokio::test]
 async fn a_token_is_good_only_for_its_own_repository_and_only_where_the_app_is_installed() {
-    let story = Story::new().await;
-    let id = story.server.upload_to(&story.pull, "prod", scenario(ROUTINE)).await.field("id");
-    let neighbour = story.server.as_actions(&story.github.add_repository("acme/other"), "refs/heads/main");
-    neighbour.upload_to(&story.pull, "prod", "{}").await.expect(403);
+    let fixture = Fixture::new().await;
+    let id = fixture.server.upload_to(&fixture.pull, "prod", scenario(ROUTINE)).await.field("id");
+    let neighbour = fixture.server.as_actions(&fixture.github.add_repository("acme/other"), "refs/heads/main");
+    neighbour.upload_to(&fixture.pull, "prod", "{}").await.expect(403);
     neighbour.get(&format!("/api/v1/plans/{id}")).await.expect(404);
 
-    let outsider = story.server.as_actions(&story.github.add_repository_without_app("evil/infra"), "refs/heads/main");
+    let outsider =
+        fixture.server.as_actions(&fixture.github.add_repository_without_app("evil/infra"), "refs/heads/main");
     outsider.upload("evil/infra", "branch=main&commit=abc1234", "{}").await.expect_problem(403, "not installed");
 
-    let mut namesake = story.repository.actions_claims("refs/heads/main", &story.server.public_url);
+    let mut namesake = fixture.repository.actions_claims("refs/heads/main", &fixture.server.public_url);
     namesake["repository_id"] = "77".into();
-    story.server.with_token(&sign_as_issuer("key-1", &namesake)).upload_to(&story.pull, "prod", "{}").await.expect(403);
+    fixture
+        .server
+        .with_token(&sign_as_issuer("key-1", &namesake))
+        .upload_to(&fixture.pull, "prod", "{}")
+        .await
+        .expect(403);
 }
 
 #[tokio::test]
 async fn algorithm_key_issuer_audience_and_time_are_pinned() {
-    let story = Story::new().await;
-    let good = story.repository.actions_claims("refs/pull/1/merge", &story.server.public_url);
+    let fixture = Fixture::new().await;
+    let good = fixture.repository.actions_claims("refs/pull/1/merge", &fixture.server.public_url);
     let with = |claim: &str, value: Value| {
         let mut claims = good.clone();
         claims[claim] = value;
@@ -119,23 +125,28 @@ async fn algorithm_key_issuer_audience_and_time_are_pinned() {
         (under("none"), "refused"),
     ];
     for (token, why) in refused {
-        story.server.with_token(&token).upload_to(&story.pull, "prod", "{}").await.expect_problem(401, why);
+        fixture.server.with_token(&token).upload_to(&fixture.pull, "prod", "{}").await.expect_problem(401, why);
     }
 }
 
 #[tokio::test]
 async fn keys_are_cached_and_made_up_ids_cause_one_fetch() {
-    let story = Story::new().await;
-    let fetches = || story.github.count_calls("GET", "/jwks");
+    let fixture = Fixture::new().await;
+    let fetches = || fixture.github.count_calls("GET", "/jwks");
     let before = fetches();
-    story.job_on("refs/pull/1/merge").upload_to(&story.pull, "prod", scenario(ROUTINE)).await.expect(201);
+    fixture.job_on("refs/pull/1/merge").upload_to(&fixture.pull, "prod", scenario(ROUTINE)).await.expect(201);
     assert_eq!(fetches(), before);
 
-    story.github.rotate_oidc_key();
-    story.job_on("refs/pull/1/merge").upload_to(&story.pull, "dev", scenario(ROUTINE)).await.expect(201);
-    let claims = story.repository.actions_claims("refs/pull/1/merge", &story.server.public_url);
+    fixture.github.rotate_oidc_key();
+    fixture.job_on("refs/pull/1/merge").upload_to(&fixture.pull, "dev", scenario(ROUTINE)).await.expect(201);
+    let claims = fixture.repository.actions_claims("refs/pull/1/merge", &fixture.server.public_url);
     for id in ["a", "b", "c"] {
-        story.server.with_token(&sign_as_issuer(id, &claims)).upload_to(&story.pull, "prod", "{}").await.expect(401);
+        fixture
+            .server
+            .with_token(&sign_as_issuer(id, &claims))
+            .upload_to(&fixture.pull, "prod", "{}")
+            .await
+            .expect(401);
     }
     assert_eq!(fetches(), before + 1);
 }

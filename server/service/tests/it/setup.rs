@@ -5,7 +5,7 @@ use kubeplan_testkit::github::{CLIENT_SECRET, WEBHOOK_SECRET};
 use kubeplan_testkit::{FakeGitHub, Sendable, TestServer, scenario, settings};
 use reqwest::Method;
 
-use crate::story::{REPOSITORY, ROUTINE, assert_has, assert_lacks};
+use crate::fixture::{REPOSITORY, ROUTINE, assert_has, assert_lacks};
 
 fn attribute(page: &str, before: &str) -> String {
     let value = page.split_once(before).unwrap().1.split_once('"').unwrap().0;
@@ -38,7 +38,7 @@ async fn complaints(server: &TestServer, overrides: &[&str]) -> String {
     flags.extend(overrides.iter().map(|flag| flag.to_string()));
     let diagnoses = diagnose(&settings(&flags).unwrap()).await;
     let bad = diagnoses.iter().filter(|diagnosis| diagnosis.health != Health::Good);
-    bad.map(|diagnosis| format!("{:?} {}: {}\n", diagnosis.health, diagnosis.subject, diagnosis.message)).collect()
+    bad.map(|diagnosis| format!("{:?} {}: {}\n", diagnosis.health, diagnosis.topic, diagnosis.message)).collect()
 }
 
 #[tokio::test]
@@ -55,7 +55,7 @@ async fn the_registered_app_works_on_every_replica_with_the_least_permissions() 
         .await
         .expect(201);
     replica.announce(REPOSITORY, &pull.head(), serde_json::json!({"expected": ["prod"]})).await.expect(200);
-    replica.settle().await;
+    replica.wait_until_idle().await;
     assert_has(&pull.bot_comment(), &["pods roll"]);
     assert_eq!(pull.check().state(), "success");
     assert_has(&server.get("/setup").await.text, &["kubeplan-acme-renamed", "is registered"]);
@@ -98,7 +98,7 @@ async fn a_shared_database_needs_a_key_before_anything_is_stored_under_it() {
 }
 
 #[tokio::test]
-async fn the_doctor_says_what_to_mend() {
+async fn the_doctor_says_what_to_fix() {
     let (server, github) = TestServer::with_github().await;
     assert_has(&complaints(&server, &[]).await, &["Lacking Installation", "/installations/new"]);
     github.add_repository(REPOSITORY);
@@ -113,9 +113,9 @@ async fn the_doctor_says_what_to_mend() {
         ("--oidc-issuer=http://127.0.0.1:1", "Broken OIDC", "KUBEPLAN_OIDC_ISSUER"),
         ("--secret-key=", "Lacking Secret key", "KUBEPLAN_SECRET_KEY"),
     ];
-    for (flag, subject, remedy) in mistakes {
+    for (flag, topic, remedy) in mistakes {
         let said = complaints(&server, &[flag]).await;
-        assert_has(&said, &[subject, remedy]);
+        assert_has(&said, &[topic, remedy]);
         assert_lacks(&said, &["hunter2"]);
     }
     github.change_app(|app| (app.permissions.insert("checks".into(), "read".into()), app.events.pop()));

@@ -4,7 +4,7 @@ use kubeplan_engine::Config;
 use kubeplan_testkit::{TestServer, config_map_plan, scenario, scenario_names};
 use serde_json::{Value, json};
 
-use crate::story::{DANGEROUS, REPOSITORY, ROUTINE, assert_has, assert_lacks};
+use crate::fixture::{DANGEROUS, REPOSITORY, ROUTINE, assert_has, assert_lacks};
 
 const PULL: &str = "pull=1&commit=abc1234";
 

@@ -2,8 +2,8 @@
 
 use chrono::Utc;
 
-use super::exchange::{Reply, Request};
-use super::world::{APP_ID, World};
+use super::http::{Reply, Request};
+use super::state::{APP_ID, GitHubState};
 use super::{CLIENT_ID, keys};
 
 const LONGEST_JWT_SECONDS: i64 = 600;
@@ -16,18 +16,18 @@ pub enum Actor {
     User(String),
 }
 
-pub fn actor(world: &World, request: &Request) -> Result<Actor, Reply> {
+pub fn actor(state: &GitHubState, request: &Request) -> Result<Actor, Reply> {
     let Some((scheme, token)) = request.header("authorization").split_once(' ') else { return Ok(Actor::Nobody) };
     let bad = || Reply::refusal(401, "Bad credentials");
     if token.starts_with("ghs_") {
-        let id = &world.installation_tokens.get(token).ok_or_else(bad)?.installation;
-        return match world.installations.get(id).ok_or_else(bad)?.suspended {
+        let id = &state.installation_tokens.get(token).ok_or_else(bad)?.installation;
+        return match state.installations.get(id).ok_or_else(bad)?.suspended {
             true => Err(Reply::refusal(403, "This installation has been suspended")),
             false => Ok(Actor::Installation(*id)),
         };
     }
     if token.starts_with("ghu_") {
-        let found = world.user_tokens.iter().find(|known| known.access == token && !known.is_expired);
+        let found = state.user_tokens.iter().find(|known| known.access == token && !known.is_expired);
         return Ok(Actor::User(found.ok_or_else(bad)?.login.clone()));
     }
     match scheme.eq_ignore_ascii_case("bearer") && is_app_jwt(token) {
@@ -59,8 +59,8 @@ impl Actor {
     }
 
     /// A person sees a private repository only where the App is installed too.
-    pub fn sees(&self, world: &World, repository: i64) -> bool {
-        let stored = &world.repositories[&repository];
+    pub fn sees(&self, state: &GitHubState, repository: i64) -> bool {
+        let stored = &state.repositories[&repository];
         !stored.private
             || match self {
                 Actor::Installation(id) => stored.installation == Some(*id),
@@ -72,16 +72,16 @@ impl Actor {
     /// `level` is `read` or `write`. Only the installation on a repository writes to it.
     pub fn needs(
         &self,
-        world: &World,
+        state: &GitHubState,
         request: &Request,
         repository: i64,
         permission: &str,
         level: &str,
     ) -> Result<(), Reply> {
-        let stored = &world.repositories[&repository];
+        let stored = &state.repositories[&repository];
         let token =
-            request.header("authorization").rsplit(' ').next().and_then(|token| world.installation_tokens.get(token));
-        let granted = token.map_or(&world.app.permissions, |token| &token.permissions).get(permission);
+            request.header("authorization").rsplit(' ').next().and_then(|token| state.installation_tokens.get(token));
+        let granted = token.map_or(&state.app.permissions, |token| &token.permissions).get(permission);
         let is_own = stored.installation.map(Actor::Installation).as_ref() == Some(self);
         match level {
             _ if !granted.is_some_and(|granted| granted == level || granted == "write") => Err(not_accessible()),

@@ -6,8 +6,8 @@ use actix_web::web::Bytes;
 use actix_web::{HttpRequest, HttpResponse};
 use chrono::Utc;
 
-use super::exchange::{Reply, Request};
-use super::world::World;
+use super::http::{Reply, Request};
+use super::state::GitHubState;
 use super::{FakeGitHub, Shared, web};
 
 const HOURLY_QUOTA: u32 = 5000;
@@ -46,31 +46,31 @@ pub struct Faults {
 impl FakeGitHub {
     /// While it is down, every call gets a 503. Webhooks still go out.
     pub fn set_down(&self, is_down: bool) {
-        self.world.lock().faults.is_down = is_down;
+        self.state.lock().faults.is_down = is_down;
     }
 
     /// For the next call with this method whose path holds `path_part`.
     pub fn fail_next(&self, method: &str, path_part: &str, fault: Fault) {
-        self.world.lock().faults.planned.push((method.into(), path_part.into(), fault));
+        self.state.lock().faults.planned.push((method.into(), path_part.into(), fault));
     }
 
     /// Fails this share of all calls, half of them after doing what was asked.
     pub fn fail_randomly(&self, share: f64, seed: u64) {
-        self.world.lock().faults.random = Some((share, fastrand::Rng::with_seed(seed)));
+        self.state.lock().faults.random = Some((share, fastrand::Rng::with_seed(seed)));
     }
 
     /// Leaves the installations this many calls until the reset.
     pub fn set_quota(&self, remaining: u32, resets_in: Duration) {
-        self.world.lock().faults.quota = Some((remaining, (Utc::now() + resets_in).timestamp()));
+        self.state.lock().faults.quota = Some((remaining, (Utc::now() + resets_in).timestamp()));
     }
 
     /// Whether every call that `fail_next` waits for has come in.
     pub fn has_met_planned_faults(&self) -> bool {
-        self.world.lock().faults.planned.is_empty()
+        self.state.lock().faults.planned.is_empty()
     }
 
     pub fn calls(&self) -> Vec<Call> {
-        self.world.lock().faults.calls.clone()
+        self.state.lock().faults.calls.clone()
     }
 
     /// How many calls had this method, and `path_part` in their path.
@@ -94,21 +94,21 @@ impl Faults {
     }
 }
 
-pub async fn answer(world: Shared, request: HttpRequest, body: Bytes) -> HttpResponse {
-    let (request, at) = (Request::new(&world.lock().url, &request, body), Instant::now());
-    let fault = world.lock().faults.next(&request);
+pub async fn answer(state: Shared, request: HttpRequest, body: Bytes) -> HttpResponse {
+    let (request, at) = (Request::new(&state.lock().url, &request, body), Instant::now());
+    let fault = state.lock().faults.next(&request);
     // A task of its own, so that it goes on when the caller hangs up.
     let work = actix_web::rt::spawn(async move {
         if let Some(Fault::Late(delay)) = fault {
             tokio::time::sleep(delay).await;
         }
-        let mut world = world.lock();
+        let mut state = state.lock();
         let reply = match fault {
-            None | Some(Fault::Late(_)) => within_quota(&mut world, &request),
+            None | Some(Fault::Late(_)) => within_quota(&mut state, &request),
             Some(Fault::Status(status @ ..500)) => Reply::refusal(status, "Refused on demand"),
             Some(Fault::Status(status)) => Reply::new(status, "text/html", "<h1>Unicorn!</h1>".into()),
             Some(Fault::AfterWrite) => {
-                within_quota(&mut world, &request);
+                within_quota(&mut state, &request);
                 Reply::refusal(502, "Server Error")
             }
             Some(Fault::SecondaryLimit(retry_after)) => {
@@ -118,23 +118,23 @@ pub async fn answer(world: Shared, request: HttpRequest, body: Bytes) -> HttpRes
             }
         };
         let line = format!("{} {}", request.method, request.url.path());
-        world.faults.calls.push(Call { line, status: reply.status, at });
+        state.faults.calls.push(Call { line, status: reply.status, at });
         reply
     });
     work.await.unwrap().into_response()
 }
 
-fn within_quota(world: &mut World, request: &Request) -> Reply {
+fn within_quota(state: &mut GitHubState, request: &Request) -> Reply {
     if !request.header("authorization").contains("ghs_") {
-        return web::route(world, request);
+        return web::route(state, request);
     }
     let now = Utc::now().timestamp();
-    let (left, reset) = world.faults.quota.filter(|(_, reset)| *reset > now).unwrap_or((HOURLY_QUOTA, now + 3600));
+    let (left, reset) = state.faults.quota.filter(|(_, reset)| *reset > now).unwrap_or((HOURLY_QUOTA, now + 3600));
     let remaining = left.saturating_sub(1);
-    world.faults.quota = Some((remaining, reset));
+    state.faults.quota = Some((remaining, reset));
     let reply = match left {
         0 => Reply::refusal(403, "API rate limit exceeded for installation"),
-        _ => web::route(world, request),
+        _ => web::route(state, request),
     };
     (reply.with("x-ratelimit-limit", HOURLY_QUOTA).with("x-ratelimit-used", HOURLY_QUOTA - remaining))
         .with("x-ratelimit-remaining", remaining)

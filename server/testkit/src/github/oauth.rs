@@ -6,8 +6,8 @@ use ring::digest;
 use serde_json::{Value, json};
 use url::{Url, form_urlencoded};
 
-use super::exchange::{Outcome, Reply, Request};
-use super::world::{World, secret};
+use super::http::{Outcome, Reply, Request};
+use super::state::{GitHubState, secret};
 use super::{CLIENT_ID, CLIENT_SECRET};
 
 const LOGIN_FORM: &str = r#"<!doctype html><html lang="en"><title>Sign in to GitHub</title>
@@ -28,33 +28,33 @@ pub struct UserToken {
 }
 
 /// GitHub only recommends `state` and PKCE; the fake insists.
-pub fn authorize(world: &mut World, request: &Request) -> Outcome {
-    let [client_id, redirect_uri, state, challenge, method, typed] =
+pub fn authorize(state: &mut GitHubState, request: &Request) -> Outcome {
+    let [client_id, redirect_uri, nonce, challenge, method, typed] =
         ["client_id", "redirect_uri", "state", "code_challenge", "code_challenge_method", "login"]
             .map(|name| request.parameter(name));
     if client_id != CLIENT_ID {
         return Err(Reply::not_found());
     }
-    if !world.app.callback_urls.contains(&redirect_uri) {
+    if !state.app.callback_urls.contains(&redirect_uri) {
         return Err(Reply::refusal(400, "The redirect_uri is not associated with this application."));
     }
-    if state.is_empty() || method != "S256" || challenge.len() != 43 {
+    if nonce.is_empty() || method != "S256" || challenge.len() != 43 {
         return Err(Reply::refusal(400, "A state and an S256 code challenge are needed."));
     }
     let typed = Some(typed).filter(|_| request.method == "POST");
-    let Some(login) = typed.or_else(|| world.browser_user.clone()) else {
+    let Some(login) = typed.or_else(|| state.browser_user.clone()) else {
         return Ok(Reply::new(200, "text/html", LOGIN_FORM.into()));
     };
     let (code, mut back) = (secret("", 20), Url::parse(&redirect_uri).unwrap());
-    back.query_pairs_mut().append_pair("code", &code).append_pair("state", &state);
-    world.grants.insert(code, Grant { login, redirect_uri, challenge });
+    back.query_pairs_mut().append_pair("code", &code).append_pair("state", &nonce);
+    state.grants.insert(code, Grant { login, redirect_uri, challenge });
     Ok(Reply::redirect(back))
 }
 
 /// Failures come as 200 too, and the answer is a form unless JSON is asked for.
-pub fn access_token(world: &mut World, request: &Request) -> Reply {
-    let answer = match redeem(world, request) {
-        Ok(login) => issue(world, login),
+pub fn access_token(state: &mut GitHubState, request: &Request) -> Reply {
+    let answer = match redeem(state, request) {
+        Ok(login) => issue(state, login),
         Err(error) => json!({"error": error, "error_description": error.replace('_', " ")}),
     };
     if request.header("accept").contains("application/json") {
@@ -67,15 +67,15 @@ pub fn access_token(world: &mut World, request: &Request) -> Reply {
 }
 
 /// A code and a refresh token each work once. Returns whose it was.
-fn redeem(world: &mut World, request: &Request) -> Result<String, &'static str> {
+fn redeem(state: &mut GitHubState, request: &Request) -> Result<String, &'static str> {
     if request.parameter("client_id") != CLIENT_ID || request.parameter("client_secret") != CLIENT_SECRET {
         return Err("incorrect_client_credentials");
     }
     if request.parameter("grant_type") == "refresh_token" {
-        let at = world.user_tokens.iter().position(|token| token.refresh == request.parameter("refresh_token"));
-        return Ok(world.user_tokens.remove(at.ok_or("bad_refresh_token")?).login);
+        let at = state.user_tokens.iter().position(|token| token.refresh == request.parameter("refresh_token"));
+        return Ok(state.user_tokens.remove(at.ok_or("bad_refresh_token")?).login);
     }
-    let grant = world.grants.remove(&request.parameter("code")).ok_or("bad_verification_code")?;
+    let grant = state.grants.remove(&request.parameter("code")).ok_or("bad_verification_code")?;
     let proof = digest::digest(&digest::SHA256, request.parameter("code_verifier").as_bytes());
     match () {
         () if request.parameter("redirect_uri") != grant.redirect_uri => Err("redirect_uri_mismatch"),
@@ -84,7 +84,7 @@ fn redeem(world: &mut World, request: &Request) -> Result<String, &'static str> 
     }
 }
 
-fn issue(world: &mut World, login: String) -> Value {
+fn issue(state: &mut GitHubState, login: String) -> Value {
     let token = UserToken { login, access: secret("ghu_", 36), refresh: secret("ghr_", 76), is_expired: false };
     let answer = json!({
         "access_token": token.access,
@@ -94,6 +94,6 @@ fn issue(world: &mut World, login: String) -> Value {
         "scope": "",
         "token_type": "bearer",
     });
-    world.user_tokens.push(token);
+    state.user_tokens.push(token);
     answer
 }

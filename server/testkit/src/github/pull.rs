@@ -4,8 +4,8 @@ use chrono::Utc;
 use serde_json::json;
 
 use super::repository::CONFIG_PATH;
-use super::world::{CheckRun, Comment, StoredPull, StoredRepository};
-use super::{Repository, shapes};
+use super::state::{CheckRun, Comment, StoredPull, StoredRepository};
+use super::{Repository, payloads};
 
 #[derive(Clone)]
 pub struct Pull {
@@ -26,7 +26,7 @@ impl Pull {
     }
 
     pub(super) fn emit(&self, action: &str) {
-        let shape = shapes::pull(&mut self.repository.github.world.lock(), self.repository.id, self.number);
+        let shape = payloads::pull(&mut self.repository.github.state.lock(), self.repository.id, self.number);
         self.repository.emit("pull_request", json!({"action": action, "number": self.number, "pull_request": shape}));
     }
 
@@ -149,15 +149,15 @@ impl Pull {
 
     /// Returns the comment's id.
     pub fn comment(&self, login: &str, body: &str) -> i64 {
-        self.repository.github.world.lock().add_comment(self.repository.id, self.number, login, body).id
+        self.repository.github.state.lock().add_comment(self.repository.id, self.number, login, body).id
     }
 
     pub fn edit_comment(&self, login: &str, id: i64, body: &str) {
-        self.repository.github.world.lock().edit_comment(self.repository.id, id, login, body).unwrap();
+        self.repository.github.state.lock().edit_comment(self.repository.id, id, login, body).unwrap();
     }
 
     pub fn delete_comment(&self, login: &str, id: i64) {
-        self.repository.github.world.lock().delete_comment(self.repository.id, id, login).unwrap();
+        self.repository.github.state.lock().delete_comment(self.repository.id, id, login).unwrap();
     }
 
     pub fn comments(&self) -> Vec<Comment> {
@@ -166,7 +166,7 @@ impl Pull {
 
     /// The App's comments.
     pub fn bot_comments(&self) -> Vec<Comment> {
-        let bot = self.repository.github.world.lock().bot();
+        let bot = self.repository.github.state.lock().bot();
         self.comments().into_iter().filter(|comment| comment.author == bot).collect()
     }
 

@@ -3,8 +3,8 @@
 use chrono::Utc;
 use serde_json::{Value, json};
 
-use super::world::{CheckRun, StoredPull, StoredRepository};
-use super::{FakeGitHub, Pull, keys, shapes};
+use super::state::{CheckRun, StoredPull, StoredRepository};
+use super::{FakeGitHub, Pull, keys, payloads};
 
 pub(super) const CONFIG_PATH: &str = ".github/kubeplan.yml";
 const OWNER: &str = "the-owner";
@@ -18,11 +18,11 @@ pub struct Repository {
 
 impl Repository {
     pub(super) fn with<T>(&self, act: impl FnOnce(&mut StoredRepository) -> T) -> T {
-        act(self.github.world.lock().repository(self.id))
+        act(self.github.state.lock().repository(self.id))
     }
 
     pub(super) fn emit(&self, event: &str, payload: Value) {
-        self.github.world.lock().emit_for_repository(event, self.id, OWNER, payload);
+        self.github.state.lock().emit_for_repository(event, self.id, OWNER, payload);
     }
 
     /// `owner/name`.
@@ -32,17 +32,17 @@ impl Repository {
 
     /// Adds it to its owner's installation.
     pub fn install(&self) {
-        let mut world = self.github.world.lock();
-        let owner = world.repository(self.id).owner().to_owned();
-        let installation = world.installation_of(&owner);
-        world.repository(self.id).installation = Some(installation);
-        world.emit_for_installation("installation_repositories", "added", installation);
+        let mut state = self.github.state.lock();
+        let owner = state.repository(self.id).owner().to_owned();
+        let installation = state.installation_of(&owner);
+        state.repository(self.id).installation = Some(installation);
+        state.emit_for_installation("installation_repositories", "added", installation);
     }
 
     pub fn remove_from_installation(&self) {
-        let mut world = self.github.world.lock();
-        let installation = world.repository(self.id).installation.take().unwrap();
-        world.emit_for_installation("installation_repositories", "removed", installation);
+        let mut state = self.github.state.lock();
+        let installation = state.repository(self.id).installation.take().unwrap();
+        state.emit_for_installation("installation_repositories", "removed", installation);
     }
 
     /// `role` is `admin`, `maintain`, `write`, `triage` or `read`.
@@ -93,19 +93,19 @@ impl Repository {
 
     /// With another owner it is a transfer, of which only the new owner's installation hears, if there is one.
     pub fn rename(&self, full_name: &str) {
-        let mut world = self.github.world.lock();
+        let mut state = self.github.state.lock();
         let owner = full_name.split_once('/').unwrap().0;
-        let installation = world.installations.iter().find(|(_, found)| found.account == owner).map(|(id, _)| *id);
-        let stored = world.repository(self.id);
+        let installation = state.installations.iter().find(|(_, found)| found.account == owner).map(|(id, _)| *id);
+        let stored = state.repository(self.id);
         let action = if stored.owner() == owner { "renamed" } else { "transferred" };
         stored.installation = installation;
         stored.former_names.push(std::mem::replace(&mut stored.full_name, full_name.to_owned()));
-        world.emit_for_repository("repository", self.id, OWNER, json!({"action": action}));
+        state.emit_for_repository("repository", self.id, OWNER, json!({"action": action}));
     }
 
     pub fn delete(self) {
         self.emit("repository", json!({"action": "deleted"}));
-        self.github.world.lock().repositories.remove(&self.id);
+        self.github.state.lock().repositories.remove(&self.id);
     }
 
     /// Into `main`, from the branch `topic-N`. A file that is renamed is written `old -> new`.
@@ -160,7 +160,7 @@ impl Repository {
 
     /// Presses "Re-run".
     pub fn rerun(&self, run: &CheckRun) {
-        self.emit("check_run", json!({"action": "rerequested", "check_run": shapes::check_run(run)}));
+        self.emit("check_run", json!({"action": "rerequested", "check_run": payloads::check_run(run)}));
     }
 
     /// The claims of the OIDC token of a GitHub Actions job on this ref.
@@ -183,7 +183,7 @@ impl Repository {
     }
 
     pub fn actions_token(&self, git_ref: &str, audience: &str) -> String {
-        let key_id = self.github.world.lock().oidc_key_ids.last().unwrap().clone();
+        let key_id = self.github.state.lock().oidc_key_ids.last().unwrap().clone();
         keys::sign_as_issuer(&key_id, &self.actions_claims(git_ref, audience))
     }
 }

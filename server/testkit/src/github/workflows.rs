@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
-use super::{MergeEntry, Pull, Repository, keys, shapes};
+use super::{MergeEntry, Pull, Repository, keys, payloads};
 
 pub struct StoredRun {
     pub id: i64,
@@ -22,7 +22,7 @@ impl StoredRun {
             "head_sha": self.commit,
             "path": self.path,
             "event": self.event,
-            "created_at": shapes::time(self.created_at),
+            "created_at": payloads::time(self.created_at),
             "status": if self.conclusion.is_some() { "completed" } else { "in_progress" },
             "conclusion": self.conclusion,
         })
@@ -40,7 +40,7 @@ pub struct WorkflowRun {
 impl Repository {
     /// `workflow` is a file in `.github/workflows`.
     pub fn start_run(&self, workflow: &str, event: &str, git_ref: &str, commit: &str) -> WorkflowRun {
-        let id = self.github.world.lock().new_id();
+        let id = self.github.state.lock().new_id();
         let path = format!(".github/workflows/{workflow}");
         let stored = StoredRun {
             id,
@@ -76,7 +76,7 @@ impl WorkflowRun {
         claims["run_id"] = self.id.to_string().into();
         claims["event_name"] = self.event.as_str().into();
         claims["base_ref"] = self.base.as_str().into();
-        let key_id = self.repository.github.world.lock().oidc_key_ids.last().unwrap().clone();
+        let key_id = self.repository.github.state.lock().oidc_key_ids.last().unwrap().clone();
         keys::sign_as_issuer(&key_id, &claims)
     }
 

@@ -19,8 +19,8 @@ use crate::db::{demo, repositories, visits};
 use crate::error::Result;
 use crate::review::Review;
 use crate::state::State;
-use crate::upload::authorize::{Admission, Target};
-use crate::upload::repository::Project;
+use crate::upload::authorize::{AuthorizedUpload, Target};
+use crate::upload::repository::RepositoryRef;
 use crate::upload::store;
 
 const BRANCH: &str = "main";
@@ -36,19 +36,19 @@ pub async fn load(state: &State) -> Result<()> {
         let name = RepositoryName::new(OWNER, repository)?;
         let commit = commit(repository, pull, push);
         let target = pull.map_or_else(|| Target::Branch(BRANCH.into()), |pull| Target::Pull(pull.number));
-        let project = Project { name: name.clone(), origin: None };
-        let mut admission = Admission::unchecked(project, None, target, commit.clone(), "the demo".into());
-        admission.description = pull.map(|pull| description(pull, &commit));
+        let reference = RepositoryRef { name: name.clone(), origin: None };
+        let mut authorized = AuthorizedUpload::unchecked(reference, None, target, commit.clone(), "the demo".into());
+        authorized.description = pull.map(|pull| description(pull, &commit));
         for (stack, recording) in push.plans {
-            let label = store::Label { stack: Some(stack), run_id: None };
-            store::plan(state, &admission, Config::default(), label, vary(recording)?).await?;
+            let labels = store::PlanLabels { stack: Some(stack), run_id: None };
+            store::plan(state, &authorized, Config::default(), labels, vary(recording)?).await?;
         }
-        store::announcement(state, &admission, None, &Announcement { is_complete: true, ..Announcement::default() })
+        store::announcement(state, &authorized, None, &Announcement { is_complete: true, ..Announcement::default() })
             .await?;
         if let Some(pull) = pull {
             react(state, &name, pull, push).await?;
         }
-        demo::date_back(&state.db, &commit, time(push)).await?;
+        demo::backdate(&state.db, &commit, time(push)).await?;
     }
     for repository in repositories::all(&state.db).await? {
         for (name, scope) in TOKENS {

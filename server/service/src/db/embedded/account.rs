@@ -15,7 +15,7 @@ use nix::unistd::{User, geteuid};
 pub struct Account(Option<(u32, u32)>);
 
 /// A path by which the account reaches a folder, for as long as this is kept.
-pub struct Way {
+pub struct FolderPath {
     pub path: PathBuf,
     _handle: Option<File>,
 }
@@ -50,12 +50,12 @@ impl Account {
 
     /// Root's data folder lies below folders that others may not enter. An inherited handle leads
     /// past them, so that their permissions can stay as they are.
-    pub fn way_to(&self, folder: &Path) -> Result<Way> {
+    pub fn path_to(&self, folder: &Path) -> Result<FolderPath> {
         if self.0.is_none() || !cfg!(target_os = "linux") {
-            return Ok(Way { path: folder.to_owned(), _handle: None });
+            return Ok(FolderPath { path: folder.to_owned(), _handle: None });
         }
         let handle = File::open(folder)?;
         fcntl(&handle, FcntlArg::F_SETFD(FdFlag::empty()))?;
-        Ok(Way { path: format!("/proc/self/fd/{}", handle.as_raw_fd()).into(), _handle: Some(handle) })
+        Ok(FolderPath { path: format!("/proc/self/fd/{}", handle.as_raw_fd()).into(), _handle: Some(handle) })
     }
 }

@@ -18,7 +18,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 const USER: &str = "kubeplan";
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(20);
 
 /// Runs the server until standard input closes, which it does however kubeplan ends, kill -9 included. A server that
@@ -108,14 +108,14 @@ impl PrivatePostgres {
         mut log: File,
         options: &[&str],
     ) -> Result<Self> {
-        let way = account.way_to(data)?;
+        let reachable = account.path_to(data)?;
         let mut command = account.command("/bin/sh");
         command.args(["-c", SUPERVISOR, "kubeplan-postgres"]).arg(&scratch).arg(binaries.join("postgres"));
-        command.arg("-D").arg(&way.path).arg("-k").arg(&scratch).args(["-c", "listen_addresses="]).args(options);
+        command.arg("-D").arg(&reachable.path).arg("-k").arg(&scratch).args(["-c", "listen_addresses="]).args(options);
         let supervisor = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(log.try_clone()?).spawn()?;
         let mut postgres = PrivatePostgres { supervisor, scratch, _lock: None };
 
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while !Postmaster::of(data).is_some_and(|postmaster| postmaster.ready) {
             if postgres.supervisor.try_wait()?.is_some() || Instant::now() > deadline {
                 let mut said = String::new();
@@ -163,10 +163,10 @@ fn scratch(account: &Account) -> Result<PathBuf> {
 
 fn initialise(binaries: &Path, account: &Account, data: &Path, options: &[&str]) -> Result<()> {
     account.own(data)?;
-    let way = account.way_to(data)?;
+    let reachable = account.path_to(data)?;
     let mut initdb = account.command(binaries.join("initdb"));
     initdb.args(["--username", USER, "--auth-local=trust", "--auth-host=reject", "--encoding=UTF8", "--locale=C"]);
-    let output = initdb.args(options).arg(&way.path).output();
+    let output = initdb.args(options).arg(&reachable.path).output();
     let output = output.with_context(|| format!("cannot run {}/initdb", binaries.display()))?;
     ensure!(output.status.success(), "initdb failed:\n{}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(())
@@ -174,7 +174,7 @@ fn initialise(binaries: &Path, account: &Account, data: &Path, options: &[&str])
 
 /// The server of a kubeplan that was killed may still be on its way out, or have lost its supervisor.
 fn stop_predecessor(data: &Path) -> Result<()> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     // Only a socket that answers shows that the process id is still that server's.
     while let Some(predecessor) = Postmaster::of(data).filter(Postmaster::answers) {
         ensure!(Instant::now() < deadline, "an earlier PostgreSQL (process {}) does not stop", predecessor.pid);

@@ -159,7 +159,7 @@ pub async fn list_overlaps(
     paging: Query<Paging>,
 ) -> Result<Json<Page<Overlap>>> {
     let (repository, pull) = access::pull(&request).await?;
-    let plans = db::plans::of_pull(&state.db, &pull, &pull.head_sha, None).await?.counting;
+    let plans = db::plans::of_pull(&state.db, &pull, &pull.head_sha, None).await?.current;
     let plan_ids: Vec<Uuid> = plans.iter().map(|plan| plan.id).collect();
     let overlaps = db::objects::overlaps(&state.db, repository.id, pull.id, &plan_ids).await?;
     Ok(Json(paging.cut(overlaps)?.map(|other| Overlap {

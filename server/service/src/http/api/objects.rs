@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::paging::{Page, Paging};
 use super::pulls::PullState;
 use super::report;
-use crate::db::change_summaries::Outline;
+use crate::db::change_summaries::ChangeSummary;
 use crate::db::objects;
 use crate::error::{Error, Result};
 use crate::history::object;
@@ -35,8 +35,8 @@ pub struct ChangeInBrief {
     effect: Effect,
 }
 
-impl From<Outline> for ChangeInBrief {
-    fn from(Outline { id, address, kind, namespace, name, effect, .. }: Outline) -> Self {
+impl From<ChangeSummary> for ChangeInBrief {
+    fn from(ChangeSummary { id, address, kind, namespace, name, effect, .. }: ChangeSummary) -> Self {
         ChangeInBrief { id, address, kind, namespace, name, effect }
     }
 }
@@ -69,7 +69,7 @@ pub async fn list_objects(
     let words: Vec<&str> = search.q.as_deref().unwrap_or_default().split_whitespace().collect();
     let found = objects::search(&state.db, repository.id, &words, paging.offset()? + paging.to_fetch()?).await?;
     Ok(Json(
-        paging.cut(found)?.map(|known| PlannedObject { change: known.outline.into(), planned_at: known.planned_at }),
+        paging.cut(found)?.map(|known| PlannedObject { change: known.summary.into(), planned_at: known.planned_at }),
     ))
 }
 

@@ -168,7 +168,7 @@ async fn list(
             author: entry.author,
             state: entry.state.into(),
             commit: entry.commit,
-            totals: entry.standing.totals.into(),
+            totals: entry.status.totals.into(),
         },
     };
     Ok(Json(paging.counted(inbox::list(&state.db, repositories, &filter).await?.entries)?.map(listed)))
@@ -246,7 +246,7 @@ pub async fn get_pull(state: Data<State>, request: HttpRequest, at: Query<AtComm
         Conclusion::Success => CheckConclusion::Success,
         Conclusion::Failure => CheckConclusion::Failure,
     };
-    let advice = review.base_notice().or_else(|| review.how_to_end_the_wait());
+    let advice = review.base_notice().or_else(|| review.wait_notice());
     let in_brief = PullInBrief {
         repository: repository.full_name(),
         number: pull.number,

@@ -8,7 +8,7 @@ use crate::auth::caller::Caller;
 use crate::base::names;
 use crate::error::Result;
 use crate::http::access;
-use crate::upload::repository::Project;
+use crate::upload::repository::RepositoryRef;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -26,7 +26,7 @@ pub struct SenderQuery {
 }
 
 pub struct Sender {
-    pub project: Project,
+    pub reference: RepositoryRef,
     pub base: Option<String>,
     pub run_id: Option<i64>,
 }
@@ -36,7 +36,7 @@ impl SenderQuery {
         let origin = optional(&self.origin, names::origin)?;
         let run = if let Caller::Actions(claims) = caller { &claims.run_id } else { &self.run };
         Ok(Sender {
-            project: Project { name: access::repository_name(request)?, origin },
+            reference: RepositoryRef { name: access::repository_name(request)?, origin },
             base: optional(&self.base, names::base_branch)?,
             run_id: optional(run, names::run_id)?,
         })

@@ -50,9 +50,9 @@ pub async fn announce_stacks(
     payload: Payload,
 ) -> Result<Json<Stacks>> {
     let caller = access::bearer(&request).await?;
-    let Sender { project, base, run_id } = sender.checked(&request, &caller)?;
+    let Sender { reference, base, run_id } = sender.checked(&request, &caller)?;
     let commit = names::commit(request.match_info().query("sha"))?;
-    let repository = repository::find(&state, &caller, &project).await?;
+    let repository = repository::find(&state, &caller, &reference).await?;
     // A job speaks for its own pull request or branch; one on the default branch, like the admin, for all.
     let default_branch = repository.as_ref().and_then(|repository| repository.default_branch.as_deref());
     let target = match (super::target(query.pull.as_deref(), query.branch.as_deref())?, &caller) {
@@ -65,11 +65,12 @@ pub async fn announce_stacks(
     };
     let Announcement { expected, failed, is_complete } = match target {
         Some(target) => {
-            let admission = authorize::admit(&state, &caller, project, target, commit, base).await?;
-            store::announcement(&state, &admission, run_id, &read(&request, payload).await?).await?
+            let authorized = authorize::authorize(&state, &caller, reference, target, commit, base).await?;
+            store::announcement(&state, &authorized, run_id, &read(&request, payload).await?).await?
         }
         None => {
-            store::general_announcement(&state, &repository, &project, &commit, &read(&request, payload).await?).await?
+            store::commit_announcement(&state, &repository, &reference, &commit, &read(&request, payload).await?)
+                .await?
         }
     };
     Ok(Json(Stacks { expected: Some(expected), failed: Some(failed), complete: Some(is_complete) }))

@@ -72,19 +72,19 @@ pub async fn upload_plan(
     payload: Payload,
 ) -> Result<HttpResponse> {
     let caller = access::bearer(&request).await?;
-    let Sender { project, base, run_id } = sender.checked(&request, &caller)?;
+    let Sender { reference, base, run_id } = sender.checked(&request, &caller)?;
     let commit = names::commit(query.commit.as_deref().unwrap_or_default())?;
     let stack = query.stack.as_deref().map(names::stack).transpose()?;
     let target = super::target(query.pull.as_deref(), query.branch.as_deref())?;
     let target = target.ok_or_else(|| Error::Malformed("say what the plan is for, with `pull` or `branch`".into()))?;
 
-    let admission = authorize::admit(&state, &caller, project, target, commit, base).await?;
-    let config = admission.config(&state).await?;
-    let notice = admission.why_no_comment(&state).await?;
+    let authorized = authorize::authorize(&state, &caller, reference, target, commit, base).await?;
+    let config = authorized.config(&state).await?;
+    let notice = authorized.why_no_comment(&state).await?;
     let plan = body::plan(&request, payload, &caller).await?;
     let _reserved = plan.reservation();
     let stored =
-        store::plan(&state, &admission, config, store::Label { stack: stack.as_deref(), run_id }, plan).await?;
+        store::plan(&state, &authorized, config, store::PlanLabels { stack: stack.as_deref(), run_id }, plan).await?;
 
     let mut uploaded =
         Uploaded { id: stored.id, url: state.plan_url(stored.id), verdict: stored.verdict, markdown: None, notice };

@@ -4,14 +4,14 @@ use actix_web::HttpRequest;
 use askama::Template;
 use serde_json::Value;
 
-use super::context::Frame;
+use super::context::PageContext;
 use super::{Page, page};
 use crate::http::api::DOCUMENT;
 
 #[derive(Template)]
 #[template(path = "api_reference.html")]
 struct ReferencePage {
-    frame: Frame,
+    context: PageContext,
     introduction: &'static str,
     groups: Vec<Group>,
     schemas: Vec<Schema>,
@@ -78,7 +78,7 @@ pub async fn show(request: HttpRequest) -> Page {
         fields: fields(schema),
     };
     page(&ReferencePage {
-        frame: Frame::of(&request).await?,
+        context: PageContext::of(&request).await?,
         introduction: text(&document["info"]["description"]),
         groups: items(&document["tags"]).map(group).collect(),
         schemas: entries(&document["components"]["schemas"]).map(schema).collect(),

@@ -6,11 +6,11 @@ use askama::Template;
 use kubeplan_engine::render::{self, Mark};
 use kubeplan_engine::report::{Change, Finding};
 
-use super::context::{Frame, pull_path};
-use super::view::card::{Card, Setting, anchor};
+use super::context::{PageContext, pull_path};
+use super::view::card::{Card, CardExtras, anchor};
 use super::view::params::Pager;
 use super::view::selection::CARDS_PER_PAGE;
-use super::view::{Allowance, words};
+use super::view::{DiffBudget, wording};
 use super::{Page, page};
 use crate::base::names::short_commit;
 use crate::db::pulls::Pull;
@@ -29,7 +29,7 @@ const MOST_FINDINGS: usize = 20;
 #[derive(Template)]
 #[template(path = "comparison.html")]
 struct ComparisonPage {
-    frame: Frame,
+    context: PageContext,
     repository: Repository,
     pull: Pull,
     pushes: Vec<Push>,
@@ -41,14 +41,14 @@ struct ComparisonPage {
 }
 
 pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
-    let (frame, (repository, pull)) = (Frame::of(&request).await?, access::pull(&request).await?);
+    let (context, (repository, pull)) = (PageContext::of(&request).await?, access::pull(&request).await?);
     let pushes = timeline::pushes(&state.db, pull.id).await?;
-    let last_visit = match frame.caller.reader_id() {
+    let last_visit = match context.caller.reader_id() {
         Some(reader) => visits::last_visit(&state.db, pull.id, reader, &pull.head_sha).await?,
         None => None,
     };
     let chosen =
-        |key| frame.params.get(key).map(|commit| find(&pushes, commit).map(|push| &push.commit_sha)).transpose();
+        |key| context.params.get(key).map(|commit| find(&pushes, commit).map(|push| &push.commit_sha)).transpose();
     let to = chosen("to")?.unwrap_or(&pull.head_sha);
     let earlier = pushes.iter().skip_while(|push| push.commit_sha != *to).skip(1).find(|push| push.has_plans);
     let from = chosen("from")?.or(last_visit.as_ref().filter(|_| *to == pull.head_sha));
@@ -58,7 +58,7 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
     };
     let pager = Pager::default();
     let mut shown =
-        ComparisonPage { frame, repository, pull, pushes, comparison, last_visit, cards: Vec::new(), pager };
+        ComparisonPage { context, repository, pull, pushes, comparison, last_visit, cards: Vec::new(), pager };
     (shown.cards, shown.pager) = shown.cards(&state).await?;
     page(&shown)
 }
@@ -67,7 +67,7 @@ impl ComparisonPage {
     async fn cards(&self, state: &State) -> Result<(Vec<Card>, Pager)> {
         let Some(comparison) = &self.comparison else { return Ok(Default::default()) };
         // Links name both pushes, so that they keep their meaning.
-        let params = self.frame.params.and("from", &comparison.from).and("to", &comparison.to);
+        let params = self.context.params.and("from", &comparison.from).and("to", &comparison.to);
         let number = params.page()?;
         let all = comparison.stacks.iter().flat_map(|stack| stack.differences.iter().map(move |found| (stack, found)));
         let mut rest = all.skip((number - 1) * CARDS_PER_PAGE);
@@ -81,23 +81,23 @@ impl ComparisonPage {
             })
             .collect();
         let changes = change_summaries::changes(&state.db, self.repository.id, &wanted).await?;
-        let mut allowance = Allowance::PAGE;
+        let mut budget = DiffBudget::PAGE;
         let card = |((stack, difference), sides): ((&StackComparison, &Difference), &[Option<Change>])| {
-            let mut setting = self.setting(comparison, stack, difference);
-            setting.whole_url = Some(params.with_all(&[("page", &number.to_string()), ("open", &setting.anchor)]));
+            let mut extras = self.extras(comparison, stack, difference);
+            extras.whole_url = Some(params.with_all(&[("page", &number.to_string()), ("open", &extras.anchor)]));
             let change = sides[1].as_ref().or(sides[0].as_ref())?;
             let lines = match (difference.status, &sides[0]) {
-                (Status::Altered, Some(old)) => altered_lines(old, change, &mut setting),
+                (Status::Altered, Some(old)) => altered_lines(old, change, &mut extras),
                 _ => render::listing(change),
             };
-            let mut unlimited = Allowance::UNLIMITED;
-            let allowance = if params.is("open", &setting.anchor) { &mut unlimited } else { &mut allowance };
-            Some(Card::with_lines(change, lines, setting, self.frame.layout, allowance))
+            let mut unlimited = DiffBudget::UNLIMITED;
+            let budget = if params.is("open", &extras.anchor) { &mut unlimited } else { &mut budget };
+            Some(Card::with_lines(change, lines, extras, self.context.layout, budget))
         };
         Ok((on_page.into_iter().zip(changes.chunks(2)).filter_map(card).collect(), pager))
     }
 
-    fn setting(&self, comparison: &Comparison, stack: &StackComparison, difference: &Difference) -> Setting {
+    fn extras(&self, comparison: &Comparison, stack: &StackComparison, difference: &Difference) -> CardExtras {
         let (badge, remark) = match difference.status {
             Status::Added => ("Added to the plan", None),
             Status::Altered => ("Altered", None),
@@ -109,13 +109,13 @@ impl ComparisonPage {
         let effect = difference.previous_effect.map(|before| {
             format!(
                 "Its effect was “{}”, and is now “{}”.",
-                words::effect(before),
-                words::effect(difference.change.effect)
+                wording::effect(before),
+                wording::effect(difference.change.effect)
             )
         });
         let anchor = anchor(&stack.stack, &difference.change.id);
         let commit = if difference.status == Status::Dropped { &comparison.from } else { &comparison.to };
-        Setting {
+        CardExtras {
             stack: (comparison.stacks.len() > 1).then(|| stack.stack.clone()),
             badge: Some(badge),
             is_past: difference.status == Status::Dropped,
@@ -125,7 +125,7 @@ impl ComparisonPage {
                 pull_path(&self.repository, &self.pull)
             )),
             anchor,
-            ..Setting::default()
+            ..CardExtras::default()
         }
     }
 
@@ -136,7 +136,7 @@ impl ComparisonPage {
             _ if self.last_visit.as_ref() == Some(&push.commit_sha) => ", your last visit",
             _ => "",
         };
-        format!("{} ({}{remark})", short_commit(&push.commit_sha), words::ago(&push.pushed_at))
+        format!("{} ({}{remark})", short_commit(&push.commit_sha), wording::ago(&push.pushed_at))
     }
 
     /// In the review of the push that has it.
@@ -161,9 +161,9 @@ impl ComparisonPage {
 }
 
 /// The two planned objects against each other, where that shows the difference.
-fn altered_lines(old: &Change, new: &Change, setting: &mut Setting) -> Vec<render::Line> {
+fn altered_lines(old: &Change, new: &Change, extras: &mut CardExtras) -> Vec<render::Line> {
     let lines = render::between(old, new).filter(|lines| lines.iter().any(|line| line.mark != Mark::Context));
-    setting.remarks.push(match lines {
+    extras.remarks.push(match lines {
         Some(_) => "The diff goes from what the earlier push planned to what the later one plans.".into(),
         None => "The diff is the later push's, against the cluster.".into(),
     });

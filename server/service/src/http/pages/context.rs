@@ -15,7 +15,7 @@ use crate::state::State;
 
 const LAYOUT_COOKIE: &str = "kubeplan_view";
 
-pub struct Frame {
+pub struct PageContext {
     pub caller: Caller,
     pub params: Params,
     pub public_url: String,
@@ -26,13 +26,13 @@ pub struct Frame {
     github_url: String,
 }
 
-impl Frame {
+impl PageContext {
     pub async fn of(request: &HttpRequest) -> Result<Self> {
         let state = access::state(request);
         let params = Params::parse(request.query_string());
         let remembered = request.cookie(LAYOUT_COOKIE);
         let view = params.get("view").or(remembered.as_ref().map(Cookie::value));
-        Ok(Frame {
+        Ok(PageContext {
             caller: access::reader(request).await?,
             public_url: state.public_url.clone(),
             has_app: state.app().await?.is_some(),

@@ -5,8 +5,8 @@ use askama::Template;
 use kubeplan_engine::report::Effect;
 use kubeplan_engine::rules::{self, Rule};
 
-use super::context::Frame;
-use super::view::words;
+use super::context::PageContext;
+use super::view::wording;
 use super::{Page, page};
 
 const EFFECTS: [(Effect, &str); 8] = [
@@ -23,22 +23,22 @@ const EFFECTS: [(Effect, &str); 8] = [
 #[derive(Template)]
 #[template(path = "rules.html")]
 struct RulesPage {
-    frame: Frame,
+    context: PageContext,
     rules: Vec<&'static Rule>,
 }
 
 pub async fn rules(request: HttpRequest) -> Page {
     let mut rules = rules::all().to_vec();
     rules.sort_by_key(|rule| (rule.checklist, std::cmp::Reverse(rule.severity), rule.id));
-    page(&RulesPage { frame: Frame::of(&request).await?, rules })
+    page(&RulesPage { context: PageContext::of(&request).await?, rules })
 }
 
 #[derive(Template)]
 #[template(path = "help.html")]
 struct StartPage {
-    frame: Frame,
+    context: PageContext,
 }
 
 pub async fn start(request: HttpRequest) -> Page {
-    page(&StartPage { frame: Frame::of(&request).await? })
+    page(&StartPage { context: PageContext::of(&request).await? })
 }

@@ -5,9 +5,9 @@ use actix_web::web::Data;
 use askama::Template;
 use kubeplan_engine::report::Verdict;
 
-use super::context::Frame;
+use super::context::PageContext;
 use super::view::params::Pager;
-use super::view::words;
+use super::view::wording;
 use super::{Page, page};
 use crate::db::pulls::PullState;
 use crate::db::repositories::Repository;
@@ -27,16 +27,16 @@ const VERDICTS: [(Verdict, &str); 4] = [
 #[derive(Template)]
 #[template(path = "inbox.html")]
 struct InboxPage {
-    frame: Frame,
+    context: PageContext,
     repositories: Vec<Repository>,
     inbox: Inbox,
     pager: Pager,
 }
 
 pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
-    let frame = Frame::of(&request).await?;
+    let context = PageContext::of(&request).await?;
     let repositories = access::repositories(&request).await?;
-    let (params, number) = (&frame.params, frame.params.page()?);
+    let (params, number) = (&context.params, context.params.page()?);
     let pull_state = match params.text("show") {
         "merged" => PullState::Merged,
         "closed" => PullState::Closed,
@@ -57,11 +57,11 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
     };
     let chosen: Vec<Repository> = repositories.iter().filter(is_chosen).cloned().collect();
     let inbox = inbox::list(&state.db, &chosen, &filter).await?;
-    page(&InboxPage { pager: Pager::numbered(params, number, inbox.has_more), frame, repositories, inbox })
+    page(&InboxPage { pager: Pager::numbered(params, number, inbox.has_more), context, repositories, inbox })
 }
 
 impl InboxPage {
     fn is_filtered(&self) -> bool {
-        ["q", "repo", "author", "verdict"].iter().any(|key| self.frame.params.get(key).is_some())
+        ["q", "repo", "author", "verdict"].iter().any(|key| self.context.params.get(key).is_some())
     }
 }

@@ -16,7 +16,7 @@ use super::view::params::Params;
 use super::{Page, html, own_path};
 use crate::auth::session;
 use crate::base::crypto::{self, random_token};
-use crate::db::one_time_codes::{self as codes, Purpose};
+use crate::db::one_time_codes::{self, Purpose};
 use crate::db::sessions;
 use crate::error::Error;
 use crate::http::access::{self, SESSION_COOKIE};
@@ -68,7 +68,9 @@ pub async fn with_token(state: Data<State>, given: Form<TokenForm>) -> Page {
 }
 
 pub async fn with_code(state: Data<State>, request: HttpRequest) -> Page {
-    match codes::redeem_code(&state.db, Purpose::SignIn, Params::parse(request.query_string()).text("code")).await? {
+    match one_time_codes::redeem_code(&state.db, Purpose::SignIn, Params::parse(request.query_string()).text("code"))
+        .await?
+    {
         true => as_admin(&state, "/").await,
         false if request.cookie(SESSION_COOKIE).is_some() => Ok(go_to("/", [])),
         false => refuse(&state, "/", "That link was already used, or has expired.").await,

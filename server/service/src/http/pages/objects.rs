@@ -5,13 +5,13 @@ use actix_web::web::Data;
 use askama::Template;
 use kubeplan_engine::render::printable;
 
-use super::context::Frame;
-use super::view::card::{Card, Setting, anchor};
+use super::context::PageContext;
+use super::view::card::{Card, CardExtras, anchor};
 use super::view::finding::FindingView;
 use super::view::params::Pager;
-use super::view::{Allowance, words};
+use super::view::{DiffBudget, wording};
 use super::{Page, page};
-use crate::db::objects::{self, Known, Occurrence};
+use crate::db::objects::{self, LatestChange, Occurrence};
 use crate::db::repositories::Repository;
 use crate::error::Error;
 use crate::history::object::{self, Entry};
@@ -24,22 +24,22 @@ const PER_PAGE: usize = 15;
 #[derive(Template)]
 #[template(path = "objects.html")]
 struct SearchPage {
-    frame: Frame,
+    context: PageContext,
     repository: Repository,
-    found: Vec<Known>,
+    found: Vec<LatestChange>,
 }
 
 pub async fn search(state: Data<State>, request: HttpRequest) -> Page {
-    let (frame, repository) = (Frame::of(&request).await?, access::repository(&request).await?);
-    let words: Vec<&str> = frame.params.text("q").split_whitespace().collect();
+    let (context, repository) = (PageContext::of(&request).await?, access::repository(&request).await?);
+    let words: Vec<&str> = context.params.text("q").split_whitespace().collect();
     let found = objects::search(&state.db, repository.id, &words, MOST_FOUND).await?;
-    page(&SearchPage { frame, repository, found })
+    page(&SearchPage { context, repository, found })
 }
 
 #[derive(Template)]
 #[template(path = "object.html")]
 struct HistoryPage {
-    frame: Frame,
+    context: PageContext,
     repository: Repository,
     title: String,
     entries: Vec<(Occurrence, Card)>,
@@ -47,17 +47,18 @@ struct HistoryPage {
 }
 
 pub async fn history(state: Data<State>, request: HttpRequest) -> Page {
-    let (frame, repository) = (Frame::of(&request).await?, access::repository(&request).await?);
+    let (context, repository) = (PageContext::of(&request).await?, access::repository(&request).await?);
     let id = access::segment(&request, "change");
     let known = objects::latest(&state.db, repository.id, id).await?.ok_or_else(|| Error::no_such("object"))?;
-    let mut entries = object::history(&state.db, &repository, id, frame.params.parsed("before")?, PER_PAGE + 1).await?;
-    let pager = Pager::backwards(&frame.params, &mut entries, PER_PAGE, |entry| entry.occurrence.plan_id.to_string());
+    let mut entries =
+        object::history(&state.db, &repository, id, context.params.parsed("before")?, PER_PAGE + 1).await?;
+    let pager = Pager::backwards(&context.params, &mut entries, PER_PAGE, |entry| entry.occurrence.plan_id.to_string());
 
-    let mut allowance = Allowance::PAGE;
+    let mut budget = DiffBudget::PAGE;
     let with_card = |Entry { occurrence, change, findings }| {
         let (plan, scope) = (occurrence.plan_id, format!("{}/{}", occurrence.pull, occurrence.stack));
         let in_plan = anchor(&occurrence.stack, id);
-        let setting = Setting {
+        let extras = CardExtras {
             anchor: anchor(&scope, id),
             stack: Some(occurrence.stack.clone()),
             permalink: Some(format!("/plans/{plan}?at={in_plan}#{in_plan}")),
@@ -66,10 +67,10 @@ pub async fn history(state: Data<State>, request: HttpRequest) -> Page {
                 .into_iter()
                 .map(|finding| FindingView::plain(anchor(&scope, &finding.id), finding))
                 .collect(),
-            ..Setting::default()
+            ..CardExtras::default()
         };
-        (occurrence, Card::new(&change, setting, frame.layout, &mut allowance))
+        (occurrence, Card::new(&change, extras, context.layout, &mut budget))
     };
     let entries = entries.into_iter().map(with_card).collect();
-    page(&HistoryPage { title: printable(&known.title()).into(), frame, repository, entries, pager })
+    page(&HistoryPage { title: printable(&known.title()).into(), context, repository, entries, pager })
 }

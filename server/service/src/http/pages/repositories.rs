@@ -4,10 +4,10 @@ use actix_web::HttpRequest;
 use actix_web::web::Data;
 use askama::Template;
 
-use super::context::Frame;
+use super::context::PageContext;
 use super::view::chart::Chart;
 use super::view::params::Pager;
-use super::view::words;
+use super::view::wording;
 use super::{Page, page};
 use crate::db::acknowledgement_log::{self as log, Entry};
 use crate::db::pulls::PullState;
@@ -25,25 +25,29 @@ const USUAL_DAYS: u64 = 30;
 #[derive(Template)]
 #[template(path = "repositories.html")]
 struct IndexPage {
-    frame: Frame,
+    context: PageContext,
     repositories: Vec<Repository>,
     pager: Pager,
 }
 
 pub async fn index(request: HttpRequest) -> Page {
-    let frame = Frame::of(&request).await?;
-    let (text, number) = (frame.params.text("q").to_lowercase(), frame.params.page()?);
+    let context = PageContext::of(&request).await?;
+    let (text, number) = (context.params.text("q").to_lowercase(), context.params.page()?);
     let matching = access::repositories(&request).await?.into_iter();
     let mut matching =
         matching.filter(|found| found.full_name().to_lowercase().contains(&text)).skip((number - 1) * PER_PAGE);
     let repositories = matching.by_ref().take(PER_PAGE).collect();
-    page(&IndexPage { pager: Pager::numbered(&frame.params, number, matching.next().is_some()), frame, repositories })
+    page(&IndexPage {
+        pager: Pager::numbered(&context.params, number, matching.next().is_some()),
+        context,
+        repositories,
+    })
 }
 
 #[derive(Template)]
 #[template(path = "repository.html")]
 struct RepositoryPage {
-    frame: Frame,
+    context: PageContext,
     repository: Repository,
     has_plans: bool,
     days: u64,
@@ -56,8 +60,8 @@ struct RepositoryPage {
 }
 
 pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
-    let (frame, repository, db) = (Frame::of(&request).await?, access::repository(&request).await?, &state.db);
-    let days = frame.params.parsed("days")?.unwrap_or(USUAL_DAYS);
+    let (context, repository, db) = (PageContext::of(&request).await?, access::repository(&request).await?, &state.db);
+    let days = context.params.parsed("days")?.unwrap_or(USUAL_DAYS);
     let open = Filter {
         state: PullState::Open,
         text: "",
@@ -79,7 +83,7 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
         findings: Chart::new(&activity.days, &[("danger", |day| day.dangers), ("warning", |day| day.warnings)]),
         rules: activity.rules,
         acknowledgements: log::page(db, repository.id, None, None, AT_A_GLANCE).await?,
-        frame,
+        context,
         repository,
         days,
         stacks,
@@ -90,15 +94,15 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
 #[derive(Template)]
 #[template(path = "acknowledgements.html")]
 struct LogPage {
-    frame: Frame,
+    context: PageContext,
     repository: Repository,
     entries: Vec<Entry>,
     pager: Pager,
 }
 
 pub async fn acknowledgements(state: Data<State>, request: HttpRequest) -> Page {
-    let (frame, repository) = (Frame::of(&request).await?, access::repository(&request).await?);
-    let mut entries = log::page(&state.db, repository.id, None, frame.params.parsed("before")?, PER_PAGE + 1).await?;
-    let pager = Pager::backwards(&frame.params, &mut entries, PER_PAGE, |entry| entry.id.to_string());
-    page(&LogPage { frame, repository, entries, pager })
+    let (context, repository) = (PageContext::of(&request).await?, access::repository(&request).await?);
+    let mut entries = log::page(&state.db, repository.id, None, context.params.parsed("before")?, PER_PAGE + 1).await?;
+    let pager = Pager::backwards(&context.params, &mut entries, PER_PAGE, |entry| entry.id.to_string());
+    page(&LogPage { context, repository, entries, pager })
 }

@@ -7,14 +7,14 @@ use kubeplan_engine::check::ReviewedFinding;
 use sqlx::PgPool;
 use uuid::Uuid;
 
-use super::context::{Frame, repository_path};
-use super::view::card::{Setting, Viewing, anchor};
-use super::view::finding::{FindingView, Offer};
-use super::view::review_body::{Host, Sheet};
+use super::context::{PageContext, repository_path};
+use super::view::card::{CardExtras, ViewedForm, anchor};
+use super::view::finding::{AcknowledgeControl, FindingView};
+use super::view::review_body::{BodySource, ReviewBody};
 use super::view::search::Search;
 use super::view::selection::{Item, Section, Selection};
 use crate::auth::caller::Role;
-use crate::db::change_summaries::{self, Outline};
+use crate::db::change_summaries::{self, ChangeSummary};
 use crate::db::objects::{self, Overlap};
 use crate::db::plans::Plan;
 use crate::db::pulls::{Pull, PullState};
@@ -25,8 +25,8 @@ use crate::history::comparison::Comparison;
 use crate::review::StackReview;
 use crate::review::differences::{self, Status};
 
-pub struct Desk<'a> {
-    frame: &'a Frame,
+pub struct ReviewLoader<'a> {
+    context: &'a PageContext,
     repository: &'a Repository,
     pull: Option<&'a Pull>,
     config: &'a Config,
@@ -37,24 +37,24 @@ pub struct Desk<'a> {
     pub overlaps: Vec<Overlap>,
 }
 
-impl<'a> Desk<'a> {
+impl<'a> ReviewLoader<'a> {
     pub fn new(
-        frame: &'a Frame,
+        context: &'a PageContext,
         repository: &'a Repository,
         pull: Option<&'a Pull>,
         config: &'a Config,
         is_latest: bool,
     ) -> Self {
         let is_live = is_latest && pull.is_some_and(|pull| pull.state == PullState::Open);
-        Desk { frame, repository, pull, config, is_live, since_last_visit: None, overlaps: Vec::new() }
+        ReviewLoader { context, repository, pull, config, is_live, since_last_visit: None, overlaps: Vec::new() }
     }
 
     /// Reads the outline of every change, and the content of those on the page.
-    pub async fn sheet(&mut self, db: &PgPool, stacks: &[StackReview]) -> Result<Sheet> {
+    pub async fn load(&mut self, db: &PgPool, stacks: &[StackReview]) -> Result<ReviewBody> {
         let plan_ids: Vec<Uuid> = stacks.iter().map(|stack| stack.plan.id).collect();
-        let (mut outlines, envelopes) =
+        let (mut summaries, envelopes) =
             tokio::try_join!(change_summaries::of_plans(db, &plan_ids), change_summaries::envelopes(db, &plan_ids))?;
-        let marks = match self.pull.zip(self.frame.caller.reader_id()) {
+        let marks = match self.pull.zip(self.context.caller.reader_id()) {
             Some((pull, reader)) => visits::viewed(db, pull.id, reader).await?,
             None => Vec::new(),
         };
@@ -62,22 +62,22 @@ impl<'a> Desk<'a> {
             self.overlaps = objects::overlaps(db, self.repository.id, pull.id, &plan_ids).await?;
         }
 
-        let mut found = match Search::of(&self.frame.params) {
+        let mut found = match Search::of(&self.context.params) {
             Some(search) => find(db, &plan_ids, search).await?,
             None => HashMap::new(),
         };
         let mut sections = Vec::new();
         for (StackReview { plan, findings, .. }, envelope) in stacks.iter().zip(envelopes) {
-            let outlines = outlines.remove(&plan.id).unwrap_or_default();
-            let viewed = viewed(plan, &outlines, &marks);
+            let summaries = summaries.remove(&plan.id).unwrap_or_default();
+            let viewed = viewed(plan, &summaries, &marks);
             let (stack, found) = (&plan.stack, found.remove(&plan.id).unwrap_or_default());
-            sections.push(Section { stack, plan: Some(plan), findings, outlines, envelope, viewed, found });
+            sections.push(Section { stack, plan: Some(plan), findings, summaries, envelope, viewed, found });
         }
-        let selection = Selection::new(&sections, &self.frame.params)?;
+        let selection = Selection::new(&sections, &self.context.params)?;
         let on_page = selection.on_page().iter();
-        let wanted: Vec<_> = on_page.filter_map(|item| Some((item.section.plan?.id, &*item.outline.id))).collect();
+        let wanted: Vec<_> = on_page.filter_map(|item| Some((item.section.plan?.id, &*item.summary.id))).collect();
         let changes = change_summaries::changes(db, self.repository.id, &wanted).await?;
-        Ok(Sheet::new(&selection, &changes, self, self.frame.layout))
+        Ok(ReviewBody::new(&selection, &changes, self, self.context.layout))
     }
 
     pub fn history_url(&self, change_id: &str) -> String {
@@ -86,28 +86,28 @@ impl<'a> Desk<'a> {
 
     /// This page, at the card with this anchor.
     fn link(&self, card: Option<&str>, fragment: &str) -> String {
-        format!("{}{}#{fragment}", self.frame.path, self.frame.params.with("at", card.unwrap_or_default()))
+        format!("{}{}#{fragment}", self.context.path, self.context.params.with("at", card.unwrap_or_default()))
     }
 
     pub fn finding_of(&self, plan: &Plan, reviewed: &ReviewedFinding, card: Option<&str>) -> FindingView {
         let finding = &reviewed.finding;
         let anchor = anchor(&plan.stack, &finding.id);
         let blocks = self.pull.is_some() && reviewed.needs_acknowledgement;
-        let is_weighty = blocks || finding.severity > kubeplan_engine::report::Severity::Note;
-        let offer = match self.frame.caller.person(self.repository, Role::Write) {
-            _ if !self.is_live || !is_weighty && reviewed.acknowledgement.is_none() => Offer::Nothing,
+        let is_serious = blocks || finding.severity > kubeplan_engine::report::Severity::Note;
+        let control = match self.context.caller.person(self.repository, Role::Write) {
+            _ if !self.is_live || !is_serious && reviewed.acknowledgement.is_none() => AcknowledgeControl::Nothing,
             _ if plan.errored && reviewed.acknowledgement.is_none() => {
-                Offer::Refusal("This stack failed to plan, so only a new plan can pass the check.")
+                AcknowledgeControl::Refusal("This stack failed to plan, so only a new plan can pass the check.")
             }
-            Err(_) => Offer::Refusal("Acknowledging takes write access."),
+            Err(_) => AcknowledgeControl::Refusal("Acknowledging takes write access."),
             Ok(person) => {
                 let is_author = person.id.is_some() && person.id == self.pull.and_then(|pull| pull.author_id);
-                Offer::Form {
+                AcknowledgeControl::Form {
                     action: format!("/plans/{}/findings/{}/acknowledgement", plan.id, finding.id),
                     back: self.link(card, &anchor),
                     refusal: (is_author && !self.config.lets_author_acknowledge())
                         .then_some("In this repository, someone other than the author acknowledges."),
-                    lapses: reviewed.has_hidden_changes,
+                    is_for_one_plan: reviewed.has_hidden_changes,
                 }
             }
         };
@@ -116,19 +116,19 @@ impl<'a> Desk<'a> {
             finding: finding.clone(),
             acknowledgement: reviewed.acknowledgement.clone(),
             blocks,
-            offer,
+            control,
         }
     }
 }
 
-impl Host for Desk<'_> {
-    fn setting(&self, item: &Item<'_>) -> Setting {
-        let (id, stack) = (&item.outline.id, item.section.stack);
+impl BodySource for ReviewLoader<'_> {
+    fn extras(&self, item: &Item<'_>) -> CardExtras {
+        let (id, stack) = (&item.summary.id, item.section.stack);
         let change_url = format!("/plans/{}/changes/{id}", item.section.plan.map(|plan| plan.id).unwrap_or_default());
         let overlaps = self.overlaps.iter().filter(|other| other.stack == stack && other.changes.contains(id));
         let anchor = &item.anchor;
         let link_to = |number: i32| format!("{}/pulls/{number}?at={anchor}#{anchor}", repository_path(self.repository));
-        Setting {
+        CardExtras {
             badge: match (item.section.viewed.get(id), self.since_last_visit.and_then(|since| since.status(stack, id)))
             {
                 (Some(false), _) => Some("Changed since you viewed it"),
@@ -138,14 +138,14 @@ impl Host for Desk<'_> {
             },
             permalink: Some(self.link(Some(anchor), anchor)),
             history_url: Some(self.history_url(id)),
-            viewing: self.pull.and(self.frame.caller.reader_id()).map(|_| Viewing {
+            viewed_form: self.pull.and(self.context.caller.reader_id()).map(|_| ViewedForm {
                 action: format!("{change_url}/viewed"),
                 back: self.link(Some(anchor), anchor),
                 is_viewed: item.is_viewed(),
             }),
             whole_url: Some(change_url),
             overlaps: overlaps.map(|other| (other.pull, link_to(other.pull))).collect(),
-            ..Setting::default()
+            ..CardExtras::default()
         }
     }
 
@@ -174,12 +174,12 @@ async fn find(db: &PgPool, plan_ids: &[Uuid], search: Search) -> Result<HashMap<
 }
 
 /// A mark holds while the change is the same. One with hidden values may differ unseen, so its mark holds for one plan.
-fn viewed(plan: &Plan, outlines: &[Outline], marks: &[Viewed]) -> HashMap<String, bool> {
+fn viewed(plan: &Plan, summaries: &[ChangeSummary], marks: &[Viewed]) -> HashMap<String, bool> {
     let own = marks.iter().filter(|mark| mark.stack == plan.stack);
     let marks: HashMap<&str, &Viewed> = own.map(|mark| (mark.change_id.as_str(), mark)).collect();
-    let marked = outlines.iter().filter_map(|outline| Some((outline, marks.get(outline.id.as_str())?)));
-    let holds = |outline: &Outline, mark: &Viewed| {
-        differences::status(outline, &mark.digest, mark.plan_id == plan.id).is_none()
+    let marked = summaries.iter().filter_map(|summary| Some((summary, marks.get(summary.id.as_str())?)));
+    let holds = |summary: &ChangeSummary, mark: &Viewed| {
+        differences::status(summary, &mark.digest, mark.plan_id == plan.id).is_none()
     };
-    marked.map(|(outline, mark)| (outline.id.clone(), holds(outline, mark))).collect()
+    marked.map(|(summary, mark)| (summary.id.clone(), holds(summary, mark))).collect()
 }

@@ -10,8 +10,8 @@ use chrono::{TimeDelta, Utc};
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::context::{Frame, repository_path};
-use super::view::{snippets, words};
+use super::context::{PageContext, repository_path};
+use super::view::{snippets, wording};
 use super::{Page, html, redirect};
 use crate::auth::caller::Role;
 use crate::auth::tokens;
@@ -29,7 +29,7 @@ const LIFETIMES: [(u16, &str); 4] = [(30, "In 30 days"), (90, "In 90 days"), (36
 #[derive(Template)]
 #[template(path = "settings.html")]
 struct SettingsPage {
-    frame: Frame,
+    context: PageContext,
     repository: Repository,
     tokens: Vec<Token>,
     shared: HashMap<Uuid, Sharing>,
@@ -90,7 +90,7 @@ impl SettingsPage {
     async fn new(request: &HttpRequest, repository: Repository) -> Result<Self> {
         let tokens = db::tokens::of_repository(&access::state(request).db, repository.id).await?;
         Ok(SettingsPage {
-            frame: Frame::of(request).await?,
+            context: PageContext::of(request).await?,
             shared: shared_tokens(request, &repository).await?,
             repository,
             tokens,

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{Page, page, redirect};
 use crate::base::names::{self, RepositoryName};
-use crate::db::one_time_codes::{self as codes, Purpose};
+use crate::db::one_time_codes::{self, Purpose};
 use crate::error::{Error, Result};
 use crate::github;
 use crate::github::models::AppProfile;
@@ -51,9 +51,9 @@ pub struct OwnerQuery {
 pub async fn show(state: Data<State>, request: HttpRequest, query: Query<OwnerQuery>) -> Page {
     access::admin(&request).await?;
     let step = match (state.app().await?, &query.organization) {
-        (Some(app), _) => Step::Registered(state.impatiently(app.profile()).await.cloned()),
+        (Some(app), _) => Step::Registered(state.with_breaker(app.profile()).await.cloned()),
         _ if state.settings.demo => Step::Blocked("The demo keeps nothing. Run kubeplan serve without --demo."),
-        _ if state.vault.is_none() => Step::Blocked(
+        _ if state.cipher.is_none() => Step::Blocked(
             "Set KUBEPLAN_SECRET_KEY, the same on every replica, and start kubeplan again. It encrypts the App's \
              credentials. Make one with: openssl rand -hex 32",
         ),
@@ -74,7 +74,7 @@ async fn registration(state: &State, organization: &str, outsiders: bool) -> Res
     };
     // Nobody but its owner could sign in with a person's private App, and no other account could install it.
     let is_public = outsiders || organization.is_empty() || !state.settings.other_accounts.is_empty();
-    let code = codes::issue_code(&state.db, Purpose::RegisterApp, STATE_LIFETIME).await?;
+    let code = one_time_codes::issue_code(&state.db, Purpose::RegisterApp, STATE_LIFETIME).await?;
     Ok(Step::Register {
         action: format!("{}/{settings}/apps/new?state={code}", state.settings.hosts.web),
         manifest: github::manifest(&name[..name.len().min(LONGEST_APP_NAME)], &state.public_url, is_public).to_string(),
@@ -95,19 +95,19 @@ pub struct CallbackQuery {
 
 pub async fn callback(state: Data<State>, request: HttpRequest, query: Query<CallbackQuery>) -> Page {
     access::admin(&request).await?;
-    let (None, Some(vault)) = (state.app().await?, &state.vault) else { return Ok(redirect("/setup")) };
+    let (None, Some(cipher)) = (state.app().await?, &state.cipher) else { return Ok(redirect("/setup")) };
     let settings = &state.settings;
     let anonymous =
         github::Client::anonymous(&settings.hosts.api, settings.timing.call_timeout).map_err(Error::from)?;
 
     // The state is spent only with the commit, so that reloading the page retries after a failure of GitHub's.
     let mut transaction = state.db.begin().await?;
-    if !codes::redeem_code(&mut *transaction, Purpose::RegisterApp, &query.state).await? {
+    if !one_time_codes::redeem_code(&mut *transaction, Purpose::RegisterApp, &query.state).await? {
         return Err(Error::Forbidden("this registration was not begun here, or took over an hour".into()).into());
     }
     let registered = github::register(&anonymous, &query.code).await.map_err(Error::from)?;
-    state.store_app(vault, &registered.credentials).await?;
-    queue::enqueue(&mut *transaction, Job::Upkeep).await?;
+    state.store_app(cipher, &registered.credentials).await?;
+    queue::enqueue(&mut *transaction, Job::Maintenance).await?;
     transaction.commit().await?;
     Ok(redirect(&format!("{}/installations/new", registered.html_url)))
 }

@@ -4,9 +4,9 @@ use actix_web::HttpRequest;
 use actix_web::web::Data;
 use askama::Template;
 
-use super::context::Frame;
+use super::context::PageContext;
 use super::view::params::Pager;
-use super::view::words;
+use super::view::wording;
 use super::{Page, page};
 use crate::db::acknowledgement_log::{self as log, Entry};
 use crate::db::pulls::Pull;
@@ -21,7 +21,7 @@ const MOST_ACKNOWLEDGEMENTS: usize = 200;
 #[derive(Template)]
 #[template(path = "timeline.html")]
 struct TimelinePage {
-    frame: Frame,
+    context: PageContext,
     repository: Repository,
     pull: Pull,
     /// One more than is shown, if there are more, for the last to be compared with.
@@ -31,13 +31,13 @@ struct TimelinePage {
 }
 
 pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
-    let (frame, (repository, pull)) = (Frame::of(&request).await?, access::pull(&request).await?);
-    let number = frame.params.page()?;
+    let (context, (repository, pull)) = (PageContext::of(&request).await?, access::pull(&request).await?);
+    let number = context.params.page()?;
     let pushes = timeline::pushes(&state.db, &repository, &pull, (number - 1) * PER_PAGE, PER_PAGE + 1).await?;
     page(&TimelinePage {
         acknowledgements: log::page(&state.db, repository.id, Some(pull.id), None, MOST_ACKNOWLEDGEMENTS).await?,
-        pager: Pager::numbered(&frame.params, number, pushes.len() > PER_PAGE),
-        frame,
+        pager: Pager::numbered(&context.params, number, pushes.len() > PER_PAGE),
+        context,
         repository,
         pull,
         pushes,

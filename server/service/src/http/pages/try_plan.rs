@@ -9,16 +9,16 @@ use kubeplan_engine::check::{self, ReviewedFinding};
 use kubeplan_engine::report::Change;
 use kubeplan_engine::{Config, Report};
 
-use super::context::Frame;
-use super::view::card::{Setting, anchor};
+use super::context::PageContext;
+use super::view::card::{CardExtras, anchor};
 use super::view::finding::FindingView;
 use super::view::params::Params;
-use super::view::review_body::{Host, Sheet};
+use super::view::review_body::{BodySource, ReviewBody};
 use super::view::search::Search;
 use super::view::selection::{Item, Section, Selection};
-use super::view::words;
+use super::view::wording;
 use super::{Page, page};
-use crate::db::change_summaries::Outline;
+use crate::db::change_summaries::ChangeSummary;
 use crate::error::{Result, blocking};
 use crate::history::pull_status::Totals;
 use crate::http::{access, body};
@@ -28,23 +28,23 @@ const STACK: &str = "plan";
 #[derive(Template)]
 #[template(path = "try.html")]
 struct FormPage {
-    frame: Frame,
+    context: PageContext,
 }
 
 pub async fn form(request: HttpRequest) -> Page {
-    page(&FormPage { frame: Frame::of(&request).await? })
+    page(&FormPage { context: PageContext::of(&request).await? })
 }
 
 #[derive(Template)]
 #[template(path = "try_result.html")]
-struct DroppedPage {
-    frame: Frame,
+struct ResultPage {
+    context: PageContext,
     totals: Totals,
-    sheet: Sheet,
+    review_body: ReviewBody,
 }
 
 pub async fn review(request: HttpRequest, payload: Payload) -> Page {
-    let frame = Frame::of(&request).await?;
+    let context = PageContext::of(&request).await?;
     let is_pasted = request.content_type() == "text/plain";
     let body = body::plan(&request, payload, &access::member(&request).await?).await?;
     let _reserved = body.reservation();
@@ -53,43 +53,43 @@ pub async fn review(request: HttpRequest, payload: Payload) -> Page {
         let plan = body.as_ref().strip_prefix(b"plan=").filter(|_| is_pasted).unwrap_or(body.as_ref());
         let report = crate::upload::store::review(plan, &Config::default())?;
         drop(body);
-        DroppedPage::new(frame, report)
+        ResultPage::new(context, report)
     });
     page(&shown.await?)
 }
 
-impl DroppedPage {
-    fn new(frame: Frame, mut report: Report) -> Result<Self> {
+impl ResultPage {
+    fn new(context: PageContext, mut report: Report) -> Result<Self> {
         let totals = Totals::of_report(&report, STACK);
         let findings = check::Stack::sole(STACK, &report).review(&Config::default(), &[]).findings;
         let changes = std::mem::take(&mut report.changes);
-        let outlines = changes.iter().map(Outline::from).collect();
-        let search = Search::of(&frame.params);
+        let summaries = changes.iter().map(ChangeSummary::from).collect();
+        let search = Search::of(&context.params);
         let found = changes.iter().filter(|change| search.as_ref().is_some_and(|search| search.finds_in(change)));
         let sections = [Section {
             stack: STACK,
             plan: None,
             findings: &findings,
-            outlines,
+            summaries,
             envelope: report,
             viewed: HashMap::new(),
             found: found.map(|change| change.id.clone()).collect(),
         }];
 
-        let selection = Selection::new(&sections, &frame.params)?;
+        let selection = Selection::new(&sections, &context.params)?;
         let mut by_id: HashMap<String, Change> =
             changes.into_iter().map(|change| (change.id.clone(), change)).collect();
-        let on_page: Vec<_> = selection.on_page().iter().map(|item| by_id.remove(&item.outline.id)).collect();
-        let sheet = Sheet::new(&selection, &on_page, &Unstored(&frame.params), frame.layout);
-        Ok(DroppedPage { frame, totals, sheet })
+        let on_page: Vec<_> = selection.on_page().iter().map(|item| by_id.remove(&item.summary.id)).collect();
+        let review_body = ReviewBody::new(&selection, &on_page, &UnstoredPlan(&context.params), context.layout);
+        Ok(ResultPage { context, totals, review_body })
     }
 }
 
-struct Unstored<'a>(&'a Params);
+struct UnstoredPlan<'a>(&'a Params);
 
-impl Host for Unstored<'_> {
-    fn setting(&self, item: &Item<'_>) -> Setting {
-        Setting { whole_url: Some(self.0.with("open", &item.anchor)), ..Setting::default() }
+impl BodySource for UnstoredPlan<'_> {
+    fn extras(&self, item: &Item<'_>) -> CardExtras {
+        CardExtras { whole_url: Some(self.0.with("open", &item.anchor)), ..CardExtras::default() }
     }
 
     fn finding(&self, _: &Section<'_>, reviewed: &ReviewedFinding, _: Option<&str>) -> FindingView {

@@ -6,7 +6,7 @@ use kubeplan_engine::check::Conclusion;
 use kubeplan_engine::render::Medium;
 
 use crate::base::crypto::sha256;
-use crate::db::check_runs::{self, Key, Written};
+use crate::db::check_runs::{self, Key, Posted};
 use crate::db::repositories::Repository;
 use crate::error::Result;
 use crate::github::{CheckRunRequest, RepositoryApi};
@@ -27,7 +27,7 @@ pub async fn publish(
     let stored = check_runs::get(&state.db, key).await?;
     let mut current = match stored {
         Some(stored) if stored.digest.as_ref() == Some(&digest) => return Ok(false),
-        Some(stored) if stored.digest.is_none() => rediscover(api, key, stored).await?,
+        Some(stored) if stored.digest.is_none() => find_on_github(api, key, stored).await?,
         stored => stored.unwrap_or_default(),
     };
     current.digest = None;
@@ -37,22 +37,22 @@ pub async fn publish(
         !current.rerun && (current.conclusion.is_none() || current.conclusion.as_deref() == request.conclusion);
     let id = match current.github_id.filter(|_| can_update) {
         Some(id) if api.update_check_run(id, &request).await? => id,
-        _ => api.create_check_run(key.commit, key.subject, &request).await?,
+        _ => api.create_check_run(key.commit, key.external_id, &request).await?,
     };
     let conclusion = request.conclusion.map(str::to_owned);
-    let written = Written { github_id: Some(id), conclusion, digest: Some(digest), rerun: false };
+    let written = Posted { github_id: Some(id), conclusion, digest: Some(digest), rerun: false };
     check_runs::set(&state.db, key, &written).await?;
     Ok(true)
 }
 
 /// Asks GitHub how the last write went.
-async fn rediscover(api: &RepositoryApi, key: &Key<'_>, stored: Written) -> Result<Written> {
+async fn find_on_github(api: &RepositoryApi, key: &Key<'_>, stored: Posted) -> Result<Posted> {
     let runs = api.check_runs(key.commit).await?;
-    let ours = runs.into_iter().filter(|run| run.external_id.as_deref() == Some(key.subject));
-    let Some(newest) = ours.max_by_key(|run| run.id) else { return Ok(Written::default()) };
+    let own_comments = runs.into_iter().filter(|run| run.external_id.as_deref() == Some(key.external_id));
+    let Some(newest) = own_comments.max_by_key(|run| run.id) else { return Ok(Posted::default()) };
     // A run that is not finished needs no second one beside it.
     let rerun = stored.rerun && stored.github_id == Some(newest.id) && newest.conclusion.is_some();
-    Ok(Written { github_id: Some(newest.id), conclusion: newest.conclusion, digest: None, rerun })
+    Ok(Posted { github_id: Some(newest.id), conclusion: newest.conclusion, digest: None, rerun })
 }
 
 async fn request(state: &State, repository: &Repository, review: &Review, url: String) -> Result<CheckRunRequest> {

@@ -26,7 +26,7 @@ pub async fn publish(
     review: &Review,
 ) -> Result<()> {
     let written = comments::get(&state.db, pull.id).await?;
-    if written.is_none() && !plans::any_of_note(&state.db, pull.id).await? {
+    if written.is_none() && !plans::any_worth_a_comment(&state.db, pull.id).await? {
         return Ok(());
     }
     let body = body(state, repository, pull, review).await?;
@@ -61,7 +61,7 @@ async fn body(state: &State, repository: &Repository, pull: &Pull, review: &Revi
 
 /// Returns whether the comment is still there.
 async fn edit(state: &State, api: &RepositoryApi, pull: &Pull, id: i64, body: &str) -> Result<bool> {
-    comments::doubt(&state.db, pull.id).await?;
+    comments::mark_uncertain(&state.db, pull.id).await?;
     let is_there = api.edit_comment(id, body).await?;
     if is_there {
         comments::set(&state.db, pull.id, id, &sha256(body)).await?;
@@ -71,23 +71,23 @@ async fn edit(state: &State, api: &RepositoryApi, pull: &Pull, id: i64, body: &s
 
 /// The oldest of our comments. Any other comes of a write that arrived after we gave up on it, and is deleted.
 async fn find(state: &State, api: &RepositoryApi, pull: &Pull) -> Result<Option<models::Comment>> {
-    let mut ours = ours(state, api, pull.number).await?.into_iter();
-    let oldest = ours.next();
-    for comment in ours {
+    let mut own_comments = own_comments(state, api, pull.number).await?.into_iter();
+    let oldest = own_comments.next();
+    for comment in own_comments {
         api.delete_comment(comment.id).await?;
     }
     Ok(oldest)
 }
 
 /// Oldest first.
-pub async fn ours(state: &State, api: &RepositoryApi, number: i32) -> Result<Vec<models::Comment>> {
+pub async fn own_comments(state: &State, api: &RepositoryApi, number: i32) -> Result<Vec<models::Comment>> {
     let app = state.app().await?.ok_or(github::Error::NotFound)?;
-    let mut ours = Vec::new();
+    let mut own_comments = Vec::new();
     for comment in api.comments(number).await? {
         // Anyone can paste the marker.
         if comment.body.contains(MARKER) && app.wrote(&comment).await? {
-            ours.push(comment);
+            own_comments.push(comment);
         }
     }
-    Ok(ours)
+    Ok(own_comments)
 }

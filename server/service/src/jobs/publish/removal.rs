@@ -9,16 +9,16 @@ use crate::db::repositories::{self, Repository};
 use crate::db::{comments, merge_groups, pulls};
 use crate::error::Result;
 use crate::github::{self, RepositoryApi};
-use crate::queue::{self, Job, Remote, enqueue, keep_from_running};
+use crate::queue::{self, GitHubRepository, Job, enqueue, lock_job};
 use crate::state::State;
 
 const CLEARED: &str = "kubeplan has removed the details of this run.";
 
-async fn api(state: &State, remote: &Remote) -> Result<RepositoryApi> {
+async fn api(state: &State, remote: &GitHubRepository) -> Result<RepositoryApi> {
     Ok(state.app().await?.ok_or(github::Error::NotFound)?.repository(remote.installation, &remote.full_name))
 }
 
-async fn stored_repository(state: &State, remote: &Remote) -> Result<Option<Repository>> {
+async fn stored_repository(state: &State, remote: &GitHubRepository) -> Result<Option<Repository>> {
     Ok(repositories::by_name(&state.db, &RepositoryName::parse(&remote.full_name)?).await?)
 }
 
@@ -30,18 +30,18 @@ pub async fn withdraw_values(state: &State, repository_id: i64) -> Result<()> {
     Ok(queue::enqueue_removal(&mut db, &repository, numbers, commits).await?)
 }
 
-pub async fn delete_comment(state: &State, remote: &Remote, number: i32) -> Result<()> {
+pub async fn delete_comment(state: &State, remote: &GitHubRepository, number: i32) -> Result<()> {
     let pull = match stored_repository(state, remote).await? {
         Some(repository) => pulls::by_number(&state.db, repository.id, number).await?,
         None => None,
     };
     // A run that is under way may yet write the values.
     if let Some(pull) = &pull {
-        keep_from_running(&state.db, &Job::Pull { id: pull.id }).await?;
+        lock_job(&state.db, &Job::Pull { id: pull.id }).await?;
     }
     let api = api(state, remote).await?;
     let deleted: Result<()> = async {
-        for comment in comment::ours(state, &api, number).await? {
+        for comment in comment::own_comments(state, &api, number).await? {
             api.delete_comment(comment.id).await?;
         }
         Ok(())
@@ -50,7 +50,7 @@ pub async fn delete_comment(state: &State, remote: &Remote, number: i32) -> Resu
     // Also where that failed: an edit is better than nothing.
     if let Some(pull) = &pull {
         let (mut transaction, job) = (state.db.begin().await?, Job::Pull { id: pull.id });
-        keep_from_running(&mut *transaction, &job).await?;
+        lock_job(&mut *transaction, &job).await?;
         comments::forget(&mut *transaction, pull.id).await?;
         enqueue(&mut *transaction, job).await?;
         transaction.commit().await?;
@@ -58,7 +58,7 @@ pub async fn delete_comment(state: &State, remote: &Remote, number: i32) -> Resu
     deleted
 }
 
-pub async fn clear_checks(state: &State, remote: &Remote, commit: &str) -> Result<()> {
+pub async fn clear_checks(state: &State, remote: &GitHubRepository, commit: &str) -> Result<()> {
     let repository = stored_repository(state, remote).await?;
     let mut writers = Vec::new();
     if let Some(Repository { id, .. }) = repository {
@@ -70,7 +70,7 @@ pub async fn clear_checks(state: &State, remote: &Remote, commit: &str) -> Resul
         }
     }
     for (_, job, _) in &writers {
-        keep_from_running(&state.db, job).await?;
+        lock_job(&state.db, job).await?;
     }
     let api = api(state, remote).await?;
     for run in api.check_runs(commit).await? {
@@ -79,10 +79,11 @@ pub async fn clear_checks(state: &State, remote: &Remote, commit: &str) -> Resul
             api.set_check_run_output(run.id, output.title.as_deref().unwrap_or("kubeplan"), CLEARED).await?;
         }
     }
-    for (repository_id, job, subject) in writers {
+    for (repository_id, job, external_id) in writers {
         let mut transaction = state.db.begin().await?;
-        keep_from_running(&mut *transaction, &job).await?;
-        check_runs::doubt(&mut *transaction, &Key { repository_id, commit, subject: &subject }, false).await?;
+        lock_job(&mut *transaction, &job).await?;
+        check_runs::mark_uncertain(&mut *transaction, &Key { repository_id, commit, external_id: &external_id }, false)
+            .await?;
         enqueue(&mut *transaction, job).await?;
         transaction.commit().await?;
     }

@@ -5,7 +5,7 @@ use reqwest::Method;
 use serde_json::{Map, Value, json};
 
 use super::{PULL, REPO, list, post, read, token};
-use crate::story::{DANGEROUS, REPOSITORY, assert_has};
+use crate::fixture::{DANGEROUS, REPOSITORY, assert_has};
 
 struct Document(Value);
 

@@ -5,7 +5,7 @@ use kubeplan_testkit::{Answer, FakeGitHub, TestServer, scenario};
 use serde_json::{Value, json};
 
 use super::{PULL, delete, post};
-use crate::story::{REPOSITORY, ROUTINE};
+use crate::fixture::{REPOSITORY, ROUTINE};
 
 struct GitLab {
     server: TestServer,

@@ -2,7 +2,7 @@
 
 mod contract;
 mod issuers;
-mod reading;
+mod reviews;
 mod tokens;
 
 use kubeplan_testkit::{Answer, Client, Sendable};

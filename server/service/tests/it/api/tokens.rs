@@ -4,7 +4,7 @@ use kubeplan_testkit::{TestServer, scenario};
 use serde_json::{Value, json};
 
 use super::{PULL, REPO, delete, list, post, texts, token};
-use crate::story::{REPOSITORY, ROUTINE, Story};
+use crate::fixture::{Fixture, REPOSITORY, ROUTINE};
 
 const TOKENS: &str = "/api/v1/tokens";
 
@@ -71,13 +71,13 @@ async fn one_repository_neither_sees_nor_ends_a_tokens_others() {
 
 #[tokio::test]
 async fn a_token_follows_a_renamed_repository_and_not_its_name() {
-    let story = Story::new().await;
-    let client = story.server.with_token(&token(&story.server, &["upload"]).await);
-    story.repository.rename("acme/platform");
-    story.server.settle().await;
-    let successor = story.github.add_repository(REPOSITORY).open_pull("alice", &["main.tf"]);
-    story.server.settle().await;
-    client.upload_to(&story.pull, "prod", scenario(ROUTINE)).await.expect(201);
+    let fixture = Fixture::new().await;
+    let client = fixture.server.with_token(&token(&fixture.server, &["upload"]).await);
+    fixture.repository.rename("acme/platform");
+    fixture.server.wait_until_idle().await;
+    let successor = fixture.github.add_repository(REPOSITORY).open_pull("alice", &["main.tf"]);
+    fixture.server.wait_until_idle().await;
+    client.upload_to(&fixture.pull, "prod", scenario(ROUTINE)).await.expect(201);
     client.upload_to(&successor, "prod", scenario(ROUTINE)).await.expect(403);
 }
 

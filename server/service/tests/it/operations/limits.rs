@@ -9,7 +9,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use crate::api::{PULL, REPO, list, post, token};
-use crate::story::{DANGEROUS, REPOSITORY, ROUTINE};
+use crate::fixture::{DANGEROUS, REPOSITORY, ROUTINE};
 
 const MIB: usize = 1 << 20;
 const ENCODINGS: [&str; 2] = ["gzip", "zstd"];

@@ -6,7 +6,7 @@ use tokio::net::{TcpListener, UnixStream};
 use tokio::sync::watch;
 
 use crate::api::{PULL, REPO};
-use crate::story::{DANGEROUS, REPOSITORY, ROUTINE, Story, assert_has};
+use crate::fixture::{DANGEROUS, Fixture, REPOSITORY, ROUTINE, assert_has};
 
 /// The way from a server to its database. Other tests share PostgreSQL itself, which has to stay up.
 struct Link {
@@ -42,12 +42,12 @@ async fn without_its_database_the_server_says_when_to_retry_and_then_recovers_by
     let database = Database::new().await;
     let link = Link::to(&database).await;
     let builder = TestServer::builder().database(&database).flags([format!("--database-url={}", link.url)]);
-    let story = Story::told_by(builder, None).await;
-    let server = &story.server;
-    story.plan("prod", ROUTINE).await;
+    let fixture = Fixture::with_server(builder, None).await;
+    let server = &fixture.server;
+    fixture.plan("prod", ROUTINE).await;
 
     link.is_up.send_replace(false);
-    let upload = server.upload_to(&story.pull, "prod", scenario(DANGEROUS)).await;
+    let upload = server.upload_to(&fixture.pull, "prod", scenario(DANGEROUS)).await;
     for answer in [upload, server.get(REPO).await, server.get("/readyz").await] {
         assert_ne!(answer.expect_problem(503, "database is unavailable").header("retry-after"), "");
     }
@@ -59,8 +59,8 @@ async fn without_its_database_the_server_says_when_to_retry_and_then_recovers_by
 
     link.is_up.send_replace(true);
     eventually("readiness", async || (server.get("/readyz").await.status == 200).then_some(())).await;
-    story.plan("prod", DANGEROUS).await;
-    assert_eq!(story.check().await, "failure");
+    fixture.plan("prod", DANGEROUS).await;
+    assert_eq!(fixture.check().await, "failure");
 }
 
 #[tokio::test]

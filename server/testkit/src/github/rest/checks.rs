@@ -3,54 +3,54 @@
 use serde_json::{Value, json};
 
 use super::{number, violation};
-use crate::github::exchange::{Outcome, Reply, Request};
-use crate::github::shapes;
-use crate::github::world::{CheckRun, World};
+use crate::github::http::{Outcome, Reply, Request};
+use crate::github::payloads;
+use crate::github::state::{CheckRun, GitHubState};
 
 const LONGEST_OUTPUT: usize = 65_535;
 const CONCLUSIONS: [&str; 7] =
     ["action_required", "cancelled", "failure", "neutral", "success", "skipped", "timed_out"];
 
-pub fn route(world: &mut World, request: &Request, repository: i64, path: &[&str]) -> Outcome {
+pub fn route(state: &mut GitHubState, request: &Request, repository: i64, path: &[&str]) -> Outcome {
     let body = request.json();
     if let Some(mistake) = mistake(&body) {
-        return Err(violation(world, 422, mistake));
+        return Err(violation(state, 422, mistake));
     }
     match (request.method.as_str(), path) {
         ("POST", ["check-runs"]) => {
             let commit = request.parameter("head_sha");
-            if !world.repository(repository).commits.contains(&commit) || !body["name"].is_string() {
-                return Err(violation(world, 422, "A check run needs a name, and the SHA of a commit"));
+            if !state.repository(repository).commits.contains(&commit) || !body["name"].is_string() {
+                return Err(violation(state, 422, "A check run needs a name, and the SHA of a commit"));
             }
-            let mut run = CheckRun { id: world.new_id(), commit, ..CheckRun::default() };
+            let mut run = CheckRun { id: state.new_id(), commit, ..CheckRun::default() };
             update(&mut run, &body);
-            let shape = shapes::check_run(&run);
-            world.repository(repository).check_runs.push(run);
-            world.emit_for_repository(
+            let shape = payloads::check_run(&run);
+            state.repository(repository).check_runs.push(run);
+            state.emit_for_repository(
                 "check_run",
                 repository,
-                &world.bot(),
+                &state.bot(),
                 json!({"action": "created", "check_run": shape}),
             );
             Ok(Reply::json(201, shape))
         }
         ("PATCH", ["check-runs", id]) => {
             let id: i64 = number(id)?;
-            let run = world
+            let run = state
                 .repository(repository)
                 .check_runs
                 .iter_mut()
                 .find(|run| run.id == id)
                 .ok_or_else(Reply::not_found)?;
             update(run, &body);
-            Ok(Reply::ok(shapes::check_run(run)))
+            Ok(Reply::ok(payloads::check_run(run)))
         }
         ("GET", ["commits", commit, "check-runs"]) => {
             let name = request.parameter("check_name");
-            let runs = world.repository(repository).check_runs.iter().rev();
+            let runs = state.repository(repository).check_runs.iter().rev();
             let runs = runs.filter(|run| run.commit == *commit && (name.is_empty() || run.name == name));
             let most = if request.parameter("filter") == "all" { usize::MAX } else { 1 };
-            Ok(request.counted_page("check_runs", runs.take(most).map(shapes::check_run).collect()))
+            Ok(request.counted_page("check_runs", runs.take(most).map(payloads::check_run).collect()))
         }
         _ => Err(Reply::not_found()),
     }

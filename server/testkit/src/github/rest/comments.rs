@@ -4,50 +4,50 @@ use chrono::Utc;
 use serde_json::{Value, json};
 
 use super::{number, violation};
-use crate::github::exchange::{Outcome, Reply, Request};
-use crate::github::shapes;
-use crate::github::world::{Comment, World};
+use crate::github::http::{Outcome, Reply, Request};
+use crate::github::payloads;
+use crate::github::state::{Comment, GitHubState};
 
 /// The strictest reading of GitHub's limit.
 const LONGEST_BODY: usize = 65_535;
 const REACTIONS: [&str; 8] = ["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"];
 
-pub fn route(world: &mut World, request: &Request, repository: i64, path: &[&str]) -> Outcome {
-    let bot = world.bot();
+pub fn route(state: &mut GitHubState, request: &Request, repository: i64, path: &[&str]) -> Outcome {
+    let bot = state.bot();
     match (request.method.as_str(), path) {
         ("PATCH", ["comments", id]) => {
-            let body = body(world, request)?;
-            let edited = world.edit_comment(repository, number(id)?, &bot, &body).ok_or_else(Reply::not_found)?;
-            Ok(Reply::ok(shapes::comment(world, &edited)))
+            let body = body(state, request)?;
+            let edited = state.edit_comment(repository, number(id)?, &bot, &body).ok_or_else(Reply::not_found)?;
+            Ok(Reply::ok(payloads::comment(state, &edited)))
         }
         ("DELETE", ["comments", id]) => {
-            world.delete_comment(repository, number(id)?, &bot).map(|_| Reply::empty(204)).ok_or_else(Reply::not_found)
+            state.delete_comment(repository, number(id)?, &bot).map(|_| Reply::empty(204)).ok_or_else(Reply::not_found)
         }
         ("POST", ["comments", id, "reactions"]) => {
-            let (id, content, reaction): (i64, _, _) = (number(id)?, request.parameter("content"), world.new_id());
+            let (id, content, reaction): (i64, _, _) = (number(id)?, request.parameter("content"), state.new_id());
             if !REACTIONS.contains(&content.as_str()) {
-                return Err(violation(world, 422, "Validation Failed: there is no such reaction"));
+                return Err(violation(state, 422, "Validation Failed: there is no such reaction"));
             }
-            let comment = world.repository(repository).comments.iter_mut().find(|comment| comment.id == id);
+            let comment = state.repository(repository).comments.iter_mut().find(|comment| comment.id == id);
             comment.ok_or_else(Reply::not_found)?.reactions.push(content);
             Ok(Reply::json(201, json!({"id": reaction})))
         }
         (method, [pull, "comments"]) => {
-            let stored = world.repository(repository);
+            let stored = state.repository(repository);
             let pull =
                 stored.pulls.get(&number(pull)?).filter(|pull| !pull.is_hidden).ok_or_else(Reply::not_found)?.clone();
             match method {
                 "GET" => {
                     let own: Vec<_> = stored.comments.iter().filter(|own| own.number == pull.number).cloned().collect();
-                    Ok(request.page(own.iter().map(|comment| shapes::comment(world, comment)).collect(), Value::from))
+                    Ok(request.page(own.iter().map(|comment| payloads::comment(state, comment)).collect(), Value::from))
                 }
                 "POST" if pull.is_locked => {
                     Err(Reply::refusal(403, "Unable to create comment because issue is locked."))
                 }
                 "POST" => {
-                    let body = body(world, request)?;
-                    let created = world.add_comment(repository, pull.number, &bot, &body);
-                    Ok(Reply::json(201, shapes::comment(world, &created)))
+                    let body = body(state, request)?;
+                    let created = state.add_comment(repository, pull.number, &bot, &body);
+                    Ok(Reply::json(201, payloads::comment(state, &created)))
                 }
                 _ => Err(Reply::not_found()),
             }
@@ -56,17 +56,17 @@ pub fn route(world: &mut World, request: &Request, repository: i64, path: &[&str
     }
 }
 
-fn body(world: &mut World, request: &Request) -> Result<String, Reply> {
+fn body(state: &mut GitHubState, request: &Request) -> Result<String, Reply> {
     match request.json()["body"].as_str() {
         Some(body) if body.len() > LONGEST_BODY => {
-            Err(violation(world, 422, "Body is too long (maximum is 65536 characters)"))
+            Err(violation(state, 422, "Body is too long (maximum is 65536 characters)"))
         }
         Some(body) if !body.trim().is_empty() => Ok(body.to_owned()),
-        _ => Err(violation(world, 422, "Body cannot be blank")),
+        _ => Err(violation(state, 422, "Body cannot be blank")),
     }
 }
 
-impl World {
+impl GitHubState {
     pub fn add_comment(&mut self, repository: i64, number: i32, author: &str, body: &str) -> Comment {
         let (author, body) = (author.to_owned(), body.to_owned());
         let comment = Comment { id: self.new_id(), number, author, body, created_at: Utc::now(), ..Comment::default() };
@@ -97,7 +97,7 @@ impl World {
 
     fn emit_for_comment(&mut self, repository: i64, comment: &Comment, sender: &str, mut payload: Value) {
         payload["issue"] = json!({"number": comment.number, "pull_request": {}});
-        payload["comment"] = shapes::comment(self, comment);
+        payload["comment"] = payloads::comment(self, comment);
         self.emit_for_repository("issue_comment", repository, sender, payload);
     }
 }

@@ -7,35 +7,35 @@ mod repository;
 mod user;
 
 use super::auth;
-use super::exchange::{Outcome, Reply, Request};
-use super::world::World;
+use super::http::{Outcome, Reply, Request};
+use super::state::GitHubState;
 
-pub fn route(world: &mut World, request: &Request, path: &[&str]) -> Outcome {
+pub fn route(state: &mut GitHubState, request: &Request, path: &[&str]) -> Outcome {
     if request.header("user-agent").is_empty() {
-        return Err(violation(world, 403, "Request forbidden: it has no User-Agent header"));
+        return Err(violation(state, 403, "Request forbidden: it has no User-Agent header"));
     }
     // GitHub has a default, but one that will move.
     if request.header("x-github-api-version") != "2022-11-28" {
-        return Err(violation(world, 400, "'X-GitHub-Api-Version' is not pinned to 2022-11-28"));
+        return Err(violation(state, 400, "'X-GitHub-Api-Version' is not pinned to 2022-11-28"));
     }
-    let actor = auth::actor(world, request)?;
+    let actor = auth::actor(state, request)?;
     match path {
-        ["app" | "app-manifests" | "installation", ..] => app::route(world, request, &actor, path),
-        ["user", rest @ ..] => user::route(world, request, actor.user()?, rest),
+        ["app" | "app-manifests" | "installation", ..] => app::route(state, request, &actor, path),
+        ["user", rest @ ..] => user::route(state, request, actor.user()?, rest),
         ["repos", owner, name, rest @ ..] => {
             let name = format!("{owner}/{name}");
-            let all = || world.repositories.values();
+            let all = || state.repositories.values();
             if let Some(id) = all().find(|stored| stored.full_name.eq_ignore_ascii_case(&name)).map(|stored| stored.id)
             {
-                return repository::route(world, request, &actor, id, rest);
+                return repository::route(state, request, &actor, id, rest);
             }
             let renamed = all().find(|stored| stored.former_names.contains(&name)).ok_or_else(Reply::not_found)?;
             let mut moved = request.url.clone();
             moved.set_path(format!("/api/v3/repositories/{}/{}", renamed.id, rest.join("/")).trim_end_matches('/'));
             Ok(Reply::refusal(if request.method == "GET" { 301 } else { 307 }, "Moved").with("location", moved))
         }
-        ["repositories", id, rest @ ..] if world.repositories.contains_key(&number(id)?) => {
-            repository::route(world, request, &actor, number(id)?, rest)
+        ["repositories", id, rest @ ..] if state.repositories.contains_key(&number(id)?) => {
+            repository::route(state, request, &actor, number(id)?, rest)
         }
         _ => Err(Reply::not_found()),
     }
@@ -46,7 +46,7 @@ fn number<T: std::str::FromStr>(segment: &str) -> Result<T, Reply> {
 }
 
 /// A refusal that no state of GitHub's explains: the request itself is wrong.
-fn violation(world: &mut World, status: u16, message: &str) -> Reply {
-    world.violations.push(message.to_owned());
+fn violation(state: &mut GitHubState, status: u16, message: &str) -> Reply {
+    state.violations.push(message.to_owned());
     Reply::refusal(status, message)
 }

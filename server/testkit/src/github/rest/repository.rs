@@ -6,21 +6,21 @@ use serde_json::{Value, json};
 
 use super::{checks, comments, number};
 use crate::github::auth::Actor;
-use crate::github::exchange::{Outcome, Reply, Request};
-use crate::github::shapes;
-use crate::github::world::World;
+use crate::github::http::{Outcome, Reply, Request};
+use crate::github::payloads;
+use crate::github::state::GitHubState;
 
 const MOST_FILES_LISTED: usize = 3000;
 const MOST_COMMITS_LISTED: usize = 250;
 const LARGEST_FILE_IN_JSON: usize = 1 << 20;
 
-pub fn route(world: &mut World, request: &Request, actor: &Actor, id: i64, path: &[&str]) -> Outcome {
+pub fn route(state: &mut GitHubState, request: &Request, actor: &Actor, id: i64, path: &[&str]) -> Outcome {
     if path == ["installation"] {
         actor.must_be_app()?;
-        let installation = world.repository(id).installation.ok_or_else(Reply::not_found)?;
-        return Ok(Reply::ok(shapes::installation(world, installation)));
+        let installation = state.repository(id).installation.ok_or_else(Reply::not_found)?;
+        return Ok(Reply::ok(payloads::installation(state, installation)));
     }
-    if !actor.sees(world, id) {
+    if !actor.sees(state, id) {
         return Err(Reply::not_found());
     }
     let permission = match path.first().copied() {
@@ -30,23 +30,23 @@ pub fn route(world: &mut World, request: &Request, actor: &Actor, id: i64, path:
         Some("check-runs" | "commits") => "checks",
         _ => "metadata",
     };
-    actor.needs(world, request, id, permission, if request.method == "GET" { "read" } else { "write" })?;
+    actor.needs(state, request, id, permission, if request.method == "GET" { "read" } else { "write" })?;
     match (request.method.as_str(), path, actor) {
-        (_, ["issues", rest @ ..], _) => comments::route(world, request, id, rest),
-        (_, ["check-runs" | "commits", ..], _) => checks::route(world, request, id, path),
-        ("GET", [], Actor::User(login)) => Ok(Reply::ok(shapes::repository_for(world, id, login))),
-        ("GET", [], _) => Ok(Reply::ok(shapes::repository(world, id))),
-        ("GET", ["actions", "runs", rest @ ..], _) => workflow_runs(world, request, id, rest),
-        ("GET", ["contents", file @ ..], _) => contents(world, request, id, &file.join("/")),
-        ("GET", ["collaborators", login, "permission"], _) => access(world, id, login),
-        ("GET", ["pulls", rest @ ..], _) => pulls(world, request, id, rest),
+        (_, ["issues", rest @ ..], _) => comments::route(state, request, id, rest),
+        (_, ["check-runs" | "commits", ..], _) => checks::route(state, request, id, path),
+        ("GET", [], Actor::User(login)) => Ok(Reply::ok(payloads::repository_for(state, id, login))),
+        ("GET", [], _) => Ok(Reply::ok(payloads::repository(state, id))),
+        ("GET", ["actions", "runs", rest @ ..], _) => workflow_runs(state, request, id, rest),
+        ("GET", ["contents", file @ ..], _) => contents(state, request, id, &file.join("/")),
+        ("GET", ["collaborators", login, "permission"], _) => access(state, id, login),
+        ("GET", ["pulls", rest @ ..], _) => pulls(state, request, id, rest),
         _ => Err(Reply::not_found()),
     }
 }
 
-fn contents(world: &mut World, request: &Request, id: i64, path: &str) -> Outcome {
+fn contents(state: &mut GitHubState, request: &Request, id: i64, path: &str) -> Outcome {
     let revision = Some(request.parameter("ref")).filter(|given| !given.is_empty()).unwrap_or_else(|| "main".into());
-    let content = world.repository(id).files.get(&(revision, path.to_owned())).ok_or_else(Reply::not_found)?;
+    let content = state.repository(id).files.get(&(revision, path.to_owned())).ok_or_else(Reply::not_found)?;
     if content.len() > LARGEST_FILE_IN_JSON {
         return Ok(Reply::ok(json!({"type": "file", "path": path, "encoding": "none", "content": ""})));
     }
@@ -55,23 +55,23 @@ fn contents(world: &mut World, request: &Request, id: i64, path: &str) -> Outcom
 }
 
 /// On a public repository a stranger has `read`.
-fn access(world: &mut World, id: i64, login: &str) -> Outcome {
-    if !world.users.contains_key(login) {
+fn access(state: &mut GitHubState, id: i64, login: &str) -> Outcome {
+    if !state.users.contains_key(login) {
         return Err(Reply::not_found());
     }
-    let stored = world.repository(id);
+    let stored = state.repository(id);
     let role = stored.roles.get(login).cloned().unwrap_or_else(|| if stored.private { "none" } else { "read" }.into());
     let permission = match role.as_str() {
         "maintain" => "write",
         "triage" => "read",
         other => other,
     };
-    Ok(Reply::ok(json!({"permission": permission, "role_name": role, "user": shapes::user(world, login)})))
+    Ok(Reply::ok(json!({"permission": permission, "role_name": role, "user": payloads::user(state, login)})))
 }
 
-fn pulls(world: &mut World, request: &Request, id: i64, path: &[&str]) -> Outcome {
+fn pulls(state: &mut GitHubState, request: &Request, id: i64, path: &[&str]) -> Outcome {
     let Some((first, rest)) = path.split_first() else {
-        let open: Vec<i32> = world
+        let open: Vec<i32> = state
             .repository(id)
             .pulls
             .values()
@@ -79,13 +79,13 @@ fn pulls(world: &mut World, request: &Request, id: i64, path: &[&str]) -> Outcom
             .map(|pull| pull.number)
             .collect();
         return Ok(
-            request.page(open.into_iter().rev().map(|number| shapes::pull(world, id, number)).collect(), Value::from)
+            request.page(open.into_iter().rev().map(|number| payloads::pull(state, id, number)).collect(), Value::from)
         );
     };
-    let pull = world.repository(id).pulls.get(&number(first)?).filter(|pull| !pull.is_hidden);
+    let pull = state.repository(id).pulls.get(&number(first)?).filter(|pull| !pull.is_hidden);
     let pull = pull.ok_or_else(Reply::not_found)?.clone();
     let items = match rest {
-        [] => return Ok(Reply::ok(shapes::pull(world, id, pull.number))),
+        [] => return Ok(Reply::ok(payloads::pull(state, id, pull.number))),
         ["commits"] => pull.commits.iter().take(MOST_COMMITS_LISTED).map(|sha| json!({"sha": sha})).collect(),
         ["files"] if pull.is_too_large_to_diff => {
             return Err(Reply::refusal(422, "Server Error: Sorry, this diff is taking too long to generate."));
@@ -96,8 +96,8 @@ fn pulls(world: &mut World, request: &Request, id: i64, path: &[&str]) -> Outcom
     Ok(request.page(items, Value::from))
 }
 
-fn workflow_runs(world: &mut World, request: &Request, id: i64, path: &[&str]) -> Outcome {
-    let mut runs = world.repository(id).workflow_runs.iter().rev();
+fn workflow_runs(state: &mut GitHubState, request: &Request, id: i64, path: &[&str]) -> Outcome {
+    let mut runs = state.repository(id).workflow_runs.iter().rev();
     match path {
         [] => {
             let of_commit = runs.filter(|run| run.commit == request.parameter("head_sha"));

@@ -4,10 +4,10 @@ use askama::Template;
 use kubeplan_engine::render::{self, Line, Mark, printable};
 use kubeplan_engine::report::{Change, Effect, Route, Severity};
 
-use super::diff::{Allowance, Diff, Layout, Source};
+use super::diff::{Diff, DiffBudget, Layout, Source};
 use super::finding::FindingView;
-use super::object_map::Map;
-use super::words;
+use super::object_map::ObjectMap;
+use super::wording;
 use crate::base::crypto::sha256;
 
 /// Names a stack's object or finding within a page, and stays the same from push to push.
@@ -21,7 +21,7 @@ pub(super) fn anchor_prefix(stack: &str) -> String {
 
 /// What a card shows besides its change. It depends on the page.
 #[derive(Default)]
-pub struct Setting {
+pub struct CardExtras {
     pub anchor: String,
     pub stack: Option<String>,
     /// How it differs from what the reader has seen.
@@ -36,13 +36,13 @@ pub struct Setting {
     pub is_past: bool,
     /// The folds start open.
     pub is_unfolded: bool,
-    pub viewing: Option<Viewing>,
+    pub viewed_form: Option<ViewedForm>,
     /// Other open pull requests that change it: their numbers and addresses.
     pub overlaps: Vec<(i32, String)>,
     pub findings: Vec<FindingView>,
 }
 
-pub struct Viewing {
+pub struct ViewedForm {
     pub action: String,
     pub back: String,
     pub is_viewed: bool,
@@ -51,7 +51,7 @@ pub struct Viewing {
 #[derive(Template)]
 #[template(path = "parts/card.html")]
 pub struct Card {
-    setting: Setting,
+    extras: CardExtras,
     noun: Option<String>,
     name: String,
     effect: Effect,
@@ -64,48 +64,49 @@ pub struct Card {
     has_findings: bool,
     diff: Diff,
     settings: Option<Diff>,
-    map: Option<Map>,
+    map: Option<ObjectMap>,
     /// How many lines.
     added: usize,
     removed: usize,
 }
 
 impl Card {
-    pub fn new(change: &Change, setting: Setting, layout: Layout, allowance: &mut Allowance) -> Self {
-        Card::with_lines(change, render::listing(change), setting, layout, allowance)
+    pub fn new(change: &Change, extras: CardExtras, layout: Layout, budget: &mut DiffBudget) -> Self {
+        Card::with_lines(change, render::listing(change), extras, layout, budget)
     }
 
     pub fn with_lines(
         change: &Change,
         lines: Vec<Line>,
-        mut setting: Setting,
+        mut extras: CardExtras,
         layout: Layout,
-        allowance: &mut Allowance,
+        budget: &mut DiffBudget,
     ) -> Self {
-        let findings = std::mem::take(&mut setting.findings);
+        let findings = std::mem::take(&mut extras.findings);
         let has_findings = findings.iter().any(|view| view.finding.severity > Severity::Note);
         let is_risky = has_findings || change.effect <= Effect::Replace;
-        allowance.charge(findings.iter().map(FindingView::bytes).sum());
+        budget.charge(findings.iter().map(FindingView::bytes).sum());
 
         let [added, removed] =
             [Mark::Added, Mark::Removed].map(|mark| lines.iter().filter(|line| line.mark == mark).count());
-        let source = |anchor, lines, drifted| Source { anchor, lines, drifted, whole_url: setting.whole_url.clone() };
+        let source = |anchor, lines, drifted| Source { anchor, lines, drifted, whole_url: extras.whole_url.clone() };
         let drifted = change.fields.iter().filter(|field| field.drifted).map(|field| &field.path).collect();
-        let mut diff = Diff::new(source(&setting.anchor, lines, drifted), findings, layout, allowance);
-        diff.is_unfolded = setting.is_unfolded;
-        let settings_anchor = format!("{}-settings", setting.anchor);
+        let mut diff = Diff::new(source(&extras.anchor, lines, drifted), findings, layout, budget);
+        diff.is_unfolded = extras.is_unfolded;
+        let settings_anchor = format!("{}-settings", extras.anchor);
         let settings = (!change.settings.is_empty()).then(|| {
             Diff::new(
                 source(&settings_anchor, render::fields(&change.settings), Vec::new()),
                 Vec::new(),
                 layout,
-                allowance,
+                budget,
             )
         });
         let related =
-            change.related.as_ref().filter(|related| is_risky && !setting.is_past && !related.links.is_empty());
-        let map = related.map(|related| Map::new(related, change.effect == Effect::Fails && !change.reaches_cluster));
-        allowance.charge(map.as_ref().map_or(0, Map::bytes));
+            change.related.as_ref().filter(|related| is_risky && !extras.is_past && !related.links.is_empty());
+        let map =
+            related.map(|related| ObjectMap::new(related, change.effect == Effect::Fails && !change.reaches_cluster));
+        budget.charge(map.as_ref().map_or(0, ObjectMap::bytes));
 
         Card {
             noun: change.noun().map(|noun| printable(noun).into_owned()),
@@ -114,20 +115,20 @@ impl Card {
             effect: change.effect,
             address: printable(&change.address).into_owned(),
             previous_address: change.previous_address.as_deref().map(|address| printable(address).into_owned()),
-            terraform_says: words::terraform_says(change),
-            cluster_will: (change.route != Route::Other).then(|| words::cluster_will(change)),
-            notes: setting.remarks.iter().chain(&change.notes).cloned().collect(),
+            terraform_says: wording::terraform_says(change),
+            cluster_will: (change.route != Route::Other).then(|| wording::cluster_will(change)),
+            notes: extras.remarks.iter().chain(&change.notes).cloned().collect(),
             has_findings,
             diff,
             settings,
             map,
             added,
             removed,
-            setting,
+            extras,
         }
     }
 
     fn is_viewed(&self) -> bool {
-        self.setting.viewing.as_ref().is_some_and(|viewing| viewing.is_viewed)
+        self.extras.viewed_form.as_ref().is_some_and(|viewed_form| viewed_form.is_viewed)
     }
 }

@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::words::counted;
+use super::wording::counted;
 use crate::history::statistics::Day;
 
 const TOP: usize = 10;

@@ -27,16 +27,16 @@ impl Layout {
 }
 
 /// How many more bytes of diff a page takes. What does not fit is fetched when it is asked for.
-pub struct Allowance {
+pub struct DiffBudget {
     shown: usize,
     shown_per_diff: usize,
     folded: usize,
 }
 
-impl Allowance {
-    pub const PAGE: Self = Allowance { shown: 170_000, shown_per_diff: 36_000, folded: 70_000 };
-    pub const ASIDES: Self = Allowance { shown: 30_000, shown_per_diff: 8_000, folded: 0 };
-    pub const UNLIMITED: Self = Allowance { shown: usize::MAX, shown_per_diff: usize::MAX, folded: usize::MAX };
+impl DiffBudget {
+    pub const PAGE: Self = DiffBudget { shown: 170_000, shown_per_diff: 36_000, folded: 70_000 };
+    pub const SIDE_DIFFS: Self = DiffBudget { shown: 30_000, shown_per_diff: 8_000, folded: 0 };
+    pub const UNLIMITED: Self = DiffBudget { shown: usize::MAX, shown_per_diff: usize::MAX, folded: usize::MAX };
 
     /// For what is shown in any case.
     pub fn charge(&mut self, bytes: usize) {
@@ -102,7 +102,7 @@ pub struct Source<'a> {
 }
 
 impl Diff {
-    pub fn new(source: Source<'_>, findings: Vec<FindingView>, layout: Layout, allowance: &mut Allowance) -> Self {
+    pub fn new(source: Source<'_>, findings: Vec<FindingView>, layout: Layout, budget: &mut DiffBudget) -> Self {
         let lines = &source.lines;
         let has = |mark| lines.iter().any(|line| line.mark == mark);
         let is_one_sided = !(has(Mark::Context) || has(Mark::Added) && has(Mark::Removed));
@@ -121,7 +121,7 @@ impl Diff {
         };
 
         flush(&mut blocks, 0);
-        let granted = allowance.shown.min(allowance.shown_per_diff);
+        let granted = budget.shown.min(budget.shown_per_diff);
         let mut left = granted;
         for (range, is_shown) in stretches(lines, &ends) {
             if is_shown {
@@ -129,12 +129,12 @@ impl Diff {
                 let cut = range.start + fitting;
                 blocks.push(Block::Rows(table.rows(range.start..cut)));
                 if cut < range.end {
-                    let label = format!("Show {} more", super::words::counted(lines.len() - cut, "line"));
+                    let label = format!("Show {} more", super::wording::counted(lines.len() - cut, "line"));
                     blocks.push(Block::Fold { start: cut, label, place: String::new(), rows: None });
                     break;
                 }
             } else {
-                let fits = take(&mut allowance.folded, lines[range.clone()].iter().map(|line| table.bytes(line)).sum());
+                let fits = take(&mut budget.folded, lines[range.clone()].iter().map(|line| table.bytes(line)).sum());
                 blocks.push(Block::Fold {
                     start: range.start,
                     label: format!("{} unchanged lines", range.len()),
@@ -145,7 +145,7 @@ impl Diff {
             flush(&mut blocks, range.end);
         }
         flush(&mut blocks, usize::MAX);
-        allowance.shown -= granted - left;
+        budget.shown -= granted - left;
         Diff { anchor: source.anchor.to_owned(), layout, blocks, whole_url: source.whole_url, is_unfolded: false }
     }
 }
@@ -276,7 +276,7 @@ mod tests {
     use kubeplan_engine::render::{self, Line, Mark};
     use kubeplan_engine::report::Field;
 
-    use super::{Allowance, Block, Diff, Layout, Row, Source};
+    use super::{Block, Diff, DiffBudget, Layout, Row, Source};
 
     fn random_lines(random: &mut fastrand::Rng) -> Vec<Line> {
         let field: Field = serde_json::from_str(r#"{"path": ["key"], "after": 1}"#).unwrap();
@@ -304,7 +304,7 @@ mod tests {
             let lines = random_lines(&mut fastrand::Rng::with_seed(seed));
             let layout = [Layout::Unified, Layout::Split][seed as usize % 2];
             let source = Source { anchor: "", lines: lines.clone(), drifted: Vec::new(), whole_url: None };
-            let diff = Diff::new(source, Vec::new(), layout, &mut { Allowance::UNLIMITED });
+            let diff = Diff::new(source, Vec::new(), layout, &mut { DiffBudget::UNLIMITED });
             for (tag, mark) in [("ins", Mark::Added), ("del", Mark::Removed)] {
                 let read = diff.blocks.iter().flat_map(|block| match block {
                     Block::Rows(rows) => positions(rows, tag),

@@ -13,11 +13,11 @@ pub struct FindingView {
     pub acknowledgement: Option<Acknowledgement>,
     /// It fails the check until it is acknowledged.
     pub blocks: bool,
-    pub offer: Offer,
+    pub control: AcknowledgeControl,
 }
 
 /// Whether the reader can acknowledge it.
-pub enum Offer {
+pub enum AcknowledgeControl {
     /// Nobody can here: the plan is old, or of no open pull request.
     Nothing,
     /// Why this reader cannot.
@@ -29,14 +29,14 @@ pub enum Offer {
         /// Why this reader may only withdraw.
         refusal: Option<&'static str>,
         /// The change has hidden values, so the acknowledgement lapses with the next plan.
-        lapses: bool,
+        is_for_one_plan: bool,
     },
 }
 
 impl FindingView {
     /// For reading only.
     pub fn plain(anchor: String, finding: Finding) -> Self {
-        FindingView { anchor, finding, acknowledgement: None, blocks: false, offer: Offer::Nothing }
+        FindingView { anchor, finding, acknowledgement: None, blocks: false, control: AcknowledgeControl::Nothing }
     }
 
     fn acknowledged_at(&self, given: &Acknowledgement) -> DateTime<Utc> {

@@ -12,6 +12,6 @@ pub mod search;
 pub mod selection;
 pub mod snippets;
 mod tree;
-pub mod words;
+pub mod wording;
 
-pub use diff::{Allowance, Layout};
+pub use diff::{DiffBudget, Layout};

@@ -17,7 +17,7 @@ const MOST_BREAKS_TOLD: usize = 2;
 
 #[derive(Template)]
 #[template(path = "parts/object_map.html")]
-pub struct Map {
+pub struct ObjectMap {
     /// The style sheet shows the one that suits the window.
     drawings: [Drawing; 2],
     description: String,
@@ -55,7 +55,7 @@ struct Edge {
     class: &'static str,
 }
 
-impl Map {
+impl ObjectMap {
     /// `is_refused` where the change will not reach the cluster, so that no link breaks yet.
     pub fn new(related: &Related, is_refused: bool) -> Self {
         let objects = &related.objects;
@@ -65,7 +65,7 @@ impl Map {
             let (from, to) = (&objects[link.from].name, &objects[link.to].name);
             printable(&format!("{from} {}{} {to}.", condition(link).1, link.relation)).into_owned()
         };
-        Map {
+        ObjectMap {
             drawings: [Flow::Right, Flow::Down].map(|flow| Drawing::new(objects, &links, flow)),
             description: links.iter().map(sentence).collect::<Vec<_>>().join(" "),
             breaks: links.iter().filter(|link| link.before && !link.after).map(sentence).collect(),

@@ -8,27 +8,27 @@ use kubeplan_engine::check::ReviewedFinding;
 use kubeplan_engine::render;
 use kubeplan_engine::report::{Change, Effect, Field, Severity};
 
-use super::card::{Card, Setting, anchor};
-use super::diff::{Allowance, Diff, Layout, Source};
+use super::card::{Card, CardExtras, anchor};
+use super::diff::{Diff, DiffBudget, Layout, Source};
 use super::finding::FindingView;
 use super::params::{Pager, Params};
 use super::selection::{FILTERS, Item, Section, Selection, finding_passes};
 use super::tree::Tree;
-use super::words;
+use super::wording;
 
 const MOST_HEADLINES: usize = 12;
 const MOST_GENERAL_FINDINGS: usize = 15;
 const MOST_DRIFTED: usize = 25;
 
 /// What differs between the pages that show a sheet.
-pub trait Host {
-    fn setting(&self, item: &Item<'_>) -> Setting;
+pub trait BodySource {
+    fn extras(&self, item: &Item<'_>) -> CardExtras;
     fn finding(&self, section: &Section<'_>, reviewed: &ReviewedFinding, card: Option<&str>) -> FindingView;
 }
 
 #[derive(Template)]
 #[template(path = "parts/review_body.html")]
-pub struct Sheet {
+pub struct ReviewBody {
     params: Params,
     layout: Layout,
     has_stacks: bool,
@@ -50,8 +50,8 @@ pub struct Sheet {
     cards: Vec<Card>,
     shown: std::ops::Range<usize>,
     pager: Pager,
-    outputs: Vec<Aside>,
-    drift: Vec<Aside>,
+    outputs: Vec<SideDiff>,
+    drift: Vec<SideDiff>,
     drifted: usize,
 }
 
@@ -65,36 +65,36 @@ struct Headline {
 }
 
 /// Fields that are no change of an object: a stack's outputs, or what drifted in one object.
-struct Aside {
+struct SideDiff {
     title: String,
     stack: String,
     diff: Option<Diff>,
 }
 
-impl Sheet {
+impl ReviewBody {
     /// `changes` holds the content of the items on the page.
-    pub fn new(selection: &Selection<'_>, changes: &[Option<Change>], host: &impl Host, layout: Layout) -> Self {
+    pub fn new(selection: &Selection<'_>, changes: &[Option<Change>], page: &impl BodySource, layout: Layout) -> Self {
         let (sections, params) = (selection.sections, selection.params);
         let has_stacks = sections.len() > 1;
-        let mut allowance = Allowance::PAGE;
+        let mut budget = DiffBudget::PAGE;
         let mut can_mark = false;
         let card = |(item, change): (&Item<'_>, &Option<Change>)| {
-            let views = item.findings.iter().map(|reviewed| host.finding(item.section, reviewed, Some(&item.anchor)));
-            let setting = Setting {
+            let views = item.findings.iter().map(|reviewed| page.finding(item.section, reviewed, Some(&item.anchor)));
+            let extras = CardExtras {
                 anchor: item.anchor.clone(),
                 stack: has_stacks.then(|| item.section.stack.to_owned()),
                 findings: views.collect(),
-                ..host.setting(item)
+                ..page.extras(item)
             };
-            can_mark |= setting.viewing.is_some();
-            let mut unlimited = Allowance::UNLIMITED;
-            let allowance = if params.is("open", &item.anchor) { &mut unlimited } else { &mut allowance };
-            Some(Card::new(change.as_ref()?, setting, layout, allowance))
+            can_mark |= extras.viewed_form.is_some();
+            let mut unlimited = DiffBudget::UNLIMITED;
+            let budget = if params.is("open", &item.anchor) { &mut unlimited } else { &mut budget };
+            Some(Card::new(change.as_ref()?, extras, layout, budget))
         };
         let cards = selection.on_page().iter().zip(changes).filter_map(card).collect();
 
-        let outlines = || sections.iter().flat_map(|section| &section.outlines);
-        let mut sheet = Sheet {
+        let summaries = || sections.iter().flat_map(|section| &section.summaries);
+        let mut review_body = ReviewBody {
             params: params.clone(),
             layout,
             has_stacks,
@@ -103,14 +103,14 @@ impl Sheet {
             general: Vec::new(),
             checklist: Vec::new(),
             general_left_out: 0,
-            effects: count(outlines().map(|outline| outline.effect)),
-            kinds: count(outlines().filter_map(|outline| outline.noun().map(String::from))),
+            effects: count(summaries().map(|summary| summary.effect)),
+            kinds: count(summaries().filter_map(|summary| summary.noun().map(String::from))),
             stacks: sections
                 .iter()
-                .filter(|section| !section.outlines.is_empty())
+                .filter(|section| !section.summaries.is_empty())
                 .map(|section| section.stack.into())
                 .collect(),
-            total: outlines().count(),
+            total: summaries().count(),
             matching: selection.items.len(),
             is_filtered: selection.is_filtered(),
             viewed: can_mark
@@ -123,10 +123,10 @@ impl Sheet {
             drift: Vec::new(),
             drifted: 0,
         };
-        sheet.add_headlines(selection);
-        sheet.add_general_findings(selection, host);
-        sheet.add_asides(selection);
-        sheet
+        review_body.add_headlines(selection);
+        review_body.add_general_findings(selection, page);
+        review_body.add_side_diffs(selection);
+        review_body
     }
 
     fn add_headlines(&mut self, selection: &Selection<'_>) {
@@ -158,7 +158,7 @@ impl Sheet {
         self.headlines = found.into_iter().take(MOST_HEADLINES).map(headline).collect();
     }
 
-    fn add_general_findings(&mut self, selection: &Selection<'_>, host: &impl Host) {
+    fn add_general_findings(&mut self, selection: &Selection<'_>, page: &impl BodySource) {
         let mut found: Vec<(&Section<'_>, &ReviewedFinding)> = chosen_sections(selection)
             .flat_map(|section| section.findings.iter().map(move |reviewed| (section, reviewed)))
             .filter(|(_, reviewed)| reviewed.finding.change.is_none() && finding_passes(reviewed, selection.params))
@@ -168,32 +168,32 @@ impl Sheet {
         self.general_left_out = found.len().saturating_sub(most);
         for (section, reviewed) in found.into_iter().take(most) {
             let list = if reviewed.finding.checklist { &mut self.checklist } else { &mut self.general };
-            list.push((section.stack.into(), host.finding(section, reviewed, None)));
+            list.push((section.stack.into(), page.finding(section, reviewed, None)));
         }
     }
 
-    fn add_asides(&mut self, selection: &Selection<'_>) {
+    fn add_side_diffs(&mut self, selection: &Selection<'_>) {
         let wants_all = selection.params.get("all").is_some();
-        let mut allowance = if wants_all { Allowance::UNLIMITED } else { Allowance::ASIDES };
-        let mut aside = |title: String, stack: &str, key: &str, fields: &[Field]| {
+        let mut budget = if wants_all { DiffBudget::UNLIMITED } else { DiffBudget::SIDE_DIFFS };
+        let mut side_diff = |title: String, stack: &str, key: &str, fields: &[Field]| {
             let source = Source {
                 anchor: &anchor(stack, key),
                 lines: render::fields(fields),
                 drifted: Vec::new(),
                 whole_url: Some(selection.params.with("all", 1)),
             };
-            let diff = (!fields.is_empty()).then(|| Diff::new(source, Vec::new(), Layout::Unified, &mut allowance));
-            Aside { title, stack: stack.into(), diff }
+            let diff = (!fields.is_empty()).then(|| Diff::new(source, Vec::new(), Layout::Unified, &mut budget));
+            SideDiff { title, stack: stack.into(), diff }
         };
         for Section { stack, envelope, .. } in chosen_sections(selection) {
             if !envelope.outputs.is_empty() {
-                self.outputs.push(aside("Outputs".into(), stack, "-outputs", &envelope.outputs));
+                self.outputs.push(side_diff("Outputs".into(), stack, "-outputs", &envelope.outputs));
             }
             self.drifted += envelope.drift.len();
             let room = if wants_all { usize::MAX } else { MOST_DRIFTED - self.drift.len() };
             for (position, drift) in envelope.drift.iter().enumerate().take(room) {
-                let title = words::drifted(drift);
-                self.drift.push(aside(title, stack, &format!("-drift{position}"), &drift.fields));
+                let title = wording::drifted(drift);
+                self.drift.push(side_diff(title, stack, &format!("-drift{position}"), &drift.fields));
             }
         }
     }

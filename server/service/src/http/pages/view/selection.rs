@@ -10,7 +10,7 @@ use kubeplan_engine::report::{Effect, Severity};
 use super::card::anchor_prefix;
 use super::params::{PINNED_PLAN, Pager, Params};
 use super::search::Search;
-use crate::db::change_summaries::Outline;
+use crate::db::change_summaries::ChangeSummary;
 use crate::db::plans::Plan;
 use crate::error::Result;
 
@@ -26,7 +26,7 @@ pub struct Section<'a> {
     /// Absent for a plan that is not stored.
     pub plan: Option<&'a Plan>,
     pub findings: &'a [ReviewedFinding],
-    pub outlines: Vec<Outline>,
+    pub summaries: Vec<ChangeSummary>,
     pub envelope: Report,
     /// The ids of the changes that the reader has marked, and whether each is still as it was then.
     pub viewed: HashMap<String, bool>,
@@ -37,18 +37,18 @@ pub struct Section<'a> {
 #[derive(Clone)]
 pub struct Item<'a> {
     pub section: &'a Section<'a>,
-    pub outline: &'a Outline,
+    pub summary: &'a ChangeSummary,
     pub anchor: String,
     pub findings: Vec<&'a ReviewedFinding>,
 }
 
 impl Item<'_> {
     pub fn namespace(&self) -> &str {
-        self.outline.namespace.as_deref().unwrap_or(NO_NAMESPACE)
+        self.summary.namespace.as_deref().unwrap_or(NO_NAMESPACE)
     }
 
     pub fn is_viewed(&self) -> bool {
-        self.section.viewed.get(&self.outline.id) == Some(&true)
+        self.section.viewed.get(&self.summary.id) == Some(&true)
     }
 
     /// The worst of its findings, if that is more than a note.
@@ -58,21 +58,21 @@ impl Item<'_> {
 
     /// Sorts the worst first. Acknowledging does not move it.
     fn rank(&self) -> Rank {
-        (Reverse(self.severity()), self.outline.effect)
+        (Reverse(self.severity()), self.summary.effect)
     }
 
     fn passes(&self, params: &Params, search: Option<&Search>) -> bool {
         let allows = |key: &str, value: &str| params.get(key).is_none_or(|wanted| wanted == value);
-        let outline = self.outline;
+        let summary = self.summary;
         let has_finding = || self.findings.iter().any(|reviewed| finding_passes(reviewed, params));
         let has_words = |search: &Search| {
             let messages = self.findings.iter().map(|reviewed| reviewed.finding.message.as_str());
-            let title = outline.title();
-            self.section.found.contains(&outline.id)
-                || search.finds([title.as_str(), &outline.address, self.section.stack].into_iter().chain(messages))
+            let title = summary.title();
+            self.section.found.contains(&summary.id)
+                || search.finds([title.as_str(), &summary.address, self.section.stack].into_iter().chain(messages))
         };
-        allows("effect", outline.effect.as_str())
-            && allows("kind", outline.noun().unwrap_or_default())
+        allows("effect", summary.effect.as_str())
+            && allows("kind", summary.noun().unwrap_or_default())
             && allows("stack", self.section.stack)
             && allows("namespace", self.namespace())
             && (params.get("severity").or(params.get("rule")).is_none() || has_finding())
@@ -104,7 +104,7 @@ impl<'a> Selection<'a> {
 
         let mut worst: HashMap<(&str, Option<&str>), Rank> = HashMap::new();
         let groups = |item: &Item<'a>| {
-            let namespace = item.outline.namespace.as_deref().unwrap_or(NO_NAMESPACE);
+            let namespace = item.summary.namespace.as_deref().unwrap_or(NO_NAMESPACE);
             [(item.section.stack, None), (item.section.stack, Some(namespace))]
         };
         for item in &items {
@@ -113,8 +113,8 @@ impl<'a> Selection<'a> {
             }
         }
         items.sort_by_cached_key(|item| {
-            let outline = item.outline;
-            (groups(item).map(|group| (worst[&group], group)), item.rank(), &outline.name, &outline.kind)
+            let summary = item.summary;
+            (groups(item).map(|group| (worst[&group], group)), item.rank(), &summary.name, &summary.kind)
         });
 
         // Marks change while a person reads. So they have no say in the order, and a page begins after an object
@@ -176,10 +176,10 @@ fn items_of<'a>(section: &'a Section<'a>) -> impl Iterator<Item = Item<'a>> {
         findings.entry(reviewed.finding.change.as_deref().unwrap_or_default()).or_default().push(reviewed);
     }
     let prefix = anchor_prefix(section.stack);
-    section.outlines.iter().map(move |outline| Item {
+    section.summaries.iter().map(move |summary| Item {
         section,
-        outline,
-        anchor: format!("{prefix}{}", outline.id),
-        findings: findings.remove(outline.id.as_str()).unwrap_or_default(),
+        summary,
+        anchor: format!("{prefix}{}", summary.id),
+        findings: findings.remove(summary.id.as_str()).unwrap_or_default(),
     })
 }

@@ -5,7 +5,7 @@ use kubeplan_engine::render::printable;
 use kubeplan_engine::report::{Effect, Severity};
 
 use super::selection::{Item, NO_NAMESPACE, Selection};
-use super::words;
+use super::wording;
 
 /// Of a large plan, the tree lists this many objects around the page's own. Other namespaces are links.
 const MOST_OBJECTS: usize = 200;
@@ -67,7 +67,7 @@ impl Tree {
                 stack.namespaces.push(Namespace {
                     name: if namespace == NO_NAMESPACE { "no namespace".into() } else { printable(namespace).into() },
                     url: selection.params.with_all(&[("stack", name), ("namespace", namespace)]),
-                    worst: items.iter().map(|item| item.outline.effect).min().unwrap_or(Effect::None),
+                    worst: items.iter().map(|item| item.summary.effect).min().unwrap_or(Effect::None),
                     count: items.len(),
                     leaves,
                 });
@@ -80,13 +80,13 @@ impl Tree {
 
 impl Leaf {
     fn new(item: &Item<'_>, url: String) -> Self {
-        let outline = item.outline;
+        let summary = item.summary;
         let open = item.findings.iter().filter(|reviewed| reviewed.acknowledgement.is_none());
         Leaf {
             url,
-            kind: printable(outline.noun().unwrap_or_default()).into(),
-            name: printable(outline.name.as_deref().unwrap_or(&outline.address)).into(),
-            effect: outline.effect,
+            kind: printable(summary.noun().unwrap_or_default()).into(),
+            name: printable(summary.name.as_deref().unwrap_or(&summary.address)).into(),
+            effect: summary.effect,
             severity: open.map(|reviewed| reviewed.finding.severity).max().filter(|worst| *worst > Severity::Note),
             is_viewed: item.is_viewed(),
         }

@@ -13,11 +13,11 @@ use ureq::http::{Method, header};
 use super::ci::Job;
 use super::plan::Body;
 use super::stacks::DEFAULT_STACK;
-use crate::client::{Client, Patience};
+use crate::client::{Client, RetryPolicy};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "What the plans are for (each is found from the CI system, or from git)")]
-pub struct Subject {
+pub struct TargetFlags {
     #[arg(long, value_name = "OWNER/NAME", env = "KUBEPLAN_REPO")]
     repo: Option<String>,
     /// The pull request's number.
@@ -34,29 +34,29 @@ pub struct Subject {
     commit: Option<String>,
 }
 
-pub struct Place {
+pub struct Target {
     owner: String,
     name: String,
     /// `pull` or `branch`, and which.
-    target: (&'static str, String),
+    pull_or_branch: (&'static str, String),
     commit: String,
     base: Option<String>,
     origin: Option<String>,
     run: Option<String>,
 }
 
-impl Place {
+impl Target {
     /// What both calls say about it.
     fn query(&self) -> Vec<(&str, &str)> {
         let known = [("base", &self.base), ("origin", &self.origin), ("run", &self.run)];
         let known = known.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)));
-        [(self.target.0, self.target.1.as_str())].into_iter().chain(known).collect()
+        [(self.pull_or_branch.0, self.pull_or_branch.1.as_str())].into_iter().chain(known).collect()
     }
 }
 
-impl Subject {
+impl TargetFlags {
     /// Flags come first. One that is empty, as a CI variable often is, counts as not given.
-    pub fn place(&self, job: &Job) -> anyhow::Result<Place> {
+    pub fn target(&self, job: &Job) -> anyhow::Result<Target> {
         let given = |flag| kubeplan_environment::given(flag).map(str::to_owned);
         let unknown = |what: &str, remedy: &str| match job.system {
             Some(system) => anyhow!("{system} does not say which {what} this is; {remedy}"),
@@ -75,29 +75,31 @@ impl Subject {
             ("pull", job.pull.clone()),
             ("branch", job.branch.clone()),
         ];
-        let target = targets.into_iter().find_map(|(key, value)| Some((key, value?)));
-        let target = target.ok_or_else(|| unknown("pull request or branch", "give --pull or --branch"))?;
+        let pull_or_branch = targets.into_iter().find_map(|(key, value)| Some((key, value?)));
+        let pull_or_branch =
+            pull_or_branch.ok_or_else(|| unknown("pull request or branch", "give --pull or --branch"))?;
         let no_commit = || unknown("head commit", job.how_to_find_commit.unwrap_or("give --commit"));
         // What the job knows of its own repository and pull request says nothing about another.
         let is_own_repository = job.repository.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(&repository));
-        let is_own_pull = is_own_repository && target.0 == "pull" && job.pull.as_ref() == Some(&target.1);
-        Ok(Place {
+        let is_own_pull =
+            is_own_repository && pull_or_branch.0 == "pull" && job.pull.as_ref() == Some(&pull_or_branch.1);
+        Ok(Target {
             owner: owner.to_owned(),
             name: name.to_owned(),
             commit: given(&self.commit).or(job.commit.clone()).ok_or_else(no_commit)?,
             base: given(&self.base).or(job.base.clone().filter(|_| is_own_pull)),
             origin: job.origin.clone().filter(|_| given(&self.repo).is_none()),
             run: job.run.clone().filter(|_| is_own_repository),
-            target,
+            pull_or_branch,
         })
     }
 }
 
-impl std::fmt::Display for Place {
+impl std::fmt::Display for Target {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Place { owner, name, target: (key, value), commit, .. } = self;
-        let target = if *key == "pull" { format!("#{value}") } else { format!(", branch {value},") };
-        out.write_str(&printable(&format!("{owner}/{name}{target} at {}", commit.get(..7).unwrap_or(commit))))
+        let Target { owner, name, pull_or_branch: (key, value), commit, .. } = self;
+        let pull_or_branch = if *key == "pull" { format!("#{value}") } else { format!(", branch {value},") };
+        out.write_str(&printable(&format!("{owner}/{name}{pull_or_branch} at {}", commit.get(..7).unwrap_or(commit))))
     }
 }
 
@@ -110,32 +112,32 @@ pub struct Uploaded {
     pub notice: Option<String>,
 }
 
-pub struct Destination {
+pub struct Uploader {
     pub client: Client,
-    pub patience: Patience,
-    pub place: Place,
+    pub retry: RetryPolicy,
+    pub target: Target,
 }
 
-impl Destination {
+impl Uploader {
     /// The server adds to what it was told before, so a repeat does no harm.
     pub fn announce(&self, expected: &[String], failed: &[String], is_complete: bool) -> anyhow::Result<()> {
-        let Place { owner, name, commit, .. } = &self.place;
-        let url = self.client.url(&["repos", owner, name, "commits", commit, "stacks"], &self.place.query());
+        let Target { owner, name, commit, .. } = &self.target;
+        let url = self.client.url(&["repos", owner, name, "commits", commit, "stacks"], &self.target.query());
         let body = json!({ "expected": expected, "failed": failed, "complete": is_complete });
-        self.patience.keep_trying(|| self.client.send_json::<IgnoredAny>(Method::PUT, &url, &body)).map(drop)
+        self.retry.run(|| self.client.send_json::<IgnoredAny>(Method::PUT, &url, &body)).map(drop)
     }
 
     /// Without a stack's name it is the commit's only plan. The server answers a repeat with the plan that it has.
     pub fn upload(&self, stack: Option<&str>, body: &Body, with_markdown: bool) -> anyhow::Result<Uploaded> {
-        let Place { owner, name, commit, .. } = &self.place;
-        let mut query = self.place.query();
+        let Target { owner, name, commit, .. } = &self.target;
+        let mut query = self.target.query();
         query.push(("commit", commit));
         query.extend(stack.map(|stack| ("stack", stack)));
         query.extend(with_markdown.then_some(("markdown", "true")));
         let url = self.client.url(&["repos", owner, name, "plans"], &query);
         let length = body.bytes.len().to_string();
         let headers = [(header::CONTENT_ENCODING, body.encoding), (header::CONTENT_LENGTH, &length)];
-        self.patience.keep_trying(|| {
+        self.retry.run(|| {
             let progress = progress(stack.unwrap_or(DEFAULT_STACK), "{bar:24} {bytes} of {total_bytes}");
             progress.set_length(body.bytes.len() as u64);
             let mut bytes = progress.wrap_read(body.bytes.as_slice());

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use chrono::{DateTime, Utc};
 
 use super::faults::Faults;
-use super::hooks::{Hooks, SUBSCRIBABLE};
 use super::oauth::{Grant, UserToken};
+use super::webhooks::{Hooks, SUBSCRIBABLE};
 use super::workflows::StoredRun;
 
 pub const APP_ID: i64 = 4242;
 
-pub struct World {
+pub struct GitHubState {
     pub url: String,
     pub app: AppSettings,
     pub users: BTreeMap<String, i64>,
@@ -145,12 +145,12 @@ impl StoredRepository {
     }
 }
 
-impl World {
+impl GitHubState {
     pub fn new(url: &str) -> Self {
         let writes = ["checks", "pull_requests"].map(|name| (name.to_owned(), "write".to_owned()));
         let reads = ["actions", "contents", "issues", "merge_queues", "metadata"]
             .map(|name| (name.to_owned(), "read".to_owned()));
-        World {
+        GitHubState {
             url: url.to_owned(),
             app: AppSettings {
                 slug: "kubeplan-test".into(),

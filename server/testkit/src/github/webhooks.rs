@@ -7,8 +7,8 @@ use chrono::{DateTime, Utc};
 use ring::hmac;
 use serde_json::{Value, json};
 
-use super::world::World;
-use super::{FakeGitHub, Shared, WEBHOOK_SECRET, shapes};
+use super::state::GitHubState;
+use super::{FakeGitHub, Shared, WEBHOOK_SECRET, payloads};
 
 /// An App gets other events without subscribing.
 pub const SUBSCRIBABLE: [&str; 7] =
@@ -39,7 +39,7 @@ pub fn signature(secret: &str, body: &[u8]) -> String {
     format!("sha256={}", hex::encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), body)))
 }
 
-impl World {
+impl GitHubState {
     pub fn emit(&mut self, event: &str, payload: Value) {
         if SUBSCRIBABLE.contains(&event) && !self.app.events.iter().any(|subscribed| subscribed == event) {
             return;
@@ -54,7 +54,7 @@ impl World {
     }
 
     pub fn emit_for_installation(&mut self, event: &str, action: &str, id: i64) {
-        let payload = json!({"action": action, "installation": shapes::installation(self, id)});
+        let payload = json!({"action": action, "installation": payloads::installation(self, id)});
         self.emit(event, payload);
     }
 
@@ -63,8 +63,8 @@ impl World {
         let installation = self.repository(repository).installation;
         let Some(id) = installation.filter(|id| !self.installations[id].suspended) else { return };
         payload["installation"] = json!({"id": id});
-        payload["repository"] = shapes::repository(self, repository);
-        payload["sender"] = shapes::user(self, sender);
+        payload["repository"] = payloads::repository(self, repository);
+        payload["sender"] = payloads::user(self, sender);
         self.emit(event, payload);
     }
 
@@ -77,40 +77,40 @@ impl World {
 impl FakeGitHub {
     /// Keeps webhooks back from now on.
     pub fn hold_webhooks(&self) {
-        self.world.lock().hooks.held.get_or_insert_default();
+        self.state.lock().hooks.held.get_or_insert_default();
     }
 
     /// Sends webhooks again, beginning with what `arrange` leaves of those that were kept back.
     pub fn release_webhooks(&self, arrange: impl FnOnce(&mut Vec<Delivery>)) {
-        let hooks = &mut self.world.lock().hooks;
+        let hooks = &mut self.state.lock().hooks;
         let mut held = hooks.held.take().unwrap_or_default();
         arrange(&mut held);
         hooks.waiting.extend(held);
     }
 
     pub fn deliveries(&self) -> Vec<Delivery> {
-        self.world.lock().hooks.sent.clone()
+        self.state.lock().hooks.sent.clone()
     }
 
     pub fn redeliver(&self, delivery: Delivery) {
-        self.world.lock().redeliver(delivery);
+        self.state.lock().redeliver(delivery);
     }
 
     /// How many were sent, if none is on its way.
     pub fn deliveries_once_idle(&self) -> Option<usize> {
-        let hooks = &self.world.lock().hooks;
+        let hooks = &self.state.lock().hooks;
         (hooks.waiting.is_empty() && !hooks.is_sending).then_some(hooks.sent.len())
     }
 }
 
-pub async fn deliver_for_ever(world: Shared) {
+pub async fn deliver_for_ever(state: Shared) {
     let client = crate::client::http();
     loop {
         let (next, url) = {
-            let mut world = world.lock();
-            let next = world.hooks.waiting.pop_front();
-            world.hooks.is_sending = next.is_some();
-            (next, world.app.hook_url.clone())
+            let mut state = state.lock();
+            let next = state.hooks.waiting.pop_front();
+            state.hooks.is_sending = next.is_some();
+            (next, state.app.hook_url.clone())
         };
         let (Some(delivery), Some(url)) = (next, url) else {
             tokio::time::sleep(Duration::from_millis(10)).await;
@@ -123,6 +123,6 @@ pub async fn deliver_for_ever(world: Shared) {
             .header("x-github-delivery", &delivery.guid)
             .header("x-hub-signature-256", signature(WEBHOOK_SECRET, body.as_bytes()));
         let status = request.body(body).send().await.map_or(0, |response| response.status().as_u16());
-        world.lock().hooks.sent.push(Delivery { status, at: Utc::now(), ..delivery });
+        state.lock().hooks.sent.push(Delivery { status, at: Utc::now(), ..delivery });
     }
 }

@@ -4,7 +4,7 @@ use kubeplan_testkit::{config_map_plan, scenario};
 use serde_json::{Value, json};
 
 use crate::api::{REPO, list, post};
-use crate::story::{REPOSITORY, Story, assert_has, assert_lacks};
+use crate::fixture::{Fixture, REPOSITORY, assert_has, assert_lacks};
 
 const ON_WARNINGS: &str = "check: {fail_on: warning}";
 
@@ -44,56 +44,56 @@ fn with_hidden_value(value: &str) -> Vec<u8> {
     plan(vec![editing_immutable("Secret", value)])
 }
 
-async fn findings(story: &Story) -> Vec<Value> {
-    list(&story.server, &format!("{REPO}/pulls/1/findings?severity=warning")).await
+async fn findings(fixture: &Fixture) -> Vec<Value> {
+    list(&fixture.server, &format!("{REPO}/pulls/1/findings?severity=warning")).await
 }
 
-async fn acknowledged(config: &str, first: Vec<u8>) -> (Story, Value) {
-    let story = Story::with_config(config).await;
-    story.upload("prod", first).await;
-    assert_eq!(story.check().await, "failure");
-    story.acknowledge_all("bob").await;
-    assert_eq!(story.check().await, "success");
-    let id = findings(&story).await[0]["id"].clone();
-    (story, id)
+async fn acknowledged(config: &str, first: Vec<u8>) -> (Fixture, Value) {
+    let fixture = Fixture::with_config(config).await;
+    fixture.upload("prod", first).await;
+    assert_eq!(fixture.check().await, "failure");
+    fixture.acknowledge_all("bob").await;
+    assert_eq!(fixture.check().await, "success");
+    let id = findings(&fixture).await[0]["id"].clone();
+    (fixture, id)
 }
 
 /// The test would pass for another reason if the finding had a new id.
-async fn assert_lapsed(story: &Story, id: &Value) {
-    assert_eq!(story.check().await, "failure");
-    let finding = findings(story).await.into_iter().find(|finding| finding["id"] == *id).expect("its id is the same");
+async fn assert_lapsed(fixture: &Fixture, id: &Value) {
+    assert_eq!(fixture.check().await, "failure");
+    let finding = findings(fixture).await.into_iter().find(|finding| finding["id"] == *id).expect("its id is the same");
     assert!(finding["acknowledgement"].is_null());
 }
 
 #[tokio::test]
 async fn a_warning_does_not_cover_the_danger_that_it_turns_into_whatever_the_team_calls_both() {
     for config in [ON_WARNINGS, "rules: {data-loss: danger}"] {
-        let (story, id) = acknowledged(config, deleting_a_claim("Retain")).await;
-        story.pull.push();
-        story.upload("prod", deleting_a_claim("Delete")).await;
-        assert_lapsed(&story, &id).await;
+        let (fixture, id) = acknowledged(config, deleting_a_claim("Retain")).await;
+        fixture.pull.push();
+        fixture.upload("prod", deleting_a_claim("Delete")).await;
+        assert_lapsed(&fixture, &id).await;
 
-        story.acknowledge_all("bob").await;
-        story.pull.push();
-        story.upload("prod", deleting_a_claim("Retain")).await;
-        assert_eq!(story.check().await, "success");
+        fixture.acknowledge_all("bob").await;
+        fixture.pull.push();
+        fixture.upload("prod", deleting_a_claim("Retain")).await;
+        assert_eq!(fixture.check().await, "success");
     }
 }
 
 #[tokio::test]
 async fn a_warning_does_not_cover_the_danger_that_the_team_then_makes_of_it() {
-    let (story, id) = acknowledged(ON_WARNINGS, deleting_a_claim("Retain")).await;
-    story.repository.set_config("rules: {data-loss: danger}");
-    assert_lapsed(&story, &id).await;
+    let (fixture, id) = acknowledged(ON_WARNINGS, deleting_a_claim("Retain")).await;
+    fixture.repository.set_config("rules: {data-loss: danger}");
+    assert_lapsed(&fixture, &id).await;
 }
 
 #[tokio::test]
 async fn it_survives_a_retry_but_not_another_hidden_value_on_the_same_commit() {
-    let (story, id) = acknowledged("", with_hidden_value("first-new-value")).await;
-    story.server.upload_to(&story.pull, "prod", with_hidden_value("first-new-value")).await.expect(200);
-    assert_eq!(story.check().await, "success");
-    story.upload("prod", with_hidden_value("other-new-value")).await;
-    assert_lapsed(&story, &id).await;
+    let (fixture, id) = acknowledged("", with_hidden_value("first-new-value")).await;
+    fixture.server.upload_to(&fixture.pull, "prod", with_hidden_value("first-new-value")).await.expect(200);
+    assert_eq!(fixture.check().await, "success");
+    fixture.upload("prod", with_hidden_value("other-new-value")).await;
+    assert_lapsed(&fixture, &id).await;
 }
 
 #[tokio::test]
@@ -105,9 +105,9 @@ async fn it_does_not_survive_another_hidden_setting() {
         change["change"]["after_sensitive"] = json!({"field_manager": [{"name": true}]});
         plan(vec![change])
     };
-    let (story, id) = acknowledged("", with_setting("first-manager")).await;
-    story.upload("prod", with_setting("other-manager")).await;
-    assert_lapsed(&story, &id).await;
+    let (fixture, id) = acknowledged("", with_setting("first-manager")).await;
+    fixture.upload("prod", with_setting("other-manager")).await;
+    assert_lapsed(&fixture, &id).await;
 }
 
 #[tokio::test]
@@ -119,9 +119,9 @@ async fn it_does_not_survive_another_value_that_the_diff_omits() {
         }
         plan(vec![change])
     };
-    let (story, id) = acknowledged("omit: [{path: metadata.labels.build}]", with_label("first")).await;
-    story.upload("prod", with_label("other")).await;
-    assert_lapsed(&story, &id).await;
+    let (fixture, id) = acknowledged("omit: [{path: metadata.labels.build}]", with_label("first")).await;
+    fixture.upload("prod", with_label("other")).await;
+    assert_lapsed(&fixture, &id).await;
 }
 
 #[tokio::test]
@@ -131,35 +131,39 @@ async fn the_api_refuses_one_for_a_plan_that_another_with_more_to_see_has_replac
         (deleting_a_claim("Retain"), deleting_a_claim("Delete"), 422),
         (deleting_a_claim("Delete"), deleting_a_claim("Delete"), 201),
     ];
-    let story = Story::new().await;
+    let fixture = Fixture::new().await;
     let acknowledge = async |plan_id: &str, id: &Value| {
         let asked = json!({"finding_id": id, "plan_id": plan_id, "reason": "agreed"});
-        post(&story.server, &format!("{REPO}/pulls/1/acknowledgements"), asked).await
+        post(&fixture.server, &format!("{REPO}/pulls/1/acknowledgements"), asked).await
     };
     for (first, second, status) in cases {
-        story.pull.push();
-        let read = story.upload("prod", first).await;
-        let id = findings(&story).await[0]["id"].clone();
-        story.pull.push();
-        let latest = story.upload("prod", second).await;
+        fixture.pull.push();
+        let read = fixture.upload("prod", first).await;
+        let id = findings(&fixture).await[0]["id"].clone();
+        fixture.pull.push();
+        let latest = fixture.upload("prod", second).await;
         acknowledge(&read, &id).await.expect(status);
         acknowledge(&latest, &id).await.expect(201);
     }
-    let elsewhere = story.server.upload(REPOSITORY, "branch=main&commit=abc1234", deleting_a_claim("Delete")).await;
-    acknowledge(&elsewhere.field("id"), &findings(&story).await[0]["id"]).await.expect(404);
+    let elsewhere = fixture.server.upload(REPOSITORY, "branch=main&commit=abc1234", deleting_a_claim("Delete")).await;
+    acknowledge(&elsewhere.field("id"), &findings(&fixture).await[0]["id"]).await.expect(404);
 }
 
 #[tokio::test]
 async fn a_comment_that_was_written_before_the_danger_came_is_refused() {
-    let story = Story::with_config(ON_WARNINGS).await;
-    story.upload("prod", deleting_a_claim("Retain")).await;
-    story.github.hold_webhooks();
-    story.pull.comment("bob", &format!("/kubeplan ack {} the volume is retained", story.handles()[0]));
-    let id = story.upload("prod", deleting_a_claim("Delete")).await;
-    story.server.database.execute(&format!("update plans set created_at = now() + '1 minute' where id = '{id}'")).await;
-    story.github.release_webhooks(|_| {});
-    assert_eq!(story.check().await, "failure");
-    assert_has(&story.pull.bot_comment(), &["a newer plan has come"]);
+    let fixture = Fixture::with_config(ON_WARNINGS).await;
+    fixture.upload("prod", deleting_a_claim("Retain")).await;
+    fixture.github.hold_webhooks();
+    fixture.pull.comment("bob", &format!("/kubeplan ack {} the volume is retained", fixture.handles()[0]));
+    let id = fixture.upload("prod", deleting_a_claim("Delete")).await;
+    fixture
+        .server
+        .database
+        .execute(&format!("update plans set created_at = now() + '1 minute' where id = '{id}'"))
+        .await;
+    fixture.github.release_webhooks(|_| {});
+    assert_eq!(fixture.check().await, "failure");
+    assert_has(&fixture.pull.bot_comment(), &["a newer plan has come"]);
 }
 
 #[tokio::test]
@@ -169,11 +173,11 @@ async fn a_merge_queues_own_plan_borrows_none_for_a_worse_finding_or_a_hidden_va
         (with_hidden_value("first-new-value"), with_hidden_value("other-new-value"), "hidden values"),
     ];
     for (first, second, advice) in cases {
-        let (story, _) = acknowledged("check: {fail_on: warning, merge_queue: replan}", first).await;
-        let entry = story.pull.add_to_merge_queue();
+        let (fixture, _) = acknowledged("check: {fail_on: warning, merge_queue: replan}", first).await;
+        let entry = fixture.pull.add_to_merge_queue();
         let query = format!("branch={}&commit={}&stack=prod", entry.branch, entry.commit);
-        story.server.upload(REPOSITORY, &query, second).await.expect(201);
-        story.server.settle().await;
+        fixture.server.upload(REPOSITORY, &query, second).await.expect(201);
+        fixture.server.wait_until_idle().await;
         assert_eq!(entry.check().state(), "failure");
         assert_has(&entry.check().summary, &[advice]);
         assert_lacks(&entry.check().summary, &["/kubeplan ack"]);
@@ -182,12 +186,12 @@ async fn a_merge_queues_own_plan_borrows_none_for_a_worse_finding_or_a_hidden_va
 
 #[tokio::test]
 async fn none_is_offered_or_taken_for_a_plan_that_failed() {
-    let story = Story::new().await;
-    story.upload("prod", scenario("errored-plan")).await;
-    story.upload("dev", config_map_plan([("a", json!({"a": "1"}), json!({"a": "2"}))])).await;
-    assert_lacks(&(story.pull.bot_comment() + &story.pull.check().summary), &["/kubeplan ack"]);
-    assert_lacks(&story.page().await, &["/acknowledgement\""]);
-    story.say("bob", &format!("/kubeplan ack {} fine", findings(&story).await[0]["id"].as_str().unwrap())).await;
-    assert_has(&story.pull.bot_comment(), &["only a new plan can pass"]);
-    assert_eq!(story.server.database.count("acknowledgements").await, 0);
+    let fixture = Fixture::new().await;
+    fixture.upload("prod", scenario("errored-plan")).await;
+    fixture.upload("dev", config_map_plan([("a", json!({"a": "1"}), json!({"a": "2"}))])).await;
+    assert_lacks(&(fixture.pull.bot_comment() + &fixture.pull.check().summary), &["/kubeplan ack"]);
+    assert_lacks(&fixture.page().await, &["/acknowledgement\""]);
+    fixture.say("bob", &format!("/kubeplan ack {} fine", findings(&fixture).await[0]["id"].as_str().unwrap())).await;
+    assert_has(&fixture.pull.bot_comment(), &["only a new plan can pass"]);
+    assert_eq!(fixture.server.database.count("acknowledgements").await, 0);
 }

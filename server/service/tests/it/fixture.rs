@@ -9,23 +9,23 @@ pub const ROUTINE: &str = "routine-release";
 pub const DANGEROUS: &str = "selector-three-ways";
 pub const UNCHANGED: &str = "no-changes";
 
-pub struct Story {
+pub struct Fixture {
     pub server: TestServer,
     pub github: FakeGitHub,
     pub repository: Repository,
     pub pull: Pull,
 }
 
-impl Story {
+impl Fixture {
     pub async fn new() -> Self {
-        Self::told_by(TestServer::builder(), None).await
+        Self::with_server(TestServer::builder(), None).await
     }
 
     pub async fn with_config(config: &str) -> Self {
-        Self::told_by(TestServer::builder(), Some(config)).await
+        Self::with_server(TestServer::builder(), Some(config)).await
     }
 
-    pub async fn told_by(builder: ServerBuilder, config: Option<&str>) -> Self {
+    pub async fn with_server(builder: ServerBuilder, config: Option<&str>) -> Self {
         let github = FakeGitHub::start();
         let server = builder.github(&github).start().await;
         let repository = github.add_repository(REPOSITORY);
@@ -33,8 +33,8 @@ impl Story {
         repository.grant("alice", "write");
         repository.grant("bob", "maintain");
         let pull = repository.open_pull("alice", &["prod/main.tf"]);
-        server.settle().await;
-        Story { server, github, repository, pull }
+        server.wait_until_idle().await;
+        Fixture { server, github, repository, pull }
     }
 
     /// Uploads a recorded plan for the head as `--expect STACK` would, and waits until GitHub is up to date.
@@ -46,21 +46,21 @@ impl Story {
     pub async fn upload(&self, stack: &str, plan: Vec<u8>) -> String {
         let id = self.server.upload_to(&self.pull, stack, plan).await.expect(201).field("id");
         self.announce(json!({"expected": [stack]})).await;
-        self.server.settle().await;
+        self.server.wait_until_idle().await;
         id
     }
 
     /// Uploads a recorded plan, and says nothing about which other stacks there are.
     pub async fn send(&self, stack: &str, name: &str) {
         self.server.upload_to(&self.pull, stack, scenario(name)).await.expect(201);
-        self.server.settle().await;
+        self.server.wait_until_idle().await;
     }
 
     /// As a job of that run.
     pub async fn send_from(&self, run: &WorkflowRun, stack: &str, name: &str) {
         let answer = self.server.as_job_of(run).upload_to(&self.pull, stack, scenario(name)).await;
         assert!([200, 201].contains(&answer.status), "{answer:?}");
-        self.server.settle().await;
+        self.server.wait_until_idle().await;
     }
 
     pub async fn announce(&self, stacks: Value) {
@@ -69,7 +69,7 @@ impl Story {
 
     pub async fn say(&self, login: &str, body: &str) -> i64 {
         let id = self.pull.comment(login, body);
-        self.server.settle().await;
+        self.server.wait_until_idle().await;
         id
     }
 
@@ -89,12 +89,12 @@ impl Story {
 
     /// The newest check's state on the head, once everything is done.
     pub async fn check(&self) -> String {
-        self.server.settle().await;
+        self.server.wait_until_idle().await;
         self.pull.check().state().to_owned()
     }
 
     pub async fn comment(&self) -> String {
-        self.server.settle().await;
+        self.server.wait_until_idle().await;
         self.pull.bot_comment()
     }
 

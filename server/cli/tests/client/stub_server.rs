@@ -13,12 +13,12 @@ pub enum Step {
     LoseAnswer(String),
 }
 
-pub struct Scripted {
+pub struct StubServer {
     pub url: String,
     heads: mpsc::Receiver<String>,
 }
 
-impl Scripted {
+impl StubServer {
     pub fn start(steps: Vec<Step>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
@@ -44,7 +44,7 @@ impl Scripted {
                 client.get_mut().write_all(answer.as_bytes()).unwrap();
             }
         });
-        Scripted { url, heads }
+        StubServer { url, heads }
     }
 
     /// The line and the headers of each request since the last call.

@@ -5,7 +5,7 @@ use kubeplan_testkit::{TestServer, config_map_plan, scenario};
 use serde_json::json;
 
 use super::{PULL, REPO, delete, list, post, read, texts, token};
-use crate::story::{DANGEROUS, REPOSITORY, ROUTINE, Story, assert_has};
+use crate::fixture::{DANGEROUS, Fixture, REPOSITORY, ROUTINE, assert_has};
 
 fn plan(values: &[(&str, &str)]) -> Vec<u8> {
     config_map_plan(values.iter().map(|(name, value)| (name, json!({"key": "old"}), json!({"key": value}))))
@@ -94,9 +94,9 @@ async fn pushes_are_compared_and_an_object_has_a_history() {
 
 #[tokio::test]
 async fn acknowledging_turns_the_check_green_and_no_ci_token_can() {
-    let story = Story::new().await;
-    story.plan("prod", DANGEROUS).await;
-    let (server, pull) = (&story.server, format!("{REPO}/pulls/{}", story.pull.number));
+    let fixture = Fixture::new().await;
+    fixture.plan("prod", DANGEROUS).await;
+    let (server, pull) = (&fixture.server, format!("{REPO}/pulls/{}", fixture.pull.number));
     let ci = server.with_token(&token(server, &["read", "upload"]).await);
     let dangers = list(&ci, &format!("{pull}/findings?severity=danger")).await;
     for finding in &dangers {
@@ -105,11 +105,11 @@ async fn acknowledging_turns_the_check_green_and_no_ci_token_can() {
         post(&ci, &path, accepted.clone()).await.expect_problem(403, "a person");
         assert_eq!(post(server, &path, accepted).await.expect(201).json()["rule"], finding["rule"]);
     }
-    assert_eq!(story.check().await, "success");
+    assert_eq!(fixture.check().await, "success");
     assert_eq!(list(&ci, &format!("{pull}/findings?severity=danger")).await[0]["acknowledgement"]["reason"], "ok");
 
     delete(server, &format!("{pull}/acknowledgements/{}", texts(&dangers, "id")[0])).await.expect(204);
-    assert_eq!(story.check().await, "failure");
+    assert_eq!(fixture.check().await, "failure");
     let log = list(&ci, &format!("{REPO}/acknowledgements")).await;
     assert_eq!((log.len(), log.iter().filter(|entry| entry["withdrawn_at"].is_string()).count()), (dangers.len(), 1));
 }

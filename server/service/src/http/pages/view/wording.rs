@@ -135,7 +135,7 @@ pub fn verdict(totals: &Totals) -> Badge {
 }
 
 /// The verdict, unless the check has graver or more pressing news.
-pub fn standing(attention: &Attention, check: &str, totals: &Totals) -> Badge {
+pub fn status(attention: &Attention, check: &str, totals: &Totals) -> Badge {
     match attention {
         Attention::Blocked if totals.dangers + totals.warnings == 0 => Badge { tone: "danger", text: check.into() },
         Attention::Waiting => Badge { tone: "waiting", text: check.into() },

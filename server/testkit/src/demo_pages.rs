@@ -5,10 +5,10 @@ use crate::{Browser, TestServer};
 const SHOP: &str = "/repos/example/shop";
 
 /// Wide and narrow, light and dark.
-pub const LOOKS: [(u32, &str); 4] = [(1360, "light"), (1360, "dark"), (375, "light"), (375, "dark")];
+pub const VIEWPORTS: [(u32, &str); 4] = [(1360, "light"), (1360, "dark"), (375, "light"), (375, "dark")];
 
 /// The demo, a browser that is signed in to it, and a name and a path for each of its pages.
-pub async fn tour() -> (TestServer, Browser, Vec<(&'static str, String)>) {
+pub async fn demo_pages() -> (TestServer, Browser, Vec<(&'static str, String)>) {
     let server = TestServer::builder().tune(|settings| settings.demo = true).start().await;
     let browser = Browser::start(&server.url).await;
     browser.go(&server.sign_in_link().await).await;
