@@ -1,4 +1,4 @@
-//! `kubeplan completions`.
+//! `kubeplan completions`, which prints a shell's completion script.
 
 use std::io::{self, Write};
 use std::process::ExitCode;

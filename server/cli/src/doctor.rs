@@ -1,4 +1,4 @@
-//! `kubeplan doctor`.
+//! `kubeplan doctor`, which prints what the service's checks say about a server's settings.
 
 use std::process::ExitCode;
 

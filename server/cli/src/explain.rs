@@ -1,4 +1,4 @@
-//! `kubeplan explain`.
+//! `kubeplan explain`, which prints one rule's documentation or lists all rules.
 
 use std::io::{self, Write};
 use std::process::ExitCode;

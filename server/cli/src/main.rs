@@ -1,4 +1,4 @@
-//! The `kubeplan` command.
+//! The `kubeplan` command. This file parses the command line, and each subcommand has a module of its own.
 
 mod client;
 mod completions;

@@ -1,4 +1,4 @@
-//! `kubeplan review`.
+//! `kubeplan review`, which reviews one plan on this machine and prints the result.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};

@@ -1,4 +1,4 @@
-//! `kubeplan serve`.
+//! `kubeplan serve`, which sets up logging and runs the server until it is told to stop.
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;

@@ -1,4 +1,5 @@
-//! `kubeplan token`. It goes through the API, so it needs neither the database nor the server's machine.
+//! `kubeplan token`, which manages a server's API tokens. It goes through the API, so it needs no access to the
+//! database.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};

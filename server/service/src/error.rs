@@ -1,4 +1,4 @@
-//! Why a request or a job could not be done. The messages are fit to show to the client.
+//! The error type of requests and jobs. Its messages are written for the client to read.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Verifies OIDC tokens: those of GitHub Actions, and those of any other issuer that a caller names.
+//! Verifies OIDC tokens from GitHub Actions and from other trusted issuers, and caches the issuers' signing keys.
 
 use std::collections::HashMap;
 use std::sync::Arc;

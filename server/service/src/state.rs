@@ -1,4 +1,4 @@
-//! What requests and jobs share.
+//! The state that all requests and jobs share: the database pool, the settings, the GitHub App and the limits.
 
 use std::fmt;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! Requests to a server, over real HTTP.
+//! The HTTP client with which tests call a server and check its answers.
 
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder, redirect};

@@ -80,7 +80,7 @@ impl Database {
 
     /// Waits until every webhook is delivered and every job is done, and checks that GitHub's contract was kept.
     pub async fn wait_until_idle(&self, github: Option<&FakeGitHub>) {
-        // Upkeep comes round for ever, and a job that was replaced while its server was killed never runs.
+        // The maintenance job always queues itself again, and a job that was replaced while its server was killed never runs.
         let jobs = "select count(*) from graphile_worker.jobs
                     where (locked_at is not null or attempts < max_attempts)
                       and not (key is not distinct from 'upkeep' and run_at > now() + interval '1 minute')";

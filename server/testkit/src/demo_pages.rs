@@ -1,4 +1,4 @@
-//! Every kind of page, as the demo has it.
+//! Starts the demo and lists one page of every kind, for the accessibility tests and the screenshots.
 
 use crate::{Browser, TestServer};
 

@@ -1,4 +1,4 @@
-//! A large plan, for benchmarks.
+//! Builds a plan of any size from a recorded one, for benchmarks.
 
 use std::fs;
 

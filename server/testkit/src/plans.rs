@@ -1,4 +1,4 @@
-//! Plans to upload.
+//! Loads recorded plans, and makes small ones, for tests to upload.
 
 use std::fs;
 

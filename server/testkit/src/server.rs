@@ -1,4 +1,4 @@
-//! A server in this process, on threads of its own.
+//! Runs a kubeplan server inside the test's process, on threads of its own.
 
 use std::ops::Deref;
 use std::time::Duration;

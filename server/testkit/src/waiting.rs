@@ -1,3 +1,5 @@
+//! Polls until a condition holds, so that no test has to sleep for a fixed time.
+
 use std::time::{Duration, Instant};
 
 /// Generous, since it only ends tests that have already failed.

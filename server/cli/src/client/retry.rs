@@ -1,4 +1,4 @@
-//! Tries again after a failure that may pass. Only for requests that do no harm when repeated.
+//! Retries a request after a transient failure. Use it only for requests that do no harm when repeated.
 
 use std::io::ErrorKind;
 use std::iter;

@@ -1,4 +1,4 @@
-//! The job summary and the step's outputs, on GitHub Actions.
+//! Writes the job summary and the step's outputs, when the upload runs in GitHub Actions.
 
 use std::fs::OpenOptions;
 use std::io::Write;

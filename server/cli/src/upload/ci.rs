@@ -1,4 +1,4 @@
-//! Finds out from the CI system what is being built.
+//! Reads the repository, pull request and commit of this job from the CI system's environment variables.
 
 use std::fs;
 use std::path::PathBuf;

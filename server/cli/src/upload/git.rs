@@ -1,4 +1,4 @@
-//! What the checkout says about itself, and what a remote's address says about its repository.
+//! Asks git for the checkout's branch, commit and remote, where the CI system does not name them.
 
 use std::process::{Command, Stdio};
 

@@ -1,4 +1,4 @@
-//! `kubeplan upload`.
+//! `kubeplan upload`, which finds the plans of a CI job and sends them to a server.
 
 mod actions;
 mod ci;

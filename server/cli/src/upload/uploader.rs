@@ -1,4 +1,5 @@
-//! Where plans are filed, and the two calls that file them.
+//! Works out which pull request or branch the plans are for, and makes the two API calls: announcing stacks and
+//! uploading a plan.
 
 use anyhow::{Context, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};

@@ -1,4 +1,4 @@
-//! What stands between the server and GitHub, or its database.
+//! The server's connections through an HTTPS proxy, and through PgBouncer.
 
 use std::io::Read;
 use std::net::TcpListener;

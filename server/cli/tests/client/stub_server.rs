@@ -1,4 +1,4 @@
-//! A server on loopback that does one given thing with each request: a bad proxy, or GitHub's token endpoint.
+//! A server on loopback that gives a scripted answer to each request. It plays a bad proxy, or GitHub's token endpoint.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};

@@ -1,4 +1,4 @@
-//! `kubeplan token`.
+//! Managing API tokens with `kubeplan token`.
 
 use kubeplan_testkit::{ADMIN_TOKEN, TestServer};
 

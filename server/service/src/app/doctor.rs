@@ -1,4 +1,4 @@
-//! Checks a server's settings against the database and GitHub, changing nothing.
+//! The checks of `kubeplan doctor`. They test a server's settings against the database and GitHub, and change nothing.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +25,7 @@ pub enum Health {
 pub struct Diagnosis {
     pub topic: &'static str,
     pub health: Health,
-    /// What was found and, unless it is good, what to mend.
+    /// What was found and, unless it is good, what to fix.
     pub message: String,
 }
 

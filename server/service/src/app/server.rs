@@ -1,4 +1,4 @@
-//! Starts and stops everything.
+//! Starts and stops the server: its database, its job workers and its HTTP listener.
 
 use std::net::{SocketAddr, TcpListener};
 use std::path::Path;

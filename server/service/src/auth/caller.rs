@@ -1,4 +1,4 @@
-//! Who is asking, and what they may do.
+//! Identifies the caller of a request from its token, and says which repositories the caller may read or change.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! API tokens: making them, and finding what one allows.
+//! Creates and revokes API tokens, and finds out what a presented token allows.
 
 use chrono::{TimeDelta, Utc};
 use serde_json::{Map, Value};

@@ -36,7 +36,8 @@ pub fn is_signed(secret: &SecretString, body: &[u8], signature: &[u8]) -> bool {
     hmac::verify(&hmac::Key::new(hmac::HMAC_SHA256, secret.expose_secret().as_bytes()), body, signature).is_ok()
 }
 
-/// Encrypts under `KUBEPLAN_SECRET_KEY`. What is sealed for one purpose does not open for another.
+/// Encrypts under a secret: `KUBEPLAN_SECRET_KEY` for the App's credentials, or a session's cookie for a person's
+/// tokens. What is encrypted for one purpose cannot be decrypted for another.
 pub struct Cipher(LessSafeKey);
 
 impl Cipher {
@@ -54,7 +55,7 @@ impl Cipher {
         Ok([&nonce[..], &content].concat())
     }
 
-    /// `None` where it was sealed under another key, or altered.
+    /// `None` where it was encrypted under another key, or altered.
     pub fn decrypt(&self, purpose: &str, encrypted: &[u8]) -> Option<Vec<u8>> {
         let (nonce, content) = encrypted.split_first_chunk::<NONCE_LEN>()?;
         let mut content = content.to_vec();

@@ -1,4 +1,4 @@
-//! What /metrics says. No label names a repository, so it needs no token.
+//! The Prometheus metrics at `/metrics`. No label names a repository, so by default the endpoint needs no token.
 
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;

@@ -1,4 +1,4 @@
-//! Checks the names that come in a request.
+//! Checks and parses the names that come in a request: repositories, commits, branches, stacks and URLs.
 
 use std::fmt;
 

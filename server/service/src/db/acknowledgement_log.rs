@@ -1,4 +1,4 @@
-//! Every acknowledgement of a repository, withdrawn or not.
+//! Lists a repository's acknowledgements for the audit log, including those that were withdrawn.
 
 use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;

@@ -1,4 +1,4 @@
-//! A repository's plans and findings by day, in UTC.
+//! Counts a repository's plans and findings by day, in UTC, and caches the counts.
 
 use chrono::{NaiveDate, NaiveTime};
 use sqlx::PgExecutor;

@@ -1,4 +1,4 @@
-//! What CI said about a commit's stacks.
+//! Stores announcements. In an announcement, CI says which stacks a commit has and which of them failed to plan.
 
 use chrono::{DateTime, Utc};
 use kubeplan_engine::check::Announcement;
@@ -6,7 +6,7 @@ use sqlx::PgExecutor;
 
 use super::Result;
 
-/// Whom an announcement speaks for.
+/// Which pull request or branch an announcement is about.
 #[derive(Debug, Clone, Copy)]
 pub enum Scope<'a> {
     Everyone,

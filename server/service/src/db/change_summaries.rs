@@ -1,4 +1,4 @@
-//! A plan's changes without their content, and the content of chosen ones.
+//! Reads parts of stored Reports: the list of a plan's changes without their diffs, and the diffs of chosen changes.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,4 @@
-//! The check run that each commit has on GitHub, as far as we know.
+//! Remembers what was last posted in each commit's check run, so that an unchanged run is not posted again.
 
 use sqlx::PgExecutor;
 
@@ -7,7 +7,7 @@ use super::Result;
 pub struct Key<'a> {
     pub repository_id: i64,
     pub commit: &'a str,
-    /// The pull request or merge group that the run speaks for.
+    /// Names the pull request or merge group that the run is for. Its column is `subject`.
     pub external_id: &'a str,
 }
 
@@ -53,7 +53,7 @@ pub async fn mark_uncertain(db: impl PgExecutor<'_>, key: &Key<'_>, rerun: bool)
     query.bind(key.repository_id).bind(key.commit).bind(key.external_id).bind(rerun).execute(db).await.map(drop)
 }
 
-/// The commits that have a run, of the whole repository or for one subject.
+/// The commits that have a run, of the whole repository or with one `external_id`.
 pub async fn commits(db: impl PgExecutor<'_>, repository_id: i64, external_id: Option<&str>) -> Result<Vec<String>> {
     let query = sqlx::query_scalar(
         "select distinct commit_sha from check_runs where repository_id = $1 and subject = coalesce($2, subject)",

@@ -1,4 +1,4 @@
-//! The `/kubeplan` commands that were carried out or refused.
+//! Records the `/kubeplan` commands in pull request comments, and whether each was carried out or refused.
 
 use sqlx::PgExecutor;
 

@@ -1,4 +1,4 @@
-//! The comment that each pull request has on GitHub, as far as we know.
+//! Remembers what was last posted in each pull request's comment, so that an unchanged comment is not posted again.
 
 use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;

@@ -1,4 +1,4 @@
-//! Each branch's `.github/kubeplan.yml`, as last fetched.
+//! Caches each branch's `.github/kubeplan.yml`, as it was last fetched from GitHub.
 
 use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;

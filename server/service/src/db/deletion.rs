@@ -1,4 +1,4 @@
-//! Deletes plans, pull requests and repositories on an admin's word, with all that was derived from them.
+//! Deletes a plan, a pull request or a repository at an admin's request, with every row that was derived from it.
 
 use sqlx::{PgConnection, PgExecutor};
 use uuid::Uuid;

@@ -1,4 +1,4 @@
-//! Webhook deliveries that were received.
+//! Stores the webhook deliveries that GitHub has sent, so that each is handled once.
 
 use sqlx::PgExecutor;
 

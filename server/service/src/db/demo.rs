@@ -1,4 +1,4 @@
-//! Gives the demo's data a past.
+//! Moves the demo's rows into the past, so that its pages have a history to show.
 
 use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;

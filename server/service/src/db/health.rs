@@ -1,4 +1,4 @@
-//! Whether the database is there, how far behind the queue is, and deleting what is old.
+//! Probes whether the database is reachable, so that requests can fail at once during an outage.
 
 use std::time::{Duration, Instant};
 

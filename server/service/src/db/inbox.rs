@@ -1,4 +1,4 @@
-//! Lists of pull requests, each with its cached standing.
+//! Lists pull requests for the inbox, each with its cached status. The cache is the table `standings`.
 
 use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;
@@ -75,7 +75,7 @@ pub async fn list(db: impl PgExecutor<'_>, selection: &Selection<'_>) -> Result<
     .await
 }
 
-/// Each standing, as JSON, goes under the stamp of its pull request.
+/// Caches each status, as JSON, under the `stamp` that its pull request had when it was listed.
 pub async fn cache(db: impl PgExecutor<'_>, statuses: &[(&PullRow, String)]) -> Result<()> {
     // In order, so that two of these cannot deadlock.
     sqlx::query(

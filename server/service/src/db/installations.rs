@@ -1,3 +1,5 @@
+//! Stores the GitHub App's installations, and whether each is suspended or waiting out a rate limit.
+
 use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;
 

@@ -1,4 +1,4 @@
-//! How many calls to GitHub each job has made lately, kept as the time at which it has its whole allowance again.
+//! Stores how much of its budget of GitHub calls each job has used, as the time at which the budget is full again.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Filtered lists for the API, a page at a time.
+//! Lists plans and changes for the API, filtered and a page at a time.
 
 use chrono::DateTime;
 use kubeplan_engine::report::{Change, Effect};

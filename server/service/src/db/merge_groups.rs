@@ -1,4 +1,4 @@
-//! The entries of merge queues.
+//! Stores merge groups, which are the entries of GitHub's merge queues.
 
 use sqlx::PgExecutor;
 

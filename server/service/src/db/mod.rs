@@ -1,4 +1,4 @@
-//! All SQL, a file per subject.
+//! All of the service's SQL, with a file for each table or group of queries. This file connects and migrates.
 
 pub mod acknowledgement_log;
 pub mod acknowledgements;

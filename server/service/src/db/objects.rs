@@ -1,4 +1,4 @@
-//! Changes, asked for by object.
+//! Finds stored changes by Kubernetes object: for the search, an object's history, and overlaps between pull requests.
 
 use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;

@@ -1,4 +1,4 @@
-//! One-time codes. Only their digests are stored.
+//! Issues and redeems one-time codes, for the sign-in link and for registering the App. Only their digests are stored.
 
 use std::time::Duration;
 

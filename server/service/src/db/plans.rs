@@ -1,4 +1,4 @@
-//! Which plans there are. Their content is in `reports`.
+//! Stores and finds plans: which commit and stack each is for, and its totals. The Reports themselves are in `reports`.
 
 use std::collections::BTreeMap;
 
@@ -52,7 +52,7 @@ macro_rules! columns {
 }
 pub(super) use columns;
 
-/// Where a plan is filed: under a pull request or under a branch.
+/// What a plan is for: one stack at one commit of a pull request or a branch.
 pub struct PlanKey<'a> {
     pub repository_id: i64,
     pub pull_id: Option<i64>,
@@ -75,7 +75,7 @@ pub async fn get(db: impl PgExecutor<'_>, id: Uuid) -> Result<Option<Plan>> {
     select!("", "where id = $1").bind(id).fetch_optional(db).await
 }
 
-/// The latest plan that is filed in the same place, if it says all that a new one with these rows would.
+/// The latest plan that has the same key, if it says all that a new one with these rows would.
 pub async fn repeated(
     db: impl PgExecutor<'_>,
     key: &PlanKey<'_>,

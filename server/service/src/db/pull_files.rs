@@ -1,4 +1,4 @@
-//! The files that a pull request changes, at its head.
+//! Caches the list of files that a pull request changes at its head commit.
 
 use sqlx::PgExecutor;
 

@@ -1,4 +1,4 @@
-//! Pull requests and their pushes.
+//! Stores pull requests, and the commits that were pushed to each.
 
 use chrono::{DateTime, Utc};
 use sqlx::{PgConnection, PgExecutor};

@@ -1,4 +1,4 @@
-//! Adds to graphile_worker's queue, inside the caller's transaction.
+//! Adds jobs to graphile_worker's queue and measures it, through that crate's public functions and view.
 
 use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;

@@ -1,4 +1,4 @@
-//! A Report as rows: a change or a finding each, so that part of one can be read.
+//! Stores a Report as one row for each change and each finding, so that a page can read a part of it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem;

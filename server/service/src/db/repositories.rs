@@ -1,3 +1,5 @@
+//! Stores repositories. Each has an id of its own besides GitHub's, so a reused name inherits no history.
+
 use chrono::{DateTime, Utc};
 use sqlx::{PgConnection, PgExecutor};
 

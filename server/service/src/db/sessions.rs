@@ -1,4 +1,4 @@
-//! Signed-in browsers. Only the digest of a session's token is stored.
+//! Stores the sessions of signed-in browsers. Only the digest of a session's token is stored.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Named values that replicas share.
+//! A key-value table for what all replicas share, such as the App's credentials and the OIDC signing keys.
 
 use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;

@@ -1,4 +1,4 @@
-//! Pushes and plans, by time.
+//! Lists a pull request's pushes with their plans, and the latest plans of a repository's branches.
 
 use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;

@@ -1,4 +1,4 @@
-//! API tokens. Only a secret's digest is stored.
+//! Stores API tokens and the repositories that each is for. Only the digest of a token's secret is stored.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,5 @@
-//! What each reader has seen of a pull request. A reader is a GitHub user's id, or 0 for the admin.
+//! Remembers which push each reader last visited, and which changes they marked as viewed. A reader is a GitHub user's
+//! id, or 0 for the admin.
 
 use sqlx::PgExecutor;
 use uuid::Uuid;

@@ -1,4 +1,5 @@
-//! One call: its timeout, its rate limits and its pages. Retrying a write is the job queue's business.
+//! Makes one call to GitHub, with its token, timeout, rate limits and paging. Only reads are retried here: the job
+//! queue retries writes.
 
 use std::cell::Cell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

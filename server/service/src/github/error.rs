@@ -1,4 +1,4 @@
-//! How a call failed, sorted by what to do about it.
+//! The ways in which a call to GitHub fails, sorted by whether trying again can help.
 
 use chrono::{DateTime, Utc};
 

@@ -1,4 +1,5 @@
-//! Webhook payloads, cut down to what they are about. State is read from GitHub afresh, so order does not matter.
+//! Reduces a webhook's payload to what the event is about. Jobs then read the current state from GitHub, so the order
+//! of events does not matter.
 
 use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;
@@ -18,7 +19,7 @@ pub enum Event {
     Installation {
         id: i64,
     },
-    /// A person took back their leave for the App to act as them.
+    /// A person revoked the App's authorization to act as them.
     AuthorizationRevoked {
         user_id: i64,
     },

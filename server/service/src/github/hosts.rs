@@ -1,4 +1,4 @@
-//! Where GitHub is.
+//! Works out GitHub's web, API and OIDC addresses, for github.com and for GitHub Enterprise.
 
 const WEB: &str = "https://github.com";
 const API: &str = "https://api.github.com";

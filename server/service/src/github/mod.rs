@@ -1,4 +1,4 @@
-//! Calls to GitHub. octocrab signs in and carries them; the shapes are our own, and hold only what is read.
+//! All calls to GitHub. octocrab carries them, and the models here hold only the fields that kubeplan reads.
 
 mod app;
 mod auth;

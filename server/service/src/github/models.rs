@@ -1,4 +1,4 @@
-//! The parts of GitHub's answers that are read.
+//! The JSON that GitHub's REST API returns, reduced to the fields that kubeplan reads.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! What one push adds to the plan of another, drops from it and alters in it.
+//! Compares two pushes of a pull request: which planned changes and findings are new, different or gone.
 
 use std::collections::{BTreeSet, HashSet};
 

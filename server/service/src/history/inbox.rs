@@ -1,4 +1,4 @@
-//! Pull requests across repositories, those that need attention first.
+//! Builds the inbox: the pull requests of many repositories, with those that need attention first.
 
 use std::collections::HashMap;
 

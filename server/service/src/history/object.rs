@@ -1,4 +1,4 @@
-//! Every pull request that planned to change an object, merged or not.
+//! The history of one Kubernetes object: every pull request that planned to change it, merged or not.
 
 use kubeplan_engine::report::{Change, Finding};
 use sqlx::PgPool;

@@ -1,4 +1,4 @@
-//! A review in brief.
+//! Sums up a pull request's review in a few numbers and a headline, for lists and page headers.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! A repository over time, and the state of its stacks.
+//! The figures on a repository's page: plans and findings by day, and the latest plan of each stack.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! A pull request's pushes.
+//! Lists a pull request's pushes, each with the totals of its plans.
 
 use chrono::{DateTime, Utc};
 use kubeplan_engine::report::Verdict;

@@ -1,4 +1,4 @@
-//! The files of static/, from inside the binary.
+//! Serves the files of `static/`, which are compiled into the binary.
 
 use std::sync::LazyLock;
 

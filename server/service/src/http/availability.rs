@@ -1,4 +1,5 @@
-//! Answers 503 at once while the database is away or the server is stopping, where requests would pile up.
+//! Middleware that answers 503 at once while the database is down or the server is stopping, so that requests do not
+//! pile up.
 
 use std::time::Duration;
 

@@ -1,5 +1,5 @@
-//! The one access check. It runs before routing, so a route under a repository or a plan cannot go without it,
-//! and `access` hands a handler only what has passed it.
+//! The middleware that checks access before routing, for every path under `/repos/OWNER/NAME` and `/plans/ID`. It also
+//! refuses forged cross-site requests. Other routes, such as the inbox and the tokens, check access themselves.
 
 use std::sync::LazyLock;
 
@@ -23,7 +23,7 @@ static REPOSITORY: LazyLock<ResourceDef> =
     LazyLock::new(|| ResourceDef::prefix(["/repos/{owner}/{repo}", "/api/v1/repos/{owner}/{repo}"]));
 static PLAN: LazyLock<ResourceDef> = LazyLock::new(|| ResourceDef::prefix(["/plans/{id}", "/api/v1/plans/{id}"]));
 
-/// CI may write to a repository that is not stored yet. `admission` decides these.
+/// CI may write to a repository that is not stored yet. `upload::authorize` decides these.
 static UPLOADS: LazyLock<[(Method, ResourceDef); 2]> = LazyLock::new(|| {
     [
         (Method::POST, ResourceDef::new("/api/v1/repos/{owner}/{repo}/plans")),

@@ -1,4 +1,4 @@
-//! What an orchestrator and a monitor ask.
+//! The endpoints for probes and monitoring: `/healthz`, `/readyz` and `/metrics`.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The routes. actix's types stay in here and in `server`.
+//! The HTTP server's routes and middleware. Only this module and `app::server` use actix's types.
 
 mod access;
 mod api;

@@ -1,4 +1,4 @@
-//! Gives every request an id, a line in the log and a count.
+//! Middleware that gives every request an id, logs it, and counts it in the metrics.
 
 use std::time::Instant;
 

@@ -1,4 +1,4 @@
-//! Errors as RFC 9457 problem documents.
+//! Turns an error into an HTTP status and an RFC 9457 problem document.
 
 use actix_web::http::{StatusCode, header};
 use actix_web::{HttpResponse, ResponseError};

@@ -1,4 +1,4 @@
-//! Verifies a delivery, stores it and answers. The work is a job's.
+//! Receives GitHub's webhooks. It verifies and stores each delivery, and `jobs::webhook` acts on it later.
 
 use actix_web::web::{Data, Payload};
 use actix_web::{HttpRequest, HttpResponse};

@@ -1,4 +1,5 @@
-//! Bounds how often the job for one subject calls GitHub, across replicas and restarts, whatever keeps queueing it.
+//! Limits how often one job may call GitHub, across replicas and restarts. A whole organization shares an
+//! installation's rate limit, so a job that keeps being queued must not be able to use it up.
 //!
 //! An installation's quota is shared by a whole organization, so one subject in a loop must not be able to use it up.
 

@@ -1,4 +1,4 @@
-//! Carries out the `/kubeplan` lines of a comment.
+//! Carries out the `/kubeplan ack` and `/kubeplan unack` lines of a pull request comment.
 
 use chrono::TimeDelta;
 use sqlx::{Connection, PgConnection};

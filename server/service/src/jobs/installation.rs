@@ -1,4 +1,4 @@
-//! Follows installations and their repositories.
+//! Brings the stored installations, their repositories and those repositories' configuration up to date with GitHub.
 
 use chrono::Utc;
 

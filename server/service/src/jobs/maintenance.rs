@@ -1,4 +1,5 @@
-//! Work that comes round: missed deliveries, signing keys, expired rows and the inbox.
+//! The job that runs every five minutes. It asks for missed webhook deliveries, refreshes the OIDC keys, deletes
+//! expired rows and prepares the inbox.
 
 use std::collections::HashSet;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! Background work. A job names a subject and brings it up to date, so repeats and any order do no harm.
+//! The handlers of background jobs, and the workers that run them. `queue` describes the jobs.
 
 mod call_budget;
 mod commands;

@@ -1,4 +1,4 @@
-//! Deletes plans by age, where that is asked for. Pull requests and acknowledgements stay, as the record.
+//! Deletes plans that are older than `KUBEPLAN_RETENTION_DAYS`. Pull requests and acknowledgements stay, as the record.
 
 use std::time::{Duration, Instant};
 

@@ -1,4 +1,5 @@
-//! Runs jobs: one at a time for each subject across all replicas, with every retry decided here.
+//! Takes jobs from the queue and runs them. Across all replicas only one job with a given key runs at a time. Every
+//! retry of a job is decided here.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -55,7 +56,7 @@ async fn perform(attempt: Attempt, state: &State) -> db::Result<()> {
     let (result, calls) = github::counting_calls(super::run(&attempt.job, state)).await;
     call_budget::spend(&mut *lock, timing, &key, calls).await?;
     let next = match result {
-        // An admin has deleted its subject.
+        // An admin has deleted what the job is about.
         Err(Error::Database(sqlx::Error::RowNotFound)) if !matches!(attempt.job, Job::Maintenance) => None,
         Ok(Next::Done) => None,
         Ok(Next::RunAgainAt(time)) => Some((Attempt::first(attempt.job), time)),
@@ -76,7 +77,7 @@ async fn after_failure(attempt: Attempt, state: &State, error: &Error) -> db::Re
             state.share_rate_limit(limit).await;
             Some(*until)
         }
-        // GitHub may not know a new token at once, and a wrong key or clock is mended without any event.
+        // GitHub may not know a new token at once, and a wrong key or clock is fixed without any event.
         Error::GitHub(github::Error::Refused { status: 401, .. }) => Some(after_backoff),
         Error::GitHub(github::Error::PullNotFound) if failures < TRIES_TO_FIND_PULL => Some(after_backoff),
         Error::GitHub(error) if error.is_permanent() => None,

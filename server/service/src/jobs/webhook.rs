@@ -1,4 +1,4 @@
-//! Acts on a stored webhook delivery.
+//! Acts on a stored webhook delivery, mostly by queueing the job for whatever the event is about.
 
 use anyhow::Context;
 

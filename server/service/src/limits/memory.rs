@@ -1,4 +1,4 @@
-//! The memory that uploads share.
+//! The memory budget that all uploads share. An upload waits until its share is free.
 //!
 //! An upload holds one share while its body arrives, and trades it for another while it is reviewed. Nothing waits
 //! for the first while it holds the second, so there is no deadlock, and a slow client never holds up a review.

@@ -1,4 +1,4 @@
-//! What one replica takes on. Each replica counts for itself.
+//! Limits on the memory and the requests that one replica takes on. Each replica counts for itself.
 
 mod memory;
 mod quota;

@@ -1,4 +1,4 @@
-//! Keeps one token from crowding out the others.
+//! Limits each token's requests per minute and concurrent uploads, so that one token cannot crowd out the others.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};

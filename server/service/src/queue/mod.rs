@@ -57,7 +57,7 @@ pub enum Job {
         remote: GitHubRepository,
         commit: String,
     },
-    /// Missed deliveries, signing keys, expired rows and the inbox. It comes round by itself.
+    /// Missed deliveries, signing keys, expired rows and the inbox. It queues itself again.
     #[serde(rename = "upkeep")]
     Maintenance,
 }

@@ -1,4 +1,4 @@
-//! Accepting a finding, and taking that back. The caller has checked the person's write access.
+//! Records and withdraws acknowledgements. The caller must have checked that the person has write access.
 
 use kubeplan_engine::check::{ReviewedFinding, Seen};
 use kubeplan_engine::report::code;

@@ -1,4 +1,4 @@
-//! What a pull request's files say about its plans, where neither the configuration nor CI does.
+//! Tells from a pull request's changed files that it needs no plan, where neither the configuration nor CI says so.
 
 use kubeplan_engine::Config;
 use sqlx::PgExecutor;

@@ -1,4 +1,4 @@
-//! The review of a merge queue's entry.
+//! Loads the review of a merge group, which is an entry in GitHub's merge queue.
 
 use kubeplan_engine::check::{self, Completeness, Expected, Inputs};
 use sqlx::PgPool;

@@ -1,6 +1,6 @@
-//! A commit's plans as a team reads them: with its configuration and acknowledgements applied.
+//! Loads a commit's plans, configuration and acknowledgements, and has the engine's `check` decide on them.
 //!
-//! Nothing here calls GitHub or reads a plan's changes, so pages and jobs can both afford it.
+//! A [`Review`] is loaded without calling GitHub or reading any diff, so pages and jobs can both afford one.
 
 pub mod acknowledge;
 pub mod differences;
@@ -135,7 +135,7 @@ impl Review {
         let changes_config = changed_files.iter().any(|path| path == Config::PATH || path == Config::MISNAMED_PATH);
         let (config_problem, fails_on_config) = match proposed_error {
             Some(why) => (Some(format!("`{}` in this pull request has a mistake: {}.", Config::PATH, code(why))), true),
-            // The pull request that mends the file has to be able to pass.
+            // The pull request that fixes the file has to be able to pass.
             None => (effective.problem(), effective.lacks_good_version() && !changes_config),
         };
         let decision = check::decide(Inputs {

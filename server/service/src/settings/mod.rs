@@ -1,4 +1,4 @@
-//! The server's settings, checked.
+//! Checks the server's flags and environment variables, and turns them into its settings.
 
 mod operations;
 mod options;
@@ -54,7 +54,7 @@ pub struct Timing {
     pub write_gap: Duration,
     /// Before GitHub is asked again about a repository, its configuration or an unknown signing key.
     pub cache_lifetime: Duration,
-    /// How many calls to GitHub the job for one subject can make in a row, and how long it takes to earn one more.
+    /// How many calls to GitHub one job can make in a row, and how long it takes to earn one more.
     pub calls_in_a_row: u32,
     pub time_to_earn_a_call: Duration,
 }

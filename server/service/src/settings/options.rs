@@ -1,4 +1,4 @@
-//! The flags and environment variables, as given.
+//! Declares the server's flags and environment variables, with their help texts.
 
 use kubeplan_environment::DEFAULT_LISTEN;
 

@@ -1,4 +1,4 @@
-//! Secrets: given, read from a file, or made at first start.
+//! Reads the server's secrets, and generates the admin token and the secret key at first start if they are not set.
 
 use std::fs::DirBuilder;
 use std::io::Write;

@@ -1,6 +1,6 @@
 //! Decides whether a caller may write to a pull request or a branch, before any body is read.
 //!
-//! GitHub is asked only what the database cannot say, and its silence refuses as little as it can.
+//! GitHub is asked only what the database cannot say. While GitHub is down, as few uploads as possible are refused.
 
 use chrono::Utc;
 use kubeplan_engine::Config;
@@ -26,7 +26,7 @@ pub enum Target {
     Branch(String),
 }
 
-/// Leave to write at one commit.
+/// Permission to store plans for one commit, with what was learned in checking it.
 pub struct AuthorizedUpload {
     pub reference: RepositoryRef,
     /// Absent where this is the first that is heard of it.

@@ -1,4 +1,5 @@
-//! Stores what CI sends. The data and the job that takes it to GitHub are committed together.
+//! Stores what CI sends: a plan's Report, or an announcement of stacks. The job that updates GitHub is queued in the
+//! same transaction.
 
 use std::time::Instant;
 
@@ -117,7 +118,7 @@ pub async fn plan(
     Ok(Stored { id, verdict, is_repeat: repeated.is_some() })
 }
 
-/// Announces stacks for the pull request or branch of the admission.
+/// Announces stacks for the pull request or branch that the upload was authorized for.
 pub async fn announcement(
     state: &State,
     authorized: &AuthorizedUpload,

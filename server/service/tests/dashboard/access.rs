@@ -1,4 +1,4 @@
-//! Who gets in, and what they reach.
+//! Who can sign in to the dashboard, and which pages they can reach.
 
 use std::time::Duration;
 

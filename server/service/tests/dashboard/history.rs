@@ -16,7 +16,7 @@ async fn inbox(visitor: &Visitor, query: &str) -> Vec<u32> {
 async fn the_inbox_is_summed_up_before_anyone_asks() {
     let team = Team::new().await;
     team.upload("prod", scenario("selector-three-ways")).await;
-    // Upkeep first runs as a server starts.
+    // Maintenance first runs as a server starts.
     let server = team.server.stop().await.start().await;
     server.wait_until_idle().await;
     assert_eq!(server.database.count("standings where body like '%\"blocked\"%'").await, 1);

@@ -1,4 +1,4 @@
-//! A reviewer at work, in Chromium.
+//! What a reviewer does on a review page, in Chromium.
 
 use kubeplan_testkit::{config_map_plan, scenario};
 use serde_json::{Value, json};

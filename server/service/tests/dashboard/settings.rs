@@ -1,4 +1,4 @@
-//! A repository's API tokens.
+//! Creating and revoking API tokens on a repository's settings page.
 
 use kubeplan_testkit::scenario;
 use serde_json::json;

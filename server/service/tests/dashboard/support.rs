@@ -1,3 +1,5 @@
+//! What the dashboard's tests share: a team with a repository, and visitors who sign in.
+
 use std::time::Duration;
 
 use kubeplan_testkit::github::{Pull, Repository};

@@ -1,4 +1,4 @@
-//! `/kubeplan ack` and `unack`.
+//! The `/kubeplan ack` and `/kubeplan unack` commands in pull request comments.
 
 use kubeplan_testkit::scenario;
 

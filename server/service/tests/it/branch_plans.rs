@@ -1,4 +1,4 @@
-//! A plan that is filed under a pull request's own branch, at its head.
+//! A plan of a pull request's own branch, at its head commit, counts for the pull request.
 
 use kubeplan_testkit::{Sendable, scenario};
 use reqwest::Method;

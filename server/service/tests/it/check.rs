@@ -1,4 +1,4 @@
-//! The check run.
+//! When the check run passes, waits and fails, and how it is posted.
 
 use std::collections::BTreeMap;
 

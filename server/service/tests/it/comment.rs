@@ -1,4 +1,4 @@
-//! The pull request's one comment.
+//! What the pull request's comment says, and that there is only one.
 
 use std::time::Duration;
 

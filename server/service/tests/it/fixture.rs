@@ -1,4 +1,4 @@
-//! The opening that most tests share: a server, its App, and a pull request by Alice.
+//! The starting point of most tests: a server, its GitHub App, and a pull request by Alice.
 
 use kubeplan_testkit::github::{Pull, Repository, WorkflowRun};
 use kubeplan_testkit::{FakeGitHub, ServerBuilder, TestServer, scenario};

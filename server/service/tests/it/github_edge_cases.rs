@@ -1,4 +1,4 @@
-//! Answers of GitHub's that are rare, and that no retry changes.
+//! Rare answers from GitHub that no retry changes.
 
 use std::time::Duration;
 

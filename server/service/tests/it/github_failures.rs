@@ -1,4 +1,4 @@
-//! GitHub fails, stalls and refuses.
+//! What the server does when GitHub fails, stalls or refuses.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! What a release stored opens, whole, after the migrations.
+//! The database of each release still gives the same answers after the migrations.
 
 use std::io::Read;
 

@@ -1,4 +1,4 @@
-//! Plans go in, and Reports are kept.
+//! Uploading plans, and what is stored of them.
 
 use kubeplan_engine::Config;
 use kubeplan_testkit::{TestServer, config_map_plan, scenario, scenario_names};

@@ -1,4 +1,4 @@
-//! A new server process with a durable PostgreSQL of its own.
+//! Starts the server that the load benchmark measures, with a durable PostgreSQL of its own.
 
 use std::fs::{self, File};
 

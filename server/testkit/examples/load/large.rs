@@ -1,4 +1,4 @@
-//! Plans of 100 MB.
+//! The load benchmark's large uploads: plans of 100 MB.
 
 use std::cell::Cell;
 use std::sync::LazyLock;

@@ -1,4 +1,4 @@
-//! Routine releases, no two alike.
+//! The load benchmark's small uploads: plans of routine releases, no two alike.
 
 use std::cell::Cell;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! Many repositories, each with an open pull request.
+//! The load benchmark with many repositories, each with an open pull request.
 
 use std::time::Instant;
 

@@ -1,4 +1,4 @@
-//! Who is calling the API, and whether they may.
+//! Identifies who is calling the fake GitHub's API, and checks their permissions.
 
 use chrono::Utc;
 

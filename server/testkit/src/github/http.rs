@@ -1,4 +1,4 @@
-//! A request and its reply, free of the HTTP server's types.
+//! The fake GitHub's request and reply types, which are independent of the HTTP server.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,4 @@
-//! GitHub's JSON, with its names and its nulls, for the fields that an App has reason to read.
+//! Builds the JSON that the fake GitHub returns, with GitHub's own names and nulls.
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::{Value, json};

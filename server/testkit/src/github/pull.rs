@@ -1,4 +1,4 @@
-//! What people do to a pull request, and what they see on it.
+//! Lets a test act on a fake pull request as a person would, and read its comments and checks.
 
 use chrono::Utc;
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! What people do to a repository.
+//! Lets a test act on a fake repository as a person would: grant access, push, rename it or open a pull request.
 
 use chrono::Utc;
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! All that the fake knows.
+//! Everything that the fake GitHub stores: the App, installations, repositories, pull requests and tokens.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

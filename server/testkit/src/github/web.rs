@@ -1,4 +1,5 @@
-//! What is not the REST API: the OIDC issuer, the manifest flow, and a page for each pull request.
+//! The fake GitHub's endpoints outside the REST API: the OIDC issuer, the manifest flow, and a page for each pull
+//! request.
 
 use serde_json::{Value, json};
 use url::Url;

@@ -1,4 +1,4 @@
-//! Runs of GitHub Actions.
+//! Lets a test start, end and re-run workflow runs of the fake GitHub Actions.
 
 use chrono::{DateTime, Utc};
 use serde_json::{Value, json};

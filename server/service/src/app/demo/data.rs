@@ -1,4 +1,4 @@
-//! A month in two made-up repositories, told with recorded plans.
+//! The demo's content: a month of pull requests in two made-up repositories, built from recorded plans.
 
 use crate::db::pulls::PullState::{self, Closed, Merged, Open};
 use crate::db::tokens::Scope;

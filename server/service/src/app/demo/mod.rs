@@ -1,4 +1,4 @@
-//! Sample data: recorded plans, taken in as any upload is, and then dated back.
+//! Fills the demo's database. Recorded plans go through the normal upload code, and are then given earlier dates.
 
 mod data;
 

@@ -1,3 +1,5 @@
+//! The API's operations that list, give and withdraw acknowledgements.
+
 use actix_web::web::{Data, Json, Payload, Query};
 use actix_web::{HttpRequest, HttpResponse};
 use chrono::{DateTime, Utc};

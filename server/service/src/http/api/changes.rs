@@ -1,4 +1,4 @@
-//! The parts of one plan, read without the rest of it.
+//! The API's operations that read one plan's changes and findings, without loading its whole Report.
 
 use actix_web::web::{Data, Json, Query};
 use actix_web::{HttpRequest, HttpResponse};

@@ -1,4 +1,4 @@
-//! A pull request against its own past, and against other pull requests.
+//! The API's operations that list and compare a pull request's pushes, and find overlaps with other pull requests.
 
 use actix_web::HttpRequest;
 use actix_web::web::{Data, Json, Query};

@@ -1,4 +1,4 @@
-//! The operations that delete history.
+//! The API's operations that delete a plan, a pull request's history or a repository's history.
 
 use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse};

@@ -1,4 +1,5 @@
-//! The REST API. Its response types are its own, apart from rows and pages, because they are a contract.
+//! The REST API, and the one list of its operations. Its response types are a contract, so they are kept apart from
+//! database rows and from the pages' types.
 
 mod acknowledgements;
 mod changes;

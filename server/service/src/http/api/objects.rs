@@ -1,4 +1,4 @@
-//! Kubernetes objects, across all plans.
+//! The API's operations that search for Kubernetes objects across plans, and list one object's history.
 
 use actix_web::web::{Data, Json, Query};
 use actix_web::{HttpRequest, HttpResponse};

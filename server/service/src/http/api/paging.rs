@@ -1,4 +1,4 @@
-//! The one shape of a list.
+//! Cursor paging, which every list in the API uses.
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;

@@ -1,3 +1,5 @@
+//! The API's operations that list plans, and read one as JSON or Markdown.
+
 use std::collections::{BTreeMap, HashMap};
 
 use actix_web::web::{Data, Json, Query};

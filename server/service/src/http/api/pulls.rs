@@ -1,3 +1,5 @@
+//! The API's operations that list pull requests, and read one with its check, its findings or its comment.
+
 use std::collections::BTreeMap;
 
 use actix_web::web::{Data, Json, Query};

@@ -1,3 +1,5 @@
+//! The API's operations that list repositories, and read one's activity and stacks.
+
 use std::collections::BTreeMap;
 
 use actix_web::HttpRequest;

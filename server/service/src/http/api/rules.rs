@@ -1,3 +1,5 @@
+//! The API's operations that describe the rules. They need no token.
+
 use actix_web::HttpRequest;
 use actix_web::web::{Json, Query};
 use kubeplan_engine::report::Severity;

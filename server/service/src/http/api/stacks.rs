@@ -1,3 +1,5 @@
+//! The API's operation with which CI announces a commit's stacks, so that the check knows which plans to wait for.
+
 use actix_web::HttpRequest;
 use actix_web::web::{Data, Json, Payload, Query};
 use kubeplan_engine::check::Announcement;

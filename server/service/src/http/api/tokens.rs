@@ -1,3 +1,5 @@
+//! The API's operations that list, create and revoke API tokens.
+
 use std::collections::BTreeMap;
 
 use actix_web::web::{Data, Json, Payload, Query};

@@ -1,4 +1,4 @@
-//! The two operations that take a plan.
+//! The API's two operations that take a plan. One stores its Report, and the other only returns it.
 
 use actix_web::http::{StatusCode, header};
 use actix_web::web::{Data, Payload, Query};

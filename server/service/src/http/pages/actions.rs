@@ -1,4 +1,4 @@
-//! What a reviewer does on a review page.
+//! Handles the forms of a review page: acknowledging a finding, and marking an object as viewed.
 
 use actix_web::web::{Data, Form};
 use actix_web::{HttpRequest, HttpResponse};

@@ -1,4 +1,4 @@
-//! The OpenAPI document, for people.
+//! The page at `/docs/api`, which shows the OpenAPI document in a readable form.
 
 use actix_web::HttpRequest;
 use askama::Template;

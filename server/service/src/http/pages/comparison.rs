@@ -1,4 +1,4 @@
-//! Two pushes of a pull request, compared.
+//! The page that compares two pushes of a pull request.
 
 use actix_web::HttpRequest;
 use actix_web::web::Data;

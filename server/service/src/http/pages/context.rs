@@ -1,4 +1,4 @@
-//! What surrounds every page's content.
+//! What every page needs to know: who is signed in, the query string, and the preferred layout of diffs.
 
 use actix_web::HttpRequest;
 use actix_web::cookie::time::Duration;

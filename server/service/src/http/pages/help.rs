@@ -1,4 +1,4 @@
-//! The rule reference, and how to send plans.
+//! The two reference pages: the list of rules, and the help on sending plans.
 
 use actix_web::HttpRequest;
 use askama::Template;

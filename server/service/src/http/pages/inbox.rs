@@ -1,4 +1,4 @@
-//! The first page: pull requests across the reader's repositories.
+//! The home page, which lists the pull requests of all the repositories that the reader may see.
 
 use actix_web::HttpRequest;
 use actix_web::web::Data;

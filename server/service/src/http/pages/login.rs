@@ -1,4 +1,4 @@
-//! Signing in, with GitHub or as the admin, and out.
+//! The pages for signing in, with GitHub or with the admin token, and for signing out.
 
 use std::time::Duration;
 

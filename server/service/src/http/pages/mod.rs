@@ -1,4 +1,5 @@
-//! The pages. Handlers gather what a page shows, `view` lays it out, and templates/ holds the markup.
+//! The dashboard's pages. Each handler gathers what its page shows, `view` lays that out, and `templates/` holds the
+//! markup.
 
 mod actions;
 mod api_reference;

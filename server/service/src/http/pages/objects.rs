@@ -1,4 +1,4 @@
-//! A repository's objects, and the history of one.
+//! The pages that search a repository's Kubernetes objects, and show the history of one.
 
 use actix_web::HttpRequest;
 use actix_web::web::Data;

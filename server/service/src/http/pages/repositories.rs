@@ -1,4 +1,4 @@
-//! The repositories, one of them at a glance, and its log of acknowledgements.
+//! The list of repositories, a repository's overview page, and its log of acknowledgements.
 
 use actix_web::HttpRequest;
 use actix_web::web::Data;

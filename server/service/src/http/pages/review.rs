@@ -1,4 +1,4 @@
-//! The review of a pull request, of one plan, and of one object.
+//! The review pages: of a pull request, of one plan, and of one object.
 
 use actix_web::HttpRequest;
 use actix_web::web::Data;

@@ -1,4 +1,4 @@
-//! Reads what a sheet shows of stored plans, and adds what this reader has seen and may do.
+//! Loads the body of a review page from stored plans, and adds what this reader has viewed and may acknowledge.
 
 use std::collections::{HashMap, HashSet};
 
@@ -33,7 +33,7 @@ pub struct ReviewLoader<'a> {
     /// The plans are the latest of an open pull request.
     is_live: bool,
     pub since_last_visit: Option<&'a Comparison>,
-    /// Known once the sheet is made.
+    /// Known after `load`.
     pub overlaps: Vec<Overlap>,
 }
 
@@ -49,7 +49,7 @@ impl<'a> ReviewLoader<'a> {
         ReviewLoader { context, repository, pull, config, is_live, since_last_visit: None, overlaps: Vec::new() }
     }
 
-    /// Reads the outline of every change, and the content of those on the page.
+    /// Reads the summary of every change, and the content of those on the page.
     pub async fn load(&mut self, db: &PgPool, stacks: &[StackReview]) -> Result<ReviewBody> {
         let plan_ids: Vec<Uuid> = stacks.iter().map(|stack| stack.plan.id).collect();
         let (mut summaries, envelopes) =

@@ -1,4 +1,4 @@
-//! A repository's API tokens.
+//! A repository's settings page, on which its admins create and revoke API tokens.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,4 @@
-//! Registers the GitHub App, by GitHub's manifest flow.
+//! The page at `/setup`, which registers the GitHub App through GitHub's manifest flow.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! A pull request's pushes, and its acknowledgements between them.
+//! The page that lists a pull request's pushes, with the acknowledgements given on each.
 
 use actix_web::HttpRequest;
 use actix_web::web::Data;

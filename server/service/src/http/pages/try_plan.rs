@@ -1,4 +1,5 @@
-//! Reads a plan without storing it. The browser keeps the file, and sends it again for each filter and page.
+//! The page at `/try`, which reviews a plan without storing it. The browser keeps the file, and sends it again for each
+//! filter and page.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,4 @@
-//! Keeps a commit's check run as it should be.
+//! Keeps a commit's check run up to date.
 //!
 //! A completed run cannot be reopened or be relied on to change its conclusion, so either takes a new run.
 

@@ -1,7 +1,7 @@
-//! Keeps a pull request's one comment as it should be.
+//! Keeps a pull request's one comment up to date.
 //!
 //! GitHub has no idempotency key, and a call that failed may still have written. So a comment is created only
-//! after looking for it, and its digest is unset for as long as an edit is in doubt.
+//! after looking for it, and its digest is unset for as long as the outcome of an edit is unknown.
 
 use kubeplan_engine::render::Medium;
 use kubeplan_engine::report::code;

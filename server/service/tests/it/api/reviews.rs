@@ -1,4 +1,4 @@
-//! What the dashboard shows and does, through the API.
+//! Reading reviews and acknowledging findings through the API.
 
 use kubeplan_engine::Config;
 use kubeplan_testkit::{TestServer, config_map_plan, scenario};

@@ -1,4 +1,4 @@
-//! API tokens.
+//! Creating, using and revoking API tokens.
 
 use kubeplan_testkit::{TestServer, scenario};
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! Bodies and clients that are too much.
+//! The limits on large bodies, slow clients and busy tokens.
 
 use std::io::Write;
 

@@ -1,4 +1,4 @@
-//! The App itself, its installations and its deliveries.
+//! The fake GitHub's endpoints for the App, its installations and its webhook deliveries.
 
 use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};

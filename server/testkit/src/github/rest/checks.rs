@@ -1,4 +1,4 @@
-//! Check runs.
+//! The fake GitHub's endpoints for check runs.
 
 use serde_json::{Value, json};
 

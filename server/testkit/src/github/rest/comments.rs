@@ -1,4 +1,4 @@
-//! The comments on pull requests.
+//! The fake GitHub's endpoints for comments on pull requests.
 
 use chrono::Utc;
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! The REST API's routes.
+//! Routes a request to the fake GitHub's REST API.
 
 mod app;
 mod checks;

@@ -1,4 +1,4 @@
-//! One repository: its files, its people and its pull requests.
+//! The fake GitHub's endpoints for one repository: its files, its collaborators and its pull requests.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;

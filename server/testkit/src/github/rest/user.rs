@@ -1,4 +1,4 @@
-//! What a person's token reaches. Only explicit access is listed.
+//! The fake GitHub's endpoints for a signed-in person. They list only repositories that the person was given access to.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! One changed object: its heading, what will happen to it, its diff and its findings.
+//! The card that shows one changed object: its heading, what will happen to it, its diff and its findings.
 
 use askama::Template;
 use kubeplan_engine::render::{self, Line, Mark, printable};

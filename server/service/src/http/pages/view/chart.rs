@@ -1,4 +1,4 @@
-//! Bars by day. Widths are percentages, so the chart fits any page while its text keeps its size.
+//! A bar chart by day, in SVG. Its widths are percentages, so the chart fits any page while its text keeps its size.
 
 use askama::Template;
 

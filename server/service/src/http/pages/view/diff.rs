@@ -1,4 +1,5 @@
-//! A diff's lines as rows: numbered, unified or side by side, with folds, and with findings under their lines.
+//! Lays out a diff as numbered rows, unified or side by side. Unchanged lines are folded, and findings go under their
+//! lines.
 
 use std::ops::Range;
 

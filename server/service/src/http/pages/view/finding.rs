@@ -1,4 +1,4 @@
-//! A finding, with what the reader can do about it.
+//! Shows one finding, with the form to acknowledge it or the reason why the reader cannot.
 
 use askama::Template;
 use chrono::{DateTime, Utc};
@@ -28,7 +28,7 @@ pub enum AcknowledgeControl {
         back: String,
         /// Why this reader may only withdraw.
         refusal: Option<&'static str>,
-        /// The change has hidden values, so the acknowledgement lapses with the next plan.
+        /// The change has hidden values, so the acknowledgement holds for this plan only.
         is_for_one_plan: bool,
     },
 }

@@ -1,4 +1,4 @@
-//! Splits a line of YAML into the stretches that are drawn differently.
+//! Highlights a line of a diff: its YAML key, its changed words, and its hidden and unknown values.
 
 use std::ops::Range;
 

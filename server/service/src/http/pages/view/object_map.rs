@@ -1,4 +1,4 @@
-//! The objects around a change, laid out by what relies on what.
+//! Draws the objects around a changed one, with an arrow from each object to those that it relies on.
 
 use askama::Template;
 use kubeplan_engine::render::printable;

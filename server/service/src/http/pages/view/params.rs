@@ -1,4 +1,4 @@
-//! A page's query string, and links that differ from it in one thing.
+//! Reads a page's query string, and builds links that change one of its parameters.
 
 use url::form_urlencoded;
 

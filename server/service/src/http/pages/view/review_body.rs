@@ -1,4 +1,5 @@
-//! The body of a review page: findings, filters, tree and cards. A pull request, a plan and a dropped plan share it.
+//! The body of a review page: findings, filters, tree and cards. The pages of a pull request, a plan and `/try` share
+//! it.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -20,7 +21,7 @@ const MOST_HEADLINES: usize = 12;
 const MOST_GENERAL_FINDINGS: usize = 15;
 const MOST_DRIFTED: usize = 25;
 
-/// What differs between the pages that show a sheet.
+/// What differs between the pages that show a review body.
 pub trait BodySource {
     fn extras(&self, item: &Item<'_>) -> CardExtras;
     fn finding(&self, section: &Section<'_>, reviewed: &ReviewedFinding, card: Option<&str>) -> FindingView;

@@ -1,4 +1,4 @@
-//! The words of a review's text filter.
+//! The text filter of a review page, which finds objects by their names and changed lines.
 
 use kubeplan_engine::render::{self, Mark};
 use kubeplan_engine::report::Change;

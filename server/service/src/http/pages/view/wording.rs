@@ -1,4 +1,4 @@
-//! The dashboard's wording.
+//! The words that the dashboard uses for effects, verdicts, counts and times.
 
 use std::borrow::Borrow;
 
