@@ -1,10 +1,11 @@
-//! The `kubeplan` command.
+//! The `kubeplan` command. This file parses the command line, and each subcommand has a module of its own.
 
 mod client;
 mod completions;
 #[cfg(feature = "serve")]
 mod doctor;
 mod explain;
+mod fail_on;
 mod review;
 #[cfg(feature = "serve")]
 mod serve;

@@ -1,12 +1,12 @@
-//! The job summary and the step's outputs, on GitHub Actions.
+//! Writes the job summary and the step's outputs, when the upload runs in GitHub Actions.
 
 use std::fs::OpenOptions;
 use std::io::Write;
 
 use kubeplan_engine::report::code;
+use kubeplan_environment::variable;
 
-use super::destination::Uploaded;
-use crate::client::credential::variable;
+use super::uploader::Uploaded;
 
 pub const SUMMARY_FILE: &str = "GITHUB_STEP_SUMMARY";
 /// GitHub drops a step's summary of more than 1 MiB.

@@ -1,4 +1,4 @@
-//! What the checkout says about itself, and what a remote's address says about its repository.
+//! Asks git for the checkout's branch, commit and remote, where the CI system does not name them.
 
 use std::process::{Command, Stdio};
 
@@ -56,7 +56,7 @@ pub fn checked_out() -> Option<String> {
 }
 
 /// The pull request's head, where the commit is a merge of it that Jenkins or GitHub made for CI.
-pub fn unmerged(commit: String) -> String {
+pub fn pull_head_of(commit: String) -> String {
     // In a shallow clone only the commit's own text names its parents.
     let text = git(&["cat-file", "commit", "--end-of-options", &commit]).unwrap_or_default();
     let (headers, message) = text.split_once("\n\n").unwrap_or_default();

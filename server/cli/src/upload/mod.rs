@@ -1,11 +1,11 @@
-//! `kubeplan upload`.
+//! `kubeplan upload`, which finds the plans of a CI job and sends them to a server.
 
 mod actions;
 mod ci;
-mod destination;
 mod git;
 mod plan;
 mod stacks;
+mod uploader;
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -16,12 +16,13 @@ use anstyle::AnsiColor;
 use anyhow::{Context, bail, ensure};
 use kubeplan_engine::render::printable;
 use kubeplan_engine::report::Verdict;
+use kubeplan_environment::{given, variable};
 
-use crate::client::credential::{TokenArguments, variable};
-use crate::client::{self, Client, Credential, Patience, Refusal};
-use crate::review::FailOn;
-use destination::{Destination, Subject, Uploaded};
-use plan::{Plan, Show};
+use crate::client::credential::TokenArguments;
+use crate::client::{self, ApiError, Client, Credential, RetryPolicy};
+use crate::fail_on;
+use plan::{Plan, ShowFlags};
+use uploader::{TargetFlags, Uploaded, Uploader};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,8 +39,8 @@ pub struct Arguments {
     #[arg(long)]
     by_path: bool,
     /// Exit with status 1 if any verdict is this or worse.
-    #[arg(long, value_enum)]
-    fail_on: Option<FailOn>,
+    #[arg(long, value_name = "VERDICT", value_parser = fail_on::parser())]
+    fail_on: Option<Verdict>,
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
     /// All the stacks that this commit's jobs will send, so that the check waits for them, and for no others.
@@ -57,11 +58,11 @@ pub struct Arguments {
     #[arg(long, value_name = "TEXT", env = "KUBEPLAN_OIDC_AUDIENCE")]
     audience: Option<String>,
     #[command(flatten)]
-    subject: Subject,
+    target: TargetFlags,
     #[command(flatten)]
-    show: Show,
+    show: ShowFlags,
     #[command(flatten)]
-    patience: Patience,
+    retry: RetryPolicy,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -81,9 +82,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         ensure!(arguments.plans.is_empty(), "found no plan there. If none is expected, give --allow-empty.");
         ensure!(arguments.failed || !expected.is_empty(), "name a plan, a folder of plans, or - for standard input");
     }
-    let destination =
-        Destination { client: client(arguments)?, patience: arguments.patience, place: arguments.subject.place(&job)? };
-    eprintln!("kubeplan: sending to {}", destination.place);
+    let uploader =
+        Uploader { client: client(arguments)?, retry: arguments.retry, target: arguments.target.target(&job)? };
+    eprintln!("kubeplan: sending to {}", uploader.target);
 
     let is_one_file = matches!(&arguments.plans[..], [only] if !only.is_dir()) || arguments.plans.is_empty();
     let announces = plans.is_empty() || !is_one_file || arguments.by_path || !expected.is_empty();
@@ -92,7 +93,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     if announces {
         expected.extend(plans.keys().cloned());
         let failed = arguments.failed.then(|| stack.unwrap_or(stacks::DEFAULT_STACK).to_owned());
-        destination.announce(&expected, failed.as_slice(), is_complete)?;
+        uploader.announce(&expected, failed.as_slice(), is_complete)?;
     }
 
     // On a public repository the summary is public, and a plan's values are not.
@@ -100,15 +101,15 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let is_named = stack.is_some() || announces || job.is_one_of_several;
     let (mut uploads, mut failed) = (Vec::new(), Vec::new());
     for (stack, plan) in &plans {
-        let reading = destination::progress(stack, "reading the plan");
+        let reading = uploader::progress(stack, "reading the plan");
         let body = plan.body(&arguments.show);
         drop(reading);
-        match body.and_then(|body| destination.upload(is_named.then_some(stack), &body, with_markdown)) {
+        match body.and_then(|body| uploader.upload(is_named.then_some(stack), &body, with_markdown)) {
             Ok(uploaded) => {
                 print(stack, &uploaded, arguments.format);
                 uploads.push((stack.as_str(), uploaded));
             }
-            Err(error) if !announces || error.downcast_ref().is_some_and(Refusal::is_of_the_token) => {
+            Err(error) if !announces || error.downcast_ref().is_some_and(ApiError::is_auth_error) => {
                 return Err(error);
             }
             Err(error) => {
@@ -123,15 +124,11 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     actions::publish(&uploads);
     if !failed.is_empty() {
         // Else the check would wait for them for ever.
-        destination.announce(&[], &failed, false).context("cannot report the stacks that failed")?;
+        uploader.announce(&[], &failed, false).context("cannot report the stacks that failed")?;
         bail!("{} of {} plans could not be sent", failed.len(), plans.len());
     }
-    let reaches = |level: FailOn| uploads.iter().any(|(_, uploaded)| level.is_reached_by(uploaded.verdict));
+    let reaches = |level| uploads.iter().any(|(_, uploaded)| uploaded.verdict >= level);
     Ok(ExitCode::from(u8::from(arguments.fail_on.is_some_and(reaches))))
-}
-
-fn given(value: &Option<String>) -> Option<&str> {
-    value.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
 fn plans(arguments: &Arguments, job: &ci::Job, stack: Option<&str>) -> anyhow::Result<BTreeMap<String, Plan>> {

@@ -1,4 +1,4 @@
-//! Every acknowledgement of a repository, withdrawn or not.
+//! Lists a repository's acknowledgements for the audit log, including those that were withdrawn.
 
 use chrono::{DateTime, Utc};
 use sqlx::PgExecutor;
@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::Result;
 
-#[derive(Debug, sqlx::FromRow, serde::Serialize)]
+#[derive(Debug, sqlx::FromRow)]
 pub struct Entry {
     pub id: i64,
     pub pull: i32,

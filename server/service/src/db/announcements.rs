@@ -1,11 +1,12 @@
-//! What CI said about a commit's stacks.
+//! Stores announcements. In an announcement, CI says which stacks a commit has and which of them failed to plan.
 
 use chrono::{DateTime, Utc};
+use kubeplan_engine::check::Announcement;
 use sqlx::PgExecutor;
 
 use super::Result;
 
-/// Whom an announcement speaks for.
+/// Which pull request or branch an announcement is about.
 #[derive(Debug, Clone, Copy)]
 pub enum Scope<'a> {
     Everyone,
@@ -24,7 +25,7 @@ impl Scope<'_> {
 }
 
 /// Which of the things that CI has said count for one pull request or merge queue entry.
-pub struct Audience<'a> {
+pub struct ScopeFilter<'a> {
     pub repository_id: i64,
     pub commit: &'a str,
     pub scopes: Vec<Scope<'a>>,
@@ -32,19 +33,30 @@ pub struct Audience<'a> {
     pub since: Option<DateTime<Utc>>,
 }
 
-impl Audience<'_> {
+/// Selects the rows of a table that an [`ScopeFilter`] lets through.
+macro_rules! select_in_scope {
+    ($select:literal, $filter:expr) => {
+        sqlx::query_as(concat!(
+            $select,
+            " where repository_id = $1 and commit_sha = $2 and scope = any($3)
+              and created_at >= coalesce($4, '-infinity')"
+        ))
+        .bind($filter.repository_id)
+        .bind($filter.commit)
+        .bind($filter.keys())
+        .bind($filter.since)
+    };
+}
+pub(super) use select_in_scope;
+
+impl ScopeFilter<'_> {
     pub(super) fn keys(&self) -> Vec<String> {
         self.scopes.iter().map(Scope::key).collect()
     }
 }
 
-#[derive(Debug, Default, Clone, sqlx::FromRow)]
-pub struct Announcement {
-    pub expected: Vec<String>,
-    /// These failed before they had a plan.
-    pub failed: Vec<String>,
-    /// It says that the commit has no other stacks, as a report of a failure alone does not.
-    pub is_complete: bool,
+fn announcement((expected, failed, is_complete): (Vec<String>, Vec<String>, bool)) -> Announcement {
+    Announcement { expected, failed, is_complete }
 }
 
 /// Adds to what was said before, since the jobs of a matrix each speak for themselves. Returns the sum.
@@ -53,7 +65,7 @@ pub async fn add(
     repository_id: i64,
     commit: &str,
     scope: Scope<'_>,
-    announcement: &Announcement,
+    new: &Announcement,
 ) -> Result<Announcement> {
     sqlx::query_as(
         "insert into announcements as said (repository_id, commit_sha, scope, expected, failed, is_complete, created_at)
@@ -68,34 +80,24 @@ pub async fn add(
     .bind(repository_id)
     .bind(commit)
     .bind(scope.key())
-    .bind(&announcement.expected)
-    .bind(&announcement.failed)
-    .bind(announcement.is_complete)
+    .bind(&new.expected)
+    .bind(&new.failed)
+    .bind(new.is_complete)
     .fetch_one(db)
     .await
+.map(announcement)
 }
 
-pub async fn of(db: impl PgExecutor<'_>, audience: &Audience<'_>) -> Result<Vec<Announcement>> {
-    let query = sqlx::query_as(
-        "select expected, failed, is_complete from announcements
-         where repository_id = $1 and commit_sha = $2 and scope = any($3) and created_at >= coalesce($4, '-infinity')",
-    );
-    let query = query.bind(audience.repository_id).bind(audience.commit);
-    query.bind(audience.keys()).bind(audience.since).fetch_all(db).await
+pub async fn of(db: impl PgExecutor<'_>, filter: &ScopeFilter<'_>) -> Result<Vec<Announcement>> {
+    let query = select_in_scope!("select expected, failed, is_complete from announcements", filter);
+    Ok(query.fetch_all(db).await?.into_iter().map(announcement).collect())
 }
 
 /// The stack has a plan after all.
-pub async fn clear_failure(db: impl PgExecutor<'_>, audience: &Audience<'_>, stack: &str) -> Result<()> {
+pub async fn clear_failure(db: impl PgExecutor<'_>, filter: &ScopeFilter<'_>, stack: &str) -> Result<()> {
     let query = sqlx::query(
         "update announcements set failed = array_remove(failed, $4)
          where repository_id = $1 and commit_sha = $2 and scope = any($3) and $4 = any(failed)",
     );
-    query
-        .bind(audience.repository_id)
-        .bind(audience.commit)
-        .bind(audience.keys())
-        .bind(stack)
-        .execute(db)
-        .await
-        .map(drop)
+    query.bind(filter.repository_id).bind(filter.commit).bind(filter.keys()).bind(stack).execute(db).await.map(drop)
 }

@@ -1,16 +1,15 @@
-//! Changes, asked for by object.
+//! Finds stored changes by Kubernetes object: for the search, an object's history, and overlaps between pull requests.
 
 use chrono::{DateTime, Utc};
-use serde::Serialize;
 use sqlx::PgExecutor;
 use uuid::Uuid;
 
-use super::outline::Outline;
+use super::change_summaries::ChangeSummary;
 use super::pulls::PullState;
 use super::{Result, containing};
 
 /// The last plan in which a pull request changed an object in one stack.
-#[derive(Debug, sqlx::FromRow, Serialize)]
+#[derive(Debug, sqlx::FromRow)]
 pub struct Occurrence {
     pub plan_id: Uuid,
     pub stack: String,
@@ -56,17 +55,21 @@ pub async fn occurrences(
     .await
 }
 
-#[derive(Debug, sqlx::FromRow, Serialize)]
-pub struct Known {
+#[derive(Debug, sqlx::FromRow)]
+pub struct LatestChange {
     /// As it was last planned.
     #[sqlx(flatten)]
-    #[serde(flatten)]
-    pub outline: Outline,
+    pub summary: ChangeSummary,
     pub planned_at: DateTime<Utc>,
 }
 
 /// The objects that any plan has changed and that have all these words, the last changed first.
-pub async fn search(pool: &sqlx::PgPool, repository_id: i64, words: &[&str], limit: usize) -> Result<Vec<Known>> {
+pub async fn search(
+    pool: &sqlx::PgPool,
+    repository_id: i64,
+    words: &[&str],
+    limit: usize,
+) -> Result<Vec<LatestChange>> {
     catch_up(pool, repository_id).await?;
     sqlx::query_as(
         "select c.*, planned_at
@@ -121,7 +124,7 @@ pub async fn restore_from_older(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>) 
 }
 
 /// An object as it was last planned.
-pub async fn latest(db: impl PgExecutor<'_>, repository_id: i64, change_id: &str) -> Result<Option<Outline>> {
+pub async fn latest(db: impl PgExecutor<'_>, repository_id: i64, change_id: &str) -> Result<Option<ChangeSummary>> {
     let query = sqlx::query_as(
         "select id, address, kind, namespace, name, effect, digest, hides from changes
          where repository_id = $1 and id = $2 order by plan_id desc limit 1",
@@ -130,7 +133,7 @@ pub async fn latest(db: impl PgExecutor<'_>, repository_id: i64, change_id: &str
 }
 
 /// Another open pull request that changes some of the same objects in the same stack.
-#[derive(Debug, sqlx::FromRow, Serialize)]
+#[derive(Debug, sqlx::FromRow)]
 pub struct Overlap {
     pub stack: String,
     /// The ids of those objects.

@@ -1,8 +1,10 @@
+//! Stores repositories. Each has an id of its own besides GitHub's, so a reused name inherits no history.
+
 use chrono::{DateTime, Utc};
 use sqlx::{PgConnection, PgExecutor};
 
 use super::Result;
-use crate::names::RepositoryName;
+use crate::base::names::RepositoryName;
 
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct Repository {

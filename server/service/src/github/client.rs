@@ -1,4 +1,5 @@
-//! One call: its timeout, its rate limits and its pages. Retrying a write is the job queue's business.
+//! Makes one call to GitHub, with its token, timeout, rate limits and paging. Only reads are retried here: the job
+//! queue retries writes.
 
 use std::cell::Cell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -16,7 +17,7 @@ use serde_json::{Value, json};
 
 use super::auth::{AppKey, Auth, InstallationToken};
 use super::{Error, Result};
-use crate::metrics::METRICS;
+use crate::base::metrics::METRICS;
 
 const LONGEST_PAUSE_SECONDS: i64 = 3600;
 /// A job reads several things before it writes, so on a flaky day it would seldom get past them all without retries.
@@ -119,7 +120,7 @@ impl Client {
             Ok(response) => parse(response).await,
             Err(error) => Err(error),
         };
-        METRICS.github_call(answer.as_ref().err());
+        METRICS.github_call(answer.as_ref().err().and_then(Error::metric_label));
         answer
     }
 

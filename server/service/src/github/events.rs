@@ -1,4 +1,5 @@
-//! Webhook payloads, cut down to what they are about. State is read from GitHub afresh, so order does not matter.
+//! Reduces a webhook's payload to what the event is about. Jobs then read the current state from GitHub, so the order
+//! of events does not matter.
 
 use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;
@@ -6,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::models::User;
+
+/// Hidden in the App's comment, to tell it from other comments.
+pub const MARKER: &str = "<!-- kubeplan -->";
 
 /// A stored format: add to it, never rename.
 #[derive(Debug, Serialize, Deserialize)]
@@ -15,7 +19,7 @@ pub enum Event {
     Installation {
         id: i64,
     },
-    /// A person took back their leave for the App to act as them.
+    /// A person revoked the App's authorization to act as them.
     AuthorizationRevoked {
         user_id: i64,
     },
@@ -26,13 +30,13 @@ pub enum Event {
         installation: i64,
         github_id: i64,
         full_name: String,
-        what: Happening,
+        what: RepositoryEvent,
     },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Happening {
+pub enum RepositoryEvent {
     Pull {
         number: i32,
         head_sha: String,
@@ -76,27 +80,27 @@ pub struct Commands {
 
 #[derive(Debug, thiserror::Error)]
 #[error("the event lacks a valid `{0}`")]
-pub struct Lacking(&'static str);
+pub struct MissingField(&'static str);
 
 struct Payload<'a>(&'a Value);
 
 impl Payload<'_> {
-    fn at<T: DeserializeOwned>(&self, pointer: &'static str) -> Result<T, Lacking> {
-        self.0.pointer(pointer).and_then(|value| T::deserialize(value).ok()).ok_or(Lacking(pointer))
+    fn at<T: DeserializeOwned>(&self, pointer: &'static str) -> Result<T, MissingField> {
+        self.0.pointer(pointer).and_then(|value| T::deserialize(value).ok()).ok_or(MissingField(pointer))
     }
 
     fn text(&self, pointer: &str) -> &str {
         self.0.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
     }
 
-    fn branch(&self, pointer: &'static str) -> Result<String, Lacking> {
+    fn branch(&self, pointer: &'static str) -> Result<String, MissingField> {
         let name: String = self.at(pointer)?;
         Ok(name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned())
     }
 }
 
 /// `None` for events and actions that ask nothing of us, known or not.
-pub fn read(name: &str, payload: &Value, marker: &str) -> Result<Option<Event>, Lacking> {
+pub fn read(name: &str, payload: &Value) -> Result<Option<Event>, MissingField> {
     let payload = Payload(payload);
     let what = match (name, payload.text("/action")) {
         ("github_app_authorization", "revoked") => {
@@ -112,7 +116,7 @@ pub fn read(name: &str, payload: &Value, marker: &str) -> Result<Option<Event>, 
             "pull_request",
             "opened" | "reopened" | "synchronize" | "closed" | "edited" | "ready_for_review" | "converted_to_draft"
             | "unlocked",
-        ) => Happening::Pull {
+        ) => RepositoryEvent::Pull {
             number: payload.at("/pull_request/number")?,
             head_sha: payload.at("/pull_request/head/sha")?,
             merged_into: payload
@@ -121,21 +125,22 @@ pub fn read(name: &str, payload: &Value, marker: &str) -> Result<Option<Event>, 
                 .filter(|_| !payload.text("/pull_request/merged_at").is_empty()),
         },
         ("push", _) if payload.text("/ref").starts_with("refs/heads/") => {
-            Happening::Push { branch: payload.branch("/ref")? }
+            RepositoryEvent::Push { branch: payload.branch("/ref")? }
         }
-        ("check_run", "rerequested") => Happening::Rerun { commit: payload.at("/check_run/head_sha")? },
-        ("check_suite", "rerequested") => Happening::Rerun { commit: payload.at("/check_suite/head_sha")? },
-        ("workflow_run", "completed") => {
-            Happening::RunEnded { id: payload.at("/workflow_run/id")?, commit: payload.at("/workflow_run/head_sha")? }
-        }
-        ("merge_group", action @ ("checks_requested" | "destroyed")) => Happening::MergeGroup {
+        ("check_run", "rerequested") => RepositoryEvent::Rerun { commit: payload.at("/check_run/head_sha")? },
+        ("check_suite", "rerequested") => RepositoryEvent::Rerun { commit: payload.at("/check_suite/head_sha")? },
+        ("workflow_run", "completed") => RepositoryEvent::RunEnded {
+            id: payload.at("/workflow_run/id")?,
+            commit: payload.at("/workflow_run/head_sha")?,
+        },
+        ("merge_group", action @ ("checks_requested" | "destroyed")) => RepositoryEvent::MergeGroup {
             head_sha: payload.at("/merge_group/head_sha")?,
             head_branch: payload.branch("/merge_group/head_ref")?,
             base_branch: payload.branch("/merge_group/base_ref")?,
             destroyed: action == "destroyed",
         },
         ("issue_comment", action) if payload.0["issue"]["pull_request"].is_object() => {
-            match comment(&payload, action, marker)? {
+            match comment(&payload, action)? {
                 Some(what) => what,
                 None => return Ok(None),
             }
@@ -150,13 +155,13 @@ pub fn read(name: &str, payload: &Value, marker: &str) -> Result<Option<Event>, 
     }))
 }
 
-fn comment(payload: &Payload<'_>, action: &str, marker: &str) -> Result<Option<Happening>, Lacking> {
+fn comment(payload: &Payload<'_>, action: &str) -> Result<Option<RepositoryEvent>, MissingField> {
     let (number, id) = (payload.at("/issue/number")?, payload.at("/comment/id")?);
     let body = payload.text("/comment/body");
     if payload.text("/comment/user/type") == "Bot" {
-        let was_ours = body.contains(marker) || payload.text("/changes/body/from").contains(marker);
+        let was_ours = body.contains(MARKER) || payload.text("/changes/body/from").contains(MARKER);
         let is_own_edit = action == "edited" && payload.text("/sender/type") == "Bot";
-        return Ok((was_ours && !is_own_edit).then_some(Happening::BotComment {
+        return Ok((was_ours && !is_own_edit).then_some(RepositoryEvent::BotComment {
             number,
             id,
             created: action == "created",
@@ -166,7 +171,7 @@ fn comment(payload: &Payload<'_>, action: &str, marker: &str) -> Result<Option<H
     if action != "created" || !body.contains("/kubeplan") {
         return Ok(None);
     }
-    Ok(Some(Happening::Commands(Commands {
+    Ok(Some(RepositoryEvent::Commands(Commands {
         number,
         comment_id: id,
         author: payload.at("/comment/user")?,

@@ -1,7 +1,8 @@
-//! Calls to GitHub. octocrab signs in and carries them; the shapes are our own, and hold only what is read.
+//! All calls to GitHub. octocrab carries them, and the models here hold only the fields that kubeplan reads.
 
 mod app;
 mod auth;
+mod breaker;
 mod client;
 mod error;
 pub mod events;
@@ -12,6 +13,7 @@ mod repository;
 pub mod user;
 
 pub use app::{App, Credentials};
+pub use breaker::Breaker;
 pub use client::{Client, counting_calls};
 pub use error::{Error, Result};
 pub use hosts::Hosts;

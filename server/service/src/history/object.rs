@@ -1,19 +1,17 @@
-//! Every pull request that planned to change an object, merged or not.
+//! The history of one Kubernetes object: every pull request that planned to change it, merged or not.
 
 use kubeplan_engine::report::{Change, Finding};
-use serde::Serialize;
 use sqlx::PgPool;
 use uuid::Uuid;
 
+use crate::db::change_summaries;
 use crate::db::objects::{self, Occurrence};
-use crate::db::outline;
 use crate::db::repositories::Repository;
 use crate::error::Result;
 use crate::review;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Entry {
-    #[serde(flatten)]
     pub occurrence: Occurrence,
     pub change: Change,
     /// By the default branch's configuration.
@@ -34,16 +32,13 @@ pub async fn history(
     }
     let plan_ids: Vec<Uuid> = occurrences.iter().map(|occurrence| occurrence.plan_id).collect();
     let wanted: Vec<_> = plan_ids.iter().map(|plan_id| (*plan_id, id)).collect();
-    let changes = outline::changes(pool, repository.id, &wanted).await?;
-    let mut stored = outline::findings(pool, &plan_ids, id).await?;
+    let changes = change_summaries::changes(pool, repository.id, &wanted).await?;
+    let mut stored = change_summaries::findings(pool, &plan_ids, id).await?;
     let config = review::config(pool, repository, None).await?.config;
     let entry = |(occurrence, change): (Occurrence, Option<Change>)| {
         let own = stored.extract_if(.., |stored| stored.plan_id == occurrence.plan_id);
-        let judged = own.filter_map(|stored| {
-            let severity = config.severity(&stored.finding, stored.object.as_ref(), &occurrence.stack)?;
-            Some(Finding { severity, ..stored.finding })
-        });
-        Some(Entry { findings: judged.collect(), change: change?, occurrence })
+        let reviewed = own.filter_map(|stored| stored.raised.review(&config, &occurrence.stack));
+        Some(Entry { findings: reviewed.map(|reviewed| reviewed.finding).collect(), change: change?, occurrence })
     };
     Ok(occurrences.into_iter().zip(changes).filter_map(entry).collect())
 }

@@ -1,4 +1,4 @@
-//! A repository over time, and the state of its stacks.
+//! The figures on a repository's page: plans and findings by day, and the latest plan of each stack.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -6,19 +6,18 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use chrono::{DateTime, Days, NaiveDate, Utc};
 use kubeplan_engine::report::{Drift, Effect, Severity, Verdict};
-use serde::Serialize;
 use sqlx::PgPool;
 use uuid::Uuid;
 
 use crate::db::activity::{self, ActiveDay};
 use crate::db::repositories::Repository;
-use crate::db::{outline, timeline};
+use crate::db::{change_summaries, timeline};
 use crate::error::{Error, Result};
 use crate::review::{self, StackReview};
 
 const MOST_DAYS: u64 = 366;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Activity {
     /// Every day of the period in UTC, oldest first.
     pub days: Vec<Day>,
@@ -27,7 +26,7 @@ pub struct Activity {
 }
 
 /// A finding counts on the day that it appears in its pull request or branch, and not while later plans repeat it.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Day {
     pub date: NaiveDate,
     pub plans: usize,
@@ -35,7 +34,7 @@ pub struct Day {
     pub warnings: usize,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct RuleCount {
     pub rule: String,
     /// The worst that it raised.
@@ -80,9 +79,9 @@ async fn tally(pool: &PgPool, repository: &Repository, day: &ActiveDay) -> Resul
     let config = review::config(pool, repository, None).await?.config;
     let mut counts: BTreeMap<(String, Severity), usize> = BTreeMap::new();
     for (stack, stored) in activity::new_findings(pool, repository.id, day.date).await? {
-        let severity = config.severity(&stored.finding, stored.object.as_ref(), &stack);
-        if let Some(severity) = severity.filter(|severity| !stored.finding.checklist || *severity > Severity::Note) {
-            *counts.entry((stored.finding.rule, severity)).or_default() += 1;
+        let reviewed = stored.raised.review(&config, &stack).map(|reviewed| reviewed.finding);
+        if let Some(finding) = reviewed.filter(|finding| !finding.checklist) {
+            *counts.entry((finding.rule, finding.severity)).or_default() += 1;
         }
     }
     let tally: Vec<_> = counts.into_iter().map(|((rule, severity), count)| (rule, severity, count)).collect();
@@ -91,7 +90,7 @@ async fn tally(pool: &PgPool, repository: &Repository, day: &ActiveDay) -> Resul
 }
 
 /// A stack's latest branch plan.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Stack {
     pub name: String,
     pub plan_id: Uuid,
@@ -108,10 +107,10 @@ pub struct Stack {
 pub async fn stacks(pool: &PgPool, repository: &Repository) -> Result<Vec<Stack>> {
     let plans = timeline::latest_of_branches(pool, repository.id, repository.default_branch.as_deref()).await?;
     let config = review::config(pool, repository, None).await?.config;
-    let envelopes = outline::envelopes(pool, &plans.iter().map(|plan| plan.id).collect::<Vec<_>>()).await?;
+    let envelopes = change_summaries::envelopes(pool, &plans.iter().map(|plan| plan.id).collect::<Vec<_>>()).await?;
     let mut stacks = Vec::new();
     for (StackReview { plan, verdict, .. }, envelope) in
-        review::judge(pool, &config, plans).await?.into_iter().zip(envelopes)
+        review::review_plans(pool, &config, plans, &[]).await?.into_iter().zip(envelopes)
     {
         stacks.push(Stack {
             drift: envelope.drift,

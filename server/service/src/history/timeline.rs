@@ -1,30 +1,28 @@
-//! A pull request's pushes.
+//! Lists a pull request's pushes, each with the totals of its plans.
 
 use chrono::{DateTime, Utc};
 use kubeplan_engine::report::Verdict;
-use serde::Serialize;
 use sqlx::PgPool;
 use uuid::Uuid;
 
-use super::standing::Totals;
+use super::pull_status::Totals;
 use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
 use crate::db::timeline;
 use crate::error::{Error, Result};
 use crate::review::{self, StackReview};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Push {
     pub commit: String,
     pub pushed_at: DateTime<Utc>,
     /// Without acknowledgements.
-    #[serde(flatten)]
     pub totals: Totals,
     /// The latest of each stack.
     pub plans: Vec<PlanInBrief>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct PlanInBrief {
     pub id: Uuid,
     pub stack: String,
@@ -43,9 +41,10 @@ pub async fn pushes(
     let pushes: Vec<_> = timeline::pushes(pool, pull.id).await?.into_iter().skip(offset).take(limit).collect();
     let commits: Vec<&str> = pushes.iter().map(|push| push.commit_sha.as_str()).collect();
     let config = review::config(pool, repository, pull.base_branch.as_deref()).await?.config;
-    let mut judged = review::judge(pool, &config, timeline::plans_at(pool, pull.id, &commits).await?).await?;
+    let mut reviewed =
+        review::review_plans(pool, &config, timeline::plans_at(pool, pull.id, &commits).await?, &[]).await?;
     let describe = |push: timeline::Push| {
-        let stacks: Vec<_> = judged.extract_if(.., |stack| stack.plan.commit_sha == push.commit_sha).collect();
+        let stacks: Vec<_> = reviewed.extract_if(.., |stack| stack.plan.commit_sha == push.commit_sha).collect();
         let totals = Totals::of(&stacks);
         let in_brief = |StackReview { plan, verdict, .. }| PlanInBrief {
             id: plan.id,
@@ -65,7 +64,7 @@ pub async fn pushes(
 
 /// The push that a commit's SHA, whole or abbreviated, stands for.
 pub fn find<'a>(pushes: &'a [timeline::Push], commit: &str) -> Result<&'a timeline::Push> {
-    let commit = crate::names::commit(commit)?;
+    let commit = crate::base::names::commit(commit)?;
     let exact = pushes.iter().find(|push| push.commit_sha == commit);
     let found = exact.or_else(|| pushes.iter().find(|push| push.commit_sha.starts_with(&commit)));
     found.ok_or_else(|| Error::no_such("push in this pull request"))

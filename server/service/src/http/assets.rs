@@ -1,11 +1,11 @@
-//! The files of static/, from inside the binary.
+//! Serves the files of `static/`, which are compiled into the binary.
 
 use std::sync::LazyLock;
 
 use actix_web::http::header;
 use actix_web::{HttpResponse, web};
 
-use crate::crypto::sha256;
+use crate::base::crypto::sha256;
 use crate::error::{Error, Result};
 
 #[derive(rust_embed::Embed)]

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::{Instant, timeout_at};
 
 use super::access::state;
-use crate::caller::Caller;
+use crate::auth::caller::Caller;
 use crate::error::{Error, Result, blocking};
 use crate::limits::Reservation;
 
@@ -55,7 +55,7 @@ pub async fn plan(request: &HttpRequest, payload: Payload, caller: &Caller) -> R
     if declared.is_some_and(|length| length > limit) {
         return Err(too_large());
     }
-    let _turn = state.limits.quotas.begin_upload(caller.account())?;
+    let _slot = state.limits.quotas.begin_upload(caller.quota_key())?;
 
     let mut incoming = Incoming::new(request, payload);
     let expected = declared.unwrap_or(FIRST_GUESS.min(limit));

@@ -1,5 +1,5 @@
-//! The one access check. It runs before routing, so a route under a repository or a plan cannot go without it,
-//! and `access` hands a handler only what has passed it.
+//! The middleware that checks access before routing, for every path under `/repos/OWNER/NAME` and `/plans/ID`. It also
+//! refuses forged cross-site requests. Other routes, such as the inbox and the tokens, check access themselves.
 
 use std::sync::LazyLock;
 
@@ -12,18 +12,18 @@ use uuid::Uuid;
 
 use super::access::{self, SESSION_COOKIE};
 use super::pages;
-use crate::caller::Caller;
+use crate::auth::caller::Caller;
+use crate::base::names::RepositoryName;
 use crate::db::plans;
 use crate::db::repositories::{self, Repository};
+use crate::db::tokens::Scope;
 use crate::error::{Error, Result};
-use crate::names::RepositoryName;
-use crate::tokens::Scope;
 
 static REPOSITORY: LazyLock<ResourceDef> =
     LazyLock::new(|| ResourceDef::prefix(["/repos/{owner}/{repo}", "/api/v1/repos/{owner}/{repo}"]));
 static PLAN: LazyLock<ResourceDef> = LazyLock::new(|| ResourceDef::prefix(["/plans/{id}", "/api/v1/plans/{id}"]));
 
-/// CI may write to a repository that is not stored yet. `admission` decides these.
+/// CI may write to a repository that is not stored yet. `upload::authorize` decides these.
 static UPLOADS: LazyLock<[(Method, ResourceDef); 2]> = LazyLock::new(|| {
     [
         (Method::POST, ResourceDef::new("/api/v1/repos/{owner}/{repo}/plans")),
@@ -78,8 +78,8 @@ async fn check(request: &HttpRequest) -> Result<()> {
 fn check_reader(caller: &Caller, repository: &Repository, what: &str) -> Result<()> {
     match caller {
         _ if caller.may_read(repository) => Ok(()),
-        Caller::Token(grant) if grant.allows(Scope::Upload, repository.id) => {
-            Err(Error::NotFound(format!("the token {} may only upload; reading takes the scope `read`", grant.name())))
+        Caller::Token(access) if access.allows(Scope::Upload, repository.id) => {
+            Err(Error::NotFound(format!("the token {} may only upload; reading takes the scope `read`", access.name())))
         }
         _ => Err(Error::no_such(what)),
     }

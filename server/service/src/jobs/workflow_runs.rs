@@ -3,20 +3,39 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
+use kubeplan_engine::check::{Completeness, RunProgress};
 
 use crate::db::repositories::Repository;
-use crate::db::workflow_runs::{self, Progress};
+use crate::db::workflow_runs;
 use crate::error::Result;
 use crate::github::models::WorkflowRun;
 use crate::github::{self, RepositoryApi};
-use crate::review::{Completeness, Review};
+use crate::review::Review;
 use crate::state::State;
 
 /// A run for any other event was started by a comment, a button or another run, and perhaps has only some stacks.
 const EVENTS_OF_A_PUSH: [&str; 4] = ["merge_group", "pull_request", "pull_request_target", "push"];
 
-/// Asks only if the review waits for runs. Returns whether the review has to be read again.
-pub(super) async fn refresh(
+/// Loads a review with `load`, and brings it up to date with the runs that it waits for. The inner result is GitHub's
+/// answer about the runs: a review must be published without it, so that a failing check does not wait for it.
+pub(super) async fn current_review<F: Future<Output = Result<Review>>>(
+    state: &State,
+    api: &RepositoryApi,
+    repository: &Repository,
+    retargeted_at: Option<DateTime<Utc>>,
+    load: impl Fn() -> F,
+) -> Result<(Review, Result<()>)> {
+    let review = load().await?;
+    match refresh(state, api, repository, &review, retargeted_at).await {
+        // The plans are loaded again too. A run may have sent a last one since the first load and then ended, and the
+        // check must not pass without that plan.
+        Ok(true) => Ok((load().await?, Ok(()))),
+        asked => Ok((review, asked.map(drop))),
+    }
+}
+
+/// Asks GitHub only if the review waits for runs. Returns whether their progress has changed.
+async fn refresh(
     state: &State,
     api: &RepositoryApi,
     repository: &Repository,
@@ -30,17 +49,17 @@ pub(super) async fn refresh(
     workflow_runs::set_progress(&state.db, repository.id, &review.commit, run_ids, *known).await?;
     let progress = match runs(api, &review.commit, run_ids).await {
         Ok(runs) => {
-            let workflows = learn(state, repository, &runs, run_ids).await?;
+            let workflows = record_workflows(state, repository, &runs, run_ids).await?;
             let role = |run: &WorkflowRun| match workflows.get(&workflow(run)) {
                 _ if run_ids.contains(&run.id) => Role::Sender,
                 Some(true) => Role::Planner,
                 _ if review.changed_files.contains(&run.path) => Role::Edited,
                 None => Role::Unknown,
-                Some(false) => Role::Bystander,
+                Some(false) => Role::Unrelated,
             };
             progress(runs.iter().map(|run| (run, role(run))).collect(), retargeted_at)
         }
-        Err(github::Error::NotFound | github::Error::Refused { status: 403, .. }) => Progress::Unreadable,
+        Err(github::Error::NotFound | github::Error::Refused { status: 403, .. }) => RunProgress::Unreadable,
         Err(error) => return Err(error.into()),
     };
     workflow_runs::set_progress(&state.db, repository.id, &review.commit, run_ids, progress).await?;
@@ -67,7 +86,7 @@ fn has_ended(run: &WorkflowRun) -> bool {
 }
 
 /// Notes which workflows have sent plans and which have ended without, and returns all that is known of that.
-async fn learn(
+async fn record_workflows(
     state: &State,
     repository: &Repository,
     runs: &[WorkflowRun],
@@ -95,23 +114,23 @@ enum Role {
     Edited,
     /// Its workflow has not been seen to end yet, so it may send plans.
     Unknown,
-    Bystander,
+    Unrelated,
 }
 
 /// Each workflow that may plan must have ended. One that does plan must have succeeded: in its latest run that sent
 /// plans, or else in its latest run.
-fn progress(mut runs: Vec<(&WorkflowRun, Role)>, retargeted_at: Option<DateTime<Utc>>) -> Progress {
+fn progress(mut runs: Vec<(&WorkflowRun, Role)>, retargeted_at: Option<DateTime<Utc>>) -> RunProgress {
     runs.retain(|(run, role)| {
         // A run that waits for an approval may never end, and so never be found out as one that does not plan.
         let is_stuck = *role == Role::Unknown && run.status.as_deref() == Some("waiting");
         let is_of_push = EVENTS_OF_A_PUSH.contains(&run.event.as_str());
-        is_of_push && *role != Role::Bystander && !is_stuck && run.conclusion.as_deref() != Some("skipped")
+        is_of_push && *role != Role::Unrelated && !is_stuck && run.conclusion.as_deref() != Some("skipped")
     });
     if runs.iter().all(|(_, role)| *role != Role::Sender) {
-        return Progress::Indirect;
+        return RunProgress::Indirect;
     }
     if !runs.iter().all(|(run, _)| has_ended(run)) {
-        return Progress::Running;
+        return RunProgress::Running;
     }
     runs.retain(|(_, role)| *role != Role::Unknown);
     runs.sort_by_key(|(run, role)| (*role == Role::Sender, run.id));
@@ -119,10 +138,10 @@ fn progress(mut runs: Vec<(&WorkflowRun, Role)>, retargeted_at: Option<DateTime<
     let of_one = |(run, role): &(&WorkflowRun, Role)| {
         let is_from_before_move = run.event != "push" && retargeted_at.is_some_and(|time| run.created_at < time);
         match run.conclusion.as_deref() {
-            _ if *role == Role::Planner && is_from_before_move => Progress::ForOtherBase,
-            Some("success") => Progress::Succeeded,
-            _ => Progress::Unsuccessful,
+            _ if *role == Role::Planner && is_from_before_move => RunProgress::ForOtherBase,
+            Some("success") => RunProgress::Succeeded,
+            _ => RunProgress::Unsuccessful,
         }
     };
-    deciding.values().map(of_one).max().unwrap_or(Progress::Indirect)
+    deciding.values().map(of_one).max().unwrap_or(RunProgress::Indirect)
 }

@@ -1,4 +1,4 @@
-//! The memory that uploads share.
+//! The memory budget that all uploads share. An upload waits until its share is free.
 //!
 //! An upload holds one share while its body arrives, and trades it for another while it is reviewed. Nothing waits
 //! for the first while it holds the second, so there is no deadlock, and a slow client never holds up a review.
@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
+use crate::base::metrics::METRICS;
 use crate::error::{Error, Result};
-use crate::metrics::METRICS;
 
 /// Semaphores count in 32 bits.
 const UNIT: usize = 1024;
@@ -22,7 +22,7 @@ pub struct Memory {
     reviewing: Stage,
     /// Two, since each can hold a decompressor's window of up to 128 MiB.
     measuring: Pool,
-    patience: Duration,
+    queue_timeout: Duration,
     is_closing: watch::Sender<bool>,
 }
 
@@ -66,12 +66,12 @@ impl Stage {
 }
 
 impl Memory {
-    pub fn new(bytes: usize, patience: Duration) -> Self {
+    pub fn new(bytes: usize, queue_timeout: Duration) -> Self {
         Memory {
             receiving: Stage::new(bytes / 8 * 3),
             reviewing: Stage::new(bytes / 8 * 5),
             measuring: Pool::new(2),
-            patience,
+            queue_timeout,
             is_closing: watch::Sender::new(false),
         }
     }
@@ -108,7 +108,7 @@ impl Memory {
             biased;
             Ok(permit) = pool.free.clone().acquire_many_owned(units) => Ok(Reservation { _permit: permit }),
             _ = is_closing.wait_for(|is_closing| *is_closing) => Err(busy("this server is shutting down")),
-            () = tokio::time::sleep(self.patience) => Err(busy("other plans fill the server's memory")),
+            () = tokio::time::sleep(self.queue_timeout) => Err(busy("other plans fill the server's memory")),
         }
     }
 }

@@ -1,10 +1,10 @@
-//! What one replica takes on. Each replica counts for itself.
+//! Limits on the memory and the requests that one replica takes on. Each replica counts for itself.
 
 mod memory;
 mod quota;
 
 pub use memory::{Memory, Reservation};
-pub use quota::{Account, Quotas};
+pub use quota::{QuotaKey, Quotas};
 
 use tokio::sync::{RwLock, RwLockReadGuard};
 

@@ -1,16 +1,20 @@
 //! Gathers what the comment and the check say about a review.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use kubeplan_engine::check::{Completeness, ReviewedFinding};
 use kubeplan_engine::render::{Acceptance, Remark, Since, StackSummary, Summary, Tally};
 use kubeplan_engine::report::Severity;
+use uuid::Uuid;
 
-use super::{Completeness, Review, ReviewedFinding, StackReview, judge};
+use super::differences::{self, Status};
+use super::{Review, StackReview, review_plans};
+use crate::base::names::short_commit;
+use crate::db::change_summaries::{self, ChangeSummary};
 use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
 use crate::db::{acknowledgements, reports};
 use crate::error::Result;
-use crate::names::short_commit;
 use crate::state::State;
 
 /// More diffs than this do not fit in a comment anyway.
@@ -32,7 +36,7 @@ impl Review {
         detail: Detail<'_>,
     ) -> Result<Summary> {
         // The comment is read by everyone, so it explains the wait only when that needs a person.
-        let advice = self.how_to_end_the_wait().filter(|_| !self.is_ci_at_work() || matches!(detail, Detail::Findings));
+        let advice = self.wait_notice().filter(|_| !self.is_ci_running() || matches!(detail, Detail::Findings));
         let notices = [self.config_problem.clone(), self.base_notice(), self.queue_notice(), advice];
         let mut summary = Summary {
             commit: Some(short_commit(&self.commit).to_owned()),
@@ -51,19 +55,23 @@ impl Review {
     }
 
     async fn add_detail(&self, state: &State, pull: &Pull, summary: &mut Summary) -> Result<()> {
-        let mut earlier = judge(&state.db, &self.config, self.earlier.clone()).await?;
+        let acknowledgements = acknowledgements::active(&state.db, pull).await?;
+        let mut earlier = review_plans(&state.db, &self.config, self.earlier.clone(), &acknowledgements).await?;
         let mut shown: Vec<&StackReview> = self.stacks.iter().collect();
+        let compared: Vec<Uuid> = earlier.iter().chain(&self.stacks).map(|stack| stack.plan.id).collect();
+        let changes = match earlier.is_empty() {
+            true => HashMap::new(),
+            false => change_summaries::of_plans(&state.db, &compared).await?,
+        };
         for (part, stack) in summary.stacks.iter_mut().zip(&self.stacks) {
             let before = earlier.iter().find(|before| before.plan.stack == stack.plan.stack);
             if let Some(push) = before.or(earlier.first()) {
-                compare(state, &push.plan.commit_sha, before, stack, part).await?;
+                compare(&changes, &push.plan.commit_sha, before, stack, part);
             }
         }
         earlier.retain(|before| self.for_other_base.iter().all(|plan| plan.stack != before.plan.stack));
-        earlier.extend(judge(&state.db, &self.config, self.for_other_base.clone()).await?);
+        earlier.extend(review_plans(&state.db, &self.config, self.for_other_base.clone(), &acknowledgements).await?);
         earlier.retain(|before| self.expectation.waiting.contains(&before.plan.stack));
-        let standing = acknowledgements::standing(&state.db, pull.id).await?;
-        earlier.iter_mut().for_each(|before| before.acknowledge(&self.config, pull, &standing));
         for before in &earlier {
             let outdated = Some(short_commit(&before.plan.commit_sha).to_owned());
             summary.stacks.push(StackSummary { outdated, ..self.stack_summary(before) });
@@ -71,9 +79,9 @@ impl Review {
         }
 
         let changed = summary.stacks.iter_mut().zip(shown).filter(|(_, stack)| stack.plan.has_changes);
-        let (parts, plan_ids): (Vec<_>, Vec<_>) = changed.map(|(part, stack)| (part, stack.plan.id)).unzip();
-        let most_of_each = MOST_CHANGES.div_ceil(plan_ids.len().max(1));
-        for (part, report) in parts.into_iter().zip(reports::abridged(&state.db, &plan_ids, most_of_each).await?) {
+        let (parts, plans): (Vec<_>, Vec<_>) = changed.map(|(part, stack)| (part, &stack.plan)).unzip();
+        let most_of_each = MOST_CHANGES.div_ceil(plans.len().max(1));
+        for (part, report) in parts.into_iter().zip(reports::abridged(&state.db, &plans, most_of_each).await?) {
             (part.changes, part.outputs) = (report.changes, report.outputs);
         }
         Ok(())
@@ -84,7 +92,7 @@ impl Review {
             finding: reviewed.finding.clone(),
             object: reviewed.object.clone(),
             is_new: false,
-            is_blocking: self.needs_acknowledgement(reviewed) && !stack.plan.errored && !self.is_of_queue,
+            is_blocking: reviewed.needs_acknowledgement && !stack.plan.errored && !self.is_of_merge_queue,
             acceptance: (reviewed.acknowledgement.as_ref())
                 .map(|given| Acceptance { by: given.user_login.clone(), reason: given.reason.clone() }),
         };
@@ -101,13 +109,13 @@ impl Review {
 }
 
 /// Where the earlier commit had no plan of this stack, all of it is new.
-async fn compare(
-    state: &State,
+fn compare(
+    changes: &HashMap<Uuid, Vec<ChangeSummary>>,
     earlier_commit: &str,
     before: Option<&StackReview>,
     now: &StackReview,
     part: &mut StackSummary,
-) -> Result<()> {
+) {
     let ids = |stack: &StackReview| -> HashSet<String> {
         let findings = stack.findings.iter().map(|reviewed| &reviewed.finding);
         findings.filter(|finding| finding.severity > Severity::Note).map(|finding| finding.id.clone()).collect()
@@ -116,14 +124,13 @@ async fn compare(
     for remark in &mut part.remarks {
         remark.is_new = new.contains(&remark.finding.id) && !old.contains(&remark.finding.id);
     }
-    let (added, altered, dropped) =
-        reports::differences(&state.db, before.map(|before| before.plan.id), now.plan.id).await?;
+    let (found, _) = differences::between(changes, before.map(|before| before.plan.id), Some(now.plan.id));
+    let with = |status| found.iter().filter(move |found| found.status == status).map(|found| found.change.id.clone());
     part.since = Some(Since {
         commit: short_commit(earlier_commit).to_owned(),
-        added: added.into_iter().collect(),
-        altered: altered.into_iter().collect(),
-        dropped: usize::try_from(dropped).unwrap_or_default(),
+        added: with(Status::Added).collect(),
+        altered: with(Status::Altered).collect(),
+        dropped: with(Status::Dropped).count(),
         resolved: old.difference(&new).count(),
     });
-    Ok(())
 }

@@ -1,4 +1,4 @@
-//! The server's settings, checked.
+//! Checks the server's flags and environment variables, and turns them into its settings.
 
 mod operations;
 mod options;
@@ -8,12 +8,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use chrono::{DateTime, Utc};
+use kubeplan_environment::{default_data_dir, given};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 pub use operations::Operations;
 pub use options::Options;
-use options::{given, given_path};
 
 use crate::github::{Credentials, Hosts};
 
@@ -53,9 +54,16 @@ pub struct Timing {
     pub write_gap: Duration,
     /// Before GitHub is asked again about a repository, its configuration or an unknown signing key.
     pub cache_lifetime: Duration,
-    /// How many calls to GitHub the job for one subject can make in a row, and how long it takes to earn one more.
+    /// How many calls to GitHub one job can make in a row, and how long it takes to earn one more.
     pub calls_in_a_row: u32,
     pub time_to_earn_a_call: Duration,
+}
+
+impl Timing {
+    /// Whether something that was fetched from GitHub at this time may still be used without asking again.
+    pub(crate) fn is_fresh(&self, fetched_at: DateTime<Utc>) -> bool {
+        Utc::now() < fetched_at + self.cache_lifetime
+    }
 }
 
 impl Default for Timing {
@@ -104,25 +112,25 @@ impl TryFrom<Options> for Settings {
             operations: options.operations.checked()?,
             listen: options.listen,
             max_plan_bytes: options.max_plan_bytes,
-            data_dir: given_path(options.data_dir),
-            postgres_bin: given_path(options.postgres_bin),
-            oidc_audience: given(options.oidc_audience),
+            data_dir: given(&options.data_dir).map(PathBuf::from),
+            postgres_bin: given(&options.postgres_bin).map(PathBuf::from),
+            oidc_audience: given(&options.oidc_audience).map(str::to_owned),
         })
     }
 }
 
 impl Settings {
     pub(crate) fn data_dir(&self) -> Result<PathBuf> {
-        let usual = || dirs::data_local_dir().map(|folder| folder.join("kubeplan"));
-        let folder = self.data_dir.clone().or_else(usual).context("this user has no home; set KUBEPLAN_DATA_DIR")?;
+        let folder =
+            self.data_dir.clone().or_else(default_data_dir).context("this user has no home; set KUBEPLAN_DATA_DIR")?;
         Ok(std::path::absolute(folder)?)
     }
 }
 
 /// An http or https URL, without a final slash.
 fn address(setting: &str, value: &Option<String>) -> Result<Option<String>> {
-    let Some(text) = given(value.clone()) else { return Ok(None) };
-    match Url::parse(&text) {
+    let Some(text) = given(value) else { return Ok(None) };
+    match Url::parse(text) {
         Ok(url) if ["http", "https"].contains(&url.scheme()) => Ok(Some(url.as_str().trim_end_matches('/').into())),
         _ => bail!("{setting} must be a URL that begins with https:// or http://"),
     }
@@ -138,7 +146,7 @@ fn accounts(list: &str) -> Result<Vec<String>> {
 fn credentials(options: &Options) -> Result<Option<Credentials>> {
     let key =
         secrets::read("KUBEPLAN_GITHUB_PRIVATE_KEY", &options.github_private_key, &options.github_private_key_file)?;
-    let (id, key) = match (given(options.github_app_id.clone()), key) {
+    let (id, key) = match (given(&options.github_app_id), key) {
         (Some(id), Some(key)) => (id, key),
         (None, None) => return Ok(None),
         _ => bail!("KUBEPLAN_GITHUB_APP_ID and KUBEPLAN_GITHUB_PRIVATE_KEY go together, but only one is set"),
@@ -152,7 +160,7 @@ fn credentials(options: &Options) -> Result<Option<Credentials>> {
             &options.github_webhook_secret,
             &options.github_webhook_secret_file,
         )?,
-        client_id: given(options.github_client_id.clone()),
+        client_id: given(&options.github_client_id).map(str::to_owned),
         client_secret: secrets::read(
             "KUBEPLAN_GITHUB_CLIENT_SECRET",
             &options.github_client_secret,

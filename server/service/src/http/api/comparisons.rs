@@ -1,4 +1,4 @@
-//! A pull request against its own past, and against other pull requests.
+//! The API's operations that list and compare a pull request's pushes, and find overlaps with other pull requests.
 
 use actix_web::HttpRequest;
 use actix_web::web::{Data, Json, Query};
@@ -16,6 +16,7 @@ use crate::db;
 use crate::error::{Error, Result};
 use crate::history::{comparison, timeline};
 use crate::http::access;
+use crate::review::differences;
 use crate::state::State;
 
 /// A commit that was the pull request's head. Its totals leave acknowledgements out.
@@ -127,13 +128,13 @@ pub async fn compare_pushes(state: Data<State>, request: HttpRequest, span: Quer
     Ok(Json(Comparison { from: compared.from, to: compared.to, stacks: stacks.collect() }))
 }
 
-impl From<comparison::Difference> for Difference {
-    fn from(found: comparison::Difference) -> Self {
+impl From<differences::Difference> for Difference {
+    fn from(found: differences::Difference) -> Self {
         let status = match found.status {
-            comparison::Status::Added => DifferenceStatus::Added,
-            comparison::Status::Altered => DifferenceStatus::Altered,
-            comparison::Status::Dropped => DifferenceStatus::Dropped,
-            comparison::Status::Hidden => DifferenceStatus::Hidden,
+            differences::Status::Added => DifferenceStatus::Added,
+            differences::Status::Altered => DifferenceStatus::Altered,
+            differences::Status::Dropped => DifferenceStatus::Dropped,
+            differences::Status::Hidden => DifferenceStatus::Hidden,
         };
         Difference { status, change: found.change.into(), previous_effect: found.previous_effect }
     }
@@ -158,7 +159,7 @@ pub async fn list_overlaps(
     paging: Query<Paging>,
 ) -> Result<Json<Page<Overlap>>> {
     let (repository, pull) = access::pull(&request).await?;
-    let plans = db::plans::of_pull(&state.db, &pull, &pull.head_sha, None).await?.counting;
+    let plans = db::plans::of_pull(&state.db, &pull, &pull.head_sha, None).await?.current;
     let plan_ids: Vec<Uuid> = plans.iter().map(|plan| plan.id).collect();
     let overlaps = db::objects::overlaps(&state.db, repository.id, pull.id, &plan_ids).await?;
     Ok(Json(paging.cut(overlaps)?.map(|other| Overlap {

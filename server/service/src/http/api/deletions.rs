@@ -1,11 +1,11 @@
-//! The operations that delete history.
+//! The API's operations that delete a plan, a pull request's history or a repository's history.
 
 use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse};
 
-use crate::caller::Role;
-use crate::deletion;
+use crate::auth::caller::Role;
 use crate::error::Result;
+use crate::history::deletion;
 use crate::http::access;
 use crate::state::State;
 

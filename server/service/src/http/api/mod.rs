@@ -1,4 +1,5 @@
-//! The REST API. Its response types are its own, apart from rows and pages, because they are a contract.
+//! The REST API, and the one list of its operations. Its response types are a contract, so they are kept apart from
+//! database rows and from the pages' types.
 
 mod acknowledgements;
 mod changes;
@@ -13,6 +14,7 @@ mod report;
 mod repositories;
 mod routing;
 mod rules;
+mod sender;
 mod stacks;
 mod tokens;
 mod uploads;
@@ -24,10 +26,9 @@ use serde::Serialize;
 pub use document::DOCUMENT;
 pub use routing::routes;
 
-use crate::admission::Target;
-use crate::caller::Caller;
+use crate::base::names;
 use crate::error::{Error, Result, blocking};
-use crate::names;
+use crate::upload::authorize::Target;
 
 /// The one list of operations. The document is made from it, and the routes from the document.
 macro_rules! operations {
@@ -94,16 +95,6 @@ fn target(pull: Option<&str>, branch: Option<&str>) -> Result<Option<Target>> {
         (None, Some(branch)) => Ok(Some(Target::Branch(names::branch(branch)?))),
         (None, None) => Ok(None),
     }
-}
-
-/// From `run=`, unless the caller's token says it.
-fn run_id(caller: &Caller, given: &Option<String>) -> Result<Option<i64>> {
-    optional(if let Caller::Actions(claims) = caller { &claims.run_id } else { given }, names::run_id)
-}
-
-/// A parameter that CI may have left empty.
-fn optional<T>(given: &Option<String>, check: fn(&str) -> Result<T>) -> Result<Option<T>> {
-    given.as_deref().filter(|text| !text.is_empty()).map(check).transpose()
 }
 
 /// For what may take long enough to encode that other requests would wait.

@@ -1,3 +1,5 @@
+//! The API's operations that list plans, and read one as JSON or Markdown.
+
 use std::collections::{BTreeMap, HashMap};
 
 use actix_web::web::{Data, Json, Query};
@@ -11,14 +13,15 @@ use uuid::Uuid;
 
 use super::paging::{Page, Paging};
 use super::report;
-use crate::admission::Target;
+use crate::base::names;
 use crate::db::listings::{self, PlanFilter};
 use crate::db::repositories::Repository;
 use crate::db::{plans, pulls};
 use crate::error::{Result, blocking};
 use crate::http::access;
+use crate::review;
 use crate::state::State;
-use crate::{names, review};
+use crate::upload::authorize::Target;
 
 /// One stack's plan at one commit.
 #[derive(Serialize, ToSchema)]
@@ -112,14 +115,20 @@ pub async fn list_plans(
 
     let mut by_base: HashMap<Option<&str>, Vec<plans::Plan>> = HashMap::new();
     for listed in page.items() {
-        let queued_for = listed.plan.branch.as_deref().and_then(names::merge_queue_entry).map(|(base, _)| base);
-        by_base.entry(listed.present_base.as_deref().or(queued_for)).or_default().push(listed.plan.clone());
+        by_base
+            .entry(listed.present_base.as_deref().or(listed.plan.merge_queue_base()))
+            .or_default()
+            .push(listed.plan.clone());
     }
     let mut verdicts = HashMap::new();
     for (base, plans) in by_base {
         let config = review::config(&state.db, &repository, base).await?.config;
-        verdicts
-            .extend(review::judge(&state.db, &config, plans).await?.iter().map(|stack| (stack.plan.id, stack.verdict)));
+        verdicts.extend(
+            review::review_plans(&state.db, &config, plans, &[])
+                .await?
+                .iter()
+                .map(|stack| (stack.plan.id, stack.verdict)),
+        );
     }
     Ok(Json(page.map(|listed| {
         let verdict = verdicts[&listed.plan.id];
@@ -150,7 +159,7 @@ pub async fn summary(state: &State, repository: &Repository, plan: &plans::Plan)
     blocking(move || Ok(render::markdown(&report))).await
 }
 
-pub async fn pull_of(state: &State, plan: &plans::Plan) -> Result<Option<pulls::Pull>> {
+async fn pull_of(state: &State, plan: &plans::Plan) -> Result<Option<pulls::Pull>> {
     let Some(id) = plan.pull_id else { return Ok(None) };
     Ok(Some(pulls::get(&state.db, id).await?))
 }

@@ -1,8 +1,11 @@
+//! The API's operations that list pull requests, and read one with its check, its findings or its comment.
+
 use std::collections::BTreeMap;
 
 use actix_web::web::{Data, Json, Query};
 use actix_web::{HttpRequest, HttpResponse};
 use chrono::{DateTime, Utc};
+use kubeplan_engine::check::Conclusion;
 use kubeplan_engine::render::Medium;
 use kubeplan_engine::report::{Effect, Verdict};
 use serde::{Deserialize, Serialize};
@@ -15,9 +18,9 @@ use super::report;
 use crate::db::repositories::Repository;
 use crate::db::{self, pulls};
 use crate::error::Result;
-use crate::history::{inbox, standing, timeline};
+use crate::history::{inbox, pull_status, timeline};
 use crate::http::access;
-use crate::review::{Conclusion, Detail, Review};
+use crate::review::{Detail, Review};
 use crate::state::State;
 
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
@@ -56,9 +59,9 @@ pub struct Totals {
     headline: Option<String>,
 }
 
-impl From<standing::Totals> for Totals {
-    fn from(totals: standing::Totals) -> Self {
-        let standing::Totals { verdict, effects, dangers, warnings, acknowledged, headline, .. } = totals;
+impl From<pull_status::Totals> for Totals {
+    fn from(totals: pull_status::Totals) -> Self {
+        let pull_status::Totals { verdict, effects, dangers, warnings, acknowledged, headline, .. } = totals;
         Totals { verdict, effects, dangers, warnings, acknowledged, headline }
     }
 }
@@ -167,7 +170,7 @@ async fn list(
             author: entry.author,
             state: entry.state.into(),
             commit: entry.commit,
-            totals: entry.standing.totals.into(),
+            totals: entry.status.totals.into(),
         },
     };
     Ok(Json(paging.counted(inbox::list(&state.db, repositories, &filter).await?.entries)?.map(listed)))
@@ -239,13 +242,13 @@ impl AtCommit {
     responses((status = 200, description = "The pull request.", body = Pull)))]
 pub async fn get_pull(state: Data<State>, request: HttpRequest, at: Query<AtCommit>) -> Result<Json<Pull>> {
     let (repository, pull, review) = at.review(&state, &request).await?;
-    let outcome = review.outcome();
+    let outcome = review.outcome.clone();
     let conclusion = match outcome.conclusion {
         Conclusion::Waiting => CheckConclusion::Waiting,
         Conclusion::Success => CheckConclusion::Success,
         Conclusion::Failure => CheckConclusion::Failure,
     };
-    let advice = review.base_notice().or_else(|| review.how_to_end_the_wait());
+    let advice = review.base_notice().or_else(|| review.wait_notice());
     let in_brief = PullInBrief {
         repository: repository.full_name(),
         number: pull.number,
@@ -254,7 +257,7 @@ pub async fn get_pull(state: Data<State>, request: HttpRequest, at: Query<AtComm
         author: pull.author_login,
         state: pull.state.into(),
         commit: review.commit,
-        totals: standing::Totals::of(&review.stacks).into(),
+        totals: pull_status::Totals::of(&review.stacks).into(),
     };
     let plans = review.stacks.into_iter();
     Ok(Json(Pull {

@@ -1,16 +1,19 @@
+//! The API's operation with which CI announces a commit's stacks, so that the check knows which plans to wait for.
+
 use actix_web::HttpRequest;
 use actix_web::web::{Data, Json, Payload, Query};
+use kubeplan_engine::check::Announcement;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::admission::{self, Target};
-use crate::caller::Caller;
-use crate::db::announcements::Announcement;
+use super::sender::{Sender, SenderQuery};
+use crate::auth::caller::Caller;
+use crate::base::names;
 use crate::error::{Error, Result};
 use crate::http::{access, body};
-use crate::project::{self, Project};
 use crate::state::State;
-use crate::{ingest, names};
+use crate::upload::authorize::{self, Target};
+use crate::upload::{repository, store};
 
 const EXAMPLE: &str = r#"{"expected": ["prod", "staging"], "failed": []}"#;
 
@@ -23,15 +26,6 @@ pub struct AnnounceQuery {
     /// Speak only for this branch.
     #[param(max_length = 255)]
     branch: Option<String>,
-    /// The branch that CI merged the pull request into. What is said for another base than the present one is ignored.
-    #[param(max_length = 255)]
-    base: Option<String>,
-    /// `GITHUB_RUN_ID`, as for an upload.
-    #[param(value_type = Option<i64>, minimum = 1)]
-    run: Option<String>,
-    /// For a project that is not on GitHub: its host and path, which keep it apart from any other of the same name.
-    #[param(max_length = 255, example = "gitlab.com/acme/infra")]
-    origin: Option<String>,
 }
 
 #[derive(Deserialize, Serialize, ToSchema)]
@@ -48,20 +42,19 @@ pub struct Stacks {
 /// Say which stacks to expect
 ///
 /// It adds to what was said before, so the jobs of a matrix can each speak for themselves.
-#[utoipa::path(put, path = "/repos/{owner}/{repo}/commits/{sha}/stacks", tag = "Uploads", params(AnnounceQuery),
+#[utoipa::path(put, path = "/repos/{owner}/{repo}/commits/{sha}/stacks", tag = "Uploads", params(AnnounceQuery, SenderQuery),
     request_body = Stacks, responses((status = 200, description = "All that has been said.", body = Stacks)))]
 pub async fn announce_stacks(
     state: Data<State>,
     request: HttpRequest,
     query: Query<AnnounceQuery>,
+    sender: Query<SenderQuery>,
     payload: Payload,
 ) -> Result<Json<Stacks>> {
     let caller = access::bearer(&request).await?;
-    let origin = super::optional(&query.origin, names::origin)?;
-    let project = Project { name: access::repository_name(&request)?, origin };
-    let base = super::optional(&query.base, names::base_branch)?;
+    let Sender { reference, base, run_id } = sender.checked(&request, &caller)?;
     let commit = names::commit(request.match_info().query("sha"))?;
-    let repository = project::repository(&state, &caller, &project).await?;
+    let repository = repository::find(&state, &caller, &reference).await?;
     // A job speaks for its own pull request or branch; one on the default branch, like the admin, for all.
     let default_branch = repository.as_ref().and_then(|repository| repository.default_branch.as_deref());
     let target = match (super::target(query.pull.as_deref(), query.branch.as_deref())?, &caller) {
@@ -74,12 +67,11 @@ pub async fn announce_stacks(
     };
     let Announcement { expected, failed, is_complete } = match target {
         Some(target) => {
-            let admission = admission::admit(&state, &caller, project, target, commit, base).await?;
-            let run_id = super::run_id(&caller, &query.run)?;
-            ingest::announcement(&state, &admission, run_id, &read(&request, payload).await?).await?
+            let authorized = authorize::authorize(&state, &caller, reference, target, commit, base).await?;
+            store::announcement(&state, &authorized, run_id, &read(&request, payload).await?).await?
         }
         None => {
-            ingest::general_announcement(&state, &repository, &project, &commit, &read(&request, payload).await?)
+            store::commit_announcement(&state, &repository, &reference, &commit, &read(&request, payload).await?)
                 .await?
         }
     };
@@ -92,8 +84,9 @@ async fn read(request: &HttpRequest, payload: Payload) -> Result<Announcement> {
     if stacks.expected.is_none() && stacks.failed.as_ref().is_none_or(Vec::is_empty) {
         return Err(Error::Malformed(format!("the body must be JSON such as {EXAMPLE}")));
     }
-    let checked =
-        |names: Option<Vec<String>>| names.iter().flatten().map(|name| names::stack(name)).collect::<Result<_>>();
+    let checked = |names: Option<Vec<String>>| {
+        names.iter().flatten().map(|name| names::stack(name)).collect::<names::Result<_>>()
+    };
     let (expected, failed): (Vec<_>, Vec<_>) = (checked(stacks.expected)?, checked(stacks.failed)?);
     let is_complete = stacks.complete.unwrap_or(!expected.is_empty() || failed.is_empty());
     Ok(Announcement { expected, failed, is_complete })

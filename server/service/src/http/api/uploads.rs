@@ -1,4 +1,4 @@
-//! The two operations that take a plan.
+//! The API's two operations that take a plan. One stores its Report, and the other only returns it.
 
 use actix_web::http::{StatusCode, header};
 use actix_web::web::{Data, Payload, Query};
@@ -9,12 +9,14 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
+use super::sender::{Sender, SenderQuery};
 use super::{plans, report};
+use crate::base::names;
+use crate::db;
 use crate::error::{Error, Result, blocking};
 use crate::http::{access, body};
-use crate::project::Project;
 use crate::state::State;
-use crate::{admission, db, ingest, names};
+use crate::upload::{authorize, store};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -31,15 +33,6 @@ pub struct UploadQuery {
     /// The root module or workspace. Without it, the plan is taken as the commit's only one, and is named `default`.
     #[param(min_length = 1, max_length = 255)]
     stack: Option<String>,
-    /// The branch that CI merged the pull request into. The plan counts only while that is the base.
-    #[param(max_length = 255)]
-    base: Option<String>,
-    /// `GITHUB_RUN_ID`, so that the check can pass when that run has ended. An OIDC token of Actions says it already.
-    #[param(value_type = Option<i64>, minimum = 1)]
-    run: Option<String>,
-    /// For a project that is not on GitHub: its host and path, which keep it apart from any other of the same name.
-    #[param(max_length = 255, example = "gitlab.com/acme/infra")]
-    origin: Option<String>,
     /// Also answer with the summary, which a token that may only upload cannot ask for later.
     markdown: Option<bool>,
 }
@@ -64,7 +57,7 @@ struct Uploaded {
 ///
 /// Reviews the plan, stores its Report and updates the pull request. The plan itself is not kept. The body may have
 /// any `Content-Type`, and a `Content-Encoding` of `gzip` or `zstd`. It is safe to send again.
-#[utoipa::path(post, path = "/repos/{owner}/{repo}/plans", tag = "Uploads", params(UploadQuery),
+#[utoipa::path(post, path = "/repos/{owner}/{repo}/plans", tag = "Uploads", params(UploadQuery, SenderQuery),
     request_body = report::TerraformPlan,
     responses(
         (status = 201, description = "Stored.", body = Uploaded),
@@ -75,25 +68,23 @@ pub async fn upload_plan(
     state: Data<State>,
     request: HttpRequest,
     query: Query<UploadQuery>,
+    sender: Query<SenderQuery>,
     payload: Payload,
 ) -> Result<HttpResponse> {
     let caller = access::bearer(&request).await?;
-    let origin = super::optional(&query.origin, names::origin)?;
-    let project = Project { name: access::repository_name(&request)?, origin };
+    let Sender { reference, base, run_id } = sender.checked(&request, &caller)?;
     let commit = names::commit(query.commit.as_deref().unwrap_or_default())?;
     let stack = query.stack.as_deref().map(names::stack).transpose()?;
-    let base = super::optional(&query.base, names::base_branch)?;
-    let run_id = super::run_id(&caller, &query.run)?;
     let target = super::target(query.pull.as_deref(), query.branch.as_deref())?;
     let target = target.ok_or_else(|| Error::Malformed("say what the plan is for, with `pull` or `branch`".into()))?;
 
-    let admission = admission::admit(&state, &caller, project, target, commit, base).await?;
-    let config = admission.config(&state).await?;
-    let notice = admission.why_no_comment(&state).await?;
+    let authorized = authorize::authorize(&state, &caller, reference, target, commit, base).await?;
+    let config = authorized.config(&state).await?;
+    let notice = authorized.why_no_comment(&state).await?;
     let plan = body::plan(&request, payload, &caller).await?;
     let _reserved = plan.reservation();
     let stored =
-        ingest::plan(&state, &admission, config, ingest::Label { stack: stack.as_deref(), run_id }, plan).await?;
+        store::plan(&state, &authorized, config, store::PlanLabels { stack: stack.as_deref(), run_id }, plan).await?;
 
     let mut uploaded =
         Uploaded { id: stored.id, url: state.plan_url(stored.id), verdict: stored.verdict, markdown: None, notice };
@@ -133,7 +124,7 @@ pub async fn review_plan(request: HttpRequest, query: Query<ReviewQuery>, payloa
     let caller = access::member(&request).await?;
     let plan = body::plan(&request, payload, &caller).await?;
     let _reserved = plan.reservation();
-    let report = blocking(move || ingest::review(plan, &Config::default())).await?;
+    let report = blocking(move || store::review(plan, &Config::default())).await?;
     match query.format == Some(Format::Markdown) {
         true => blocking(move || Ok(render::markdown(&report))).await.map(super::markdown),
         false => super::large_json(report).await,

@@ -1,4 +1,4 @@
-//! Signing in, with GitHub or as the admin, and out.
+//! The pages for signing in, with GitHub or with the admin token, and for signing out.
 
 use std::time::Duration;
 
@@ -11,15 +11,15 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde::Deserialize;
 
-use super::frame::cookie;
+use super::context::cookie;
 use super::view::params::Params;
 use super::{Page, html, own_path};
-use crate::crypto::{self, random_token};
-use crate::db::access::{self as codes, Purpose};
+use crate::auth::session;
+use crate::base::crypto::{self, random_token};
+use crate::db::one_time_codes::{self, Purpose};
 use crate::db::sessions;
 use crate::error::Error;
 use crate::http::access::{self, SESSION_COOKIE};
-use crate::session;
 use crate::state::State;
 
 /// Ties GitHub's answer to the browser that asked: the state, the PKCE verifier and the page to go on to.
@@ -68,7 +68,9 @@ pub async fn with_token(state: Data<State>, given: Form<TokenForm>) -> Page {
 }
 
 pub async fn with_code(state: Data<State>, request: HttpRequest) -> Page {
-    match codes::redeem_code(&state.db, Purpose::SignIn, Params::parse(request.query_string()).text("code")).await? {
+    match one_time_codes::redeem_code(&state.db, Purpose::SignIn, Params::parse(request.query_string()).text("code"))
+        .await?
+    {
         true => as_admin(&state, "/").await,
         false if request.cookie(SESSION_COOKIE).is_some() => Ok(go_to("/", [])),
         false => refuse(&state, "/", "That link was already used, or has expired.").await,

@@ -1,4 +1,4 @@
-//! A repository's API tokens.
+//! A repository's settings page, on which its admins create and revoke API tokens.
 
 use std::collections::HashMap;
 
@@ -10,17 +10,18 @@ use chrono::{TimeDelta, Utc};
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::frame::{Frame, repository_path};
-use super::view::{snippets, words};
+use super::context::{PageContext, repository_path};
+use super::view::{snippets, wording};
 use super::{Page, html, redirect};
-use crate::caller::Role;
+use crate::auth::caller::Role;
+use crate::auth::tokens;
 use crate::db;
 use crate::db::acknowledgements::Person;
 use crate::db::repositories::Repository;
+use crate::db::tokens::{NewToken, Scope, Token};
 use crate::error::{Error, Result};
 use crate::http::access;
 use crate::state::State;
-use crate::tokens::{self, NewToken, Scope, Token};
 
 /// In days; 0 is never.
 const LIFETIMES: [(u16, &str); 4] = [(30, "In 30 days"), (90, "In 90 days"), (365, "In a year"), (0, "Never")];
@@ -28,7 +29,7 @@ const LIFETIMES: [(u16, &str); 4] = [(30, "In 30 days"), (90, "In 90 days"), (36
 #[derive(Template)]
 #[template(path = "settings.html")]
 struct SettingsPage {
-    frame: Frame,
+    context: PageContext,
     repository: Repository,
     tokens: Vec<Token>,
     shared: HashMap<Uuid, Sharing>,
@@ -89,7 +90,7 @@ impl SettingsPage {
     async fn new(request: &HttpRequest, repository: Repository) -> Result<Self> {
         let tokens = db::tokens::of_repository(&access::state(request).db, repository.id).await?;
         Ok(SettingsPage {
-            frame: Frame::of(request).await?,
+            context: PageContext::of(request).await?,
             shared: shared_tokens(request, &repository).await?,
             repository,
             tokens,

@@ -1,8 +1,8 @@
-//! Bars by day. Widths are percentages, so the chart fits any page while its text keeps its size.
+//! A bar chart by day, in SVG. Its widths are percentages, so the chart fits any page while its text keeps its size.
 
 use askama::Template;
 
-use super::words::counted;
+use super::wording::counted;
 use crate::history::statistics::Day;
 
 const TOP: usize = 10;

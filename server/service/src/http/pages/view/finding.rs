@@ -1,9 +1,9 @@
-//! A finding, with what the reader can do about it.
+//! Shows one finding, with the form to acknowledge it or the reason why the reader cannot.
 
 use askama::Template;
+use chrono::{DateTime, Utc};
+use kubeplan_engine::check::Acknowledgement;
 use kubeplan_engine::report::Finding;
-
-use crate::db::acknowledgements::Acknowledgement;
 
 #[derive(Template)]
 #[template(path = "parts/finding.html")]
@@ -13,11 +13,11 @@ pub struct FindingView {
     pub acknowledgement: Option<Acknowledgement>,
     /// It fails the check until it is acknowledged.
     pub blocks: bool,
-    pub offer: Offer,
+    pub control: AcknowledgeControl,
 }
 
 /// Whether the reader can acknowledge it.
-pub enum Offer {
+pub enum AcknowledgeControl {
     /// Nobody can here: the plan is old, or of no open pull request.
     Nothing,
     /// Why this reader cannot.
@@ -28,15 +28,19 @@ pub enum Offer {
         back: String,
         /// Why this reader may only withdraw.
         refusal: Option<&'static str>,
-        /// The change has hidden values, so the acknowledgement lapses with the next plan.
-        lapses: bool,
+        /// The change has hidden values, so the acknowledgement holds for this plan only.
+        is_for_one_plan: bool,
     },
 }
 
 impl FindingView {
     /// For reading only.
     pub fn plain(anchor: String, finding: Finding) -> Self {
-        FindingView { anchor, finding, acknowledgement: None, blocks: false, offer: Offer::Nothing }
+        FindingView { anchor, finding, acknowledgement: None, blocks: false, control: AcknowledgeControl::Nothing }
+    }
+
+    fn acknowledged_at(&self, given: &Acknowledgement) -> DateTime<Utc> {
+        given.created_at.into()
     }
 
     /// About the size of its markup.
