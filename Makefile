@@ -1,4 +1,4 @@
-.PHONY: run test lint bench bench-pages fuzz-api tools-to-run tools-to-test
+.PHONY: run test lint dist bench bench-pages fuzz-api tools-to-run tools-to-test
 
 SCRIPTS = $(shell git grep -l -E '^.!/.*(ba| |/)sh$$' -- ':!*.md' ':!*.rs')
 
@@ -17,6 +17,10 @@ lint: tools-to-test node_modules
 	deploy/lint
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --package kubeplan --no-default-features -- -D warnings
+
+# The archive that a release ships, built and tried. TARGET is a Rust target, if not this machine's.
+dist: tools-to-run
+	scripts/dist $(TARGET)
 
 # The review, and the server under load: see docs/performance.md.
 bench: tools-to-run

@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 releases binaries, the chart and an image. The image goes to this repository's packages.
+# A tag such as v0.1.0 releases binaries, their archives, the chart and an image. The image goes to this repository's packages.
 name: release
 on:
   push:
@@ -41,13 +41,13 @@ jobs:
           echo "CC_${TARGET//-/_}=musl-gcc" >> "$GITHUB_ENV"
       - run: |
           rustup toolchain install 1.95 --profile minimal --target "$TARGET"
-          cargo +1.95 build --release --locked --package kubeplan --target "$TARGET"
-          cp "target/$TARGET/release/kubeplan" "kubeplan-$TARGET"
-          "./kubeplan-$TARGET" review fixtures/scenarios/routine-release/plan.json
+          RUSTUP_TOOLCHAIN=1.95 make dist
+          # The Action downloads the bare binary.
+          cp "target/$TARGET/release/kubeplan" "target/dist/kubeplan-$TARGET"
       - uses: actions/upload-artifact@v6
         with:
           name: kubeplan-${{ matrix.target }}
-          path: kubeplan-${{ matrix.target }}
+          path: target/dist/*
 
   image:
     needs: [version, test]
