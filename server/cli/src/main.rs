@@ -6,6 +6,7 @@ mod completions;
 mod doctor;
 mod explain;
 mod fail_on;
+mod rendering;
 mod review;
 #[cfg(feature = "serve")]
 mod serve;

@@ -11,7 +11,7 @@ use kubeplan_engine::check::{self, Conclusion, Expected, Inputs, Stack};
 use kubeplan_engine::report::Verdict;
 use kubeplan_engine::{Config, Report, render};
 
-use crate::{fail_on, team_config};
+use crate::{fail_on, rendering, team_config};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,6 +31,8 @@ pub struct Arguments {
     /// Refuse a larger plan.
     #[arg(long, value_name = "BYTES", env = "KUBEPLAN_MAX_PLAN_BYTES", default_value_t = 256 << 20)]
     max_plan_bytes: u64,
+    #[command(flatten)]
+    rendering: rendering::Flags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -44,7 +46,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let config = team_config::load(arguments.config.as_deref(), &arguments.file)?;
     let plan = read_plan(&arguments.file, arguments.max_plan_bytes)
         .with_context(|| format!("cannot read {}", arguments.file.display()))?;
-    let mut report = kubeplan_engine::review(plan, &config)?;
+    let evidence = arguments.rendering.evidence(&plan, &arguments.file, &config)?;
+    let mut report = kubeplan_engine::review_with(plan, &evidence, &config)?;
     config.apply(&mut report, &arguments.stack);
     match print(&report, arguments.format) {
         // The reader has seen enough, as `head` does.

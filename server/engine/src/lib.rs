@@ -4,6 +4,7 @@ mod assemble;
 pub mod check;
 pub mod config;
 mod diff;
+pub mod evidence;
 mod graph;
 mod kube;
 mod objects;
@@ -19,6 +20,7 @@ mod tests;
 mod value;
 
 pub use config::{Config, ConfigError};
-pub use pipeline::review;
+pub use evidence::Evidence;
+pub use pipeline::{releases_to_render, review, review_with};
 pub use plan::InputError;
 pub use report::Report;

@@ -3,9 +3,10 @@
 use crate::assemble::ReportBuilder;
 use crate::config::Config;
 use crate::diff::Diffs;
+use crate::evidence::{Evidence, ReleaseRequest};
 use crate::plan::InputError;
 use crate::report::Report;
-use crate::secrets::KnownSecrets;
+use crate::secrets::{KnownSecrets, Redactor};
 use crate::{diff, graph, objects, plan, predict, rules};
 
 /// Reviews the output of `terraform show -json PLAN`. It fails only if the input is not a plan.
@@ -13,11 +14,16 @@ use crate::{diff, graph, objects, plan, predict, rules};
 /// Pass the input by value to have its memory freed as soon as it is read. Of the configuration, the review applies
 /// what a Report depends on, such as `hide` and `omit`. [`Config::apply`] applies a team's severities and ignores.
 pub fn review(input: impl AsRef<[u8]>, config: &Config) -> Result<Report, InputError> {
+    review_with(input, &Evidence::default(), config)
+}
+
+/// Like [`review`], with what the CI job has found out beside the plan.
+pub fn review_with(input: impl AsRef<[u8]>, evidence: &Evidence, config: &Config) -> Result<Report, InputError> {
     let mut secrets = KnownSecrets::default();
 
     let text = plan::decode(input.as_ref())?;
     let (plan, entries) = plan::read(&text, &mut secrets)?;
-    let objects = objects::read(entries, &plan, config, &mut secrets);
+    let objects = objects::read(entries, &plan, evidence, config, &mut secrets);
     drop(text);
     drop(input);
 
@@ -36,4 +42,17 @@ pub fn review(input: impl AsRef<[u8]>, config: &Config) -> Result<Report, InputE
 
     let builder = ReportBuilder { plan: &plan, config, redactor: &redactor };
     Ok(builder.report(changes, &drift, &outputs, findings, related_objects))
+}
+
+/// The Helm releases whose charts [`review_with`] can use. It runs stages 1 and 2, to learn which values are secret.
+pub fn releases_to_render(input: &[u8], config: &Config) -> Result<Vec<ReleaseRequest>, InputError> {
+    let mut secrets = KnownSecrets::default();
+    let text = plan::decode(input)?;
+    let (plan, entries) = plan::read(&text, &mut secrets)?;
+    let attributes = entries.sides_of_type("helm_release", &mut secrets);
+    if attributes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let objects = objects::read(entries, &plan, &Evidence::default(), config, &mut secrets);
+    Ok(objects::render_requests(&objects, attributes, &plan, config, &Redactor::new(&secrets)))
 }

@@ -47,3 +47,9 @@ pub fn read_secret(path: impl AsRef<Path>) -> Result<String> {
 pub fn default_data_dir() -> Option<PathBuf> {
     Some(dirs::data_local_dir()?.join("kubeplan"))
 }
+
+/// Where kubeplan keeps what it can fetch again, such as charts.
+pub fn cache_folder() -> Option<PathBuf> {
+    let stated = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    Some(stated.or_else(dirs::cache_dir)?.join("kubeplan"))
+}

@@ -27,6 +27,9 @@ const MAX_FILE_BYTES: usize = 256 << 10;
 #[non_exhaustive]
 pub struct Config {
     pub(crate) kubernetes_version: Option<KubernetesVersion>,
+    /// APIs that the cluster serves beside the built-in ones, for the charts that ask.
+    #[serde(deserialize_with = "or_default")]
+    pub(crate) api_versions: Vec<String>,
     #[serde(deserialize_with = "or_default")]
     rules: BTreeMap<RuleId, Level>,
     #[serde(deserialize_with = "or_default")]

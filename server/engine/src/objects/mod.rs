@@ -7,13 +7,16 @@ mod mark_secrets;
 mod pair;
 mod problem;
 pub mod providers;
+mod render_requests;
 
 pub use change::{ObjectChange, ObjectState, UNKNOWN_NAMESPACE, label};
 pub use crd_index::CrdIndex;
 pub use problem::{Doubt, Problem, ProblemKind};
 pub use providers::{ProviderFacts, Retry};
+pub use render_requests::render_requests;
 
 use crate::config::Config;
+use crate::evidence::Evidence;
 use crate::plan::{Entries, Entry, Plan, Sides};
 use crate::report::Route;
 use crate::secrets::KnownSecrets;
@@ -29,15 +32,23 @@ pub struct Objects {
     _made_by_read: (),
 }
 
-pub fn read(entries: Entries<'_>, plan: &Plan, config: &Config, secrets: &mut KnownSecrets) -> Objects {
+pub fn read(
+    entries: Entries<'_>,
+    plan: &Plan,
+    evidence: &Evidence,
+    config: &Config,
+    secrets: &mut KnownSecrets,
+) -> Objects {
     let Entries { changes, drift, mut outputs } = entries;
 
-    let mut changes = pair::by_identity(changes.into_iter().flat_map(|entry| read_entry(entry, plan, secrets)));
+    let mut changes =
+        pair::by_identity(changes.into_iter().flat_map(|entry| read_entry(entry, plan, evidence, secrets)));
     let secret_names = changes.iter().filter(|change| change.is("", "Secret")).flat_map(|secret| &secret.name().name);
     secret_names.for_each(|name| secrets.add_secret_name(name));
     changes.iter_mut().for_each(|change| mark_secrets::in_change(change, config, secrets));
 
-    let mut drift: Vec<ObjectChange> = drift.into_iter().flat_map(|entry| read_entry(entry, plan, secrets)).collect();
+    let mut drift: Vec<ObjectChange> =
+        drift.into_iter().flat_map(|entry| read_entry(entry, plan, &Evidence::default(), secrets)).collect();
     for change in &mut drift {
         use_live_values(change);
         mark_secrets::in_change(change, config, secrets);
@@ -46,9 +57,9 @@ pub fn read(entries: Entries<'_>, plan: &Plan, config: &Config, secrets: &mut Kn
     Objects { crds: CrdIndex::of(&changes), changes, drift, outputs, _made_by_read: () }
 }
 
-fn read_entry(entry: Entry<'_>, plan: &Plan, secrets: &mut KnownSecrets) -> Vec<ObjectChange> {
+fn read_entry(entry: Entry<'_>, plan: &Plan, evidence: &Evidence, secrets: &mut KnownSecrets) -> Vec<ObjectChange> {
     match entry.sides(secrets) {
-        Ok(sides) => providers::changes(entry.resource, sides, &plan.configuration, secrets),
+        Ok(sides) => providers::changes(entry.resource, sides, &plan.configuration, evidence, secrets),
         Err(_) => vec![providers::unreadable(entry.resource)],
     }
 }

@@ -43,6 +43,14 @@ pub enum ProblemKind {
     Lost,
     /// Helm's last operation on the release did not succeed.
     Unfinished,
+    /// A chart refuses the release's values. The description is whole sentences.
+    NotRendered,
+    /// A chart could not be fetched or rendered. The description says why.
+    NotLookedAt,
+    /// A part of a chart has changed, and the apply does not deploy that part. The description is whole sentences.
+    NotDeployed,
+    /// A chart does not read one of the release's values. The description names the value.
+    UnusedValue,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -107,6 +107,17 @@ pub fn read<'a>(text: &'a str, secrets: &mut KnownSecrets) -> Result<(Plan, Entr
     Ok((plan, Entries { changes, drift, outputs }))
 }
 
+impl Entries<'_> {
+    /// The values of the current resources of one type that this apply may act on, by address.
+    pub fn sides_of_type(&self, resource_type: &str, secrets: &mut KnownSecrets) -> HashMap<String, Sides> {
+        let is_wanted = |Entry { resource, .. }: &&Entry<'_>| {
+            resource.resource_type == resource_type && resource.deposed.is_none() && resource.deferred.is_none()
+        };
+        let with_address = |entry: &Entry<'_>| Some((entry.resource.address.clone(), entry.sides(secrets).ok()?));
+        self.changes.iter().filter(is_wanted).filter_map(with_address).collect()
+    }
+}
+
 impl Entry<'_> {
     /// Parses the resource's values, and adds the sensitive ones to `secrets`. Fails for values nested past
     /// serde_json's limit of 128 levels.

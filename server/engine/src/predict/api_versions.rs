@@ -2,43 +2,18 @@
 
 use crate::config::Config;
 use crate::diff::DiffedChange;
+use crate::kube::api_versions::REMOVED;
 use crate::kube::schema;
 use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::report::{Path, Route, code};
-
-/// The version, its kinds unless that is all of them, and the minor version that removed it.
-const REMOVED: [(&str, &[&str], u32); 24] = [
-    ("admissionregistration.k8s.io/v1beta1", &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"], 22),
-    ("apiextensions.k8s.io/v1beta1", &[], 22),
-    ("apiregistration.k8s.io/v1beta1", &[], 22),
-    ("apps/v1beta1", &[], 16),
-    ("apps/v1beta2", &[], 16),
-    ("autoscaling/v2beta1", &[], 25),
-    ("autoscaling/v2beta2", &[], 26),
-    ("batch/v1beta1", &[], 25),
-    ("certificates.k8s.io/v1beta1", &["CertificateSigningRequest"], 22),
-    ("coordination.k8s.io/v1beta1", &["Lease"], 22),
-    ("discovery.k8s.io/v1beta1", &[], 25),
-    ("events.k8s.io/v1beta1", &[], 25),
-    ("extensions/v1beta1", &["Ingress"], 22),
-    ("extensions/v1beta1", &[], 16),
-    ("flowcontrol.apiserver.k8s.io/v1beta1", &[], 26),
-    ("flowcontrol.apiserver.k8s.io/v1beta2", &[], 29),
-    ("flowcontrol.apiserver.k8s.io/v1beta3", &[], 32),
-    ("networking.k8s.io/v1beta1", &["Ingress", "IngressClass"], 22),
-    ("node.k8s.io/v1beta1", &[], 25),
-    ("policy/v1beta1", &[], 25),
-    ("rbac.authorization.k8s.io/v1beta1", &[], 22),
-    ("scheduling.k8s.io/v1beta1", &["PriorityClass"], 22),
-    ("storage.k8s.io/v1beta1", &["CSIDriver", "CSINode", "StorageClass", "VolumeAttachment"], 22),
-    ("storage.k8s.io/v1beta1", &["CSIStorageCapacity"], 27),
-];
 
 pub fn problem(change: &DiffedChange, api_version: &str, config: &Config) -> Option<Problem> {
     let is_known_to_be_served = change.before().get("apiVersion") == change.after().get("apiVersion")
         && change.before().get("kind") == change.after().get("kind");
     // The other routes asked the cluster while they planned.
-    if !matches!(change.route, Route::Typed | Route::Kubectl) || is_known_to_be_served || change.name().group.is_none()
+    if !matches!(change.route, Route::Typed | Route::Kubectl) && !change.provider_facts.is_rendered
+        || is_known_to_be_served
+        || change.name().group.is_none()
     {
         return None;
     }

@@ -11,6 +11,7 @@ mod certainty;
 mod change;
 mod context;
 mod custom_resource;
+mod failed_release;
 mod field_conflict;
 mod ignored_edits;
 mod immutable;
@@ -25,16 +26,13 @@ mod rollout;
 mod tests;
 mod validate;
 
-use std::rc::Rc;
-
-use foldhash::HashSet;
-
 use crate::objects::{CrdIndex, Doubt, Problem, ProblemKind};
 pub use change::PredictedChange;
 pub use custom_resource::{newly_refused, serves};
+pub use failed_release::fail_releases;
 
 use crate::config::Config;
-use crate::diff::DiffedChange;
+use crate::diff::{DiffedChange, Edit};
 use crate::kube::schema;
 use crate::plan::Operation;
 use crate::report::{Effect, Route};
@@ -95,17 +93,6 @@ fn is_resent(change: &DiffedChange) -> bool {
         && (change.provider_facts.is_put || change.provider_facts.retry.is_some())
 }
 
-/// A Helm release fails when one of its objects does.
-pub fn fail_releases(changes: &mut [PredictedChange]) {
-    let failing = changes.iter().filter(|change| change.route == Route::Helm && change.effect == Effect::Fails);
-    let failed: HashSet<_> = failing.map(|change| Rc::as_ptr(&change.resource)).collect();
-    for release in changes.iter_mut().filter(|change| change.route == Route::HelmRelease) {
-        if failed.contains(&Rc::as_ptr(&release.resource)) {
-            release.effect = Effect::Fails;
-        }
-    }
-}
-
 fn prediction(change: &DiffedChange, context: &PlanContext) -> Option<Prediction> {
     if !is_written(change) {
         return None;
@@ -158,7 +145,16 @@ fn update_effect(change: &DiffedChange, predicted: Option<Effect>) -> Effect {
     match change.route {
         _ if change.before().is_unknown() || change.after().is_unknown() => Effect::Unknown,
         Route::HelmRelease if change.lacks_manifest => Effect::Unknown,
+        Route::HelmRelease if change.provider_facts.is_rendered && change.after().get("more_values").is_unknown() => {
+            Effect::Unknown
+        }
         Route::Other | Route::HelmRelease => Effect::Update,
+        _ if change.provider_facts.looks_outside
+            && effect != Effect::None
+            && !change.edits().iter().any(Edit::is_certain) =>
+        {
+            Effect::Unknown
+        }
         _ if effect != Effect::None => effect,
         _ if change.hashed_drift.is_some() => rollout::effect_of_hashed_drift(change),
         _ if writes_unseen() => Effect::Update,

@@ -22,6 +22,9 @@ use crate::report::Severity;
 /// Every rule. Findings of equal severity are shown in this order.
 static RULES: &[&Rule] = &[
     &apply::plan_incomplete::RULE,
+    &apply::evidence_missing::RULE,
+    &apply::chart_not_rendered::RULE,
+    &apply::render_failure::RULE,
     &apply::name_collision::RULE,
     &apply::immutable_selector::RULE,
     &apply::immutable_field::RULE,
@@ -32,6 +35,7 @@ static RULES: &[&Rule] = &[
     &apply::provider_inconsistency::RULE,
     &apply::claim_never_binds::RULE,
     &apply::change_ignored::RULE,
+    &apply::unused_value::RULE,
     &loss::cascading_delete::RULE,
     &loss::data_loss::RULE,
     &loss::forced_replacement::RULE,
@@ -67,6 +71,7 @@ static RULES: &[&Rule] = &[
 
 /// The rules that may correct a change's effect. They run before all others, in this order.
 static DECIDING: &[&Rule] = &[
+    &apply::render_failure::RULE,
     &apply::name_collision::RULE,
     &apply::immutable_selector::RULE,
     &apply::immutable_field::RULE,

@@ -40,6 +40,10 @@ impl KnownSecrets {
         self.texts.len()
     }
 
+    pub fn has(&self, text: &str) -> bool {
+        self.texts.contains(text)
+    }
+
     /// Adds a secret and the credentials inside it, because a part can be copied on its own.
     pub fn add(&mut self, text: &str) {
         let text = text.trim();

@@ -126,6 +126,13 @@ impl Value {
         }
     }
 
+    pub fn as_f64(&self) -> Option<f64> {
+        match self.plain() {
+            Value::Number(number) => number.as_f64(),
+            _ => None,
+        }
+    }
+
     pub fn as_map(&self) -> Option<&Map> {
         match self {
             Value::Map(map) => Some(map),
@@ -221,6 +228,20 @@ impl Value {
 
     pub fn holds_sensitive(&self) -> bool {
         self.any_leaf(&mut Value::is_sensitive)
+    }
+
+    /// Whether the two values are equal, whatever their sensitive marks.
+    pub fn equals_unmarked(&self, other: &Value) -> bool {
+        match (self, other) {
+            (Value::Map(own), Value::Map(other)) => {
+                own.len() == other.len()
+                    && own.iter().zip(other.iter()).all(|(a, b)| a.0 == b.0 && a.1.equals_unmarked(b.1))
+            }
+            (Value::List(own), Value::List(other)) => {
+                own.len() == other.len() && own.iter().zip(other).all(|(own, other)| own.equals_unmarked(other))
+            }
+            _ => self.plain() == other.plain(),
+        }
     }
 
     /// Marks every leaf that has no mark yet.

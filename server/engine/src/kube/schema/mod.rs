@@ -21,6 +21,11 @@ pub fn exact_root(api_version: &str, kind: &str) -> Option<&'static Type> {
     versions(kind).find(|known| known.api_version == api_version).map(|known| &TABLES.types[known.root])
 }
 
+/// Each API version in the tables, with each of its kinds.
+pub fn kinds() -> impl Iterator<Item = (&'static str, &'static str)> {
+    TABLES.kinds.iter().map(|known| (known.api_version, known.name))
+}
+
 /// `None` for a kind that is not built in.
 pub fn is_namespaced(group: &str, kind: &str) -> Option<bool> {
     in_group(group, kind).map(|known| known.namespaced)

@@ -14,6 +14,10 @@ pub struct ProviderFacts {
     pub conflicts: Vec<Conflict>,
     /// Helm's `force_update`: each object of the release is sent whole, with a PUT, changed or not.
     pub is_put: bool,
+    /// kubeplan was asked to render the release's chart. Terraform's own output then shows none of its objects.
+    pub is_rendered: bool,
+    /// The chart uses `lookup` on objects outside the release, so a field that seems random may keep its value.
+    pub looks_outside: bool,
     /// Helm waited until the release's objects were ready.
     pub was_awaited: bool,
     /// The release's last operation did not succeed, so its old manifest may never have reached the cluster.

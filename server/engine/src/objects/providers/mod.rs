@@ -10,9 +10,11 @@ pub mod typed;
 use std::rc::Rc;
 
 pub use facts::{ProviderFacts, Retry};
+pub use helm::Describer;
 pub use manifest::live_body;
 
 use super::{ObjectChange, ObjectState, UNKNOWN_NAMESPACE};
+use crate::evidence::Evidence;
 use crate::kube::schema;
 use crate::plan::{Configuration, Operation, Resource, Sides};
 use crate::report::{ObjectName, Path, Route};
@@ -27,13 +29,14 @@ pub fn changes(
     resource: Resource,
     sides: Sides,
     code: &Configuration,
+    evidence: &Evidence,
     secrets: &mut KnownSecrets,
 ) -> Vec<ObjectChange> {
     let resource = Rc::new(resource);
     let exists = !sides.before.is_null() || !sides.after.is_null();
     let change = match resource.resource_type.as_str() {
         _ if resource.is_data || !exists => other(&resource, sides),
-        "helm_release" => return helm::changes(&resource, sides, secrets),
+        "helm_release" => return helm::changes(&resource, sides, evidence, secrets),
         "kubernetes_manifest" => manifest::change(&resource, sides),
         "kubectl_manifest" => kubectl::change(&resource, sides),
         name if patch::is_patch(name) => patch::change(&resource, sides),

@@ -2,6 +2,7 @@
 //! problems, and this rule reports them.
 
 use crate::objects::ProblemKind;
+use crate::predict::PredictedChange;
 use crate::report::{Effect, Severity};
 use crate::rules::support::refusal;
 use crate::rules::{Context, RawFinding, Rule};
@@ -35,7 +36,15 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
             },
         )
     });
-    findings.collect()
+    findings.chain(context.changes.iter().flat_map(undeployed_parts)).collect()
+}
+
+/// A local chart can be edited while its release stays as it is, so this looks at unchanged releases too.
+fn undeployed_parts(release: &PredictedChange) -> impl Iterator<Item = RawFinding> {
+    refusal::problems(release, |problem| problem.kind == ProblemKind::NotDeployed).map(move |problem| {
+        let message = format!("{} does not get all of its chart's changes. {}.", release.label(), problem.description);
+        RawFinding::new(release, message, &problem.fix).at(problem.path.clone()).severity(Severity::Warning)
+    })
 }
 
 #[cfg(test)]

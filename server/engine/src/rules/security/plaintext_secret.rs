@@ -29,6 +29,8 @@ const ROTATE: &str = "Rotate what the CI log has shown.";
 
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let check = |change: &PredictedChange| match change.kind() {
+        // Terraform never sees these objects. A credential in the release's values is reported for the release.
+        _ if change.route == Route::Helm && change.provider_facts.is_rendered => None,
         "Secret" => printed_secret(change),
         _ => plaintext_credential(change, context.redactor).or_else(|| printed_copy(context, change)),
     };

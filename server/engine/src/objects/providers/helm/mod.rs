@@ -1,7 +1,12 @@
-//! `helm_release`, of provider 2.x and 3.x: the release, and the objects of its rendered manifest.
+//! `helm_release`, of provider 2.x and 3.x: the release, and its objects.
+//!
+//! The objects come from the chart as the CI job has rendered it (`request` asks for that, and `rendered` reads the
+//! result), or from the `manifest` attribute, if the provider's experiment fills that in.
 
 mod failed_upgrade;
 mod redaction;
+mod rendered;
+mod request;
 mod reuse_values;
 mod set;
 mod strvals;
@@ -11,7 +16,10 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+pub use request::Describer;
+
 use super::{each_side, object_state};
+use crate::evidence::Evidence;
 use crate::objects::{ObjectChange, ObjectState, Problem, ProviderFacts};
 use crate::plan::{Operation, Resource, Sides};
 use crate::report::{ObjectName, Path, Route};
@@ -23,12 +31,8 @@ use values::Merging;
 const RELEASE_FIELDS: [&str; 5] = ["chart", "name", "namespace", "repository", "version"];
 const COMPUTED: [&str; 4] = ["id", "metadata", "resources", "status"];
 
-const TURN_ON: &str = "The chart's objects are not visible in this plan, so it does not show which of them change. To see \
-    them, set `experiments = { manifest = true }` on the helm provider (`experiments { manifest = true }` in 2.x).";
-const NOT_RENDERED: &str =
-    "The chart's objects are known only after apply, so the plan does not show which of them change.";
-const NO_OLD_MANIFEST: &str = "The state has no rendered manifest yet, so the plan does not show which of the chart's \
-    objects change. The next one will.";
+const NOT_LOOKED_AT: &str =
+    "The chart's objects were not looked at. `kubeplan review --render` shows which of them change.";
 const NOT_DEPLOYED: &str = "The release is not in the state `deployed`, so Helm upgrades it again. The old side of its \
     objects is that of its last revision, which the cluster may not have taken.";
 const FORCED: &str = "With `force_update = true` Helm sends each of the chart's objects whole, changed or not. The upgrade \
@@ -36,13 +40,18 @@ const FORCED: &str = "With `force_update = true` Helm sends each of the chart's 
 const REUSED_DEFAULTS: &str = "With `reuse_values = true` the new version of the chart gets the old version's defaults, \
     such as its image tags, and none of its own.";
 
-pub fn changes(resource: &Rc<Resource>, mut sides: Sides, secrets: &mut KnownSecrets) -> Vec<ObjectChange> {
+pub fn changes(
+    resource: &Rc<Resource>,
+    mut sides: Sides,
+    evidence: &Evidence,
+    secrets: &mut KnownSecrets,
+) -> Vec<ObjectChange> {
     let manifests = (sides.before.take("manifest"), sides.after.take("manifest"));
     let status = sides.before.get("status").as_str().filter(|status| *status != "deployed").map(str::to_owned);
     let redactions = if manifests.0.is_null() { Vec::new() } else { redaction::candidates(&sides) };
     let unknown_layers = values::set_unknown_aside(&mut sides, secrets);
     let is_version_2 = matches!(sides.before.get("metadata"), Value::List(_));
-    let merging = Merging { is_version_2, is_partial: !unknown_layers.is_empty() };
+    let merging = Merging { is_version_2, is_partial: !unknown_layers.is_empty(), is_for_helm: false };
     let tried_values = status.as_ref().and_then(|_| deployed_values(&sides.before).scalar_text());
     let stale_revision = status.as_ref().and_then(|_| failed_upgrade::stale_revision(&sides.after));
     let mut notes = Vec::new();
@@ -90,6 +99,12 @@ pub fn changes(resource: &Rc<Resource>, mut sides: Sides, secrets: &mut KnownSec
         notes.push(REUSED_DEFAULTS.into());
     }
 
+    release.notes = notes;
+
+    if let Some(rendering) = evidence.releases.get(&resource.address).filter(|_| resource.deposed.is_none()) {
+        let objects = rendered::objects(&mut release, rendering, secrets);
+        return [release].into_iter().chain(objects).collect();
+    }
     let rendered = |side: &Option<ObjectState>, manifest: &Value, other: &Value| match side {
         Some(release) => {
             objects(resource, [manifest, other], &redactions, release.name.namespace.as_deref().unwrap_or("default"))
@@ -101,27 +116,26 @@ pub fn changes(resource: &Rc<Resource>, mut sides: Sides, secrets: &mut KnownSec
         rendered(&release.new, &manifests.1, &manifests.0),
     ) {
         (Some(old), Some(new)) => pair(&release, old, new),
-        (_, new) => {
-            let why = match () {
-                () if manifests.1.is_unknown() && !manifests.0.is_null() => NOT_RENDERED,
-                () if new.is_some() && release.new.is_some() => NO_OLD_MANIFEST,
-                () => TURN_ON,
-            };
+        _ => {
             if !matches!(resource.operation, Operation::Keep | Operation::Forget) {
-                notes.push(why.into());
+                release.notes.push(NOT_LOOKED_AT.into());
             }
-            notes.extend(release.provider_facts.is_put.then(|| FORCED.into()));
+            release.notes.extend(release.provider_facts.is_put.then(|| FORCED.into()));
             release.lacks_manifest = true;
             Vec::new()
         }
     };
-    [ObjectChange { notes, ..release }].into_iter().chain(objects).collect()
+    [release].into_iter().chain(objects).collect()
 }
 
 /// In provider 2.x `metadata` is a list of one.
-fn deployed_values(attributes: &Value) -> &Value {
+fn metadata(attributes: &Value) -> &Value {
     let metadata = attributes.get("metadata");
-    metadata.items().first().unwrap_or(metadata).get("values")
+    metadata.items().first().unwrap_or(metadata)
+}
+
+fn deployed_values(attributes: &Value) -> &Value {
+    metadata(attributes).get("values")
 }
 
 fn release(
@@ -174,7 +188,12 @@ fn objects(
 }
 
 fn pair(release: &ObjectChange, old: Vec<ObjectState>, new: Vec<ObjectState>) -> Vec<ObjectChange> {
-    let places: HashMap<ObjectName, usize> = old.iter().enumerate().map(|(at, old)| (old.name.clone(), at)).collect();
+    let places: HashMap<ObjectName, usize> = old
+        .iter()
+        .enumerate()
+        .filter(|(_, old)| old.name.name.is_some())
+        .map(|(at, old)| (old.name.clone(), at))
+        .collect();
     let mut old: Vec<Option<ObjectState>> = old.into_iter().map(Some).collect();
     let mut pairs: Vec<_> =
         new.into_iter().map(|new| (places.get(&new.name).and_then(|at| old[*at].take()), Some(new))).collect();
@@ -189,7 +208,9 @@ fn pair(release: &ObjectChange, old: Vec<ObjectState>, new: Vec<ObjectState>) ->
             (_, _, None) if is_kept => Operation::Forget,
             (_, _, None) => Operation::Delete,
             (replace @ Operation::Replace { .. }, ..) if !is_kept => replace,
-            (_, Some(old), Some(new)) if old.body == new.body => Operation::Keep,
+            (_, Some(old), Some(new)) if old.body.equals_unmarked(&new.body) && !new.body.holds_unknown() => {
+                Operation::Keep
+            }
             _ => Operation::Update,
         };
         let provider_facts = release.provider_facts.clone();

@@ -42,6 +42,26 @@ pub fn set_unknown_aside(sides: &mut Sides, secrets: &mut KnownSecrets) -> Vec<S
     attributes
 }
 
+/// For rendering, takes each entry that is known only after apply to be as it was. Returns whether there was one.
+pub fn assume_unchanged_where_unknown(sides: &mut Sides) -> bool {
+    let is_unknown = |entry: &Value| entry.is_unknown() || entry.get("name").is_unknown();
+    let mut is_partial = false;
+    for attribute in LAYERS {
+        let (old, Some(new)) = (sides.before.get(attribute), sides.after.get_mut(attribute)) else { continue };
+        if new.is_unknown() {
+            (*new, is_partial) = (old.clone(), true);
+        }
+        let known: Vec<Value> = new.items().iter().filter(|entry| !is_unknown(entry)).cloned().collect();
+        let is_aligned = old.items().len() == new.items().len();
+        let mut left_over = old.items().iter().filter(|entry| !known.contains(entry));
+        for (index, entry) in new.items_mut().iter_mut().enumerate().filter(|(_, entry)| is_unknown(entry)) {
+            let former = if is_aligned { old.items().get(index) } else { left_over.next() };
+            (*entry, is_partial) = (former.cloned().unwrap_or_default(), true);
+        }
+    }
+    is_partial
+}
+
 /// What of the release bears on how its values are merged.
 #[derive(Clone, Copy)]
 pub struct Merging {
@@ -49,6 +69,8 @@ pub struct Merging {
     pub is_version_2: bool,
     /// Some entries are known only after apply.
     pub is_partial: bool,
+    /// The values go to Helm and not into a Report, so the numbers from a file become floats, as in the provider.
+    pub is_for_helm: bool,
 }
 
 #[derive(Default)]
@@ -64,6 +86,9 @@ pub fn effective(attributes: &mut Value, merging: Merging, secrets: &mut KnownSe
     let mut merged = Merged { values: Value::Map(Map::default()), ..Merged::default() };
     for (position, file) in attributes.take("values").items().iter().enumerate() {
         merged.add_file(position, file);
+    }
+    if merging.is_for_helm {
+        numbers_to_floats(&mut merged.values);
     }
     let count = LAYERS[1..].iter().map(|attribute| attributes.get(attribute).items().len()).sum();
     let is_whole = merged.notes.is_empty();
@@ -82,7 +107,8 @@ pub fn effective(attributes: &mut Value, merging: Merging, secrets: &mut KnownSe
             }
             let Some(name) = entry.get("name").as_str() else { continue };
             // A whole entry that is marked shows its name, as a marked document shows its keys.
-            let name = if entry.get("name").is_sensitive() && !value.holds_sensitive() { HIDDEN_PART } else { name };
+            let is_name_hidden = entry.get("name").is_sensitive() && !value.holds_sensitive() && !merging.is_for_helm;
+            let name = if is_name_hidden { HIDDEN_PART } else { name };
             let outcome = match entry.get("type").as_str() {
                 _ if attribute == "set_list" => assignments.assign_list(name, &value),
                 Some("literal") => assignments.assign_literal(name, &value),
@@ -152,8 +178,21 @@ fn problem(path: Path, refusal: Refusal) -> Problem {
     Problem::new(ProblemKind::Invalid, path, description, fix)
 }
 
+/// Go reads every number of a YAML file as a float, so a template prints 1000000 from a file as `1e+06`.
+pub fn numbers_to_floats(value: &mut Value) {
+    match value {
+        Value::Number(number) => {
+            *number = number.as_f64().and_then(serde_json::Number::from_f64).unwrap_or(number.clone())
+        }
+        Value::List(items) => items.iter_mut().for_each(numbers_to_floats),
+        Value::Map(map) => map.iter_mut().for_each(|(_, member)| numbers_to_floats(member)),
+        Value::Sensitive(_, inner) => numbers_to_floats(inner),
+        _ => {}
+    }
+}
+
 /// Maps merge by key; anything else replaces what was there.
-fn merge(base: &mut Value, over: Value) {
+pub fn merge(base: &mut Value, over: Value) {
     match (base, over) {
         (Value::Map(base), Value::Map(over)) => {
             over.into_iter().for_each(|(key, value)| merge(base.entry(&key), value))

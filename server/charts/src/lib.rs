@@ -1,0 +1,60 @@
+//! Fetches the charts of a plan's Helm releases and renders them with `helm`, for `kubeplan review --render`.
+//!
+//! The engine says which releases it wants, and [`render`] returns the evidence for them. Nothing here reaches a cluster.
+
+mod chart;
+mod missing;
+mod process;
+mod release;
+mod source;
+mod template;
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use kubeplan_engine::Evidence;
+use kubeplan_engine::evidence::ReleaseRequest;
+
+pub struct Options {
+    /// Where a relative path in the plan may start, likeliest first.
+    pub folders: Vec<PathBuf>,
+    /// The `postrender` programs that may run, as the plan names them.
+    pub allowed_post_renderers: Vec<String>,
+    /// The git revision that a pull request is based on.
+    pub base_revision: Option<String>,
+    /// For each download, and for each run of a program.
+    pub time_limit: Duration,
+    pub cache: Option<PathBuf>,
+}
+
+/// Renders the releases in parallel, and calls `on_progress` after each. A release that cannot be rendered has the reason
+/// in its evidence.
+pub fn render(requests: &[ReleaseRequest], options: &Options, on_progress: &(dyn Fn() + Sync)) -> Evidence {
+    let sources = source::Sources::new(source::Settings {
+        folders: options.folders.clone(),
+        base_revision: options.base_revision.clone(),
+        time_limit: options.time_limit,
+        cache: options.cache.clone(),
+    });
+    let helm =
+        template::Helm { time_limit: options.time_limit, allowed_post_renderers: &options.allowed_post_renderers };
+    let (next, evidence) = (AtomicUsize::new(0), Mutex::new(Evidence::default()));
+    let work = || {
+        while let Some(request) = requests.get(next.fetch_add(1, Ordering::Relaxed)) {
+            let rendering = release::render(request, &sources, &helm);
+            evidence
+                .lock()
+                .expect("no holder panics")
+                .releases
+                .extend(rendering.map(|it| (request.address.clone(), it)));
+            on_progress();
+        }
+    };
+    // Two more than the cores, because a worker also waits for downloads.
+    let workers = std::thread::available_parallelism().map_or(1, NonZero::get).min(8) + 2;
+    std::thread::scope(|scope| (0..workers.min(requests.len())).for_each(|_| drop(scope.spawn(work))));
+    evidence.into_inner().expect("no holder panics")
+}

@@ -1,0 +1,33 @@
+//! Renders the planned side again with one changed value set back, so that the engine can tell what that value does.
+
+use kubeplan_engine::evidence::Cause;
+
+use super::side::Side;
+use super::value_paths::{self, Keys};
+use crate::missing::Result;
+
+/// Each value costs a render. More changed values than this are grouped under the keys that they share.
+const MAX_CAUSES: usize = 4;
+
+pub fn find(new: &Side<'_>) -> Result<Vec<Cause>> {
+    let Some(old) = new.old.filter(|_| new.release.revision > 1) else { return Ok(Vec::new()) };
+    let mut changed: Vec<Keys> = value_paths::changed(Some(&old.values), Some(&new.values));
+    while changed.len() > MAX_CAUSES {
+        let depth = changed.iter().map(Vec::len).max().unwrap_or_default();
+        if depth == 1 {
+            return Ok(Vec::new());
+        }
+        changed.iter_mut().for_each(|keys| keys.truncate(depth - 1));
+        changed.dedup();
+    }
+    if changed.len() == 1 && new.release.unknown.is_empty() && old.chart.has_same_files(&new.chart) {
+        return Ok(vec![Cause { keys: changed.remove(0), reverted: None }]);
+    }
+    let mut causes = Vec::new();
+    for keys in changed {
+        let mut values = new.values.clone();
+        value_paths::set(&mut values, &keys, value_paths::at(&old.values, &keys).cloned());
+        causes.extend(new.template(&new.run(&values))?.ok().map(|text| Cause { keys, reverted: Some(text) }));
+    }
+    Ok(causes)
+}
