@@ -25,8 +25,8 @@ pub fn of(change: &PredictedChange, left_out: LeftOut) -> Vec<String> {
         }
         if resource.importing {
             notes.push(match change.effect == Effect::None {
-                true => "It exists already, and is imported as it is.".into(),
-                false => "It exists already: it is imported, and then changed.".into(),
+                true => "It already exists, and is imported as it is.".into(),
+                false => "It already exists, so it is imported and then changed.".into(),
             });
         }
     }
@@ -38,10 +38,14 @@ pub fn of(change: &PredictedChange, left_out: LeftOut) -> Vec<String> {
                 code(&former.address)
             ));
         }
-        (_, Some(former)) => notes.push(format!("{} lets go of it without deleting it.", code(&former.address))),
+        (_, Some(former)) => {
+            notes.push(format!("{} stops managing the object without deleting it.", code(&former.address)))
+        }
         (Operation::Forget, _) if change.route == Route::Helm => {
             notes.push(
-                "It leaves the release, and stays in the cluster: it has `helm.sh/resource-policy: keep`.".into(),
+                "It is removed from the release, but stays in the cluster because it has `helm.sh/resource-policy: \
+                 keep`."
+                    .into(),
             );
         }
         (Operation::Forget, _) => notes.push(format!("Terraform stops managing it. It {stays}, unmanaged.")),
@@ -50,27 +54,35 @@ pub fn of(change: &PredictedChange, left_out: LeftOut) -> Vec<String> {
             notes.push(format!("kubeplan does not know the action {}.", code(resource.actions.join(", "))));
         }
         (Operation::Create, _) if resource.leaves_old_running() => {
-            notes.push(format!("The old one {stays}, unmanaged."))
+            notes.push(format!("The old object {stays}, unmanaged."))
         }
         (Operation::Create, _) if change.was_deleted_outside => {
             notes.push("It was deleted outside Terraform, and is created again.".into());
         }
         (Operation::Update, _) if change.route == Route::Other && change.edits().is_empty() => {
-            notes.push("No value differs. Terraform also plans an update when only a sensitive mark does.".into());
+            notes.push(
+                "No value differs. Terraform also plans an update when a value only becomes sensitive, or stops being \
+                 sensitive."
+                    .into(),
+            );
         }
         _ => {}
     }
     if let Some(key) = &resource.deposed {
-        notes.push(format!("This is the old object ({}) that an unfinished `create_before_destroy` left.", code(key)));
+        notes.push(format!(
+            "This is a deposed object ({}), left over from an unfinished `create_before_destroy`.",
+            code(key)
+        ));
     }
     if let Some(reason) = &resource.deferred {
         notes.push(format!("It is deferred to a later plan ({}): this apply does not make the change.", code(reason)));
     }
     if change.route == Route::Kubectl && change.name().kind.is_none() {
-        notes.push("Its kind and name are not known either.".into());
+        notes.push("The plan does not show the object's kind or name.".into());
     }
     if resource.cluster.is_uncertain && change.route != Route::Other {
-        notes.push("It may be in any of the plan's clusters: the code no longer says which.".into());
+        notes
+            .push("The object may be in any of the plan's clusters, because the code no longer says which one.".into());
     }
     for (path, limit) in &change.diff.refused {
         notes.push(format!("The document in {} is not shown: {limit}.", code(path)));
@@ -78,8 +90,10 @@ pub fn of(change: &PredictedChange, left_out: LeftOut) -> Vec<String> {
     notes.extend(crd_descriptions::note(left_out.crd_descriptions));
     match left_out.by_config {
         0 => {}
-        1 => notes.push("The configuration leaves one changed field out of this diff.".into()),
-        count => notes.push(format!("The configuration leaves {count} changed fields out of this diff.")),
+        1 => notes.push("The `omit` setting in `kubeplan.yml` leaves one changed field out of this diff.".into()),
+        count => {
+            notes.push(format!("The `omit` setting in `kubeplan.yml` leaves {count} changed fields out of this diff."))
+        }
     }
     change.notes.iter().cloned().chain(notes).collect()
 }

@@ -93,7 +93,7 @@ impl Terminal {
             self.lines(&super::fields(&drift.fields))?;
         }
         if !checklist.is_empty() {
-            self.heading("Checklist (advice on the code; no part of the verdict)")?;
+            self.heading("Checklist (advice on the Terraform code, not part of the verdict)")?;
         }
         checklist.into_iter().try_for_each(|note| self.prose(DIM, &format!("  {}: ", note.rule), note.headline().0))
     }
@@ -157,7 +157,7 @@ impl Terminal {
         let shown = if change.whole.is_some() { lines.len().min(WHOLE_OBJECT_LINES) } else { lines.len() };
         self.lines(&lines[..shown])?;
         if shown < lines.len() {
-            self.put_line(DIM, &format!("    … {} more lines, which `--format json` has", lines.len() - shown))?;
+            self.put_line(DIM, &format!("    … {} more lines, which `--format json` shows", lines.len() - shown))?;
         }
         if !change.settings.is_empty() {
             self.put_line(DIM, "  Settings that only Terraform reads:")?;

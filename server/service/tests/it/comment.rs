@@ -163,10 +163,7 @@ async fn a_huge_plan_sheds_diffs_and_keeps_every_finding() {
     fixture.plan("prod", DANGEROUS).await;
     let comment = fixture.pull.bot_comment();
     assert!((50_000..=65_535).contains(&comment.len()), "{}", comment.len());
-    assert_has(
-        &comment,
-        &["shop-selector/search` will fail", "shop-selector/reviews` will fail", "Left out for want of room"],
-    );
+    assert_has(&comment, &["shop-selector/search` will fail", "shop-selector/reviews` will fail", "Left out to fit"]);
     assert_eq!(comment.matches("<details>").count(), comment.matches("</details>").count());
 }
 

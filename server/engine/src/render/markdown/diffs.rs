@@ -97,7 +97,7 @@ impl Entry<'_> {
         });
         if own.len() < change.fields.len() {
             parts.push(format!(
-                "Shared with other objects, below: {}.",
+                "Shown below, with the other objects that get the same edit: {}.",
                 counted(change.fields.len() - own.len(), "field")
             ));
         }

@@ -78,7 +78,8 @@ pub fn write(summary: &Summary, medium: Medium, page: &mut Page) -> usize {
 pub fn write_checklist(summary: &Summary, page: &mut Page) {
     let entries = entries(summary, |finding| finding.checklist);
     let (shown, more) = entries.split_at(entries.len().min(MAX_IN_CHECKLIST));
-    let title = format!("Checklist: {} on the code, no part of the verdict", counted(entries.len(), "suggestion"));
+    let title =
+        format!("Checklist: {} for the Terraform code (not part of the verdict)", counted(entries.len(), "suggestion"));
     let more = if more.is_empty() { String::new() } else { format!("\n- and {} more", more.len()) };
     list(page, shown, Entry::checklist_line, |lines| details(&title, &[format!("{lines}{more}")]));
 }

@@ -25,7 +25,7 @@ pub fn write(summary: &Summary, medium: Medium, page: &mut Page) {
         page.add(&alert(
             medium,
             Severity::Danger,
-            &format!("**Failed before there was a plan:** {names}. See CI's log."),
+            &format!("**CI failed before it produced a plan for:** {names}. See the CI log."),
         ));
     }
     if !summary.waiting.is_empty() {
@@ -72,7 +72,7 @@ fn headline(summary: &Summary) -> String {
         (findings(Severity::Warning), "warning"),
     ]));
     if count(Effect::Unknown) > 0 {
-        parts.push(format!("{} not foreseeable", counted(count(Effect::Unknown), "change")));
+        parts.push(format!("{} with unknown effect", counted(count(Effect::Unknown), "change")));
     }
     match tally.0.values().sum() {
         _ if !parts.is_empty() => parts.join(", "),
@@ -108,7 +108,7 @@ fn stacks(summary: &Summary) -> String {
         count => parts.push(format!("{} unchanged", counted(count, "stack"))),
     }
     parts.extend(summary.commit.iter().map(|commit| format!("commit {commit}")));
-    parts.extend(summary.withholds_values.then(|| "values are left out of a public repository".to_owned()));
+    parts.extend(summary.withholds_values.then(|| "values are left out because the repository is public".to_owned()));
     parts.extend(summary.url.iter().map(|url| format!("[Open the review]({url})")));
 
     let mut text = parts.join(" · ");
@@ -164,7 +164,7 @@ fn since(summary: &Summary) -> String {
 fn waiting(summary: &Summary) -> String {
     let names = some_of(summary.waiting.iter().map(code));
     match summary.stacks.iter().any(|stack| stack.outdated.is_some()) {
-        true => format!("**Outdated.** Waiting for the new plans of {names}. Until then the earlier ones are shown."),
+        true => format!("**Outdated.** Waiting for the new plans of {names}. The earlier plans are shown until then."),
         false => format!("Waiting for the plans of {names}."),
     }
 }

@@ -142,10 +142,10 @@ impl Summary {
         let left_out = markup::counts(&[(findings_left_out, "finding"), (changes_left_out, "change")]);
         if !left_out.is_empty() {
             let rest = match &self.url {
-                Some(url) => format!("[The review]({url}) has them all."),
-                None => "`--format text` has them all.".to_owned(),
+                Some(url) => format!("[The review]({url}) shows everything."),
+                None => "`--format text` shows everything.".to_owned(),
             };
-            page.text += &format!("Left out for want of room: {}. {rest}\n", left_out.join(" and "));
+            page.text += &format!("Left out to fit GitHub's size limit: {}. {rest}\n", left_out.join(" and "));
         }
         page.text.trim_end().to_owned() + "\n"
     }

@@ -140,7 +140,7 @@ fn it_always_fits_and_plan_text_stays_text() {
                 let line = live.lines().find(|line| line.contains(active));
                 assert_eq!(line, None, "seed {seed}: `{active}` is outside code");
             }
-            overflows += usize::from(live.contains("Left out for want of room"));
+            overflows += usize::from(live.contains("Left out to fit"));
         }
     }
     assert!(overflows >= 4 && findings >= 300, "too tame: {overflows} overflows, {findings} findings");
@@ -160,7 +160,7 @@ fn no_diff_takes_the_room_of_a_finding() {
             assert!(serious.all(|remark| markdown.contains(&remark.finding.id)), "{changes} changes");
             with_diffs += 1;
         } else {
-            assert!(markdown.ends_with(&format!("[The review]({URL}) has them all.\n")));
+            assert!(markdown.ends_with(&format!("[The review]({URL}) shows everything.\n")));
             without += 1;
         }
     }
