@@ -67,7 +67,9 @@ impl RawFinding {
     /// Adds a caveat and lowers the severity if the plan does not say which cluster `cause` was in.
     pub fn if_same_cluster(mut self, cause: &PredictedChange) -> Self {
         if cause.resource.cluster.is_uncertain {
-            self.message.push_str(" The plan does not say which cluster it was in, so this may not happen.");
+            self.message.push_str(
+                " This may not happen, because the plan does not say which cluster the changed object was in.",
+            );
             self.severity = Some(self.severity.unwrap_or(Severity::Warning).min(Severity::Warning));
         }
         self

@@ -10,13 +10,14 @@ pub static RULE: Rule = Rule {
     id: "change-ignored",
     severity: Severity::Danger,
     checklist: false,
-    summary: "A planned change does not reach the object as it is written: the provider or Helm leaves it out, the server \
-              undoes it, or a patch takes more with it.",
-    why: "The apply reports success while the cluster keeps the old value, so the code no longer says what runs. A \
-          typed resource then shows the same change in every later plan. It is a danger where the object loses \
-          something that the code keeps, as when removing port 53/UDP also removes 53/TCP.",
-    remedy: "Make the change in the way that the finding names, or recreate the object.",
-    acceptable: "When the object has been changed by hand already, and the code is only catching up.",
+    summary: "A planned change does not reach the object as written: the provider or Helm leaves the change out, the \
+              API server undoes it, or a patch removes more than intended.",
+    why: "The apply reports success while the cluster keeps the old value, so the code no longer describes what runs. \
+          A typed resource, such as `kubernetes_service_v1`, then shows the same change in every later plan. The \
+          finding is a danger when the object loses something that is still in the code, as when removing port 53/UDP \
+          also removes 53/TCP.",
+    remedy: "Make the change in the way that the finding describes, or recreate the object.",
+    acceptable: "When the object has already been changed by hand, and the code is only catching up.",
     check,
 };
 
@@ -25,12 +26,12 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         refusal::problems(change, |problem| matches!(problem.kind, ProblemKind::Ignored | ProblemKind::Lost)).map(
             move |problem| {
                 let (outcome, severity) = match problem.kind {
-                    ProblemKind::Lost => ("loses what the code keeps", Severity::Danger),
+                    ProblemKind::Lost => ("loses something that is still in the code", Severity::Danger),
                     _ if change.effect == Effect::None => ("does not get the change", Severity::Warning),
-                    _ => ("does not get a part of the change", Severity::Warning),
+                    _ => ("does not get part of the change", Severity::Warning),
                 };
                 let (label, reason) = (change.label(), refusal::describe(problem));
-                let message = format!("{label} silently {outcome}. {reason}. The apply succeeds all the same.");
+                let message = format!("{label} silently {outcome}. {reason}. The apply still succeeds.");
                 RawFinding::new(change, message, &problem.fix).at(problem.path.clone()).severity(severity)
             },
         )
@@ -65,7 +66,7 @@ mod tests {
         assert!(grown.fires(RULE, Warning, "does not get the change").remedy.contains("--cascade=orphan"));
         assert_eq!(effect(&grown), Effect::None);
         let both = typed("stateful_set_v1", spec("1", "1Gi"), spec("2", "2Gi"));
-        both.fires(RULE, Warning, "a part of the change");
+        both.fires(RULE, Warning, "get part of the change");
         assert_eq!(effect(&both), Effect::Update);
         typed("stateful_set_v1", spec("1", "1Gi"), spec("2", "1024Mi")).quiet(RULE);
     }

@@ -14,8 +14,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Danger,
     checklist: false,
     summary: "Terraform waits for a new PersistentVolumeClaim to be bound, while its StorageClass waits for a pod.",
-    why: "A `WaitForFirstConsumer` class binds a claim only once a pod uses it, and Terraform creates a workload that \
-          refers to the claim only once the claim is bound. The apply waits until it times out.",
+    why: "A `WaitForFirstConsumer` StorageClass binds a claim only when a pod uses the claim. But Terraform does not \
+          create a workload that refers to the claim until the claim is bound. The apply waits until it times out.",
     remedy: "Set `wait_until_bound = false` on the claim.",
     acceptable: "When a pod outside this plan is already waiting for the claim.",
     check,
@@ -66,9 +66,12 @@ fn finding(context: &Context<'_>, change: &PredictedChange) -> Option<RawFinding
         });
         refers && user.change.operation == Operation::Create
     };
-    let waits = format!("Terraform waits until it is bound, and {} binds it only once a pod uses it", class.label());
+    let waits = format!(
+        "Terraform waits until the claim is bound, but {} binds a claim only when a pod uses it",
+        class.label()
+    );
     let (verb, cause, severity) = match users.len() {
-        0 => ("may", "No workload in this plan does".to_owned(), Severity::Warning),
+        0 => ("may", "No workload in this plan uses the claim".to_owned(), Severity::Warning),
         count if users.iter().all(depends_on_claim) => {
             let users = listed(users.iter().map(|user| user.label()));
             (
@@ -78,9 +81,11 @@ fn finding(context: &Context<'_>, change: &PredictedChange) -> Option<RawFinding
             )
         }
         // The plan does not show every way in which one resource depends on another.
-        _ if users.iter().all(|user| user.change.operation == Operation::Create) => {
-            ("may", "It times out if the workload that mounts it depends on it".to_owned(), Severity::Note)
-        }
+        _ if users.iter().all(|user| user.change.operation == Operation::Create) => (
+            "may",
+            "The wait times out if the workload that mounts the claim also depends on it in Terraform".to_owned(),
+            Severity::Note,
+        ),
         _ => return None,
     };
     let finding =

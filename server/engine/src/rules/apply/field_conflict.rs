@@ -11,8 +11,9 @@ pub static RULE: Rule = Rule {
     severity: Severity::Danger,
     checklist: false,
     summary: "A server-side apply overwrites a field that someone else has set in the cluster.",
-    why: "`kubectl edit`, `kubectl scale` and autoscalers take ownership of the fields that they change. The API server \
-          then refuses Terraform's value with a field manager conflict, and none of the object's change is made.",
+    why: "`kubectl edit`, `kubectl scale` and autoscalers take ownership of the fields that they change. The API \
+          server then refuses Terraform's value with a field manager conflict, and applies no part of the change to \
+          that object.",
     remedy: "Put the cluster's value in the code, remove the field from the code, or set `force_conflicts`.",
     acceptable: "When the other change came from a Terraform state that uses the same field manager name.",
     check,

@@ -13,13 +13,13 @@ pub static RULE: Rule = Rule {
     id: "immutable-field",
     severity: Severity::Danger,
     checklist: false,
-    summary: "An update changes a field that Kubernetes, or a custom resource's definition, does not let change.",
-    why: "Terraform plans it as an update in place, and the API server refuses it. The apply stops halfway, with \
-          everything that depends on the object left undone.",
-    remedy: "Undo the change, or create the object under a new name and remove the old one. `-replace` also works \
-             where the object may be gone for a moment and holds no data.",
-    acceptable: "When it only may fail, and you know that the cluster is in the state that allows it: a bound claim \
-                 whose class can expand, or a suspended Job that has never started.",
+    summary: "An update changes a field that Kubernetes or a CustomResourceDefinition makes immutable.",
+    why: "Terraform plans an in-place update, and the API server refuses it. The apply stops halfway, and skips \
+          everything that depends on the object.",
+    remedy: "Undo the change, or create the object under a new name and remove the old one. `-replace` also works if \
+             the object holds no data and can be absent for a moment.",
+    acceptable: "When the finding says \"may fail\", and you know that the cluster's state allows the change. Examples \
+                 are a bound claim whose StorageClass allows expansion, and a suspended Job that has never started.",
     check,
 };
 
@@ -125,7 +125,7 @@ mod tests {
     #[test]
     fn what_only_old_versions_refuse_is_certain_for_a_stated_one() {
         let plan = edited("storage.k8s.io/v1/CSIDriver", "spec: {podInfoOnMount: false}", "false", "true");
-        plan.fires(RULE, Note, "up to version 1.28");
+        plan.fires(RULE, Note, "1.28 and earlier");
         plan.clone().config("kubernetes_version: '1.28'").fires(RULE, Danger, "will fail");
         plan.config("kubernetes_version: '1.29'").quiet(RULE);
     }

@@ -12,16 +12,18 @@ pub static RULE: Rule = Rule {
     severity: Severity::Danger,
     checklist: false,
     summary: "The selector of a Deployment, StatefulSet, DaemonSet, ReplicaSet or Job changes.",
-    why: "Kubernetes never lets a selector change. Either the provider deletes the workload and creates it again, which \
-          takes all of its pods down, or it plans an update that the API server refuses halfway through the apply.",
-    remedy: "Keep the selector, and add new labels to the pod template only. If it must change, create the workload \
-             under a new name, switch its Service over, and then remove the old one.",
-    acceptable: "A replacement is fine when the workload may be down for a while. A refused update never is.",
+    why: "Kubernetes never lets a selector change. Either the provider deletes the workload and creates it again, \
+          which takes all of its pods down, or the provider plans an update that the API server refuses halfway \
+          through the apply.",
+    remedy: "Keep the selector, and add new labels to the pod template only. If the selector must change, create the \
+             workload under a new name, switch the Service to it, and then remove the old workload.",
+    acceptable: "A replacement is fine when the workload can be down for a while. A refused update is never fine.",
     check,
 };
 
-const REMEDY: &str = "Keep the selector, and put new labels on the pod template only. If it must change, create the \
-                      workload under a new name, switch its Service over, then remove the old one.";
+const REMEDY: &str = "Keep the selector, and add new labels to the pod template only. If the selector must change, \
+                      create the workload under a new name, switch the Service to it, and then remove the old \
+                      workload.";
 
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
     context.acted_on().filter_map(finding).collect()
@@ -49,8 +51,8 @@ fn finding(change: &PredictedChange) -> Option<RawFinding> {
         }
         Operation::Update if !is_certain => Some(
             finding(format!(
-                "{label} may fail at apply. Its `spec.selector` is known only after apply, and is immutable: the \
-                 update is refused unless it comes out as it is now."
+                "{label} may fail at apply. Its `spec.selector` is immutable and known only after apply. The API \
+                 server refuses the update unless the selector turns out to be unchanged."
             ))
             .severity(Severity::Warning),
         ),
@@ -74,7 +76,7 @@ fn old_and_new(change: &PredictedChange) -> String {
     if before == after || before.is_empty() || after.is_empty() {
         return String::new();
     }
-    format!(" It goes from {} to {}.", code(before), code(after))
+    format!(" The selector changes from {} to {}.", code(before), code(after))
 }
 
 #[cfg(test)]

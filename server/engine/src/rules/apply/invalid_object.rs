@@ -10,12 +10,13 @@ pub static RULE: Rule = Rule {
     id: "invalid-object",
     severity: Severity::Danger,
     checklist: false,
-    summary: "An object that is created or updated breaks the API server's validation, or that of its definition.",
-    why: "Terraform does not ask the server while it plans, so the apply is the first to find out, and stops halfway. \
-          In a replacement the old object has been deleted by then.",
+    summary: "A new or updated object does not pass the validation of the API server or of its \
+              CustomResourceDefinition.",
+    why: "Terraform does not validate the object with the API server while it plans, so the error first appears during \
+          the apply, which stops halfway. In a replacement, the old object is already deleted by then.",
     remedy: "Correct the field that the finding names.",
-    acceptable: "When a mutating webhook corrects the object first, or the cluster runs another version than kubeplan \
-                 assumes. State yours as `kubernetes_version` in the configuration.",
+    acceptable: "When a mutating webhook corrects the object first, or the cluster runs a different Kubernetes version \
+                 than kubeplan assumes. Set your version as `kubernetes_version` in `kubeplan.yml`.",
     check,
 };
 
@@ -122,7 +123,7 @@ mod tests {
     fn a_replacement_fails_after_the_delete() {
         let web = deployment("web", "", "");
         let plan = TestPlan::new().replace(&web, &web.replace("replicas: 2", "replicas: -1"));
-        plan.fires(RULE, Danger, "The old object is gone by then");
+        plan.fires(RULE, Danger, "The old object is already deleted by then");
         let change = &plan.review().changes[0];
         assert_eq!((change.effect, change.reaches_cluster), (Effect::Fails, true));
     }
@@ -146,13 +147,13 @@ mod tests {
     #[test]
     fn the_teams_version_decides_where_versions_differ() {
         let plan = TestPlan::new().create(&deployment("web", "env: [{name: 1st, value: a}]", ""));
-        plan.fires(RULE, Note, "up to version 1.31");
+        plan.fires(RULE, Note, "1.31 and earlier");
         plan.clone().config("kubernetes_version: '1.31'").fires(RULE, Danger, "will fail");
         plan.config("kubernetes_version: '1.32'").quiet(RULE);
 
         let plan =
             TestPlan::new().create(&object("policy/v1beta1/PodDisruptionBudget", "web", "spec: {minAvailable: 1}"));
-        plan.fires(RULE, Warning, "from version 1.25");
+        plan.fires(RULE, Warning, "1.25 and later");
         plan.clone().config("kubernetes_version: '1.25'").fires(RULE, Danger, "will fail");
         plan.config("kubernetes_version: '1.24'").quiet(RULE);
     }

@@ -16,12 +16,13 @@ pub static RULE: Rule = Rule {
     id: "name-collision",
     severity: Severity::Danger,
     checklist: false,
-    summary: "An object is created that exists already: by `create_before_destroy` under the same name, at a second \
-              address, or as a Namespace that has objects in it.",
-    why: "A cluster holds one object of a name. Typed resources, `kubernetes_manifest` and Helm refuse to create it \
-          again. `kubectl_manifest` overwrites it, and the delete of the other address then removes the only copy.",
-    remedy: "Drop `create_before_destroy`, or give each version a name of its own. Keep one address for each object, \
-             and let go of the other with a `removed` block.",
+    summary: "The plan creates an object that already exists: through `create_before_destroy` with an unchanged name, \
+              at a second Terraform address, or as a Namespace that already has objects in it.",
+    why: "A cluster cannot hold two objects with the same kind, namespace and name. Typed resources, \
+          `kubernetes_manifest` and Helm refuse to create the second one. `kubectl_manifest` overwrites the existing \
+          object, and destroying the other address then deletes the only copy.",
+    remedy: "Remove `create_before_destroy`, or give each version of the object its own name. Keep one address for \
+             each object, and take the other address out of the state with a `removed` block.",
     acceptable: "When the two addresses use different clusters in a way that the plan does not show.",
     check,
 };
@@ -83,27 +84,29 @@ fn overwrites(change: &PredictedChange) -> bool {
 
 fn created_first(change: &PredictedChange) -> RawFinding {
     let label = change.label();
-    let remedy = "Remove `create_before_destroy`, also where it is inherited from a resource that depends on this \
-                  one, or give the new object another name.";
+    let remedy = "Give the new object another name, or remove `create_before_destroy`. This resource also inherits \
+                  that setting from any resource that depends on it.";
     let has_new_selector = change.group() == "apps" && change.changes("spec.selector");
     if !overwrites(change) || has_new_selector {
         let message = format!(
-            "{label} will fail at apply. With `create_before_destroy` the new one is created first, but it has the name \
-             of the old one, which already exists and stays as it is."
+            "{label} will fail at apply. With `create_before_destroy`, Terraform creates the new object first, but an \
+             object with that name already exists. The old object stays as it is."
         );
         return RawFinding::new(change, message, remedy).fails(false);
     }
     if change.old.as_ref().is_some_and(|old| old.settings.get("apply_only").is_true()) {
         let message = format!(
-            "{label} is updated, not replaced. With `apply_only`, the delete that follows the create does nothing."
+            "{label} is updated, not replaced. With `apply_only`, the destroy step that follows the create step does \
+             nothing."
         );
         return RawFinding::new(change, message, "Nothing, if that is intended.")
             .severity(Severity::Note)
             .ends_as(Effect::Update);
     }
     let message = format!(
-        "{label} ends up deleted, while Terraform believes that it exists. With `create_before_destroy` under the same \
-         name, the create only updates the existing object, and the destroy then deletes it. The apply reports no error."
+        "{label} ends up deleted, while Terraform believes that it exists. With `create_before_destroy` and an \
+         unchanged name, the create step only updates the existing object, and the destroy step then deletes that \
+         object. The apply reports no error."
     );
     RawFinding::new(change, message, remedy).ends_as(Effect::Delete)
 }
@@ -128,18 +131,19 @@ fn created_again(
         () if !exists && rival.index > change.index => return None,
         () if is_released && (overwrites(change) || adopts) => return None,
         () if !exists && !both_overwrite => finding(format!(
-            "{label} is created twice, here and by {other}. The create that comes second fails because the object \
-             already exists, or overwrites the first if it is a `kubectl_manifest`."
+            "{label} is created twice, by this resource and by {other}. Whichever resource comes second fails because \
+             the object already exists. If that resource is a `kubectl_manifest`, it overwrites the object instead."
         )),
         () if overwrites(change) || adopts => finding(format!(
-            "{label} gets a second address beside {other}. The create overwrites it without an error. From then on the \
-             two undo each other's changes, and removing either one deletes it."
+            "{label} gets a second Terraform address, in addition to {other}. The apply overwrites the object without \
+             an error. From then on the two resources undo each other's changes, and removing either one deletes the \
+             object."
         ))
         .severity(Severity::Warning),
-        () if rival.resource.cluster.is_uncertain => {
-            finding(format!("{label} may fail at apply. It already exists as {other}, if that is in the same cluster."))
-                .severity(Severity::Warning)
-        }
+        () if rival.resource.cluster.is_uncertain => finding(format!(
+            "{label} may fail at apply. It already exists as {other}, if that resource is in the same cluster."
+        ))
+        .severity(Severity::Warning),
         () => finding(format!("{label} will fail at apply. It already exists, as {other}.")).fails(false),
     })
 }
@@ -155,25 +159,27 @@ fn there_already<'a>(
         return None;
     }
     let proof = match (change.group(), change.kind(), name) {
-        ("", "Namespace", _) if schema::is_system_namespace(name) => "every cluster has it".into(),
-        ("", "ServiceAccount", "default") if !is_new_namespace(context, key) => "every namespace has it".into(),
+        ("", "Namespace", _) if schema::is_system_namespace(name) => "every cluster has this Namespace".into(),
+        ("", "ServiceAccount", "default") if !is_new_namespace(context, key) => {
+            "every namespace has this ServiceAccount".into()
+        }
         ("", "Namespace", _) => {
             let mut members = context.graph().before.in_namespace_of(Key { namespace: name, ..key });
-            format!("{} is in it", members.find(|member| proves_namespace(member.change))?.label())
+            format!("{} is in this Namespace", members.find(|member| proves_namespace(member.change))?.label())
         }
         _ => return None,
     };
     let label = change.label();
     Some(if change.route == Route::Helm {
         let message = format!(
-            "{label} may fail at apply. It already exists: {proof}. Helm adopts it only if it has been given the \
-             release's label and annotations."
+            "{label} may fail at apply. It already exists: {proof}. Helm adopts an existing object only if the object \
+             has the release's label and annotations."
         );
-        RawFinding::new(change, message, "Leave it out of the chart, or set `take_ownership = true`.")
+        RawFinding::new(change, message, "Leave the object out of the chart, or set `take_ownership = true`.")
             .severity(Severity::Warning)
     } else {
         let message = format!("{label} will fail at apply. It already exists: {proof}.");
-        RawFinding::new(change, message, "Add this block, so that Terraform adopts it.")
+        RawFinding::new(change, message, "Add this `import` block, so that Terraform adopts the existing object.")
             .snippet(hcl::import(change))
             .fails(false)
     })
@@ -203,16 +209,18 @@ fn deleted_under(change: &PredictedChange, rival: &PredictedChange) -> RawFindin
     let other = code(&rival.resource.address);
     let (who, remedy) = match &change.resource.deposed {
         Some(_) => (
-            "The old object that an unfinished `create_before_destroy` left has the same name".to_owned(),
-            "Take the resource out of the state with `terraform state rm`, and import it again.",
+            "Terraform destroys a deposed object with the same name, left over from an unfinished \
+             `create_before_destroy`"
+                .to_owned(),
+            "Take the resource out of the state with `terraform state rm`, and then import the object again.",
         ),
         None => (
-            format!("{} is the same object, and is destroyed", code(&change.resource.address)),
-            "Let go of the old address with a `removed` block that has `destroy = false`.",
+            format!("The plan destroys {}, which is the same object", code(&change.resource.address)),
+            "Take the old address out of the state with a `removed` block that has `destroy = false`.",
         ),
     };
     let message =
-        format!("{} ends up deleted, while Terraform believes that {other} still holds it. {who}.", rival.label());
+        format!("{} ends up deleted, while Terraform believes that {other} still manages it. {who}.", rival.label());
     RawFinding::new(change, message, remedy).naming([rival.resource.address.clone()]).if_same_cluster(change)
 }
 
@@ -251,7 +259,7 @@ mod tests {
     fn a_second_address_fails_or_overwrites() {
         let kept = TestPlan::new().keep(&settings("a"));
         create_manifest(kept.clone(), &settings("a")).fires(RULE, Danger, "already exists, as `kubectl_manifest.r0`");
-        kept.clone().create(&settings("a")).fires(RULE, Warning, "overwrites it");
+        kept.clone().create(&settings("a")).fires(RULE, Warning, "overwrites the object without");
         kept.create(&settings("b")).quiet(RULE);
         create_manifest(TestPlan::new().create(&settings("a")), &settings("a")).fires(RULE, Danger, "created twice");
     }
@@ -259,7 +267,7 @@ mod tests {
     #[test]
     fn deleting_one_of_two_addresses_deletes_the_object() {
         let kept = TestPlan::new().keep(&settings("a"));
-        kept.clone().delete(&settings("a")).fires(RULE, Danger, "still holds it");
+        kept.clone().delete(&settings("a")).fires(RULE, Danger, "still manages it");
         kept.delete(&settings("a")).with("deposed", json!("00ab")).fires(RULE, Danger, "unfinished");
     }
 
@@ -283,7 +291,7 @@ mod tests {
         let finding = create_manifest(TestPlan::new().keep(&settings("a")), &shop).fires(
             RULE,
             Danger,
-            "ConfigMap `shop/a` is in it",
+            "ConfigMap `shop/a` is in this Namespace",
         );
         assert!(finding.snippet.unwrap().contains("apiVersion=v1,kind=Namespace,name=shop"));
         create_manifest(TestPlan::new().helm(json!({}), json!({})), &shop).fires(RULE, Danger, "Helm release");

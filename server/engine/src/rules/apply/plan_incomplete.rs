@@ -9,11 +9,12 @@ pub static RULE: Rule = Rule {
     id: "plan-incomplete",
     severity: Severity::Danger,
     checklist: false,
-    summary: "The plan failed, leaves resources out, or puts changes off.",
-    why: "Terraform writes a plan file even when planning fails, with whatever it had got to. What is missing from \
-          such a plan looks like no change.",
-    remedy: "Read the error in Terraform's own output, which the plan file does not hold. Plan without `-target`.",
-    acceptable: "A partial plan is fine where the rest follows in a plan that is reviewed too.",
+    summary: "The plan failed, leaves resources out, or defers changes.",
+    why: "Terraform writes a plan file even when planning fails, with only the changes that it had planned so far. A \
+          resource that is missing from such a plan looks unchanged.",
+    remedy: "Read the error in Terraform's own output, because the plan file does not include it. Plan without \
+             `-target`.",
+    acceptable: "When the plan is partial, and the remaining changes follow in another plan that is also reviewed.",
     check,
 };
 
@@ -22,7 +23,10 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
     if plan.errored {
         let message = "The plan failed, so it cannot be applied. It may be incomplete: a resource that it does not list \
                        may still change.";
-        return vec![RawFinding::general(message, "Mend the error in the output of `terraform plan`, and plan again.")];
+        return vec![RawFinding::general(
+            message,
+            "Fix the error shown in the output of `terraform plan`, and plan again.",
+        )];
     }
     let addresses = |test: fn(&crate::plan::Resource) -> bool| {
         let resources = context.changes.iter().map(|change| &*change.resource).filter(|resource| test(resource));
@@ -36,23 +40,24 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
     if !deferred.is_empty() {
         let noun = singular_or_plural(deferred.len(), "change", "changes");
         let message = format!(
-            "The plan is incomplete: it puts off the {noun} to {}. They need values or objects that only this apply makes.",
+            "The plan is incomplete: it defers the {noun} to {}. A deferred change needs values or objects that exist \
+             only after this apply.",
             listed(deferred.iter().map(code))
         );
         let remedy = "Plan again after the apply, and review that plan too.";
         findings.push(RawFinding::general(message, remedy).severity(Severity::Warning).naming(deferred));
     } else if plan.incomplete {
         let which = match left_out.len() {
-            0 => "The code may hold changes that it does not show.".to_owned(),
-            _ => format!("It says nothing about {}, which may change too.", listed(left_out.iter().map(code))),
+            0 => "The code may have changes that this plan does not show.".to_owned(),
+            _ => format!("The plan says nothing about {}, which may change too.", listed(left_out.iter().map(code))),
         };
-        let message = format!("The plan is partial, as one made with `-target` is. {which}");
-        findings.push(RawFinding::general(message, "Plan all of the stack.").severity(Severity::Warning));
+        let message = format!("The plan is partial, as happens with `-target`. {which}");
+        findings.push(RawFinding::general(message, "Plan the whole stack.").severity(Severity::Warning));
     }
     if !plan.invoked_actions.is_empty() {
         let actions = listed(plan.invoked_actions.iter().map(code));
         let message = format!("The apply also runs {actions}. A plan does not show what an action does.");
-        let finding = RawFinding::general(message, "Read the action in the code.");
+        let finding = RawFinding::general(message, "Read the action's definition in the Terraform code.");
         findings.push(finding.severity(Severity::Warning).naming(plan.invoked_actions.iter().cloned()));
     }
     findings

@@ -18,14 +18,16 @@ pub static RULE: Rule = Rule {
     id: "provider-inconsistency",
     severity: Severity::Danger,
     checklist: false,
-    summary: "A `kubernetes_manifest` change, or the upgrade of a failed `helm_release`, reaches the cluster, and the apply then ends with \"Provider produced \
-              inconsistent result\"; or a value that is not known yet may end it with \"inconsistent final plan\".",
-    why: "The provider insists that the server gives back exactly the object that it planned. The server respells \
-          quantities, drops zero values, and fills in defaults and derived fields. The apply then stops with the change \
-          made, and an object that it has just created is marked as tainted.",
-    remedy: "Write the field as the server stores it, or list the changed block around it in `computed_fields`.",
-    acceptable: "When you can apply twice. After an update, the second apply usually passes where the server only \
-                 filled something in.",
+    summary: "The apply ends with \"Provider produced inconsistent result\" after a `kubernetes_manifest` change, or \
+              the upgrade of a failed `helm_release`, has reached the cluster. A value that is not known yet may also \
+              end the apply with \"inconsistent final plan\".",
+    why: "The provider requires the API server to return exactly the object that was planned. But the API server \
+          normalises quantities, drops zero values, and fills in defaults and derived fields. The apply then stops \
+          after the change is made, and Terraform marks a newly created object as tainted.",
+    remedy: "Write the field as the API server stores it, or list the changed block that contains the field in \
+             `computed_fields`.",
+    acceptable: "When you can apply twice. After an update, the second apply usually succeeds if the API server only \
+                 filled in a field.",
     check,
 };
 
@@ -44,7 +46,7 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
 fn inconsistent_final_plan(change: &PredictedChange) -> Option<RawFinding> {
     let problem = change.problems.iter().find(|problem| problem.kind == ProblemKind::Replanned)?;
     let message = format!(
-        "{} may fail at apply. {}. If it turns out to differ, Terraform stops with \"inconsistent final plan\" and \
+        "{} may fail at apply. {}. If the final value differs, Terraform stops with \"inconsistent final plan\" and \
          leaves the object as it is.",
         change.label(),
         refusal::describe(problem),
@@ -59,11 +61,11 @@ fn inconsistent_result(change: &PredictedChange) -> Option<RawFinding> {
     let verb = if first.doubt.is_none() { "will" } else { "may" };
     let more = match others {
         [] => String::new(),
-        _ => format!(" The server also changes {}.", listed(others.iter().map(|problem| code(&problem.path)))),
+        _ => format!(" The API server also changes {}.", listed(others.iter().map(|problem| code(&problem.path)))),
     };
     let message = format!(
-        "{} {verb} fail at apply, after the change has reached the cluster. {}. The provider reports that as an \
-         inconsistent result.{more}",
+        "{} {verb} fail at apply, after the change has reached the cluster. {}. The provider reports the difference as \
+         an inconsistent result.{more}",
         change.label(),
         refusal::describe(first),
     );
@@ -86,13 +88,13 @@ fn inconsistent_result(change: &PredictedChange) -> Option<RawFinding> {
         found.iter().filter(|problem| !is_avoidable(problem)).map(|problem| code(&problem.path)).collect();
     let mut remedy = match (first.fix.as_str(), missing.is_empty()) {
         (fix, true) => {
-            format!("{fix} `computed_fields` counts only where the manifest changes, so expect to apply twice.")
+            format!("{fix} `computed_fields` takes effect only where the manifest changes, so expect to apply twice.")
         }
-        ("", false) => "Add this to `computed_fields`.".into(),
-        (fix, false) => format!("{fix} Or add this to `computed_fields`."),
+        ("", false) => "Set `computed_fields` as shown below.".into(),
+        (fix, false) => format!("{fix} Or set `computed_fields` as shown below."),
     };
     if !missing.is_empty() && !unavoidable.is_empty() {
-        remedy += &format!(" Nothing in `computed_fields` covers {}, so expect to apply twice.", listed(unavoidable));
+        remedy += &format!(" `computed_fields` cannot cover {}, so expect to apply twice.", listed(unavoidable));
     }
     let mut finding = RawFinding::new(change, message, remedy.trim())
         .at(first.path.clone())

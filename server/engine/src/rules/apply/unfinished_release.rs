@@ -11,9 +11,9 @@ pub static RULE: Rule = Rule {
     severity: Severity::Danger,
     checklist: false,
     summary: "A Helm release is stuck in a pending state, or is upgraded again with the values that failed.",
-    why: "An apply that is cancelled leaves its release pending, and Helm then refuses every upgrade. An upgrade that \
-          failed usually fails again unless its cause was outside the release.",
-    remedy: "Roll a pending release back with `helm rollback`. For a failed one, read the cause in `helm history`.",
+    why: "A cancelled apply leaves its Helm release pending, and Helm then refuses every upgrade. A failed upgrade \
+          usually fails again, unless the cause was outside the release.",
+    remedy: "Roll a pending release back with `helm rollback`. For a failed release, read the cause in `helm history`.",
     acceptable: "When the pending operation is still running and ends before the apply, or the cause of the failure is \
                  gone.",
     check,

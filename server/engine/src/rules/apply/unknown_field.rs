@@ -10,12 +10,12 @@ pub static RULE: Rule = Rule {
     id: "unknown-field",
     severity: Severity::Danger,
     checklist: false,
-    summary: "An object has a field that its kind does not have, usually by a slip of indentation.",
+    summary: "An object has a field that its kind does not define, usually because of wrong indentation.",
     why: "The API server drops the field and the apply succeeds, so the setting silently has no effect. With \
-          server-side apply it refuses the whole object.",
-    remedy: "Move the field to where it belongs. When a template splices in `yamlencode` output, wrap it in `indent`, \
-             or use `jsonencode`.",
-    acceptable: "When the cluster runs a newer Kubernetes that has the field. Such findings say \"may\".",
+          server-side apply, the API server refuses the whole object.",
+    remedy: "Move the field to where it belongs. When a template inserts the output of `yamlencode`, wrap that output \
+             in `indent`, or use `jsonencode`.",
+    acceptable: "When the cluster runs a newer Kubernetes version that has the field. The finding then says \"may\".",
     check,
 };
 
@@ -34,7 +34,7 @@ fn finding(change: &PredictedChange, problem: &Problem) -> RawFinding {
     let verb = if problem.doubt.is_none() { "has" } else { "may have" };
     let (label, reason) = (change.label(), refusal::describe(problem));
     let message = format!(
-        "{label} gets a field that {verb} no effect. {reason}. The API server drops what it does not know, without an error."
+        "{label} gets a field that {verb} no effect. {reason}. The API server drops unknown fields without an error."
     );
     RawFinding::new(change, message, &problem.fix).at(problem.path.clone()).severity(Severity::Warning)
 }

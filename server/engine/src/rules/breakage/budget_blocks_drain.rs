@@ -10,9 +10,9 @@ pub static RULE: Rule = Rule {
     id: "budget-blocks-drain",
     severity: Severity::Warning,
     checklist: false,
-    summary: "A PodDisruptionBudget comes to allow no eviction.",
-    why: "Nothing fails at the apply. Weeks later a node cannot be drained, so a cluster upgrade hangs or the \
-          autoscaler keeps the node.",
+    summary: "After this change, a PodDisruptionBudget allows no eviction.",
+    why: "The apply succeeds. Weeks later a node cannot be drained, so a cluster upgrade hangs or the autoscaler \
+          cannot remove the node.",
     remedy: "Run more replicas than `minAvailable`, or use `maxUnavailable: 1`.",
     acceptable: "When the pods must only ever be moved by hand.",
     check,
@@ -39,7 +39,11 @@ fn newly_blocking<'a>(graph: &Graph<'a>, budget: &Node<'a>) -> Option<RawFinding
         _ => "spec.replicas",
     };
     let message = format!("{} will allow no eviction, so nodes with its pods cannot be drained. {why}", budget.label());
-    let remedy = if field == "spec.selector" { "Give each pod one budget." } else { RULE.remedy };
+    let remedy = if field == "spec.selector" {
+        "Change the selectors so that only one budget covers each pod."
+    } else {
+        RULE.remedy
+    };
     Some(RawFinding::new(cause, message, remedy).at(Path::dotted(path)).naming([budget.label()]))
 }
 
@@ -71,7 +75,7 @@ fn blocking_reason<'a>(view: &View<'a>, budget: &Node<'a>) -> Option<(String, &'
     let why = || {
         let names = listed(workloads.iter().map(|workload| workload.label()));
         let when = if is_scaled { " at the autoscaler's minimum" } else { "" };
-        format!("Its `minAvailable` is {}, and the pods of {names} number {total}{when}.", code(min_available))
+        format!("Its `minAvailable` is {}, and the replica count of {names} is {total}{when}.", code(min_available))
     };
     (resolve_int_or_percent(min_available, total, true)? >= total).then(|| (why(), "spec.minAvailable"))
 }
@@ -98,7 +102,7 @@ mod tests {
     #[test]
     fn fewer_replicas_or_a_higher_minimum_blocks_eviction() {
         let two = budget("minAvailable: 2");
-        let finding = TestPlan::new().keep(&two).update(&web(3), &web(2)).fires(RULE, Warning, "number 2");
+        let finding = TestPlan::new().keep(&two).update(&web(3), &web(2)).fires(RULE, Warning, "web` is 2");
         assert_eq!(finding.path.to_string(), "spec.replicas");
         TestPlan::new().keep(&web(2)).update(&budget("minAvailable: 1"), &two).fires(
             RULE,

@@ -12,11 +12,12 @@ pub static RULE: Rule = Rule {
     id: "crossplane-unreviewed-apply",
     severity: Severity::Danger,
     checklist: false,
-    summary: "A Crossplane Workspace's module, variables or backend change, and Crossplane applies that with no plan.",
+    summary: "A Crossplane Workspace's module, variables or backend change, and Crossplane applies the change with no \
+              plan to review.",
     why: "This plan shows only that a string changes. Crossplane then runs `terraform apply` on its own, and nobody \
-          sees what that replaces or destroys. With another backend it starts from an empty state.",
+          sees what that apply replaces or destroys. If the backend changes, Crossplane starts from an empty state.",
     remedy: "Run `terraform plan` on the module against the Workspace's state before you merge.",
-    acceptable: "When you have. A paused or observe-only Workspace raises nothing.",
+    acceptable: "When you have already planned the module. A paused or observe-only Workspace raises no finding.",
     check,
 };
 
@@ -58,15 +59,16 @@ fn workspace(change: &PredictedChange) -> Option<RawFinding> {
     let (old, new, label) = (Module::of(change.before()), Module::of(change.after()), change.label());
     let (had, has) = (old.addresses(), new.addresses());
     let added = listed(has.difference(&had).map(|address| new.name(address)));
-    let adds = if added.is_empty() { String::new() } else { format!(" It adds {added}.") };
+    let adds = if added.is_empty() { String::new() } else { format!(" The module adds {added}.") };
     if change.old.is_none() {
         let message =
             format!("Crossplane applies the module of the new {label} with no plan for anyone to review.{adds}");
-        return Some(RawFinding::new(change, message, "Read the module.").severity(Severity::Note));
+        return Some(RawFinding::new(change, message, "Review the module's code.").severity(Severity::Note));
     }
     if change.changes("spec.providerConfigRef") {
         let message = format!(
-            "{label} moves to another ProviderConfig, and Crossplane applies it there with no plan. With another backend, it creates everything again."
+            "{label} moves to another ProviderConfig, and Crossplane applies the module with no plan for anyone to \
+             review. If that ProviderConfig has another backend, Crossplane creates every resource again."
         );
         return Some(
             RawFinding::new(change, message, "Copy the state to the new backend first.")
@@ -89,7 +91,7 @@ fn workspace(change: &PredictedChange) -> Option<RawFinding> {
     );
     let (severity, drops) = match dropped.is_empty() {
         true => (Severity::Warning, String::new()),
-        false => (Severity::Danger, format!(" It drops {dropped}, which will be destroyed.")),
+        false => (Severity::Danger, format!(" The module drops {dropped}, which will be destroyed.")),
     };
     let message = format!(
         "Crossplane applies the changed {} of {label} with no plan for anyone to review.{drops}{adds}",
@@ -122,12 +124,14 @@ fn provider_config(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFin
     let label = change.label();
     let finding = if backend(change.before()) == backend(change.after()) {
         let message = format!(
-            "The configuration in {label} changes, and Crossplane applies {users} with it, with no plan for anyone to review."
+            "The configuration in {label} changes, and Crossplane applies the change to {users} with no plan for \
+             anyone to review."
         );
         RawFinding::new(change, message, RULE.remedy).severity(Severity::Warning)
     } else {
         let message = format!(
-            "The backend in {label} changes, and Crossplane applies {users} against it with no plan. It does not move the state, so it may create everything again."
+            "The backend in {label} changes, and Crossplane applies {users} against the new backend with no plan. \
+             Crossplane does not move the state, so it may create every resource again."
         );
         RawFinding::new(change, message, "Pause the Workspaces, and copy their state to the new backend first.")
     };
@@ -137,7 +141,7 @@ fn provider_config(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFin
 fn variables(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
     let workspaces = Some(workspaces(graph, change, Relation::Reads)).filter(|workspaces| !workspaces.is_empty())?;
     let message = format!(
-        "{} holds variables of {}, and Crossplane applies their change with no plan for anyone to review.",
+        "{} holds variables of {}, and Crossplane applies the changed variables with no plan for anyone to review.",
         change.label(),
         listed(workspaces.iter().cloned())
     );
@@ -168,7 +172,7 @@ mod tests {
         changed(QUEUE, TOPIC).fires(
             RULE,
             Danger,
-            "drops `aws_sqs_queue.events`, which will be destroyed. It adds `aws_sns_topic.events`.",
+            "drops `aws_sqs_queue.events`, which will be destroyed. The module adds `aws_sns_topic.events`.",
         );
         changed(QUEUE, &format!("# {QUEUE}")).fires(RULE, Danger, "drops");
         let released = r"removed {\n from = aws_sqs_queue.events\n lifecycle { destroy = false }\n}";

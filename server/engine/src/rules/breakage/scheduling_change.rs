@@ -12,9 +12,9 @@ pub static RULE: Rule = Rule {
     severity: Severity::Note,
     checklist: false,
     summary: "A node selector, affinity, toleration or spread constraint moves a workload's pods.",
-    why: "The plan does not hold the cluster's nodes. If none fits, the new pods stay pending.",
-    remedy: "Check that such nodes exist and have room.",
-    acceptable: "When they do.",
+    why: "The plan does not list the cluster's nodes. If no node fits, the new pods stay pending.",
+    remedy: "Check that matching nodes exist and have room for the pods.",
+    acceptable: "When matching nodes exist and have room.",
     check,
 };
 
@@ -35,12 +35,12 @@ fn moved(change: &PredictedChange) -> Option<RawFinding> {
     let path = edits().find(|edit| field_of(edit).is_some() && edit.path.starts_with(&pods.path("spec")))?.path.clone();
     let selector = pods.spec().get("nodeSelector");
     let needs = match fields.contains(&"nodeSelector") {
-        true if selector.is_empty() => " They no longer need any node label.".to_owned(),
-        true => format!(" They now need nodes with all of the labels {}.", code(selector)),
+        true if selector.is_empty() => " The pods no longer need any node label.".to_owned(),
+        true => format!(" The pods now need nodes with all of the labels {}.", code(selector)),
         false => String::new(),
     };
     let message = format!(
-        "The pods of {} may move to other nodes, by their new {}.{needs}",
+        "The pods of {} may move to other nodes, because of the change to {}.{needs}",
         change.label(),
         listed(fields.into_iter().map(code))
     );

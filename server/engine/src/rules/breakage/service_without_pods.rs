@@ -13,8 +13,8 @@ pub static RULE: Rule = Rule {
     summary: "A Service that matches pods now will match none.",
     why: "Every request to the Service fails, although the apply succeeds and the pods are healthy. The Service is \
           often unchanged, so the plan does not mention it.",
-    remedy: "Change the selector and the pods' labels in steps: add the new label, switch the Service, then drop the \
-             old label.",
+    remedy: "Change the selector and the pods' labels in steps: add the new label to the pods, switch the Service to \
+             it, and then remove the old label.",
     acceptable: "When pods from outside this plan match the selector, or the Service has no clients any more.",
     check,
 };
@@ -52,21 +52,22 @@ fn finding<'a>(graph: &Graph<'a>, service: &Node<'a>) -> Option<RawFinding> {
             service.change,
             Path::dotted("spec.selector"),
             format!(
-                "Its selector becomes {selector}, which the pods of {workloads} do not have, nor any others in this plan."
+                "Its selector becomes {selector}, which matches neither the pods of {workloads} nor any other pods in \
+                 this plan."
             ),
             "Correct the selector, or give the pods these labels first.",
         ),
         None => (
             workload.change,
             Path::default(),
-            format!("Its only pods are those of {workloads}, and they are deleted."),
+            format!("Its only pods are those of {workloads}, which the plan deletes."),
             "Remove the Service too, or point it at the pods that take over.",
         ),
         Some(_) if is_scaled_down => (
             workload.change,
             Path::dotted("spec.replicas"),
-            format!("Its only pods are those of {workloads}, and they are scaled to zero."),
-            "Nothing, if it is meant to be off.",
+            format!("Its only pods are those of {workloads}, which the plan scales to zero."),
+            "Nothing, if you intend to turn the Service off.",
         ),
         Some(successor) => (
             workload.change,
@@ -76,7 +77,7 @@ fn finding<'a>(graph: &Graph<'a>, service: &Node<'a>) -> Option<RawFinding> {
         ),
     };
     let is_refused = cause.effect == Effect::Fails && !cause.reaches_cluster;
-    let when = if is_refused { format!(" once {} takes this change", cause.label()) } else { String::new() };
+    let when = if is_refused { format!(" once the change to {} is applied", cause.label()) } else { String::new() };
     let mut message = format!("{} will match no pod{when}. {why}", service.label());
     let mut routes: Vec<String> = after.related_by(Relation::RoutesTo, service).map(Node::label).collect();
     routes.dedup();
@@ -85,7 +86,7 @@ fn finding<'a>(graph: &Graph<'a>, service: &Node<'a>) -> Option<RawFinding> {
     }
     let may_be_served = after.may_have_unlisted(service.key.sibling(("apps", "Deployment"), ""));
     if may_be_served {
-        message += " That holds unless an object that the plan does not show brings such pods.";
+        message += " This does not happen if an object that the plan does not show creates matching pods.";
     }
     let severity = if is_refused || is_scaled_down || may_be_served { Severity::Warning } else { Severity::Danger };
     let finding = RawFinding::new(cause, message, remedy).at(path).severity(severity);
@@ -119,8 +120,8 @@ mod tests {
         let kept = TestPlan::new().keep(&service("web", ""));
         let typo = service("web", "").replace("app: web", "app: wbe");
         TestPlan::new().keep(&web()).update(&service("web", ""), &typo).fires(RULE, Danger, "`{app: wbe}`");
-        kept.clone().delete(&web()).fires(RULE, Danger, "are deleted");
-        kept.update(&web(), &web().replace("replicas: 2", "replicas: 0")).fires(RULE, Warning, "scaled to zero");
+        kept.clone().delete(&web()).fires(RULE, Danger, "the plan deletes");
+        kept.update(&web(), &web().replace("replicas: 2", "replicas: 0")).fires(RULE, Warning, "scales to zero");
     }
 
     #[test]

@@ -12,10 +12,10 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     checklist: false,
     summary: "A ConfigMap or Secret changes, but the pods that read it do not restart.",
-    why: "Pods get their environment and `subPath` files once, at their start, and few programs reread other files. \
-          The change seems to be live, and really takes effect at some later restart, in one pod at a time.",
+    why: "Pods read their environment and `subPath` files only when they start, and few programs reread other mounted \
+          files. The change looks live, but takes effect only at some later restart, one pod at a time.",
     remedy: "Put a hash of the data in an annotation of the pod template, so that every change rolls the pods.",
-    acceptable: "When the program watches its files. Workloads that Reloader or Wave restarts raise nothing.",
+    acceptable: "When the program watches its files. A workload that Reloader or Wave restarts raises no finding.",
     check,
 };
 
@@ -72,11 +72,13 @@ fn stale(graph: &Graph<'_>, config: &PredictedChange) -> Vec<RawFinding> {
     let groups = [
         (
             read_at_start,
-            "They take it into their environment or by `subPath`, so they keep the old values until some later restart.",
+            "The pods read the data through environment variables or a `subPath` mount, so they keep the old values \
+             until some later restart.",
         ),
         (
             refreshed,
-            "They mount it, so the change takes effect only if the program rereads its files, or at some later restart.",
+            "The pods mount the data as files, so the change takes effect only if the program rereads its files, or at \
+             some later restart.",
         ),
     ];
     groups.into_iter().filter_map(finding).collect()

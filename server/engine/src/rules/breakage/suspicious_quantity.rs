@@ -10,11 +10,11 @@ pub static RULE: Rule = Rule {
     id: "suspicious-quantity",
     severity: Severity::Danger,
     checklist: false,
-    summary: "A quantity is valid, but its unit is probably a slip.",
-    why: "`512m` of memory is half a byte, and `500` of CPU is five hundred cores. The API server takes both, and the \
-          pods never start.",
-    remedy: "Write memory and storage in `Mi` or `Gi`, and parts of a core in `m`.",
-    acceptable: "When the amount is meant.",
+    summary: "A quantity is valid, but its unit is probably a mistake.",
+    why: "`512m` of memory is half a byte, and `500` of CPU is five hundred cores. The API server accepts both, and \
+          the pods never start.",
+    remedy: "Write memory and storage in `Mi` or `Gi`, and fractions of a core in `m`.",
+    acceptable: "When you intend that amount.",
     check,
 };
 
@@ -58,21 +58,21 @@ fn finding(change: &PredictedChange, written: &NewValue<'_>) -> Option<RawFindin
         ("cpu", "") if whole >= 100 && is_for_one_pod => ("a number without a unit counts whole cores", Some("m")),
         ("cpu", "m") if amount.0 < Quantity::ONE.0 / 1000 => ("that is less than a thousandth of a core", Some("")),
         ("memory", "Gi" | "G") if whole >= 500_000_000_000 && is_for_one_pod => {
-            ("few nodes have that much", Some("Mi"))
+            ("few nodes have that much memory", Some("Mi"))
         }
         _ if (is_bytes || resource == "cpu") && has_new_unit && factor >= Some(SUSPICIOUS_FACTOR) => {
-            ("that is hundreds of times off what it was", None)
+            ("that is hundreds of times more or less than the old value", None)
         }
         _ => return None,
     };
     let message = format!(
-        "{} sets {} to {}, which is probably a slip: {reading}.",
+        "{} sets {} to {}, which is probably a mistake: {reading}.",
         change.label(),
         code(format!("{parent}.{name}")),
         code(written.value)
     );
     let remedy = match meant.filter(|_| !written.value.is_sensitive()) {
-        Some(unit) => format!("Write {} if that is what is meant.", code(format!("{number}{unit}"))),
+        Some(unit) => format!("Write {} if that is what you mean.", code(format!("{number}{unit}"))),
         None => "Check the unit.".to_owned(),
     };
     let cannot_start = parent == "limits" && resource == "memory" && whole < 1_000_000

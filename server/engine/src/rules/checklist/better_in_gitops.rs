@@ -9,9 +9,9 @@ pub static RULE: Rule = Rule {
     id: "better-in-gitops",
     severity: Severity::Note,
     checklist: true,
-    summary: "The plan does nothing but bump an application's image.",
-    why: "Each release then needs the state's lock and the credentials of the whole stack, and Terraform cannot roll it \
-          back.",
+    summary: "The plan only bumps an application's image.",
+    why: "Each application release then needs the state lock and the whole stack's credentials, and Terraform cannot \
+          roll the release back.",
     remedy: "Let a delivery tool such as Argo CD or Flux release applications, and keep the platform in Terraform.",
     acceptable: "For platform components, and for teams that release rarely.",
     check,

@@ -9,10 +9,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Note,
     checklist: true,
     summary: "A provider gets its connection from a cluster that the same state creates.",
-    why: "When a plan changes the cluster, its address is unknown, so the provider cannot connect or falls back to \
-          localhost. Plans and destroys then fail halfway.",
-    remedy: "Keep the cluster in one state and what runs on it in another, and read the connection from data sources.",
-    acceptable: "For short-lived clusters that are only ever created and destroyed whole.",
+    why: "When a plan changes the cluster, the cluster's endpoint is unknown, so the provider cannot connect or falls \
+          back to localhost. Plans and destroys then fail halfway.",
+    remedy: "Keep the cluster in one state and its Kubernetes objects in another, and read the connection details from \
+             data sources.",
+    acceptable: "For short-lived clusters that are only ever created and destroyed as a whole.",
     check,
 };
 
@@ -37,7 +38,11 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
                 .is_some_and(|block| block.is_data && references(&block.expressions).into_iter().any(is_cluster))
     };
     let keys = super::providers(context, |provider| references(&provider.expressions).iter().any(leads_to_cluster));
-    super::note(keys, |keys| format!("The cluster that {keys} connects to is created in the same state."), RULE.remedy)
+    super::note(
+        keys,
+        |keys| format!("The provider configuration for {keys} connects to a cluster that the same state creates."),
+        RULE.remedy,
+    )
 }
 
 #[cfg(test)]

@@ -8,10 +8,10 @@ pub static RULE: Rule = Rule {
     severity: Severity::Note,
     checklist: true,
     summary: "One state holds both a CRD and objects of its kind.",
-    why: "`kubernetes_manifest` needs the CRD in the cluster to plan at all, so the state cannot be applied to a new \
-          cluster. Other routes can race with the CRD being established.",
-    remedy: "Install CRDs from a state, or an apply, of their own.",
-    acceptable: "With `kubectl_manifest` and a `depends_on`.",
+    why: "`kubernetes_manifest` cannot plan an object until its CRD is in the cluster, so the state cannot be applied \
+          to a new cluster. Other resource types can try to create the object before the CRD is established.",
+    remedy: "Install CRDs from a separate state, or in a separate apply.",
+    acceptable: "When the objects use `kubectl_manifest`, with a `depends_on` for the CRD.",
     check,
 };
 

@@ -9,10 +9,10 @@ pub static RULE: Rule = Rule {
     severity: Severity::Note,
     checklist: true,
     summary: "The code uses an unversioned resource type, such as `kubernetes_deployment`.",
-    why: "Provider 3.0 deprecates these in favour of their `_v1` twins. Renaming the type later deletes and creates \
-          the object, unless it is done with care.",
+    why: "Version 3.0 of the Kubernetes provider deprecates these types in favour of the `_v1` types. Simply renaming \
+          the type deletes the object and creates it again.",
     remedy: "Move to the versioned type with a `removed` block (`destroy = false`) and an `import` block.",
-    acceptable: "Until you upgrade to a provider that drops them.",
+    acceptable: "Until you upgrade to a provider version that removes the unversioned types.",
     check,
 };
 

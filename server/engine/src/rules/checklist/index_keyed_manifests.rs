@@ -7,11 +7,11 @@ pub static RULE: Rule = Rule {
     id: "index-keyed-manifests",
     severity: Severity::Note,
     checklist: true,
-    summary: "Several manifests are told apart by their `count` index.",
-    why: "An object added to or removed from the middle shifts all that follow, and Terraform deletes and creates \
-          each of them.",
+    summary: "Several manifests are identified only by their `count` index.",
+    why: "Adding or removing an object in the middle of the list shifts the index of every later object, and Terraform \
+          deletes and recreates each of those.",
     remedy: "Use `for_each`, keyed by kind and name.",
-    acceptable: "When `count` only switches one object on and off, which raises nothing.",
+    acceptable: "When `count` only switches one object on and off. That use raises no finding.",
     check,
 };
 
@@ -23,7 +23,11 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let blocks = manifests
         .filter(|change| change.resource.address.ends_with("[1]"))
         .map(|change| change.resource.block_address());
-    super::note(blocks, |blocks| format!("The objects of {blocks} are told apart only by their position."), RULE.remedy)
+    super::note(
+        blocks,
+        |blocks| format!("The objects of {blocks} are identified only by their `count` index."),
+        RULE.remedy,
+    )
 }
 
 #[cfg(test)]

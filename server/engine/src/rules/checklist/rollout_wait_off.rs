@@ -8,9 +8,9 @@ pub static RULE: Rule = Rule {
     id: "rollout-wait-off",
     severity: Severity::Note,
     checklist: true,
-    summary: "A changed workload or release does not wait for its pods.",
-    why: "The apply is green as soon as the API server takes the change, even if no new pod ever starts.",
-    remedy: "Leave `wait_for_rollout`, or `wait` on a release, at `true`.",
+    summary: "Terraform does not wait for the pods of a changed workload or Helm release.",
+    why: "The apply succeeds as soon as the API server accepts the change, even if no new pod ever starts.",
+    remedy: "Keep `wait_for_rollout = true` on a workload, and `wait = true` on a Helm release.",
     acceptable: "When something else watches the rollout.",
     check,
 };

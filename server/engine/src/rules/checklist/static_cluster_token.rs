@@ -8,11 +8,12 @@ pub static RULE: Rule = Rule {
     id: "static-cluster-token",
     severity: Severity::Note,
     checklist: true,
-    summary: "A provider signs in with a fixed token, or mixes `exec` with a token or a certificate.",
-    why: "A token is saved in the plan and can expire before the apply; those of EKS last 15 minutes. Beside `exec`, a \
-          token or certificate is used in its place.",
-    remedy: "Sign in with `exec` alone, which gets a fresh token when it is needed.",
-    acceptable: "With a long-lived token from a secret store, where the apply follows the plan at once.",
+    summary: "A provider authenticates with a fixed token, or combines `exec` with a token or a certificate.",
+    why: "A token is saved in the plan and can expire before the apply. An EKS token lasts 15 minutes. If a token or \
+          certificate is set together with `exec`, the provider uses it instead of `exec`.",
+    remedy: "Authenticate with `exec` alone, which gets a fresh token whenever one is needed.",
+    acceptable: "When the token is long-lived and comes from a secret store, and the apply immediately follows the \
+                 plan.",
     check,
 };
 
@@ -25,7 +26,16 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         connection.sets("token") && !is_ephemeral
             || connection.sets("exec") && (connection.sets("token") || connection.sets("client_certificate"))
     });
-    super::note(keys, |keys| format!("A fixed token or certificate, not `exec` alone, signs {keys} in."), RULE.remedy)
+    super::note(
+        keys,
+        |keys| {
+            format!(
+                "The provider configuration for {keys} authenticates with a fixed token or certificate, instead of \
+                 `exec` alone."
+            )
+        },
+        RULE.remedy,
+    )
 }
 
 #[cfg(test)]

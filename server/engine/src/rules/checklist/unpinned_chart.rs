@@ -10,8 +10,8 @@ pub static RULE: Rule = Rule {
     checklist: true,
     summary: "A `helm_release` from a repository has no exact `version`.",
     why: "A later apply, or a rebuild of the cluster, installs whatever version is newest then.",
-    remedy: "Set `version` to one version.",
-    acceptable: "For a chart in the same repository, which raises nothing.",
+    remedy: "Set `version` to an exact chart version.",
+    acceptable: "When the chart is in the same Git repository as the code. Such a chart raises no finding.",
     check,
 };
 

@@ -9,7 +9,7 @@ pub static RULE: Rule = Rule {
     severity: Severity::Note,
     checklist: true,
     summary: "A provider reads a kubeconfig file and names no context.",
-    why: "It talks to whichever cluster was used last on that machine.",
+    why: "The provider connects to whichever cluster was last used on that machine.",
     remedy: "Set `config_context`.",
     acceptable: "When CI writes a kubeconfig with one context.",
     check,
@@ -22,7 +22,7 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
     });
     super::note(
         keys,
-        |keys| format!("The kubeconfig's current context decides which cluster {keys} changes."),
+        |keys| format!("The provider configuration for {keys} uses whichever context is current in the kubeconfig."),
         RULE.remedy,
     )
 }

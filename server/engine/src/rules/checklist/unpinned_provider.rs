@@ -7,9 +7,9 @@ pub static RULE: Rule = Rule {
     id: "unpinned-provider",
     severity: Severity::Note,
     checklist: true,
-    summary: "A provider that reaches the cluster has no upper bound on its version.",
+    summary: "A provider that connects to the cluster has no upper bound on its version.",
     why: "Major versions of these providers change how resources are written and planned.",
-    remedy: "Give it a constraint such as `~> 3.1` in `required_providers`, and commit the lock file.",
+    remedy: "Give the provider a constraint such as `~> 3.1` in `required_providers`, and commit the lock file.",
     acceptable: "When the lock file is committed and `terraform init -upgrade` is reviewed.",
     check,
 };
@@ -27,7 +27,11 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         .map(|provider| &provider.name)
         .collect();
     let names = providers().map(|provider| provider.name.clone()).filter(|name| !bounded.contains(name));
-    super::note(names, |names| format!("Nothing keeps {names} from a new major version."), RULE.remedy)
+    super::note(
+        names,
+        |names| format!("No provider version constraint stops {names} from moving to a new major version."),
+        RULE.remedy,
+    )
 }
 
 #[cfg(test)]

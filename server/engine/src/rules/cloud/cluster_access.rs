@@ -160,8 +160,11 @@ pub fn gained(context: &Context<'_>) -> Vec<RawFinding> {
         let message = format!("Through {}, {} {verb} cluster-admin.", source.label(), listed(names.clone()));
         // A new cluster needs an admin.
         let is_first = in_cluster(context, admins[0], |cluster| cluster.operation == Operation::Create);
-        let finding =
-            RawFinding::new(source, message, "Grant a group or an access policy that allows only what is needed.");
+        let finding = RawFinding::new(
+            source,
+            message,
+            "Use a Kubernetes group or an access policy that grants only the permissions needed.",
+        );
         finding.severity(if is_first { Severity::Note } else { Severity::Danger }).naming(names)
     };
     admins.chunk_by(|a, b| a.source.index == b.source.index).map(finding).collect()
@@ -188,9 +191,17 @@ pub fn lost(context: &Context<'_>) -> Vec<RawFinding> {
         let cause = cluster_ignoring_aws_auth(context.changes, Side::After).filter(|_| is_aws_auth(source));
         let why = match cause {
             Some(cluster) => {
-                format!("{} stops reading {}, and no access entry takes its place", cluster.label(), source.label())
+                format!(
+                    "{} stops reading {}, and no access entry replaces the mapping",
+                    cluster.label(),
+                    source.label()
+                )
             }
-            None => format!("{} stops admitting {}", source.label(), singular_or_plural(losses.len(), "it", "them")),
+            None => format!(
+                "{} no longer grants that access to {}",
+                source.label(),
+                singular_or_plural(losses.len(), "the principal", "the principals")
+            ),
         };
         let who = listed(names.clone());
         let (severity, message) = match losses[0].level {
@@ -198,7 +209,7 @@ pub fn lost(context: &Context<'_>) -> Vec<RawFinding> {
                 Severity::Danger,
                 format!(
                     "The nodes with the role {who} can no longer sign in to the cluster. {why}. The nodes become \
-                     `NotReady`, and their pods stop being served."
+                     `NotReady`, and their pods stop receiving traffic."
                 ),
             ),
             AccessLevel::Admin => (
@@ -207,7 +218,7 @@ pub fn lost(context: &Context<'_>) -> Vec<RawFinding> {
             ),
             AccessLevel::Member => (Severity::Note, format!("{who} can no longer sign in to the cluster. {why}.")),
         };
-        let remedy = "Keep the mapping for as long as it is used, or add an access entry for it first.";
+        let remedy = "Keep the mapping for as long as it is used, or first add an access entry for the same principal.";
         RawFinding::new(cause.unwrap_or(source), message, remedy).severity(severity).naming(names)
     };
     let groups = losses.chunk_by(|a, b| a.source.index == b.source.index && a.level == b.level);
@@ -238,11 +249,12 @@ fn entry_of_replaced_role(context: &Context<'_>, access: &Access<'_>) -> Option<
         .filter(|entry| is_type(entry, ENTRY) && !entry.loses_old() && entry.old_state().is_some())?;
     let role = role_of(context, access).filter(|role| role.loses_old() && role.operation != Operation::Delete)?;
     let message = format!(
-        "{} stops working, since {} is replaced. An access entry does not admit a new role, even one with the same ARN.",
+        "{} stops working, since {} is replaced. An access entry does not apply to a recreated role, even one with the \
+         same ARN.",
         entry.label(),
         role.label()
     );
-    let remedy = "Replace the access entry with the role, through `replace_triggered_by`.";
+    let remedy = "Use `replace_triggered_by` to replace the access entry whenever the role is replaced.";
     let severity = if access.level == AccessLevel::Node { Severity::Danger } else { Severity::Warning };
     Some(RawFinding::new(role, message, remedy).severity(severity).naming([entry.label()]))
 }

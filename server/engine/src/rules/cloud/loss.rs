@@ -111,14 +111,14 @@ impl<'a> Loss<'a> {
             _ => Severity::Warning,
         };
         let how = match change.operation {
-            Operation::Delete => "deleted for good",
+            Operation::Delete => "permanently deleted",
             Operation::Replace { create_first: true } => "replaced by a new one",
             _ => "deleted and then created again",
         };
         let label = change.label();
         let mut sentences =
             vec![match (protection, consequence(category, change.operation).filter(|_| !is_mitigated)) {
-                (Some(_), _) => format!("{label} is to be {how}, and its deletion protection stops the apply there."),
+                (Some(_), _) => format!("{label} would be {how}, but its deletion protection stops the apply."),
                 (None, Some(consequence)) => format!("{label} is {how}, and {consequence}."),
                 (None, None) => format!("{label} is {how}."),
             }];
@@ -128,9 +128,10 @@ impl<'a> Loss<'a> {
         if let Some(protection) = protection {
             let setting = code(format!("{} = {}", protection.attribute, protection.value));
             let otherwise = consequence(category, change.operation).filter(|_| !is_mitigated);
-            let otherwise = otherwise.map_or(String::new(), |consequence| format!(" Once that is off, {consequence}."));
+            let otherwise =
+                otherwise.map_or(String::new(), |consequence| format!(" Once the protection is off, {consequence}."));
             sentences.push(format!(
-                "The state has {setting}, and turning it off in the same apply comes too late.{otherwise}"
+                "The state has {setting}, and turning the protection off in the same apply is too late.{otherwise}"
             ));
         }
         let relevant = with(if is_mitigated { DeleteEffect::Mitigates } else { DeleteEffect::Informs })
@@ -138,7 +139,7 @@ impl<'a> Loss<'a> {
         sentences.extend(relevant.map(|condition| condition.sentence.to_owned()));
         match (category, change.operation) {
             (Category::Other, _) => {
-                sentences.push("It is no Kubernetes object, so the plan does not tell what is lost with it.".into())
+                sentences.push("It is not a Kubernetes object, so the plan does not tell what is lost with it.".into())
             }
             (Category::Nodes, Operation::Replace { create_first: false }) => {
                 sentences.push("Pods that fit no other pool stay pending until the new nodes are ready.".into());
@@ -171,10 +172,13 @@ impl<'a> Loss<'a> {
         });
         let has_claims = kept.first().is_some_and(|first| is_claim(first));
         self.add_sentence_about(kept, |objects, _| match in_cluster.is_certain {
-            true => format!("The plan means to keep {objects}, which the cluster takes with it."),
-            false => format!(
-                "The plan does not say which cluster its objects are in, so the cluster may take {objects} with it."
-            ),
+            true => format!("The plan intends to keep {objects}, but nothing in the cluster survives."),
+            false => {
+                format!(
+                    "The plan does not say which cluster its objects are in, so {objects} may be deleted with this \
+                     cluster."
+                )
+            }
         });
         if has_claims {
             self.sentences.push("A claim that is created again does not get the old one's data.".into());
@@ -206,10 +210,10 @@ impl<'a> Loss<'a> {
         let mut staying: Vec<&PredictedChange> = those(false).collect();
         staying.sort_by_key(|referrer| referrer.route == Route::Other);
         self.add_sentence_about(staying, |names, count| {
-            format!("{names} still {} to it.", singular_or_plural(count, "refers", "refer"))
+            format!("{names} still {} to this resource.", singular_or_plural(count, "refers", "refer"))
         });
         self.add_sentence_about(those(true), |names, count| {
-            format!("{names} {} deleted with it.", singular_or_plural(count, "is", "are"))
+            format!("{names} {} deleted along with this resource.", singular_or_plural(count, "is", "are"))
         });
     }
 
@@ -217,20 +221,22 @@ impl<'a> Loss<'a> {
         let change = self.change;
         let is_deleted = change.operation == Operation::Delete;
         let undo = match is_deleted {
-            true => "To stop managing it without deleting it, use a `removed` block with `destroy = false`.",
+            true => "To stop managing the resource without deleting it, use a `removed` block with `destroy = false`.",
             false => replacement::cause(change).1,
         };
         let otherwise = match self.category {
-            _ if self.is_protected => "If it is to go, turn the protection off in an apply of its own first.",
-            Category::Store => "If it is to go, back up its data first, and move what uses it.",
-            Category::Key => "If it is to go, encrypt its data with another key first.",
+            _ if self.is_protected => "To go ahead with this plan, first turn the protection off in a separate apply.",
+            Category::Store => "To go ahead with this plan, first back up the data and move whatever uses it.",
+            Category::Key => "To go ahead with this plan, first encrypt the data with another key.",
             Category::Cluster => {
-                "If it is to go, create the new cluster beside it, and move the workloads and their data first."
+                "To go ahead with this plan, first create a new cluster beside this one, and move the workloads and \
+                 their data."
             }
             Category::Nodes => {
-                "If it is to go, add the new pool first, and drain the old one before a later apply removes it."
+                "To go ahead with this plan, first add a new pool and drain the old one. Remove the old pool in a \
+                 later apply."
             }
-            _ => "If it is to go, check that nothing relies on it.",
+            _ => "To go ahead with this plan, first check that nothing relies on the resource.",
         };
         let remedy = match self.severity {
             Severity::Note => "Nothing, if that is intended.".to_owned(),
@@ -251,19 +257,19 @@ impl<'a> Loss<'a> {
 
 fn consequence(category: Category, operation: Operation) -> Option<&'static str> {
     Some(match category {
-        Category::Cluster => "every object in the cluster goes with it",
+        Category::Cluster => "every object in the cluster is deleted with it",
         Category::Store => "its data is lost",
-        Category::Key => "what was encrypted or signed with it can no longer be used",
-        Category::Project => "everything in it goes with it",
-        Category::Network => "nothing that is attached to it can stay",
-        Category::Zone if operation == Operation::Delete => "its names stop resolving",
-        Category::Zone => "its records go with it, while its name servers can change",
+        Category::Key => "anything encrypted or signed with the key can no longer be used",
+        Category::Project => "everything in it is deleted too",
+        Category::Network => "everything attached to it must be removed too",
+        Category::Zone if operation == Operation::Delete => "its DNS names stop resolving",
+        Category::Zone => "its records are deleted and its name servers can change",
         Category::Nodes => "the pods on its nodes are evicted",
-        Category::Machines => "what runs on it stops",
+        Category::Machines => "everything that runs on it stops",
         Category::Traffic if operation == Operation::Delete => "the traffic that relies on it stops",
         Category::Traffic => "the traffic that relies on it can be interrupted",
         Category::Address => "its IP address is released",
-        Category::Identity => "whatever signs in as it can lose its access",
+        Category::Identity => "whatever authenticates as this identity can lose its access",
         Category::Other | Category::Setting | Category::Negligible => return None,
     })
 }

@@ -40,10 +40,11 @@ pub fn widened(context: &Context<'_>) -> Vec<RawFinding> {
         let (old, new) = (grant(Side::Before)?.accounts?, grant(Side::After)?.accounts?);
         let is_open = |accounts: &[String]| accounts.iter().any(|account| matches!(&**account, "*" | "*:*"));
         let message = format!(
-            "Every ServiceAccount of the cluster can newly assume {}. Its trust policy no longer says which may.",
+            "Every ServiceAccount in the cluster can now assume {}. The role's trust policy no longer names specific \
+             ServiceAccounts.",
             role.label()
         );
-        let remedy = "Keep a condition on the token's `sub` that names the ServiceAccount.";
+        let remedy = "Keep a condition on the token's `sub` claim that names the ServiceAccount.";
         (!old.is_empty() && !is_open(&old) && is_open(&new))
             .then(|| RawFinding::new(role, message, remedy).at(crate::report::Path::dotted("assume_role_policy")))
     };
@@ -179,7 +180,7 @@ impl<'a> Identities<'a> {
         match (was, role) {
             (Some(was), _) if is_unchanged => {
                 let what = format!(
-                    "can no longer act as {}, since {} stops admitting it",
+                    "can no longer act as {}, since {} no longer allows this ServiceAccount",
                     code(annotation.identity),
                     was.source.label()
                 );
@@ -187,12 +188,15 @@ impl<'a> Identities<'a> {
             }
             _ if is_unchanged || !user.is_reported() => None,
             (_, Some(role)) => {
-                let what = format!("cannot assume {}, whose trust policy does not admit it", role.source.label());
+                let what = format!(
+                    "cannot assume {}, whose trust policy does not allow this ServiceAccount",
+                    role.source.label()
+                );
                 Some(LostIdentity { cause: user, what, worked_before: was.is_some() })
             }
             (Some(was), None) if old.is_some_and(|(_, old)| old == identity) => {
                 let what = format!(
-                    "cannot act as {}, since {} admits only its old name",
+                    "cannot act as {}, since {} allows only the ServiceAccount's old name",
                     code(annotation.identity),
                     was.source.label()
                 );
@@ -225,7 +229,7 @@ impl<'a> Identities<'a> {
 fn fate(lost: &PredictedChange) -> &'static str {
     match lost.operation {
         Operation::Delete => "which this plan deletes",
-        _ => "which this plan replaces by one of another name or id",
+        _ => "which this plan recreates with a different name or id",
     }
 }
 
@@ -238,13 +242,16 @@ impl LostIdentity<'_> {
             workloads => format!("The pods of {workloads}"),
         };
         let message = format!(
-            "{} {}. {pods} get no credentials for the cloud, and their calls to it fail.",
+            "{} {}. {pods} get no cloud credentials, so their calls to cloud APIs fail.",
             user.label(),
             self.what
         );
         let remedy = match self.cause.index == user.index {
-            true => "Admit the ServiceAccount under this name and namespace, in the same apply or an earlier one.",
-            false => "Give the ServiceAccount another identity first, and take this one away in a later apply.",
+            true => {
+                "Allow this ServiceAccount's name and namespace to use the cloud identity, in this apply or an earlier \
+                 one."
+            }
+            false => "Give the ServiceAccount another identity first, and remove the old identity in a later apply.",
         };
         let severity = if self.worked_before { Severity::Danger } else { Severity::Warning };
         RawFinding::new(self.cause, message, remedy).severity(severity).naming([user.label()])

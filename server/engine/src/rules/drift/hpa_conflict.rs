@@ -10,11 +10,12 @@ pub static RULE: Rule = Rule {
     id: "hpa-conflict",
     severity: Severity::Danger,
     checklist: false,
-    summary: "Terraform sets the replicas of a workload that an autoscaler owns.",
-    why: "The apply cuts the workload to the number in the code at once, whatever its load. The autoscaler needs \
-          minutes to bring the pods back, and the next apply does it again.",
-    remedy: "Leave the count to the autoscaler: `ignore_changes` on a typed resource, and no `replicas` in a manifest.",
-    acceptable: "When the number in the code is enough for the load at the time of the apply.",
+    summary: "Terraform sets the replica count of a workload that an autoscaler manages.",
+    why: "The apply immediately scales the workload to the count in the code, whatever its load. The autoscaler needs \
+          minutes to bring the pods back, and the next apply resets the count again.",
+    remedy: "Leave the replica count to the autoscaler: use `ignore_changes` on a typed resource, and omit `replicas` \
+             from a manifest.",
+    acceptable: "When the count in the code is enough for the load at the time of the apply.",
     check,
 };
 
@@ -41,9 +42,10 @@ fn conflict(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
         () if to.is_empty() && change.setting("server_side_apply").is_true() => return None,
         () if to.is_empty() => {
             let message = format!(
-                "{label} may drop to one replica until {owner} scales it again. Taking `replicas` out of what was last applied resets it, once."
+                "{label} may drop to one replica until {owner} scales it again. Removing `replicas` from the last \
+                 applied configuration resets the count once."
             );
-            let remedy = "Apply at a quiet time, or first take it out with `kubectl apply edit-last-applied`.";
+            let remedy = "Apply at a quiet time, or first remove `replicas` with `kubectl apply edit-last-applied`.";
             return Some(
                 RawFinding::new(change, message, remedy).severity(Severity::Note).at(Path::dotted("spec.replicas")),
             );
@@ -59,23 +61,27 @@ fn conflict(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
     };
     let (remedy, snippet) = match change.route {
         Route::Typed => (
-            "Tell Terraform to leave the count alone.",
+            "Add this block, so that Terraform ignores the replica count.",
             Some("lifecycle {\n  ignore_changes = [spec[0].replicas]\n}\n"),
         ),
         Route::Manifest => (
-            "Take `replicas` out of the manifest, or name it in `computed_fields`. `ignore_changes` does not help \
+            "Remove `replicas` from the manifest, or list it in `computed_fields`. `ignore_changes` does not help \
              here, since the provider sends all of `manifest`.",
             Some("computed_fields = [\"spec.replicas\", \"metadata.labels\", \"metadata.annotations\"]\n"),
         ),
         Route::Kubectl => (
-            "Take `replicas` out of the YAML, since every apply sends it. Until then this line, the provider's \
-             `ignore_changes`, keeps the autoscaler's work from causing an apply.",
+            "Remove `replicas` from the YAML, because every apply sends it. Until then, add this line, which is the \
+             provider's form of `ignore_changes`. It stops the autoscaler's changes from causing an update.",
             Some("ignore_fields = [\"spec.replicas\"]\n"),
         ),
-        _ => ("Make the chart leave `replicas` out, as most do with `autoscaling.enabled`.", None),
+        _ => ("Make the chart leave `replicas` out, as most charts do with `autoscaling.enabled`.", None),
     };
     let is_halved = as_count(from).zip(as_count(to)).is_some_and(|(from, to)| to * 2 <= from);
-    let finding = RawFinding::new(change, format!("{message} The two undo each other at every apply."), remedy);
+    let finding = RawFinding::new(
+        change,
+        format!("{message} Terraform and the autoscaler undo each other's changes at every apply."),
+        remedy,
+    );
     let finding = finding.severity(if is_halved { Severity::Danger } else { Severity::Warning }).naming([owner]);
     Some(RawFinding { snippet: snippet.map(str::to_owned), ..finding.at(Path::dotted("spec.replicas")) })
 }

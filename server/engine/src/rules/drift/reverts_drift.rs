@@ -11,10 +11,12 @@ pub static RULE: Rule = Rule {
     id: "reverts-drift",
     severity: Severity::Warning,
     checklist: false,
-    summary: "The apply undoes something that was done in the cluster, and that is not this pull request's doing.",
-    why: "Someone may have made that change to end an incident. Terraform shows its undoing like any edit, and the \
-          author does not know of it.",
-    remedy: "Find out why it was changed. Then put it into the code, or tell Terraform to leave it with `ignore_changes`.",
+    summary: "The apply undoes a change that was made in the cluster outside Terraform. That part of the diff does not \
+              come from the pull request.",
+    why: "Someone may have made the change to end an incident. Terraform shows the revert like any other edit, and the \
+          pull request's author may not know about it.",
+    remedy: "Find out why the object was changed in the cluster. Then make the same change in the code, or tell \
+             Terraform to keep it with `ignore_changes`.",
     acceptable: "When the change in the cluster was temporary, or a mistake.",
     check,
 };
@@ -31,7 +33,8 @@ fn revert(change: &PredictedChange) -> Option<RawFinding> {
     let message = match (&reverts[..], &change.hashed_drift) {
         _ if change.was_deleted_outside && change.operation == Operation::Create => {
             format!(
-                "{} was deleted outside Terraform, and the apply creates it again. That does not come from this pull request.",
+                "{} was deleted outside Terraform, and the apply creates it again. This change does not come from this \
+                 pull request.",
                 label()
             )
         }
@@ -40,21 +43,22 @@ fn revert(change: &PredictedChange) -> Option<RawFinding> {
             let all = if reverts.len() == change.edits().len() {
                 "None of this object's diff comes"
             } else {
-                "That does not come"
+                "That part of the diff does not come"
             };
             format!(
-                "The apply {undoes} what was done to {} outside Terraform: {fields}. {all} from this pull request.{}",
+                "The apply {undoes} a change made to {} outside Terraform: {fields}. {all} from this pull request.{}",
                 label(),
                 restart_sentence(change)
             )
         }
         (_, Some(fields)) if change.operation == Operation::Update => {
             let which = match fields.len() {
-                0 => "The provider keeps only a hash, so the plan does not show what".to_owned(),
-                _ => format!("It concerns {}", listed(fields.iter().map(code))),
+                0 => "The provider keeps only a hash, so the plan does not show which fields changed".to_owned(),
+                _ => format!("The change was to {}", listed(fields.iter().map(code))),
             };
             format!(
-                "The apply {undoes} what was done to {} outside Terraform. {which}, and it does not come from this pull request.",
+                "The apply {undoes} a change made to {} outside Terraform. {which}. The revert does not come from this \
+                 pull request.",
                 label()
             )
         }
@@ -82,7 +86,7 @@ fn restart_sentence(change: &PredictedChange) -> String {
     match change.edits_to("spec.template").all(is_restart_annotation) {
         true => " The pods restart only because the `restartedAt` annotation of `kubectl rollout restart` is removed."
             .into(),
-        false => " The pods restart only because of that.".into(),
+        false => " The pods restart only because of this revert.".into(),
     }
 }
 

@@ -12,10 +12,12 @@ pub static RULE: Rule = Rule {
     severity: Severity::Warning,
     checklist: false,
     summary: "Argo CD, Flux, Helm or Crossplane also manages an object that Terraform changes.",
-    why: "Each owner puts the object back as it knows it. The change is undone minutes after a green apply, or the \
-          object is pruned.",
-    remedy: "Choose one owner. To hand the object over, use a `removed` block with `destroy = false`.",
-    acceptable: "When the other owner is told to ignore these fields, or its mark is left over from a hand-over.",
+    why: "Each owner resets the object to its own configuration. Minutes after a successful apply, the other owner \
+          undoes the change or prunes the object.",
+    remedy: "Choose one owner. To hand the object over to the other owner, use a `removed` block with `destroy = \
+             false`.",
+    acceptable: "When the other owner is configured to ignore these fields, or its label or annotation is left over \
+                 from an earlier handover.",
     check,
 };
 
@@ -73,15 +75,15 @@ fn owner_by_marker(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFin
         .find(is_named)
         .map(|application| application.body.at("spec.syncPolicy.automated"));
     let reaction = match (change.operation, marker.owner) {
-        (Operation::Delete, _) => "The other owner may create it again after Terraform has deleted it.",
+        (Operation::Delete, _) => "The other owner may create the object again after Terraform has deleted it.",
         (_, ARGO) if policy.is_some_and(|policy| policy.get("selfHeal").is_true()) => {
-            "It has `selfHeal` on, so Argo CD may revert this change within minutes, or prune the object."
+            "The Application has `selfHeal` on, so Argo CD may revert this change within minutes, or prune the object."
         }
         (_, "Helm release") => "The release's next upgrade may revert this change, or delete the object.",
         _ => "The other owner may revert this change, or prune the object.",
     };
     let message = format!(
-        "{} has two owners: it carries the `{}` of the {} {}. {reaction}",
+        "{} has two owners: Terraform manages it, and its `{}` names the {} {}. {reaction}",
         change.label(),
         marker.key,
         marker.owner,
@@ -103,7 +105,7 @@ fn owner_by_reference(graph: &Graph<'_>, change: &PredictedChange) -> Option<Raw
         }
     };
     let message = format!(
-        "{} has two owners: {} and {}. Each undoes what the other applies.",
+        "{} has two owners: {} and {}. Each owner undoes the other's changes.",
         object.label(),
         code(&object.change.resource.address),
         owner.label()

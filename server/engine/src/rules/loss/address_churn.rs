@@ -18,11 +18,11 @@ pub static RULE: Rule = Rule {
     severity: Severity::Danger,
     checklist: false,
     summary: "An object is deleted and created again only because its Terraform address changes.",
-    why: "A shifted `count`, a renamed resource or a move to a `_v1` type looks like a refactoring. Terraform deletes \
-          the object at one address and creates it at the other, in no set order, so the apply can also fail or end \
-          without the object.",
-    remedy: "Add the `moved` blocks, or the `removed` and `import` blocks, that the finding gives.",
-    acceptable: "Never on purpose: the blocks cost nothing.",
+    why: "A shifted `count` index, a renamed resource or a move to a `_v1` type looks like a harmless refactoring. But \
+          Terraform deletes the object at one address and creates it at the other, in no fixed order. The apply can \
+          therefore also fail, or end with the object deleted.",
+    remedy: "Add the blocks that the finding gives: either `moved`, or `removed` and `import`.",
+    acceptable: "Never, because adding the blocks costs nothing.",
     check,
 };
 
@@ -70,7 +70,11 @@ fn group_finding(moves: &[Move<'_>], instances: &[Move<'_>]) -> RawFinding {
         1 => format!("its address changes from {} to {}", code(&former.address), code(&change.resource.address)),
         _ if is_shift => format!("their indexes in {} shift", code(former.block_address())),
         _ => {
-            format!("their addresses change, as from {} to {}", code(&former.address), code(&change.resource.address))
+            format!(
+                "their addresses change, for example from {} to {}",
+                code(&former.address),
+                code(&change.resource.address)
+            )
         }
     };
     let mut costs: Vec<&str> = moves.iter().filter_map(|moved| cost(moved.change)).collect();
@@ -85,31 +89,32 @@ fn group_finding(moves: &[Move<'_>], instances: &[Move<'_>]) -> RawFinding {
         message += " No field changes.";
     }
     if !costs.is_empty() {
-        message += &format!(" On the way {}.", listed(costs.iter().map(|cost| (*cost).to_owned())));
+        message += &format!(" As a result, {}.", listed(costs.iter().map(|cost| (*cost).to_owned())));
     }
-    message += " Nothing orders a create after the delete of the same object, so the apply can fail or end without it.";
+    message += " Terraform may run the create before the delete, so the apply can fail or end with the object deleted.";
 
     let (remedy, snippet) = match (former.resource_type.as_str(), change.route) {
         ("helm_release", route) if route != Route::HelmRelease => (
-            "First annotate it with `helm.sh/resource-policy: keep` in an apply of its own. Then import it, or let the \
-             other release adopt it with `take_ownership = true`.",
+            "First annotate the object with `helm.sh/resource-policy: keep` in a separate apply. Then import the \
+             object, or let the other release adopt it with `take_ownership = true`.",
             (route != Route::Helm).then(|| moves.iter().map(|moved| hcl::import(moved.change)).collect()),
         ),
         (_, Route::Helm) => (
-            "Let go of it with this block, and let the release adopt it with `take_ownership = true`.",
+            "Take the old address out of the state with this `removed` block, and let the release adopt the object \
+             with `take_ownership = true`.",
             Some(vec![hcl::removed(former)]),
         ),
         _ if is_shift => (
-            "Use `for_each`, keyed by kind and name, in place of `count`, and add these `moved` blocks.",
+            "Replace `count` with a `for_each` that is keyed by kind and name, and add these `moved` blocks.",
             Some(for_each_migration(instances)),
         ),
         (same, _) if same == change.resource.resource_type => (
-            "Tell Terraform that it is the same object, with `moved`.",
+            "Use `moved` to tell Terraform that the old and the new address are the same object.",
             Some(moves.iter().map(|moved| hcl::moved(&moved.former.address, &moved.change.resource.address)).collect()),
         ),
         _ => (
-            "Let go of the old address with `removed`, and adopt the object with `import`. The provider refuses a \
-             `moved` block between resource types.",
+            "Take the old address out of the state with `removed`, and adopt the object with `import`. The provider \
+             refuses a `moved` block between resource types.",
             Some(
                 [hcl::removed(former)].into_iter().chain(moves.iter().map(|moved| hcl::import(moved.change))).collect(),
             ),
@@ -125,10 +130,11 @@ fn cost(change: &PredictedChange) -> Option<&'static str> {
         "Job" => Some("a Job runs again"),
         "CronJob" => None,
         _ if change.route == Route::HelmRelease || Pods::of(change.before()).is_some() => Some("the pods go down"),
-        "Service" => Some("the Service gives up its cluster IP"),
+        "Service" => Some("the Service loses its cluster IP"),
         "Ingress" => Some("the Ingress stops serving"),
         "PersistentVolumeClaim" | "PersistentVolume" => Some("a volume's data is lost"),
-        "Namespace" | "CustomResourceDefinition" => Some("everything in it is deleted"),
+        "Namespace" => Some("everything in the Namespace is deleted"),
+        "CustomResourceDefinition" => Some("every object of the CRD's kind is deleted"),
         _ => None,
     }
 }

@@ -12,12 +12,13 @@ pub static RULE: Rule = Rule {
     id: "cascading-delete",
     severity: Severity::Danger,
     checklist: false,
-    summary: "A Namespace, a CustomResourceDefinition, a cluster, or a cloud project, resource group, network or DNS \
-              zone is deleted or replaced, and takes what it holds with it.",
-    why: "Kubernetes deletes everything in a Namespace, and every object of a CRD's kind in every namespace. A new \
-          cluster starts empty. The plan lists those objects as unchanged, or does not know them at all.",
-    remedy: "To stop managing it without deleting it, use a `removed` block with `destroy = false`.",
-    acceptable: "When it is a teardown, and you have looked at what else the cluster holds there.",
+    summary: "A Namespace, CustomResourceDefinition, cluster, cloud project, resource group, network or DNS zone is \
+              deleted or replaced, which also deletes everything in it.",
+    why: "Deleting a Namespace deletes every object in it, and deleting a CRD deletes every object of that kind in \
+          every namespace. A replaced cluster starts empty. The plan lists those objects as unchanged, or does not \
+          list them at all.",
+    remedy: "To stop managing the resource without deleting it, use a `removed` block with `destroy = false`.",
+    acceptable: "When you intend a teardown, and have checked what else would be deleted.",
     check,
 };
 
@@ -47,24 +48,27 @@ fn cascade<'a>(graph: &Graph<'a>, container: &Node<'a>) -> RawFinding {
     };
     let mut message = format!("Deleting {} deletes {everything}.", container.label());
     message += &match names.is_empty() {
-        true => " That includes objects that Terraform does not manage, which this plan cannot see.".to_owned(),
+        true => " That includes objects that Terraform does not manage and that this plan cannot show.".to_owned(),
         false => format!(
-            " That takes {}, which the plan means to keep, and any others that Terraform does not manage.",
+            " That includes {}, which the plan intends to keep, and any objects that Terraform does not manage.",
             listed(names.iter().cloned())
         ),
     };
     let claims: Vec<String> = members.iter().filter(|node| is_claim(node)).map(|node| code(node.key.name)).collect();
     if !claims.is_empty() {
         message += &format!(
-            " The data on the volume of {} is lost unless its reclaim policy is `Retain`, which a claim does not show.",
+            " The data on the volume of {} is lost unless the volume's reclaim policy is `Retain`. A claim does not \
+             show that policy.",
             listed(claims)
         );
     }
     let remedy = match (change.route, change.operation) {
-        (Route::Helm, _) => "To keep it, annotate it with `helm.sh/resource-policy: keep` before it leaves the chart.",
-        (_, Operation::Readdress) => "Move it to its new address without deleting it.",
-        (_, Operation::Replace { .. }) if !change.is_renamed() => "Undo what makes Terraform replace it.",
-        _ => "To stop managing it without deleting it, use a `removed` block with `destroy = false`.",
+        (Route::Helm, _) => {
+            "To keep the object, annotate it with `helm.sh/resource-policy: keep` before you remove it from the chart."
+        }
+        (_, Operation::Readdress) => "Move the object to its new address without deleting it.",
+        (_, Operation::Replace { .. }) if !change.is_renamed() => "Undo the change that forces the replacement.",
+        _ => "To stop managing the resource without deleting it, use a `removed` block with `destroy = false`.",
     };
     let is_teardown = names.is_empty() && change.operation == Operation::Delete;
     let mut finding = RawFinding::new(change, message, remedy).naming(names);
@@ -99,7 +103,7 @@ mod tests {
 
     #[test]
     fn a_teardown_is_a_warning() {
-        TestPlan::new().delete(&namespace("")).delete(&deployment("web", "", "")).fires(RULE, Warning, "cannot see");
+        TestPlan::new().delete(&namespace("")).delete(&deployment("web", "", "")).fires(RULE, Warning, "cannot show");
     }
 
     #[test]
@@ -108,7 +112,7 @@ mod tests {
         plan.keep(&object("other.io/v1/Voucher", "theirs", "")).fires(
             RULE,
             Danger,
-            "takes Voucher `shop/spring`, which",
+            "includes Voucher `shop/spring`, which",
         );
     }
 

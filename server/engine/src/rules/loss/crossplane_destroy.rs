@@ -12,11 +12,12 @@ pub static RULE: Rule = Rule {
     severity: Severity::Danger,
     checklist: false,
     summary: "Deleting a Crossplane Workspace, managed resource or claim destroys cloud resources.",
-    why: "The plan shows one small Kubernetes object going. Its `deletionPolicy` is `Delete` by default, so Crossplane \
-          then destroys the database or bucket behind it.",
-    remedy: "To keep the cloud resources, set `deletionPolicy: Orphan` in an apply of its own, and delete the object \
-             after that.",
-    acceptable: "When they are meant to go. An object whose policy orphans them raises a note.",
+    why: "The plan shows only that one small Kubernetes object is deleted. But the object's `deletionPolicy` is \
+          `Delete` by default, so Crossplane then destroys the database or bucket that the object manages.",
+    remedy: "To keep the cloud resources, set `deletionPolicy: Orphan` in a separate apply, and delete the object \
+             afterwards.",
+    acceptable: "When you intend to destroy the cloud resources. If the object's policy orphans them, the finding is \
+                 only a note.",
     check,
 };
 
@@ -44,7 +45,7 @@ fn destroyed(change: &PredictedChange) -> Option<RawFinding> {
         _ if !is_managed => "the cloud resources that it composes".to_owned(),
         names if !names.is_empty() => format!("its cloud resources ({names})"),
         _ if crossplane::is_workspace(change) => "all of its module's cloud resources".to_owned(),
-        _ => "what it manages outside the cluster".to_owned(),
+        _ => "the resources that it manages outside the cluster".to_owned(),
     };
     let (label, doing) = (
         crate::objects::label(&old.name),
@@ -58,11 +59,12 @@ fn destroyed(change: &PredictedChange) -> Option<RawFinding> {
         let why = if is_orphan { "`deletionPolicy` is `Orphan`" } else { "`managementPolicies` leave out `Delete`" };
         let message = format!("{doing} {label} leaves {which} in place, unmanaged. Its {why}.");
         return Some(
-            RawFinding::new(change, message, "Nothing, if something else takes them over.").severity(Severity::Note),
+            RawFinding::new(change, message, "Nothing, if something else will manage the cloud resources.")
+                .severity(Severity::Note),
         );
     }
     let why = match old.body.at("spec.deletionPolicy").is_null() {
-        _ if !is_managed => "Only those whose own policy orphans them stay.",
+        _ if !is_managed => "A composed resource survives only if its own policy orphans it.",
         _ if names_delete => "Its `managementPolicies` include `Delete`.",
         true => "It sets no `deletionPolicy`, and the default is `Delete`.",
         false => "Its `deletionPolicy` is `Delete`.",

@@ -14,13 +14,14 @@ pub static RULE: Rule = Rule {
     id: "data-loss",
     severity: Severity::Danger,
     checklist: false,
-    summary: "A claim or a volume is deleted or replaced: directly, by a chart, or by a StatefulSet's retention \
-              policy. The rule also covers the cloud's databases, buckets, disks, queues and encryption keys.",
-    why: "With the usual reclaim policy, `Delete`, the disk goes with its claim. A replacement starts empty, and data \
-          cannot be read without its key.",
-    remedy: "Take a snapshot, and set a volume's reclaim policy to `Retain` before the apply. Guard what holds data \
-             with `prevent_destroy`, or in a chart with `helm.sh/resource-policy: keep`.",
-    acceptable: "When it holds only a cache, or its data has been moved.",
+    summary: "A PersistentVolumeClaim or PersistentVolume is deleted or replaced: directly, by a chart, or by a \
+              StatefulSet's retention policy. The rule also covers cloud databases, buckets, disks, queues and \
+              encryption keys.",
+    why: "With the usual reclaim policy, `Delete`, deleting a claim also deletes its disk. A replacement starts empty, \
+          and encrypted data is unreadable without its key.",
+    remedy: "Take a snapshot, and set the volume's reclaim policy to `Retain` before the apply. Protect resources that \
+             hold data with `prevent_destroy`, or in a chart with `helm.sh/resource-policy: keep`.",
+    acceptable: "When the resource holds only a cache, or its data has been moved.",
     check,
 };
 
@@ -62,7 +63,8 @@ fn claim(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
         Some("Retain") => (
             Severity::Warning,
             format!(
-                "{what} is {how}, and its pods lose their data. The volume is retained, but no new claim binds to it by itself."
+                "{what} is {how}, and its pods lose their data. The volume is retained, but no new claim binds to it \
+                 automatically."
             ),
         ),
         Some(_) => (
@@ -72,7 +74,8 @@ fn claim(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
         None => (
             Severity::Danger,
             format!(
-                "{what} is {how}, and its data is lost. Only a volume with the reclaim policy `Retain` would keep it, and the plan does not show the volume."
+                "{what} is {how}, and its data is lost. The data survives only if the volume's reclaim policy is \
+                 `Retain`, and the plan does not show the volume."
             ),
         ),
     };
@@ -80,7 +83,7 @@ fn claim(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
     let users: Vec<String> =
         graph.before.referrers(claim).map(|(user, _)| user).filter(stays_up).map(Node::label).collect();
     if !users.is_empty() {
-        message += &format!(" The delete waits for as long as the pods of {} mount it.", listed(users));
+        message += &format!(" The deletion waits for as long as the pods of {} mount the claim.", listed(users));
     }
     let remedy = match change.route {
         Route::Helm => {
@@ -112,14 +115,16 @@ fn volume(change: &PredictedChange) -> Option<RawFinding> {
         ),
         (true, true) => {
             let message = format!(
-                "{label} is {how}, and its claim loses it. The disk behind it is retained, but the delete waits while a claim is bound to it."
+                "{label} is {how}, and its claim loses the volume. The underlying disk is retained, but the deletion \
+                 waits while a claim is bound to the volume."
             );
             RawFinding::new(change, message, "Move the pods to a new volume and claim first.")
                 .severity(Severity::Warning)
         }
         (false, true) if change.old.is_some() && !is_retained(change.after()) => {
             let message = format!(
-                "{label} is no longer retained. Its data is lost when its claim goes, or at once if that is gone already."
+                "{label} is no longer retained. Its data is lost when its claim is deleted, or immediately if the \
+                 claim is already deleted."
             );
             RawFinding::new(change, message, "Keep `Retain` for as long as the data matters.")
                 .severity(Severity::Warning)
@@ -137,7 +142,7 @@ fn stateful_set(change: &PredictedChange) -> Option<RawFinding> {
     let deletes = |set: &Value, when: &str| set.at(RETENTION).get(when).as_str() == Some("Delete");
     let claims = Some(templates(before)).filter(|claims| !claims.is_empty())?;
     let retain =
-        |when: &str| format!("Set `{RETENTION}.{when}` to `Retain` in an apply of its own first, or take snapshots.");
+        |when: &str| format!("Set `{RETENTION}.{when}` to `Retain` in a separate apply first, or take snapshots.");
     if change.loses_old() {
         if deletes(before, "whenDeleted") {
             let message = format!(
@@ -149,9 +154,14 @@ fn stateful_set(change: &PredictedChange) -> Option<RawFinding> {
         }
         let is_renamed = change.is_renamed() || claims.iter().any(|claim| !templates(after).contains(claim));
         let message = format!(
-            "The pods of {label} start with empty volumes. Claims are named after the StatefulSet and its templates, so the old ones stay behind unused."
+            "The pods of {label} start with empty volumes. Claims are named after the StatefulSet and its templates, \
+             so the old claims are left unused."
         );
-        let finding = RawFinding::new(change, message, "Keep the names, or copy the data to the new claims.");
+        let finding = RawFinding::new(
+            change,
+            message,
+            "Keep the names of the StatefulSet and its templates, or copy the data to the new claims.",
+        );
         return (is_renamed && change.new.is_some()).then(|| finding.severity(Severity::Warning));
     }
     let replicas =
@@ -161,7 +171,8 @@ fn stateful_set(change: &PredictedChange) -> Option<RawFinding> {
         && deletes(after, "whenScaled")
     {
         let message = format!(
-            "{label} scales from {} to {}, and the data of the pods that go is lost. With `whenScaled: Delete`, Kubernetes deletes their claims ({}).",
+            "{label} scales from {} to {}, and the data of the removed pods is lost. With `whenScaled: Delete`, \
+             Kubernetes deletes their claims ({}).",
             code(from),
             code(to),
             listed(claims)
@@ -169,8 +180,9 @@ fn stateful_set(change: &PredictedChange) -> Option<RawFinding> {
         return Some(RawFinding::new(change, message, retain("whenScaled")).at(Path::dotted("spec.replicas")));
     }
     let when = ["whenDeleted", "whenScaled"].into_iter().find(|when| deletes(after, when) && !deletes(before, when))?;
-    let message =
-        format!("{label} stops keeping its claims. With `{when}: Delete`, a later change can lose their data.");
+    let message = format!(
+        "{label} stops keeping its claims. With `{when}: Delete`, a later change can delete the claims and their data."
+    );
     let finding = RawFinding::new(change, message, "Keep `Retain` for as long as the data matters.");
     Some(finding.severity(Severity::Warning).at(Path::dotted(RETENTION)))
 }

@@ -12,13 +12,13 @@ pub static RULE: Rule = Rule {
     severity: Severity::Danger,
     checklist: false,
     summary: "An object is deleted and created again instead of being updated.",
-    why: "Between the delete and the create the object does not exist. A workload's pods all stop, with no rolling \
-          update and no regard for disruption budgets, and a Service gets a new address. A node pool's pods \
-          are evicted.",
-    remedy: "Undo the change that forces it, or create the new object under another name, move the traffic over, and \
-             remove the old one in a later apply.",
-    acceptable: "When nothing depends on the object for the seconds that it is gone, as with a finished Job. Such \
-                 replacements are only notes.",
+    why: "The object does not exist between the delete and the create. All of a workload's pods stop, with no rolling \
+          update and regardless of disruption budgets. A Service gets a new IP address, and a node pool's pods are \
+          evicted.",
+    remedy: "Undo the change that forces the replacement. Or create the new object under another name, move the \
+             traffic to it, and remove the old object in a later apply.",
+    acceptable: "When nothing depends on the object during the seconds that it is absent, as with a finished Job. Such \
+                 a replacement is only a note.",
     check,
 };
 
@@ -38,8 +38,8 @@ fn replacement(change: &PredictedChange) -> Option<RawFinding> {
     let Operation::Replace { create_first } = change.operation else { return None };
     let (severity, cost) = cost(change, create_first);
     let order = match (create_first, change.is_renamed()) {
-        (true, _) => "is replaced: the new one is created, then the old one deleted",
-        (false, true) => "is replaced: the old one is deleted, then the new one created",
+        (true, _) => "is replaced: the new object is created, and then the old one is deleted",
+        (false, true) => "is replaced: the old object is deleted, and then the new one is created",
         (false, false) => "is deleted and then created again",
     };
     let (cause, remedy) = cause(change);
@@ -56,53 +56,65 @@ fn cost(change: &PredictedChange, create_first: bool) -> (Severity, &'static str
     let is_scaled_down = before.at("spec.replicas").as_i64() == Some(0);
     match change.kind() {
         _ if change.route == Route::HelmRelease => {
-            (Severity::Danger, "Helm uninstalls the release and installs it anew, so all of its pods go down.")
+            (Severity::Danger, "Helm uninstalls the release and installs it again, so all of its pods go down.")
         }
         "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet" | "ReplicationController" | "Pod" => match () {
-            () if is_scaled_down => (Severity::Note, "It runs no pods, so that costs nothing."),
+            () if is_scaled_down => (Severity::Note, "The workload runs no pods, so the replacement is harmless."),
             () if change.kind() == "Pod" && !create_first => {
-                (Severity::Danger, "It is down until the new one is ready.")
+                (Severity::Danger, "The Pod is down until the new one is ready.")
             }
             () if create_first => {
-                (Severity::Warning, "All of its old pods stop at once, whether or not the new ones serve.")
+                (Severity::Warning, "All of the old pods stop at once, whether or not the new ones are ready.")
             }
-            () => (Severity::Danger, "All of its pods go down at once, and stay down until the new ones are ready."),
+            () => (
+                Severity::Danger,
+                "All of the workload's pods go down at once, and stay down until the new ones are ready.",
+            ),
         },
-        "Service" if before.at("spec.type").as_str() == Some("LoadBalancer") => {
-            (Severity::Danger, "It loses its load balancer and that address, so clients fail until DNS follows.")
-        }
+        "Service" if before.at("spec.type").as_str() == Some("LoadBalancer") => (
+            Severity::Danger,
+            "The Service loses its load balancer and the load balancer's address, so clients fail until DNS is \
+             updated.",
+        ),
         "Service"
             if before.at("spec.type").as_str() == Some("ExternalName")
                 || before.at("spec.clusterIP").as_str() == Some("None") =>
         {
-            (Severity::Warning, "Its DNS name does not resolve in between.")
+            (Severity::Warning, "The Service's DNS name does not resolve during the replacement.")
         }
-        "Service" => {
-            (Severity::Warning, "It loses its cluster IP, so open connections break and cached addresses go stale.")
-        }
+        "Service" => (
+            Severity::Warning,
+            "The Service loses its cluster IP, so open connections break and cached addresses go stale.",
+        ),
         "Ingress" | "Gateway" => {
-            (Severity::Warning, "Its hosts are not served in between, and it may get a new address.")
+            (Severity::Warning, "The object's hosts are not served during the replacement, and its address may change.")
         }
-        "Namespace" | "CustomResourceDefinition" => (Severity::Danger, "Everything in it is deleted with it."),
+        "Namespace" | "CustomResourceDefinition" => {
+            (Severity::Danger, "Everything that the object contains is deleted with it.")
+        }
         "PersistentVolumeClaim" | "PersistentVolume" => {
-            (Severity::Danger, "The new one does not get the old one's data.")
+            (Severity::Danger, "The new object does not get the old one's data.")
         }
         "Job" => (Severity::Note, "The Job runs again, and a run in progress is stopped."),
-        "ServiceAccount" => (Severity::Warning, "The tokens of its running pods stop working."),
+        "ServiceAccount" => (Severity::Warning, "The tokens of running pods that use the ServiceAccount stop working."),
         _ if crate::kube::schema::is_namespaced(change.group(), change.kind()).is_none() => {
-            (Severity::Warning, "Its controller may tear down what it made for the old one.")
+            (Severity::Warning, "The object's controller may delete what it created for the old object.")
         }
-        _ if create_first => (Severity::Note, "That costs nothing much."),
-        _ => (Severity::Note, "It is missing for a moment, which costs nothing much."),
+        _ if create_first => (Severity::Note, "The replacement is unlikely to cause harm."),
+        _ => (Severity::Note, "The object is missing for a moment, which is unlikely to cause harm."),
     }
 }
 
 fn alternative(change: &PredictedChange) -> &'static str {
     match change.operation {
         Operation::Replace { create_first: false } if change.is_renamed() => {
-            "Otherwise add the new one first and remove the old one in a later apply, or set `create_before_destroy`."
+            "Otherwise add the new object first and remove the old one in a later apply, or set \
+             `create_before_destroy`."
         }
-        _ => "Otherwise create it under a new name, move what uses it over, and remove the old one in a later apply.",
+        _ => {
+            "Otherwise create the object under a new name, switch whatever uses it to that name, and remove the old \
+             object in a later apply."
+        }
     }
 }
 
@@ -139,7 +151,7 @@ mod tests {
             "load balancer",
         );
         replaced(object("v1/Service", "web", "spec: {ports: [{port: 80}]}")).fires(RULE, Warning, "cluster IP");
-        replaced(object("v1/ConfigMap", "web", "")).fires(RULE, Note, "nothing much");
+        replaced(object("v1/ConfigMap", "web", "")).fires(RULE, Note, "unlikely to cause harm");
         replaced(deployment("web", "", "").replace("replicas: 2", "replicas: 0")).fires(RULE, Note, "no pods");
     }
 
@@ -162,8 +174,8 @@ mod tests {
                 "replace_paths": [["spec", 0, "container", 0, attribute]]});
             TestPlan::new().resource("kubernetes_pod_v1.a", change)
         };
-        pod("image").fires(RULE, Danger, "Kubernetes would take it in place");
-        pod("working_dir").fires(RULE, Danger, "workingDir` forces that. ");
+        pod("image").fires(RULE, Danger, "Kubernetes would accept an in-place update");
+        pod("working_dir").fires(RULE, Danger, "workingDir` forces the replacement. ");
 
         let web = deployment("web", "", "");
         let forced = |after: String| {
@@ -173,7 +185,7 @@ mod tests {
                 "`force_new",
             )
         };
-        assert!(forced(web.replace("web:1", "web:2")).remedy.contains("would take"));
+        assert!(forced(web.replace("web:1", "web:2")).remedy.contains("would accept"));
         assert!(forced(web.replace("app: web", "app: shop")).remedy.contains("would refuse"));
     }
 

@@ -14,12 +14,13 @@ pub static RULE: Rule = Rule {
     id: "object-deleted",
     severity: Severity::Warning,
     checklist: false,
-    summary: "Something that serves, runs or stores goes for good, in the cluster or in the cloud around it.",
-    why: "A resource that drops out of the code, a module or a `for_each` is deleted, and in a long plan that is one \
-          line among many.",
-    remedy: "Check that nothing uses it. To stop managing it and leave it running, use a `removed` block with \
-             `destroy = false`.",
-    acceptable: "When retiring it is what the pull request is for.",
+    summary: "A Kubernetes object or cloud resource that serves traffic, runs workloads or stores data is permanently \
+              deleted.",
+    why: "Terraform deletes any resource that is removed from the code, from a module or from a `for_each`. In a long \
+          plan, that deletion is easy to miss.",
+    remedy: "Check that nothing uses the resource. To stop managing it and leave it running, use a `removed` block \
+             with `destroy = false`.",
+    acceptable: "When the pull request is meant to retire the resource.",
     check,
 };
 
@@ -59,10 +60,10 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         };
         let (how, remedy) = match change.route {
             Route::Helm => (
-                "leaves its chart, and is deleted",
-                "Check that nothing uses it, or find the value that keeps it in the chart.",
+                "is deleted, because its chart no longer renders it",
+                "Check that nothing uses the object, or set the Helm value that keeps it in the chart.",
             ),
-            _ => ("is deleted for good", RULE.remedy),
+            _ => ("is permanently deleted", RULE.remedy),
         };
         Some(RawFinding::new(change, format!("{} {how}. {loss}", change.label()), remedy).severity(severity))
     };
@@ -80,8 +81,10 @@ fn uninstalled(context: &Context<'_>, release: &PredictedChange) -> String {
             .filter(|object| object.operation == Operation::Delete && loss(object).is_some())
             .map(|change| change.label()),
     ) {
-        names if names.is_empty() => "Helm deletes all of the chart's objects, any claims among them.".to_owned(),
-        names => format!("Helm deletes all of the chart's objects, with {names}."),
+        names if names.is_empty() => {
+            "Helm deletes all of the chart's objects, including any PersistentVolumeClaims.".to_owned()
+        }
+        names => format!("Helm deletes all of the chart's objects, including {names}."),
     }
 }
 
@@ -94,31 +97,33 @@ fn loss(change: &PredictedChange) -> Option<(Severity, &'static str)> {
         && STORES.iter().any(|ending| change.kind().to_lowercase().ends_with(ending));
     let is_pruned = || !before.at("metadata.finalizers").is_empty() || before.at("spec.prune").is_true();
     let loss = match (change.group(), change.kind()) {
-        _ if is_store => "Whatever it holds goes with it.",
+        _ if is_store => "Any data that it holds is deleted too.",
         (_, "Job") => return None,
         _ if as_count(before.at("spec.replicas")) == Some(0) => return Some((Severity::Note, "It runs no pods.")),
         (_, "CronJob") if before.at("spec.suspend").is_true() => return Some((Severity::Note, "It was suspended.")),
         (_, "CronJob") => "Its Jobs no longer run.",
         _ if Pods::of(before).is_some() => "All of its pods stop.",
         ("", "Service") if before.at("spec.type").as_str() == Some("LoadBalancer") => {
-            "Its load balancer and that address are released."
+            "Its load balancer and the load balancer's address are released."
         }
-        (_, "Service") => "Its name stops resolving, for every client.",
+        (_, "Service") => "Its DNS name stops resolving for every client.",
         (
             _,
             "Ingress" | "Gateway" | "HTTPRoute" | "GRPCRoute" | "TLSRoute" | "TCPRoute" | "IngressRoute"
             | "VirtualService" | "Route" | "HTTPProxy",
         ) => "Its hosts and paths are no longer served.",
-        (_, "APIService") => "The API that it serves goes away.",
+        (_, "APIService") => "The API that it serves becomes unavailable.",
         ("helm.toolkit.fluxcd.io", "HelmRelease") => "Flux uninstalls the release.",
-        ("argoproj.io", "ApplicationSet") => "Argo CD deletes its Applications, and what they deployed.",
+        ("argoproj.io", "ApplicationSet") => {
+            "Argo CD deletes the ApplicationSet's Applications, and everything that they deployed."
+        }
         ("argoproj.io", "Application") | ("kustomize.toolkit.fluxcd.io", "Kustomization") if is_pruned() => {
-            "Its controller deletes everything that it deployed."
+            "Everything that it deployed is deleted by its controller."
         }
         ("pkg.crossplane.io", "Provider" | "Configuration") => {
             "Crossplane removes the package's CRDs, and stops managing their objects."
         }
-        ("karpenter.sh", "NodePool") => "Karpenter drains and removes its nodes.",
+        ("karpenter.sh", "NodePool") => "Karpenter drains and removes the pool's nodes.",
         _ => return None,
     };
     Some((Severity::Warning, loss))

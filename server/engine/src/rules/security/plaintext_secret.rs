@@ -16,16 +16,19 @@ pub static RULE: Rule = Rule {
     id: "plaintext-secret",
     severity: Severity::Warning,
     checklist: false,
-    summary: "A credential is written in clear into a spec or into values, or Terraform's own plan output prints one.",
-    why: "Whoever can read a Deployment, a ConfigMap or the CI log has the credential. kubeplan hides it, but \
-          Terraform prints whatever is not marked, and providers copy marked values into attributes that are not.",
-    remedy: "Keep it in a Secret, made with `kubernetes_secret_v1` or by an operator, and refer to that. Treat what \
-             has been printed as leaked.",
-    acceptable: "When the value is no real credential. Credentials that the change does not touch raise nothing.",
+    summary: "A credential is written in plain text into a spec or into Helm values, or Terraform's own plan output \
+              prints a credential.",
+    why: "Anyone who can read the Deployment, the ConfigMap or the CI log can read the credential. kubeplan hides the \
+          credential, but Terraform prints every value that is not marked sensitive, and providers copy sensitive \
+          values into attributes that are not marked.",
+    remedy: "Keep the credential in a Secret, created with `kubernetes_secret_v1` or by an operator, and refer to that \
+             Secret. Treat any credential that has been printed as leaked.",
+    acceptable: "When the value is not a real credential. A credential that the change does not touch raises no \
+                 finding.",
     check,
 };
 
-const ROTATE: &str = "Rotate what the CI log has shown.";
+const ROTATE: &str = "Rotate any credential that the CI log has shown.";
 
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let check = |change: &PredictedChange| match change.kind() {
@@ -47,13 +50,14 @@ fn plaintext_credential(change: &PredictedChange, redactor: &Redactor) -> Option
     let (place, remedy) = match change.route {
         Route::HelmRelease => ("its values", "Use the chart's setting for an existing Secret, or `set_sensitive`."),
         _ if Pods::of(change.after()).is_some() => {
-            ("its pod spec", "Put it in a Secret, and use `valueFrom.secretKeyRef`.")
+            ("its pod spec", "Put the credential in a Secret, and use `valueFrom.secretKeyRef`.")
         }
-        _ => ("an object that is no Secret", "Put it in a Secret, and refer to that."),
+        _ => ("an object that is not a Secret", "Put the credential in a Secret, and refer to that Secret."),
     };
     let (printed, rotate) = if is_printed { (", and Terraform's own plan output prints it", ROTATE) } else { ("", "") };
     let message = format!(
-        "{} writes a credential in clear into {place}: {}. Anyone who can read that has it{printed}.",
+        "{} writes a credential in plain text into {place}: {}. Anyone with read access can see the \
+         credential{printed}.",
         change.label(),
         listed(paths.iter().map(|path| code(short_path(path))))
     );
@@ -129,12 +133,16 @@ fn printed_secret(change: &PredictedChange) -> Option<RawFinding> {
     fields.dedup();
     let remedy = match change.route {
         _ if fields.is_empty() => return None,
-        Route::Kubectl => "Name both `data` and `stringData` in `sensitive_fields`.",
+        Route::Kubectl => "List both `data` and `stringData` in `sensitive_fields`.",
         Route::Helm => "Have the chart write `data`, which the provider hashes, or use an existing Secret.",
-        _ => "Use `kubernetes_secret_v1`, whose data is marked, and keep copies out of annotations.",
+        _ => {
+            "Use `kubernetes_secret_v1`, whose data is marked sensitive, and keep copies of the data out of \
+             annotations."
+        }
     };
     let message = format!(
-        "Terraform's own plan output prints the values of {}. Nothing marks its {}, and base64 hides nothing.",
+        "Terraform's own plan output prints the values of {}. Nothing marks the Secret's {} as sensitive, and anyone \
+         can decode base64.",
         change.label(),
         listed(fields.iter().map(code))
     );
@@ -145,11 +153,14 @@ fn printed_copy(context: &Context<'_>, change: &PredictedChange) -> Option<RawFi
     let mut copies = change.old.iter().chain(&change.new).flat_map(|side| &side.printed_copy);
     let (attribute, remedy) = match change.route {
         _ if !copies.any(|copy| context.redactor.finds_copy_in(copy)) => return None,
-        Route::HelmRelease => ("metadata.values", "Pass it with `set_sensitive`, which the provider masks there."),
-        _ => ("yaml_body_parsed", "Name the field in `sensitive_fields`, or move the value to a Secret."),
+        Route::HelmRelease => {
+            ("metadata.values", "Pass the secret with `set_sensitive`, which the provider masks in `metadata.values`.")
+        }
+        _ => ("yaml_body_parsed", "List the field in `sensitive_fields`, or move the value to a Secret."),
     };
     let message = format!(
-        "Terraform's own plan output prints a secret of {}. The provider copies it into `{attribute}`, which has no mark.",
+        "Terraform's own plan output prints a secret of {}. The provider copies the secret into `{attribute}`, which \
+         is not marked sensitive.",
         change.label()
     );
     Some(RawFinding::new(change, message, format!("{remedy} {ROTATE}")))

@@ -38,15 +38,17 @@ pub fn finding(change: &PredictedChange, problem: &Problem) -> RawFinding {
         label => format!("{label} {verb} fail at apply"),
     };
     let versions = match (problem.since, problem.until) {
-        (Some(first), _) => format!(" Kubernetes refuses that from version 1.{first} on."),
-        (_, Some(last)) => format!(" Kubernetes refuses that up to version 1.{last}."),
+        (Some(first), _) => format!(" Kubernetes 1.{first} and later refuse this."),
+        (_, Some(last)) => format!(" Kubernetes 1.{last} and earlier refuse this."),
         _ => String::new(),
     };
     let aftermath = match change.route {
-        _ if problem.doubt == Some(Doubt::OneOfSeveral) => " The apply fails at whichever of them comes last.",
+        _ if problem.doubt == Some(Doubt::OneOfSeveral) => {
+            " The apply fails at whichever of these objects is applied last."
+        }
         _ if problem.doubt.is_some() => "",
-        _ if deletes_first => " The old object is gone by then, and nothing takes its place.",
-        Route::Helm => " That fails the whole release.",
+        _ if deletes_first => " The old object is already deleted by then, and nothing replaces it.",
+        Route::Helm => " The whole Helm release fails as a result.",
         _ => "",
     };
     let finding =

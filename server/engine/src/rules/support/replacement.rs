@@ -16,41 +16,45 @@ pub fn forcing_fields(change: &PredictedChange) -> Vec<Path> {
 
 /// A sentence on why the resource is replaced, and one on how to avoid the replacement.
 pub fn cause(change: &PredictedChange) -> (String, &'static str) {
-    let unchanged = if change.edits().is_empty() { " No field of it changes." } else { "" };
+    let unchanged = if change.edits().is_empty() { " None of the resource's fields change." } else { "" };
     let fields = forcing_fields(change);
     match change.resource.reason.as_str() {
         "replace_because_tainted" => (
-            format!("It is tainted, as after a create that failed or timed out.{unchanged}"),
-            "If it is healthy, run `terraform untaint`.",
+            format!("The resource is tainted, which usually means that its creation failed or timed out.{unchanged}"),
+            "If the resource is healthy, run `terraform untaint`.",
         ),
         "replace_by_request" => {
             (format!("The plan was made with `-replace`.{unchanged}"), "Plan again without `-replace`.")
         }
         "replace_by_triggers" => (
-            format!("Something in its `replace_triggered_by` changes.{unchanged}"),
-            "To restart pods without a gap, put the trigger's value in a pod annotation instead.",
+            format!("A value in `replace_triggered_by` changes.{unchanged}"),
+            "To restart pods without downtime, put the trigger's value in a pod annotation instead.",
         ),
         _ if change.setting("force_new").is_true() && fields.is_empty() => (
-            "With `force_new = true`, any change to its YAML replaces it.".into(),
+            "With `force_new = true`, any change to the YAML replaces the object.".into(),
             match change.problems.iter().any(|problem| problem.kind == ProblemKind::Immutable) {
-                true => "Kubernetes would refuse this change in place, so undo it if it is not needed.",
-                false => "Kubernetes would take this change in place: remove `force_new`.",
+                true => {
+                    "Kubernetes would refuse this change as an in-place update, so undo the change if you do not need \
+                     it."
+                }
+                false => "Remove `force_new`, because Kubernetes would accept this change as an in-place update.",
             },
         ),
-        _ if fields.is_empty() => {
-            ("The plan does not say what forces that.".into(), "Terraform's own output may show why.")
-        }
+        _ if fields.is_empty() => (
+            "The plan does not say what forces the replacement.".into(),
+            "Look for the cause in Terraform's own plan output.",
+        ),
         _ => {
             let verb = singular_or_plural(fields.len(), "forces", "force");
             let noun = singular_or_plural(fields.len(), "change", "changes");
             let (who, remedy) = match is_possible_in_place(change) {
                 true => (
-                    ", though only in the provider: Kubernetes would take it in place",
-                    "Make the same change with `kubectl` first, and the plan will find nothing to replace.",
+                    ", but only in the provider: Kubernetes would accept an in-place update",
+                    "Make the same change with `kubectl` first, so that the next plan has nothing to replace.",
                 ),
-                false => ("", "Undo that change if it is not needed."),
+                false => ("", "Undo the change that forces the replacement if you do not need it."),
             };
-            (format!("The {noun} to {} {verb} that{who}.", listed(fields.iter().map(code))), remedy)
+            (format!("The {noun} to {} {verb} the replacement{who}.", listed(fields.iter().map(code))), remedy)
         }
     }
 }

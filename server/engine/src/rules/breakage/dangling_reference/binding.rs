@@ -70,17 +70,16 @@ fn finding<'a>(graph: &Graph<'a>, binding: &Node<'a>, account: Key<'a>) -> Optio
     let may_be_bound_unseen = KINDS.iter().any(|kind| graph.after.may_have_unlisted(Key { kind, ..account }));
     let is_last = remaining.is_empty() && !may_be_bound_unseen;
     let message = format!(
-        "{} {} as {}, which this plan takes out of {}. {} pods lose the permissions of {} at once{}.",
+        "{} {} as {}, which this plan removes from {}. {} pods lose the permissions of {} immediately{}.",
         listed(workloads.iter().cloned()),
         singular_or_plural(workloads.len(), "runs", "run"),
         label(&account.to_name()),
         binding.label(),
         singular_or_plural(workloads.len(), "Its", "Their"),
         code(binding.body.at("roleRef.name")),
-        if is_last { ", and no other binding in the plan names the account" } else { "" },
+        if is_last { ", and no other binding in the plan names the ServiceAccount" } else { "" },
     );
-    let remedy =
-        "Keep the binding until the pods no longer need it, or bind the account to the role that takes its place.";
+    let remedy = "Keep the binding until the pods no longer need it, or bind the ServiceAccount to a replacement role.";
     let path = Path::dotted(if binding.change.new.is_some() { "subjects" } else { "" });
     let finding = RawFinding::new(binding.change, message, remedy).at(path).naming(workloads);
     Some(finding.severity(if is_last { Severity::Danger } else { Severity::Warning }).if_same_cluster(binding.change))
@@ -106,7 +105,7 @@ mod tests {
         let deleted = web.clone().delete(&read);
         deleted.fires(RULE, Danger, "Deployment `shop/web` runs as ServiceAccount `shop/robot`");
         web.update(&read, &binding("read", "reader", "other")).fires(RULE, Danger, "permissions of `reader`");
-        deleted.clone().keep(&binding("write", "writer", "robot")).fires(RULE, Warning, "takes out of");
+        deleted.clone().keep(&binding("write", "writer", "robot")).fires(RULE, Warning, "removes from");
         deleted.clone().keep(&binding("again", "reader", "robot")).quiet(RULE);
         deleted.create(&binding("write", "writer", "robot")).quiet(RULE);
     }

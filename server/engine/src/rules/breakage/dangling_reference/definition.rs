@@ -54,7 +54,7 @@ pub fn findings(graph: &Graph<'_>, change: &PredictedChange) -> Vec<RawFinding> 
 fn unserved_version_finding(crd: &PredictedChange, objects: &[&Node<'_>]) -> Option<RawFinding> {
     let labels: Vec<String> = objects.iter().map(|object| object.label()).collect();
     let message = format!(
-        "{} {} written as {}, which {} no longer serves. Terraform, and every other client of that version, can then \
+        "{} {} written as {}, which {} no longer serves. Terraform and other clients of that API version can then \
          neither read nor change {}.",
         listed(labels.iter().cloned()),
         singular_or_plural(labels.len(), "is", "are"),
@@ -62,7 +62,8 @@ fn unserved_version_finding(crd: &PredictedChange, objects: &[&Node<'_>]) -> Opt
         crd.label(),
         singular_or_plural(labels.len(), "it", "them"),
     );
-    let remedy = "Move the objects to a version that stays, and stop serving this one in a later apply.";
+    let remedy =
+        "Move the objects to a version that is still served, and stop serving the old version in a later apply.";
     Some(RawFinding::new(crd, message, remedy).naming(labels))
 }
 
@@ -71,7 +72,8 @@ fn schema_finding(crd: &PredictedChange, problem: &Problem, labels: Vec<String>)
     let (message, severity) = match problem.kind {
         ProblemKind::UnknownField { .. } => (
             format!(
-                "{objects} {} {}, which this plan removes from {owner}. The server drops the value without an error.",
+                "{objects} {} {}, which this plan removes from {owner}. The API server drops the value without an \
+                 error.",
                 singular_or_plural(count, "sets", "set"),
                 code(&problem.path),
             ),
@@ -79,15 +81,16 @@ fn schema_finding(crd: &PredictedChange, problem: &Problem, labels: Vec<String>)
         ),
         _ => (
             format!(
-                "{objects} no longer {} {owner}. {}. What is stored stays, but it cannot be created again, and an \
-                 update to that part is refused.",
+                "{objects} no longer {} {owner}. {}. A stored object stays as it is, but the API server refuses to \
+                 create it again or to update that field.",
                 singular_or_plural(count, "satisfies", "satisfy"),
                 refusal::describe(problem),
             ),
             Severity::Warning,
         ),
     };
-    let finding = RawFinding::new(crd, message, "Change the objects first, or in this same apply.");
+    let finding =
+        RawFinding::new(crd, message, "Update the objects to fit the new schema, in this apply or an earlier one.");
     finding.severity(severity).naming(labels).naming([problem.path.to_string()])
 }
 

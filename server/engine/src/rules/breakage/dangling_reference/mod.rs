@@ -19,12 +19,14 @@ pub static RULE: Rule = Rule {
     id: "dangling-reference",
     severity: Severity::Danger,
     checklist: false,
-    summary: "An object, key, port, role binding, or version or field of a CRD is gone, and something still needs it.",
-    why: "Kubernetes does not check references, so the apply succeeds. Running pods often carry on until their next \
-          restart, and the outage comes days after its cause.",
-    remedy: "Change what uses it first, and remove it in a later apply.",
-    acceptable: "When something outside this plan provides it under the same name. Optional references, and objects \
-                 that the plan never managed, raise nothing.",
+    summary: "Something that is still in use is removed: an object, a key, a port, a role binding, or a CRD's version \
+              or field. The rule also covers a ServiceAccount that loses its cloud identity, and a role that loses its \
+              `aws-auth` mapping or EKS access entry.",
+    why: "Kubernetes does not check references, so the apply succeeds. Running pods often keep working until their \
+          next restart, so the outage comes days after its cause.",
+    remedy: "Remove the references first, and remove what they refer to in a later apply.",
+    acceptable: "When something outside this plan provides the missing object under the same name. Optional references \
+                 raise no finding, and neither do references to objects that Terraform never managed.",
     check,
 };
 
@@ -90,14 +92,19 @@ fn dangling<'a>(graph: &Graph<'a>, referrer: &Node<'a>, reference: &Reference<'a
     let mut message =
         format!("{} {} {missing}. {}", referrer.label(), relation.verb(), consequence(referrer, reference));
     if !is_certain {
-        message += " That holds unless something that the plan does not show provides it.";
+        message += " This does not happen if something that the plan does not show provides what is missing.";
     }
     let is_idle = as_count(referrer.body.at("spec.replicas")) == Some(0);
     let severity = if is_certain && need == Need::Breaks && !is_idle { Severity::Danger } else { Severity::Warning };
-    let remedy =
-        format!("Keep it until {} no longer needs it, or point that at what takes its place.", referrer.label());
-    let remedy =
-        if cause.index == referrer.change.index { "Correct the reference, or add what it names." } else { &remedy };
+    let remedy = format!(
+        "Postpone this change until {} no longer has the reference, or point the reference at a replacement.",
+        referrer.label()
+    );
+    let remedy = if cause.index == referrer.change.index {
+        "Correct the reference, or add the missing key or port."
+    } else {
+        &remedy
+    };
     Some(
         RawFinding::new(cause, message, remedy)
             .at(path)
@@ -133,18 +140,22 @@ fn edit_of(change: &PredictedChange, part: Part<'_>) -> Path {
 fn consequence(referrer: &Node<'_>, reference: &Reference<'_>) -> &'static str {
     let makes_pods = matches!(referrer.change.effect, Effect::Create | Effect::Replace | Effect::Rollout);
     match reference.relation {
-        Relation::RoutesTo => "Those requests fail.",
-        Relation::Calls if reference.need == Need::Breaks => "The API server fails every request that depends on it.",
-        Relation::Calls => "The API server goes on without its checks.",
+        Relation::RoutesTo => "Requests on that route fail.",
+        Relation::Calls if reference.need == Need::Breaks => {
+            "The API server fails every request that depends on that call."
+        }
+        Relation::Calls => "The API server skips the call, so its checks no longer run.",
         Relation::Secures => "Its hosts are served with the wrong certificate, or not at all.",
         Relation::Grants => "Its subjects lose those permissions.",
-        Relation::Binds => "The new account does not get the permissions.",
-        Relation::Scales => "Nothing is scaled any more.",
-        Relation::PullsWith => "Pulls from a private registry fail.",
-        _ if referrer.pods.is_none() || reference.need != Need::Breaks => "It stops working as it did.",
+        Relation::Binds => "The renamed ServiceAccount does not get the permissions.",
+        Relation::Scales => "The autoscaler no longer scales anything.",
+        Relation::PullsWith => "Image pulls from a private registry fail.",
+        _ if referrer.pods.is_none() || reference.need != Need::Breaks => {
+            "Whatever relies on that reference stops working."
+        }
         Relation::RunsAs => "No new pod can be created, and running pods lose their access to the API.",
         _ if makes_pods || referrer.key.kind == "CronJob" => "Its new pods cannot start.",
-        _ => "Its running pods carry on, but none can start again.",
+        _ => "Its pods keep running, but none can start again after it stops.",
     }
 }
 
@@ -201,7 +212,7 @@ mod tests {
     fn an_operator_or_an_unseen_chart_may_take_over() {
         let gone = TestPlan::new().keep(&reading("url", "")).delete(&secret("url: eA=="));
         gone.clone().create(&object("external-secrets.io/v1/ExternalSecret", "db", "spec: {}")).quiet(RULE);
-        gone.helm(json!({}), json!({"version": "1.1.0"})).fires(RULE, Warning, "unless something");
+        gone.helm(json!({}), json!({"version": "1.1.0"})).fires(RULE, Warning, "does not happen if something");
     }
 
     #[test]

@@ -38,10 +38,12 @@ pub fn lost_target_port<'a>(graph: &Graph<'a>, service: &Node<'a>, port: &Value)
         return None;
     }
     let (severity, outcome) = match as_count(target) {
-        None => (Severity::Danger, "The port gets no endpoints, so its requests fail."),
+        None => (Severity::Danger, "The Service's port gets no endpoints, so requests to it fail."),
         // A container can listen on a port that it does not declare.
         Some(_) if containers(workload.pods).iter().all(|container| container.get("ports").is_empty()) => return None,
-        Some(_) => (Severity::Warning, "Its requests fail unless the program listens there all the same."),
+        Some(_) => {
+            (Severity::Warning, "Requests fail unless the application listens on that port without declaring it.")
+        }
     };
     let (cause, path) =
         match workload.change.edits().iter().find(|edit| edit.path.fields().any(|field| field == "ports")) {

@@ -30,9 +30,9 @@ pub fn version_jump(change: &PredictedChange, edit: &Edit) -> Option<RawFinding>
     };
     let (from, to) = major(name, old_tag).zip(major(name, new_tag)).filter(|(from, to)| from != to)?;
     let why = if to > from {
-        "That announces breaking changes."
+        "A new major version usually has breaking changes."
     } else {
-        "The older version may not read what the newer one has stored."
+        "The older version may be unable to read data that the newer version has stored."
     };
     let message = format!(
         "An image of {} crosses a major version, from {} to {}. {why}",

@@ -14,11 +14,13 @@ pub static RULE: Rule = Rule {
     id: "major-upgrade",
     severity: Severity::Warning,
     checklist: false,
-    summary: "A chart, a Crossplane package or an image crosses a major version, or a chart or a package goes down.",
-    why: "A major version may rename values, which are then ignored in silence, or change selectors and CRDs. An older \
-          version may not read what the newer one stored. The diff is one line either way.",
+    summary: "A chart, a Crossplane package or an image crosses a major version, or a chart or a package is \
+              downgraded.",
+    why: "A major version may change selectors and CRDs, or rename values so that the old names are silently ignored. \
+          An older version may be unable to read data that the newer version has stored. In both cases the diff is \
+          only one line.",
     remedy: "Read the upgrade notes of every version in between.",
-    acceptable: "When you have, and the values follow them.",
+    acceptable: "When you have read the upgrade notes, and your values follow them.",
     check,
 };
 
@@ -81,15 +83,19 @@ fn version_jump(change: &PredictedChange, edit: &Edit) -> Option<RawFinding> {
     let (before, after) = edit.before.as_ref().zip(edit.after.as_ref())?;
     let (from, to) = (version(before)?, version(after)?);
     let (severity, step, why) = match () {
-        () if to.cmp_precedence(&from).is_lt() => {
-            (Severity::Warning, "goes down", "The older version may not read what the newer one has stored.")
-        }
+        () if to.cmp_precedence(&from).is_lt() => (
+            Severity::Warning,
+            "is downgraded",
+            "The older version may be unable to read data that the newer version has stored.",
+        ),
         () if to.major > from.major => {
-            (Severity::Warning, "crosses a major version", "That announces breaking changes.")
+            (Severity::Warning, "crosses a major version", "A new major version usually has breaking changes.")
         }
-        () if to.major == 0 && to.minor > from.minor => {
-            (Severity::Note, "crosses a minor version before 1.0", "That may break as much as a major one.")
-        }
+        () if to.major == 0 && to.minor > from.minor => (
+            Severity::Note,
+            "crosses a minor version before 1.0",
+            "Before 1.0, a minor version may have breaking changes.",
+        ),
         () => return None,
     };
     let tag = |side: &Value| {
@@ -124,7 +130,7 @@ mod tests {
     #[test]
     fn versions_compare_as_numbers() {
         chart("1.9.0", "2.0.0").fires(RULE, Warning, "crosses a major version, from `1.9.0` to `2.0.0`");
-        chart("v1.10.0", "v1.9.3").fires(RULE, Warning, "goes down");
+        chart("v1.10.0", "v1.9.3").fires(RULE, Warning, "is downgraded");
         chart("0.4.1", "0.5.0").fires(RULE, Note, "before 1.0");
         chart("1.9.0", "1.10.0").quiet(RULE);
         chart("2.0.0-rc.1", "2.0.0").quiet(RULE);

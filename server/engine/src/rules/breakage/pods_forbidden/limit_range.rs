@@ -64,5 +64,5 @@ fn above_default(entry: &Value, defaults: &LimitRanges<'_>, container: &Value) -
         LimitRanges(Vec::new()).amount(container, "limits", resource) == Amount::Unset
             && request.zip(Quantity::of(default)).is_some_and(|(request, limit)| request > limit)
     })?;
-    Some(format!("requests more {} than the default limit of {} that it is given", code(resource), code(default)))
+    Some(format!("requests more {} than its default limit of {}", code(resource), code(default)))
 }

@@ -18,11 +18,12 @@ pub static RULE: Rule = Rule {
     severity: Severity::Danger,
     checklist: false,
     summary: "The Namespace's Pod Security level, a ResourceQuota or a LimitRange will refuse a workload's new pods.",
-    why: "These judge pods, not workloads, so the API server accepts the Deployment and then refuses each pod. The \
-          rollout hangs. Under a tightened policy the running pods stay, and the failure waits for the next eviction.",
+    why: "These policies check pods, not workloads, so the API server accepts the Deployment and then refuses each \
+          pod. The rollout hangs. When a policy is tightened, the running pods stay, and the failure appears only at \
+          the next eviction.",
     remedy: "Make the pods comply before the policy applies to them, or loosen the policy.",
-    acceptable: "When an admission webhook mends the pods, or the cluster exempts them. Only policies and workloads in \
-                 this plan are counted.",
+    acceptable: "When an admission webhook corrects the pods, or the cluster exempts them. kubeplan counts only the \
+                 policies and workloads in this plan.",
     check,
 };
 
@@ -108,12 +109,12 @@ fn refused_now(
 ) -> RawFinding {
     let outcome = match (workload.key.kind, workload.change.effect) {
         ("Pod", _) => "The apply fails.",
-        (_, Effect::Rollout) => "The API server takes the change, but the rollout cannot finish.",
-        (_, Effect::Replace) => "The old pods are gone by then.",
-        _ => "The API server takes the change, but the pods are not created.",
+        (_, Effect::Rollout) => "The API server accepts the change, but the rollout cannot finish.",
+        (_, Effect::Replace) => "The old pods are already deleted by then.",
+        _ => "The API server accepts the change, but the pods are not created.",
     };
     let message = format!(
-        "The new pods of {} will be refused by {policy_label}. That is because {reason}. {outcome}",
+        "The new pods of {} will be refused by {policy_label}. The reason is that {reason}. {outcome}",
         workload.label()
     );
     let finding = RawFinding::new(workload.change, message, "Make the pods comply, or loosen the policy first.")
@@ -126,8 +127,8 @@ fn refused_now(
 
 fn refused_later(Refusal { policy, policy_label, reason, .. }: Refusal<'_>, workloads: Vec<String>) -> RawFinding {
     let message = format!(
-        "New pods of {} will be refused by {policy_label}. In {}, {reason}. Running pods stay, but none comes back after an eviction, a \
-         node's failure or the next rollout.",
+        "New pods of {} will be refused by {policy_label}. In {}, {reason}. Running pods stay, but none is replaced \
+         after an eviction, a node failure or the next rollout.",
         listed(workloads.iter().cloned()),
         workloads[0],
     );
@@ -224,7 +225,7 @@ mod tests {
         let other = asking(2, "1Gi").replace("web", "other");
         capped.keep(&other).update(&asking(2, "1Gi"), &asking(3, "1Gi")).fires(RULE, Danger, "`5Gi`");
         let lowered = TestPlan::new().update(&quota("pods: 9"), &quota("pods: 3"));
-        lowered.keep(&asking(4, "1Gi")).fires(RULE, Danger, "none comes back");
+        lowered.keep(&asking(4, "1Gi")).fires(RULE, Danger, "none is replaced");
     }
 
     #[test]

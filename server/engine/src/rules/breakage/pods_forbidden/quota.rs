@@ -140,7 +140,8 @@ impl HardLimit<'_> {
         let peak = (self.used - own).saturating_add(old).saturating_add(per_pod(self.name, workload, &after.defaults));
         let reason = || {
             format!(
-                "the rollout needs one more pod before it stops an old one, and the {hard} of {name} leave no room for it"
+                "the rollout needs one more pod before it stops an old one, and the {name} quota of {hard} leaves no \
+                 room for that pod"
             )
         };
         (must_surge && own > 0 && peak > self.hard).then(|| (reason(), path))

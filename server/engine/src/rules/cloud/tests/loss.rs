@@ -33,7 +33,7 @@ fn what_is_updated_forgotten_abandoned_or_only_read_loses_nothing() {
 #[test]
 fn the_state_says_what_makes_it_worse_milder_or_impossible() {
     let deleted = |attributes: Json| TestPlan::new().deleted("aws_db_instance.a", &attributes);
-    deleted(json!({"skip_final_snapshot": true})).fires("data-loss", Danger, "leaves no final snapshot");
+    deleted(json!({"skip_final_snapshot": true})).fires("data-loss", Danger, "no final snapshot is taken");
     deleted(json!({"replicate_source_db": "primary"})).fires("data-loss", Warning, "read replica");
     let (on, off) = (json!({"deletion_protection": true}), json!({"deletion_protection": false}));
     let unprotected_too_late = TestPlan::new().change("aws_db_instance.a", &["delete", "create"], &on, &off);
@@ -67,7 +67,11 @@ fn a_containers_finding_covers_its_members_except_data_stores() {
         .deleted("azurerm_resource_group.a", &json!({"name": "shop"}))
         .deleted("azurerm_lb.a", &member)
         .deleted("azurerm_storage_account.a", &member);
-    plan.fires("cascading-delete", Danger, "`azurerm_lb.a` and `azurerm_storage_account.a` are deleted with it");
+    plan.fires(
+        "cascading-delete",
+        Danger,
+        "`azurerm_lb.a` and `azurerm_storage_account.a` are deleted along with this resource",
+    );
     plan.fires("data-loss", Danger, "`azurerm_storage_account.a`");
     plan.quiet("object-deleted");
 }
@@ -88,9 +92,9 @@ fn a_cluster_takes_the_objects_of_the_provider_that_connects_to_it() {
     };
     let with_second = |plan: TestPlan| plan.kept("module.dev.aws_eks_cluster.this[0]", &json!({"name": "dev"}));
     for reference in ["module.prod", "data.aws_eks_cluster.a"] {
-        with_second(connected(reference)).fires("cascading-delete", Danger, "means to keep Deployment `shop/web`");
+        with_second(connected(reference)).fires("cascading-delete", Danger, "intends to keep Deployment `shop/web`");
     }
-    connected("local.host").fires("cascading-delete", Danger, "may take Deployment `shop/web`");
+    connected("local.host").fires("cascading-delete", Danger, "Deployment `shop/web` may be deleted");
     assert!(
         !with_second(connected("module.dev")).fires("cascading-delete", Danger, "every object").message.contains("web")
     );

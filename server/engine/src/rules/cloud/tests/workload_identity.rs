@@ -47,7 +47,7 @@ fn a_replaced_role_is_reported_only_if_its_name_changes() {
         change.with("change/after_unknown", json!({"arn": true, "assume_role_policy": true})).keep(&annotated("orders"))
     };
     replaced("orders").quiet(RULE);
-    replaced("orders-v2").fires(RULE, Danger, "another name");
+    replaced("orders-v2").fires(RULE, Danger, "a different name");
 }
 
 #[test]
@@ -55,8 +55,8 @@ fn a_trust_policy_must_go_on_admitting_the_account() {
     let changed = |new: Json| {
         TestPlan::new().updated("aws_iam_role.a", &trusting("shop:orders"), &new).keep(&annotated("orders"))
     };
-    changed(trusting("shop:billing")).fires(RULE, Danger, "stops admitting it");
-    changed(trusting("shop:*")).fires(RULE, Danger, "stops admitting it");
+    changed(trusting("shop:billing")).fires(RULE, Danger, "no longer allows");
+    changed(trusting("shop:*")).fires(RULE, Danger, "no longer allows");
     changed(role("StringLike", "shop:ord*")).quiet(RULE);
     changed(role("StringNotEquals", "shop:billing")).quiet(RULE);
     changed(role("StringLike", "shop:*")).quiet("privilege-escalation");
@@ -66,8 +66,8 @@ fn a_trust_policy_must_go_on_admitting_the_account() {
 #[test]
 fn an_account_must_have_the_name_that_the_role_trusts() {
     let kept = TestPlan::new().kept("aws_iam_role.a", &trusting("shop:orders"));
-    kept.clone().replace(&annotated("orders"), &annotated("checkout")).fires(RULE, Danger, "does not admit it");
-    kept.clone().create(&annotated("checkout")).fires(RULE, Warning, "does not admit it");
+    kept.clone().replace(&annotated("orders"), &annotated("checkout")).fires(RULE, Danger, "does not allow");
+    kept.clone().create(&annotated("checkout")).fires(RULE, Warning, "does not allow");
     kept.clone().create(&annotated("orders")).quiet(RULE);
     kept.keep(&annotated("checkout")).quiet(RULE);
     TestPlan::new().create(&annotated("checkout")).quiet(RULE);
@@ -125,6 +125,6 @@ fn a_replaced_azure_identity_has_another_id() {
     plan.keep(&account("orders", &json!({"azure.workload.identity/client-id": "1234"}))).fires(
         RULE,
         Danger,
-        "another name or id",
+        "a different name or id",
     );
 }

@@ -31,7 +31,7 @@ pub fn opened(change: &PredictedChange) -> Vec<RawFinding> {
         findings.push(
             RawFinding::new(
                 change,
-                format!("{label} newly serves {}, which may be public.", names(added)),
+                format!("{label} starts serving {}, which may be public.", names(added)),
                 RULE.remedy,
             )
             .at(path),
@@ -43,7 +43,7 @@ pub fn opened(change: &PredictedChange) -> Vec<RawFinding> {
         let finding = RawFinding::new(
             change,
             format!("{label} serves {} without TLS from now on.", names(unsecured)),
-            "Keep the `tls` entry, unless a load balancer in front of it ends TLS.",
+            "Keep the `tls` entry, unless a load balancer in front of the Ingress terminates TLS.",
         );
         findings.push(finding.at(Path::dotted("spec.tls")));
     }
@@ -66,7 +66,7 @@ pub fn opened(change: &PredictedChange) -> Vec<RawFinding> {
         let finding = RawFinding::new(
             change,
             format!("{label} loses the protection of {}.", code(key)),
-            "Check that something else takes its place.",
+            "Check that something else provides the same protection.",
         );
         findings.push(finding.at(Path::dotted("metadata.annotations").with(key)));
     }

@@ -15,11 +15,12 @@ pub static RULE: Rule = Rule {
     id: "network-exposure",
     severity: Severity::Warning,
     checklist: false,
-    summary: "Something newly gets a load balancer, a node port or a public host, or loses its TLS or NetworkPolicy.",
-    why: "What was reachable only from inside the cluster can then be reached from outside, or read on the way.",
-    remedy: "Check that it is meant to be public and asks for credentials. Otherwise use an internal load balancer or \
-             ingress class, or limit the source ranges.",
-    acceptable: "When it is a public service. Internal load balancers and hosts raise a note at most.",
+    summary: "An object gains a load balancer, a node port or a public host, or loses its TLS or NetworkPolicy.",
+    why: "A service that was reachable only inside the cluster can then be reached from outside, or its traffic can be \
+          read in transit.",
+    remedy: "Check that the service is meant to be public and requires authentication. Otherwise use an internal load \
+             balancer or ingress class, or limit the source ranges.",
+    acceptable: "When the service is meant to be public. Internal load balancers and hosts raise a note at most.",
     check,
 };
 
@@ -87,7 +88,9 @@ fn service(change: &PredictedChange) -> Option<RawFinding> {
         (_, Reach::Nodes) if change.after().at("spec.type").as_str() != Some("NodePort") => {
             (Severity::Warning, "gets `externalIPs`, reachable from outside the cluster", "spec.externalIPs")
         }
-        (_, Reach::Nodes) => (Severity::Warning, "becomes a `NodePort`, open to whoever reaches any node", "spec.type"),
+        (_, Reach::Nodes) => {
+            (Severity::Warning, "becomes a `NodePort`, open to anyone who can reach a node", "spec.type")
+        }
         _ => (Severity::Note, "gets an internal load balancer", "spec.type"),
     };
     let gain = if change.old.is_none() { gain.replace("becomes", "is created as") } else { gain.to_owned() };
@@ -111,7 +114,7 @@ fn release(change: &PredictedChange) -> Option<RawFinding> {
         paths.extend(opens.then(|| written.path()));
     });
     let message = format!(
-        "{} probably opens to the outside of the cluster, through {}.",
+        "{} probably becomes reachable from outside the cluster, through {}.",
         change.label(),
         listed(paths.iter().map(code))
     );

@@ -47,11 +47,12 @@ pub fn opened(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding>
     if new.is_some_and(|new| incoming.is_opened_by(new.body)) && !old.is_some_and(|old| incoming.is_opened_by(old.body))
     {
         let message = format!(
-            "{} lets in traffic from anywhere, on every port. That overrides every other policy for its pods.",
+            "{} allows traffic from anywhere, on every port. That overrides every other NetworkPolicy for the pods \
+             that it selects.",
             change.label()
         );
         return Some(
-            RawFinding::new(change, message, "Name the peers or the ports that are needed.")
+            RawFinding::new(change, message, "Allow only the peers or the ports that are needed.")
                 .at(Path::dotted("spec.ingress")),
         );
     }
@@ -70,7 +71,7 @@ pub fn opened(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding>
         old.label(),
         direction.adjective
     );
-    Some(RawFinding::new(change, message, "Add the policy that replaces it first."))
+    Some(RawFinding::new(change, message, "Add a replacement NetworkPolicy first."))
 }
 
 /// The pods that no policy covers any more, in words.

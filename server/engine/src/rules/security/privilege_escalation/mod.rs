@@ -18,12 +18,14 @@ pub static RULE: Rule = Rule {
     id: "privilege-escalation",
     severity: Severity::Danger,
     checklist: false,
-    summary: "Something newly gets cluster-admin, a wildcard, a privileged container or access to its node, or Pod \
-              Security is weakened.",
-    why: "Each is a one-line change after which one compromised pod or token reaches the node or the whole cluster.",
-    remedy: "Grant the verbs, resources and capabilities that are needed, by name.",
-    acceptable: "For system components that need it, such as a network or storage driver. What had the privilege \
-                 already raises nothing.",
+    summary: "A subject or workload gains cluster-admin, a wildcard permission, a privileged container or access to \
+              its node, or Pod Security is weakened. The rule also covers a cloud identity that becomes cluster-admin \
+              through `aws-auth` or an EKS access policy, and an IAM role that every ServiceAccount can now assume.",
+    why: "Each of these is a one-line change that lets one compromised pod or token take over a node or the whole \
+          cluster.",
+    remedy: "Grant only the verbs, resources and capabilities that are needed, and list them by name.",
+    acceptable: "For system components that need the privilege, such as a network or storage driver. An existing \
+                 privilege raises no finding.",
     check,
 };
 
@@ -54,13 +56,13 @@ fn host_access(change: &PredictedChange) -> Option<RawFinding> {
     gains.sort_by_key(|(owns_node, ..)| !owns_node);
     let (owns_node, _, path) = gains.first()?.clone();
     let (severity, cost) = match owns_node {
-        true => (Severity::Danger, " Whoever gets into one of its pods is root on that node."),
+        true => (Severity::Danger, " Anyone who gets into one of its pods is root on that pod's node."),
         false => (Severity::Warning, ""),
     };
     let message =
         format!("{} gains privileges: {}.{cost}", change.label(), listed(gains.into_iter().map(|(_, what, _)| what)));
     Some(
-        RawFinding::new(change, message, "Give it only the capabilities and paths that it needs.")
+        RawFinding::new(change, message, "Give the workload only the capabilities and paths that it needs.")
             .severity(severity)
             .at(path),
     )
@@ -92,12 +94,12 @@ fn admin_account(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFindi
         .related_by(Relation::Binds, account)
         .find(|binding| binding.key.kind == "ClusterRoleBinding" && rbac::grants_everything(&graph.before, binding))?;
     let message = format!(
-        "{} becomes cluster-admin. It now runs as {}, which {} makes one.",
+        "{} becomes cluster-admin. It now runs as {}, which is cluster-admin through {}.",
         change.label(),
         account.label(),
         binding.label()
     );
-    let finding = RawFinding::new(change, message, "Give it an account of its own.");
+    let finding = RawFinding::new(change, message, "Give the workload its own ServiceAccount.");
     Some(finding.at(workload.pods?.path("spec.serviceAccountName")).naming([binding.label()]))
 }
 
@@ -109,11 +111,12 @@ fn weakened_pod_security(change: &PredictedChange) -> Option<RawFinding> {
     }
     let (severity, cost) = match to {
         Some(Level::Baseline) => (Severity::Warning, "Its pods may then run as root."),
-        _ => (Severity::Danger, "Whoever can create a pod in it can then take over a node."),
+        _ => (Severity::Danger, "Anyone who can create a pod in the namespace can then take over a node."),
     };
     let to = to.map_or("the cluster's default".to_owned(), |level| code(level.name()));
-    let message = format!("The Pod Security of {} drops from `{}` to {to}. {cost}", change.label(), from.name());
-    let finding = RawFinding::new(change, message, "Move what needs more to a namespace of its own.");
+    let message = format!("The Pod Security level of {} drops from `{}` to {to}. {cost}", change.label(), from.name());
+    let finding =
+        RawFinding::new(change, message, "Move the workloads that need more privileges to a separate namespace.");
     Some(finding.severity(severity).at(Path::dotted("metadata.labels").with(ENFORCE_LABEL)))
 }
 
@@ -130,7 +133,11 @@ fn privileged_values(release: &PredictedChange) -> Option<RawFinding> {
         release.label(),
         listed(paths.iter().map(code))
     );
-    Some(RawFinding::new(release, message, "Check that the chart needs it.").severity(Severity::Warning).at(first))
+    Some(
+        RawFinding::new(release, message, "Check that the chart needs this access.")
+            .severity(Severity::Warning)
+            .at(first),
+    )
 }
 
 #[cfg(test)]

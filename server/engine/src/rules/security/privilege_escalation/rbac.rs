@@ -66,10 +66,11 @@ pub fn role(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
         .related_by(Relation::Grants, role)
         .flat_map(|binding| subjects(binding.body, binding.key.namespace))
         .collect();
-    let bound_to = if subjects.is_empty() { String::new() } else { format!(" It is bound to {}.", listed(subjects)) };
-    let message = format!("{} newly allows {}.{bound_to}", change.label(), listed(gains));
+    let bound_to =
+        if subjects.is_empty() { String::new() } else { format!(" The role is bound to {}.", listed(subjects)) };
+    let message = format!("{} now allows {}.{bound_to}", change.label(), listed(gains));
     Some(
-        RawFinding::new(change, message, "List the verbs and resources that are needed.")
+        RawFinding::new(change, message, "List only the verbs and resources that are needed.")
             .severity(severity)
             .at(Path::dotted("rules")),
     )
@@ -111,7 +112,7 @@ pub fn binding(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding
             (Severity::Danger, format!("{get} the role {} in every namespace, Secrets included", code(role)))
         }
         false if is_everyone => {
-            (Severity::Warning, format!("{get} the role {}, and that is almost anyone", code(role)))
+            (Severity::Warning, format!("{get} the role {}, which opens that role to almost anyone", code(role)))
         }
         false => return None,
     };
@@ -121,7 +122,7 @@ pub fn binding(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding
         change.label(),
         workloads_sentence(&graph.after, binding)
     );
-    let finding = RawFinding::new(change, message, "Bind a role that lists only what is needed.");
+    let finding = RawFinding::new(change, message, "Bind a role that grants only the permissions needed.");
     Some(finding.severity(severity).at(Path::dotted(if old_subjects.is_empty() { "roleRef" } else { "subjects" })))
 }
 
@@ -149,6 +150,6 @@ fn workloads_sentence<'a>(view: &View<'a>, binding: &Node<'a>) -> String {
         .flat_map(|account| view.related_by(Relation::RunsAs, account));
     match listed(workloads.map(describe)) {
         workloads if workloads.is_empty() => workloads,
-        workloads => format!(" So do the pods of {workloads}."),
+        workloads => format!(" The pods of {workloads} get the same access."),
     }
 }
