@@ -99,7 +99,8 @@ fn merge(old: ObjectChange, new: &mut ObjectChange) {
     }
     if old.resource.cluster.is_uncertain {
         new.notes.push(format!(
-            "The plan does not say which cluster {} was in, so it may have been another object of the same name.",
+            "The plan does not say which cluster {} was in, so the old object may be a different one with the same \
+             name.",
             code(&old.resource.address)
         ));
         if let Some((old, new)) = new.old.as_mut().zip(new.new.as_ref()) {

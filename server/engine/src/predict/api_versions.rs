@@ -53,12 +53,12 @@ fn removed(change: &DiffedChange, api_version: &str, config: &Config) -> Option<
     };
     let (.., since) = REMOVED.iter().find(is_it)?;
     let fix = match (schema::newest_version(kind), change.route) {
-        (None, _) => "Remove it: nothing of its kind is served any more.".into(),
+        (None, _) => "Remove the object, because Kubernetes no longer serves this kind in any version.".into(),
         (Some((_, successor)), Route::Typed) => {
             let stem = change.resource.resource_type.trim_end_matches("_v2beta2");
             format!("Use the resource {}.", code(format_args!("{stem}_{}", successor.rsplit('/').next()?)))
         }
-        (Some((_, successor)), _) => format!("Use {}, and its fields.", code(successor)),
+        (Some((_, successor)), _) => format!("Use {}, and adapt the object's fields to that version.", code(successor)),
     };
     let description = format!("is {}, which is no longer served", code(api_version));
     let problem = Problem::new(ProblemKind::Invalid, Path::dotted("apiVersion"), description, fix);
@@ -79,7 +79,7 @@ fn misspelt(change: &DiffedChange, api_version: &str) -> Option<Problem> {
     }
     let (known_kind, served) = schema::newest_version(kind)?;
     let (field, description) = match known_kind == kind {
-        true => ("apiVersion", format!("is {}, which has no {known_kind}", code(api_version))),
+        true => ("apiVersion", format!("is {}, which has no {known_kind} kind", code(api_version))),
         false => ("kind", format!("is {}, which no API serves", code(kind))),
     };
     let fix = format!("Use `apiVersion: {served}` and `kind: {known_kind}`.");

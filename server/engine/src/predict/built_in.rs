@@ -16,8 +16,10 @@ use crate::report::{Effect, Path, Route};
 use crate::value::Value;
 use crate::value::find;
 
-const NOT_AS_IN_STATE: &str = "The cluster has this already: by the provider's hashes it never took the old YAML.";
-const UNDONE: &str = "The cluster refused the old side, and this is what it had before.";
+const NOT_AS_IN_STATE: &str = "The cluster already has these values. The provider's hashes show that the YAML in the \
+    Terraform state never reached the cluster.";
+const UNDONE: &str = "The API server refused the old values in the failed upgrade, so the cluster still has the \
+    values that this plan restores.";
 
 /// The object before an update.
 struct Old<'a> {
@@ -58,7 +60,7 @@ fn in_two_requests(mut first: Prediction, whole: Prediction) -> Prediction {
     }
     first.problems.extend(whole.problems.into_iter().filter(Problem::is_refusal).map(|refusal| Problem {
         kind: ProblemKind::Ignored,
-        description: format!("{}, so the first server-side apply removes no field", refusal.description),
+        description: format!("{}. As a result, this first server-side apply removes no field", refusal.description),
         ..refusal
     }));
     first
@@ -161,8 +163,8 @@ fn doubt_if_dropped(refusal: &mut Problem, differences: &[Edit], others: &[Probl
 fn explain_leftover(problem: &mut Problem, change: &DiffedChange, sent: &Value) {
     let is_in = |object| find(object, &problem.path).map(|value| !value.is_null());
     if problem.kind == ProblemKind::Invalid && is_in(sent) == Some(true) && is_in(change.after()) == Some(false) {
-        problem.fix = "The code does not set it: the update keeps it from the live object. Make this change once with \
-                         `kubectl edit`, or recreate the object with `-replace`."
+        problem.fix = "The update keeps this field from the live object. The code does not set it, so make this \
+            change once with `kubectl edit`, or recreate the object with `-replace`."
             .into();
     }
 }

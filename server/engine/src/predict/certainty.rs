@@ -24,12 +24,18 @@ pub fn of_immutable(problem: &mut Problem, change: &DiffedChange, old_may_be_ref
             doubt(
                 problem,
                 Doubt::Remote,
-                ", but the old side is that of a revision which failed, so the cluster may have the new value already",
+                ". However, the plan's old value comes from a Helm revision that failed, so the cluster may already \
+                 have the new value",
             )
         }
-        (_, Some(_)) => doubt(problem, Doubt::Possible, ", though the old side is that of a revision which failed"),
+        (_, Some(_)) => doubt(
+            problem,
+            Doubt::Possible,
+            ". However, the plan's old value comes from a Helm revision that failed, so the cluster may have a \
+             different value",
+        ),
         (Route::Patch, _) if change.resource.operation == Operation::Create => {
-            doubt(problem, Doubt::Possible, ", unless the object has this value already");
+            doubt(problem, Doubt::Possible, ". The patch succeeds if the object already has this value");
         }
         _ => {}
     }
@@ -49,7 +55,7 @@ pub fn of_expiring_job(problem: &mut Problem, change: &DiffedChange) {
         && change.is("batch", "Job")
         && !change.before().at("spec.ttlSecondsAfterFinished").is_null()
     {
-        let clause = ", unless `ttlSecondsAfterFinished` has removed the old Job, in which case Helm runs a new one";
+        let clause = ". If `ttlSecondsAfterFinished` has already removed the old Job, Helm runs a new one instead";
         doubt(problem, Doubt::Possible, clause);
     }
 }
@@ -59,13 +65,14 @@ pub fn of_unedited(problem: &mut Problem, change: &DiffedChange, live: &Value) {
     if find(change.before(), &problem.path) != find(change.after(), &problem.path) {
         return;
     }
-    problem.description += ", and the cluster has another value than the state, as after an apply that failed";
+    problem.description +=
+        ". The cluster has a different value than the Terraform state, which happens after a failed apply";
     // The state that refuses it is then the likely one.
     problem.doubt = problem.doubt.map(|_| Doubt::Possible);
     let is_of_pods = change.kind() == "Pod" || change.kind() == "Job" && problem.path.is_within("spec.template");
     let is_rewritten = |live: &Value| live.any_leaf(&mut |leaf| leaf.as_str() == Some(ANOTHER_VALUE));
     if is_of_pods && find(live, &problem.path).is_none_or(is_rewritten) {
-        doubt(problem, Doubt::Possible, " or where a webhook rewrites the pod");
+        doubt(problem, Doubt::Possible, " or when a webhook rewrites the pod");
     }
 }
 
@@ -73,7 +80,11 @@ pub fn of_unedited(problem: &mut Problem, change: &DiffedChange, live: &Value) {
 pub fn of_first_server_side_apply(problem: &mut Problem, change: &DiffedChange) {
     let removes = || change.edits().iter().any(|edit| edit.after.is_none());
     if change.operation == Operation::Update && request::turns_server_side(change) && removes() {
-        doubt(problem, Doubt::Possible, ", though the first server-side apply only warns of what it cannot remove");
+        doubt(
+            problem,
+            Doubt::Possible,
+            ". However, this is the object's first server-side apply, which only warns when it cannot remove a field",
+        );
     }
 }
 
@@ -99,7 +110,7 @@ pub fn of_partial_manifest(
             let says_so = ["apply_only", "force_conflicts"].iter().any(|name| change.setting(name).is_true());
             let lacks_much = problems.iter().filter(|it| is_missing(it)).count() > 2;
             if says_so || lacks_much || problems.iter().any(|it| is_main_part(it, change.after())) {
-                let clause = ", unless the object exists already and this YAML only patches it";
+                let clause = ". The apply can still succeed if the object already exists and this YAML only patches it";
                 problems.iter_mut().filter(|it| is_missing(it)).for_each(|it| doubt(it, Doubt::Possible, clause));
             }
         }
@@ -107,7 +118,11 @@ pub fn of_partial_manifest(
             let is_added = |problem: &Problem| find(change.before(), &problem.path).is_none_or(Value::is_null);
             let concerned = problems.iter_mut().filter(|it| is_missing(it) || it.kind == ProblemKind::Immutable);
             for problem in concerned.filter(|it| is_added(it)) {
-                doubt(problem, Doubt::Possible, ", though this YAML holds only a part of the live object");
+                doubt(
+                    problem,
+                    Doubt::Possible,
+                    ". However, this YAML holds only a part of the live object, which may already have the field",
+                );
             }
         }
         _ => {}

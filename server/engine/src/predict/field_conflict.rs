@@ -12,8 +12,8 @@ use crate::report::{Path, Route};
 use crate::value::Value;
 use crate::value::find;
 
-const CHANGED: &str = "was changed in the cluster, which made it another field manager's";
-const IMPORTED: &str = "has another value in the imported object, and belongs to whoever set that";
+const CHANGED: &str = "was changed in the cluster, so another field manager now owns it";
+const IMPORTED: &str = "has a different value in the imported object, and another field manager owns it";
 
 pub fn problems(change: &DiffedChange, context: &PlanContext) -> Vec<Problem> {
     if change.operation != Operation::Update || request::method(change) != Method::ServerSideApply {
@@ -42,8 +42,8 @@ pub fn problems(change: &DiffedChange, context: &PlanContext) -> Vec<Problem> {
 }
 
 fn of_manifest(change: &DiffedChange, context: &PlanContext) -> Vec<Problem> {
-    let fix = "Put the cluster's value in the code, leave the field to its new owner by removing it, or overwrite it \
-               with `field_manager { force_conflicts = true }`.";
+    let fix = "Put the cluster's value in the code, or remove the field from the code to leave it to its new owner. \
+        To overwrite the cluster's value, set `field_manager { force_conflicts = true }`.";
     let last_applied = change.old.as_ref().filter(|_| change.resource.importing).and_then(|old| {
         Value::from_json_document(old.server.at("metadata.annotations").get(last_applied::ANNOTATION).as_str()?).ok()
     });

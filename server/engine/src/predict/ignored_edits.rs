@@ -14,12 +14,12 @@ pub fn kept_by_server(change: &DiffedChange, differences: &[Edit]) -> Vec<Proble
         let is_changed = |name| differences.iter().any(|difference| difference.path.fields().next_back() == Some(name));
         let (description, fix) = match name {
             "serviceAccountName" if !is_changed(name) => (
-                "is put back by the server, which copies it from the deprecated `serviceAccount`",
-                "Set `serviceAccountName: default` instead of leaving it out.",
+                "keeps its old value, because the API server copies it back from the deprecated `serviceAccount` field",
+                "Set `serviceAccountName: default` instead of leaving the field out.",
             ),
             "clusterIP" if edit.before.as_ref()?.as_str() == Some("None") && !is_changed(name) => (
-                "is put back by the server, so the Service stays headless",
-                "Recreate the Service with `-replace`, or under a new name.",
+                "keeps its old value, because the API server puts it back. The Service stays headless",
+                "Recreate the Service with `-replace`, or create one under a new name.",
             ),
             _ if change.is("", "Secret")
                 && edit.path.is_within("stringData")
@@ -27,7 +27,8 @@ pub fn kept_by_server(change: &DiffedChange, differences: &[Edit]) -> Vec<Proble
                 && !is_changed(name) =>
             {
                 change.after().get("data").get(name).is_null().then_some((
-                    "stays in the Secret, because the server keeps it under `data`, which the update does not touch",
+                    "stays in the Secret. The API server stores the value under `data`, which the update does not \
+                     touch",
                     "Write the Secret with `data`, or recreate it with `-replace`.",
                 ))?
             }
@@ -48,10 +49,10 @@ pub fn dropped(change: &DiffedChange, live: &Value, stored: &Value, explained: &
         let overlaps = |other: &Problem| other.path.fields().zip(edit.path.fields()).all(|(a, b)| a == b);
         let is_dropped = is_lost && Some(held) == find(live, &edit.path) && !explained.iter().any(overlaps);
         let description = match change.route {
-            Route::Typed => "is left out by the provider, or dropped by the server, beside the object's other fields",
-            _ => "is dropped by the server beside the object's other fields",
+            Route::Typed => "is left out by the provider or dropped by the API server, given the object's other fields",
+            _ => "is dropped by the API server, given the object's other fields",
         };
-        let fix = "Check the fields that it depends on, such as the type or policy beside it.";
+        let fix = "Check the fields that this one depends on, such as a type or a policy next to it.";
         is_dropped.then(|| Problem::new(ProblemKind::Ignored, edit.path.clone(), description, fix))
     };
     // `kubernetes_manifest` fails on these instead, and a Secret's `stringData` is stored under another name.

@@ -36,7 +36,7 @@ pub fn of_requester(change: &DiffedChange) -> impl Iterator<Item = Problem> {
     let fields = ["spec.username", "spec.uid", "spec.groups", "spec.extra"].into_iter();
     let is_request = change.is("certificates.k8s.io", "CertificateSigningRequest");
     fields.filter(move |field| is_request && !change.after().at(field).is_empty()).map(|field| {
-        let description = "is overwritten by the server, unless it matches the identity that Terraform uses";
+        let description = "is overwritten by the API server, unless it matches the identity that Terraform uses";
         Problem::new(ProblemKind::Inconsistent, Path::dotted(field), description, "Leave the field out.")
             .doubted(Some(Doubt::Possible))
     })
@@ -76,15 +76,19 @@ impl Walk {
             (Value::Null, Value::Null)
                 if shape == Shape::Map && manifest.as_map().is_some_and(|map| map.is_empty()) =>
             {
-                self.note("is empty, and comes back as null", "Leave it out.");
+                self.note("is an empty map, which the API server returns as null", "Leave the field out.");
             }
             (Value::Null, Value::Null) => {}
-            (Value::Null, Value::ServerSet) => self.note("is planned as null, and the server picks a value", ""),
+            (Value::Null, Value::ServerSet) => {
+                self.note("is planned as null, but the API server picks a value for it", "")
+            }
             (_, Value::ServerSet) => {}
             (Value::Map(_), Value::Map(_)) if shape == Shape::Map && !has_same_keys(planned, stored) => {
-                self.note("comes back with other keys than planned", "");
+                self.note("comes back from the API server with different keys than planned", "");
             }
-            (Value::Map(_), Value::Null) if shape == Shape::Map => self.note("is not given back by the server", ""),
+            (Value::Map(_), Value::Null) if shape == Shape::Map => {
+                self.note("is planned with a value, but the API server does not return it", "")
+            }
             (Value::Map(_), Value::Map(_) | Value::Null) => self.members(place, shape, holds),
             (Value::Null, Value::Map(_)) if shape == Shape::Single => self.members(place, shape, holds),
             (Value::List(items), Value::List(stored)) if items.len() == stored.len() => {
@@ -93,12 +97,16 @@ impl Walk {
                     self.below(Step::Index(at), Place { planned, manifest, stored }, Shape::Single, holds);
                 }
             }
-            (Value::List(_), Value::List(_)) => self.note("comes back with other items than planned", ""),
-            (Value::Null, _) => self.note("is planned as null, and the server fills it in", "Set it in the manifest."),
-            (_, Value::Null) if manifest.is_null() => {
-                self.note("keeps its old value in the plan, and the server clears it", "")
+            (Value::List(_), Value::List(_)) => {
+                self.note("comes back from the API server with different items than planned", "")
             }
-            (_, Value::Null) => self.note("is a zero value, which the server drops", "Leave it out."),
+            (Value::Null, _) => {
+                self.note("is planned as null, but the server fills it in", "Set the field in the manifest.")
+            }
+            (_, Value::Null) if manifest.is_null() => {
+                self.note("keeps its old value in the plan, but the API server clears it", "")
+            }
+            (_, Value::Null) => self.note("is a zero value, which the API server drops", "Leave the field out."),
             _ => self.scalars(place, holds),
         }
     }
@@ -132,11 +140,11 @@ impl Walk {
                 let [written, canonical] =
                     [&text[..], &canonical].map(|it| code(Value::from(it).marked_like(manifest).marked_like(planned)));
                 self.note(
-                    format_args!("is {written}, which the server rewrites as {canonical}"),
+                    format_args!("is {written}, which the API server rewrites as {canonical}"),
                     format_args!("Write {canonical}."),
                 );
             }
-            None if text != stored => self.note("is given another value by the server", ""),
+            None if text != stored => self.note("gets a different value from the API server than planned", ""),
             None => {}
         }
     }

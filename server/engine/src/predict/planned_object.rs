@@ -16,8 +16,8 @@ pub fn problems(change: &DiffedChange) -> Vec<Problem> {
         let (wanted, planned) = (edit.after.as_ref()?, find(planned, &edit.path)?);
         if wanted.is_unknown() && !planned.is_unknown() {
             let description = "is known only after apply, but the provider has planned to keep its old value";
-            let fix =
-                "Apply again after the failure, when the value is known, or first apply its source with `-target`.";
+            let fix = "Apply again after the failure, when the value is known. To avoid the failure, first apply the \
+                resource that produces the value, with `-target`.";
             return Some(
                 Problem::new(ProblemKind::Replanned, edit.path.clone(), description, fix)
                     .doubted(Some(Doubt::Possible)),
@@ -34,7 +34,7 @@ pub fn problems(change: &DiffedChange) -> Vec<Problem> {
                 ProblemKind::Ignored,
                 edit.path.clone(),
                 description,
-                "List the whole map there, not one of its keys.",
+                "List the whole map in `computed_fields`, not one of its keys.",
             )
         })
     };

@@ -24,28 +24,32 @@ pub fn effect(
         "Deployment"
             if live.at("spec.paused").is_true() && !spec.get("paused").is_true() && !touches("spec.template") =>
         {
-            (Effect::Update, "It is resumed: whatever was changed while it was paused now rolls out.")
+            (
+                Effect::Update,
+                "The Deployment is resumed, so any change that was made while it was paused now rolls out.",
+            )
         }
         _ if !touches("spec.template") => (Effect::Update, ""),
         "Deployment" if spec.get("paused").is_true() => {
-            (Effect::Update, "It is paused, so no pod is replaced until it is resumed.")
+            (Effect::Update, "The Deployment is paused, so no pod is replaced until it is resumed.")
         }
         "Deployment" if is("strategy.type", "Recreate") => (
             Effect::Rollout,
-            "With the strategy `Recreate` all of its pods stop before the new ones start, so it is down in between.",
+            "With the strategy `Recreate`, all old pods stop before the new ones start, so the Deployment is down in \
+             between.",
         ),
         "DaemonSet" | "StatefulSet" if is("updateStrategy.type", "OnDelete") => {
-            (Effect::Update, "With the strategy `OnDelete` each pod keeps the old template until it is deleted.")
+            (Effect::Update, "With the strategy `OnDelete`, each pod keeps the old template until that pod is deleted.")
         }
         "StatefulSet" if partition.zip(spec.get("replicas").as_i64()).is_some_and(|(first, count)| first >= count) => {
-            (Effect::Update, "Its `partition` holds every pod back, so none is replaced.")
+            (Effect::Update, "The StatefulSet's `partition` holds every pod back, so no pod is replaced.")
         }
         "StatefulSet" if partition.is_some() => {
-            (Effect::Rollout, "Only the pods from its `partition` upwards are replaced.")
+            (Effect::Rollout, "Only the pods with an ordinal from `partition` upwards are replaced.")
         }
         "DaemonSet" | "Deployment" | "StatefulSet" => (Effect::Rollout, ""),
         "ReplicaSet" | "ReplicationController" => {
-            (Effect::Update, "Its running pods are not replaced: only new ones get the change.")
+            (Effect::Update, "The running pods are not replaced. Only new pods get the change.")
         }
         _ => (Effect::Update, ""),
     };

@@ -47,7 +47,11 @@ pub fn changes(
 pub fn unreadable(resource: Resource) -> ObjectChange {
     let resource = Rc::new(resource);
     let mut change = other(&resource, Sides { before: Value::Null, after: Value::Unknown });
-    change.notes.push("Its values cannot be read, and are not shown: they are nested more than 128 levels deep, or are not valid text.".into());
+    change.notes.push(
+        "The resource's values cannot be read, and are not shown. They are nested more than 128 levels deep, or are \
+         not valid text."
+            .into(),
+    );
     change
 }
 

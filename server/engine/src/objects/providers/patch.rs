@@ -48,12 +48,14 @@ pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
         _ => ObjectChange::new(resource, Route::Patch, Some(old), Some(new)),
     };
     change.notes.push(match resource.operation {
-        Operation::Create => "A patch to an existing object, whose present values the plan does not hold.".into(),
-        Operation::Delete => "A patch is taken off: the object stays, without these fields.".into(),
-        _ => "A patch to an existing object.".into(),
+        Operation::Create => {
+            "This resource patches an existing object. The plan does not hold the object's current values.".into()
+        }
+        Operation::Delete => "The patch is removed. The object stays, without these fields.".into(),
+        _ => "This resource patches an existing object.".into(),
     });
     if resource.operation != Operation::Delete && change.setting("force").is_true() {
-        change.notes.push("With `force = true` it takes these fields from whoever owns them now.".into());
+        change.notes.push("With `force = true`, the patch takes these fields from their current field manager.".into());
     }
     if resource.operation != Operation::Unrecognised {
         change.operation = Operation::Update;

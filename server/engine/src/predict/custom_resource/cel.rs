@@ -62,16 +62,21 @@ impl Rules {
             .unwrap_or_default();
         let path = Path([path.0.clone(), Path::dotted(field).0].concat());
         let said = match rule.get("message") {
-            Value::Null => format!("its definition's rule {}", code(rule.get("rule"))),
-            message => format!("a rule of its definition: {}", code(message)),
+            Value::Null => format!("the CRD's validation rule {}", code(rule.get("rule"))),
+            message => format!("a validation rule of the CRD: {}", code(message)),
         };
         Some(match is_transition {
-            true => Problem::new(ProblemKind::Immutable, path, format_args!("cannot change so, by {said}"), NEW_NAME),
+            true => Problem::new(
+                ProblemKind::Immutable,
+                path,
+                format_args!("cannot change in this way, because of {said}"),
+                NEW_NAME,
+            ),
             false => Problem::new(
                 ProblemKind::Invalid,
                 path,
                 format_args!("breaks {said}"),
-                "Change it so that the rule holds.",
+                "Change the value so that it satisfies the rule.",
             ),
         })
     }

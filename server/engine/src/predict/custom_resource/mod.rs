@@ -44,8 +44,8 @@ fn unserved(change: &DiffedChange, definition: &DiffedChange) -> Option<Problem>
     serves(definition.after(), change.after()).filter(|is_served| !is_served)?;
     let served = definition.after().at("spec.versions").items().iter().filter(|it| it.get("served").is_true());
     let fix = match joined(served.map(|version| code(version.get("name"))).collect(), "or") {
-        versions if versions.is_empty() => "Have the definition serve the version first.".into(),
-        versions => format!("Use the version {versions}, or have the definition serve this one first."),
+        versions if versions.is_empty() => "Make the CRD serve this version first.".into(),
+        versions => format!("Use the version {versions}, or make the CRD serve this version first."),
     };
     let description =
         format!("is {}, which {} does not serve", code(change.after().get("apiVersion")), definition.label());

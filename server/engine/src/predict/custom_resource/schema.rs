@@ -71,14 +71,14 @@ impl Walk<'_> {
         if !has_type(value, schema) {
             return self.refuse(
                 format_args!(
-                    "must be of the type {}",
+                    "must be of type {}",
                     if schema.get("type").is_null() {
                         "`integer` or `string`".into()
                     } else {
                         code(schema.get("type"))
                     }
                 ),
-                "Check its quotes and its indentation.",
+                "Check the value's quotes and indentation.",
             );
         }
         match value {
@@ -109,7 +109,7 @@ impl Walk<'_> {
             // The plan does not tell a `null`, which such a field takes, from no value.
             let is_nullable = member_schema(schema, name).get("nullable").is_true();
             if value.get(name).is_null() && !is_nullable && (old.is_null() || !old.get(name).is_null()) {
-                let description = "is required by the kind's definition";
+                let description = "is required by the CRD";
                 self.found.push(Problem::new(ProblemKind::Missing, self.path.with(name), description, "Set it."));
             }
         }
@@ -138,11 +138,11 @@ impl Walk<'_> {
             Value::Null => None,
             _ => Some(format!("{name}.{key}")),
         });
-        let fix = home.map_or("Check its spelling and its indentation.".into(), |home| {
-            format!("It is probably meant to be {}.", code(home))
+        let fix = home.map_or("Check the field's spelling and indentation.".into(), |home| {
+            format!("The field is probably meant to be {}.", code(home))
         });
         let kind = ProblemKind::UnknownField { is_refused: self.refuses_unknown };
-        self.found.push(Problem::new(kind, self.path.clone(), "is not a field in the kind's definition", fix));
+        self.found.push(Problem::new(kind, self.path.clone(), "is not a field in the CRD's schema", fix));
     }
 
     fn items(&mut self, items: &[Value], old: &Value, schema: &Value) {
@@ -166,8 +166,8 @@ impl Walk<'_> {
                 );
                 if key.is_some_and(|key| !seen.insert(key)) {
                     walk.refuse(
-                        if is_set { "is there twice" } else { "has the same key as an earlier item" },
-                        "Change or remove one of the two.",
+                        if is_set { "is in the list twice" } else { "has the same key as an earlier item" },
+                        "Change or remove one of the duplicates.",
                     );
                 }
             });
@@ -186,7 +186,7 @@ impl Walk<'_> {
         if let Some((pattern, text)) = schema.get("pattern").as_str().zip(value.as_str())
             && cel::matches(text, pattern) == Some(false)
         {
-            self.refuse(cannot_be(), format_args!("Make it match {}.", code(schema.get("pattern"))));
+            self.refuse(cannot_be(), format_args!("Use a value that matches {}.", code(schema.get("pattern"))));
         }
         if schema
             .get("format")
@@ -203,7 +203,7 @@ impl Walk<'_> {
         for (bound, exclusive, sign) in [("minimum", "exclusiveMinimum", 1.0), ("maximum", "exclusiveMaximum", -1.0)] {
             let room = number(value).zip(number(schema.get(bound))).map(|(value, bound)| (value - bound) * sign);
             if room.is_some_and(|room| room < 0.0 || room == 0.0 && schema.get(exclusive).is_true()) {
-                self.refuse(cannot_be(), format_args!("Its {bound} is {}.", code(schema.get(bound))));
+                self.refuse(cannot_be(), format_args!("The CRD's {bound} is {}.", code(schema.get(bound))));
             }
         }
     }

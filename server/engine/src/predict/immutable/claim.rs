@@ -43,25 +43,27 @@ fn resize(update: &FieldUpdate) -> UpdateResult {
         let fix = way_out("PersistentVolumeClaim", "");
         let may_be_growing = is_bound(update).map_or(allowed, |is_bound| is_bound && (allowed || class.is_none()));
         if may_be_growing {
-            let description = "can go down only to take back an expansion that has not finished, and only to more than the volume has";
+            let description = "can be lowered only to cancel an expansion that has not finished, and must stay above \
+                the volume's current size";
             return UpdateResult::Refused(update.problem(4, description, fix).doubted(Some(Doubt::Possible)));
         }
         return update.refused(4, "can grow, but never shrink below the volume's size", fix);
     }
     if is_bound(update) == Some(false) {
-        let fix = "Wait until it is bound, or recreate it with `-replace`: it holds no data yet.";
+        let fix = "Wait until the claim is bound, or recreate it with `-replace`. An unbound claim holds no data yet.";
         return update.refused(4, "cannot change while the claim is not bound to a volume", fix);
     }
-    let fix = "Set `allowVolumeExpansion: true` on its StorageClass first, if the driver can expand volumes.";
+    let fix =
+        "Set `allowVolumeExpansion: true` on the claim's StorageClass first, if the storage driver can expand volumes.";
     match class.map(|class| forbids(class.after())) {
         _ if class_name.is_null() || class_name.as_str() == Some("") => {
             update.refused(4, "cannot grow in a claim without a StorageClass", way_out("PersistentVolumeClaim", ""))
         }
         Some(true) if allowed => {
-            let description = "cannot grow once this plan has turned off expansion in its StorageClass";
+            let description = "cannot grow once this plan has turned off expansion in the claim's StorageClass";
             UpdateResult::Refused(update.problem(4, description, fix).doubted(Some(Doubt::Possible)))
         }
-        Some(true) => update.refused(4, "cannot grow, because its StorageClass does not allow expansion", fix),
+        Some(true) => update.refused(4, "cannot grow, because the claim's StorageClass does not allow expansion", fix),
         Some(false) if is_bound(update).is_some() => UpdateResult::Allowed,
         _ => {
             let description = "can grow only if the claim is bound and its StorageClass allows expansion";

@@ -4,7 +4,8 @@ use super::{FieldUpdate, NEW_NAME, UpdateResult, claim, way_out};
 use crate::objects::{Doubt, Problem};
 use crate::value::Value;
 
-const RUN_AGAIN: &str = "Give the Job a new name, for instance with a hash of its spec, or recreate it with `-replace`. Either runs it again.";
+const RUN_AGAIN: &str = "Give the Job a new name, for example with a hash of its spec, or recreate it with \
+    `-replace`. Either way, the Job runs again.";
 const NEW_POD: &str = "Recreate the Pod with `-replace`, or let a Deployment manage it.";
 
 pub(super) fn update_result(update: &FieldUpdate) -> UpdateResult {
@@ -56,7 +57,8 @@ fn first_differs(update: &FieldUpdate, dotted: &str) -> bool {
 fn data(update: &FieldUpdate) -> UpdateResult {
     let is_locked = ["data", "binaryData", "immutable"].iter().any(|it| update.is_within(it));
     if is_locked && update.live.get("immutable").is_true() {
-        let fix = "Create one under a new name, for instance with a hash of its content, and point the pods at it.";
+        let fix = "Create an object under a new name, for example with a hash of its content, and point the pods at \
+            that name.";
         return update.refused(1, "cannot change, because the object has `immutable: true`", fix);
     }
     UpdateResult::Open
@@ -70,7 +72,8 @@ fn stored_version(update: &FieldUpdate) -> UpdateResult {
     if new.is_unknown() || old.items().iter().all(|version| !version.get("storage").is_true() || is_kept(version)) {
         return UpdateResult::Allowed;
     }
-    let fix = "Keep the version, with `storage: false`, until its objects are migrated and it has left `status.storedVersions`.";
+    let fix = "Keep the version, with `storage: false`, until its objects are migrated and `status.storedVersions` no \
+        longer lists it.";
     update.refused(2, "cannot drop the version in which objects are stored", fix)
 }
 
@@ -134,7 +137,8 @@ fn pod(update: &FieldUpdate) -> UpdateResult {
         _ => true,
     };
     let depth = if update.is_within("spec.containers") || update.is_within("spec.initContainers") { 3 } else { 2 };
-    let description = "cannot change so in a Pod, which takes only new images, more tolerations and a shorter deadline";
+    let description = "cannot change in this way. An existing Pod accepts only new images, more tolerations and a \
+        shorter `activeDeadlineSeconds`";
     if is_allowed { UpdateResult::Allowed } else { update.refused(depth, description, NEW_POD) }
 }
 
@@ -188,6 +192,7 @@ fn service(update: &FieldUpdate) -> UpdateResult {
         "loadBalancerClass" => stays_balanced,
         _ => false,
     };
-    let fix = "Undo the change, or create a Service under a new name and move its clients over. `-replace` also works, and gives it a new address.";
+    let fix = "Undo the change, or create a Service under a new name and move the clients over. `-replace` also \
+        works, but gives the Service a new address.";
     if is_refused { update.refused(2, "cannot change in an existing Service", fix) } else { UpdateResult::Allowed }
 }

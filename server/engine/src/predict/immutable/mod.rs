@@ -21,8 +21,8 @@ static ALWAYS: LazyLock<Vec<[&str; 4]>> = LazyLock::new(|| {
     rows::<4>(include_str!("../../../tables/immutable.tsv")).filter(|[.., refused]| *refused == "always").collect()
 });
 
-pub const NEW_NAME: &str = "Undo the change, or create the object under a new name and remove the old one. \
-                            `-replace` also works, if it may be gone for a moment.";
+pub const NEW_NAME: &str = "Undo the change, or create the object under a new name and remove the old one. `-replace` \
+    also works, if it is acceptable for the object to be gone for a moment.";
 
 /// One difference, and the object on both sides of it.
 struct FieldUpdate<'a> {
@@ -88,7 +88,7 @@ pub fn problems(
         let Some(mut problem) = problem else { continue };
         if !difference.is_certain() && !conditional::is_made_headless(&update) && problem.doubt.is_none() {
             problem.doubt = Some(Doubt::Possible);
-            problem.description += ", and the plan does not show whether it stays as it is";
+            problem.description += ", and the plan does not show whether its value changes";
         }
         match found.iter_mut().find(|earlier| earlier.path == problem.path) {
             Some(earlier) if problem.doubt.is_none() => *earlier = problem,
@@ -116,7 +116,7 @@ pub fn of_team(change: &DiffedChange, config: &Config) -> Vec<Problem> {
         Problem::new(
             ProblemKind::Immutable,
             edit.path.clone(),
-            "is immutable, as the team's configuration says",
+            "is listed as immutable in the kubeplan configuration",
             NEW_NAME,
         )
         .doubted(doubt)
@@ -144,13 +144,12 @@ fn way_out(kind: &str, dotted: &str) -> &'static str {
              running, and apply again."
         }
         ("PersistentVolume" | "PersistentVolumeClaim", _) => {
-            "Undo the change, or create a new one and copy the data over. Replacing it can lose the data."
+            "Undo the change, or create a new volume and copy the data over. Replacing this object can lose the data."
         }
-        ("CustomResourceDefinition", _) => {
-            "Undo the change. Replacing the definition would delete every object of its kind."
-        }
+        ("CustomResourceDefinition", _) => "Undo the change. Replacing the CRD would delete every object of its kind.",
         ("StorageClass", _) => {
-            "Add a class under a new name, or recreate this one with `-replace`: existing volumes are not touched."
+            "Add a StorageClass under a new name, or recreate this one with `-replace`. Existing volumes are not \
+             affected."
         }
         _ => NEW_NAME,
     }

@@ -23,7 +23,8 @@ pub fn problem(change: &DiffedChange, seems_bound: impl FnOnce() -> bool) -> Opt
         _ => return None,
     };
     let description = format!(
-        "is set by the server {filled} and is immutable, but `force_update = true` sends the object without it"
+        "is set by the API server {filled}, and is immutable. With `force_update = true`, Helm sends the whole object \
+         without this field"
     );
     Some(Problem::new(ProblemKind::Immutable, Path::dotted(field), description, FIX).doubted(doubt))
 }

@@ -155,11 +155,14 @@ impl<'a> Sides<'a> {
             code(list.keys.iter().filter_map(part).collect::<Vec<_>>().join("/"))
         };
         let items = Some(joined(items.into_iter().map(describe).collect(), "and")).filter(|items| !items.is_empty())?;
-        let description =
-            format!("{verb} {items}, because the patch tells its items apart by {} alone", code(list.keys.first()?));
+        let description = format!(
+            "{verb} {items}, because the patch tells the list's items apart only by {}",
+            code(list.keys.first()?)
+        );
         let fix = match route {
             Route::Helm => {
-                "Upgrade once with `force_update = true`, if the chart has no Job and no claim. Otherwise mend the list with `kubectl edit` right after the upgrade."
+                "Upgrade once with `force_update = true`, if the chart has no Job and no PersistentVolumeClaim. \
+                 Otherwise, correct the list with `kubectl edit` right after the upgrade."
             }
             _ => "Set `server_side_apply = true`, which merges such a list correctly.",
         };

@@ -17,9 +17,9 @@ struct Allocation<'a> {
 }
 
 fn allocations<'a>(change: &DiffedChange, object: &'a Value) -> Vec<Allocation<'a>> {
-    const PORT: &str = "Choose a free port, or leave it out for the server to choose.";
-    const ADDRESS: &str = "Choose a free address, or leave it out for the server to choose.";
-    const DEFAULT: &str = "Take `globalDefault` off the other class first, in an apply of its own.";
+    const PORT: &str = "Choose a free port, or leave the field out so that the API server chooses one.";
+    const ADDRESS: &str = "Choose a free address, or leave the field out so that the API server chooses one.";
+    const DEFAULT: &str = "Remove `globalDefault` from the other PriorityClass first, in a separate apply.";
     let mut found = Vec::new();
     let mut add = |fix, path, value: &'a Value| {
         let text = value.scalar_text().filter(|text| !["", "0", "None", "false"].contains(&text.as_str()));
@@ -90,14 +90,16 @@ fn problem(asker: &DiffedChange, asked: &Allocation, parties: &Parties) -> Optio
     let rival = || parties.askers.iter().find(|(other, _)| other.index != asker.index && !is_same_object(other));
     let (clause, doubt) = match holder {
         Some(holder) if holder.index == asker.index => {
-            ("the old object still has while this one is created".into(), None)
+            ("the old object still has while the new one is created".into(), None)
         }
         Some(holder) if keeps(holder, asked) => {
             let doubt = holder.provider_facts.retry.map(|_| Doubt::Possible);
-            (format!("{} has already", holder.label()), doubt)
+            (format!("{} already has", holder.label()), doubt)
         }
-        Some(holder) => (format!("{} gives up only in this same apply", holder.label()), Some(Doubt::Possible)),
-        None => (format!("{} asks for too", rival()?.0.label()), Some(Doubt::OneOfSeveral)),
+        Some(holder) => {
+            (format!("{} releases in this same apply, possibly too late", holder.label()), Some(Doubt::Possible))
+        }
+        None => (format!("{} also asks for", rival()?.0.label()), Some(Doubt::OneOfSeveral)),
     };
     let description = format!("is {}, which {clause}", code(asked.value));
     Some(Problem::new(ProblemKind::Invalid, asked.path.clone(), description, asked.fix).doubted(doubt))

@@ -32,7 +32,7 @@ fn problem(range: &DiffedChange, size: &Value) -> Option<Problem> {
             ProblemKind::Invalid,
             Path::dotted(SIZE),
             description,
-            "Change the size, or the LimitRange first.",
+            "Change the claim's size, or change the LimitRange first.",
         )
         .doubted(doubt),
     )

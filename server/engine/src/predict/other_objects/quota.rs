@@ -9,7 +9,7 @@ use crate::report::{Path, code};
 use crate::value::Value;
 
 const OF_CLASS: &str = ".storageclass.storage.k8s.io/";
-const FIX: &str = "Raise the quota first, in an apply of its own, or free some of it.";
+const FIX: &str = "Raise the quota first, in a separate apply, or reduce what the namespace uses.";
 
 /// `members` are the objects of one namespace.
 pub fn problems(members: &[&DiffedChange]) -> Vec<(usize, Problem)> {
@@ -42,7 +42,7 @@ fn of_cap(quota: &DiffedChange, name: &str, members: &[&DiffedChange]) -> Vec<(u
         written.is_sensitive() || members.iter().any(|it| it.after().at("spec.resources").holds_sensitive());
     let needed = if is_marked { "more".into() } else { code(Quantity(total).spelled_like(written)) };
     let description = format!(
-        "passes {}: the plan's objects need {needed} of {} together, and the quota is {}",
+        "exceeds {}. Together, the plan's objects need {needed} of {}, and the quota allows {}",
         quota.label(),
         code(name),
         code(written)

@@ -68,7 +68,7 @@ impl Request {
                 self.problems.push(Problem::new(
                     ProblemKind::Missing,
                     path,
-                    "is sent as an empty string when it is left out",
+                    "is not set, so the provider sends an empty string, which the API server refuses",
                     fix,
                 ));
             }
@@ -82,9 +82,11 @@ impl Request {
         for volume in each(spec, "volumes") {
             for source in ["cephfs", "local"] {
                 if !volume.take(source).is_null() {
-                    let description =
-                        format!("is sent without its source {}, which makes it an `emptyDir`", code(source));
-                    let fix = "Mount it through a PersistentVolume and a claim.";
+                    let description = format!(
+                        "becomes an `emptyDir`, because the provider does not send its source {}",
+                        code(source)
+                    );
+                    let fix = "Mount the volume through a PersistentVolume and a PersistentVolumeClaim.";
                     self.problems.push(Problem::new(
                         ProblemKind::Ignored,
                         path().with("volumes").with(named(volume)),
@@ -102,7 +104,7 @@ impl Request {
                 self.problems.push(Problem::new(
                     ProblemKind::Missing,
                     path,
-                    "is sent as an empty string when it is left out",
+                    "is not set, so the provider sends an empty string, which the API server refuses",
                     fix,
                 ));
             }

@@ -24,7 +24,8 @@ pub fn problem(change: &DiffedChange) -> Option<Problem> {
     let bytes = others + ANNOTATION.len() + copy;
     (bytes > ANNOTATION_BYTES && others <= ANNOTATION_BYTES).then(|| {
         let description = format!(
-            "may hold 256 KiB, and client-side apply copies the whole object into it, which makes {} KiB",
+            "would exceed its limit of 256 KiB. Client-side apply copies the whole object into an annotation, which \
+             brings the total to {} KiB",
             bytes.div_ceil(1024)
         );
         let fix = "Set `server_side_apply = true`, which keeps no such copy.";

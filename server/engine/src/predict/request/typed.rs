@@ -101,8 +101,10 @@ fn stateful_set(request: &mut Request, before: &Value) {
     const STRATEGY: &str = "spec.updateStrategy";
     let (old, new) = (before.at(STRATEGY), request.object.at(STRATEGY));
     if old.is_null() && new.get("type").as_str() == Some("OnDelete") {
-        let description = "becomes `OnDelete` while the provider leaves the server's `rollingUpdate` in it";
-        let fix = "First apply the block with `type = \"RollingUpdate\"`, then change its type.";
+        let description = "becomes `OnDelete`, but the provider leaves the live `rollingUpdate` in place, and the API \
+            server refuses that combination";
+        let fix = "First apply the `update_strategy` block with `type = \"RollingUpdate\"`, then change the type in a \
+            second apply.";
         request.problems.push(Problem::new(ProblemKind::Invalid, Path::dotted(STRATEGY), description, fix));
     } else if old.is_null() && !new.is_null() && new.get("rollingUpdate").is_null() {
         request.object.set("spec.updateStrategy.rollingUpdate.partition", 0.into());

@@ -55,7 +55,7 @@ fn the_manifest_of_a_failed_revision_proves_nothing() {
     let web = deployment("web", "", "");
     let relabelled = web.replace("app: web", "app: shop");
     assert_eq!(effect(&after(&relabelled, &web, "app: web")), Effect::None);
-    after(&relabelled, &web, "{app: web, tag: b}").fires("immutable-selector", Note, "a revision which failed");
+    after(&relabelled, &web, "{app: web, tag: b}").fires("immutable-selector", Note, "a Helm revision that failed");
     let tracked = web.replace("app: web", "app: web, track: canary");
     after(&relabelled, &tracked, "{app: web, track: canary}").fires("immutable-selector", Warning, "may fail");
     after(&relabelled, &web, "{app: shop, tag: b}").fires("immutable-selector", Warning, "may fail");

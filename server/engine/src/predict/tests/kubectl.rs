@@ -22,7 +22,7 @@ fn the_copy_in_an_annotation_counts_as_go_escapes_it() {
 #[test]
 fn a_few_fields_may_be_a_patch_unless_the_namespace_is_new() {
     let patch = TestPlan::new().create(&object("v1/Service", "a", "spec: {type: LoadBalancer}"));
-    patch.fires(RULE, Warning, "unless the object exists already");
+    patch.fires(RULE, Warning, "if the object already exists");
     patch.create(&namespace("")).fires(RULE, Danger, "will fail");
     let class = |fields| object("storage.k8s.io/v1/StorageClass", "a", fields);
     TestPlan::new().update(&class(""), &class("provisioner: a")).fires("immutable-field", Warning, "only a part");

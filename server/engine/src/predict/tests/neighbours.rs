@@ -25,8 +25,8 @@ fn quota(hard: &str) -> String {
 #[test]
 fn a_node_port_is_certainly_taken_only_by_a_service_that_keeps_it() {
     let (old, new) = (exposed("old", 30_080), exposed("new", 30_080));
-    TestPlan::new().keep(&old).create(&new).fires(RULE, Danger, "which Service `shop/old` has already");
-    TestPlan::new().delete(&old).create(&new).fires(RULE, Warning, "gives up only in this same apply");
+    TestPlan::new().keep(&old).create(&new).fires(RULE, Danger, "which Service `shop/old` already has");
+    TestPlan::new().delete(&old).create(&new).fires(RULE, Warning, "releases in this same apply");
     TestPlan::new().keep(&old).create(&exposed("new", 30_081)).quiet(RULE);
     let renamed = TestPlan::new().replace(&old, &new);
     renamed.quiet(RULE);

@@ -61,6 +61,10 @@ pub fn signing_request(check: &mut Check, at: &Cursor) {
             .is_none_or(|bytes| String::from_utf8_lossy(&bytes).contains("BEGIN CERTIFICATE REQUEST"))
     };
     if at.text("request").is_some_and(|encoded| !is_pem(encoded)) {
-        check.refuse(&at.get("request"), "is no certificate request", "Give it one in PEM, encoded as base64 once.");
+        check.refuse(
+            &at.get("request"),
+            "is not a certificate request",
+            "Use a request in PEM format, encoded as base64 exactly once.",
+        );
     }
 }

@@ -10,7 +10,7 @@ pub fn webhooks(check: &mut Check, root: &Cursor) {
         if webhook.text("name").is_some_and(|name| name.split('.').count() < 3) {
             check.refuse(
                 &webhook.get("name"),
-                "must have at least three parts",
+                "must have at least three parts separated by dots",
                 "Use a name such as `check.example.com`.",
             );
         }
@@ -23,7 +23,7 @@ pub fn webhooks(check: &mut Check, root: &Cursor) {
 pub fn review_versions(check: &mut Check, at: &Cursor, list: &str) {
     check.distinct(at, list);
     if at.has(list) && at.items(list).all(|it| it.text("").is_some_and(|it| it != "v1" && it != "v1beta1")) {
-        check.refuse(&at.get(list), "has no version that the server speaks", "Add `v1`.");
+        check.refuse(&at.get(list), "has no version that the API server supports", "Add `v1`.");
     }
 }
 
@@ -48,12 +48,14 @@ pub fn client(check: &mut Check, at: &Cursor) {
         None => {}
     }
     match at.text("service.path").filter(|path| *path != "/").map(|path| path.strip_prefix('/')) {
-        Some(None) => drop(check.refuse(&at.get("service.path"), "must be an absolute path", "Begin it with `/`.")),
+        Some(None) => {
+            drop(check.refuse(&at.get("service.path"), "must be an absolute path", "Begin the path with `/`."))
+        }
         Some(Some(path))
             if !path.strip_suffix('/').unwrap_or(path).split('/').all(|it| Syntax::DnsSubdomain.accepts(it)) =>
         {
-            let fix = "Use only lower-case letters, digits, hyphens and dots between its slashes.";
-            check.refuse(&at.get("service.path"), "has a part that the server does not take", fix);
+            let fix = "Use only lower-case letters, digits, hyphens and dots between the slashes.";
+            check.refuse(&at.get("service.path"), "has a segment that the API server does not accept", fix);
         }
         _ => {}
     }
@@ -70,7 +72,11 @@ pub fn rule(check: &mut Check, at: &Cursor) {
     let is_covered = resources.len() > 1 && resources.contains(&"*/*")
         || resources.contains(&"*") && resources.iter().rfind(|it| !it.contains('/')) != Some(&"*");
     if is_covered {
-        check.refuse(&at.get("resources"), "names resources that its wildcard covers", "Keep only the wildcard.");
+        check.refuse(
+            &at.get("resources"),
+            "lists resources that its wildcard already covers",
+            "Keep only the wildcard.",
+        );
     }
 }
 
@@ -102,7 +108,7 @@ pub fn policy(check: &mut Check, at: &Cursor) {
     for validation in
         at.items("validations").filter(|it| it.text("message").is_some_and(|text| text.trim().contains('\n')))
     {
-        check.refuse(&validation.get("message"), "has a line break", "Write it on one line.");
+        check.refuse(&validation.get("message"), "has a line break", "Write the message on one line.");
     }
     if at.has("paramKind") {
         ["paramKind.apiVersion", "paramKind.kind"].into_iter().for_each(|name| check.require(at, name, ""));
@@ -127,7 +133,11 @@ pub fn api_service(check: &mut Check, root: &Cursor) {
     let spec = root.get("spec");
     let parts = spec.text("version").zip(spec.text_or("group", ""));
     if root.text("metadata.name").zip(parts).is_some_and(|(name, parts)| name.split_once('.') != Some(parts)) {
-        check.refuse(&root.get("metadata.name"), "must be the version and the group", "Join the two with a dot.");
+        check.refuse(
+            &root.get("metadata.name"),
+            "must be `spec.version` and `spec.group`, joined by a dot",
+            "Use a name such as `v1beta1.metrics.k8s.io`.",
+        );
     }
     for (priority, most) in [("groupPriorityMinimum", 20_000), ("versionPriority", 1000)] {
         if spec.number(priority).is_some_and(|number| number > 0) {

@@ -33,7 +33,7 @@ pub fn spec(check: &mut Check, at: &Cursor) {
             Some(34);
     }
     if at.number("maxReplicas").zip(at.number_or("minReplicas", 1)).is_some_and(|(most, least)| most < least) {
-        check.refuse(&at.get("maxReplicas"), "is below `minReplicas`", "Raise it, or lower `minReplicas`.");
+        check.refuse(&at.get("maxReplicas"), "is below `minReplicas`", "Raise `maxReplicas`, or lower `minReplicas`.");
     }
 }
 
@@ -64,7 +64,7 @@ pub fn metric(check: &mut Check, at: &Cursor) {
         "resource" | "containerResource" => check.exactly_one(&target, &["averageUtilization", "averageValue"]),
         "external" => check.exactly_one(&target, &["value", "averageValue"]),
         "object" => check.at_least_one(&target, &["value", "averageValue"]),
-        _ => check.require(&target, "averageValue", " for a metric of pods"),
+        _ => check.require(&target, "averageValue", " for a metric of type `Pods`"),
     }
     for amount in ["value", "averageValue"].map(|name| target.get(name)) {
         if Quantity::of(amount.value).is_some_and(|amount| amount.0 <= 0) {

@@ -56,7 +56,7 @@ pub fn expression(check: &mut Check, at: &Cursor, variables: &[&str]) {
                 let name = if at.value.is_sensitive() { "a name".into() } else { code(name) };
                 let fix = format!("Use only {}.", super::check::listed(variables, "and"));
                 let is_newer = check.is_newer();
-                check.refuse(at, format_args!("uses {name}, which CEL does not know here"), fix).doubt =
+                check.refuse(at, format_args!("uses {name}, which is not a CEL variable in this field"), fix).doubt =
                     is_newer.then_some(Doubt::Possible);
             }
         }

@@ -150,7 +150,7 @@ impl Check<'_> {
             self.refuse(
                 &repeated,
                 format_args!("repeats {}", code(repeated.value)),
-                "Change or remove one of the two.",
+                "Change or remove one of the duplicates.",
             );
         }
     }
@@ -159,7 +159,7 @@ impl Check<'_> {
     pub fn distinct(&mut self, at: &Cursor, dotted: &str) {
         let mut seen = foldhash::HashSet::default();
         for item in at.items(dotted).filter(|item| item.text("").is_some_and(|text| !seen.insert(text))) {
-            self.refuse(&item, format_args!("repeats {}", code(item.value)), "Remove one of the two.");
+            self.refuse(&item, format_args!("repeats {}", code(item.value)), "Remove one of the duplicates.");
         }
     }
 
@@ -168,7 +168,7 @@ impl Check<'_> {
             self.refuse(
                 &at.get(dotted),
                 format_args!("has more than {most} items"),
-                format_args!("Keep at most {most}."),
+                format_args!("Keep at most {most} items."),
             );
         }
     }
@@ -189,7 +189,7 @@ impl Check<'_> {
 
     pub fn wildcard_alone(&mut self, at: &Cursor, dotted: &str) {
         if at.items(dotted).count() > 1 && at.items(dotted).any(|item| item.text("") == Some("*")) {
-            self.refuse(&at.get(dotted), "holds `*` beside other values", "Keep only `*`.");
+            self.refuse(&at.get(dotted), "holds `*` together with other values", "Keep only `*`.");
         }
     }
 

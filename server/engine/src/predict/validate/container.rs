@@ -41,8 +41,8 @@ pub fn container(check: &mut Check, at: &Cursor) {
         if is_mounted("name", "name") || is_mounted("devicePath", "mountPath") {
             check.refuse(
                 &device,
-                "has the name or the path of one of `volumeMounts`",
-                "Use the volume in one way only.",
+                "has the same name or path as an entry in `volumeMounts`",
+                "Use the volume either as a device or as a mount, and give each its own path.",
             );
         }
     }
@@ -67,18 +67,23 @@ pub fn container(check: &mut Check, at: &Cursor) {
             let when = "in an init container, unless it is a sidecar with `restartPolicy: Always`";
             PROBES.into_iter().chain(["lifecycle"]).for_each(|name| check.forbid(at, name, when));
         } else if at.text("restartPolicy").is_some_and(|policy| policy != "Always") {
-            check.refuse(&at.get("restartPolicy"), "can only be `Always`", "Remove it, or use `Always`.").until =
-                Some(34);
+            check
+                .refuse(&at.get("restartPolicy"), "can only be `Always`", "Remove the field, or use `Always`.")
+                .until = Some(34);
         }
     } else if at.has("restartPolicy") {
-        let fix = "Set it on the pod, or make this a sidecar under `initContainers`.";
+        let fix = "Set `restartPolicy` on the pod, or move the container to `initContainers` to make it a sidecar.";
         check.refuse(&at.get("restartPolicy"), "is allowed only in an init container", fix).until = Some(33);
         if check.stated_version.unwrap_or(KNOWN_VERSION) == 34 {
             super::dropped_fields::note_dropped(check, &at.get("restartPolicy"), false, fix);
         }
     }
     if check.kind == "Pod" && at.text("image").is_some_and(|image| image.trim() != image) {
-        check.refuse(&at.get("image"), "begins or ends with white space", "Trim it, for instance with `trimspace()`.");
+        check.refuse(
+            &at.get("image"),
+            "begins or ends with white space",
+            "Trim the image name, for example with `trimspace()`.",
+        );
     }
 }
 
@@ -87,7 +92,7 @@ pub fn probe(check: &mut Check, at: &Cursor) {
     if at.field_name() == "readinessProbe" {
         check.forbid(at, "terminationGracePeriodSeconds", "in a readiness probe");
     } else if at.number("successThreshold").is_some_and(|threshold| threshold > 1) {
-        check.refuse(&at.get("successThreshold"), "must be 1 in a liveness or startup probe", "Remove it.");
+        check.refuse(&at.get("successThreshold"), "must be 1 in a liveness or startup probe", "Remove the field.");
     }
 }
 
@@ -177,7 +182,11 @@ pub fn security_context(check: &mut Check, at: &Cursor) {
     let is_admin = || at.items("capabilities.add").any(|added| added.text("") == Some("CAP_SYS_ADMIN"));
     if at.value.get("allowPrivilegeEscalation").as_bool() == Some(false) && (at.is_true("privileged") || is_admin()) {
         let description = "cannot be `false` in a container that is privileged or has `CAP_SYS_ADMIN`";
-        check.refuse(&at.get("allowPrivilegeEscalation"), description, "Drop the privilege, or allow escalation.");
+        check.refuse(
+            &at.get("allowPrivilegeEscalation"),
+            description,
+            "Remove the privilege, or allow privilege escalation.",
+        );
     }
 }
 

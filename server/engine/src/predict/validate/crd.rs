@@ -15,7 +15,11 @@ pub fn definition(check: &mut Check, root: &Cursor) {
     check.unique(versions.clone(), "name");
     let is_known = spec.has("versions") && versions.clone().all(|version| !version.value.at("storage").is_unknown());
     if is_known && versions.clone().filter(|version| version.is_true("storage")).count() != 1 {
-        check.refuse(&spec.get("versions"), "must have exactly one version with `storage: true`", "Mark one.");
+        check.refuse(
+            &spec.get("versions"),
+            "must have exactly one version with `storage: true`",
+            "Set `storage: true` on one version only.",
+        );
     }
     if check.is_create && spec.is_true("preserveUnknownFields") {
         let fix = "Set `x-kubernetes-preserve-unknown-fields: true` in the schema instead.";
@@ -51,7 +55,7 @@ fn names(check: &mut Check, root: &Cursor, spec: &Cursor) {
     {
         let wanted = format!("{}.{}", spec.value.at("names.plural"), spec.value.at("group"));
         let fix = format!("Use {}.", code(wanted));
-        check.refuse(&root.get("metadata.name"), "must be the plural name and the group", fix);
+        check.refuse(&root.get("metadata.name"), "must be `spec.names.plural` and `spec.group`, joined by a dot", fix);
     }
     check.text(&spec.get("group"), |group| group.is_empty() || group.contains('.'), "a domain with at least one dot");
     for kind in ["names.kind", "names.listKind"] {
@@ -59,13 +63,13 @@ fn names(check: &mut Check, root: &Cursor, spec: &Cursor) {
         check.text(&spec.get(kind), is_kind, "letters and digits, beginning with a letter");
     }
     if spec.text("names.listKind").is_some_and(|list| Some(list) == spec.text("names.kind")) {
-        check.refuse(&spec.get("names.listKind"), "is the same as `kind`", "Remove it.");
+        check.refuse(&spec.get("names.listKind"), "is the same as `kind`", "Remove the field.");
     }
     let is_reserved =
         |group: &str| ["k8s.io", "kubernetes.io"].iter().any(|it| format!(".{group}").ends_with(&format!(".{it}")));
     let annotations = root.value.at("metadata.annotations");
     if spec.text("group").is_some_and(is_reserved) && !annotations.is_unknown() && annotations.get(APPROVAL).is_null() {
-        let description = format!("needs `{APPROVAL}` in a group that belongs to Kubernetes");
+        let description = format!("needs `{APPROVAL}`, because the CRD's group belongs to Kubernetes");
         check.refuse(&root.get("metadata.annotations"), description, "Keep the annotation that the CRD came with.");
     }
 }

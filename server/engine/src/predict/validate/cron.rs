@@ -20,7 +20,8 @@ pub fn spec(check: &mut Check, at: &Cursor) {
     let schedule = at.get("schedule");
     match schedule.text("") {
         Some(text) if text.starts_with("TZ=") || text.starts_with("CRON_TZ=") => {
-            check.refuse(&schedule, "cannot name a time zone", "Put the zone in `spec.timeZone`.").since = Some(29);
+            check.refuse(&schedule, "cannot name a time zone", "Put the time zone in `spec.timeZone`.").since =
+                Some(29);
         }
         Some(text) => {
             if let Some(fix) = fault(text) {
@@ -79,6 +80,6 @@ fn fault(schedule: &str) -> Option<String> {
             is_in_order && step.parse::<u32>().is_ok_and(|step| step > 0)
         };
         let is_valid = part.split(',').filter(|term| !term.is_empty()).all(is_range);
-        (!is_valid).then(|| format!("Keep the {what} from {least} to {most}."))
+        (!is_valid).then(|| format!("Keep the {what} between {least} and {most}."))
     })
 }

@@ -45,8 +45,8 @@ pub fn is_dropped(check: &mut Check, at: &Cursor, field: &'static Field) -> bool
     let Some(&Dropped { is_absent, .. }) = dropped(check, field) else { return false };
     let last = DROPPED.iter().rfind(|it| std::ptr::eq(it.field, field));
     let fix = match last.map(|it| it.version + 1).filter(|first| *first <= KNOWN_VERSION) {
-        Some(first) => format!("Leave it out until the cluster runs 1.{first} or later."),
-        None => "Leave it out, unless the cluster is newer or has its feature gate on.".into(),
+        Some(first) => format!("Leave the field out until the cluster runs Kubernetes 1.{first} or later."),
+        None => "Leave the field out, unless the cluster runs a newer Kubernetes or has the feature gate on.".into(),
     };
     note_dropped(check, at, is_absent, &fix);
     true

@@ -99,8 +99,8 @@ pub fn walk(check: &mut Check, at: &Cursor, old: &Value, of: &'static Type, oute
             }
             // A marked document may stand for the whole container.
             (_, Value::Sensitive(..)) => {}
-            (Shape::List, _) => drop(check.refuse(&member, "must be a list", "Write it as a list.")),
-            (Shape::Map, _) => drop(check.refuse(&member, "must be a map", "Write it as a map.")),
+            (Shape::List, _) => drop(check.refuse(&member, "must be a list", "Write the value as a list.")),
+            (Shape::Map, _) => drop(check.refuse(&member, "must be a map", "Write the value as a map.")),
         }
     }
     for constraint in CONSTRAINTS.get(of.number()).into_iter().flatten() {
@@ -160,7 +160,11 @@ fn items(check: &mut Check, list: &Cursor, old: &Value, field: &'static Field, o
         for item in list.items("").filter(|item| merge::key_of(item.value, field).is_some_and(|key| !seen.insert(key)))
         {
             check.malformed.push(item.path());
-            check.refuse(&item, "is there twice, which server-side apply refuses", "Change or remove one of the two.");
+            check.refuse(
+                &item,
+                "is in the list twice, which server-side apply refuses",
+                "Change or remove one of the duplicates.",
+            );
         }
     }
 }
@@ -171,14 +175,16 @@ fn element(check: &mut Check, at: &Cursor, old: &Value, field: &'static Field, o
         // A definition's schema is large, and has checks of its own.
         (Holds::Object(of), Value::Map(_)) if of.name() == "JSONSchemaProps" => return,
         (Holds::Object(of), Value::Map(_)) => return walk(check, at, old, of, Some(outer)),
-        (Holds::String, Value::String(text)) if field.is_bytes && !is_base64(text) => ("base64", "Encode it."),
+        (Holds::String, Value::String(text)) if field.is_bytes && !is_base64(text) => {
+            ("base64", "Encode the value as base64.")
+        }
         (Holds::String, Value::String(text)) if text.is_empty() && NEVER_EMPTY.contains(&field.name) => {
-            ("set or left out, not empty", "Leave it out when there is no value.")
+            ("either left out or set to a value that is not empty", "Leave the field out when it has no value.")
         }
         (Holds::String, Value::String(text))
             if TIMES.contains(&field.name) && text.as_bytes().get(10) != Some(&b'T') =>
         {
-            ("a time", "Write it as RFC 3339 does.")
+            ("a timestamp", "Use the RFC 3339 format, such as `2030-01-31T12:00:00Z`.")
         }
         (Holds::String | Holds::IntOrString, Value::String(_)) => return,
         (Holds::Integer | Holds::IntOrString, Value::Number(number))
@@ -189,13 +195,13 @@ fn element(check: &mut Check, at: &Cursor, old: &Value, field: &'static Field, o
         (Holds::Number, Value::Number(_)) | (Holds::Boolean, Value::Bool(_)) => return,
         (Holds::Quantity, _) if Quantity::of(at.value).is_some() => return,
         (Holds::Quantity, _) => ("a quantity", "Use a number with a unit such as `m`, `Mi` or `Gi`."),
-        (Holds::String, Value::Bool(_) | Value::Number(_)) => ("a string", "Put it in quotes."),
-        (Holds::String, _) => ("a string", "Check its indentation, or put it in quotes."),
+        (Holds::String, Value::Bool(_) | Value::Number(_)) => ("a string", "Put the value in quotes."),
+        (Holds::String, _) => ("a string", "Check the value's indentation, or put it in quotes."),
         (Holds::Integer | Holds::IntOrString | Holds::Number, _) => {
             ("a whole number", "Write a number, without quotes.")
         }
-        (Holds::Boolean, _) => ("`true` or `false`", "Write one of the two, without quotes."),
-        (Holds::Object(_), _) => ("a map", "Check its indentation."),
+        (Holds::Boolean, _) => ("`true` or `false`", "Write `true` or `false`, without quotes."),
+        (Holds::Object(_), _) => ("a map", "Check the value's indentation."),
     };
     check.malformed.push(at.path());
     check.refuse(at, format_args!("must be {wanted}"), fix);

@@ -79,6 +79,10 @@ pub fn priority_level(check: &mut Check, root: &Cursor) {
         .zip(size("queuing.queues", 64))
         .is_some_and(|(hand, queues)| hand > queues && queues > 0)
     {
-        check.refuse(&response.get("queuing.handSize"), "is more than `queues`", "Lower it. It is 8 unless it is set.");
+        check.refuse(
+            &response.get("queuing.handSize"),
+            "is more than `queues`",
+            "Lower `handSize`, which defaults to 8.",
+        );
     }
 }

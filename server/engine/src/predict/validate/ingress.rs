@@ -25,7 +25,7 @@ pub fn ingress(check: &mut Check, root: &Cursor) {
 fn host(check: &mut Check, at: &Cursor) {
     let Some(name) = at.value.as_str().filter(|name| !name.is_empty() || at.field_name() == "hosts") else { return };
     if !Syntax::DnsSubdomain.accepts(name.strip_prefix("*.").unwrap_or(name)) {
-        let fix = "Use a lower-case host name without a scheme or port. It may begin with `*.`.";
+        let fix = "Use a lower-case host name without a scheme or port. A wildcard such as `*.example.com` is allowed.";
         check.refuse(at, format_args!("cannot be {}", code(at.value)), fix);
     }
 }
@@ -37,9 +37,13 @@ pub fn path(check: &mut Check, at: &Cursor) {
         || path.ends_with("/..")
         || path.ends_with("/.");
     if !path.starts_with('/') && (is_literal || !path.is_empty()) {
-        check.refuse(&at.get("path"), "must be an absolute path", "Begin it with `/`.");
+        check.refuse(&at.get("path"), "must be an absolute path", "Begin the path with `/`.");
     } else if is_literal && is_unclean {
-        check.refuse(&at.get("path"), "cannot hold `//`, `/./`, `/../` or `%2f`", "Write the path in its plain form.");
+        check.refuse(
+            &at.get("path"),
+            "cannot contain `//`, `/./`, `/../` or `%2f`",
+            "Write the path without those sequences.",
+        );
     }
 }
 
@@ -61,7 +65,7 @@ pub fn backend(check: &mut Check, at: &Cursor) {
     }
     let port = at.get("service.port");
     if port.number("number") == Some(0) {
-        check.require(&port, "name", " where there is no number");
+        check.require(&port, "name", " when the port has no `number`");
     } else {
         check.exactly_one(&port, &["name", "number"]);
     }
@@ -71,7 +75,7 @@ pub fn class(check: &mut Check, at: &Cursor) {
     if at.text("controller").is_some_and(|controller| !is_domain_path(controller) || controller.len() > 250) {
         check.refuse(
             &at.get("controller"),
-            "must be a path under a domain",
+            "must be a domain followed by a path",
             "Use a form such as `k8s.io/ingress-nginx`.",
         );
     }
@@ -92,12 +96,12 @@ pub fn peer(check: &mut Check, at: &Cursor) {
 pub fn policy_port(check: &mut Check, at: &Cursor) {
     check.port(&at.get("port"));
     if at.number("port") == Some(0) {
-        check.refuse(&at.get("port"), "cannot be 0", "Leave it out to mean every port.");
+        check.refuse(&at.get("port"), "cannot be 0", "Leave `port` out to match every port.");
     }
     if at.lacks("port") || at.text("port").is_some() {
         check.forbid(at, "endPort", "unless `port` is a number");
     } else if at.number("endPort").zip(at.number("port")).is_some_and(|(end, start)| end < start) {
-        check.refuse(&at.get("endPort"), "is below `port`", "Swap the two.");
+        check.refuse(&at.get("endPort"), "is below `port`", "Swap `port` and `endPort`.");
     }
 }
 
@@ -106,7 +110,7 @@ pub fn ip_block(check: &mut Check, at: &Cursor) {
     for except in at.items("except") {
         let is_outside = |(address, own): (u128, u32)| own <= length || (address ^ block).leading_zeros() < length;
         if except.text("").and_then(cidr).is_some_and(is_outside) {
-            check.refuse(&except, "is not a part of `cidr`", "Except only ranges that lie within it.");
+            check.refuse(&except, "is not a smaller range inside `cidr`", "List only ranges that lie inside `cidr`.");
         }
     }
 }

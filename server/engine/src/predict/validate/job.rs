@@ -33,7 +33,7 @@ pub fn job(check: &mut Check, root: &Cursor) {
     }
     if spec.text("managedBy").is_some_and(|manager| !is_domain_path(manager) || manager.len() > 63) {
         let fix = "Use a form such as `kueue.x-k8s.io/multikueue`.";
-        check.refuse(&spec.get("managedBy"), "must be a path under a domain", fix).since = Some(32);
+        check.refuse(&spec.get("managedBy"), "must be a domain followed by a path", fix).since = Some(32);
     }
     indexes(check, &spec);
     if !is_cron && spec.text("completionMode") == Some("Indexed") {
@@ -68,13 +68,17 @@ fn indexes(check: &mut Check, spec: &Cursor) {
     let counts = counts.iter().map(|rule| rule.get("succeededCount")).chain([spec.get("maxFailedIndexes")]);
     for count in counts {
         if count.number("").zip(spec.number("completions")).is_some_and(|(count, all)| count > all) {
-            check.refuse(&count, "is more than `completions`", "Lower it.");
+            check.refuse(&count, "is more than `completions`", "Lower the value to at most `completions`.");
         }
     }
     for rule in spec.items("successPolicy.rules") {
         check.at_least_one(&rule, &["succeededCount", "succeededIndexes"]);
         let are_indexes = |text: &str| are_indexes(text, spec.number("completions").unwrap_or(i64::MAX));
-        check.text(&rule.get("succeededIndexes"), are_indexes, "rising indexes below `completions`, such as `0,2-3`");
+        check.text(
+            &rule.get("succeededIndexes"),
+            are_indexes,
+            "indexes in ascending order and below `completions`, such as `0,2-3`",
+        );
     }
     if spec.text("completionMode") == Some("Indexed") && spec.number("parallelism").is_some_and(|count| count > 0) {
         check.within(&spec.get("parallelism"), 0..=100_000);
@@ -95,7 +99,11 @@ fn are_indexes(text: &str, completions: i64) -> bool {
 fn host_names(check: &mut Check, root: &Cursor, spec: &Cursor) {
     let Some(last) = spec.number("completions").filter(|count| *count > 0).map(|count| count - 1) else { return };
     let fits = |name: &str| !name.contains('.') && format!("{name}-{last}").len() <= 63;
-    check.text(&root.get("metadata.name"), fits, "a name without dots that leaves room for an index in 63 characters");
+    check.text(
+        &root.get("metadata.name"),
+        fits,
+        "a name without dots that still fits in 63 characters once a pod's index is appended",
+    );
 }
 
 fn failure_rule(check: &mut Check, spec: &Cursor, rule: &Cursor) {
@@ -105,10 +113,18 @@ fn failure_rule(check: &mut Check, spec: &Cursor, rule: &Cursor) {
     }
     let codes: Vec<i64> = rule.items("onExitCodes.values").filter_map(|code| code.number("")).collect();
     if !codes.is_sorted_by(|a, b| a < b) {
-        check.refuse(&rule.get("onExitCodes.values"), "must be in rising order, without repeats", "Sort them.");
+        check.refuse(
+            &rule.get("onExitCodes.values"),
+            "must be in ascending order, without duplicates",
+            "Sort the exit codes, and remove any duplicate.",
+        );
     }
     if codes.contains(&0) && rule.text("onExitCodes.operator") == Some("In") {
-        check.refuse(&rule.get("onExitCodes.values"), "cannot hold 0 with the operator `In`", "Remove it.");
+        check.refuse(
+            &rule.get("onExitCodes.values"),
+            "cannot hold 0 with the operator `In`",
+            "Remove 0 from the list.",
+        );
     }
     let name = rule.get("onExitCodes.containerName");
     let mut containers = spec.items("template.spec.containers").chain(spec.items("template.spec.initContainers"));
@@ -116,8 +132,8 @@ fn failure_rule(check: &mut Check, spec: &Cursor, rule: &Cursor) {
     if name.has("") && spec.has("template.spec.containers") && containers.all(is_other) {
         check.refuse(
             &name,
-            format_args!("names {}, which is no container of the pod", code(name.value)),
-            "Correct it.",
+            format_args!("names {}, which is not a container of the pod", code(name.value)),
+            "Use the name of one of the pod's containers.",
         );
     }
 }

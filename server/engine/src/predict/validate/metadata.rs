@@ -37,7 +37,11 @@ pub fn of_object(check: &mut Check, root: &Cursor, namespaced: Option<bool>) {
     match name.text("") {
         Some(text) if !syntax.accepts(text) => check.syntax(&name, syntax),
         Some(text) if text.len() > longest => {
-            check.refuse(&name, format_args!("has {} characters", text.len()), format_args!("Use at most {longest}."));
+            check.refuse(
+                &name,
+                format_args!("has {} characters", text.len()),
+                format_args!("Use at most {longest} characters."),
+            );
         }
         _ => {}
     }
@@ -67,7 +71,7 @@ fn finalizers_of_built_in(check: &mut Check, root: &Cursor) {
         for finalizer in root.items("metadata.finalizers").chain(root.items("spec.finalizers")) {
             let is_taken =
                 |name: &str| name.contains('/') || ["foregroundDeletion", "kubernetes", "orphan"].contains(&name);
-            check.text(&finalizer, is_taken, "a name under a domain, such as `example.com/cleanup`");
+            check.text(&finalizer, is_taken, "a name with a domain prefix, such as `example.com/cleanup`");
         }
     }
 }
@@ -77,7 +81,11 @@ fn owners(check: &mut Check, metadata: &Cursor) {
         ["apiVersion", "kind", "name", "uid"].into_iter().for_each(|name| check.require(&owner, name, ""));
     }
     if metadata.items("ownerReferences").filter(|owner| owner.is_true("controller")).count() > 1 {
-        check.refuse(&metadata.get("ownerReferences"), "has more than one controller", "Keep one `controller: true`.");
+        check.refuse(
+            &metadata.get("ownerReferences"),
+            "has more than one controller",
+            "Set `controller: true` on one owner only.",
+        );
     }
 }
 

@@ -24,10 +24,14 @@ pub fn stray(check: &mut Check, member: &Cursor, name: &str, here: &Outer) {
         name.starts_with(|it: char| it.is_ascii_lowercase()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
     let may_be_newer = check.stated_version.is_none() || check.is_newer();
     let may_exist = may_be_newer && home.is_none() && is_field_name && here.of.name() != "ObjectMeta";
-    let description = if may_exist { "is not a field, unless a newer Kubernetes has it" } else { "is not a field" };
+    let description = if may_exist {
+        "is not a known field, although a newer Kubernetes may have it"
+    } else {
+        "is not a known field"
+    };
     let fix = match home {
-        Some(home) => format!("It probably belongs at {}: check its spelling and its indentation.", code(home)),
-        None => "Check its spelling and its indentation.".into(),
+        Some(home) => format!("The field probably belongs at {}. Check its spelling and indentation.", code(home)),
+        None => "Check the field's spelling and indentation.".into(),
     };
     let kind = ProblemKind::UnknownField { is_refused: check.is_server_side };
     let problem = check.refuse(member, description, fix);

@@ -21,7 +21,7 @@ pub fn spec(check: &mut Check, at: &Cursor) {
     sysctls(check, at);
     super::resources::amounts(check, at, "overhead");
     check.unique_by(at.items("topologySpreadConstraints"), &[("topologyKey", ""), ("whenUnsatisfiable", "")]);
-    check.forbid(at, "ephemeralContainers", "here: only `kubectl debug` adds them");
+    check.forbid(at, "ephemeralContainers", "here, because only `kubectl debug` adds ephemeral containers");
     metadata::labels(check, at, "nodeSelector");
     // Init containers run one at a time, so they may share a port.
     let running: Vec<Cursor> = at.items("containers").filter(|container| container.has("ports")).collect();
@@ -48,7 +48,7 @@ pub fn spec(check: &mut Check, at: &Cursor) {
     }
     if check.kind == "Pod" && at.lacks("priorityClassName") && at.number("priority").is_some_and(|it| it != 0) {
         // It passes only if it is that of the cluster's default class.
-        check.refuse(&at.get("priority"), "is set by the server", "Set `priorityClassName` instead.").doubt =
+        check.refuse(&at.get("priority"), "is set by the API server", "Set `priorityClassName` instead.").doubt =
             Some(Doubt::Possible);
     }
     if at.is_true("hostPID") && at.is_true("shareProcessNamespace") {
@@ -99,7 +99,11 @@ fn mounts(check: &mut Check, pod: &Cursor, container: &Cursor) {
         check.require(&device, "devicePath", "");
         let is_it = |volume: &Cursor| volume.text("name").is_some() && volume.text("name") == device.text("name");
         if pod.items("volumes").any(|it| is_it(&it) && it.lacks("persistentVolumeClaim") && it.lacks("ephemeral")) {
-            check.refuse(&device, "must name a volume that is a claim", "Mount it with `volumeMounts`.");
+            check.refuse(
+                &device,
+                "must name a volume that is backed by a PersistentVolumeClaim",
+                "Mount the volume with `volumeMounts` instead.",
+            );
         }
     }
 }
@@ -107,7 +111,13 @@ fn mounts(check: &mut Check, pod: &Cursor, container: &Cursor) {
 fn claims(check: &mut Check, pod: &Cursor, container: &Cursor) {
     for claim in container.items("resources.claims").filter(|_| !pod.value.get("resourceClaims").holds_unknown()) {
         if claim.has("name") && pod.items("resourceClaims").all(|own| own.text("name") != claim.text("name")) {
-            check.refuse(&claim, "is not among the pod's `resourceClaims`", "Add it there.").since = Some(34);
+            check
+                .refuse(
+                    &claim,
+                    "is not among the pod's `resourceClaims`",
+                    "Add the claim to the pod's `resourceClaims`.",
+                )
+                .since = Some(34);
         }
     }
 }
@@ -116,7 +126,11 @@ fn host_ports(check: &mut Check, pod: &Cursor, container: &Cursor) {
     for port in container.items("ports").filter(|_| pod.is_true("hostNetwork")) {
         if port.number("hostPort").zip(port.number("containerPort")).is_some_and(|(host, own)| host != 0 && host != own)
         {
-            check.refuse(&port.get("hostPort"), "must equal `containerPort` with `hostNetwork`", "Remove it.");
+            check.refuse(
+                &port.get("hostPort"),
+                "must equal `containerPort` when the pod uses `hostNetwork`",
+                "Remove the field.",
+            );
         }
     }
 }
@@ -128,7 +142,11 @@ fn hooks(check: &mut Check, pod: &Cursor, container: &Cursor) {
     for sleep in ["lifecycle.preStop.sleep.seconds", "lifecycle.postStart.sleep.seconds"] {
         if container.number(sleep).is_some_and(|seconds| seconds > grace && grace >= 0) {
             let description = "is longer than the pod's grace period";
-            check.refuse(&container.get(sleep), description, "Raise `terminationGracePeriodSeconds`, or sleep less.");
+            check.refuse(
+                &container.get(sleep),
+                description,
+                "Raise `terminationGracePeriodSeconds`, or shorten the sleep.",
+            );
         }
     }
 }
@@ -136,7 +154,11 @@ fn hooks(check: &mut Check, pod: &Cursor, container: &Cursor) {
 pub fn volume(check: &mut Check, at: &Cursor) {
     let sources: Vec<&str> = at.value.entries().filter(|(_, it)| it.as_map().is_some()).map(|(name, _)| name).collect();
     if sources.len() > 1 {
-        check.refuse(at, format_args!("has the sources {}", listed(&sources, "and")), "Give each a volume of its own.");
+        check.refuse(
+            at,
+            format_args!("has the sources {}", listed(&sources, "and")),
+            "Give each source a volume of its own.",
+        );
     }
     if at.has("configMap") {
         check.require(at, "configMap.name", "");
@@ -159,7 +181,7 @@ pub fn volume(check: &mut Check, at: &Cursor) {
     check.unique(files.flatten(), "path");
     super::resources::not_negative(check, &at.get("emptyDir.sizeLimit"));
     if at.text("nfs.path").is_some_and(|path| !path.starts_with('/')) {
-        check.refuse(&at.get("nfs.path"), "must be an absolute path", "Begin it with `/`.");
+        check.refuse(&at.get("nfs.path"), "must be an absolute path", "Begin the path with `/`.");
     }
 }
 
@@ -181,7 +203,7 @@ pub fn dns(check: &mut Check, at: &Cursor) {
         check.refuse(&domain, format_args!("cannot be {}", code(domain.value)), "Use a lower-case domain name.");
     }
     if at.items("nameservers").count() > 3 {
-        check.refuse(&at.get("nameservers"), "has more than 3 servers", "Keep three.");
+        check.refuse(&at.get("nameservers"), "has more than 3 servers", "Keep at most 3 servers.");
     }
     check.at_most_items(at, "searches", 32);
 }
@@ -202,9 +224,11 @@ fn sysctls(check: &mut Check, pod: &Cursor) {
             let description = format!("cannot be {}", code(sysctl.value.get("name")));
             check.refuse(&sysctl.get("name"), description, "Use a name such as `net.core.somaxconn`.");
         } else if name.starts_with("net.") && pod.is_true("hostNetwork") {
-            check.refuse(&sysctl, "cannot be set with `hostNetwork`", "Set it on the node.").since = Some(29);
+            check.refuse(&sysctl, "cannot be set with `hostNetwork`", "Set the sysctl on the node instead.").since =
+                Some(29);
         } else if IPC_SYSCTLS.iter().any(|start| name.starts_with(start)) && pod.is_true("hostIPC") {
-            check.refuse(&sysctl, "cannot be set with `hostIPC`", "Set it on the node.").since = Some(29);
+            check.refuse(&sysctl, "cannot be set with `hostIPC`", "Set the sysctl on the node instead.").since =
+                Some(29);
         }
     }
 }
@@ -222,7 +246,7 @@ pub fn annotations(check: &mut Check, template: &Cursor) {
                 check.refuse(
                     &annotation,
                     "names a container that the pod does not have",
-                    "Correct the name, or remove it.",
+                    "Correct the container's name, or remove the annotation.",
                 );
             }
         } else if key == "seccomp.security.alpha.kubernetes.io/pod"

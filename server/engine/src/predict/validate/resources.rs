@@ -42,7 +42,7 @@ fn container_resource(check: &mut Check, name: &str, amount: &Cursor) {
         check.key(amount, name, Syntax::QualifiedName);
     } else if !OF_CONTAINERS.contains(&name) && !name.starts_with("hugepages-") {
         let fix = "Use `cpu`, `memory`, `ephemeral-storage`, or a name with a prefix such as `nvidia.com/gpu`.";
-        check.refuse(amount, "is not a resource of containers", fix);
+        check.refuse(amount, "is not a resource that a container can use", fix);
     }
 }
 
@@ -66,11 +66,17 @@ pub fn requirements(check: &mut Check, at: &Cursor) {
         let Some(page) = name.strip_prefix("hugepages-") else { continue };
         let sizes = Quantity::of(amount.value).zip(Quantity::parse(page).filter(|page| page.0 > 0));
         if sizes.is_some_and(|(amount, page)| amount.0 % page.0 != 0) {
-            check.refuse(&amount, "is no whole number of pages", "Use a multiple of the page size.");
+            check.refuse(&amount, "is not a whole number of pages", "Use a multiple of the page size.");
         } else if amounts().all(|(name, _)| name != "cpu" && name != "memory") && !at.value.holds_unknown() {
             // A LimitRange can give a Pod the missing amount.
             let doubt = (check.kind == "Pod").then_some(Doubt::Possible);
-            check.refuse(&amount, "needs `cpu` or `memory` beside it", "Set one of them.").doubt = doubt;
+            check
+                .refuse(
+                    &amount,
+                    "needs a `cpu` or `memory` request or limit as well",
+                    "Set a request or a limit for `cpu` or `memory`.",
+                )
+                .doubt = doubt;
         }
     }
     for (name, request) in at.entries("requests") {
@@ -85,7 +91,7 @@ pub fn requirements(check: &mut Check, at: &Cursor) {
                 check.refuse(&request, description, "Lower the request, or raise the limit.");
             }
             None if is_exact && limit.is_null() && (at.lacks("limits") || limits.as_map().is_some()) => {
-                check.refuse(&request, "needs a limit of the same amount", "Set it under `limits`.");
+                check.refuse(&request, "needs a limit of the same amount", "Set the same amount under `limits`.");
             }
             _ => {}
         }
@@ -98,7 +104,11 @@ pub fn of_pod(check: &mut Check, pod: &Cursor) {
     check.forbid(&own, "claims", "on the pod");
     for (name, amount) in own.entries("limits").chain(own.entries("requests")) {
         if name != "cpu" && name != "memory" && !name.starts_with("hugepages-") {
-            check.refuse(&amount, "is not a resource of a whole pod", "Set it on the containers.");
+            check.refuse(
+                &amount,
+                "cannot be set for the pod as a whole",
+                "Set this resource on the containers instead.",
+            );
         }
     }
     let of_containers = |side, name| {
@@ -106,13 +116,13 @@ pub fn of_pod(check: &mut Check, pod: &Cursor) {
     };
     for (name, limit) in own.entries("limits") {
         if Quantity::of(limit.value).is_some_and(|limit| of_containers("limits", name).any(|it| it > limit)) {
-            check.refuse(&limit, "is below the limit of a container", "Raise it.");
+            check.refuse(&limit, "is below the limit of a container", "Raise the pod's limit.");
         }
     }
     for (name, request) in own.entries("requests") {
         let sum = of_containers("requests", name).fold(0_i128, |sum, it| sum.saturating_add(it.0));
         if Quantity::of(request.value).is_some_and(|request| sum > request.0.max(0)) {
-            check.refuse(&request, "is below what the containers request together", "Raise it.");
+            check.refuse(&request, "is below what the containers request together", "Raise the pod's request.");
         }
     }
 }
@@ -140,8 +150,8 @@ pub fn limit_range_item(check: &mut Check, at: &Cursor) {
                 Quantity::of(amount.value).zip(Quantity::of(at.value.get(higher).get(name))).is_some_and(|(a, b)| a > b)
             };
             if let Some(higher) = RISING[position + 1..].iter().find(is_below) {
-                let fix = "Keep `min`, `defaultRequest`, `default` and `max` in rising order.";
-                check.refuse(&amount, format_args!("is above the one in {}", code(higher)), fix);
+                let fix = "Keep `min`, `defaultRequest`, `default` and `max` in ascending order.";
+                check.refuse(&amount, format_args!("is above the same resource's amount in {}", code(higher)), fix);
             }
         }
     }
@@ -159,7 +169,7 @@ pub fn limit_range_item(check: &mut Check, at: &Cursor) {
             .zip(widest)
             .is_some_and(|(ratio, widest)| ratio.0 as f64 > widest * 1.001 && most >= least)
         {
-            check.refuse(&ratio, "is more than `max` divided by `min`", "Lower it.");
+            check.refuse(&ratio, "is more than `max` divided by `min`", "Lower the ratio.");
         }
     }
 }
@@ -178,9 +188,13 @@ pub fn quota(check: &mut Check, at: &Cursor) {
             let fix = "Use a name such as `requests.cpu`, `requests.storage` or `count/deployments.apps`.";
             check.refuse(&amount, "is not a resource that a quota can limit", fix);
         } else if scopes().any(|scope| scope == "BestEffort") && name != "pods" && !bare.starts_with("hugepages-") {
-            check.refuse(&amount, "cannot be limited in the scope `BestEffort`", "Limit only `pods` in it.");
+            check.refuse(&amount, "cannot be limited in the scope `BestEffort`", "Limit only `pods` in this scope.");
         } else if scopes().any(|scope| scope != "VolumeAttributesClass") && !["pods", "cpu", "memory"].contains(&bare) {
-            check.refuse(&amount, "cannot be limited in a scope of pods", "Put it in a quota without scopes.");
+            check.refuse(
+                &amount,
+                "cannot be limited in a quota whose scope selects pods",
+                "Put this resource in a quota without scopes.",
+            );
         }
         not_negative(check, &amount);
         if COUNTED.contains(&name) || is_extended(name) && !name.starts_with("requests.") {

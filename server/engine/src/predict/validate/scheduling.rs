@@ -30,7 +30,11 @@ pub fn node_selector_term(check: &mut Check, at: &Cursor) {
             && !values.value.is_unknown()
             && values.value.items().len() != 1
         {
-            check.refuse(&values, "must hold one value with `Gt` and `Lt`", "Give exactly one.");
+            check.refuse(
+                &values,
+                "must hold exactly one value when the operator is `Gt` or `Lt`",
+                "Give exactly one value.",
+            );
         }
         if at.field_name() != "preference" {
             check.since(33, |check| values.items("").for_each(|value| check.syntax(&value, Syntax::LabelValue)));
@@ -54,7 +58,8 @@ pub fn label_keys(check: &mut Check, at: &Cursor) {
         .items("matchLabelKeys")
         .filter(|key| at.items("mismatchLabelKeys").any(|it| key.has("") && it.text("") == key.text("")))
     {
-        check.refuse(&key, "is also in `mismatchLabelKeys`", "Keep one of the two.").since = Some(31);
+        check.refuse(&key, "is also in `mismatchLabelKeys`", "Keep the key in only one of the two lists.").since =
+            Some(31);
     }
     if at.lacks("labelSelector") {
         check.forbid(at, "matchLabelKeys", "without `labelSelector`");

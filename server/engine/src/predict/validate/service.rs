@@ -42,7 +42,11 @@ pub fn spec(check: &mut Check, at: &Cursor) {
         }
         _ if is_headless => {
             let description = format!("cannot be `None` in a Service of type {}", code(at.value.get("type")));
-            check.refuse(&at.get("clusterIP"), description, "Expose the pods through a second Service.");
+            check.refuse(
+                &at.get("clusterIP"),
+                description,
+                "Expose the pods through a second Service, and keep this one of type `ClusterIP`.",
+            );
         }
         _ => at.items("ports").for_each(|port| node_port(check, &port.get("nodePort"))),
     }
@@ -86,7 +90,11 @@ pub fn one_of_each_family(check: &mut Check, at: &Cursor, list: &str) {
     let families: Vec<bool> =
         at.items(list).filter_map(|it| Some(ip(it.text("")?.split('/').next()?)?.is_ipv4())).collect();
     if families.len() > 2 || matches!(families[..], [first, second] if first == second) {
-        check.refuse(&at.get(list), "has more than one entry of an IP family", "Keep one of IPv4 and one of IPv6.");
+        check.refuse(
+            &at.get(list),
+            "has more than one entry of the same IP family",
+            "Keep at most one IPv4 entry and one IPv6 entry.",
+        );
     }
 }
 
@@ -116,28 +124,34 @@ fn node_port(check: &mut Check, at: &Cursor) {
         let description = format!("is {}, outside the default range of node ports", code(at.value));
         // A cluster can be set up with another range.
         let doubt = at.number("").is_some_and(|port| (1..=65_535).contains(&port)).then_some(Doubt::Possible);
-        check.refuse(at, description, "Use a port from 30000 to 32767, or leave it to the server.").doubt = doubt;
+        check
+            .refuse(
+                at,
+                description,
+                "Use a port from 30000 to 32767, or leave the field out so that the API server chooses one.",
+            )
+            .doubt = doubt;
     }
 }
 
 fn named_ports(check: &mut Check, at: &Cursor) {
     check.unique(at.items("ports"), "name");
     if at.items("ports").count() > 1 {
-        at.items("ports").for_each(|port| check.require(&port, "name", " where there are several ports"));
+        at.items("ports").for_each(|port| check.require(&port, "name", " when there are several ports"));
     }
 }
 
 pub fn endpoint_subset(check: &mut Check, at: &Cursor) {
     check.at_least_one(at, &["addresses", "notReadyAddresses"]);
     if at.items("ports").count() > 1 {
-        at.items("ports").for_each(|port| check.require(&port, "name", " where there are several ports"));
+        at.items("ports").for_each(|port| check.require(&port, "name", " when there are several ports"));
     }
 }
 
 pub fn endpoint_slice(check: &mut Check, at: &Cursor) {
     check.unique(at.items("ports"), "name");
     if at.items("ports").filter(|port| port.lacks("name")).count() > 1 {
-        check.refuse(&at.get("ports"), "has several ports without a name", "Name them.");
+        check.refuse(&at.get("ports"), "has several ports without a name", "Give each port a name.");
     }
     check.at_most_items(at, "endpoints", 1000);
     for endpoint in at.items("endpoints") {
@@ -156,7 +170,11 @@ pub fn endpoint_slice(check: &mut Check, at: &Cursor) {
             reachable(check, &address);
             if address.text("").and_then(ip).is_some_and(|it| it.is_ipv4() != (at.text("addressType") == Some("IPv4")))
             {
-                check.refuse(&address, "is not of the slice's `addressType`", "Put it in a slice of its own.");
+                check.refuse(
+                    &address,
+                    "does not match the EndpointSlice's `addressType`",
+                    "Put the address in an EndpointSlice of its own type.",
+                );
             }
         }
     }

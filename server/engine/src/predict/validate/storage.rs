@@ -23,18 +23,14 @@ fn data(check: &mut Check, root: &Cursor, encoded: &str, plain: &str) {
         }
     }
     if bytes > LARGEST {
-        check.refuse(
-            &root.get("data"),
-            "holds more than 1 MiB",
-            "Split it, or keep the content in a volume or an image.",
-        );
+        check.refuse(&root.get("data"), "holds more than 1 MiB", "Split the data, or keep it in a volume or an image.");
     }
 }
 
 pub fn config_map(check: &mut Check, root: &Cursor) {
     data(check, root, "binaryData", "data");
     for (_, entry) in root.entries("binaryData").filter(|(key, _)| !root.value.get("data").get(key).is_null()) {
-        check.refuse(&entry, "is also a key of `data`", "Keep one of the two.");
+        check.refuse(&entry, "is also a key of `data`", "Keep the key in only one of `data` and `binaryData`.");
     }
 }
 
@@ -48,8 +44,9 @@ pub fn secret(check: &mut Check, root: &Cursor) {
         Some("kubernetes.io/basic-auth") => (&["username", "password"], false),
         Some("kubernetes.io/service-account-token") => {
             if lacks_key(root.value.at("metadata.annotations"), "kubernetes.io/service-account.name") {
-                let description = "needs `kubernetes.io/service-account.name` in a token's Secret";
-                check.refuse(&root.get("metadata.annotations"), description, "Name the ServiceAccount there.").kind =
+                let description =
+                    "needs `kubernetes.io/service-account.name` in a Secret that holds a ServiceAccount token";
+                check.refuse(&root.get("metadata.annotations"), description, "Add that annotation.").kind =
                     ProblemKind::Missing;
             }
             return;
@@ -64,7 +61,7 @@ pub fn secret(check: &mut Check, root: &Cursor) {
     if missing.len() == keys.len() || needs_all && !missing.is_empty() {
         let missing = listed(&missing, if needs_all { "and" } else { "or" });
         let description = format!("needs {missing} in a Secret of type {}", code(root.value.get("type")));
-        check.refuse(&root.get("data"), description, "Use those keys, or the type `Opaque`.").kind =
+        check.refuse(&root.get("data"), description, "Add the missing data, or use the type `Opaque`.").kind =
             ProblemKind::Missing;
     }
 }
@@ -81,7 +78,8 @@ fn registry_login(check: &mut Check, root: &Cursor, key: &str) {
         check.refuse(
             &entry,
             "is not JSON",
-            "Write it with `jsonencode`. A typed Secret's `data` encodes it as base64 by itself.",
+            "Write the value with `jsonencode`. In `kubernetes_secret`, do not encode `data` as base64, because the \
+             provider does that.",
         );
     }
 }
@@ -97,7 +95,11 @@ fn size_and_modes(check: &mut Check, at: &Cursor, size: &str) {
     }
     let modes = || at.items("accessModes").filter_map(|mode| mode.text(""));
     if modes().any(|mode| mode == "ReadWriteOncePod") && modes().any(|mode| mode != "ReadWriteOncePod") {
-        check.refuse(&at.get("accessModes"), "holds `ReadWriteOncePod` beside another mode", "Keep one of them.");
+        check.refuse(
+            &at.get("accessModes"),
+            "holds `ReadWriteOncePod` together with another mode",
+            "Keep one of the modes.",
+        );
     }
 }
 
@@ -114,14 +116,14 @@ pub fn claim(check: &mut Check, at: &Cursor) {
     }
     let differs = |name| at.get("dataSource").text(name).zip(reference.text(name)).is_some_and(|(old, new)| old != new);
     if differs("kind") || differs("name") {
-        check.refuse(&at.get("dataSource"), "differs from `dataSourceRef`", "Keep one of the two.");
+        check.refuse(&at.get("dataSource"), "differs from `dataSourceRef`", "Keep only one of the two fields.");
     }
 }
 
 pub fn volume(check: &mut Check, at: &Cursor) {
     size_and_modes(check, at, "capacity.storage");
     for (_, other) in at.entries("capacity").filter(|(name, _)| *name != "storage") {
-        check.refuse(&other, "is not a capacity of volumes", "Give only `storage`.");
+        check.refuse(&other, "is not a resource that a volume can have", "Set only `storage`.");
     }
     let is_source = |(name, value): &(&str, &Value)| {
         value.as_map().is_some() && !["capacity", "claimRef", "nodeAffinity"].contains(name)
@@ -131,12 +133,12 @@ pub fn volume(check: &mut Check, at: &Cursor) {
     if sources.iter().filter(|source| **source != "flexVolume").count() > 1 {
         check.at_most_one(at, &sources);
     } else if sources.is_empty() && !at.value.holds_unknown() {
-        check.refuse(at, "has no source", "Add one, such as `csi` or `nfs`.").kind = ProblemKind::Missing;
+        check.refuse(at, "has no volume source", "Add a source, such as `csi` or `nfs`.").kind = ProblemKind::Missing;
     }
     if at.text("hostPath.path") == Some("/") && at.text("persistentVolumeReclaimPolicy") == Some("Recycle") {
         check.refuse(
             &at.get("persistentVolumeReclaimPolicy"),
-            "cannot be `Recycle` for the host's root",
+            "cannot be `Recycle` when `hostPath` is `/`",
             "Use `Retain`.",
         );
     }
@@ -144,7 +146,7 @@ pub fn volume(check: &mut Check, at: &Cursor) {
         check.require(at, "nodeAffinity", " for a local volume");
     }
     if at.text("nfs.path").is_some_and(|path| !path.starts_with('/')) {
-        check.refuse(&at.get("nfs.path"), "must be an absolute path", "Begin it with `/`.");
+        check.refuse(&at.get("nfs.path"), "must be an absolute path", "Begin the path with `/`.");
     }
 }
 
@@ -187,7 +189,7 @@ pub fn attributes_class(check: &mut Check, root: &Cursor) {
     any_case(check, &root.get("driverName"), Syntax::QualifiedName);
     parameters(check, root);
     if root.value.get("parameters").is_empty() {
-        check.refuse(&root.get("parameters"), "needs at least one entry", "Set one.").kind = ProblemKind::Missing;
+        check.refuse(&root.get("parameters"), "needs at least one entry", "Add one.").kind = ProblemKind::Missing;
     }
 }
 

@@ -17,7 +17,7 @@ pub fn root(check: &mut Check, at: &Cursor) {
     check.forbid(at, "additionalProperties", "at the root of a schema");
     let metadata = at.get("properties.metadata");
     for (_, other) in metadata.entries("properties").filter(|(name, _)| !["generateName", "name"].contains(name)) {
-        check.refuse(&other, "is the server's to define", "Describe only `name` and `generateName` under `metadata`.");
+        check.refuse(&other, "cannot be defined by a CRD", "Describe only `name` and `generateName` under `metadata`.");
     }
     schema(check, at);
 }
@@ -41,10 +41,10 @@ fn schema(check: &mut Check, at: &Cursor) {
         check.refuse(&at.get("uniqueItems"), "is not allowed in a CRD", format_args!("Use `{LIST_TYPE}: set`."));
     }
     if at.value.get(KEEPS_UNKNOWN).as_bool() == Some(false) {
-        check.refuse(&at.get(KEEPS_UNKNOWN), "cannot be `false`", "Remove it.");
+        check.refuse(&at.get(KEEPS_UNKNOWN), "cannot be `false`", "Remove the field.");
     }
     if !at.value.get("properties").is_empty() && at.has("properties") && !is_set(at, "additionalProperties") {
-        check.forbid(at, "additionalProperties", "beside `properties`");
+        check.forbid(at, "additionalProperties", "together with `properties`");
     }
     if at.text("type") == Some("array") {
         check.require(at, "items", " in an array");
@@ -70,7 +70,11 @@ fn default(check: &mut Check, at: &Cursor) {
         || choices.holds_unknown()
         || choices.items().iter().any(|choice| choice.plain() == default.plain());
     if !is_of_type || !is_a_choice {
-        check.refuse(&at.get("default"), "is no value that the field takes", "Check it against `type` and `enum`.");
+        check.refuse(
+            &at.get("default"),
+            "is not a valid value for the field",
+            "Check the default against the field's `type` and `enum`.",
+        );
     }
 }
 
@@ -92,8 +96,8 @@ fn list(check: &mut Check, at: &Cursor) {
         if property.is_null() || !is_required && property.get("default").is_null() {
             check.refuse(
                 &key,
-                "must name a field of the items that is required or has a default",
-                "Add it to their `required`.",
+                "must name a field that is required or has a default in the list's items",
+                "Add the field to `items.required`.",
             );
         }
     }

@@ -27,7 +27,7 @@ pub fn driver_name(check: &mut Check, at: &Cursor) {
 pub fn iscsi(check: &mut Check, at: &Cursor) {
     for name in [at.get("iqn"), at.get("initiatorName")] {
         if name.text("").is_some_and(|text| !["iqn.", "eui.", "naa."].iter().any(|start| text.starts_with(start))) {
-            check.refuse(&name, "is no iSCSI name", "Use one that begins with `iqn.`, `eui.` or `naa.`.");
+            check.refuse(&name, "is not an iSCSI name", "Use a name that begins with `iqn.`, `eui.` or `naa.`.");
         }
     }
     if at.is_true("chapAuthDiscovery") || at.is_true("chapAuthSession") {
@@ -49,7 +49,7 @@ pub fn azure_disk(check: &mut Check, at: &Cursor) {
         Some("Dedicated" | "Shared") => "https://",
         _ => return,
     };
-    let wanted = format!("one that begins with `{start}`, for this kind of disk");
+    let wanted = format!("a URI that begins with `{start}` for this kind of disk");
     check.text(&at.get("diskURI"), |uri| uri.is_empty() || uri.starts_with(start), &wanted);
 }
 

@@ -55,9 +55,17 @@ fn host_process(check: &mut Check, pod: &Cursor) {
         return;
     }
     for other in containers().filter(|it| !is_host_process(it)) {
-        check.refuse(&other, "must be a host process like the pod's other containers", "Set `hostProcess` on the pod.");
+        check.refuse(
+            &other,
+            "must be a HostProcess container, like the pod's other containers",
+            "Set `hostProcess` on the pod.",
+        );
     }
     if !pod.is_true("hostNetwork") && !pod.value.get("hostNetwork").is_unknown() {
-        check.refuse(&pod.get("hostNetwork"), "must be `true` in a pod of host processes", "Set it.");
+        check.refuse(
+            &pod.get("hostNetwork"),
+            "must be `true` in a pod with HostProcess containers",
+            "Set `hostNetwork: true`.",
+        );
     }
 }

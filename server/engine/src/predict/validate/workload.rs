@@ -16,7 +16,8 @@ pub fn workload(check: &mut Check, root: &Cursor) {
     }
     let is_empty = |name| spec.value.at(name).is_empty() && spec.value.at(name) != &Value::ServerSet;
     if !spec.lacks("selector") && is_empty("selector.matchLabels") && is_empty("selector.matchExpressions") {
-        check.refuse(&spec.get("selector"), "is empty", "Select the template's labels.").kind = ProblemKind::Missing;
+        check.refuse(&spec.get("selector"), "is empty", "Make the selector match the pod template's labels.").kind =
+            ProblemKind::Missing;
     }
     selects_template(check, &spec, spec.value.at("selector.matchLabels"));
     long_running(check, &spec);
@@ -39,7 +40,8 @@ pub fn selects_template(check: &mut Check, spec: &Cursor, match_labels: &Value) 
     let labels = spec.get("template.metadata.labels");
     if let Some(key) = missed_key(match_labels, spec.value.at("selector.matchExpressions"), labels.value) {
         let description = format!("does not match `spec.selector` on the label {}", code(key));
-        let problem = check.refuse(&labels, description, "Give the template every label that the selector asks for.");
+        let problem =
+            check.refuse(&labels, description, "Give the pod template every label that the selector asks for.");
         problem.kind = if labels.value.is_null() { ProblemKind::Missing } else { ProblemKind::Invalid };
     }
 }
@@ -61,12 +63,12 @@ fn deployment(check: &mut Check, spec: &Cursor) {
         check.refuse(
             &rolling,
             "has both `maxSurge` and `maxUnavailable` at 0",
-            "Raise one, or no pod can be replaced.",
+            "Raise one of them above 0, so that a rollout can replace pods.",
         );
     }
     let times = spec.number_or("progressDeadlineSeconds", 600).zip(spec.number_or("minReadySeconds", 0));
     if times.is_some_and(|(deadline, ready)| deadline <= ready) {
-        let fix = "Raise `progressDeadlineSeconds`, which is 600 unless it is set.";
+        let fix = "Raise `progressDeadlineSeconds`, which defaults to 600.";
         check.refuse(&spec.get("progressDeadlineSeconds"), "must be more than `minReadySeconds`", fix);
     }
 }
@@ -81,7 +83,11 @@ fn daemon_set(check: &mut Check, spec: &Cursor) {
     let zeros = is_zero(&rolling, "maxSurge", true).zip(is_zero(&rolling, "maxUnavailable", false));
     if zeros.is_some_and(|(surge, unavailable)| surge == unavailable) {
         let description = "must have exactly one of `maxSurge` and `maxUnavailable` at 0";
-        check.refuse(&rolling, description, "Set one of them to 0. `maxUnavailable` is 1 unless it is set.");
+        check.refuse(
+            &rolling,
+            description,
+            "Set one of them to 0 and the other above 0. `maxUnavailable` defaults to 1.",
+        );
     }
 }
 
@@ -118,7 +124,11 @@ pub fn priority_class(check: &mut Check, root: &Cursor) {
             check.refuse(&root.get("metadata.name"), "begins with `system-`, which is reserved", "Use another name.");
         }
         Some(_) if root.number("value").is_some_and(|value| value > 1_000_000_000) => {
-            check.refuse(&root.get("value"), "is in the range that the system reserves", "Use at most 1000000000.");
+            check.refuse(
+                &root.get("value"),
+                "is in the range that is reserved for system PriorityClasses",
+                "Use at most 1000000000.",
+            );
         }
         Some(_) => {}
     }

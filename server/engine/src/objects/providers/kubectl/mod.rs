@@ -52,7 +52,7 @@ pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     let mut change = ObjectChange::new(resource, Route::Kubectl, old, new);
     notes.dedup();
     if is_stale {
-        notes.push("Its YAML is known only after apply, so its content cannot be reviewed.".into());
+        notes.push("The `yaml_body` is known only after apply, so the object's content cannot be reviewed.".into());
     }
     if change.operation == Operation::Delete && change.setting("apply_only").is_true() {
         change.operation = Operation::Forget;
@@ -93,7 +93,7 @@ fn side(resource: &Resource, mut attributes: Value, notes: &mut Vec<String>) -> 
         Some(Ok(documents)) if documents.first().is_some_and(|first| first.as_map().is_some()) => {
             if documents.len() > 1 {
                 notes.push(format!(
-                    "Its YAML holds {} documents, and the provider applies only the first.",
+                    "The `yaml_body` holds {} documents, and the provider applies only the first.",
                     documents.len()
                 ));
             }
@@ -101,7 +101,7 @@ fn side(resource: &Resource, mut attributes: Value, notes: &mut Vec<String>) -> 
         }
         Some(unusable) => {
             let why = unusable.err().map_or("it holds no object".to_owned(), |error| error.to_string());
-            notes.push(format!("Its YAML cannot be read, and is not shown: {why}."));
+            notes.push(format!("The `yaml_body` cannot be read, and is not shown: {why}."));
             Value::Unknown
         }
         None => Value::Unknown,
