@@ -34,7 +34,7 @@ impl Answer {
     pub fn required(self) -> Result<Value> {
         match self {
             Answer::Accepted(object) => Ok(object),
-            Answer::Refused(status) => bail!("the API server refused: {}", status["message"]),
+            Answer::Refused(status) => bail!("the API server refused the request: {}", status["message"]),
         }
     }
 }
@@ -42,8 +42,11 @@ impl Answer {
 impl Api {
     pub fn connect() -> Result<Self> {
         let context = Command::new("kubectl").args(["config", "current-context"]).output();
-        let context = context.context("kubectl is missing; start through server/conformance/run")?.stdout;
-        ensure!(context.trim_ascii() == LAB_CONTEXT.as_bytes(), "kubectl does not point at the lab; see `cluster up`");
+        let context = context.context("kubectl is missing; start this tool with server/conformance/run")?.stdout;
+        ensure!(
+            context.trim_ascii() == LAB_CONTEXT.as_bytes(),
+            "kubectl's current context is not the lab; start this tool with server/conformance/run"
+        );
 
         let mut proxy = Command::new("kubectl").args(["proxy", "--port=0"]).stdout(Stdio::piped()).spawn()?;
         let mut greeting = String::new();
@@ -91,7 +94,7 @@ impl Api {
             }
             std::thread::sleep(Duration::from_millis(100));
         }
-        bail!("namespace {name} got no default account; is the controller manager running?")
+        bail!("namespace {name} got no default ServiceAccount; is the controller manager running?")
     }
 }
 

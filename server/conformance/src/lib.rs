@@ -18,17 +18,18 @@ use anyhow::Result;
 
 use differential::compare;
 
-/// Derives kubeplan's tables from the lab, and checks kubeplan against it.
+/// Generates kubeplan's tables from the lab, a throwaway local API server, and checks kubeplan's predictions against
+/// real applies in it.
 #[derive(clap::Parser)]
 #[command(name = "conformance")]
 pub enum Command {
     /// Regenerate server/engine/tables.
     Tables(tables::Options),
-    /// Write down which fields the lab's version of Kubernetes drops.
+    /// Record in dropped.tsv which fields the lab's version of Kubernetes does not store.
     Dropped,
-    /// Plan and apply seeded edits, and list where kubeplan disagreed.
+    /// Plan and apply random edits, and list those whose effect kubeplan predicted wrongly.
     Differential(differential::Options),
-    /// List the disagreements in earlier recordings, without the lab.
+    /// Score earlier recordings again, without the lab, and list the wrong predictions.
     Compare(compare::Options),
 }
 

@@ -12,7 +12,7 @@ use crate::openapi::text;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Recordings that `differential` wrote.
+    /// Recording files that `differential` wrote.
     #[arg(required = true)]
     pub files: Vec<PathBuf>,
 }
@@ -50,26 +50,29 @@ fn tally(files: &[PathBuf]) -> Result<Tally> {
             let agrees = said == observed.effect;
             let warned = warned_outcomes(&report, address);
             let was_warned = !agrees && warned.contains(&observed.effect.as_str());
-            tally.count("effect right", agrees);
-            tally.count("effect right, or a warning said that it may happen", agrees || was_warned);
-            tally.count(format!("effect right, by route {:?}", observed.case.route), agrees);
-            tally.count(format!("effect right, by history {:?}", observed.case.history), agrees);
+            tally.count("predicted effect was right", agrees);
+            tally.count("predicted effect was right, or a warning named the real one", agrees || was_warned);
+            tally.count(format!("predicted effect was right, for route {:?}", observed.case.route), agrees);
+            tally.count(format!("predicted effect was right, for history {:?}", observed.case.history), agrees);
             kinds.insert(text(&observed.case.after["kind"]));
-            tally.count(format!("effect right, where it was {}", observed.effect), agrees);
+            tally.count(format!("predicted effect was right, where the real effect was {}", observed.effect), agrees);
             if observed.effect != "fails" {
-                tally.count("no false failure", said != "fails");
-                tally.count("no false failure, and no warning of one", said != "fails" && !warned.contains(&"fails"));
+                tally.count("successful apply was not predicted to fail", said != "fails");
+                tally.count(
+                    "successful apply was not predicted to fail, and had no warning that it may",
+                    said != "fails" && !warned.contains(&"fails"),
+                );
             }
             if observed.effect == "fails" {
                 let is_named = report
                     .findings
                     .iter()
                     .any(|it| it.address.as_ref() == Some(address) && it.severity > Severity::Note);
-                tally.count("failure has a warning or worse", is_named);
+                tally.count("failed apply had a warning or a danger", is_named);
             }
             if !agrees {
-                let may = if was_warned { " and may" } else { "" };
-                print!("{} {address}: said {said}{may}, ", file.file_stem().unwrap_or_default().display());
+                let may = if was_warned { " (with a warning of the real effect)" } else { "" };
+                print!("{} {address}: predicted {said}{may}, ", file.file_stem().unwrap_or_default().display());
                 describe(&report, address, observed);
             }
         }
@@ -102,7 +105,7 @@ fn describe(report: &Report, address: &str, observed: &Observed) {
     let case = &observed.case;
     let made = if case.before.is_some() { "edited" } else { "new" };
     let (route, history, kind) = (case.route, case.history, text(&case.after["kind"]));
-    println!("was {} ({route:?}, {history:?}, {made} {kind})\n  edit: {}", observed.effect, case.edit);
+    println!("observed {} ({route:?}, {history:?}, {made} {kind})\n  edit: {}", observed.effect, case.edit);
     if let Some(error) = &observed.error {
         println!("  error: {:.500}", error.replace('\n', " "));
     }
@@ -134,11 +137,11 @@ mod tests {
     /// Edits whose outcome depends on something that the plan does not hold.
     #[test]
     fn the_recorded_undecidable_edits_have_a_warning() {
-        assert_all_count_as("undecidable.json", "effect right, or a warning said that it may happen");
+        assert_all_count_as("undecidable.json", "predicted effect was right, or a warning named the real one");
     }
 
     fn assert_all_agree(fixture: &str) {
-        assert_all_count_as(fixture, "effect right");
+        assert_all_count_as(fixture, "predicted effect was right");
     }
 
     fn assert_all_count_as(fixture: &str, figure: &str) {

@@ -30,7 +30,7 @@ impl CustomKind {
             }
             std::thread::sleep(Duration::from_millis(100));
         }
-        bail!("{} is not served", kind.api_version())
+        bail!("the API server did not start to serve {}", kind.api_version())
     }
 
     pub fn remove(&self, api: &Api) -> Result<()> {

@@ -48,7 +48,10 @@ impl<'a> Editor<'a> {
     pub fn new(model: &'a Model, specimens: impl Iterator<Item = Value>, only: &[String]) -> Result<Self> {
         let specimens: Vec<Value> = specimens.collect();
         let all: BTreeSet<String> = specimens.iter().map(|object| text(&object["kind"])).collect();
-        ensure!(only.iter().all(|kind| all.contains(kind)), "--kinds takes only {all:?}");
+        ensure!(
+            only.iter().all(|kind| all.contains(kind)),
+            "--kinds accepts only the kinds that have a specimen: {all:?}"
+        );
         let weighted = all.into_iter().flat_map(|kind| {
             let weight = WEIGHTS.iter().find(|(own, _)| *own == kind).map_or(1, |(_, weight)| *weight);
             std::iter::repeat_n(kind, weight)

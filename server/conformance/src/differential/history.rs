@@ -14,12 +14,13 @@ pub enum History {
     /// Every earlier apply succeeded.
     #[default]
     Applied,
-    /// The last apply failed. The edit undoes that change, or keeps it.
+    /// The last apply failed. The edit undoes the failed change, or keeps it.
     Failed,
+    /// The resource is tainted, so the plan replaces it.
     Tainted,
     /// The object was made outside Terraform, and the plan imports it.
     Imported,
-    /// As `applied`, and the edit takes the object close to a limit on its size, or past it.
+    /// Like `applied`, but the edit takes the object close to a size limit, or past it.
     Large,
 }
 

@@ -36,22 +36,23 @@ const HISTORIES: &str = "applied,applied,applied,applied,applied,applied,applied
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// The seed for the random edits. The same seed gives the same cases.
     #[arg(long)]
     seed: u64,
-    /// Go on until this many edits were planned and applied.
+    /// Keep going until this many edits have been planned and applied.
     #[arg(long, default_value_t = 1000)]
     edits: usize,
-    /// The routes to draw from. One that is named twice is drawn twice as often.
+    /// The ways to manage each object, picked at random. A route that is listed twice is picked twice as often.
     #[arg(
         long,
         value_delimiter = ',',
         default_value = "typed,typed,typed,typed,manifest,manifest,manifest,manifest,kubectl,kubectl,kubectl,kubectl-server-side,helm,helm-force"
     )]
     routes: Vec<Route>,
-    /// What the resources have been through before, drawn in the same way.
+    /// What happens to each resource before its edit, picked at random in the same way as the routes.
     #[arg(long, value_delimiter = ',', default_value = HISTORIES)]
     histories: Vec<History>,
-    /// Edit only these kinds, each as often as the others.
+    /// Edit only these kinds, each equally often.
     #[arg(long, value_delimiter = ',')]
     kinds: Vec<String>,
     /// Instead of random edits, make one valid edit to each attribute of each typed resource.
@@ -66,7 +67,7 @@ pub struct Options {
     /// The version of the kubernetes provider.
     #[arg(long, default_value = PROVIDER_VERSIONS[0])]
     provider: String,
-    /// Where to keep the recordings, which `compare` reads again without the lab.
+    /// The folder for the recordings. `compare` can score them again without the lab.
     #[arg(long, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/differential"))]
     out: PathBuf,
 }
@@ -126,7 +127,7 @@ fn record_in(
         let recording = match recording {
             Ok(recording) => recording,
             Err(error) if batches - files.len() <= LOST_BATCHES => {
-                eprintln!("a batch is lost: {error:#}");
+                eprintln!("skipping a batch that could not be recorded: {error:#}");
                 continue;
             }
             Err(error) => return Err(error),

@@ -196,7 +196,7 @@ impl Batch<'_> {
             }
             drop_failed(terraform, cases, &output.stdout)?;
             if cases.len() == count {
-                bail!("terraform plan failed for no one case: {:?}", errors(&output.stdout));
+                bail!("terraform plan failed, and its errors name no case: {:?}", errors(&output.stdout));
             }
         }
     }

@@ -12,12 +12,17 @@ use crate::tables::typed::{Attribute, Mapping};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Route {
+    /// A typed resource, such as `kubernetes_deployment_v1`.
     Typed,
+    /// `kubernetes_manifest`.
     Manifest,
+    /// `kubectl_manifest`.
     Kubectl,
+    /// `kubectl_manifest` with `server_side_apply = true`.
     KubectlServerSide,
+    /// `helm_release`.
     Helm,
-    /// With `force_update`.
+    /// `helm_release` with `force_update = true`.
     HelmForce,
 }
 

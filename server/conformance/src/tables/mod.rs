@@ -27,7 +27,7 @@ pub struct Options {
     /// Where to write the tables.
     #[arg(long, default_value = FOLDER)]
     out: PathBuf,
-    /// Leave the tables that come from experiments as they are. Their dry runs take a few minutes.
+    /// Regenerate only the tables that come from schemas. The dry runs for the other tables take a few minutes.
     #[arg(long)]
     skip_experiments: bool,
 }

@@ -103,7 +103,10 @@ impl Mapping {
             (None, _) => String::new(),
             (Some(nested), _) if conversion == "inline" => self.add_block(model, nested, type_id, false)?,
             (Some(nested), Some(field)) => {
-                ensure!(model.types.contains_key(&field.holds), "a block, but {field_name} holds no object");
+                ensure!(
+                    model.types.contains_key(&field.holds),
+                    "the attribute is a block, but the field {field_name} holds no object"
+                );
                 self.add_block(model, nested, &field.holds, false)?
             }
             (Some(nested), None) if name == "metadata" => self.add_block(model, nested, "meta.v1.ObjectMeta", false)?,
