@@ -10,54 +10,57 @@ use crate::value::{Text, Value};
 
 static ABSENT: Value = Value::Null;
 
-/// Stands in an object's name for a namespace that is not known yet.
+/// Takes the place of a namespace that is known only after apply, in an object's name.
 pub const UNKNOWN_NAMESPACE: &str = "(known after apply)";
 
-/// An object on one side of the plan.
+/// An object as it is before the apply, or as it is planned to be afterwards.
 #[derive(Clone, Default)]
 pub struct ObjectState {
     pub name: ObjectName,
-    /// In Kubernetes' own field names. `Unknown` where the plan does not hold it, or it cannot be read.
+    /// The object, in Kubernetes' own field names. `Unknown` if the plan does not hold it, or it cannot be read.
     pub body: Value,
     /// Attributes that only Terraform reads.
     pub settings: Value,
-    /// `kubernetes_manifest` only: its `object`, which is live before the change and predicted after.
+    /// The API server's copy of the object. For a `kubernetes_manifest` this is its `object` attribute, which is live
+    /// before the change and predicted after. For an imported `kubectl_manifest` it is the live object.
     pub server: Value,
-    /// `kubernetes_manifest` only, before the change: its `manifest`, without the cluster's values.
+    /// Only in the old state of a `kubernetes_manifest`: its `manifest` attribute, without the cluster's values.
     pub declared: Value,
-    /// A provider's copy of the object or values that has no mark, so that Terraform's own output prints it.
+    /// A copy of the object or its values that the provider does not mark as sensitive, so Terraform prints it.
     pub printed_copy: Option<Text>,
     /// A Secret's fields that Terraform has not marked.
     pub unmarked_data: Vec<&'static str>,
 }
 
-/// What the plan says of one object. As in Terraform's `resource_changes`, an object that stays as it is has one too.
+/// What the plan says about one object. As in Terraform's `resource_changes`, an unchanged object has one too.
 pub struct ObjectChange {
     /// Its position in the list of all changes. Later stages refer to a change by this index.
     pub index: usize,
     pub resource: Rc<Resource>,
-    /// The resource that gives the object up, where that is another one.
+    /// The resource that managed the object before, if that is a different resource.
     pub former_resource: Option<Rc<Resource>>,
     pub route: Route,
-    /// Not always the resource's: a Helm upgrade creates and deletes objects, and a patch only ever edits one.
+    /// This can differ from the resource's operation: a Helm upgrade creates and deletes objects, and a patch only ever
+    /// updates one.
     pub operation: Operation,
     pub old: Option<ObjectState>,
     pub new: Option<ObjectState>,
     /// Terraform's `replace_paths`, in Kubernetes' field names: the fields that make the provider replace the object.
     pub replace_paths: Vec<Path>,
-    /// The cluster's copy differs in ways that the plan holds only as hashes, at these fields if known.
+    /// Set if the live object has drifted in a way that the plan holds only as hashes. It lists the drifted fields, if
+    /// they are known.
     pub hashed_drift: Option<Vec<String>>,
     pub provider_facts: ProviderFacts,
-    /// A Helm release whose rendered objects the plan lacks.
+    /// True for a Helm release whose rendered objects are not in the plan.
     pub lacks_manifest: bool,
     pub notes: Vec<String>,
     /// What the provider's attributes alone show to be wrong, such as a Helm `set` entry that cannot be parsed.
     pub provider_problems: Vec<Problem>,
-    /// Keeps other stages from making one, so that they only ever see changes whose secrets are marked.
+    /// Keeps other stages from constructing a change, so that they only see changes whose secrets are marked.
     pub(super) _made_by_read: (),
 }
 
-/// Its names, notes and paths are not masked yet, so none is printed.
+/// Names, notes and paths are not masked yet, so they are left out.
 impl fmt::Debug for ObjectChange {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_struct("Subject").field("index", &self.index).field("route", &self.route).finish_non_exhaustive()
@@ -89,27 +92,27 @@ impl ObjectChange {
         }
     }
 
-    /// The object before the apply; `Null` where there is none.
+    /// The object before the apply, or `Null` if there is none.
     pub fn before(&self) -> &Value {
         self.old_state().map_or(&ABSENT, |state| &state.body)
     }
 
-    /// The object as planned; `Null` where it is deleted.
+    /// The object as planned, or `Null` if it is deleted.
     pub fn after(&self) -> &Value {
         self.new_state().map_or(&ABSENT, |state| &state.body)
     }
 
-    /// An unchanged object is held only once.
+    /// An unchanged object is held only once, in `new`, so this falls back to that.
     pub fn old_state(&self) -> Option<&ObjectState> {
         self.old.as_ref().or(self.new.as_ref().filter(|_| self.operation == Operation::Keep))
     }
 
-    /// A forgotten object stays in the cluster as it was.
+    /// A forgotten object stays in the cluster as it was, so this falls back to `old`.
     pub fn new_state(&self) -> Option<&ObjectState> {
         self.new.as_ref().or(self.old.as_ref().filter(|_| self.operation == Operation::Forget))
     }
 
-    /// As planned, or as it was where it goes.
+    /// The new state, or the old one if the object is deleted.
     pub fn latest(&self) -> &ObjectState {
         self.new.as_ref().or(self.old.as_ref()).expect("a change has at least one side")
     }
@@ -118,7 +121,7 @@ impl ObjectChange {
         &self.latest().name
     }
 
-    /// Empty for what is no Kubernetes object.
+    /// Empty for a resource that is not a Kubernetes object.
     pub fn kind(&self) -> &str {
         self.name().kind.as_deref().unwrap_or_default()
     }
@@ -137,7 +140,7 @@ impl ObjectChange {
         self.latest().settings.get(name)
     }
 
-    /// The new object has another identity than the old, or may have.
+    /// Whether the new object has a different identity from the old one, or may have.
     pub fn is_renamed(&self) -> bool {
         self.old
             .as_ref()
@@ -152,7 +155,7 @@ impl ObjectChange {
         self.operation != Operation::Keep || is_adopted && self.route != Route::Helm
     }
 
-    /// For prose: ``Deployment `shop/cart` ``, or the address of what is no known object.
+    /// Names the object in a sentence, as in ``Deployment `shop/cart` ``. Without a known kind, it is the address.
     pub fn label(&self) -> String {
         match self.route {
             Route::HelmRelease => format!("Helm release {}", place(self.name())),
@@ -162,7 +165,7 @@ impl ObjectChange {
     }
 }
 
-/// For prose: ``Deployment `shop/cart` ``.
+/// Names an object in a sentence, as in ``Deployment `shop/cart` ``.
 pub fn label(name: &ObjectName) -> String {
     match name.kind.as_deref().unwrap_or("Object") {
         kind if kind.bytes().all(|byte| byte.is_ascii_alphanumeric()) => format!("{kind} {}", place(name)),

@@ -1,4 +1,5 @@
-//! Pairs old and new objects by identity, since Terraform pairs them by address.
+//! Pairs each old object with its new one by kind, namespace and name. Terraform pairs them by resource address, which
+//! hides that an object is renamed, or moves to another resource.
 
 use std::rc::Rc;
 
@@ -11,7 +12,7 @@ use crate::report::{ObjectName, Route, code};
 pub fn by_identity(changes: impl Iterator<Item = ObjectChange>) -> Vec<ObjectChange> {
     let mut halves: Vec<Option<ObjectChange>> = changes.flat_map(split).map(Some).collect();
     join(&mut halves, |half| half.name().name.is_some().then(|| without_cluster(half.name())), may_share_cluster);
-    // What is left at one address with one kind is a rename.
+    // If exactly one delete and one create of a kind are left in a resource, they are a rename.
     let place = |half: &ObjectChange| Some((Rc::as_ptr(&half.resource), half.name().kind.clone()));
     let mut crowds: HashMap<_, usize> = HashMap::default();
     for half in halves.iter().flatten().filter(|half| is_half(half)) {
@@ -46,7 +47,7 @@ fn is_half(change: &ObjectChange) -> bool {
     takes_part(change) && matches!(change.operation, Operation::Create | Operation::Delete)
 }
 
-/// An address that comes to hold another object is a delete and a create.
+/// Splits a replacement that gives its resource a different object into a delete and a create.
 fn split(mut change: ObjectChange) -> impl Iterator<Item = ObjectChange> {
     let is_replaced = matches!(change.operation, Operation::Replace { .. });
     let deleted = (is_replaced && takes_part(&change) && change.is_renamed()).then(|| {
@@ -58,7 +59,7 @@ fn split(mut change: ObjectChange) -> impl Iterator<Item = ObjectChange> {
     deleted.into_iter().chain([change])
 }
 
-/// Makes one subject of each delete and create that have the same key.
+/// Joins each delete and create that have the same key into one change.
 fn join<Key: std::hash::Hash + Eq>(
     halves: &mut [Option<ObjectChange>],
     key: impl Fn(&ObjectChange) -> Option<Key>,
@@ -112,7 +113,7 @@ fn merge(old: ObjectChange, new: &mut ObjectChange) {
     new.former_resource = Some(old.resource);
 }
 
-/// `removed` at one address and `import` at another is one object changing hands.
+/// A `removed` block at one address and an `import` at another move one object between two resources.
 fn hand_over_forgotten(changes: &mut [Option<ObjectChange>]) {
     let mut forgotten = HashMap::default();
     for (index, change) in changes.iter().enumerate() {

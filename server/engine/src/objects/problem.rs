@@ -1,4 +1,5 @@
-//! One reason why a change does not go as planned.
+//! Describes why a change does not go as planned. The providers and `predict` find these problems, and the rules turn
+//! them into findings.
 
 use std::fmt::Display;
 
@@ -9,49 +10,50 @@ use crate::report::Path;
 pub struct Problem {
     pub kind: ProblemKind,
     pub path: Path,
-    /// Follows the path in a sentence.
+    /// Completes a sentence that begins with the path, such as "is immutable". It has no final full stop.
     pub description: String,
-    /// A sentence.
+    /// What to do about the problem, in whole sentences.
     pub fix: String,
-    /// `None` where it is certain from known values.
+    /// `None` if known values make the problem certain.
     pub doubt: Option<Doubt>,
-    /// The first minor version of Kubernetes of which it is true.
+    /// The first minor version of Kubernetes that has the problem.
     pub since: Option<u32>,
-    /// The last minor version of which it is true.
+    /// The last minor version of Kubernetes that has the problem.
     pub until: Option<u32>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ProblemKind {
     Invalid,
-    /// Invalid for what it leaves out, which a patch may.
+    /// A required field is missing. This is apart from `Invalid` because a patch may leave fields out.
     Missing,
     Immutable,
-    /// The server drops the field, or, where `is_refused`, the whole request.
+    /// The API server drops the field, or refuses the whole request if `is_refused`.
     UnknownField {
         is_refused: bool,
     },
     /// Another field manager owns the field.
     Conflict,
-    /// `kubernetes_manifest` plans another `object` once it knows a value, and Terraform stops before the request.
+    /// `kubernetes_manifest` plans a different `object` once it knows a value, and Terraform stops before the request.
     Replanned,
-    /// The server stores something else than `kubernetes_manifest` planned.
+    /// The API server stores something other than what `kubernetes_manifest` planned.
     Inconsistent,
     /// The apply succeeds, and leaves the field as it was.
     Ignored,
-    /// The apply succeeds, and removes what the code keeps.
+    /// The apply succeeds, but removes something that is still in the code.
     Lost,
     /// Helm's last operation on the release did not succeed.
     Unfinished,
 }
 
+/// Why a problem is not certain.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Doubt {
-    /// The apply fails, at this change or at another, whichever comes last.
+    /// Several changes compete, and the one that is applied last fails.
     OneOfSeveral,
-    /// It hangs on something that the plan does not hold.
+    /// The outcome depends on something that the plan does not hold.
     Possible,
-    /// It holds only in a state that is not the usual one.
+    /// The problem occurs only if the cluster is in an unusual state.
     Remote,
 }
 
@@ -65,12 +67,12 @@ impl Problem {
         Problem { doubt: doubt.or(self.doubt), ..self }
     }
 
-    /// The API server certainly answers with an error.
+    /// Whether the API server certainly answers with an error.
     pub fn is_refusal(&self) -> bool {
         self.would_refuse() && self.doubt.is_none()
     }
 
-    /// The API server answers with an error, if the objection holds.
+    /// Whether the API server answers with an error, if the problem does occur.
     pub fn would_refuse(&self) -> bool {
         matches!(
             self.kind,
@@ -82,7 +84,8 @@ impl Problem {
         )
     }
 
-    /// Where no version is stated, what only older ones refuse stays as a doubt.
+    /// Whether the problem applies to the team's version of Kubernetes. If the team states no version, a problem that
+    /// only older versions have is kept, with `Doubt::Remote`.
     pub fn holds_in(&mut self, stated: Option<u32>) -> bool {
         let version = stated.unwrap_or(KNOWN_VERSION);
         let is_past = self.until.is_some_and(|last| version > last);

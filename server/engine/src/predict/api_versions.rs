@@ -1,4 +1,4 @@
-//! API versions and kinds that the cluster does not serve.
+//! Finds API versions and kinds that the cluster does not serve, because they were removed or are misspelt.
 
 use crate::config::Config;
 use crate::diff::DiffedChange;
@@ -6,7 +6,7 @@ use crate::kube::schema;
 use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::report::{Path, Route, code};
 
-/// The version, its kinds unless that is all of them, and the minor version that removed it.
+/// Each row has an API version, its removed kinds (empty for all), and the minor version that removed them.
 const REMOVED: [(&str, &[&str], u32); 24] = [
     ("admissionregistration.k8s.io/v1beta1", &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"], 22),
     ("apiextensions.k8s.io/v1beta1", &[], 22),
@@ -37,7 +37,7 @@ const REMOVED: [(&str, &[&str], u32); 24] = [
 pub fn problem(change: &DiffedChange, api_version: &str, config: &Config) -> Option<Problem> {
     let is_known_to_be_served = change.before().get("apiVersion") == change.after().get("apiVersion")
         && change.before().get("kind") == change.after().get("kind");
-    // The other routes asked the cluster while they planned.
+    // The other providers have already asked the cluster during the plan.
     if !matches!(change.route, Route::Typed | Route::Kubectl) || is_known_to_be_served || change.name().group.is_none()
     {
         return None;
@@ -45,7 +45,8 @@ pub fn problem(change: &DiffedChange, api_version: &str, config: &Config) -> Opt
     removed(change, api_version, config).or_else(|| misspelt(change, api_version))
 }
 
-/// Whoever writes one of these may well run a cluster that has it, so it is certain only for a stated version.
+/// The cluster may be old enough to serve the version, so this is certain only if the team states its Kubernetes
+/// version.
 fn removed(change: &DiffedChange, api_version: &str, config: &Config) -> Option<Problem> {
     let kind = change.kind();
     let is_it = |(version, kinds, _): &&(&str, &[&str], u32)| {
@@ -68,7 +69,7 @@ fn removed(change: &DiffedChange, api_version: &str, config: &Config) -> Option<
     )
 }
 
-/// No definition can add to a group without a dot in its name, so what those serve is known.
+/// A CRD's group must have a dot in its name, so the kinds of a group without one are all known.
 fn misspelt(change: &DiffedChange, api_version: &str) -> Option<Problem> {
     let (kind, group) = (change.kind(), change.group());
     let version = api_version.rsplit('/').next()?;

@@ -23,10 +23,10 @@ const UNDONE: &str = "The API server refused the old values in the failed upgrad
 
 /// The object before an update.
 struct Old<'a> {
-    /// The configuration that the server last took.
+    /// The configuration that the API server last accepted.
     configured: &'a Value,
     live: &'a Value,
-    /// The provider's hashes show that `configured` is not the state's.
+    /// Whether the provider's hashes showed that `configured` differs from the Terraform state.
     is_corrected: bool,
 }
 
@@ -49,7 +49,8 @@ pub fn prediction(change: &DiffedChange, root: &'static Type, context: &PlanCont
     prediction
 }
 
-/// The `first` request removes nothing. The second makes the `whole` change, and its refusal is only a warning.
+/// `kubectl_manifest` switches to server-side apply in two requests. The `first` removes nothing. The second makes the
+/// `whole` change, and the provider only warns if that one is refused.
 fn in_two_requests(mut first: Prediction, whole: Prediction) -> Prediction {
     let is_refused = |prediction: &Prediction| prediction.problems.iter().any(Problem::is_refusal);
     if is_refused(&first) {
@@ -70,7 +71,7 @@ fn update(change: &DiffedChange, root: &'static Type, old: &Old, context: &PlanC
     let live = old.live;
     let Request { mut object, mut problems } = request::update(change, old.configured, root, live);
     api_server::prepare_update(&mut object, root, live);
-    // A typed resource sends all of its attributes anew, so it is those of its state that are known to pass.
+    // A typed resource sends all of its attributes again, so the values known to be accepted are those in its state.
     let accepted = if change.route == Route::Typed { change.before() } else { live };
     problems.extend(validate::problems(change, &object, Some(accepted), context.config));
     problems.iter_mut().for_each(|problem| explain_leftover(problem, change, &object));
@@ -103,7 +104,7 @@ fn update(change: &DiffedChange, root: &'static Type, old: &Old, context: &PlanC
         certainty::of_immutable(problem, change, old_was_refused);
     }
     if let Some(mut unsendable) = immutable::put::problem(change, || context.is_bound(change)) {
-        // The rest of what the server has filled in has the same cause.
+        // The other fields that the API server has filled in fail for the same reason, so report only this one.
         refused.retain(|problem| problem.doubt.is_none() && change.kind() != "Job");
         problems.retain(|problem| !problem.path.is_within("spec.selector"));
         certainty::of_expiring_job(&mut unsendable, change);
@@ -126,7 +127,8 @@ fn update(change: &DiffedChange, root: &'static Type, old: &Old, context: &PlanC
     Prediction { effect: Some(effect), problems, notes }
 }
 
-/// Whether the server refuses the object of a revision that failed: in itself, or as an update of the planned one.
+/// Whether the API server refuses the object of a failed Helm revision, either as invalid or as an update of the
+/// planned object.
 fn was_refused(change: &DiffedChange, tried: &Value, planned: &Value, context: &PlanContext) -> bool {
     let differences = diff::as_stored(planned, tried);
     let mut problems = immutable::problems(change, planned, tried, &differences, &context.storage_classes);
@@ -134,7 +136,7 @@ fn was_refused(change: &DiffedChange, tried: &Value, planned: &Value, context: &
     problems.iter().any(Problem::is_refusal)
 }
 
-/// Where a patch that mixes up a list's items also makes the list invalid, the author's YAML is not at fault.
+/// If a patch mixes up a list's items and so makes the list invalid, the finding blames the patch and not the YAML.
 fn blame_patch(problems: &mut Vec<Problem>, mix_ups: Vec<Problem>) {
     for mix_up in mix_ups {
         for refusal in problems.iter_mut().filter(|it| it.is_refusal() && it.path.starts_with(&mix_up.path)) {
@@ -145,7 +147,7 @@ fn blame_patch(problems: &mut Vec<Problem>, mix_ups: Vec<Problem>) {
     }
 }
 
-/// An immutable field does not change if the server drops all that is new in it.
+/// An immutable field does not change if the API server drops everything that is new in it.
 fn doubt_if_dropped(refusal: &mut Problem, differences: &[Edit], others: &[Problem]) {
     let lies_in = |path: &Path, outer: &Path| path.fields().take(outer.fields().count()).eq(outer.fields());
     let may_be_dropped = |difference: &Edit| {
@@ -159,7 +161,7 @@ fn doubt_if_dropped(refusal: &mut Problem, differences: &[Edit], others: &[Probl
     }
 }
 
-/// The author cannot remove a field that is not in the code.
+/// Changes the advice for a field that comes from the live object, since the author cannot remove it from the code.
 fn explain_leftover(problem: &mut Problem, change: &DiffedChange, sent: &Value) {
     let is_in = |object| find(object, &problem.path).map(|value| !value.is_null());
     if problem.kind == ProblemKind::Invalid && is_in(sent) == Some(true) && is_in(change.after()) == Some(false) {
@@ -169,7 +171,7 @@ fn explain_leftover(problem: &mut Problem, change: &DiffedChange, sent: &Value) 
     }
 }
 
-/// `replaced` is the object that goes to make room.
+/// `replaced` is the old object, if this create is part of a replacement.
 fn create(change: &DiffedChange, root: &'static Type, replaced: Option<&Value>, context: &PlanContext) -> Prediction {
     let Request { mut object, mut problems } = request::create(change, root);
     problems.extend(validate::problems(change, &object, replaced, context.config));
@@ -184,13 +186,14 @@ fn create(change: &DiffedChange, root: &'static Type, replaced: Option<&Value>, 
     Prediction { problems, ..Prediction::default() }
 }
 
-/// What stands in the way of making a replacement's change as an update.
+/// The problems that a replacement would have if it were an update. They explain why the object is replaced.
 fn refused_in_place(change: &DiffedChange, root: &'static Type, live: &Value, context: &PlanContext) -> Vec<Problem> {
     let mut object = request::in_place(change, change.before(), root, live);
     api_server::prepare_update(&mut object, root, live);
     api_server::store(&mut object, root);
     let mut differences = diff::as_stored(live, &object);
-    // A typed resource plans much of a new object differently than it read the old one.
+    // A typed resource plans many fields of a new object differently from how it read the old one, so keep only the
+    // fields that the author edited.
     let is_edited = |difference: &Edit| {
         let overlaps = |edit: &crate::diff::Edit| edit.path.fields().zip(difference.path.fields()).all(|(a, b)| a == b);
         change.edits().iter().any(overlaps)

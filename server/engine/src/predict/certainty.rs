@@ -1,4 +1,5 @@
-//! A refusal is foreseen from the old side of the plan. This doubts it where that side may not be what the cluster holds.
+//! A refusal is predicted from the plan's old values. This module turns "will fail" into "may fail" when the cluster
+//! may hold different values, and adds the reason to the problem's description.
 
 use super::kubectl_live::ANOTHER_VALUE;
 use super::{PlanContext, request};
@@ -16,7 +17,8 @@ fn doubt(problem: &mut Problem, doubt: Doubt, clause: &str) {
     }
 }
 
-/// For the fields that an update may not change. `old_may_be_refused` is whether the way to the old side is barred too.
+/// Doubts a change to an immutable field. `old_may_be_refused` says whether the API server may have refused the plan's
+/// old values too, in a failed Helm upgrade.
 pub fn of_immutable(problem: &mut Problem, change: &DiffedChange, old_may_be_refused: bool) {
     of_expiring_job(problem, change);
     match (change.route, change.provider_facts.retry) {
@@ -41,7 +43,7 @@ pub fn of_immutable(problem: &mut Problem, change: &DiffedChange, old_may_be_ref
     }
 }
 
-/// Whether the field gets a value that this upgrade is the first to set, which the cluster then hardly has already.
+/// Whether the field gets a value that no earlier upgrade has set, so that the cluster is unlikely to have it.
 fn sets_untried_value(change: &DiffedChange, problem: &Problem) -> bool {
     let untried = &change.provider_facts.untried_values;
     let mut is_untried = |leaf: &Value| untried.iter().any(|value| value.scalar_text() == leaf.scalar_text());
@@ -49,7 +51,8 @@ fn sets_untried_value(change: &DiffedChange, problem: &Problem) -> bool {
     edits.flat_map(|edit| &edit.after).any(|value| value.any_leaf(&mut is_untried))
 }
 
-/// Helm's plan does not look at the cluster, and its upgrade creates what is missing.
+/// Doubts a change to a Job that may have expired. Helm's plan does not look at the cluster, and its upgrade creates
+/// any object that is missing.
 pub fn of_expiring_job(problem: &mut Problem, change: &DiffedChange) {
     if change.route == Route::Helm
         && change.is("batch", "Job")
@@ -60,14 +63,14 @@ pub fn of_expiring_job(problem: &mut Problem, change: &DiffedChange) {
     }
 }
 
-/// For a field that differs only by the provider's hashes, and that the author has not touched.
+/// Explains a refusal of a field that the author has not edited, and that differs only by the provider's hashes.
 pub fn of_unedited(problem: &mut Problem, change: &DiffedChange, live: &Value) {
     if find(change.before(), &problem.path) != find(change.after(), &problem.path) {
         return;
     }
     problem.description +=
         ". The cluster has a different value than the Terraform state, which happens after a failed apply";
-    // The state that refuses it is then the likely one.
+    // After a failed apply, the state in which the API server refuses the change is no longer unlikely.
     problem.doubt = problem.doubt.map(|_| Doubt::Possible);
     let is_of_pods = change.kind() == "Pod" || change.kind() == "Job" && problem.path.is_within("spec.template");
     let is_rewritten = |live: &Value| live.any_leaf(&mut |leaf| leaf.as_str() == Some(ANOTHER_VALUE));
@@ -76,7 +79,8 @@ pub fn of_unedited(problem: &mut Problem, change: &DiffedChange, live: &Value) {
     }
 }
 
-/// For a custom resource, whose removals are not told from its other edits.
+/// Doubts a refusal of a custom resource in its first server-side apply. For a custom resource, the prediction cannot
+/// tell whether a removal or another edit causes the refusal.
 pub fn of_first_server_side_apply(problem: &mut Problem, change: &DiffedChange) {
     let removes = || change.edits().iter().any(|edit| edit.after.is_none());
     if change.operation == Operation::Update && request::turns_server_side(change) && removes() {
@@ -88,9 +92,10 @@ pub fn of_first_server_side_apply(problem: &mut Problem, change: &DiffedChange) 
     }
 }
 
-/// `kubectl_manifest` creates by applying, so YAML with only a few fields patches an object that exists.
+/// `kubectl_manifest` creates an object by applying it, so YAML with only a few fields may be a patch to an existing
+/// object.
 ///
-/// `faults_of_old` gives what is wrong with the old side as a whole object.
+/// `problems_of_old` returns what is wrong with the old YAML when it is read as a whole object.
 pub fn of_partial_manifest(
     problems: &mut [Problem],
     change: &DiffedChange,
@@ -101,7 +106,7 @@ pub fn of_partial_manifest(
         return;
     }
     let is_missing = |problem: &Problem| problem.kind == ProblemKind::Missing;
-    // Whoever means to write a whole object leaves out a detail or two, not one of its main parts.
+    // An author who means to write a whole object may forget a detail or two, but not one of its main parts.
     let is_main_part = |problem: &Problem, object: &Value| {
         is_missing(problem) && problem.path.0.len() <= 2 && find(object, &problem.path).is_none_or(Value::is_null)
     };

@@ -12,14 +12,14 @@ pub struct PredictedChange {
     pub(super) change: DiffedChange,
     /// Why the change does not go as planned.
     pub problems: Vec<Problem>,
-    /// At first the effect that the change has if nothing refuses it. The rules about the apply then correct it.
+    /// This starts as the effect that the change has if nothing refuses it. The `apply` rules then correct it.
     pub effect: Effect,
     /// Whether the cluster is altered, which can be true of a change that fails.
     pub reaches_cluster: bool,
 }
 
 impl PredictedChange {
-    /// Whether the apply deletes the old object, be it to create it again.
+    /// Whether the apply deletes the old object, even if it then creates it again.
     pub fn loses_old(&self) -> bool {
         let is_replaced = matches!(self.operation, Operation::Replace { .. } | Operation::Readdress);
         let fails_midway = self.effect == Effect::Fails && self.reaches_cluster && is_replaced;

@@ -1,4 +1,4 @@
-//! What else in the plan, and in the team's configuration, bears on how a change ends.
+//! Holds what a prediction needs beyond the change itself: the plan's other objects and the team's configuration.
 
 use std::cell::OnceCell;
 
@@ -30,7 +30,7 @@ impl<'a> PlanContext<'a> {
         let is_class =
             |change: &&DiffedChange| change.is("storage.k8s.io", "StorageClass") && change.route != Route::Patch;
         let namespaces = changes.iter().filter(|it| it.is("", "Namespace") && it.operation == Operation::Create);
-        // `kubectl_manifest` also "creates" a namespace that is there.
+        // `kubectl_manifest` also plans a create for a namespace that already exists.
         let may_exist = |it: &DiffedChange| {
             it.name().name.as_deref().is_none_or(is_system_namespace) || it.setting("apply_only").is_true()
         };
@@ -52,14 +52,14 @@ impl<'a> PlanContext<'a> {
         self.crds.defining(object, self.changes).find(applies).filter(|_| object.route != Route::Patch)
     }
 
-    /// Whether no object of its name can exist yet.
+    /// Whether the cluster certainly has no object of this name yet.
     pub fn is_certainly_new(&self, change: &DiffedChange) -> bool {
         let name = change.name();
         change.was_deleted_outside
             || self.new_namespaces.contains(&(name.cluster.as_deref(), name.namespace.as_deref()))
     }
 
-    /// Whether a claim has had a pod that mounts it, or a volume of its class.
+    /// Whether a claim is probably bound: before the apply, a pod mounts it or a volume of its class exists.
     pub fn is_bound(&self, claim: &DiffedChange) -> bool {
         let (cluster, namespace) = (claim.name().cluster.as_deref(), claim.name().namespace.as_deref());
         let class = claim.before().at("spec.storageClassName").as_str();

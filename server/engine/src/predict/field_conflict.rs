@@ -1,4 +1,4 @@
-//! Fields that someone else has set since the last apply, which server-side apply refuses to take back.
+//! Finds fields that someone else has set since the last apply. A server-side apply refuses to overwrite them.
 
 use super::PlanContext;
 use super::merge::Method;
@@ -27,7 +27,7 @@ pub fn problems(change: &DiffedChange, context: &PlanContext) -> Vec<Problem> {
         }
         Route::Kubectl if !may_force(change.setting("force_conflicts")) => {
             let fix = "Put the cluster's value in the code, or set `force_conflicts = true` to overwrite it.";
-            // A hash does not tell a new value from a field that is gone, which nobody owns.
+            // A hash does not tell a changed field from a removed one, and nobody owns a removed field.
             let problem = |field: &String| {
                 Problem::new(ProblemKind::Conflict, Path::dotted(field), CHANGED, fix).doubted(Some(Doubt::Possible))
             };
@@ -57,7 +57,7 @@ fn of_manifest(change: &DiffedChange, context: &PlanContext) -> Vec<Problem> {
         if !overwrites && atomic.is_none() {
             return None;
         }
-        // What `kubectl apply` wrote, and nobody has changed since, is still its own.
+        // `kubectl apply` still owns a value that it wrote, if nobody has changed that value since.
         let place = atomic.as_ref().unwrap_or(&edit.path);
         let applied = last_applied.as_ref().and_then(|object| find(object, place)).filter(|value| !value.is_null());
         let live = change.old.as_ref().and_then(|old| find(&old.server, place));

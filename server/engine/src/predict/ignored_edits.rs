@@ -1,4 +1,4 @@
-//! Edits that leave the stored object as it was.
+//! Finds edits that have no effect, because the object that the API server stores keeps its old value.
 
 use crate::diff::DiffedChange;
 use crate::diff::Edit;
@@ -40,7 +40,7 @@ pub fn kept_by_server(change: &DiffedChange, differences: &[Edit]) -> Vec<Proble
     removals.filter_map(kept).collect()
 }
 
-/// New values that are not stored, for a cause that no other objection gives.
+/// New values that are not stored, for a reason that none of the `explained` problems gives.
 pub fn dropped(change: &DiffedChange, live: &Value, stored: &Value, explained: &[Problem]) -> Vec<Problem> {
     let dropped = |edit: &Edit| {
         let wanted = edit.after.as_ref().filter(|it| edit.variation.is_none() && !it.holds_unknown())?;

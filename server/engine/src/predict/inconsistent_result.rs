@@ -1,5 +1,7 @@
-//! Where the server's answer differs from the `object` that `kubernetes_manifest` planned, which ends the apply with
-//! "Provider produced inconsistent result". What is planned as unknown may be anything; what is left out must be null.
+//! Finds where the API server's response differs from the `object` that `kubernetes_manifest` planned. The apply then
+//! ends with "Provider produced inconsistent result".
+//!
+//! A field that is planned as unknown may come back with any value. A field that is left out must come back as null.
 
 use super::api_server::canonical_quantity;
 use crate::diff::DiffedChange;
@@ -8,7 +10,7 @@ use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::report::{Path, Step, code};
 use crate::value::Value;
 
-/// `root` is `None` for a custom resource. `live` is the old object, as this model of the server would store it.
+/// `root` is `None` for a custom resource. `live` is the old object, as `api_server` predicts that it is stored.
 pub fn problems(
     change: &DiffedChange,
     root: Option<&'static Type>,
@@ -23,7 +25,7 @@ pub fn problems(
         walk.found
     };
     let mut found = mismatches(&change.latest().server, change.after(), stored);
-    // Where the real server left the old object otherwise than the model would, the model is not to be trusted.
+    // If the model is wrong about a field of the old object, do not trust it for that field of the new one.
     if let Some((old, live)) = change.old.as_ref().zip(live).filter(|_| !found.is_empty()) {
         let mistakes = mismatches(&old.server, &old.declared, live);
         found.retain(|it| !mistakes.iter().any(|mistake| mistake.path.fields().eq(it.path.fields())));
@@ -31,7 +33,7 @@ pub fn problems(
     found
 }
 
-/// The server overwrites who made a new CertificateSigningRequest with the identity that Terraform signs in as.
+/// In a new CertificateSigningRequest, the API server overwrites the requester with the identity that Terraform uses.
 pub fn of_requester(change: &DiffedChange) -> impl Iterator<Item = Problem> {
     let fields = ["spec.username", "spec.uid", "spec.groups", "spec.extra"].into_iter();
     let is_request = change.is("certificates.k8s.io", "CertificateSigningRequest");
@@ -51,7 +53,7 @@ struct Place<'a> {
 
 #[derive(Default)]
 struct Walk {
-    /// By position, as `computed_fields` wants it.
+    /// List items are named by index, as `computed_fields` needs.
     path: Path,
     found: Vec<Problem>,
 }

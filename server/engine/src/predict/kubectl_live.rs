@@ -1,5 +1,5 @@
-//! What the cluster has of a `kubectl_manifest`, where the provider's hashes show that it is not the state's YAML: after
-//! an apply that the server refused, or a change by hand.
+//! Reconstructs the live object of a `kubectl_manifest` when the provider's hashes show that it differs from the YAML
+//! in the state. That happens after an apply that the API server refused, or after a change by hand.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -14,10 +14,10 @@ use crate::value::{Map, Value};
 
 /// Stands for a live value that is neither the old nor the new one.
 pub const ANOTHER_VALUE: &str = "(another value)";
-/// Of a list whose length is neither the old nor the new one.
+/// The longest length to try for a list whose length is neither the old nor the new one.
 const LONGEST_GUESS: usize = 64;
 
-/// The configuration that the cluster has. `None` where that is the old side, as far as the plan tells.
+/// The configuration that the cluster has. `None` if that is the state's YAML, as far as the plan shows.
 pub fn configuration(change: &DiffedChange, root: Option<&'static Type>) -> Option<Value> {
     let hashes = change.provider_facts.hashes.as_ref().filter(|_| change.before().as_map().is_some())?;
     let [mut old, mut new] = [change.before(), change.after()].map(Value::clone);
@@ -45,22 +45,23 @@ pub fn configuration(change: &DiffedChange, root: Option<&'static Type>) -> Opti
     Some(running)
 }
 
+/// Rebuilds live values by comparing the provider's hashes with the hashes of candidate values.
 struct Evidence<'a> {
     hashes: &'a LiveHashes,
     applied: ByField<'a>,
     live: ByField<'a>,
     is_server_side: bool,
-    /// The whole new side.
+    /// The whole new object.
     new: &'a Value,
 }
 
 impl Evidence<'_> {
-    /// Only the last apply that succeeded tells of a field that the state's YAML lacks.
+    /// A field that the state's YAML lacks has a hash only from the last successful apply.
     fn hash_of(&self, field: &str, old: &Value) -> Option<&str> {
         if old.is_null() { &self.applied } else { &self.live }.get(field).copied()
     }
 
-    /// The rest of the path of each field that the last successful apply had below a prefix.
+    /// The fields below a prefix that the last successful apply had, each without that prefix.
     fn applied_below<'s>(&'s self, prefix: &'s str) -> impl Iterator<Item = &'s str> {
         self.applied.range(prefix..).map_while(move |(field, _)| field.strip_prefix(prefix))
     }
@@ -95,7 +96,7 @@ impl Evidence<'_> {
             if is_unhashed || may_be_dropped || self.hashes.ignores(&path) {
                 return old.clone();
             }
-            // An empty block has no hash, so only the new side can tell of those that the refused YAML removed.
+            // An empty block has no hash, so only the new YAML can show the empty blocks that the refused YAML removed.
             let running = self.value(&path, old, new, field);
             if running != *old && new.is_container() && self.is_just(&path, new) { new.clone() } else { running }
         };
@@ -157,7 +158,8 @@ impl Evidence<'_> {
         Value::List((0..length).map(item).filter(|item| !item.is_null()).collect())
     }
 
-    /// A pod's label is what its workload selects, and a claim's size decides whether it shrinks.
+    /// Guesses the two values that matter most: a claim's size, which decides whether it shrinks, and a pod's label,
+    /// which its workload selects.
     fn guess(&self, path: &str, hashed: &str) -> Option<Value> {
         if path.ends_with(".storage") {
             return size(hashed);
@@ -171,17 +173,17 @@ impl Evidence<'_> {
         let is_zero = old.as_str() == Some("") || old.as_i64() == Some(0) || old.as_bool() == Some(false);
         let may_be_dropped = is_zero && field.is_none_or(|field| field.is_dropped(old) || field.has_default());
         let Some(live) = self.hash_of(path, old) else { return if may_be_dropped { old.clone() } else { Value::Null } };
-        // The server has a default there, which no apply that succeeded has named.
+        // The live value is a default from the API server, which no successful apply has set.
         if new.is_null() && !self.applied.contains_key(path) && !spells(old, live) {
             return Value::Null;
         }
-        // Go spells a fraction in its own way.
+        // Go formats fractions differently, so their hashes cannot be compared.
         let is_fraction = matches!(old.plain(), Value::Number(number) if number.is_f64());
         let is_quantity = field.is_some_and(|field| matches!(field.holds(), Holds::Quantity));
         match old.as_bool() {
             _ if spells(old, live) || is_fraction && !is_quantity => old.clone(),
             _ if spells(new, live) => new.clone(),
-            // The server has put its default in place of the new side's zero.
+            // The API server has replaced the new YAML's zero value with its default.
             _ if field.is_some_and(|it| it.is_dropped(new) && it.default().is_some_and(|it| spells(it, live))) => {
                 new.clone()
             }
@@ -198,7 +200,7 @@ fn has_any(hashes: &ByField, path: &str) -> bool {
         || hashes.range(prefix.as_str()..).next().is_some_and(|(field, _)| field.starts_with(&prefix))
 }
 
-/// Whether the server gives this value back as the text that has this hash.
+/// Whether this value, spelled as the API server returns it, has this hash.
 fn spells(value: &Value, hashed: &str) -> bool {
     let Some(text) = value.scalar_text() else { return false };
     let as_base64 = || BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).ok().map(|it| BASE64_STANDARD.encode(it));
@@ -206,7 +208,7 @@ fn spells(value: &Value, hashed: &str) -> bool {
         || canonical_quantity::spelling(&text).into_iter().chain(as_base64()).any(|text| hash(&text) == hashed)
 }
 
-/// Real sizes are few.
+/// Finds a storage size from its hash by trying the common sizes.
 fn size(hashed: &str) -> Option<Value> {
     let mut sizes =
         ["Gi", "Mi", "Ti", "G"].into_iter().flat_map(|unit| (1..1024).map(move |count| format!("{count}{unit}")));

@@ -40,10 +40,10 @@ use crate::plan::Operation;
 use crate::report::{Effect, Route};
 use context::PlanContext;
 
-/// What is found out about one object.
+/// What the apply is predicted to do to one object.
 #[derive(Default)]
 struct Prediction {
-    /// For an update, where it is not what the diff suggests.
+    /// The effect of an update, if the diff alone would suggest a different one.
     effect: Option<Effect>,
     problems: Vec<Problem>,
     notes: Vec<&'static str>,
@@ -87,7 +87,7 @@ fn is_written(change: &DiffedChange) -> bool {
     writes && change.name().kind.is_some() && change.resource.deferred.is_none()
 }
 
-/// An unchanged object that Helm sends all the same. It becomes a change if that can fail.
+/// Whether Helm sends this object although it is unchanged. It is reported as a change only if that can fail.
 fn is_resent(change: &DiffedChange) -> bool {
     change.route == Route::Helm
         && change.operation == Operation::Keep
@@ -127,7 +127,7 @@ fn prediction(change: &DiffedChange, context: &PlanContext) -> Option<Prediction
     }
     let version = context.config.kubernetes_version.map(|version| version.0);
     prediction.problems.retain_mut(|problem| problem.holds_in(version));
-    // In a replacement, an immutable field only says why there is no update.
+    // In a replacement, an immutable field does not stop the apply. It only explains why there is no update.
     let stops =
         |it: &Problem| it.is_refusal() && (it.kind != ProblemKind::Immutable || change.operation == Operation::Update);
     if prediction.problems.iter().any(stops) {

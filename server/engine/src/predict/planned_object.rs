@@ -1,4 +1,4 @@
-//! Where `kubernetes_manifest` plans an `object` that does not follow its `manifest`.
+//! Finds edits to the `manifest` of a `kubernetes_manifest` that its planned `object` does not follow.
 
 use crate::diff::DiffedChange;
 use crate::diff::Edit;

@@ -1,11 +1,11 @@
-//! Whether an update replaces pods.
+//! Decides whether an update replaces a workload's pods.
 
 use crate::diff::DiffedChange;
 use crate::diff::Edit;
 use crate::report::{Effect, Path};
 use crate::value::Value;
 
-/// The effect of an update that the server accepts, and what a reviewer would not expect of it.
+/// The effect of an update that the API server accepts, and notes on anything that a reviewer would not expect.
 pub fn effect(
     change: &DiffedChange,
     live: &Value,
@@ -56,7 +56,7 @@ pub fn effect(
     (effect, [note].into_iter().filter(|note| !note.is_empty()).collect())
 }
 
-/// `kubectl_manifest` puts back fields of which the plan has at most the names.
+/// The effect when `kubectl_manifest` reverts drift. The plan has at most the names of the drifted fields.
 pub fn effect_of_hashed_drift(change: &DiffedChange) -> Effect {
     let reverted = |field: &String| Edit::of_unknown_values(Path::dotted(field));
     match &change.hashed_drift.iter().flatten().map(reverted).collect::<Vec<_>>()[..] {

@@ -1,4 +1,4 @@
-//! What a provider's own attributes say of an object, beside its two sides.
+//! What a provider's own attributes say about an object, apart from its old and new state.
 
 use std::rc::Rc;
 
@@ -10,7 +10,7 @@ use crate::value::Value;
 pub struct ProviderFacts {
     /// `kubectl_manifest` only.
     pub hashes: Option<LiveHashes>,
-    /// Where `kubectl_manifest` imports the object: what a server-side apply would take from others.
+    /// For an imported `kubectl_manifest`: the fields that a server-side apply would take from other field managers.
     pub conflicts: Vec<Conflict>,
     /// Helm's `force_update`: each object of the release is sent whole, with a PUT, changed or not.
     pub is_put: bool,
@@ -22,11 +22,12 @@ pub struct ProviderFacts {
     pub untried_values: Rc<[Value]>,
 }
 
-/// How an upgrade stands to the one that failed.
+/// How a Helm upgrade relates to the failed one before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Retry {
+    /// It makes the same change again.
     Repeats,
-    /// It keeps all that the failed one changed, and changes more.
+    /// It keeps everything that the failed upgrade changed, and changes more.
     Extends,
     /// It goes back to the values that last succeeded.
     Undoes,

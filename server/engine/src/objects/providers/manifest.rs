@@ -1,5 +1,5 @@
-//! `kubernetes_manifest`, which holds an object twice: `manifest` as the author wrote it, and `object`
-//! as the server has it. The diff is of the author's fields, starting from their live values.
+//! Reads a `kubernetes_manifest`, which holds its object twice: `manifest` as the author wrote it, and `object` as the
+//! API server has it. The diff covers the author's fields, starting from their live values.
 
 use std::rc::Rc;
 
@@ -41,13 +41,13 @@ pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     change
 }
 
-/// For drift: the author's fields as the server has them, on one side.
+/// The live values of the fields that the manifest sets. Drift is found by comparing these.
 pub fn live_body(state: &ObjectState) -> Value {
     let declared = if state.declared.is_null() { &state.body } else { &state.declared };
     Views { old: &Value::Null, new: declared, live: &state.server, planned: &Value::Null }.before(false)
 }
 
-/// `object` spells out every field of the schema, so most of its maps hold nothing.
+/// `object` lists every field of the schema, so most of its maps are empty.
 fn drop_empty_maps(value: &mut Value) {
     match value {
         Value::List(items) => items.iter_mut().for_each(drop_empty_maps),
@@ -62,7 +62,7 @@ fn drop_empty_maps(value: &mut Value) {
     }
 }
 
-/// One place in the four copies of the object.
+/// The value at one path in each of the four copies: the old and new `manifest`, and the old and new `object`.
 #[derive(Clone, Copy)]
 struct Views<'a> {
     old: &'a Value,

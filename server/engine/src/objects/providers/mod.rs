@@ -22,7 +22,7 @@ use crate::value::{Secrecy, Value};
 const SERVER_METADATA: [&str; 6] =
     ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
 
-/// One subject, but for a Helm release, which has one more for each object that the plan shows.
+/// The changes that one resource makes. There is one, except that a Helm release adds one for each rendered object.
 pub fn changes(
     resource: Resource,
     sides: Sides,
@@ -69,7 +69,7 @@ fn typed_change(resource: &Rc<Resource>, sides: Sides, code: &Configuration) -> 
     change
 }
 
-/// What is no Kubernetes object is shown by its attributes.
+/// A resource that is not a Kubernetes object is shown by its attributes.
 fn other(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     let (old, new) = each_side(sides, |body| ObjectState { body, ..ObjectState::default() });
     let new = new.or_else(|| old.is_none().then(ObjectState::default));
@@ -82,7 +82,8 @@ fn other(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     change
 }
 
-/// A replacement turns every id and address unknown. That is the provider's work, not the author's.
+/// A replacement makes every computed attribute unknown, such as an id. The author did not change those, so they are
+/// marked as set by the server.
 fn without_computed(resource: &Resource, mut sides: Sides, code: &Configuration) -> Sides {
     let block = code.block(&resource.address).filter(|_| matches!(resource.operation, Operation::Replace { .. }));
     let Some((block, after)) = block.zip(sides.after.as_map_mut()) else { return sides };
@@ -106,7 +107,7 @@ fn unknown_state() -> ObjectState {
     ObjectState { body: Value::Unknown, ..ObjectState::default() }
 }
 
-/// An object without what the server sets on every one, and with its identity.
+/// Reads an object's identity, and removes the metadata and status that the API server maintains.
 fn object_state(resource: &Resource, mut body: Value, settings: Value, default_namespace: &str) -> ObjectState {
     let name = identity(resource, &body, default_namespace);
     if let Some(metadata) = body.get_mut("metadata").and_then(Value::as_map_mut) {

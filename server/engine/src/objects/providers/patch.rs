@@ -1,4 +1,4 @@
-//! Resources that edit a few fields of an object which they do not own.
+//! Reads the resources that patch a few fields of an object which they do not own, such as `kubernetes_labels`.
 
 use std::rc::Rc;
 
@@ -14,7 +14,7 @@ use crate::value::{Map, Value};
 
 struct Patch {
     resource_type: &'static str,
-    /// Where the resource does not name one.
+    /// The kind of the patched object, if the resource has no `kind` attribute.
     kind: Option<&'static str>,
     /// Moves the patched attributes into the object.
     fill: fn(&mut Value, &mut Value),
@@ -115,7 +115,7 @@ fn env(attributes: &mut Value, object: &mut Value) {
         (_, name) if name.as_str().is_some_and(|name| !name.is_empty()) => ("initContainers", name),
         (name, _) => ("containers", name),
     };
-    // Its `env` blocks are those of a Pod's container, which the tables know.
+    // The `env` blocks are the same as in a Pod's container, so the Pod's table converts them.
     let block = |name: &str, content: Value| Value::Map(Map::from_iter([(name, Value::List(vec![content]))]));
     let variables = attributes.take("env");
     let is_unknown = variables.is_unknown();

@@ -1,11 +1,11 @@
-//! The spelling in which the API server gives a quantity back.
+//! Spells a quantity as the API server returns it: `1024Mi` becomes `1Gi`, and `0.5` becomes `500m`.
 
 use crate::kube::quantity::{Quantity, split_suffix};
 
 const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
-/// `None` for what is no quantity.
+/// `None` if the text is not a quantity.
 pub fn spelling(text: &str) -> Option<String> {
     let Quantity(billionths) = Quantity::parse(text)?;
     let (number, suffix) = split_suffix(text);
@@ -14,7 +14,7 @@ pub fn spelling(text: &str) -> Option<String> {
     if billionths == 0 {
         return Some("0".into());
     }
-    // The server keeps the text where its digits look canonical already, as those of `1.500` do.
+    // The API server keeps a text whose digits already look canonical, such as `1.500`.
     let decimals = number.split_once('.').map_or(0, |(_, fraction)| fraction.len());
     if !is_binary && !is_exponent && decimals == 3 && !number.starts_with('0') && !number.ends_with("000") {
         return Some(text.into());
@@ -30,7 +30,7 @@ pub fn spelling(text: &str) -> Option<String> {
     })
 }
 
-/// The amount in the largest of `units` units that it is a whole number of, and which that is.
+/// Converts the amount to the largest unit that keeps it a whole number. Returns it with the index of that unit.
 fn reduced(mut amount: i128, base: i128, units: usize) -> (i128, usize) {
     let mut steps = 0;
     while amount % base == 0 && steps + 1 < units {

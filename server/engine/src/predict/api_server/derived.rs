@@ -1,4 +1,4 @@
-//! Fields that the server works out from others, where that takes more than one default for one absent field.
+//! Fills in the fields that the API server derives from other fields. Plain defaults come from a table instead.
 
 use super::set_entry;
 use crate::kube::schema::Type;
@@ -52,7 +52,8 @@ pub fn fill(value: &mut Value, of: &'static Type, kind: &str) {
     }
 }
 
-/// The old field takes only claims and snapshots, and the two are kept in step.
+/// The API server keeps `dataSource` and `dataSourceRef` equal, but the older `dataSource` takes only claims and
+/// snapshots.
 fn data_source(spec: &mut Value) {
     let (source, reference) = (spec.get("dataSource").clone(), spec.get("dataSourceRef").clone());
     let origin = [source.get("apiGroup"), source.get("kind")].map(|part| part.as_str().unwrap_or_default());
@@ -66,7 +67,7 @@ fn data_source(spec: &mut Value) {
 }
 
 fn pod(spec: &mut Value, kind: &str) {
-    // The old name of the field is kept in step, and stands in where the new one is left out.
+    // The deprecated `serviceAccount` mirrors `serviceAccountName`, and is used when that is left out.
     let account =
         ["serviceAccountName", "serviceAccount"].map(|name| spec.get(name)).into_iter().find(|it| !it.is_null());
     if let Some(account) = account.cloned().or_else(|| (kind == "Pod").then(|| "default".into())) {

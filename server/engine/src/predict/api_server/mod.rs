@@ -1,4 +1,4 @@
-//! What the API server makes of an object that it accepts. `ServerSet` stands for a value that it picks.
+//! Models how the API server stores an object that it accepts. `Value::ServerSet` stands for a value that it picks.
 
 pub mod canonical_quantity;
 mod derived;
@@ -25,7 +25,7 @@ pub fn store(object: &mut Value, root: &'static Type) {
     normalise(object, root, root.name());
 }
 
-/// As [`store`], with what only a new object is given.
+/// Does what [`store`] does, and adds what only a new object gets.
 pub fn create(object: &mut Value, root: &'static Type) {
     match root.name() {
         "DaemonSet" => set_entry(object, "metadata.annotations", TEMPLATE_GENERATION, Value::ServerSet),
@@ -77,7 +77,7 @@ pub fn prepare_update(object: &mut Value, root: &'static Type, live: &Value) {
     }
 }
 
-/// The server's own bookkeeping, which is no change to the object but shows in its answer.
+/// Adds the API server's own bookkeeping, which is not a change to the object but does show in the response.
 pub fn finish_update(object: &mut Value, root: &'static Type, changes_template: bool) {
     let generation =
         object.at("metadata.annotations").get(TEMPLATE_GENERATION).as_str().and_then(|it| it.parse::<u32>().ok());
@@ -148,7 +148,7 @@ fn is_for_lost_node(toleration: &Value) -> bool {
     toleration.get("key").as_str().is_some_and(|key| LOST_NODE_TAINTS.contains(&key))
 }
 
-/// The admission plugin `DefaultTolerationSeconds`.
+/// Models the admission plugin `DefaultTolerationSeconds`.
 fn tolerate_lost_nodes(pod: &mut Value) {
     let Some(spec) = pod.get_mut("spec") else { return };
     for taint in LOST_NODE_TAINTS {
@@ -166,7 +166,7 @@ fn tolerate_lost_nodes(pod: &mut Value) {
     }
 }
 
-/// The admission plugin `ServiceAccount`. Another account than the default one may turn the token off.
+/// Models the admission plugin `ServiceAccount`. A ServiceAccount other than the default one may turn the token off.
 fn mount_token(pod: &mut Value) {
     let Some(spec) = pod.get_mut("spec") else { return };
     let automount = spec.get("automountServiceAccountToken");

@@ -1,4 +1,4 @@
-//! The addresses and ports that the server allocates for a Service, and keeps or releases when it changes.
+//! Models the addresses and ports that the API server allocates for a Service, and keeps or releases in an update.
 
 use crate::value::Value;
 
@@ -69,7 +69,7 @@ pub fn allocate(service: &mut Value) {
     }
 }
 
-/// Keeps what was allocated and is still needed, and clears what is not, unless the update sets it anew.
+/// Keeps the allocations that are still needed. Clears the others, unless the update gives them a new value.
 pub fn carry_over(service: &mut Value, live: &Value) {
     let (Some(spec), old) = (service.get_mut("spec"), live.get("spec")) else { return };
     let Some((needed, needs)) = Needs::of(old).zip(Needs::of(spec)) else { return };

@@ -1,4 +1,5 @@
-//! A CRD's `x-kubernetes-validations`. A rule that cannot be evaluated just as the server would claims nothing.
+//! Evaluates the CEL rules in a CRD's `x-kubernetes-validations`. A rule raises no problem unless it can be evaluated
+//! exactly as the API server would.
 
 use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
@@ -21,10 +22,10 @@ const MOST_STEPS: usize = 100_000;
 const LARGEST_PATTERN: usize = 1 << 20;
 
 const LOOPS: [&str; 6] = ["all", "exists", "exists_one", "existsOne", "filter", "map"];
-/// Strings that the server's CEL takes for values of other types.
+/// String formats that the API server's CEL converts to other types.
 const TYPED_FORMATS: [&str; 4] = ["byte", "date", "date-time", "duration"];
 
-/// Of the items of a set or a keyed list.
+/// The order in which a rule sees the items of a set or a keyed list.
 #[derive(Clone, Copy, PartialEq)]
 enum Order {
     NewValue,
@@ -42,10 +43,10 @@ impl Rules {
     pub fn problem(&self, rule: &Value, path: &Path, value: &Value, old: &Value, schema: &Value) -> Option<Problem> {
         let text = rule.get("rule").as_str()?;
         let is_transition = text.contains("oldSelf");
-        // The plan has no status; `__` escapes a field's name; an optional old self is another type.
+        // Skip rules that need the status (the plan has none), an escaped field name (`__`), or an optional `oldSelf`.
         let is_out_of_reach =
             path.is_empty() && text.contains("status") || text.contains("__") || rule.get("optionalOldSelf").is_true();
-        // A set keeps its order when it is indexed, and has none when it is compared.
+        // A set is ordered when a rule indexes it, but not when a rule compares it, so try both orders.
         let holds = || {
             Some(
                 self.evaluate(text, value, old, schema, Order::Sorted)?
@@ -84,7 +85,7 @@ impl Rules {
     fn evaluate(&self, text: &str, value: &Value, old: &Value, schema: &Value, order: Order) -> Option<bool> {
         let words = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
         let loops = u32::try_from(words.filter(|word| LOOPS.contains(word)).count()).ok()?;
-        // A literal list is no longer than its commas say.
+        // The number of commas bounds the length of any list literal in the rule.
         let longest = longest_list(value).max(longest_list(old)).max(text.matches(',').count() + 1);
         let concatenations = text.matches('+').count() + text.matches("split").count() * LONGEST_RULE + 1;
         if text.len() > LONGEST_RULE || (longest * concatenations).saturating_pow(loops) > MOST_STEPS {
@@ -110,7 +111,7 @@ impl Rules {
     }
 }
 
-/// As Go's regular expressions match, where that can be told.
+/// Whether Go's regular expressions match the text. `None` if Rust's might give a different answer.
 pub fn matches(text: &str, pattern: &str) -> Option<bool> {
     // Inside brackets these are operators here, and plain characters in Go.
     let reads_otherwise = ["&&", "--", "~~", "[["].iter().any(|operator| pattern.contains(operator));
@@ -123,7 +124,7 @@ fn longest_list(value: &Value) -> usize {
     members.map(longest_list).max().unwrap_or(0).max(value.items().len() + value.entries().count())
 }
 
-/// `name` is what the rule would call the value.
+/// Converts a value for CEL. `name` is the name by which the rule would refer to it.
 fn converted(value: &Value, schema: &Value, rule: &str, name: &str, order: Order) -> Option<cel::Value> {
     Some(match value.plain() {
         Value::Null => cel::Value::Null,

@@ -1,4 +1,4 @@
-//! Follows a change to a custom resource, by its definition if the plan has that.
+//! Predicts a change to a custom resource, using its CRD if the plan holds that.
 
 pub mod cel;
 mod schema;
@@ -23,7 +23,7 @@ pub fn serves(definition: &Value, object: &Value) -> Option<bool> {
         .then(|| CrdIndex::version_of(definition, object).is_some_and(|version| version.get("served").is_true()))
 }
 
-/// What the new side of a CRD has against an object that the old side took.
+/// The problems that an object has with a CRD's new schema, but did not have with the old one.
 pub fn newly_refused(definition: &DiffedChange, object: &Value) -> Vec<Problem> {
     let rules = cel::Rules::default();
     let problems = |definition: &Value| {
@@ -50,7 +50,7 @@ fn unserved(change: &DiffedChange, definition: &DiffedChange) -> Option<Problem>
     let description =
         format!("is {}, which {} does not serve", code(change.after().get("apiVersion")), definition.label());
     let was_served = !definition.before().is_null() && serves(definition.before(), change.after()) != Some(false);
-    // An object that exists in this version shows that the cluster's definition is not the state's.
+    // If the object already exists in this version, the cluster's CRD must differ from the one in the state.
     let is_in_use = change.before().get("apiVersion") == change.after().get("apiVersion");
     let problem = Problem::new(ProblemKind::Invalid, Path::dotted("apiVersion"), description, fix);
     (was_served || !is_in_use).then(|| problem.doubted(was_served.then_some(Doubt::Possible)))
@@ -94,7 +94,7 @@ pub fn prediction(change: &DiffedChange, context: &PlanContext) -> Prediction {
         }
     }
     if change.provider_facts.retry.is_some() {
-        // The old side of a revision that failed is no proof that the server takes a value.
+        // The values of a failed Helm revision do not prove that the API server accepts them.
         found.retain(|problem| problem.kind == ProblemKind::Immutable);
         found.extend(schema::problems(&object, None, schema, &context.cel_rules, refuses_unknown));
     }
@@ -107,20 +107,20 @@ pub fn prediction(change: &DiffedChange, context: &PlanContext) -> Prediction {
     found.iter_mut().for_each(|problem| certainty::of_first_server_side_apply(problem, change));
     let faults_of_old = || live.as_ref().map(|live| schema::problems(live, None, schema, &context.cel_rules, false));
     certainty::of_partial_manifest(&mut found, change, context, || faults_of_old().unwrap_or_default());
-    // The object may be applied before its definition is, or after.
+    // The object may be applied before or after its changed CRD.
     let doubt = definition.changes("spec").then_some(Doubt::Possible);
     prediction.problems.extend(found.into_iter().map(|problem| problem.doubted(doubt)));
     let mut differences = live.as_ref().map(|live| diff::as_stored(live, &object)).unwrap_or_default();
     if !differences.is_empty() || corrected.is_some() || change.resource.importing && live.is_some() {
         drop_unknown_fields(&mut differences, &prediction.problems);
-        // The diff passes over the order of a set's items, and the server stores that order.
+        // The diff ignores the order of a set's items, but the API server stores that order.
         let is_reordered = || change.edits().is_empty() && change.before() != change.after();
         prediction.effect = match differences.is_empty() {
             true => Some(Effect::None),
             false => is_reordered().then_some(Effect::Update),
         };
     }
-    // A field that the server has always dropped has no hash either.
+    // A field that the API server has always dropped has no hash, so it only looks new.
     let is_old_stray = |problem: &Problem| {
         problem.kind == ProblemKind::UnknownField { is_refused: false }
             && change.operation == Operation::Update

@@ -1,4 +1,5 @@
-//! A CRD's OpenAPI schema. Like the server, it lets a value pass that an update leaves as it was.
+//! Validates a custom resource against its CRD's OpenAPI schema. Like the API server, it accepts any value that an
+//! update leaves unchanged.
 
 use std::fmt::Display;
 
@@ -106,7 +107,7 @@ impl Walk<'_> {
             let Some(name) = required.as_str().filter(|name| !(is_whole_object && OWN_FIELDS.contains(name))) else {
                 continue;
             };
-            // The plan does not tell a `null`, which such a field takes, from no value.
+            // A nullable field accepts `null`, and the plan does not tell `null` from a missing field.
             let is_nullable = member_schema(schema, name).get("nullable").is_true();
             if value.get(name).is_null() && !is_nullable && (old.is_null() || !old.get(name).is_null()) {
                 let description = "is required by the CRD";
@@ -115,7 +116,7 @@ impl Walk<'_> {
         }
     }
 
-    /// Only where each alternative asks for nothing but that some fields are there.
+    /// Checks `oneOf` and `anyOf`, but only if each alternative is just a list of required fields.
     fn alternatives(&mut self, value: &Value, schema: &Value) {
         for (keyword, most, how_many) in [("oneOf", 1, "exactly"), ("anyOf", usize::MAX, "at least")] {
             let choices = schema.get(keyword).items();
@@ -151,7 +152,7 @@ impl Walk<'_> {
         let key_of = |item: &Value| {
             keys.iter().map(|key| item.get(key).scalar_text()).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
         };
-        // Only the items of a keyed list have an old self.
+        // Only the items of a keyed list can be matched with their old values.
         let olds: foldhash::HashMap<_, _> = old.items().iter().filter_map(|item| Some((key_of(item)?, item))).collect();
         let mut seen = foldhash::HashSet::default();
         for (index, item) in items.iter().enumerate() {

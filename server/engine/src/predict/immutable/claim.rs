@@ -1,4 +1,4 @@
-//! A PersistentVolumeClaim, which may only grow, and only once it is bound.
+//! Decides which updates a PersistentVolumeClaim accepts. It may only grow, and only once it is bound.
 
 use super::conditional::once_set;
 use super::{FieldUpdate, UpdateResult, way_out};
@@ -19,7 +19,7 @@ pub(super) fn update_result(update: &FieldUpdate) -> UpdateResult {
     }
 }
 
-/// The plan tells only where the provider reads the object back.
+/// `None` unless the provider reads the live object back into the plan.
 fn is_bound(update: &FieldUpdate) -> Option<bool> {
     let is_read_back = update.change.old.as_ref().is_some_and(|old| !old.server.is_null());
     (is_read_back || matches!(update.change.route, Route::Typed | Route::Manifest))

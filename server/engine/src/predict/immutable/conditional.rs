@@ -1,4 +1,4 @@
-//! What may change only in some states, or in some ways.
+//! Decides about the fields that may change only in some ways, or only while the object is in some state.
 
 use super::{FieldUpdate, NEW_NAME, UpdateResult, claim, way_out};
 use crate::objects::{Doubt, Problem};
@@ -34,7 +34,7 @@ pub(super) fn update_result(update: &FieldUpdate) -> UpdateResult {
     }
 }
 
-/// For a field of `spec`.
+/// Allows a field of `spec` to be set if it has no value yet, and refuses any other change to it.
 pub(super) fn once_set(update: &FieldUpdate, fix: &str) -> UpdateResult {
     let name = update.difference.path.fields().nth(1).unwrap_or_default();
     if update.live.get("spec").get(name).is_null() {
@@ -168,7 +168,7 @@ fn volume(update: &FieldUpdate) -> UpdateResult {
     }
 }
 
-/// No address that the server allocates is `None`.
+/// Whether the update sets `clusterIP: None`. That certainly differs from any address that the API server allocated.
 pub(super) fn is_made_headless(update: &FieldUpdate) -> bool {
     update.is_within("spec.clusterIP") && update.difference.new_value().as_str() == Some("None")
 }

@@ -1,5 +1,5 @@
-//! Fields that an update may not change. Those that never can come from a table that dry runs produced; those that
-//! depend on the object's state are written out.
+//! Finds updates to immutable fields. The fields that can never change come from a table that dry runs produced. Those
+//! that depend on the object's state are in `conditional` and `claim`.
 
 mod claim;
 mod conditional;
@@ -16,7 +16,7 @@ use crate::plan::Operation;
 use crate::report::Path;
 use crate::value::Value;
 
-/// Kind, group and dotted path.
+/// The fields that can never change. Each row starts with the kind, the group and the dotted path.
 static ALWAYS: LazyLock<Vec<[&str; 4]>> = LazyLock::new(|| {
     rows::<4>(include_str!("../../../tables/immutable.tsv")).filter(|[.., refused]| *refused == "always").collect()
 });
@@ -36,7 +36,7 @@ struct FieldUpdate<'a> {
 enum UpdateResult {
     Allowed,
     Refused(Problem),
-    /// The table decides.
+    /// The field has no special case, so the table decides.
     Open,
 }
 
@@ -124,7 +124,7 @@ pub fn of_team(change: &DiffedChange, config: &Config) -> Vec<Problem> {
     edits.map(problem).collect()
 }
 
-/// Whether the value at `path` is, or has in it, a field that the pattern names.
+/// Whether the value at `path` is or contains a field that the pattern names.
 fn holds(pattern: &crate::config::PathPattern, path: &Path, value: &Value) -> bool {
     pattern.covers(path)
         || pattern.touches(path)

@@ -1,4 +1,4 @@
-//! Objects that cannot be sent whole, because the server has filled in fields that may not change.
+//! Finds objects that Helm's `force_update` cannot send whole, because the API server has filled in an immutable field.
 
 use crate::diff::DiffedChange;
 use crate::objects::{Doubt, Problem, ProblemKind};

@@ -1,5 +1,5 @@
-//! A strategic patch tells a list's items apart by one field: ports by their number, whatever their protocol. Where
-//! items share that key, the patch mixes them up.
+//! Models a strategic merge patch on a list whose items share a key. The patch tells items apart by one field only,
+//! such as a port's number without its protocol, so it mixes those items up.
 
 use foldhash::{HashMap, HashSet};
 
@@ -52,7 +52,7 @@ fn patched_group([live, old, new]: &Group, list: &'static Field) -> Vec<Value> {
     }
     let mut items: Vec<Value> = live.iter().copied().cloned().collect();
     if old.len() > new.len() {
-        // Only where the patch has an edit ahead of its delete does that edit come back, as an item of its own.
+        // An edit survives the delete, as an item of its own, only if the patch lists it before the delete.
         if dropped.is_null() {
             return Vec::new();
         }
@@ -73,7 +73,7 @@ fn patched_group([live, old, new]: &Group, list: &'static Field) -> Vec<Value> {
     items
 }
 
-/// The fields of `value` that `other` lacks, or has with a value that is not alike.
+/// The fields of `value` that `other` lacks, or has with a value that `is_alike` rejects.
 fn without(value: &Value, other: &Value, is_alike: &dyn Fn(&Value, &Value) -> bool) -> Value {
     match (value, other) {
         (_, Value::Null) => value.clone(),
@@ -123,7 +123,7 @@ impl<'a> Sides<'a> {
                 Shape::List if [sides.old, sides.new].iter().any(|side| has_any(side.items(), field)) => {
                     found.extend(sides.problem(path, field, route));
                 }
-                // Of the keyed lists, only those of containers hold further ones.
+                // Containers are the only keyed list whose items hold further keyed lists.
                 Shape::List if inner.name() == "Container" => {
                     for item in sides.new.items() {
                         let is_it = |other: &&Value| other.get("name") == item.get("name");

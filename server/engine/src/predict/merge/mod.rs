@@ -1,4 +1,5 @@
-//! How an update is merged into the live object. What the old configuration never set stays, defaults included.
+//! Merges an update into the live object, as the API server does. Fields that the old configuration never set are kept,
+//! including defaults.
 
 mod duplicate_keys;
 
@@ -54,7 +55,7 @@ pub fn apply(live: &mut Value, old: &Value, new: &Value, of: Option<&'static Typ
     }
 }
 
-/// What identifies an item of a keyed list; `None` while a part of it is not known.
+/// The key of an item in a keyed list. `None` if a part of the key is unknown.
 pub fn key_of(item: &Value, list: &Field) -> Option<Vec<Text>> {
     let part = |name: &&str| match item.as_map()?.get(name) {
         None => list.inner()?.field(name)?.default()?.scalar_text(),

@@ -1,4 +1,5 @@
-//! What only one object of a cluster can have: a node port, a cluster IP, or being the default PriorityClass.
+//! Finds objects that compete for something that only one object in a cluster can have: a node port, a cluster IP, or
+//! being the default PriorityClass.
 
 use foldhash::HashMap;
 
@@ -9,7 +10,7 @@ use crate::report::{Path, Step, code};
 use crate::value::{Text, Value};
 
 struct Allocation<'a> {
-    /// The fix for each sort of allocation, which also tells the sorts apart.
+    /// The advice for this type of allocation. It also tells the types apart.
     fix: &'static str,
     text: Text,
     value: &'a Value,
@@ -44,15 +45,16 @@ fn allocations<'a>(change: &DiffedChange, object: &'a Value) -> Vec<Allocation<'
     found
 }
 
-/// With what the server picked, where the provider reads that back.
+/// The object with the values that the API server picked, if the provider reads those back.
 fn live(version: &ObjectState) -> &Value {
     if version.server.is_null() { &version.body } else { &version.server }
 }
 
+/// The objects that have one allocation, and those that ask for it.
 #[derive(Default)]
 struct Parties<'a> {
     holders: Vec<&'a DiffedChange>,
-    /// Those that do not hold it yet.
+    /// The objects that ask for the allocation and do not have it yet.
     askers: Vec<(&'a DiffedChange, Allocation<'a>)>,
 }
 

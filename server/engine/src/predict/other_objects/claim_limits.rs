@@ -1,4 +1,4 @@
-//! The sizes that a LimitRange lets a PersistentVolumeClaim have.
+//! Checks the size of each PersistentVolumeClaim against the LimitRanges in its namespace.
 
 use std::cmp::Ordering;
 

@@ -1,4 +1,4 @@
-//! What the server refuses in an object because of the plan's other objects.
+//! Finds what the API server refuses in an object because of other objects in the plan.
 
 mod allocation;
 mod claim_limits;
@@ -8,7 +8,7 @@ use crate::diff::DiffedChange;
 use crate::objects::{Problem, UNKNOWN_NAMESPACE};
 use crate::report::Route;
 
-/// Each with the index of the subject that it is about.
+/// Each problem comes with the index of the change that it is about.
 pub fn problems(changes: &[DiffedChange]) -> Vec<(usize, Problem)> {
     let objects: Vec<&DiffedChange> = changes.iter().filter(|change| is_placed_object(change)).collect();
     let mut found = allocation::problems(&objects);
@@ -18,7 +18,7 @@ pub fn problems(changes: &[DiffedChange]) -> Vec<(usize, Problem)> {
             namespaces.entry((change.name().cluster.as_deref(), namespace)).or_default().push(change);
         }
     }
-    // No subject is in two namespaces, so their order does not show.
+    // No change is in two namespaces, so the order of the namespaces does not affect the Report.
     for members in namespaces.values() {
         found.extend(quota::problems(members));
         found.extend(claim_limits::problems(members));
@@ -26,7 +26,7 @@ pub fn problems(changes: &[DiffedChange]) -> Vec<(usize, Problem)> {
     found
 }
 
-/// A whole object, in a cluster that the plan names.
+/// Whether the change is to a whole object, in a cluster that the plan identifies.
 fn is_placed_object(change: &DiffedChange) -> bool {
     let resource = &change.resource;
     !matches!(change.route, Route::Other | Route::Patch | Route::HelmRelease)

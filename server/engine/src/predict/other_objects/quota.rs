@@ -1,5 +1,5 @@
-//! What a ResourceQuota refuses when the object itself is written: counts of objects, and the storage that claims ask
-//! for. Objects outside the plan count too, so every sum is a lower bound.
+//! Checks object counts and requested storage against the ResourceQuotas in a namespace. Objects outside the plan also
+//! count against a quota, so every sum here is a lower bound.
 
 use crate::diff::DiffedChange;
 use crate::kube::quantity::Quantity;
@@ -71,7 +71,7 @@ fn made_by_the_server(name: &str, members: &[&DiffedChange]) -> i128 {
     if is_in_plan { 0 } else { Quantity::ONE.0 }
 }
 
-/// How much of a quota's resource one side of an object takes. Pods are judged with their workloads.
+/// How much of a quota's resource an object uses. Pods count as 0, because the rules check them with their workloads.
 fn usage(name: &str, change: &DiffedChange, object: &Value) -> i128 {
     let spec = object.get("spec");
     let (class, name) = name.split_once(OF_CLASS).map_or((None, name), |(class, name)| (Some(class), name));
@@ -99,7 +99,7 @@ fn usage(name: &str, change: &DiffedChange, object: &Value) -> i128 {
     Quantity::ONE.0 * count as i128
 }
 
-/// `resource` is such as `secrets` or `deployments.apps`.
+/// Whether the object counts as a `resource` such as `secrets` or `deployments.apps`.
 fn counts(resource: &str, change: &DiffedChange) -> bool {
     let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
     let is_kind = |stem: &str| stem.eq_ignore_ascii_case(change.kind());

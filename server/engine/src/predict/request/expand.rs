@@ -1,5 +1,5 @@
-//! The object that the kubernetes provider makes of a typed resource's attributes, where it does not pass them on as
-//! they are. Read from its `expand` functions.
+//! Models the cases in which the kubernetes provider does not pass a typed resource's attributes on unchanged. They
+//! come from the `expand` functions in the provider's source.
 
 use super::{Request, remove};
 use crate::kube::workload::{named, template_path};
@@ -124,7 +124,7 @@ fn drop_idle_profile(owner: &mut Value) {
     }
 }
 
-/// A list of blocks whose first is empty is sent as no list.
+/// The provider leaves out a list of blocks if its first block is empty.
 fn drop_empty_terms(selector: Option<&mut Value>) {
     if let Some(selector) =
         selector.filter(|it| it.get("nodeSelectorTerms").items().first().is_some_and(Value::is_empty))

@@ -1,4 +1,4 @@
-//! Client-side apply copies the whole object, as JSON, into one of its annotations.
+//! Finds objects that are too large for client-side apply, which copies the whole object into an annotation.
 
 use crate::diff::DiffedChange;
 use crate::objects::{Problem, ProblemKind};
@@ -18,7 +18,7 @@ pub fn problem(change: &DiffedChange) -> Option<Problem> {
     let annotations = object.at("metadata.annotations");
     let others = annotations.entries().filter(|(key, _)| *key != ANNOTATION);
     let others: usize = others.map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum();
-    // The copy leaves out an annotation of its own name, and ends with a line break.
+    // The copy leaves out any earlier copy, and ends with a line break.
     let own = annotations.get(ANNOTATION);
     let copy = json_bytes(object) + 1 - if own.is_null() { 0 } else { ANNOTATION.len() + json_bytes(own) + 4 };
     let bytes = others + ANNOTATION.len() + copy;
@@ -33,7 +33,7 @@ pub fn problem(change: &DiffedChange) -> Option<Problem> {
     })
 }
 
-/// As Go writes it.
+/// The length of the value in JSON, as Go writes it.
 fn json_bytes(value: &Value) -> usize {
     match value.plain() {
         Value::String(text) => string_bytes(text),

@@ -1,11 +1,11 @@
-//! What `kubernetes_manifest` sends: its planned `object`, which keeps, by position, every value of the live object
-//! that the manifest does not set.
+//! Works out what `kubernetes_manifest` sends. That is its planned `object`, which keeps every live value that the
+//! manifest does not set, matching list items by position.
 
 use crate::kube::schema::{Field, Holds, Shape, Type};
 use crate::value::{Map, Value};
 
-/// The provider's `object` as Kubernetes has it, with what only the manifest tells: computed fields, empty maps and
-/// sensitive marks.
+/// Converts the provider's `object` to Kubernetes' form, and adds what only the manifest has: computed fields, empty
+/// maps and sensitive marks.
 pub fn complete(object: &Value, manifest: &Value, root: &'static Type) -> Value {
     at_root(object, manifest, Holds::Object(root))
 }
@@ -27,7 +27,7 @@ fn combine(object: &Value, manifest: &Value, shape: Shape, holds: Holds) -> Valu
     match if is_open || object.is_null() && manifest.as_map().is_some() { manifest } else { object } {
         Value::Map(_) => {
             let from_manifest = manifest.entries().filter(|(key, _)| object.get(key).is_null());
-            // The provider cannot find one key of a map in the manifest, so a computed one is not sent.
+            // The provider cannot look up a single map key in the manifest, so it does not send a computed key.
             let is_sent = |(key, planned): &(&str, &Value)| {
                 shape != Shape::Map || !planned.is_unknown() || manifest.get(key).is_unknown()
             };

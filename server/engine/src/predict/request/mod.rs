@@ -1,4 +1,4 @@
-//! The object that reaches the API server's validation, by each route.
+//! Works out, for each provider, the object that the API server validates.
 
 mod expand;
 pub mod last_applied;
@@ -17,12 +17,12 @@ use crate::value::Value;
 
 pub struct Request {
     pub object: Value,
-    /// What already goes wrong in the provider.
+    /// The problems that the provider causes before it sends the request.
     pub problems: Vec<Problem>,
 }
 
-/// The object as the server holds it before the apply, as far as the plan tells. `configured` is the configuration that
-/// the server last took.
+/// The object as the API server holds it before the apply, as far as the plan shows. `configured` is the configuration
+/// that the API server last accepted.
 pub fn live(change: &DiffedChange, configured: &Value, root: &'static Type) -> Option<Value> {
     let old = change.old.as_ref().filter(|old| old.body.as_map().is_some())?;
     let is_read_back = !old.server.is_null() || change.route == Route::Typed;
@@ -78,7 +78,8 @@ pub fn method(change: &DiffedChange) -> Method {
     }
 }
 
-/// The first server-side apply of a `kubectl_manifest`, which then takes the fields over from client-side apply.
+/// Whether this is the first server-side apply of a `kubectl_manifest`, which takes the fields over from client-side
+/// apply.
 pub fn turns_server_side(change: &DiffedChange) -> bool {
     let was_server_side = change.old.as_ref().is_some_and(|old| old.settings.get("server_side_apply").is_true());
     change.route == Route::Kubectl && method(change) == Method::ServerSideApply && !was_server_side

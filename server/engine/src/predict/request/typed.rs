@@ -1,4 +1,5 @@
-//! What a typed resource sends. Read from the provider's update functions, and checked by `differential --sweep`.
+//! Works out what a typed resource sends in an update. This follows the update functions in the provider's source, and
+//! conformance's `differential --sweep` checks it.
 
 use std::cell::LazyCell;
 
@@ -10,7 +11,8 @@ use crate::objects::{Problem, ProblemKind};
 use crate::report::{Path, code};
 use crate::value::Value;
 
-/// The kinds whose update sends only some fields: where their fields are, and those that it does send.
+/// The kinds whose update sends only some fields. Each row has the kind, the parent field, and the fields in that
+/// parent that are sent.
 const SENT: [(&str, &str, &[&str]); 8] = [
     ("Job", "spec", &["activeDeadlineSeconds", "backoffLimit", "manualSelector", "parallelism", "podFailurePolicy"]),
     ("PersistentVolumeClaim", "spec", &["resources"]),
@@ -57,7 +59,7 @@ pub fn update(change: &DiffedChange, root: &'static Type) -> Request {
     }
     match kind {
         "Deployment" => deployment(&mut request.object, before),
-        // The patch has a 0 for a deadline that is removed.
+        // The provider sends 0 when the deadline is removed.
         "Job" | "Pod" if !before.at(DEADLINE).is_null() && change.after().at(DEADLINE).is_null() => {
             request.object.set(DEADLINE, 0.into());
         }
@@ -68,7 +70,7 @@ pub fn update(change: &DiffedChange, root: &'static Type) -> Request {
     request
 }
 
-/// Only fields that the tables have: what a newer provider adds, it may well send.
+/// The fields that an update leaves out. Only fields in the tables count, since a newer provider may send others.
 fn unsent(kind: &str, root: &'static Type) -> impl Iterator<Item = String> {
     let beside_sent = SENT.iter().filter(move |(of, ..)| *of == kind).flat_map(move |(_, parent, sent)| {
         let owner = if parent.is_empty() { Some(root) } else { root.field(parent).and_then(|field| field.inner()) };

@@ -1,3 +1,5 @@
+//! Tests predictions for Helm releases: forced upgrades, failed revisions and reused values.
+
 use serde_json::{Value as Json, json};
 
 use super::effect;

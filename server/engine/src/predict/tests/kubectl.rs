@@ -1,3 +1,5 @@
+//! Tests predictions for `kubectl_manifest`: partial YAML, the provider's hashes and the two ways to apply.
+
 use serde_json::json;
 
 use super::effect;

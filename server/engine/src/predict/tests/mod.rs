@@ -1,4 +1,4 @@
-//! Whole reviews of small plans, for what depends on more than the two sides of one object.
+//! Reviews small whole plans, to test predictions that depend on more than one object's old and new state.
 
 mod helm;
 mod kubectl;
@@ -7,7 +7,7 @@ mod neighbours;
 use crate::report::Effect;
 use crate::tests::support::TestPlan;
 
-/// Of the last change.
+/// The effect of the plan's last change.
 fn effect(plan: &TestPlan) -> Effect {
     plan.review().changes.pop().expect("the plan has a change").effect
 }

@@ -1,3 +1,5 @@
+//! Tests objects that fail because of other objects: node ports, quotas and LimitRanges.
+
 use serde_json::json;
 
 use super::effect;

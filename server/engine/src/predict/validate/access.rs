@@ -1,4 +1,4 @@
-//! Roles, bindings and requests for certificates.
+//! Validates roles, role bindings and CertificateSigningRequests.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;

@@ -1,4 +1,4 @@
-//! Webhooks, admission policies and aggregated APIs.
+//! Validates webhook configurations, admission policies and APIServices.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -27,7 +27,7 @@ pub fn review_versions(check: &mut Check, at: &Cursor, list: &str) {
     }
 }
 
-/// Of an admission webhook, or of a CRD's conversion.
+/// Checks the `clientConfig` of an admission webhook, or of a CRD's conversion webhook.
 pub fn client(check: &mut Check, at: &Cursor) {
     check.exactly_one(at, &["url", "service"]);
     match at

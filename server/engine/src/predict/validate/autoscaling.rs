@@ -1,4 +1,4 @@
-//! Autoscalers and disruption budgets.
+//! Validates HorizontalPodAutoscalers and PodDisruptionBudgets.
 
 use super::check::Check;
 use super::cursor::Cursor;

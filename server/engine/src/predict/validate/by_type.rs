@@ -1,4 +1,4 @@
-//! Which checks belong to which type.
+//! Maps each type in Kubernetes' schema to the function that validates it.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -7,7 +7,7 @@ use super::{
     resources, scheduling, service, storage, volume_sources, workload,
 };
 
-/// The checks that relate the fields of one type.
+/// Runs the checks that involve several fields of one type.
 pub fn relate(check: &mut Check, at: &Cursor, type_name: &str) {
     let related: fn(&mut Check, &Cursor) = match type_name {
         "AggregationRule" => access::aggregation,

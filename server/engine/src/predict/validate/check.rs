@@ -1,4 +1,4 @@
-//! Collects objections, and holds the phrases that many checks share.
+//! Collects the problems that validation finds, and holds the checks and phrases that many types share.
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
@@ -18,7 +18,7 @@ pub struct Check<'a> {
     pub kind: &'a str,
     pub root: &'a Value,
     pub route: Route,
-    /// The object is not being updated, and some checks hold only for a new one.
+    /// True unless the object is being updated. Some checks apply only to a new object.
     pub is_create: bool,
     /// The minor version of Kubernetes that the team says it runs.
     pub stated_version: Option<u32>,
@@ -29,7 +29,7 @@ pub struct Check<'a> {
     pub dropped: Vec<Path>,
     /// The places whose type or list key is wrong. The server refuses those before it drops any field.
     pub malformed: Vec<Path>,
-    /// About values that the plan does not hold as they are.
+    /// Problems about values that the plan holds only as hashes. They are never reported.
     unfounded: Vec<Problem>,
 }
 
@@ -52,14 +52,15 @@ impl<'a> Check<'a> {
         }
     }
 
-    /// The team runs a version that may have fields and choices which the tables lack.
+    /// Whether the team runs a version that may have fields and choices which the tables lack.
     pub fn is_newer(&self) -> bool {
         self.stated_version.is_some_and(|version| version > KNOWN_VERSION)
     }
 }
 
 impl Check<'_> {
-    /// `problem` follows the field's path in a sentence; `fix` is a sentence.
+    /// Records a problem. `description` completes a sentence that begins with the field's path, and `fix` is a
+    /// sentence.
     pub fn refuse(&mut self, at: &Cursor, description: impl Display, fix: impl Display) -> &mut Problem {
         let list = if super::is_redacted(at.value) { &mut self.unfounded } else { &mut self.found };
         list.push_mut(Problem::new(ProblemKind::Invalid, at.path(), description, fix))
@@ -193,14 +194,14 @@ impl Check<'_> {
         }
     }
 
-    /// What `checks` refuse holds only from this minor version of Kubernetes on.
+    /// Runs `checks`, and marks their problems as applying only from this minor version of Kubernetes on.
     pub fn since(&mut self, version: u32, checks: impl FnOnce(&mut Self)) {
         let before = self.found.len();
         checks(self);
         self.found[before..].iter_mut().for_each(|problem| problem.since = Some(version));
     }
 
-    /// A port's number, or the name of a container's port.
+    /// Checks a port, which is a number or the name of a container's port.
     pub fn port(&mut self, at: &Cursor) {
         if at.number("").is_some_and(|port| port > 65_535) {
             self.refuse(at, format_args!("cannot be {}", code(at.value)), "Use a port from 1 to 65535.");
@@ -208,7 +209,7 @@ impl Check<'_> {
     }
 }
 
-/// `` `a`, `b` or `c` ``.
+/// Formats names as `` `a`, `b` or `c` ``.
 pub fn listed(names: &[&str], conjunction: &str) -> String {
     joined(names.iter().map(code).collect(), conjunction)
 }

@@ -1,4 +1,4 @@
-//! A container, and what is in it.
+//! Validates a container: its ports, mounts, probes, environment and security context.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -121,7 +121,7 @@ pub fn env(check: &mut Check, at: &Cursor) {
     }
 }
 
-/// Checks the `fieldRef` of `at`. One label or annotation can be named wherever these fields can.
+/// Checks the `fieldRef` of `at`. It may name one of `fields`, or a single label or annotation.
 pub fn field_path(check: &mut Check, at: &Cursor, fields: &[&str]) {
     let path = at.get("fieldRef.fieldPath");
     let is_one_entry = |text: &str| text.starts_with("metadata.labels['") || text.starts_with("metadata.annotations['");
@@ -168,7 +168,7 @@ pub fn env_from(check: &mut Check, at: &Cursor) {
     check.syntax(&at.get("secretRef.name"), Syntax::DnsSubdomain);
 }
 
-/// Of a container or a pod.
+/// Checks the user and group ids in the security context of a container or a pod.
 pub fn identities(check: &mut Check, at: &Cursor) {
     let ids = ["fsGroup", "runAsGroup", "runAsUser"]
         .map(|name| at.get(name))

@@ -1,4 +1,4 @@
-//! A CustomResourceDefinition, apart from its schemas.
+//! Validates a CustomResourceDefinition. Its schemas are validated in `structural`.
 
 use super::check::Check;
 use super::cursor::Cursor;

@@ -1,4 +1,4 @@
-//! A value that knows where it is, without allocating until the path is asked for.
+//! A cursor points at a value inside an object. It builds the value's path only when a problem needs it.
 
 use crate::kube::workload::named;
 use crate::report::{Path, Step};
@@ -8,7 +8,7 @@ use crate::value::Value;
 pub struct Cursor<'a> {
     pub value: &'a Value,
     up: Option<&'a Cursor<'a>>,
-    /// The dotted fields from `up` to here, or to the list or map that this is in.
+    /// The dotted fields from `up` to this value, or to the list or map that holds this value.
     fields: &'a str,
     member: Member<'a>,
 }
@@ -56,13 +56,13 @@ impl<'a> Cursor<'a> {
         self.value.at(dotted).is_true()
     }
 
-    /// The field certainly has a value. An empty map is one: `emptyDir: {}`.
+    /// Whether the field certainly has a value. An empty map counts as one, as in `emptyDir: {}`.
     pub fn has(&self, dotted: &str) -> bool {
         let value = self.value.at(dotted);
         !matches!(value, Value::Unknown | Value::ServerSet) && !is_absent(value)
     }
 
-    /// The field certainly has no value.
+    /// Whether the field certainly has no value.
     pub fn lacks(&self, dotted: &str) -> bool {
         is_absent(self.value.at(dotted))
     }

@@ -1,4 +1,4 @@
-//! Claims, classes and slices of dynamic resource allocation.
+//! Validates the objects of dynamic resource allocation: ResourceClaims, DeviceClasses and ResourceSlices.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -37,7 +37,7 @@ pub fn claim(check: &mut Check, at: &Cursor) {
     }
 }
 
-/// Of a claim or a class.
+/// Checks a device configuration in a ResourceClaim or a DeviceClass.
 pub fn configuration(check: &mut Check, at: &Cursor) {
     check.require(at, "opaque", "");
     if at.has("opaque") {

@@ -1,4 +1,4 @@
-//! Fields that a version of Kubernetes does not keep yet.
+//! Finds fields that the cluster's version of Kubernetes drops, because it lacks them or their feature gate is off.
 
 use std::sync::LazyLock;
 
@@ -25,7 +25,7 @@ static DROPPED: LazyLock<Vec<Dropped>> = LazyLock::new(|| {
 pub struct Dropped {
     version: u32,
     field: &'static Field,
-    /// The version lacks it, as against having its feature gate off.
+    /// True if the version lacks the field, and false if the field's feature gate is off.
     is_absent: bool,
 }
 
@@ -40,7 +40,7 @@ pub fn depends_on_version(field: &'static Field) -> bool {
     DROPPED.iter().any(|it| std::ptr::eq(it.field, field))
 }
 
-/// Notes a field that the cluster's version does not keep, and says whether it is one.
+/// Whether the cluster's version drops the field. If it does, this also records a problem.
 pub fn is_dropped(check: &mut Check, at: &Cursor, field: &'static Field) -> bool {
     let Some(&Dropped { is_absent, .. }) = dropped(check, field) else { return false };
     let last = DROPPED.iter().rfind(|it| std::ptr::eq(it.field, field));
@@ -64,7 +64,7 @@ pub fn note_dropped(check: &mut Check, at: &Cursor, is_absent: bool, fix: &str) 
     check.dropped.push(at.path());
 }
 
-/// What relates a dropped field to those beside it is checked only if the server keeps the field.
+/// Doubts the problems next to a dropped field, since a check that involves that field runs only if the field is kept.
 pub fn doubt_neighbours(check: &mut Check) {
     for dropped in &check.dropped {
         let is_near = |it: &&mut Problem| {
@@ -79,7 +79,8 @@ pub fn doubt_neighbours(check: &mut Check) {
     }
 }
 
-/// Older versions take such a StatefulSet, and then fail to create its pods.
+/// Sets the version from which a StatefulSet's problem is refused. Older versions accept the StatefulSet, and then fail
+/// to create its pods.
 pub fn in_stateful_set(problem: &mut Problem) {
     let is_within = |dotted| problem.path.is_within(dotted);
     let was_always_checked =

@@ -1,4 +1,5 @@
-//! Walks an object beside its schema: fields that do not exist, values of the wrong type, and the table's constraints.
+//! Walks an object along with its schema, to find unknown fields, values of the wrong type, and values that break a
+//! constraint in the generated table.
 
 use std::sync::LazyLock;
 
@@ -19,10 +20,10 @@ use crate::predict::merge;
 use crate::report::code;
 use crate::value::Value;
 
-/// By [`Type::number`].
+/// Indexed by [`Type::number`].
 static CONSTRAINTS: LazyLock<Vec<Vec<Constraint>>> = LazyLock::new(load);
 
-/// In most fields an empty string is the same as none. In these it is a value, and a wrong one.
+/// In most fields an empty string means that the field is not set. In these fields it is an invalid value.
 const NEVER_EMPTY: [&str; 12] = [
     "appProtocol",
     "fsGroupChangePolicy",
@@ -77,7 +78,7 @@ fn load() -> Vec<Vec<Constraint>> {
     by_type
 }
 
-/// Passes over the members that are as in `old`.
+/// Validates the object at `at`, skipping the members that are the same in `old`.
 pub fn walk(check: &mut Check, at: &Cursor, old: &Value, of: &'static Type, outer: Option<&Outer>) {
     let here = Outer { at, of, outer };
     for (name, member) in at.entries("") {
@@ -172,7 +173,7 @@ fn items(check: &mut Check, list: &Cursor, old: &Value, field: &'static Field, o
 fn element(check: &mut Check, at: &Cursor, old: &Value, field: &'static Field, outer: &Outer) {
     let (wanted, fix) = match (field.holds(), at.value.plain()) {
         (Holds::Any, _) | (_, Value::Null | Value::Unknown | Value::ServerSet) => return,
-        // A definition's schema is large, and has checks of its own.
+        // A CRD's schema is large, and `structural` checks it.
         (Holds::Object(of), Value::Map(_)) if of.name() == "JSONSchemaProps" => return,
         (Holds::Object(of), Value::Map(_)) => return walk(check, at, old, of, Some(outer)),
         (Holds::String, Value::String(text)) if field.is_bytes && !is_base64(text) => {

@@ -1,4 +1,4 @@
-//! FlowSchemas and priority levels.
+//! Validates FlowSchemas and PriorityLevelConfigurations.
 
 use super::check::Check;
 use super::cursor::Cursor;

@@ -1,4 +1,4 @@
-//! Ingresses and network policies.
+//! Validates Ingresses, IngressClasses and NetworkPolicies.
 
 use super::check::Check;
 use super::cursor::Cursor;

@@ -1,4 +1,4 @@
-//! A Job, or the template of one in a CronJob.
+//! Validates a Job, or the Job template in a CronJob.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -25,7 +25,7 @@ pub fn job(check: &mut Check, root: &Cursor) {
         check.require(&spec, "selector", " with `manualSelector`");
         selects_template(check, &spec, spec.value.at("selector.matchLabels"));
     } else if !spec.value.get("manualSelector").is_unknown() {
-        // A selector that the server made, and the state holds, is no fault.
+        // The state can hold a selector that the API server generated, and that one is valid.
         let mut keys = spec.value.at("selector.matchLabels").entries().map(|(key, _)| key);
         if keys.any(|key| !key.ends_with("controller-uid") && !key.ends_with("job-name")) {
             check.forbid(&spec, "selector", "without `manualSelector: true`");
@@ -50,7 +50,7 @@ pub fn job(check: &mut Check, root: &Cursor) {
 
 fn indexes(check: &mut Check, spec: &Cursor) {
     match spec.text_or("completionMode", "NonIndexed") {
-        // With neither, a Job's are both 1. A CronJob's template gets no defaults.
+        // A Job that sets neither field gets 1 for both. A CronJob's template gets no defaults.
         Some("Indexed") if spec.has("parallelism") || check.kind == "CronJob" => {
             check.require(spec, "completions", " in an `Indexed` Job");
         }
@@ -95,7 +95,7 @@ fn are_indexes(text: &str, completions: i64) -> bool {
     text.is_empty() || intervals.is_some_and(|all| all.is_sorted_by(|a, b| a.1 < b.0))
 }
 
-/// Each pod of an `Indexed` Job has the Job's name and its index for a host name.
+/// Checks that the Job's name and a pod's index fit in a host name, as each pod of an `Indexed` Job needs.
 fn host_names(check: &mut Check, root: &Cursor, spec: &Cursor) {
     let Some(last) = spec.number("completions").filter(|count| *count > 0).map(|count| count - 1) else { return };
     let fits = |name: &str| !name.contains('.') && format!("{name}-{last}").len() <= 63;

@@ -1,4 +1,4 @@
-//! Names, labels, annotations and label selectors.
+//! Validates names, labels, annotations and label selectors.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -30,7 +30,7 @@ pub fn of_object(check: &mut Check, root: &Cursor, namespaced: Option<bool>) {
         | "PodDisruptionBudget"
         | "Role"
         | "RoleBinding" => (Syntax::PathSegment, usize::MAX),
-        // An aggregated API has its own idea of a name.
+        // An aggregated API has its own rules for names.
         "" if name.text("").is_some_and(|name| name.contains(':')) => (Syntax::PathSegment, usize::MAX),
         _ => (Syntax::DnsSubdomain, 253),
     };

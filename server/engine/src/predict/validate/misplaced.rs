@@ -1,4 +1,4 @@
-//! Fields that a kind does not have, and where they were probably meant to be.
+//! Reports a field that its kind does not have, and suggests where the field was meant to be.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -15,7 +15,7 @@ pub struct Outer<'a> {
 }
 
 pub fn stray(check: &mut Check, member: &Cursor, name: &str, here: &Outer) {
-    // The other routes have their fields from a schema that may be newer than the tables.
+    // The other providers take their fields from a schema, which may be newer than the tables.
     if !matches!(check.route, Route::Kubectl | Route::Helm) {
         return;
     }
@@ -49,7 +49,7 @@ fn home_of(name: &str, here: &Outer) -> Option<Path> {
     in_outer.and_then(inside).or_else(|| places.find_map(inside))
 }
 
-/// The nearest place at or below an object that takes a field of this name, through objects that are there.
+/// The nearest path at or below an object that accepts a field of this name. It leads only through objects that exist.
 fn within(value: &Value, of: &'static Type, name: &str, depth: usize) -> Option<Vec<Step>> {
     if of.field(name).is_some() {
         return Some(vec![name.into()]);
@@ -57,7 +57,7 @@ fn within(value: &Value, of: &'static Type, name: &str, depth: usize) -> Option<
     let below = value.entries().filter(|_| depth > 0).filter_map(|(key, member)| {
         let field = of.field(key)?;
         let rest = match (field.shape, field.inner()) {
-            // A key with a prefix is a label's, and of the maps of labels it is node selectors that hold Kubernetes' own.
+            // A key with a prefix is a label. Kubernetes' own labels belong in a node selector, and others do not.
             (Shape::Map, _) if name.contains('/') && (key == "nodeSelector") == name.contains("kubernetes.io/") => {
                 vec![name.into()]
             }
@@ -72,7 +72,7 @@ fn within(value: &Value, of: &'static Type, name: &str, depth: usize) -> Option<
     below.min_by_key(Vec::len)
 }
 
-/// Equal but for case, underscores, or a plural.
+/// Whether two names differ only in case, underscores, hyphens or a plural.
 fn is_respelling(known: &str, written: &str) -> bool {
     let squash = |name: &str| name.replace(['_', '-'], "").to_lowercase().trim_end_matches('s').to_owned();
     squash(known) == squash(written)

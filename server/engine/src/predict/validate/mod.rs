@@ -1,7 +1,7 @@
-//! What the API server's validation refuses.
+//! Predicts what the API server's validation refuses.
 //!
-//! What it demands of single fields comes from a table that dry runs produced. What relates one field to
-//! another is written out here, a function for each type. A check says nothing of a value that is not known.
+//! The constraints on single fields come from a table that dry runs produced. The checks that involve several fields
+//! are written here, with one function for each type. No check reports an unknown value.
 
 mod access;
 mod admission;
@@ -48,7 +48,7 @@ pub use syntax::Syntax;
 
 const REDACTED: &str = "(sensitive value";
 
-/// What the server refuses in `object`. Nothing counts that is also true of `old`: the server has taken that.
+/// What the API server refuses in `object`. A problem that `old` also has is left out, since `old` was accepted.
 pub fn problems(change: &DiffedChange, object: &Value, old: Option<&Value>, config: &Config) -> Vec<Problem> {
     // Helm keeps the manifest of a revision that failed.
     let old = old.filter(|_| change.provider_facts.retry.is_none());
@@ -56,7 +56,7 @@ pub fn problems(change: &DiffedChange, object: &Value, old: Option<&Value>, conf
     let mut found = of_built_in(change, object, old.filter(|_| is_update).unwrap_or(&Value::Null), config);
     if let Some(old) = old.filter(|_| !found.is_empty()) {
         let mut accepted = of_built_in(change, old, &Value::Null, config);
-        // An object may be older than a check, which then holds only for the one that takes its place.
+        // The old object may predate a check, which then applies only to its replacement.
         let outdated: Vec<_> = accepted.extract_if(.., |it| !is_update && it.since.is_some()).collect();
         for problem in found.iter_mut().filter(|it| config.kubernetes_version.is_none() && outdated.contains(it)) {
             problem.doubt = Some(Doubt::Possible);
@@ -68,7 +68,7 @@ pub fn problems(change: &DiffedChange, object: &Value, old: Option<&Value>, conf
     found
 }
 
-/// All that is wrong with an object, but for the parts that are as in `unchanged`.
+/// Every problem in an object of a built-in kind, except in the parts that are the same in `unchanged`.
 pub fn of_built_in(change: &DiffedChange, object: &Value, unchanged: &Value, config: &Config) -> Vec<Problem> {
     if change.route == Route::Helm && has_redacted_key(object) {
         return Vec::new();
@@ -94,7 +94,7 @@ pub fn of_built_in(change: &DiffedChange, object: &Value, unchanged: &Value, con
     found
 }
 
-/// `old` is the configuration that the server last took, if any.
+/// The problems in a custom resource's metadata. `old` is the configuration that the API server last accepted, if any.
 pub fn of_custom_metadata(change: &DiffedChange, old: &Value) -> Vec<Problem> {
     let [mut found, accepted] = [change.after(), old].map(|object| {
         let (mut check, root) = (Check::new(change, object, None), Cursor::root(object));
@@ -111,12 +111,13 @@ pub fn of_custom_metadata(change: &DiffedChange, old: &Value) -> Vec<Problem> {
     found
 }
 
-/// The helm provider writes a hash in place of a sensitive value, and the kubectl provider keeps only hashes of live ones.
+/// Whether the plan lacks the real value. The helm provider writes a hash in place of a sensitive value, and the
+/// kubectl provider keeps only hashes of live values.
 pub fn is_redacted(value: &Value) -> bool {
     value.as_str().is_some_and(|text| text.contains(REDACTED) || text == ANOTHER_VALUE)
 }
 
-/// The helm provider hashes a sensitive text even where it is a part of a field's name.
+/// The helm provider hashes a sensitive text even when it is part of a field's name.
 fn has_redacted_key(value: &Value) -> bool {
     value.items().iter().any(has_redacted_key)
         || value.entries().any(|(key, member)| key.contains(REDACTED) || has_redacted_key(member))

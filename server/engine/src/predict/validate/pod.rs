@@ -1,4 +1,4 @@
-//! A pod's spec: what ties its containers, volumes and scheduling together.
+//! Validates a pod's spec, including how its containers, volumes and scheduling fields fit together.
 
 use super::check::{Check, listed};
 use super::cursor::Cursor;
@@ -47,7 +47,7 @@ pub fn spec(check: &mut Check, at: &Cursor) {
         check.require(at, "dnsConfig.nameservers", " with `dnsPolicy: None`");
     }
     if check.kind == "Pod" && at.lacks("priorityClassName") && at.number("priority").is_some_and(|it| it != 0) {
-        // It passes only if it is that of the cluster's default class.
+        // The API server accepts it only if it equals the priority of the cluster's default PriorityClass.
         check.refuse(&at.get("priority"), "is set by the API server", "Set `priorityClassName` instead.").doubt =
             Some(Doubt::Possible);
     }
@@ -233,7 +233,7 @@ fn sysctls(check: &mut Check, pod: &Cursor) {
     }
 }
 
-/// A Pod or a template, some of whose annotations the server reads.
+/// Checks the annotations that the API server reads on a Pod or a pod template.
 pub fn annotations(check: &mut Check, template: &Cursor) {
     let containers = || template.items("spec.initContainers").chain(template.items("spec.containers"));
     for (key, annotation) in template.entries("metadata.annotations") {

@@ -1,4 +1,4 @@
-//! Requests, limits, limit ranges and quotas.
+//! Validates resource requests and limits, LimitRanges and ResourceQuotas.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -46,7 +46,7 @@ fn container_resource(check: &mut Check, name: &str, amount: &Cursor) {
     }
 }
 
-/// A map of the resources that a container can have.
+/// Checks a map of container resources, such as `limits`.
 pub fn amounts(check: &mut Check, at: &Cursor, dotted: &str) {
     for (name, amount) in at.entries(dotted) {
         container_resource(check, name, &amount);
@@ -98,7 +98,7 @@ pub fn requirements(check: &mut Check, at: &Cursor) {
     }
 }
 
-/// The `resources` of a pod as a whole.
+/// Checks the `resources` of a pod as a whole.
 pub fn of_pod(check: &mut Check, pod: &Cursor) {
     let own = pod.get("resources");
     check.forbid(&own, "claims", "on the pod");

@@ -1,4 +1,4 @@
-//! Tolerations, affinities and spread constraints.
+//! Validates tolerations, affinities, topology spread constraints and a Node's spec.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -49,7 +49,7 @@ pub fn node_selector_term(check: &mut Check, at: &Cursor) {
     }
 }
 
-/// An affinity term or a spread constraint.
+/// Checks the label keys of an affinity term or a topology spread constraint.
 pub fn label_keys(check: &mut Check, at: &Cursor) {
     at.items("matchLabelKeys")
         .chain(at.items("mismatchLabelKeys"))

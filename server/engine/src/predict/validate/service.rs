@@ -1,4 +1,4 @@
-//! Services and their endpoints.
+//! Validates Services, Endpoints, EndpointSlices and ServiceCIDRs.
 
 use std::net::IpAddr;
 
@@ -85,7 +85,7 @@ fn families(check: &mut Check, at: &Cursor) {
     }
 }
 
-/// A list of addresses or ranges.
+/// Checks that a list of addresses or ranges has at most one entry of each IP family.
 pub fn one_of_each_family(check: &mut Check, at: &Cursor, list: &str) {
     let families: Vec<bool> =
         at.items(list).filter_map(|it| Some(ip(it.text("")?.split('/').next()?)?.is_ipv4())).collect();
@@ -98,7 +98,7 @@ pub fn one_of_each_family(check: &mut Check, at: &Cursor, list: &str) {
     }
 }
 
-/// An address that other machines can send to.
+/// Checks that other machines can reach an address.
 pub fn reachable(check: &mut Check, at: &Cursor) {
     let is_local = |address: IpAddr| match address.to_canonical() {
         IpAddr::V4(address) => address.is_link_local() || address.octets()[..3] == [224, 0, 0],
@@ -190,7 +190,7 @@ pub fn address_ranges(check: &mut Check, at: &Cursor) {
     }
 }
 
-/// The annotation counts only where the field is not set.
+/// Checks the annotation for source ranges, which counts only if `loadBalancerSourceRanges` is not set.
 pub fn source_ranges(check: &mut Check, root: &Cursor) {
     let annotated = root.entries("metadata.annotations").find(|(key, _)| *key == SOURCE_RANGES);
     let Some((_, ranges)) = annotated.filter(|_| root.lacks("spec.loadBalancerSourceRanges")) else { return };

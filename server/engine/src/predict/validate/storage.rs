@@ -1,4 +1,4 @@
-//! ConfigMaps, Secrets, claims and volumes.
+//! Validates ConfigMaps, Secrets, PersistentVolumes and their claims, and the storage classes and drivers.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -13,7 +13,7 @@ use crate::value::Value;
 
 const LARGEST: usize = 1024 * 1024;
 
-/// `encoded` holds base64, and `plain` text.
+/// Checks the keys and the total size of two data fields. `encoded` holds base64, and `plain` holds text.
 fn data(check: &mut Check, root: &Cursor, encoded: &str, plain: &str) {
     let mut bytes = 0;
     for (field, per_four) in [(encoded, 3), (plain, 4)] {
@@ -106,7 +106,7 @@ fn size_and_modes(check: &mut Check, at: &Cursor, size: &str) {
 pub fn claim(check: &mut Check, at: &Cursor) {
     size_and_modes(check, at, "resources.requests.storage");
     let reference = at.get("dataSourceRef");
-    // The server drops one that names a namespace, unless a feature gate is on.
+    // The API server drops a reference that names a namespace, unless a feature gate is on.
     if !reference.has("") || !reference.lacks("namespace") {
         return;
     }

@@ -1,4 +1,5 @@
-//! What the server demands of a CRD's schema: a type for every field, and only the parts of OpenAPI that it can prune by.
+//! Checks that a CRD's schema is structural: every field has a type, and the schema uses only the parts of OpenAPI that
+//! the API server supports.
 
 use super::check::Check;
 use super::cursor::Cursor;

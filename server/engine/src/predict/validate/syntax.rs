@@ -1,4 +1,4 @@
-//! The forms that Kubernetes demands of names and other text.
+//! The formats that Kubernetes requires of names, addresses and other strings.
 
 use std::net::IpAddr;
 
@@ -21,7 +21,7 @@ pub enum Syntax {
 }
 
 impl Syntax {
-    /// By its name in the table of constraints.
+    /// Looks a format up by its name in `constraints.tsv`.
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {
             "dns-label" => Syntax::DnsLabel,
@@ -112,7 +112,7 @@ fn is_word(text: &str) -> bool {
     text.len() <= 63 && text.bytes().all(is_word_byte) && text.starts_with(is_end) && text.ends_with(is_end)
 }
 
-/// Such as `example.com/controller`.
+/// Whether the text is a domain followed by a path, such as `example.com/controller`.
 pub fn is_domain_path(text: &str) -> bool {
     let is_path_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte);
     text.split_once('/').is_some_and(|(domain, path)| {
@@ -124,7 +124,7 @@ pub fn percent(text: &str) -> Option<u64> {
     text.strip_suffix('%').filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))?.parse().ok()
 }
 
-/// Kubernetes still takes the leading zeros that Rust's parser refuses.
+/// Parses an IP address. Kubernetes still accepts the leading zeros that Rust's parser refuses.
 pub fn ip(text: &str) -> Option<IpAddr> {
     text.parse().ok().or_else(|| {
         let octets: Vec<u8> = text.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?;
@@ -132,7 +132,7 @@ pub fn ip(text: &str) -> Option<IpAddr> {
     })
 }
 
-/// The address as leading bits, and the length of the prefix.
+/// Parses a CIDR into its address, aligned to the highest bit, and its prefix length.
 pub fn cidr(text: &str) -> Option<(u128, u32)> {
     let (address, length) = text.trim().split_once('/')?;
     let (bits, width) = match ip(address)? {

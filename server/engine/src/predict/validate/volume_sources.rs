@@ -1,4 +1,4 @@
-//! The sources of volumes, in a pod and in a PersistentVolume.
+//! Validates the volume sources of a pod or a PersistentVolume.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -53,7 +53,7 @@ pub fn azure_disk(check: &mut Check, at: &Cursor) {
     check.text(&at.get("diskURI"), |uri| uri.is_empty() || uri.starts_with(start), &wanted);
 }
 
-/// A file that a ConfigMap, a Secret or the downward API is written to.
+/// Checks the path of a file that a ConfigMap, a Secret or the downward API is mounted as.
 pub fn file(check: &mut Check, at: &Cursor) {
     let is_reserved = |path: &str| path.starts_with("..") && path != ".." && !path.starts_with("../");
     check.text(&at.get("path"), |path| !is_reserved(path), "a path that does not begin with `..`");

@@ -1,4 +1,4 @@
-//! What a pod may have on its operating system.
+//! Validates the fields of a pod that depend on its operating system, including Windows HostProcess containers.
 
 use super::check::Check;
 use super::cursor::Cursor;

@@ -1,4 +1,4 @@
-//! Deployments, StatefulSets, DaemonSets and their kin.
+//! Validates Deployments, StatefulSets, DaemonSets, ReplicaSets, ReplicationControllers and PriorityClasses.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -102,7 +102,7 @@ fn stateful_set(check: &mut Check, spec: &Cursor) {
     }
 }
 
-/// `None` while it is not known.
+/// Whether a number or percentage is 0. `None` if it is unknown.
 fn is_zero(at: &Cursor, name: &str, by_default: bool) -> Option<bool> {
     match (at.number(name), at.text(name)) {
         _ if at.lacks(name) => Some(by_default),

@@ -1,4 +1,4 @@
-//! The hashes that `kubectl_manifest` keeps of the live values of its YAML's fields.
+//! Reads the hashes that `kubectl_manifest` keeps of the live value of each field in its YAML.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -9,18 +9,19 @@ use crate::value::Value;
 
 const DIGITS: usize = 64;
 
-/// The provider stores new YAML even when the server refuses it. These tell what the cluster has instead.
+/// The provider stores new YAML in the state even when the API server refuses it. These hashes show what the cluster
+/// has instead.
 #[derive(Debug, Clone)]
 pub struct LiveHashes {
-    /// As of the last apply that succeeded, of the fields which that apply had.
+    /// The hashes from the last successful apply, for the fields that it had.
     applied: String,
-    /// As of now, of the fields that the state's YAML has.
+    /// The current hashes, for the fields in the state's YAML.
     live: String,
     /// `ignore_fields`, which have no hash.
     ignored: Vec<String>,
 }
 
-/// By a path such as `spec.ports.0.name`. `spec.ports.#` is the length of that list.
+/// Hashes by a path such as `spec.ports.0.name`. The path `spec.ports.#` stands for the length of that list.
 pub type ByField<'a> = BTreeMap<&'a str, &'a str>;
 
 impl LiveHashes {
@@ -34,7 +35,7 @@ impl LiveHashes {
         })
     }
 
-    /// At the last apply, and now. Only alekc's provider hashes each field on its own.
+    /// The hashes from the last apply, and the current ones. Only alekc's provider hashes each field separately.
     pub fn by_field(&self) -> Option<[ByField<'_>; 2]> {
         let both = [&self.applied, &self.live].map(|text| {
             let lines = text.lines().filter_map(|line| line.rsplit_once('='));
@@ -60,7 +61,8 @@ impl LiveHashes {
         self.ignored.iter().any(|ignored| ignored == field)
     }
 
-    /// Whether the last apply that succeeded left just this object, by the one hash that gavinbunney's provider keeps.
+    /// Whether the last successful apply left exactly this object, judging by the single hash that gavinbunney's
+    /// provider keeps.
     pub fn were_left_by(&self, object: &Value) -> bool {
         let mut fields = BTreeMap::new();
         if self.applied.len() == DIGITS {
@@ -70,7 +72,7 @@ impl LiveHashes {
         !lines.is_empty() && hash(&lines.join(",")) == self.applied
     }
 
-    /// The text of each field at or below a path that gets a hash.
+    /// The text that the provider hashes for each field at or below a path.
     pub fn fields(&self, path: &str, value: &Value) -> BTreeMap<String, String> {
         let mut fields = BTreeMap::new();
         self.flatten(path.to_owned(), value, &mut fields);
@@ -90,7 +92,7 @@ impl LiveHashes {
     }
 }
 
-/// As the provider hashes one value.
+/// Hashes one value as the provider does.
 pub fn hash(text: &str) -> String {
     Sha256::digest(text.trim()).iter().fold(String::with_capacity(DIGITS), |mut hex, byte| {
         let _ = write!(hex, "{byte:02x}");

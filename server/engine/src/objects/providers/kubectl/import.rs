@@ -1,5 +1,5 @@
-//! An object that `kubectl_manifest` imports. The old YAML is then the whole live object, of which an apply removes
-//! only what an earlier `kubectl apply` named.
+//! Works out the old side of an imported `kubectl_manifest`. The provider's old YAML is then the whole live object, but
+//! an apply removes only the fields that an earlier `kubectl apply` set.
 
 use super::managed_fields::{applies_client_side, owned_items};
 use crate::kube::schema::{self, Shape, Type};
@@ -13,12 +13,13 @@ pub fn authors_fields(live: &Value, new: &Value, managers: &Value) -> Value {
     Cut { kind }.value(live, new, applier.get("fieldsV1"), root)
 }
 
+/// Cuts a live object down to the fields that the apply acts on.
 struct Cut<'a> {
     kind: &'a str,
 }
 
 impl Cut<'_> {
-    /// `owned` is this place in the applier's `fieldsV1`.
+    /// `owned` is the part of `kubectl apply`'s `fieldsV1` that describes this value.
     fn value(&self, live: &Value, new: &Value, owned: &Value, of: Option<&'static Type>) -> Value {
         if live.as_map().is_none() || new.as_map().is_none() {
             return live.clone();
@@ -27,7 +28,7 @@ impl Cut<'_> {
             let is_owned_whole = owned.as_map().is_some_and(Map::is_empty);
             let (wanted, owned) = (new.get(name), if is_owned_whole { owned } else { owned.get(&format!("f:{name}")) });
             let field = of.and_then(|of| of.field(name));
-            // An applier owns the defaults too, and the server fills those in again.
+            // `kubectl apply` owns the defaults too, but the API server fills those in again.
             let is_of_claim_template = of.is_some_and(|of| of.name() == "PersistentVolumeClaim");
             let is_default = || {
                 is_of_claim_template && ["apiVersion", "kind", "status"].contains(&name)
@@ -53,7 +54,7 @@ impl Cut<'_> {
 
     fn items(&self, live: &[Value], new: &Value, owned: &Value, keys: &[&str], of: Option<&'static Type>) -> Value {
         let Some(key) = keys.first() else {
-            // The list is sent whole, so all that it loses shows.
+            // A list without keys is sent whole, so everything that it loses belongs in the diff.
             let whole = Value::Map(Map::default());
             let cut = |(live, new)| self.value(live, new, &whole, of);
             let is_aligned = live.len() == new.items().len();

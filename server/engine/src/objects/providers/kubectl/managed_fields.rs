@@ -1,15 +1,16 @@
-//! Who owns the fields of a live object, by its `managedFields`.
+//! Reads a live object's `managedFields`, to find the fields that an apply would take from another field manager.
 
 use crate::report::{Path, Step};
 use crate::value::Value;
 
 const LAST_APPLIED: &str = "f:kubectl.kubernetes.io/last-applied-configuration";
 
-/// A field of another field manager's, to which the new YAML gives another value than the live one.
+/// A field that another field manager owns, and to which the new YAML gives a different value.
 #[derive(Debug, Clone)]
 pub struct Conflict {
     pub path: Path,
-    /// The server lets `kubectl` take over what `kubectl apply` set, unless the value has since got defaults.
+    /// The API server lets the `kubectl` manager take over what `kubectl apply` set, unless defaults were added to the
+    /// value.
     pub may_be_handed_over: bool,
 }
 
@@ -17,7 +18,7 @@ pub fn applies_client_side(entry: &Value) -> bool {
     !entry.at("fieldsV1.f:metadata.f:annotations").get(LAST_APPLIED).is_null()
 }
 
-/// The identity of each item that is owned in a keyed list, and what of that item is.
+/// For each owned item of a keyed list: its key fields, and the fields in it that are owned.
 pub fn owned_items(owned: &Value) -> impl Iterator<Item = (Value, &Value)> {
     owned.entries().filter_map(|(name, fields)| Some((serde_json::from_str(name.strip_prefix("k:")?).ok()?, fields)))
 }
@@ -50,7 +51,7 @@ fn each_overwritten(
         return;
     }
     if owned.is_empty() {
-        // An empty block that has a manager may also be one whose fields have others.
+        // One manager can own an empty block while other managers own the fields in it.
         if !path.is_empty() && !new.is_empty() && !live.is_empty() {
             visit(path, live, new);
         }

@@ -1,4 +1,4 @@
-//! `kubectl_manifest`, of the alekc and gavinbunney providers: one YAML document in `yaml_body`.
+//! Reads a `kubectl_manifest` of the alekc or gavinbunney provider, which holds one YAML document in `yaml_body`.
 
 pub mod hashes;
 mod import;
@@ -14,7 +14,7 @@ use crate::value::{Secrecy, Value, yaml};
 use hashes::LiveHashes;
 use managed_fields::Conflict;
 
-/// What the provider works out, as against what the author sets.
+/// The attributes that are not settings: the YAML itself, and what the provider computes.
 const COMPUTED: [&str; 12] = [
     "api_version",
     "drift",
@@ -65,13 +65,13 @@ pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     ObjectChange { notes, hashed_drift, provider_facts, ..change }
 }
 
-/// The `managedFields` of an imported object, which a version does not keep.
+/// The `managedFields` of an imported object. They are read here because an `ObjectState` drops them.
 fn managers(attributes: &Value) -> Value {
     let documents = attributes.get("yaml_body").as_str().and_then(|text| yaml::go::documents(text).ok());
     documents.into_iter().flatten().next().unwrap_or_default().take("metadata").take("managedFields")
 }
 
-/// Keeps the live object aside, and leaves the fields that the apply acts on.
+/// Moves an imported object to `old.server`, and leaves in `old.body` only the fields that the apply acts on.
 fn adopt(old: &mut ObjectState, new: &ObjectState, managers: &Value) -> Vec<Conflict> {
     if old.body.as_map().is_none() || new.body.as_map().is_none() {
         return Vec::new();
@@ -135,8 +135,8 @@ fn side(resource: &Resource, mut attributes: Value, notes: &mut Vec<String>) -> 
     ObjectState { name: name.unwrap_or(version.name), printed_copy, ..version }
 }
 
-/// The provider keeps hashes of the live fields, as of the last apply and as of now. alekc's hashes
-/// each field on a line of its own; alekc 3 describes the drift instead.
+/// The provider keeps hashes of the live fields, from the last apply and from now. The alekc provider hashes each field
+/// on its own line, and from version 3 on it describes the drift instead.
 fn hashed_drift(sides: &Sides) -> Option<Vec<String>> {
     let text = |name: &str| sides.before.get(name).as_str().unwrap_or_default();
     let (applied, live) = (text("yaml_incluster"), text("live_manifest_incluster"));

@@ -1,4 +1,4 @@
-//! Turns a block's attributes into an object's fields.
+//! Converts the attributes of a typed resource's block into the fields of a Kubernetes object.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -23,7 +23,7 @@ pub fn object(block: &Block, attributes: Value, expressions: &Value) -> Value {
 }
 
 fn add_fields(block: &Block, attributes: Value, expressions: &Value, fields: &mut Fields) {
-    // The provider takes a block in which nothing is set for an empty object.
+    // The provider sends an empty object for a block in which nothing is set.
     let is_used = || attributes.entries().any(|(_, value)| !value.is_empty());
     for attribute in &block.attributes {
         if let Some(zero) = attribute.null_is.as_ref().filter(|_| attributes.get(attribute.name).is_null() && is_used())
@@ -91,7 +91,7 @@ fn block_expressions(expression: &Value, index: usize, count: usize) -> &Value {
     }
 }
 
-/// The one block of a list. A nested attribute is not wrapped in one.
+/// Unwraps a single block from its list. A nested attribute has no list around it.
 fn first(value: Value) -> Value {
     match value {
         Value::List(items) => items.into_iter().next().unwrap_or_default(),

@@ -1,4 +1,4 @@
-//! Typed resources, such as `kubernetes_deployment_v1`, as the objects that the provider sends for them.
+//! Turns a typed resource, such as `kubernetes_deployment_v1`, into the object that the provider sends for it.
 
 mod convert;
 mod table;
@@ -11,7 +11,7 @@ use table::Conversion;
 
 pub struct Converted {
     pub object: Value,
-    /// A map of the attributes that steer Terraform and are no part of the object.
+    /// A map of the attributes that only Terraform reads, and that are not part of the object.
     pub settings: Value,
 }
 
@@ -59,7 +59,7 @@ fn drop_unindexed_limits(spec: Option<&mut Value>) {
     }
 }
 
-/// Where a path of attributes, such as one of `replace_paths`, lies in the object.
+/// Converts a path of attributes, such as one of `replace_paths`, into a path of the object's fields.
 pub fn to_path(resource_type: &str, steps: &[Step]) -> Path {
     let mut block = table::resource(resource_type).map(table::Resource::block);
     let mut path = Path::default();
@@ -67,7 +67,7 @@ pub fn to_path(resource_type: &str, steps: &[Step]) -> Path {
     while let Some(step) = steps.next() {
         let attribute = step.as_field().and_then(|name| block?.attribute(name));
         let Some(attribute) = attribute else {
-            // A position keeps the block. A map's key, or an attribute that the tables lack, leaves it.
+            // A list index stays within the block. A map key, or an attribute that the tables lack, leaves it.
             block = block.filter(|_| step.as_field().is_none());
             path.0.push(step.clone());
             continue;
@@ -80,7 +80,7 @@ pub fn to_path(resource_type: &str, steps: &[Step]) -> Path {
         }
         match attribute.conversion {
             Conversion::Object | Conversion::Inline => drop(steps.next_if(|step| matches!(step, Step::Index(_)))),
-            // The blocks' positions are not the sources'.
+            // One block can hold several sources, so the indexes do not match.
             Conversion::Sources => break,
             _ => {}
         }

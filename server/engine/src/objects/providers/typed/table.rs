@@ -1,4 +1,4 @@
-//! The generated mapping from the provider's attributes to Kubernetes' fields.
+//! Loads the generated tables that map the provider's attributes to Kubernetes' fields.
 
 use std::sync::LazyLock;
 
@@ -8,7 +8,7 @@ use crate::value::Value;
 static TABLES: LazyLock<Tables> = LazyLock::new(load);
 
 struct Tables {
-    /// By name.
+    /// Sorted by name.
     resources: Vec<Resource>,
     blocks: Vec<Block>,
 }
@@ -21,7 +21,7 @@ pub struct Resource {
 }
 
 pub struct Block {
-    /// By name.
+    /// Sorted by name.
     pub attributes: Vec<Attribute>,
 }
 
@@ -34,7 +34,7 @@ pub struct Attribute {
     pub computed: bool,
     /// The provider sends nothing for a 0.
     pub zero_unsent: bool,
-    /// What the provider sends when the code leaves it out, where the server keeps that.
+    /// The value that the provider sends when the code leaves the attribute out, if the API server keeps that value.
     pub null_is: Option<Value>,
 }
 

@@ -1,3 +1,5 @@
+//! Tests the conversion of typed resources, and that the generated tables agree with each other.
+
 use super::*;
 use crate::kube::schema::{self, Shape, Type};
 use crate::kube::tsv::rows;
@@ -11,7 +13,7 @@ fn convert(resource_type: &str, attributes: &str) -> Value {
     to_object(resource_type, json(attributes), None).unwrap().object
 }
 
-/// The provider takes these, or took them for an API version that is no longer served.
+/// The provider accepts attributes for these fields, which do not exist or belong to a removed API version.
 const NO_SUCH_FIELD: [&str; 7] = [
     "backend",
     "local",
