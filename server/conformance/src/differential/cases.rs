@@ -1,4 +1,4 @@
-//! Draws the cases of a run.
+//! Generates the cases of a run. A case is an object, an edit to it, and the way in which Terraform manages it.
 
 use std::collections::BTreeMap;
 
@@ -22,12 +22,12 @@ use crate::tables::typed::Mapping;
 pub struct Case {
     pub route: Route,
     pub edit: String,
-    /// `None` where the edited object is created.
+    /// `None` if the case creates the edited object.
     pub before: Option<Value>,
     pub after: Value,
     #[serde(default)]
     pub history: History,
-    /// What is applied between the two, and fails.
+    /// An object that is applied between `before` and `after`, and is meant to fail.
     #[serde(default)]
     pub attempt: Option<Value>,
 }
@@ -37,12 +37,12 @@ pub struct Cases<'a> {
     pub model: &'a Model,
     pub mapping: &'a Mapping,
     pub editor: Editor<'a>,
-    /// Exists, for dry runs.
+    /// An existing namespace, for dry runs.
     pub namespace: &'a str,
 }
 
 impl Cases<'_> {
-    /// A valid object with a few changes of its own, and one or two edits that may or may not be valid.
+    /// Generates a random case: a valid variation of a specimen, and one or two edits that may be invalid.
     pub fn draw(&self, rng: &mut Rng, routes: &[Route], histories: &[History]) -> Result<Case> {
         let route = *pick(rng, routes);
         let history = Some(*pick(rng, histories)).filter(|history| history.fits(route)).unwrap_or_default();
@@ -79,7 +79,8 @@ impl Cases<'_> {
         }
     }
 
-    /// Gives the case an edit that is likely to fail, which its own then undoes or keeps. False if none was found.
+    /// Adds an earlier edit that is likely to fail, which the case's own edit then undoes or keeps. Returns false if it
+    /// found no such edit.
     fn add_attempt(&self, rng: &mut Rng, case: &mut Case) -> Result<bool> {
         let Some(before) = &case.before else { return Ok(false) };
         let (attempt, tried) = match history::relabelled(rng, before).filter(|_| rng.u8(..8) == 0) {
@@ -105,11 +106,11 @@ impl Cases<'_> {
         Ok(true)
     }
 
-    /// One valid edit of every attribute that a typed resource has at the places its specimens reach.
+    /// One valid edit for each attribute of a typed resource that the specimens reach.
     pub fn sweep(&self, seed: u64) -> Result<Vec<Case>> {
         let mut places: BTreeMap<_, Vec<(&Value, Site)>> = BTreeMap::new();
         for before in self.editor.specimens.iter().filter(|it| self.can_say(Route::Typed, it)) {
-            // The other kinds send a pod's spec whole, so one of them stands for all.
+            // The other kinds send a pod's spec whole, so testing one of them is enough.
             let patched_kind = ["Job", "Pod"].into_iter().find(|kind| before["kind"] == *kind);
             for site in sites(self.model, before)? {
                 for name in editable(self.model, &site) {
@@ -150,7 +151,8 @@ impl Case {
         self.before.iter().chain(&self.attempt).chain([&self.after])
     }
 
-    /// Gives the case's object a name of its own, in a namespace where it does not meet what would limit or adopt it.
+    /// Gives the case's object a unique name. Pods, quotas and LimitRanges get separate namespaces, so that they do not
+    /// affect other cases.
     pub fn place(&mut self, index: usize, namespace: &str) {
         for object in self.before.iter_mut().chain(&mut self.attempt).chain([&mut self.after]) {
             let suffix = match object["kind"].as_str() {
@@ -166,7 +168,7 @@ impl Case {
     }
 }
 
-/// Some kinds have a name that must follow from their other fields.
+/// Gives an object a unique name. In some kinds, the name must follow from other fields.
 pub fn rename(object: &mut Value, index: usize, prefix: &str) {
     let name = format!("{prefix}-{index}");
     object["metadata"]["name"] = match object["kind"].as_str() {

@@ -17,7 +17,7 @@ pub struct Options {
     pub files: Vec<PathBuf>,
 }
 
-/// How many of how many, by figure.
+/// For each figure that is printed: how many cases met it, and how many it covers.
 #[derive(Default)]
 struct Tally(BTreeMap<String, (usize, usize)>);
 
@@ -83,7 +83,7 @@ fn tally(files: &[PathBuf]) -> Result<Tally> {
 
 fn effect(report: &Report, address: &str, observed: &Observed) -> String {
     let name = observed.case.after["metadata"]["name"].as_str();
-    // What was observed is that the resource failed, which a release can do whatever becomes of its objects.
+    // The recording says only that the resource failed, and a Helm release can fail whatever happens to its objects.
     if report.changes.iter().any(|it| it.address == address && it.effect == Effect::Fails) {
         return "fails".into();
     }
@@ -93,7 +93,7 @@ fn effect(report: &Report, address: &str, observed: &Observed) -> String {
     change.map_or("none".into(), |change| text(&serde_json::json!(change.effect)))
 }
 
-/// The effects of which a warning's headline says "may", because the plan does not hold what decides them.
+/// The effects that a warning's headline calls possible, because the plan does not hold what decides them.
 fn warned_outcomes(report: &Report, address: &str) -> Vec<&'static str> {
     let findings = report.findings.iter().filter(|it| it.address.as_deref() == Some(address));
     let headlines: Vec<&str> = findings.filter(|it| it.severity > Severity::Note).map(|it| it.headline().0).collect();
@@ -116,7 +116,7 @@ fn describe(report: &Report, address: &str, observed: &Observed) {
 
 #[cfg(test)]
 mod tests {
-    /// Edits that were really applied: ones that kubeplan once got wrong, and ones to the custom kind.
+    /// Edits that were really applied, chosen because they are hard to predict or are to the custom kind.
     #[test]
     fn the_recorded_edits_agree() {
         assert_all_agree("edits.json");

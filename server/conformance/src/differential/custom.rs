@@ -1,4 +1,4 @@
-//! A custom kind for the run to edit, beside the built-in ones.
+//! Installs a CRD in the lab, so that a run edits a custom kind as well as the built-in ones.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ pub struct CustomKind {
 }
 
 impl CustomKind {
-    /// Creates the definition, in a group of the namespace's own, and waits until it is served.
+    /// Creates the CRD, in an API group named after the namespace, and waits until it is served.
     pub fn install(api: &Api, namespace: &str) -> Result<Self> {
         let file = include_str!("../../specimens/custom.yaml").replace("NAMESPACE", namespace);
         let kind: CustomKind = serde_saphyr::from_str(&file).context("reading the custom kind")?;

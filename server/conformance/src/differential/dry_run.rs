@@ -1,4 +1,4 @@
-//! Sends each edited object as a dry run, without Terraform: a cheap way to many more of the server's refusals.
+//! Sends each edited object as a dry run, without Terraform. This tests only validation, but is many times faster.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,8 @@ use crate::api::Answer;
 use crate::openapi::text;
 use crate::parallel;
 
-/// The plan is made up: it creates each object through `kubectl_manifest`, which sends it as it is.
+/// Records the API server's answers, with a synthetic plan. The plan creates each object through `kubectl_manifest`,
+/// which sends it unchanged.
 pub fn record(batch: &Batch, mut cases: Vec<Case>, namespace: &str, keeps_names: bool) -> Result<Recording> {
     let resource = |name: &str, change| json!({"address": format!("kubectl_manifest.{name}"), "mode": "managed", "type": "kubectl_manifest", "change": change});
     let definition = json!({"yaml_body": batch.definition.to_string()});
@@ -41,7 +42,8 @@ pub fn record(batch: &Batch, mut cases: Vec<Case>, namespace: &str, keeps_names:
             Answer::Accepted(_) => ("create", None),
             Answer::Refused(status) => ("fails", Some(text(&status["message"]))),
         };
-        // No dry run meets another's object, so in the plan nothing is in the namespace of what limits it.
+        // A dry run stores nothing, so its quota limits no other case. The plan reflects that with a separate
+        // namespace.
         let mut planned = after.clone();
         if after["kind"] == "LimitRange" || after["kind"] == "ResourceQuota" {
             planned["metadata"]["namespace"] = json!(format!("{namespace}-{index}"));

@@ -1,4 +1,4 @@
-//! Seeded objects and edits to them.
+//! Makes random edits to the specimens. The same seed gives the same edits.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,7 @@ use super::values::{self, pick};
 use crate::openapi::{Model, Shape, text};
 use crate::pointer::Site;
 
-/// How often a kind is edited, where that is more than once: roughly as often as pull requests touch it.
+/// How often each kind is edited, roughly in proportion to how often pull requests touch it. Other kinds have weight 1.
 const WEIGHTS: &[(&str, usize)] = &[
     ("ClusterRole", 2),
     ("ConfigMap", 3),
@@ -37,9 +37,10 @@ const WEIGHTS: &[(&str, usize)] = &[
 pub struct Editor<'a> {
     model: &'a Model,
     pub specimens: Vec<Value>,
-    /// Each as many times as its weight.
+    /// Each kind is listed as many times as its weight.
     kinds: Vec<String>,
-    /// What the specimens hold in each field of each type: real blocks to graft on to other objects.
+    /// The values that the specimens have in each field of each type. They are realistic values to copy into other
+    /// objects.
     grafts: BTreeMap<(String, String), Vec<Value>>,
 }
 
@@ -63,7 +64,7 @@ impl<'a> Editor<'a> {
                 for name in editable(model, &site) {
                     if let Some(value) = site.get(object, name) {
                         let known = grafts.entry((site.type_id.clone(), name.to_owned())).or_default();
-                        // A long list is grafted an item at a time.
+                        // A long list is copied one item at a time.
                         let parts = value.as_array().map(|items| items.iter().map(|item| json!([item])).collect());
                         known.extend(parts.unwrap_or_else(|| vec![value.clone()]));
                     }

@@ -1,4 +1,4 @@
-//! What a case's resource has been through before the edit under review.
+//! What happens to a case's resource before the edit under review, such as a failed apply or an import.
 
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
@@ -25,13 +25,14 @@ pub enum History {
 }
 
 impl History {
-    /// A release's plan has no rendered objects when it is installed anew or imported.
+    /// Whether the route can have this history. The plan of a reinstalled or imported Helm release has no rendered
+    /// objects to review.
     pub fn fits(self, route: Route) -> bool {
         !route.is_helm() || !matches!(self, History::Tainted | History::Imported)
     }
 }
 
-/// Parts of an object in which a valid edit is often one that an update may not make.
+/// The parts of an object in which an edit is often valid in a new object, but refused in an update.
 const OFTEN_IMMUTABLE: [&str; 8] = [
     "/roleRef",
     "/spec/selector",
@@ -43,14 +44,15 @@ const OFTEN_IMMUTABLE: [&str; 8] = [
     "/value",
 ];
 
-/// `edit` begins with the edited field's pointer.
+/// Whether an update is likely to refuse this edit. `edit` begins with the JSON pointer of the edited field.
 pub fn may_be_immutable(object: &Value, edit: &str) -> bool {
     OFTEN_IMMUTABLE.iter().any(|start| edit.starts_with(start))
         || ["Job", "Pod", "PersistentVolumeClaim"].iter().any(|kind| object["kind"] == *kind)
             && edit.starts_with("/spec")
 }
 
-/// A workload with another label in both its selector and its template: the usual way to have an apply fail.
+/// Changes a label in both the selector and the pod template of a workload, which is the usual way to make an apply
+/// fail.
 pub fn relabelled(rng: &mut Rng, object: &Value) -> Option<Value> {
     object.pointer("/spec/selector/matchLabels").and(object.pointer("/spec/template/metadata/labels"))?;
     let (mut object, key) = (object.clone(), *pick(rng, &["app", "track"]));
@@ -59,7 +61,7 @@ pub fn relabelled(rng: &mut Rng, object: &Value) -> Option<Value> {
     Some(object)
 }
 
-/// The object with a long text in it, and a line that says so. `None` for a kind that has no place for one.
+/// Adds a long text to the object, and describes that edit. `None` if the kind has no place for such a text.
 pub fn inflated(rng: &mut Rng, object: &Value) -> Option<(Value, String)> {
     let is_data = object["kind"] == "ConfigMap" || object["kind"] == "Secret";
     let around = if is_data { *pick(rng, &[200, 256, 256, 300, 1024]) } else { *pick(rng, &[200, 256, 256, 300]) };

@@ -1,4 +1,5 @@
-//! Differential testing: seeded edits, planned and applied with real Terraform, against what kubeplan foresaw.
+//! Differential testing: plans and applies random edits with real Terraform, and compares the results with kubeplan's
+//! predictions.
 
 mod cases;
 pub mod compare;
@@ -29,7 +30,7 @@ use routes::Route;
 
 /// How many cases share one Terraform run.
 const BATCH: usize = 150;
-/// Some edits crash Terraform, which then says nothing of the others. A run gives up after this many.
+/// Some edits crash Terraform, which loses the whole batch. A run gives up after this many lost batches.
 const LOST_BATCHES: usize = 5;
 const HISTORIES: &str = "applied,applied,applied,applied,applied,applied,applied,applied,applied,applied,\
     failed,failed,failed,imported,imported,tainted,large";
@@ -115,7 +116,7 @@ fn record_in(
         let drawn = if options.sweep {
             swept.split_off(swept.len().saturating_sub(BATCH))
         } else {
-            // About a quarter never reach an apply.
+            // About a quarter of the cases never reach an apply.
             let wanted = BATCH.min((options.edits - applied) * 3 / 2 + 5);
             let seeds: Vec<u64> = (0..wanted).map(|_| rng.u64(..)).collect();
             parallel::map(&seeds, |seed| cases.draw(&mut Rng::with_seed(*seed), &options.routes, histories))?

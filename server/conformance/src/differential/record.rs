@@ -1,4 +1,4 @@
-//! Applies a batch of cases with real Terraform, and writes down what happened to each object.
+//! Applies a batch of cases with real Terraform, and records what happened to each object.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +25,7 @@ pub struct Recording {
     /// By resource address.
     pub observed: BTreeMap<String, Observed>,
     pub plan: Value,
-    /// What kubeplan is told, as a team's configuration would.
+    /// The version that kubeplan is given, as if from a team's configuration.
     pub kubernetes_version: Option<String>,
 }
 
@@ -43,7 +43,7 @@ pub struct Batch<'a> {
     pub model: &'a Model,
     pub mapping: &'a Mapping,
     pub provider: &'a str,
-    /// Of the custom kind. Every plan holds it, unchanged.
+    /// The CRD of the custom kind. Every plan holds it, unchanged.
     pub definition: &'a Value,
     pub namespace: String,
 }
@@ -106,7 +106,7 @@ impl Batch<'_> {
     fn set_up(&self, terraform: &Terraform, cases: &mut BTreeMap<String, Case>) -> Result<()> {
         self.plan(terraform, cases, |case| case.before.as_ref().filter(|_| case.history != History::Imported), &[])?;
         let failed = errors(&apply(terraform)?);
-        // A provider that crashes takes the other resources of its run with it, and names none of them.
+        // When a provider crashes, its other resources fail too, and the log names none of them.
         let managed = terraform.managed()?;
         let mut lost = Vec::new();
         for (position, (name, case)) in cases.iter_mut().enumerate() {
@@ -126,7 +126,7 @@ impl Batch<'_> {
         terraform.forget(&lost)
     }
 
-    /// As `kubectl apply` or `kubectl create` would. False where the server refuses.
+    /// Creates the object as `kubectl apply` or `kubectl create` would. Returns false if the API server refuses it.
     fn create_outside(&self, object: &Value, is_applied: bool) -> Result<bool> {
         let mut sent = object.clone();
         if is_applied {
@@ -138,7 +138,7 @@ impl Batch<'_> {
         Ok(self.api.send(Method::POST, &format!("{collection}?fieldManager={manager}"), &sent)?.accepted().is_some())
     }
 
-    /// Applies the edits that are meant to fail, and then taints what is to be tainted.
+    /// Applies the edits that are meant to fail, and then taints the resources of the `Tainted` cases.
     fn attempt(&self, terraform: &Terraform, cases: &mut BTreeMap<String, Case>) -> Result<()> {
         let is_attempted = |(name, case): (&String, &Case)| {
             let (resource_type, _) =
@@ -212,7 +212,7 @@ impl Batch<'_> {
         Ok(cases.keys().cloned().zip(stored).collect())
     }
 
-    /// The live object, without what the server and the tools keep for themselves.
+    /// The live object, without the bookkeeping fields of the API server and the tools.
     fn stored(&self, case: &Case) -> Result<Option<Value>> {
         let Ok(mut object) = self.api.get(&self.url(case)?) else { return Ok(None) };
         let mut annotations = object["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
@@ -261,7 +261,7 @@ fn effect(before: Option<&Value>, after: Option<&Value>) -> &'static str {
     }
 }
 
-/// The lab has no nodes, so no rollout can be watched. This is when the controllers start one.
+/// Whether the workload's controller would start a rollout. The lab has no nodes, so a rollout cannot be observed.
 fn rolls(workload: &Value) -> bool {
     let (spec, strategy) = (&workload["spec"], &workload["spec"]["updateStrategy"]);
     let partition = strategy["rollingUpdate"]["partition"].as_i64().filter(|partition| *partition > 0);

@@ -1,4 +1,4 @@
-//! Writes an object as a Terraform resource, by each route.
+//! Writes a Kubernetes object as a Terraform resource, for each of the ways in which Terraform can manage it.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -34,13 +34,13 @@ impl Route {
 
 /// A chart that holds whatever object its values give.
 pub const CHART: [(&str, &str); 3] = [
-    // So that no release is empty.
+    // This keeps a release from being empty.
     ("chart/templates/anchor.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}-anchor\n"),
     ("chart/Chart.yaml", "apiVersion: v2\nname: object\nversion: 1.0.0\n"),
     ("chart/templates/object.yaml", "{{ with .Values.object }}{{ toYaml . }}{{ end }}\n"),
 ];
 
-/// The resource's type and body, or `None` if the route cannot say this object.
+/// The resource's type and body, or `None` if the route cannot express this object.
 pub fn resource(route: Route, mapping: &Mapping, object: &Value, release_namespace: &str) -> Option<(String, Value)> {
     let (resource_type, body) = match route {
         Route::Typed => return typed(mapping, object),
@@ -56,7 +56,7 @@ pub fn resource(route: Route, mapping: &Mapping, object: &Value, release_namespa
     Some((resource_type.into(), body))
 }
 
-/// A release that has the name of one object, and holds another, or none for null.
+/// A release that is named after `named` and holds `object`, unless that is null.
 pub fn release(route: Route, named: &Value, object: &Value, namespace: &str) -> (String, Value) {
     let (name, values) = (&named["metadata"]["name"], [json!({"object": object}).to_string()]);
     (
@@ -67,15 +67,15 @@ pub fn release(route: Route, named: &Value, object: &Value, namespace: &str) -> 
 }
 
 fn typed(mapping: &Mapping, object: &Value) -> Option<(String, Value)> {
-    // Its resource always waits for the pods, and the lab makes none.
+    // The typed resource always waits for the pods, and the lab runs none.
     if object["kind"] == "ReplicationController" && object["spec"]["replicas"] != 0 {
         return None;
     }
-    // Its resource waits for a certificate, and the lab signs none.
+    // The typed resource waits for a certificate, and the lab signs none.
     if object["kind"] == "CertificateSigningRequest" {
         return None;
     }
-    // The provider crashes on exit codes without a container, and takes the batch with it.
+    // The provider crashes on exit codes without a container name, which loses the whole batch.
     let rules = ["/spec", "/spec/jobTemplate/spec"].map(|job| object.pointer(&format!("{job}/podFailurePolicy/rules")));
     let mut codes = rules.into_iter().flatten().flat_map(list).filter_map(|rule| rule.get("onExitCodes"));
     if codes.any(|codes| codes["containerName"].as_str().is_none_or(str::is_empty)) {
@@ -87,7 +87,7 @@ fn typed(mapping: &Mapping, object: &Value) -> Option<(String, Value)> {
     let mut fields = object.clone();
     merge(&mut fields, &json!({"apiVersion": null, "kind": null}));
     let mut body = block(mapping, &resource.block, &fields)?;
-    // The lab has no nodes, so nothing that is waited for would come.
+    // The lab has no nodes, so any wait would time out.
     for name in mapping.blocks[&resource.block].attributes.keys() {
         match name.as_str() {
             "target_state" => body[name] = json!(["Pending"]),

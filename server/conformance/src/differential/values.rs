@@ -1,11 +1,11 @@
-//! Values for a field, right and wrong, of the sort that people write.
+//! Generates values for a field, both valid and invalid, like those that people write.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::openapi::{Field, Model, Shape};
 
-/// By the end of a field's name, in lower case. The first match counts.
+/// Candidate strings, by the lower-case ending of the field's name. The first match is used.
 const STRINGS: &[(&str, &[&str])] = &[
     ("image", &["web:2", "web:latest", "example.com/team/web:3", " web:2"]),
     ("schedule", &["*/5 * * * *", "@daily", "0 3 * * MON", "61 * * * *", "0 0 * *", "0 0 0 * * *", "TZ=UTC 0 0 * * *"]),
@@ -89,7 +89,7 @@ pub fn element(rng: &mut Rng, model: &Model, name: &str, field: &Field) -> Value
     }
 }
 
-/// Leaves out what only the server writes, and what would reach beyond the case's own object.
+/// Whether a run may edit the field. It may not edit what only the API server writes, or what would affect other cases.
 pub fn may_edit(type_id: &str, name: &str) -> bool {
     match type_id {
         "meta.v1.ObjectMeta" => ["annotations", "labels"].contains(&name),
