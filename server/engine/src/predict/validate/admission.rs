@@ -49,7 +49,7 @@ pub fn client(check: &mut Check, at: &Cursor) {
     }
     match at.text("service.path").filter(|path| *path != "/").map(|path| path.strip_prefix('/')) {
         Some(None) => {
-            drop(check.refuse(&at.get("service.path"), "must be an absolute path", "Begin the path with `/`."))
+            check.refuse(&at.get("service.path"), "must be an absolute path", "Begin the path with `/`.");
         }
         Some(Some(path))
             if !path.strip_suffix('/').unwrap_or(path).split('/').all(|it| Syntax::DnsSubdomain.accepts(it)) =>
