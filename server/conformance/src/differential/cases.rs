@@ -51,7 +51,7 @@ impl Cases<'_> {
             let mut before = self.editor.specimen(rng);
             for _ in 0..rng.u8(..5) {
                 let varied = self.editor.edit(rng, &before)?.0;
-                if self.is_valid(&varied)? && self.can_say(route, &varied) {
+                if self.is_valid(&varied)? && self.can_express(route, &varied) {
                     before = varied;
                 }
             }
@@ -72,7 +72,7 @@ impl Cases<'_> {
             }
             // `kubernetes_manifest` finds a misplaced field while it plans.
             let is_planned = route != Route::Manifest || !case.edit.contains("outdented");
-            if is_planned && case.objects().all(|object| self.can_say(route, object)) {
+            if is_planned && case.objects().all(|object| self.can_express(route, object)) {
                 let is_created = matches!(history, History::Applied | History::Large) && rng.u8(..8) == 0;
                 return Ok(Case { before: case.before.filter(|_| !is_created), ..case });
             }
@@ -109,7 +109,7 @@ impl Cases<'_> {
     /// One valid edit for each attribute of a typed resource that the specimens reach.
     pub fn sweep(&self, seed: u64) -> Result<Vec<Case>> {
         let mut places: BTreeMap<_, Vec<(&Value, Site)>> = BTreeMap::new();
-        for before in self.editor.specimens.iter().filter(|it| self.can_say(Route::Typed, it)) {
+        for before in self.editor.specimens.iter().filter(|it| self.can_express(Route::Typed, it)) {
             // The other kinds send a pod's spec whole, so testing one of them is enough.
             let patched_kind = ["Job", "Pod"].into_iter().find(|kind| before["kind"] == *kind);
             for site in sites(self.model, before)? {
@@ -122,7 +122,7 @@ impl Cases<'_> {
             let rng = &mut Rng::with_seed(seed);
             for (before, site) in objects.iter().cycle().take(objects.len().max(12)) {
                 let (after, edit) = self.editor.edit_field(rng, before, site, name);
-                if after != **before && self.can_say(Route::Typed, &after) && self.is_valid(&after)? {
+                if after != **before && self.can_express(Route::Typed, &after) && self.is_valid(&after)? {
                     return Ok(Some(Case::new(Route::Typed, edit, Some((*before).clone()), after)));
                 }
             }
@@ -131,7 +131,7 @@ impl Cases<'_> {
         Ok(cases.into_iter().flatten().collect())
     }
 
-    fn can_say(&self, route: Route, object: &Value) -> bool {
+    fn can_express(&self, route: Route, object: &Value) -> bool {
         routes::resource(route, self.mapping, object, self.namespace).is_some()
     }
 

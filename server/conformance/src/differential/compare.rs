@@ -46,8 +46,8 @@ fn tally(files: &[PathBuf]) -> Result<Tally> {
         let config = Config::parse(&stated.unwrap_or_default())?;
         let report = kubeplan_engine::review(serde_json::to_vec(&recording.plan)?, &config)?;
         for (address, observed) in &recording.observed {
-            let said = effect(&report, address, observed);
-            let agrees = said == observed.effect;
+            let predicted = effect(&report, address, observed);
+            let agrees = predicted == observed.effect;
             let warned = warned_outcomes(&report, address);
             let was_warned = !agrees && warned.contains(&observed.effect.as_str());
             tally.count("predicted effect was right", agrees);
@@ -57,10 +57,10 @@ fn tally(files: &[PathBuf]) -> Result<Tally> {
             kinds.insert(text(&observed.case.after["kind"]));
             tally.count(format!("predicted effect was right, where the real effect was {}", observed.effect), agrees);
             if observed.effect != "fails" {
-                tally.count("successful apply was not predicted to fail", said != "fails");
+                tally.count("successful apply was not predicted to fail", predicted != "fails");
                 tally.count(
                     "successful apply was not predicted to fail, and had no warning that it may",
-                    said != "fails" && !warned.contains(&"fails"),
+                    predicted != "fails" && !warned.contains(&"fails"),
                 );
             }
             if observed.effect == "fails" {
@@ -72,7 +72,7 @@ fn tally(files: &[PathBuf]) -> Result<Tally> {
             }
             if !agrees {
                 let may = if was_warned { " (with a warning of the real effect)" } else { "" };
-                print!("{} {address}: predicted {said}{may}, ", file.file_stem().unwrap_or_default().display());
+                print!("{} {address}: predicted {predicted}{may}, ", file.file_stem().unwrap_or_default().display());
                 describe(&report, address, observed);
             }
         }

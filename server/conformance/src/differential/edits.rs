@@ -41,7 +41,7 @@ pub struct Editor<'a> {
     kinds: Vec<String>,
     /// The values that the specimens have in each field of each type. They are realistic values to copy into other
     /// objects.
-    grafts: BTreeMap<(String, String), Vec<Value>>,
+    specimen_values: BTreeMap<(String, String), Vec<Value>>,
 }
 
 impl<'a> Editor<'a> {
@@ -58,12 +58,12 @@ impl<'a> Editor<'a> {
             std::iter::repeat_n(kind, weight)
         });
         let kinds = if only.is_empty() { weighted.collect() } else { only.to_vec() };
-        let mut grafts: BTreeMap<_, Vec<Value>> = BTreeMap::new();
+        let mut specimen_values: BTreeMap<_, Vec<Value>> = BTreeMap::new();
         for object in &specimens {
             for site in sites(model, object)? {
                 for name in editable(model, &site) {
                     if let Some(value) = site.get(object, name) {
-                        let known = grafts.entry((site.type_id.clone(), name.to_owned())).or_default();
+                        let known = specimen_values.entry((site.type_id.clone(), name.to_owned())).or_default();
                         // A long list is copied one item at a time.
                         let parts = value.as_array().map(|items| items.iter().map(|item| json!([item])).collect());
                         known.extend(parts.unwrap_or_else(|| vec![value.clone()]));
@@ -71,7 +71,7 @@ impl<'a> Editor<'a> {
                 }
             }
         }
-        Ok(Editor { model, specimens, kinds, grafts })
+        Ok(Editor { model, specimens, kinds, specimen_values })
     }
 
     /// A specimen of a kind drawn by weight.
@@ -90,12 +90,14 @@ impl<'a> Editor<'a> {
             // Most edits in practice are to what is there already, or add a well-known block.
             match rng.u8(..10) {
                 0..4 => names.retain(|name| site.get(object, name).is_some()),
-                4..6 => names.retain(|name| self.grafts.contains_key(&(site.type_id.clone(), (*name).to_owned()))),
+                4..6 => {
+                    names.retain(|name| self.specimen_values.contains_key(&(site.type_id.clone(), (*name).to_owned())))
+                }
                 _ => {}
             }
             // Every object has metadata, which would otherwise take a quarter of the edits.
-            let is_passed_over = site.type_id == "meta.v1.ObjectMeta" && rng.u8(..4) > 0;
-            if !names.is_empty() && !is_passed_over {
+            let is_skipped = site.type_id == "meta.v1.ObjectMeta" && rng.u8(..4) > 0;
+            if !names.is_empty() && !is_skipped {
                 let name = *pick(rng, &names);
                 let edit = self.edit_field(rng, object, site, name);
                 if edit.0 != *object {
@@ -123,8 +125,8 @@ impl<'a> Editor<'a> {
         let model = self.model;
         let field = &model.types[&site.type_id][name];
         let is_block = model.types.contains_key(&field.holds);
-        let fresh = match self.grafts.get(&(site.type_id.clone(), name.to_owned())) {
-            Some(grafts) if rng.u8(..10) < if is_block { 8 } else { 2 } => pick(rng, grafts).clone(),
+        let fresh = match self.specimen_values.get(&(site.type_id.clone(), name.to_owned())) {
+            Some(specimen_values) if rng.u8(..10) < if is_block { 8 } else { 2 } => pick(rng, specimen_values).clone(),
             _ => values::whole(rng, model, name, field),
         };
         let Some(mut value) = present.cloned() else { return Some(fresh) };
@@ -149,7 +151,8 @@ pub fn sites(model: &Model, object: &Value) -> Result<Vec<Site>> {
 }
 
 pub fn editable<'a>(model: &'a Model, site: &Site) -> Vec<&'a str> {
-    let is_frame = |name: &str| site.fields.is_empty() && ["apiVersion", "kind", "metadata", "spec"].contains(&name);
+    let is_top_level =
+        |name: &str| site.fields.is_empty() && ["apiVersion", "kind", "metadata", "spec"].contains(&name);
     let names = model.types[&site.type_id].keys().map(String::as_str);
-    names.filter(|name| values::may_edit(&site.type_id, name) && !is_frame(name)).collect()
+    names.filter(|name| values::may_edit(&site.type_id, name) && !is_top_level(name)).collect()
 }

@@ -63,7 +63,7 @@ pub struct ObjectChange {
 /// Names, notes and paths are not masked yet, so they are left out.
 impl fmt::Debug for ObjectChange {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_struct("Subject").field("index", &self.index).field("route", &self.route).finish_non_exhaustive()
+        out.debug_struct("ObjectChange").field("index", &self.index).field("route", &self.route).finish_non_exhaustive()
     }
 }
 

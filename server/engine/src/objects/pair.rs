@@ -10,18 +10,26 @@ use crate::plan::Operation;
 use crate::report::{ObjectName, Route, code};
 
 pub fn by_identity(changes: impl Iterator<Item = ObjectChange>) -> Vec<ObjectChange> {
-    let mut halves: Vec<Option<ObjectChange>> = changes.flat_map(split).map(Some).collect();
-    join(&mut halves, |half| half.name().name.is_some().then(|| without_cluster(half.name())), may_share_cluster);
+    let mut changes: Vec<Option<ObjectChange>> = changes.flat_map(split).map(Some).collect();
+    join(
+        &mut changes,
+        |change| change.name().name.is_some().then(|| without_cluster(change.name())),
+        may_share_cluster,
+    );
     // If exactly one delete and one create of a kind are left in a resource, they are a rename.
-    let place = |half: &ObjectChange| Some((Rc::as_ptr(&half.resource), half.name().kind.clone()));
-    let mut crowds: HashMap<_, usize> = HashMap::default();
-    for half in halves.iter().flatten().filter(|half| is_half(half)) {
-        *crowds.entry(place(half)).or_default() += 1;
+    let resource_and_kind = |change: &ObjectChange| Some((Rc::as_ptr(&change.resource), change.name().kind.clone()));
+    let mut counts: HashMap<_, usize> = HashMap::default();
+    for change in changes.iter().flatten().filter(|change| is_create_or_delete(change)) {
+        *counts.entry(resource_and_kind(change)).or_default() += 1;
     }
-    join(&mut halves, |half| place(half).filter(|_| crowds[&place(half)] == 2), |_, _| true);
-    hand_over_forgotten(&mut halves);
+    join(
+        &mut changes,
+        |change| resource_and_kind(change).filter(|_| counts[&resource_and_kind(change)] == 2),
+        |_, _| true,
+    );
+    pair_forgotten_with_imported(&mut changes);
 
-    let mut changes: Vec<ObjectChange> = halves.into_iter().flatten().collect();
+    let mut changes: Vec<ObjectChange> = changes.into_iter().flatten().collect();
     changes.iter_mut().enumerate().for_each(|(index, change)| change.index = index);
     changes
 }
@@ -34,7 +42,7 @@ fn may_share_cluster(old: &ObjectChange, new: &ObjectChange) -> bool {
     old.resource.cluster.is_uncertain || old.name().cluster == new.name().cluster
 }
 
-fn takes_part(change: &ObjectChange) -> bool {
+fn can_be_paired(change: &ObjectChange) -> bool {
     let resource = &change.resource;
     let is_object = !matches!(change.route, Route::Other | Route::Patch | Route::HelmRelease);
     let is_named_release = change.route == Route::HelmRelease && change.name().name.is_some();
@@ -43,14 +51,14 @@ fn takes_part(change: &ObjectChange) -> bool {
         && resource.deferred.is_none()
 }
 
-fn is_half(change: &ObjectChange) -> bool {
-    takes_part(change) && matches!(change.operation, Operation::Create | Operation::Delete)
+fn is_create_or_delete(change: &ObjectChange) -> bool {
+    can_be_paired(change) && matches!(change.operation, Operation::Create | Operation::Delete)
 }
 
 /// Splits a replacement that gives its resource a different object into a delete and a create.
 fn split(mut change: ObjectChange) -> impl Iterator<Item = ObjectChange> {
     let is_replaced = matches!(change.operation, Operation::Replace { .. });
-    let deleted = (is_replaced && takes_part(&change) && change.is_renamed()).then(|| {
+    let deleted = (is_replaced && can_be_paired(&change) && change.is_renamed()).then(|| {
         change.operation = Operation::Create;
         let mut deleted = ObjectChange::new(&change.resource, change.route, change.old.take(), None);
         deleted.operation = Operation::Delete;
@@ -61,27 +69,27 @@ fn split(mut change: ObjectChange) -> impl Iterator<Item = ObjectChange> {
 
 /// Joins each delete and create that have the same key into one change.
 fn join<Key: std::hash::Hash + Eq>(
-    halves: &mut [Option<ObjectChange>],
+    changes: &mut [Option<ObjectChange>],
     key: impl Fn(&ObjectChange) -> Option<Key>,
     fits: impl Fn(&ObjectChange, &ObjectChange) -> bool,
 ) {
-    let key_if = |half: &Option<ObjectChange>, operation| {
-        key(half.as_ref().filter(|h| h.operation == operation && is_half(h))?)
+    let key_if = |change: &Option<ObjectChange>, operation| {
+        key(change.as_ref().filter(|change| change.operation == operation && is_create_or_delete(change))?)
     };
     let mut deletes: HashMap<Key, Vec<usize>> = HashMap::default();
-    for (index, half) in halves.iter().enumerate() {
-        if let Some(key) = key_if(half, Operation::Delete) {
+    for (index, change) in changes.iter().enumerate() {
+        if let Some(key) = key_if(change, Operation::Delete) {
             deletes.entry(key).or_default().push(index);
         }
     }
-    for index in 0..halves.len() {
-        let Some(candidates) = key_if(&halves[index], Operation::Create).and_then(|key| deletes.get(&key)) else {
+    for index in 0..changes.len() {
+        let Some(candidates) = key_if(&changes[index], Operation::Create).and_then(|key| deletes.get(&key)) else {
             continue;
         };
         let fitting =
-            |at: &&usize| halves[**at].as_ref().zip(halves[index].as_ref()).is_some_and(|(old, new)| fits(old, new));
-        if let Some(old) = candidates.iter().find(fitting).and_then(|at| halves[*at].take())
-            && let Some(new) = &mut halves[index]
+            |at: &&usize| changes[**at].as_ref().zip(changes[index].as_ref()).is_some_and(|(old, new)| fits(old, new));
+        if let Some(old) = candidates.iter().find(fitting).and_then(|at| changes[*at].take())
+            && let Some(new) = &mut changes[index]
         {
             merge(old, new);
         }
@@ -114,20 +122,22 @@ fn merge(old: ObjectChange, new: &mut ObjectChange) {
 }
 
 /// A `removed` block at one address and an `import` at another move one object between two resources.
-fn hand_over_forgotten(changes: &mut [Option<ObjectChange>]) {
+fn pair_forgotten_with_imported(changes: &mut [Option<ObjectChange>]) {
     let mut forgotten = HashMap::default();
     for (index, change) in changes.iter().enumerate() {
-        if let Some(change) = change.as_ref().filter(|s| s.operation == Operation::Forget && takes_part(s)) {
+        if let Some(change) =
+            change.as_ref().filter(|change| change.operation == Operation::Forget && can_be_paired(change))
+        {
             forgotten.insert(without_cluster(change.name()), index);
         }
     }
     for index in 0..changes.len() {
-        let Some(new) = changes[index].as_ref().filter(|new| new.resource.importing && takes_part(new)) else {
+        let Some(new) = changes[index].as_ref().filter(|new| new.resource.importing && can_be_paired(new)) else {
             continue;
         };
         let fits = |at: &&usize| **at != index && changes[**at].as_ref().is_some_and(|old| may_share_cluster(old, new));
-        let giver = forgotten.get(&without_cluster(new.name())).filter(fits).copied();
-        if let Some(old) = giver.and_then(|at| changes[at].take())
+        let former = forgotten.get(&without_cluster(new.name())).filter(fits).copied();
+        if let Some(old) = former.and_then(|at| changes[at].take())
             && let Some(new) = &mut changes[index]
         {
             new.former_resource = Some(old.resource);

@@ -49,10 +49,10 @@ pub fn problem(change: &DiffedChange, api_version: &str, config: &Config) -> Opt
 /// version.
 fn removed(change: &DiffedChange, api_version: &str, config: &Config) -> Option<Problem> {
     let kind = change.kind();
-    let is_it = |(version, kinds, _): &&(&str, &[&str], u32)| {
+    let covers_object = |(version, kinds, _): &&(&str, &[&str], u32)| {
         *version == api_version && (kinds.is_empty() || kinds.contains(&kind))
     };
-    let (.., since) = REMOVED.iter().find(is_it)?;
+    let (.., since) = REMOVED.iter().find(covers_object)?;
     let fix = match (schema::newest_version(kind), change.route) {
         (None, _) => "Remove the object, because Kubernetes no longer serves this kind in any version.".into(),
         (Some((_, successor)), Route::Typed) => {
@@ -73,9 +73,13 @@ fn removed(change: &DiffedChange, api_version: &str, config: &Config) -> Option<
 fn misspelt(change: &DiffedChange, api_version: &str) -> Option<Problem> {
     let (kind, group) = (change.kind(), change.group());
     let version = api_version.rsplit('/').next()?;
-    let is_closed = !group.contains('.') || schema::is_namespaced(group, kind).is_some();
+    let has_only_built_in_kinds = !group.contains('.') || schema::is_namespaced(group, kind).is_some();
     let is_prerelease = version.contains("alpha") || version.contains("beta");
-    if !is_closed || is_prerelease || change.route == Route::Typed || schema::exact_root(api_version, kind).is_some() {
+    if !has_only_built_in_kinds
+        || is_prerelease
+        || change.route == Route::Typed
+        || schema::exact_root(api_version, kind).is_some()
+    {
         return None;
     }
     let (known_kind, served) = schema::newest_version(kind)?;

@@ -16,10 +16,10 @@ use crate::report::{Effect, Path, Route};
 use crate::value::Value;
 use crate::value::find;
 
-const NOT_AS_IN_STATE: &str = "The cluster already has these values. The provider's hashes show that the YAML in the \
-    Terraform state never reached the cluster.";
-const UNDONE: &str = "The API server refused the old values in the failed upgrade, so the cluster still has the \
-    values that this plan restores.";
+const ALREADY_IN_CLUSTER: &str = "The cluster already has these values. The provider's hashes show that the YAML in \
+    the Terraform state never reached the cluster.";
+const RESTORES_LIVE_VALUES: &str = "The API server refused the old values in the failed upgrade, so the cluster still \
+    has the values that this plan restores.";
 
 /// The object before an update.
 struct Old<'a> {
@@ -44,8 +44,8 @@ pub fn prediction(change: &DiffedChange, root: &'static Type, context: &PlanCont
         }
         _ => create(change, root, live.as_ref(), context),
     };
-    let faults_of_old = || live.map(|live| validate::of_built_in(change, &live, &Value::Null, context.config));
-    certainty::of_partial_manifest(&mut prediction.problems, change, context, || faults_of_old().unwrap_or_default());
+    let problems_of_old = || live.map(|live| validate::of_built_in(change, &live, &Value::Null, context.config));
+    certainty::of_partial_manifest(&mut prediction.problems, change, context, || problems_of_old().unwrap_or_default());
     prediction
 }
 
@@ -74,10 +74,10 @@ fn update(change: &DiffedChange, root: &'static Type, old: &Old, context: &PlanC
     // A typed resource sends all of its attributes again, so the values known to be accepted are those in its state.
     let accepted = if change.route == Route::Typed { change.before() } else { live };
     problems.extend(validate::problems(change, &object, Some(accepted), context.config));
-    problems.iter_mut().for_each(|problem| explain_leftover(problem, change, &object));
+    problems.iter_mut().for_each(|problem| explain_field_from_live_object(problem, change, &object));
     api_server::store(&mut object, root);
     if matches!(change.route, Route::Kubectl | Route::Helm) && request::method(change) == Method::StrategicPatch {
-        blame_patch(&mut problems, merge::of_repeated_keys(change, live, &object, root));
+        blame_patch(&mut problems, merge::duplicate_key_problems(change, live, &object, root));
     }
 
     let mut differences = diff::as_stored(live, &object);
@@ -103,21 +103,23 @@ fn update(change: &DiffedChange, root: &'static Type, old: &Old, context: &PlanC
         }
         certainty::of_immutable(problem, change, old_was_refused);
     }
-    if let Some(mut unsendable) = immutable::put::problem(change, || context.is_bound(change)) {
+    if let Some(mut put_problem) = immutable::put::problem(change, || context.is_bound(change)) {
         // The other fields that the API server has filled in fail for the same reason, so report only this one.
         refused.retain(|problem| problem.doubt.is_none() && change.kind() != "Job");
         problems.retain(|problem| !problem.path.is_within("spec.selector"));
-        certainty::of_expiring_job(&mut unsendable, change);
-        refused.push(unsendable);
+        certainty::of_expiring_job(&mut put_problem, change);
+        refused.push(put_problem);
     }
     problems.extend(refused);
     if is_undone {
-        return Prediction { effect: Some(Effect::None), problems, notes: vec![UNDONE] };
+        return Prediction { effect: Some(Effect::None), problems, notes: vec![RESTORES_LIVE_VALUES] };
     }
     problems.extend(ignored_edits::kept_by_server(change, &differences));
     problems.extend(ignored_edits::dropped(change, live, &object, &problems));
     let (effect, mut notes) = rollout::effect(change, live, &object, &differences);
-    notes.extend((old.is_corrected && effect == Effect::None && !change.edits().is_empty()).then_some(NOT_AS_IN_STATE));
+    notes.extend(
+        (old.is_corrected && effect == Effect::None && !change.edits().is_empty()).then_some(ALREADY_IN_CLUSTER),
+    );
     let changes_template = differences.iter().any(|difference: &Edit| difference.path.is_within("spec.template"));
 
     if change.route == Route::Manifest {
@@ -137,13 +139,14 @@ fn was_refused(change: &DiffedChange, tried: &Value, planned: &Value, context: &
 }
 
 /// If a patch mixes up a list's items and so makes the list invalid, the finding blames the patch and not the YAML.
-fn blame_patch(problems: &mut Vec<Problem>, mix_ups: Vec<Problem>) {
-    for mix_up in mix_ups {
-        for refusal in problems.iter_mut().filter(|it| it.is_refusal() && it.path.starts_with(&mix_up.path)) {
-            refusal.description += &format!(". {} {}", crate::report::code(&mix_up.path), mix_up.description);
-            refusal.fix.clone_from(&mix_up.fix);
+fn blame_patch(problems: &mut Vec<Problem>, patch_problems: Vec<Problem>) {
+    for patch_problem in patch_problems {
+        for refusal in problems.iter_mut().filter(|it| it.is_refusal() && it.path.starts_with(&patch_problem.path)) {
+            refusal.description +=
+                &format!(". {} {}", crate::report::code(&patch_problem.path), patch_problem.description);
+            refusal.fix.clone_from(&patch_problem.fix);
         }
-        problems.push(mix_up);
+        problems.push(patch_problem);
     }
 }
 
@@ -162,7 +165,7 @@ fn doubt_if_dropped(refusal: &mut Problem, differences: &[Edit], others: &[Probl
 }
 
 /// Changes the advice for a field that comes from the live object, since the author cannot remove it from the code.
-fn explain_leftover(problem: &mut Problem, change: &DiffedChange, sent: &Value) {
+fn explain_field_from_live_object(problem: &mut Problem, change: &DiffedChange, sent: &Value) {
     let is_in = |object| find(object, &problem.path).map(|value| !value.is_null());
     if problem.kind == ProblemKind::Invalid && is_in(sent) == Some(true) && is_in(change.after()) == Some(false) {
         problem.fix = "The update keeps this field from the live object. The code does not set it, so make this \

@@ -100,7 +100,7 @@ pub fn of_partial_manifest(
     problems: &mut [Problem],
     change: &DiffedChange,
     context: &PlanContext,
-    faults_of_old: impl FnOnce() -> Vec<Problem>,
+    problems_of_old: impl FnOnce() -> Vec<Problem>,
 ) {
     if change.route != Route::Kubectl || !problems.iter().any(Problem::is_refusal) {
         return;
@@ -112,14 +112,15 @@ pub fn of_partial_manifest(
     };
     match change.operation {
         Operation::Create if !context.is_certainly_new(change) => {
-            let says_so = ["apply_only", "force_conflicts"].iter().any(|name| change.setting(name).is_true());
+            let is_set_up_as_patch =
+                ["apply_only", "force_conflicts"].iter().any(|name| change.setting(name).is_true());
             let lacks_much = problems.iter().filter(|it| is_missing(it)).count() > 2;
-            if says_so || lacks_much || problems.iter().any(|it| is_main_part(it, change.after())) {
+            if is_set_up_as_patch || lacks_much || problems.iter().any(|it| is_main_part(it, change.after())) {
                 let clause = ". The apply can still succeed if the object already exists and this YAML only patches it";
                 problems.iter_mut().filter(|it| is_missing(it)).for_each(|it| doubt(it, Doubt::Possible, clause));
             }
         }
-        Operation::Update if faults_of_old().iter().any(|it| is_main_part(it, change.before())) => {
+        Operation::Update if problems_of_old().iter().any(|it| is_main_part(it, change.before())) => {
             let is_added = |problem: &Problem| find(change.before(), &problem.path).is_none_or(Value::is_null);
             let concerned = problems.iter_mut().filter(|it| is_missing(it) || it.kind == ProblemKind::Immutable);
             for problem in concerned.filter(|it| is_added(it)) {

@@ -22,7 +22,7 @@ pub struct PlanContext<'a> {
     changes: &'a [DiffedChange],
     /// By cluster and name.
     new_namespaces: HashSet<(Option<&'a str>, Option<&'a str>)>,
-    signs_of_binding: OnceCell<HashSet<Placed<'a>>>,
+    signs_of_binding: OnceCell<HashSet<QualifiedName<'a>>>,
 }
 
 impl<'a> PlanContext<'a> {
@@ -70,10 +70,10 @@ impl<'a> PlanContext<'a> {
 }
 
 /// A cluster, a namespace and a name.
-type Placed<'a> = (Option<&'a str>, Option<&'a str>, &'a str);
+type QualifiedName<'a> = (Option<&'a str>, Option<&'a str>, &'a str);
 
 /// The claims that a workload mounts, or the class of a volume, before the apply.
-fn signs_of_binding(change: &DiffedChange) -> impl Iterator<Item = Placed<'_>> {
+fn signs_of_binding(change: &DiffedChange) -> impl Iterator<Item = QualifiedName<'_>> {
     let volumes = Pods::of(change.before()).into_iter().flat_map(|pods| pods.spec().get("volumes").items());
     let claims = volumes.map(|volume| volume.at("persistentVolumeClaim.claimName"));
     let class = change.is("", "PersistentVolume").then(|| change.before().at("spec.storageClassName"));

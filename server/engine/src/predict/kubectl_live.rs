@@ -15,7 +15,7 @@ use crate::value::{Map, Value};
 /// Stands for a live value that is neither the old nor the new one.
 pub const ANOTHER_VALUE: &str = "(another value)";
 /// The longest length to try for a list whose length is neither the old nor the new one.
-const LONGEST_GUESS: usize = 64;
+const MAX_GUESSED_LENGTH: usize = 64;
 
 /// The configuration that the cluster has. `None` if that is the state's YAML, as far as the plan shows.
 pub fn configuration(change: &DiffedChange, root: Option<&'static Type>) -> Option<Value> {
@@ -28,7 +28,7 @@ pub fn configuration(change: &DiffedChange, root: Option<&'static Type>) -> Opti
         return (old != new && hashes.were_left_by(&new)).then(|| change.after().clone());
     };
     let is_server_side = request::method(change) == Method::ServerSideApply;
-    let mut running = Evidence { hashes, applied, live, is_server_side, new: &new }.members("", &old, &new, root);
+    let mut running = Reconstruction { hashes, applied, live, is_server_side, new: &new }.members("", &old, &new, root);
     if running == old {
         return None;
     }
@@ -46,7 +46,7 @@ pub fn configuration(change: &DiffedChange, root: Option<&'static Type>) -> Opti
 }
 
 /// Rebuilds live values by comparing the provider's hashes with the hashes of candidate values.
-struct Evidence<'a> {
+struct Reconstruction<'a> {
     hashes: &'a LiveHashes,
     applied: ByField<'a>,
     live: ByField<'a>,
@@ -55,7 +55,7 @@ struct Evidence<'a> {
     new: &'a Value,
 }
 
-impl Evidence<'_> {
+impl Reconstruction<'_> {
     /// A field that the state's YAML lacks has a hash only from the last successful apply.
     fn hash_of(&self, field: &str, old: &Value) -> Option<&str> {
         if old.is_null() { &self.applied } else { &self.live }.get(field).copied()
@@ -67,11 +67,11 @@ impl Evidence<'_> {
     }
 
     /// Whether the last successful apply had these values and no others, and the cluster still has them.
-    fn is_just(&self, path: &str, value: &Value) -> bool {
+    fn has_exactly(&self, path: &str, value: &Value) -> bool {
         let fields = self.hashes.fields(path, value);
         let is_live = |(field, text): (&String, &String)| {
             let applied = self.applied.get(field.as_str());
-            applied.is_some_and(|applied| spells(&text.as_str().into(), applied))
+            applied.is_some_and(|applied| has_hash(&text.as_str().into(), applied))
                 && self.live.get(field.as_str()).is_none_or(|live| Some(live) == applied)
         };
         self.applied_below(&format!("{path}.")).count() == fields.len() && fields.iter().all(is_live)
@@ -98,7 +98,7 @@ impl Evidence<'_> {
             }
             // An empty block has no hash, so only the new YAML can show the empty blocks that the refused YAML removed.
             let running = self.value(&path, old, new, field);
-            if running != *old && new.is_container() && self.is_just(&path, new) { new.clone() } else { running }
+            if running != *old && new.is_container() && self.has_exactly(&path, new) { new.clone() } else { running }
         };
         let members = old.entries().map(|(name, _)| name).chain(others).map(|name| (name, member(name)));
         Value::Map(members.filter(|(_, value)| !value.is_null()).collect())
@@ -136,7 +136,7 @@ impl Evidence<'_> {
         let Some(length) = self.hash_of(&format!("{path}.#"), old) else {
             return if old.is_empty() { old.clone() } else { Value::Null };
         };
-        let mut lengths = [old, new].map(|list| list.items().len()).into_iter().chain(0..=LONGEST_GUESS);
+        let mut lengths = [old, new].map(|list| list.items().len()).into_iter().chain(0..=MAX_GUESSED_LENGTH);
         let Some(length) = lengths.find(|guess| hash(&guess.to_string()) == length) else { return old.clone() };
         let item = |at: usize| {
             let [old_item, new_item] = [old, new].map(|list| list.items().get(at).unwrap_or(&Value::Null));
@@ -166,7 +166,7 @@ impl Evidence<'_> {
         }
         let selector = self.new.at("spec.selector");
         let selected = selector.entries().chain(selector.get("matchLabels").entries());
-        selected.map(|(_, label)| label).find(|label| path.contains(".labels.") && spells(label, hashed)).cloned()
+        selected.map(|(_, label)| label).find(|label| path.contains(".labels.") && has_hash(label, hashed)).cloned()
     }
 
     fn scalar(&self, path: &str, old: &Value, new: &Value, field: Option<&'static Field>) -> Value {
@@ -174,17 +174,17 @@ impl Evidence<'_> {
         let may_be_dropped = is_zero && field.is_none_or(|field| field.is_dropped(old) || field.has_default());
         let Some(live) = self.hash_of(path, old) else { return if may_be_dropped { old.clone() } else { Value::Null } };
         // The live value is a default from the API server, which no successful apply has set.
-        if new.is_null() && !self.applied.contains_key(path) && !spells(old, live) {
+        if new.is_null() && !self.applied.contains_key(path) && !has_hash(old, live) {
             return Value::Null;
         }
         // Go formats fractions differently, so their hashes cannot be compared.
         let is_fraction = matches!(old.plain(), Value::Number(number) if number.is_f64());
         let is_quantity = field.is_some_and(|field| matches!(field.holds(), Holds::Quantity));
         match old.as_bool() {
-            _ if spells(old, live) || is_fraction && !is_quantity => old.clone(),
-            _ if spells(new, live) => new.clone(),
+            _ if has_hash(old, live) || is_fraction && !is_quantity => old.clone(),
+            _ if has_hash(new, live) => new.clone(),
             // The API server has replaced the new YAML's zero value with its default.
-            _ if field.is_some_and(|it| it.is_dropped(new) && it.default().is_some_and(|it| spells(it, live))) => {
+            _ if field.is_some_and(|it| it.is_dropped(new) && it.default().is_some_and(|it| has_hash(it, live))) => {
                 new.clone()
             }
             Some(flag) => (!flag).into(),
@@ -201,7 +201,7 @@ fn has_any(hashes: &ByField, path: &str) -> bool {
 }
 
 /// Whether this value, spelled as the API server returns it, has this hash.
-fn spells(value: &Value, hashed: &str) -> bool {
+fn has_hash(value: &Value, hashed: &str) -> bool {
     let Some(text) = value.scalar_text() else { return false };
     let as_base64 = || BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).ok().map(|it| BASE64_STANDARD.encode(it));
     hash(&text) == hashed

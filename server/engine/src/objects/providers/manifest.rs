@@ -27,8 +27,8 @@ pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
         old.body = match &new {
             Some(new) if old.name == new.name && !old.server.is_null() => {
                 let is_update = resource.operation == Operation::Update;
-                let views = Views { old: &old.declared, new: &new.body, live: &old.server, planned: &new.server };
-                views.before(is_update)
+                let copies = Copies { old: &old.declared, new: &new.body, live: &old.server, planned: &new.server };
+                copies.before(is_update)
             }
             _ if old.declared.is_null() => old.server.clone(),
             _ => old.declared.clone(),
@@ -44,7 +44,7 @@ pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
 /// The live values of the fields that the manifest sets. Drift is found by comparing these.
 pub fn live_body(state: &ObjectState) -> Value {
     let declared = if state.declared.is_null() { &state.body } else { &state.declared };
-    Views { old: &Value::Null, new: declared, live: &state.server, planned: &Value::Null }.before(false)
+    Copies { old: &Value::Null, new: declared, live: &state.server, planned: &Value::Null }.before(false)
 }
 
 /// `object` lists every field of the schema, so most of its maps are empty.
@@ -64,17 +64,17 @@ fn drop_empty_maps(value: &mut Value) {
 
 /// The value at one path in each of the four copies: the old and new `manifest`, and the old and new `object`.
 #[derive(Clone, Copy)]
-struct Views<'a> {
+struct Copies<'a> {
     old: &'a Value,
     new: &'a Value,
     live: &'a Value,
     planned: &'a Value,
 }
 
-impl<'a> Views<'a> {
+impl<'a> Copies<'a> {
     /// The live value, cut down to the fields that either manifest has.
     fn before(self, is_update: bool) -> Value {
-        let Views { old, new, live, planned } = self;
+        let Copies { old, new, live, planned } = self;
         // The provider leaves a computed field alone, or lets the manifest decide it.
         let untouched = is_update && old == new && live == planned;
         let is_computed = is_update && planned.is_unknown() && !old.is_null();
@@ -101,7 +101,7 @@ impl<'a> Views<'a> {
 
     fn member(self, key: &str) -> Self {
         let planned = if self.planned.is_unknown() { self.planned } else { self.planned.get(key) };
-        Views { old: self.old.get(key), new: self.new.get(key), live: self.live.get(key), planned }
+        Copies { old: self.old.get(key), new: self.new.get(key), live: self.live.get(key), planned }
     }
 
     fn item(self, position: usize, live: &'a Value, is_update: bool) -> Value {
@@ -119,6 +119,6 @@ impl<'a> Views<'a> {
         }
         // An item that the author removes or moves has no planned counterpart to compare with.
         let new = if old.is_null() || name.is_null() || new.get("name").plain() == name { new } else { old };
-        Views { old, new, live, planned: counterpart(self.planned) }.before(is_update)
+        Copies { old, new, live, planned: counterpart(self.planned) }.before(is_update)
     }
 }

@@ -26,7 +26,7 @@ const SERVER_METADATA: [&str; 6] =
 pub fn changes(
     resource: Resource,
     sides: Sides,
-    code: &Configuration,
+    configuration: &Configuration,
     secrets: &mut KnownSecrets,
 ) -> Vec<ObjectChange> {
     let resource = Rc::new(resource);
@@ -37,8 +37,8 @@ pub fn changes(
         "kubernetes_manifest" => manifest::change(&resource, sides),
         "kubectl_manifest" => kubectl::change(&resource, sides),
         name if patch::is_patch(name) => patch::change(&resource, sides),
-        name if typed::kind_of(name).is_some() => typed_change(&resource, sides, code),
-        _ => other(&resource, without_computed(&resource, sides, code)),
+        name if typed::kind_of(name).is_some() => typed_change(&resource, sides, configuration),
+        _ => other(&resource, without_computed(&resource, sides, configuration)),
     };
     vec![change]
 }
@@ -55,8 +55,8 @@ pub fn unreadable(resource: Resource) -> ObjectChange {
     change
 }
 
-fn typed_change(resource: &Rc<Resource>, sides: Sides, code: &Configuration) -> ObjectChange {
-    let expressions = code.block(&resource.address).map(|block| &block.expressions);
+fn typed_change(resource: &Rc<Resource>, sides: Sides, configuration: &Configuration) -> ObjectChange {
+    let expressions = configuration.block(&resource.address).map(|block| &block.expressions);
     let (old, new) = each_side(sides, |attributes| {
         let converted = typed::to_object(&resource.resource_type, attributes, expressions);
         converted.map_or_else(unknown_state, |converted| {
@@ -84,8 +84,9 @@ fn other(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
 
 /// A replacement makes every computed attribute unknown, such as an id. The author did not change those, so they are
 /// marked as set by the server.
-fn without_computed(resource: &Resource, mut sides: Sides, code: &Configuration) -> Sides {
-    let block = code.block(&resource.address).filter(|_| matches!(resource.operation, Operation::Replace { .. }));
+fn without_computed(resource: &Resource, mut sides: Sides, configuration: &Configuration) -> Sides {
+    let block =
+        configuration.block(&resource.address).filter(|_| matches!(resource.operation, Operation::Replace { .. }));
     let Some((block, after)) = block.zip(sides.after.as_map_mut()) else { return sides };
     for (name, value) in after.iter_mut().filter(|(_, value)| value.is_unknown()) {
         let is_forcing = resource.replace_paths.iter().any(|path| path.first() == Some(&name.into()));

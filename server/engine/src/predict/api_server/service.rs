@@ -72,28 +72,28 @@ pub fn allocate(service: &mut Value) {
 /// Keeps the allocations that are still needed. Clears the others, unless the update gives them a new value.
 pub fn carry_over(service: &mut Value, live: &Value) {
     let (Some(spec), old) = (service.get_mut("spec"), live.get("spec")) else { return };
-    let Some((needed, needs)) = Needs::of(old).zip(Needs::of(spec)) else { return };
-    if needed.cluster_ip && needs.cluster_ip {
+    let Some((old_needs, needs)) = Needs::of(old).zip(Needs::of(spec)) else { return };
+    if old_needs.cluster_ip && needs.cluster_ip {
         ["clusterIP", "clusterIPs", "ipFamilies"].into_iter().for_each(|name| fill(spec, name, old.get(name).clone()));
     }
     if spec.get("clusterIP") != old.get("clusterIP") && spec.get("clusterIPs") == old.get("clusterIPs") {
         spec.take("clusterIPs");
     }
-    if needed.health_check && needs.health_check {
+    if old_needs.health_check && needs.health_check {
         fill(spec, "healthCheckNodePort", old.get("healthCheckNodePort").clone());
     }
     let released: [(bool, &[&str]); 4] = [
-        (needed.cluster_ip && !needs.cluster_ip, &["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"]),
-        (needed.health_check && !needs.health_check, &["healthCheckNodePort"]),
-        (needed.load_balancer && !needs.load_balancer, &["allocateLoadBalancerNodePorts", "loadBalancerClass"]),
-        (needed.traffic_policy && !needs.traffic_policy, &["externalTrafficPolicy"]),
+        (old_needs.cluster_ip && !needs.cluster_ip, &["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"]),
+        (old_needs.health_check && !needs.health_check, &["healthCheckNodePort"]),
+        (old_needs.load_balancer && !needs.load_balancer, &["allocateLoadBalancerNodePorts", "loadBalancerClass"]),
+        (old_needs.traffic_policy && !needs.traffic_policy, &["externalTrafficPolicy"]),
     ];
     for name in released.into_iter().filter(|(is_released, _)| *is_released).flat_map(|(_, names)| names) {
         if spec.get(name).plain() == old.get(name).plain() {
             spec.take(name);
         }
     }
-    if let Some(ports) = spec.get_mut("ports").filter(|_| needed.node_ports) {
+    if let Some(ports) = spec.get_mut("ports").filter(|_| old_needs.node_ports) {
         node_ports(ports.items_mut(), old.get("ports").items(), needs.node_ports);
     }
 }
@@ -108,8 +108,8 @@ fn node_ports(ports: &mut [Value], old: &[Value], are_needed: bool) {
         return;
     }
     for at in 0..ports.len() {
-        let namesake = old.iter().find(|port| port.get("name") == ports[at].get("name"));
-        if let Some(number) = namesake.map(|port| port.get("nodePort")).filter(|number| !is_among(number, ports)) {
+        let same_name = old.iter().find(|port| port.get("name") == ports[at].get("name"));
+        if let Some(number) = same_name.map(|port| port.get("nodePort")).filter(|number| !is_among(number, ports)) {
             fill(&mut ports[at], "nodePort", number.clone());
         }
     }

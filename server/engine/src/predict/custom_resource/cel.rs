@@ -11,15 +11,15 @@ use regex::bytes::RegexBuilder;
 
 use super::schema::member_schema;
 use crate::objects::{Problem, ProblemKind};
-use crate::predict::immutable::NEW_NAME;
+use crate::predict::immutable::USE_NEW_NAME;
 use crate::report::{Path, code};
 use crate::value::Value;
 
 /// The plan is untrusted, so a rule is evaluated only within these limits.
-const LONGEST_RULE: usize = 1024;
-const DEEPEST_RULE: u16 = 16;
-const MOST_STEPS: usize = 100_000;
-const LARGEST_PATTERN: usize = 1 << 20;
+const MAX_RULE_LENGTH: usize = 1024;
+const MAX_RULE_DEPTH: u16 = 16;
+const MAX_STEPS: usize = 100_000;
+const MAX_PATTERN_SIZE: usize = 1 << 20;
 
 const LOOPS: [&str; 6] = ["all", "exists", "exists_one", "existsOne", "filter", "map"];
 /// String formats that the API server's CEL converts to other types.
@@ -44,7 +44,7 @@ impl Rules {
         let text = rule.get("rule").as_str()?;
         let is_transition = text.contains("oldSelf");
         // Skip rules that need the status (the plan has none), an escaped field name (`__`), or an optional `oldSelf`.
-        let is_out_of_reach =
+        let is_unsupported =
             path.is_empty() && text.contains("status") || text.contains("__") || rule.get("optionalOldSelf").is_true();
         // A set is ordered when a rule indexes it, but not when a rule compares it, so try both orders.
         let holds = || {
@@ -53,7 +53,7 @@ impl Rules {
                     || self.evaluate(text, value, old, schema, Order::NewValue)?,
             )
         };
-        if is_out_of_reach || is_transition && old.is_null() || holds()? {
+        if is_unsupported || is_transition && old.is_null() || holds()? {
             return None;
         }
         let field = rule
@@ -62,7 +62,7 @@ impl Rules {
             .filter(|field| !field.contains('[') && !rule.holds_sensitive())
             .unwrap_or_default();
         let path = Path([path.0.clone(), Path::dotted(field).0].concat());
-        let said = match rule.get("message") {
+        let rule_text = match rule.get("message") {
             Value::Null => format!("the CRD's validation rule {}", code(rule.get("rule"))),
             message => format!("a validation rule of the CRD: {}", code(message)),
         };
@@ -70,13 +70,13 @@ impl Rules {
             true => Problem::new(
                 ProblemKind::Immutable,
                 path,
-                format_args!("cannot change in this way, because of {said}"),
-                NEW_NAME,
+                format_args!("cannot change in this way, because of {rule_text}"),
+                USE_NEW_NAME,
             ),
             false => Problem::new(
                 ProblemKind::Invalid,
                 path,
-                format_args!("breaks {said}"),
+                format_args!("breaks {rule_text}"),
                 "Change the value so that it satisfies the rule.",
             ),
         })
@@ -87,13 +87,13 @@ impl Rules {
         let loops = u32::try_from(words.filter(|word| LOOPS.contains(word)).count()).ok()?;
         // The number of commas bounds the length of any list literal in the rule.
         let longest = longest_list(value).max(longest_list(old)).max(text.matches(',').count() + 1);
-        let concatenations = text.matches('+').count() + text.matches("split").count() * LONGEST_RULE + 1;
-        if text.len() > LONGEST_RULE || (longest * concatenations).saturating_pow(loops) > MOST_STEPS {
+        let concatenations = text.matches('+').count() + text.matches("split").count() * MAX_RULE_LENGTH + 1;
+        if text.len() > MAX_RULE_LENGTH || (longest * concatenations).saturating_pow(loops) > MAX_STEPS {
             return None;
         }
         let env = self.env.get_or_init(|| Arc::new(Env::stdlib()));
         let mut parsed = self.parsed.borrow_mut();
-        let parse = || env.parser().enable_optional_syntax(true).max_recursion_depth(DEEPEST_RULE).parse(text).ok();
+        let parse = || env.parser().enable_optional_syntax(true).max_recursion_depth(MAX_RULE_DEPTH).parse(text).ok();
         let expression = parsed.entry(text.to_owned()).or_insert_with(parse).as_ref()?;
 
         let mut context = Context::with_env(Arc::clone(env));
@@ -114,9 +114,9 @@ impl Rules {
 /// Whether Go's regular expressions match the text. `None` if Rust's might give a different answer.
 pub fn matches(text: &str, pattern: &str) -> Option<bool> {
     // Inside brackets these are operators here, and plain characters in Go.
-    let reads_otherwise = ["&&", "--", "~~", "[["].iter().any(|operator| pattern.contains(operator));
-    let regex = RegexBuilder::new(pattern).unicode(false).size_limit(LARGEST_PATTERN).build().ok()?;
-    (text.is_ascii() && !reads_otherwise).then(|| regex.is_match(text.as_bytes()))
+    let differs_from_go = ["&&", "--", "~~", "[["].iter().any(|operator| pattern.contains(operator));
+    let regex = RegexBuilder::new(pattern).unicode(false).size_limit(MAX_PATTERN_SIZE).build().ok()?;
+    (text.is_ascii() && !differs_from_go).then(|| regex.is_match(text.as_bytes()))
 }
 
 fn longest_list(value: &Value) -> usize {

@@ -15,41 +15,40 @@ use crate::value::Value;
 use crate::value::find;
 
 /// Whether a CRD serves the version in which an object is written. `None` where the plan does not tell.
-pub fn serves(definition: &Value, object: &Value) -> Option<bool> {
-    let versions = definition.at("spec.versions").items();
+pub fn serves(crd: &Value, object: &Value) -> Option<bool> {
+    let versions = crd.at("spec.versions").items();
     let is_known =
         |version: &Value| version.get("name").as_str().is_some() && version.get("served").as_bool().is_some();
     (!versions.is_empty() && versions.iter().all(is_known) && object.get("apiVersion").as_str().is_some())
-        .then(|| CrdIndex::version_of(definition, object).is_some_and(|version| version.get("served").is_true()))
+        .then(|| CrdIndex::version_of(crd, object).is_some_and(|version| version.get("served").is_true()))
 }
 
 /// The problems that an object has with a CRD's new schema, but did not have with the old one.
-pub fn newly_refused(definition: &DiffedChange, object: &Value) -> Vec<Problem> {
+pub fn newly_refused(crd: &DiffedChange, object: &Value) -> Vec<Problem> {
     let rules = cel::Rules::default();
-    let problems = |definition: &Value| {
-        let schema = CrdIndex::schema_of(definition, object)?;
+    let problems = |crd: &Value| {
+        let schema = CrdIndex::schema_of(crd, object)?;
         let mut stored = object.clone();
         schema::fill_defaults(&mut stored, schema);
         Some(schema::problems(&stored, None, schema, &rules, false))
     };
-    let mut found = problems(definition.after()).unwrap_or_default();
+    let mut found = problems(crd.after()).unwrap_or_default();
     if !found.is_empty() {
-        let Some(known) = problems(definition.before()) else { return Vec::new() };
+        let Some(known) = problems(crd.before()) else { return Vec::new() };
         found.retain(|problem| known.iter().all(|other| other.path != problem.path));
     }
     found
 }
 
-fn unserved(change: &DiffedChange, definition: &DiffedChange) -> Option<Problem> {
-    serves(definition.after(), change.after()).filter(|is_served| !is_served)?;
-    let served = definition.after().at("spec.versions").items().iter().filter(|it| it.get("served").is_true());
+fn unserved(change: &DiffedChange, crd: &DiffedChange) -> Option<Problem> {
+    serves(crd.after(), change.after()).filter(|is_served| !is_served)?;
+    let served = crd.after().at("spec.versions").items().iter().filter(|it| it.get("served").is_true());
     let fix = match joined(served.map(|version| code(version.get("name"))).collect(), "or") {
         versions if versions.is_empty() => "Make the CRD serve this version first.".into(),
         versions => format!("Use the version {versions}, or make the CRD serve this version first."),
     };
-    let description =
-        format!("is {}, which {} does not serve", code(change.after().get("apiVersion")), definition.label());
-    let was_served = !definition.before().is_null() && serves(definition.before(), change.after()) != Some(false);
+    let description = format!("is {}, which {} does not serve", code(change.after().get("apiVersion")), crd.label());
+    let was_served = !crd.before().is_null() && serves(crd.before(), change.after()) != Some(false);
     // If the object already exists in this version, the cluster's CRD must differ from the one in the state.
     let is_in_use = change.before().get("apiVersion") == change.after().get("apiVersion");
     let problem = Problem::new(ProblemKind::Invalid, Path::dotted("apiVersion"), description, fix);
@@ -64,9 +63,9 @@ pub fn prediction(change: &DiffedChange, context: &PlanContext) -> Prediction {
     };
     let mut prediction =
         Prediction { problems: validate::of_custom_metadata(change, configured), ..Prediction::default() };
-    let Some(definition) = context.crd_of(change) else { return prediction };
-    prediction.problems.extend(unserved(change, definition));
-    let Some(schema) = CrdIndex::schema_of(definition.after(), change.after()) else { return prediction };
+    let Some(crd) = context.crd_of(change) else { return prediction };
+    prediction.problems.extend(unserved(change, crd));
+    let Some(schema) = CrdIndex::schema_of(crd.after(), change.after()) else { return prediction };
     let stored = |object: &Value, manifest: &Value| {
         let mut stored = request::complete_custom(object, manifest);
         schema::fill_defaults(&mut stored, schema);
@@ -105,10 +104,10 @@ pub fn prediction(change: &DiffedChange, context: &PlanContext) -> Prediction {
         certainty::of_immutable(problem, change, true);
     }
     found.iter_mut().for_each(|problem| certainty::of_first_server_side_apply(problem, change));
-    let faults_of_old = || live.as_ref().map(|live| schema::problems(live, None, schema, &context.cel_rules, false));
-    certainty::of_partial_manifest(&mut found, change, context, || faults_of_old().unwrap_or_default());
+    let problems_of_old = || live.as_ref().map(|live| schema::problems(live, None, schema, &context.cel_rules, false));
+    certainty::of_partial_manifest(&mut found, change, context, || problems_of_old().unwrap_or_default());
     // The object may be applied before or after its changed CRD.
-    let doubt = definition.changes("spec").then_some(Doubt::Possible);
+    let doubt = crd.changes("spec").then_some(Doubt::Possible);
     prediction.problems.extend(found.into_iter().map(|problem| problem.doubted(doubt)));
     let mut differences = live.as_ref().map(|live| diff::as_stored(live, &object)).unwrap_or_default();
     if !differences.is_empty() || corrected.is_some() || change.resource.importing && live.is_some() {
@@ -121,11 +120,11 @@ pub fn prediction(change: &DiffedChange, context: &PlanContext) -> Prediction {
         };
     }
     // A field that the API server has always dropped has no hash, so it only looks new.
-    let is_old_stray = |problem: &Problem| {
+    let is_unchanged_unknown_field = |problem: &Problem| {
         problem.kind == ProblemKind::UnknownField { is_refused: false }
             && change.operation == Operation::Update
             && find(change.before(), &problem.path) == find(change.after(), &problem.path)
     };
-    prediction.problems.retain(|problem| !is_old_stray(problem));
+    prediction.problems.retain(|problem| !is_unchanged_unknown_field(problem));
     prediction
 }

@@ -134,13 +134,13 @@ impl Walk<'_> {
 
     fn unknown_field(&mut self, key: &str, schema: &Value) {
         let mut properties = schema.get("properties").entries();
-        let home = properties.find_map(|(name, property)| match property.get("properties").get(key) {
+        let suggestion = properties.find_map(|(name, property)| match property.get("properties").get(key) {
             _ if name.eq_ignore_ascii_case(key) => Some(name.to_owned()),
             Value::Null => None,
             _ => Some(format!("{name}.{key}")),
         });
-        let fix = home.map_or("Check the field's spelling and indentation.".into(), |home| {
-            format!("The field is probably meant to be {}.", code(home))
+        let fix = suggestion.map_or("Check the field's spelling and indentation.".into(), |suggestion| {
+            format!("The field is probably meant to be {}.", code(suggestion))
         });
         let kind = ProblemKind::UnknownField { is_refused: self.refuses_unknown };
         self.found.push(Problem::new(kind, self.path.clone(), "is not a field in the CRD's schema", fix));
@@ -153,7 +153,8 @@ impl Walk<'_> {
             keys.iter().map(|key| item.get(key).scalar_text()).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
         };
         // Only the items of a keyed list can be matched with their old values.
-        let olds: foldhash::HashMap<_, _> = old.items().iter().filter_map(|item| Some((key_of(item)?, item))).collect();
+        let old_items: foldhash::HashMap<_, _> =
+            old.items().iter().filter_map(|item| Some((key_of(item)?, item))).collect();
         let mut seen = foldhash::HashSet::default();
         for (index, item) in items.iter().enumerate() {
             let is_set = schema.get("x-kubernetes-list-type").as_str() == Some("set");
@@ -162,7 +163,7 @@ impl Walk<'_> {
             self.below(step, |walk| {
                 walk.value(
                     item,
-                    key.as_ref().and_then(|key| olds.get(key)).unwrap_or(&&Value::Null),
+                    key.as_ref().and_then(|key| old_items.get(key)).unwrap_or(&&Value::Null),
                     schema.get("items"),
                 );
                 if key.is_some_and(|key| !seen.insert(key)) {
@@ -202,8 +203,8 @@ impl Walk<'_> {
             self.refuse(cannot_be(), format_args!("Use a multiple of {}.", code(factor)));
         }
         for (bound, exclusive, sign) in [("minimum", "exclusiveMinimum", 1.0), ("maximum", "exclusiveMaximum", -1.0)] {
-            let room = number(value).zip(number(schema.get(bound))).map(|(value, bound)| (value - bound) * sign);
-            if room.is_some_and(|room| room < 0.0 || room == 0.0 && schema.get(exclusive).is_true()) {
+            let margin = number(value).zip(number(schema.get(bound))).map(|(value, bound)| (value - bound) * sign);
+            if margin.is_some_and(|margin| margin < 0.0 || margin == 0.0 && schema.get(exclusive).is_true()) {
                 self.refuse(cannot_be(), format_args!("The CRD's {bound} is {}.", code(schema.get(bound))));
             }
         }

@@ -1,7 +1,7 @@
 //! Decides which updates a PersistentVolumeClaim accepts. It may only grow, and only once it is bound.
 
 use super::conditional::once_set;
-use super::{FieldUpdate, UpdateResult, way_out};
+use super::{FieldUpdate, UpdateResult, fix_for};
 use crate::diff::DiffedChange;
 use crate::kube::quantity::Quantity;
 use crate::objects::Doubt;
@@ -9,7 +9,7 @@ use crate::report::Route;
 use crate::value::Value;
 
 pub(super) fn update_result(update: &FieldUpdate) -> UpdateResult {
-    let fix = way_out("PersistentVolumeClaim", "");
+    let fix = fix_for("PersistentVolumeClaim", "");
     match update.difference.path.fields().collect::<Vec<_>>()[..] {
         ["spec", "resources", "requests", "storage"] => resize(update),
         ["spec", "storageClassName" | "volumeName"] => once_set(update, fix),
@@ -40,7 +40,7 @@ fn resize(update: &FieldUpdate) -> UpdateResult {
 
     let sizes = Quantity::of(update.difference.old_value()).zip(Quantity::of(update.difference.new_value()));
     if sizes.is_some_and(|(old, new)| new < old) {
-        let fix = way_out("PersistentVolumeClaim", "");
+        let fix = fix_for("PersistentVolumeClaim", "");
         let may_be_growing = is_bound(update).map_or(allowed, |is_bound| is_bound && (allowed || class.is_none()));
         if may_be_growing {
             let description = "can be lowered only to cancel an expansion that has not finished, and must stay above \
@@ -57,7 +57,7 @@ fn resize(update: &FieldUpdate) -> UpdateResult {
         "Set `allowVolumeExpansion: true` on the claim's StorageClass first, if the storage driver can expand volumes.";
     match class.map(|class| forbids(class.after())) {
         _ if class_name.is_null() || class_name.as_str() == Some("") => {
-            update.refused(4, "cannot grow in a claim without a StorageClass", way_out("PersistentVolumeClaim", ""))
+            update.refused(4, "cannot grow in a claim without a StorageClass", fix_for("PersistentVolumeClaim", ""))
         }
         Some(true) if allowed => {
             let description = "cannot grow once this plan has turned off expansion in the claim's StorageClass";

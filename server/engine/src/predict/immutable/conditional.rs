@@ -1,6 +1,6 @@
 //! Decides about the fields that may change only in some ways, or only while the object is in some state.
 
-use super::{FieldUpdate, NEW_NAME, UpdateResult, claim, way_out};
+use super::{FieldUpdate, USE_NEW_NAME, UpdateResult, claim, fix_for};
 use crate::objects::{Doubt, Problem};
 use crate::value::Value;
 
@@ -13,12 +13,12 @@ pub(super) fn update_result(update: &FieldUpdate) -> UpdateResult {
         _ if update.is_within("metadata") => UpdateResult::Allowed,
         "ConfigMap" | "Secret" => data(update),
         "CSIDriver" if update.is_within("spec.podInfoOnMount") || update.is_within("spec.fsGroupPolicy") => {
-            UpdateResult::Refused(Problem { until: Some(28), ..update.problem(2, "is immutable", NEW_NAME) })
+            UpdateResult::Refused(Problem { until: Some(28), ..update.problem(2, "is immutable", USE_NEW_NAME) })
         }
         "CustomResourceDefinition" if update.is_within("spec.versions") => stored_version(update),
         "Job" => job(update),
         "Node" if ["spec.podCIDR", "spec.podCIDRs", "spec.providerID"].iter().any(|it| update.is_within(it)) => {
-            once_set(update, NEW_NAME)
+            once_set(update, USE_NEW_NAME)
         }
         "PersistentVolume" => volume(update),
         "PersistentVolumeClaim" => claim::update_result(update),
@@ -28,9 +28,9 @@ pub(super) fn update_result(update: &FieldUpdate) -> UpdateResult {
         }
         "Service" => service(update),
         "ServiceCIDR" if update.is_within("spec.cidrs") && first_differs(update, "spec.cidrs") => {
-            update.refused(2, "is immutable", NEW_NAME)
+            update.refused(2, "is immutable", USE_NEW_NAME)
         }
-        _ => UpdateResult::Open,
+        _ => UpdateResult::Undecided,
     }
 }
 
@@ -61,7 +61,7 @@ fn data(update: &FieldUpdate) -> UpdateResult {
             that name.";
         return update.refused(1, "cannot change, because the object has `immutable: true`", fix);
     }
-    UpdateResult::Open
+    UpdateResult::Undecided
 }
 
 fn stored_version(update: &FieldUpdate) -> UpdateResult {
@@ -95,7 +95,7 @@ fn job(update: &FieldUpdate) -> UpdateResult {
         return update.refused(2, "is immutable in a Job", RUN_AGAIN);
     }
     if !update.is_within("spec.completions") {
-        return UpdateResult::Open;
+        return UpdateResult::Undecided;
     }
     match spec.get("completionMode").as_str() {
         Some("Indexed")
@@ -152,7 +152,7 @@ fn volume(update: &FieldUpdate) -> UpdateResult {
         "storageClassName",
         "volumeAttributesClassName",
     ];
-    let fix = way_out("PersistentVolume", "");
+    let fix = fix_for("PersistentVolume", "");
     match update.difference.path.fields().nth(1).unwrap_or_default() {
         "nodeAffinity" => once_set(update, fix),
         "volumeAttributesClassName" if update.difference.new_value().is_null() => {
@@ -177,7 +177,7 @@ fn service(update: &FieldUpdate) -> UpdateResult {
     let both = |dotted: &str, test: fn(&str) -> bool| {
         [update.live, update.stored].iter().all(|side| side.at(dotted).as_str().is_some_and(test))
     };
-    let stays_balanced = both("spec.type", |it| it == "LoadBalancer");
+    let stays_load_balancer = both("spec.type", |it| it == "LoadBalancer");
     let keeps_address = both("spec.type", |it| it != "ExternalName");
     let is_refused = match update.difference.path.fields().nth(1).unwrap_or_default() {
         "clusterIP" => keeps_address,
@@ -188,8 +188,8 @@ fn service(update: &FieldUpdate) -> UpdateResult {
         "ipFamilies" => {
             keeps_address && first_differs(update, "spec.ipFamilies") && !both("spec.clusterIP", |it| it == "None")
         }
-        "healthCheckNodePort" => stays_balanced && both("spec.externalTrafficPolicy", |it| it == "Local"),
-        "loadBalancerClass" => stays_balanced,
+        "healthCheckNodePort" => stays_load_balancer && both("spec.externalTrafficPolicy", |it| it == "Local"),
+        "loadBalancerClass" => stays_load_balancer,
         _ => false,
     };
     let fix = "Undo the change, or create a Service under a new name and move the clients over. `-replace` also \

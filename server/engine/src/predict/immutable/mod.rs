@@ -21,8 +21,8 @@ static ALWAYS: LazyLock<Vec<[&str; 4]>> = LazyLock::new(|| {
     rows::<4>(include_str!("../../../tables/immutable.tsv")).filter(|[.., refused]| *refused == "always").collect()
 });
 
-pub const NEW_NAME: &str = "Undo the change, or create the object under a new name and remove the old one. `-replace` \
-    also works, if it is acceptable for the object to be gone for a moment.";
+pub const USE_NEW_NAME: &str = "Undo the change, or create the object under a new name and remove the old one. \
+    `-replace` also works, if it is acceptable for the object to be gone for a moment.";
 
 /// One difference, and the object on both sides of it.
 struct FieldUpdate<'a> {
@@ -37,7 +37,7 @@ enum UpdateResult {
     Allowed,
     Refused(Problem),
     /// The field has no special case, so the table decides.
-    Open,
+    Undecided,
 }
 
 impl FieldUpdate<'_> {
@@ -66,7 +66,7 @@ impl FieldUpdate<'_> {
             self.is_within(dotted) || self.difference.new_value().is_unknown() && self.difference.path.touches(dotted)
         };
         let [_, _, dotted, _] = ALWAYS.iter().find(|row| row[0] == kind && row[1] == group && is_hit(row[2]))?;
-        Some(self.problem(dotted.split('.').count(), "is immutable", way_out(kind, dotted)))
+        Some(self.problem(dotted.split('.').count(), "is immutable", fix_for(kind, dotted)))
     }
 }
 
@@ -83,7 +83,7 @@ pub fn problems(
         let problem = match conditional::update_result(&update) {
             UpdateResult::Allowed => None,
             UpdateResult::Refused(problem) => Some(problem),
-            UpdateResult::Open => update.by_table(),
+            UpdateResult::Undecided => update.by_table(),
         };
         let Some(mut problem) = problem else { continue };
         if !difference.is_certain() && !conditional::is_made_headless(&update) && problem.doubt.is_none() {
@@ -117,7 +117,7 @@ pub fn of_team(change: &DiffedChange, config: &Config) -> Vec<Problem> {
             ProblemKind::Immutable,
             edit.path.clone(),
             "is listed as immutable in the kubeplan configuration",
-            NEW_NAME,
+            USE_NEW_NAME,
         )
         .doubted(doubt)
     };
@@ -133,7 +133,7 @@ fn holds(pattern: &crate::config::PathPattern, path: &Path, value: &Value) -> bo
                 || value.entries().any(|(key, member)| holds(pattern, &path.with(key), member)))
 }
 
-fn way_out(kind: &str, dotted: &str) -> &'static str {
+fn fix_for(kind: &str, dotted: &str) -> &'static str {
     match (kind, dotted) {
         ("StatefulSet", "spec.volumeClaimTemplates") => {
             "To grow the volumes, edit each of the StatefulSet's claims. To change the template, delete the \
@@ -151,6 +151,6 @@ fn way_out(kind: &str, dotted: &str) -> &'static str {
             "Add a StorageClass under a new name, or recreate this one with `-replace`. Existing volumes are not \
              affected."
         }
-        _ => NEW_NAME,
+        _ => USE_NEW_NAME,
     }
 }

@@ -126,8 +126,8 @@ impl<'a> Sides<'a> {
                 // Containers are the only keyed list whose items hold further keyed lists.
                 Shape::List if inner.name() == "Container" => {
                     for item in sides.new.items() {
-                        let is_it = |other: &&Value| other.get("name") == item.get("name");
-                        let sides = sides.map(|side| side.items().iter().find(is_it).unwrap_or(&Value::Null));
+                        let has_same_name = |other: &&Value| other.get("name") == item.get("name");
+                        let sides = sides.map(|side| side.items().iter().find(has_same_name).unwrap_or(&Value::Null));
                         sides.walk(&path.with(named(item)), inner, route, found);
                     }
                 }

@@ -3,7 +3,7 @@
 
 mod duplicate_keys;
 
-pub use duplicate_keys::problems as of_repeated_keys;
+pub use duplicate_keys::problems as duplicate_key_problems;
 
 use crate::kube::schema::{Field, Shape, Type};
 use crate::value::{Map, Text, Value};

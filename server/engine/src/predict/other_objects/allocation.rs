@@ -46,55 +46,59 @@ fn allocations<'a>(change: &DiffedChange, object: &'a Value) -> Vec<Allocation<'
 }
 
 /// The object with the values that the API server picked, if the provider reads those back.
-fn live(version: &ObjectState) -> &Value {
-    if version.server.is_null() { &version.body } else { &version.server }
+fn live(state: &ObjectState) -> &Value {
+    if state.server.is_null() { &state.body } else { &state.server }
 }
 
 /// The objects that have one allocation, and those that ask for it.
 #[derive(Default)]
-struct Parties<'a> {
+struct Contenders<'a> {
     holders: Vec<&'a DiffedChange>,
     /// The objects that ask for the allocation and do not have it yet.
-    askers: Vec<(&'a DiffedChange, Allocation<'a>)>,
+    requesters: Vec<(&'a DiffedChange, Allocation<'a>)>,
 }
 
 pub fn problems(objects: &[&DiffedChange]) -> Vec<(usize, Problem)> {
-    let mut parties: HashMap<_, Parties> = HashMap::default();
+    let mut contenders: HashMap<_, Contenders> = HashMap::default();
     for change in objects {
         let key = |allocation: &Allocation| (change.name().cluster.as_deref(), allocation.fix, allocation.text.clone());
         for held in change.old_state().map(|old| allocations(change, live(old))).unwrap_or_default() {
-            parties.entry(key(&held)).or_default().holders.push(change);
+            contenders.entry(key(&held)).or_default().holders.push(change);
         }
-        for asked in allocations(change, change.after()) {
-            let Parties { holders, askers } = parties.entry(key(&asked)).or_default();
+        for requested in allocations(change, change.after()) {
+            let Contenders { holders, requesters } = contenders.entry(key(&requested)).or_default();
             let holds_it = holders.last().is_some_and(|holder| holder.index == change.index);
-            let meets_itself = change.operation == (Operation::Replace { create_first: true }) && change.is_renamed();
+            let overlaps_old_object =
+                change.operation == (Operation::Replace { create_first: true }) && change.is_renamed();
             // One Service may have a port for both TCP and UDP.
-            let asks_again = askers.last().is_some_and(|(asker, _)| asker.index == change.index);
-            if (!holds_it || meets_itself) && !asks_again {
-                askers.push((change, asked));
+            let requests_again = requesters.last().is_some_and(|(requester, _)| requester.index == change.index);
+            if (!holds_it || overlaps_old_object) && !requests_again {
+                requesters.push((change, requested));
             }
         }
     }
-    let mut found: Vec<_> = parties
+    let mut found: Vec<_> = contenders
         .values()
-        .flat_map(|parties| {
-            parties.askers.iter().filter_map(|(asker, asked)| Some((asker.index, problem(asker, asked, parties)?)))
+        .flat_map(|contenders| {
+            contenders.requesters.iter().filter_map(|(requester, requested)| {
+                Some((requester.index, problem(requester, requested, contenders)?))
+            })
         })
         .collect();
     found.sort_by_cached_key(|(at, problem)| (*at, problem.path.to_string()));
     found
 }
 
-fn problem(asker: &DiffedChange, asked: &Allocation, parties: &Parties) -> Option<Problem> {
-    let is_same_object = |other: &DiffedChange| other.index != asker.index && other.name() == asker.name();
-    let holder = parties.holders.iter().find(|holder| !is_same_object(holder));
-    let rival = || parties.askers.iter().find(|(other, _)| other.index != asker.index && !is_same_object(other));
+fn problem(requester: &DiffedChange, requested: &Allocation, contenders: &Contenders) -> Option<Problem> {
+    let is_same_object = |other: &DiffedChange| other.index != requester.index && other.name() == requester.name();
+    let holder = contenders.holders.iter().find(|holder| !is_same_object(holder));
+    let rival =
+        || contenders.requesters.iter().find(|(other, _)| other.index != requester.index && !is_same_object(other));
     let (clause, doubt) = match holder {
-        Some(holder) if holder.index == asker.index => {
+        Some(holder) if holder.index == requester.index => {
             ("the old object still has while the new one is created".into(), None)
         }
-        Some(holder) if keeps(holder, asked) => {
+        Some(holder) if keeps(holder, requested) => {
             let doubt = holder.provider_facts.retry.map(|_| Doubt::Possible);
             (format!("{} already has", holder.label()), doubt)
         }
@@ -103,8 +107,8 @@ fn problem(asker: &DiffedChange, asked: &Allocation, parties: &Parties) -> Optio
         }
         None => (format!("{} also asks for", rival()?.0.label()), Some(Doubt::OneOfSeveral)),
     };
-    let description = format!("is {}, which {clause}", code(asked.value));
-    Some(Problem::new(ProblemKind::Invalid, asked.path.clone(), description, asked.fix).doubted(doubt))
+    let description = format!("is {}, which {clause}", code(requested.value));
+    Some(Problem::new(ProblemKind::Invalid, requested.path.clone(), description, requested.fix).doubted(doubt))
 }
 
 fn keeps(holder: &DiffedChange, held: &Allocation) -> bool {

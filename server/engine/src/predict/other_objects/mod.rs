@@ -10,7 +10,7 @@ use crate::report::Route;
 
 /// Each problem comes with the index of the change that it is about.
 pub fn problems(changes: &[DiffedChange]) -> Vec<(usize, Problem)> {
-    let objects: Vec<&DiffedChange> = changes.iter().filter(|change| is_placed_object(change)).collect();
+    let objects: Vec<&DiffedChange> = changes.iter().filter(|change| is_object_in_known_cluster(change)).collect();
     let mut found = allocation::problems(&objects);
     let mut namespaces: foldhash::HashMap<_, Vec<&DiffedChange>> = foldhash::HashMap::default();
     for change in &objects {
@@ -27,7 +27,7 @@ pub fn problems(changes: &[DiffedChange]) -> Vec<(usize, Problem)> {
 }
 
 /// Whether the change is to a whole object, in a cluster that the plan identifies.
-fn is_placed_object(change: &DiffedChange) -> bool {
+fn is_object_in_known_cluster(change: &DiffedChange) -> bool {
     let resource = &change.resource;
     !matches!(change.route, Route::Other | Route::Patch | Route::HelmRelease)
         && !resource.cluster.is_uncertain

@@ -15,11 +15,11 @@ const FIX: &str = "Raise the quota first, in a separate apply, or reduce what th
 pub fn problems(members: &[&DiffedChange]) -> Vec<(usize, Problem)> {
     let is_unscoped = |quota: &Value| quota.at("spec.scopes").is_empty() && quota.at("spec.scopeSelector").is_empty();
     let quotas = members.iter().filter(|it| it.is("", "ResourceQuota") && is_unscoped(it.after()));
-    let caps = quotas.flat_map(|quota| quota.after().at("spec.hard").entries().map(move |(name, _)| (*quota, name)));
-    caps.flat_map(|(quota, name)| of_cap(quota, name, members)).collect()
+    let limits = quotas.flat_map(|quota| quota.after().at("spec.hard").entries().map(move |(name, _)| (*quota, name)));
+    limits.flat_map(|(quota, name)| problems_with_limit(quota, name, members)).collect()
 }
 
-fn of_cap(quota: &DiffedChange, name: &str, members: &[&DiffedChange]) -> Vec<(usize, Problem)> {
+fn problems_with_limit(quota: &DiffedChange, name: &str, members: &[&DiffedChange]) -> Vec<(usize, Problem)> {
     let written = quota.after().at("spec.hard").get(name);
     let Some(Quantity(hard)) = Quantity::of(written) else { return Vec::new() };
     // Until the quota itself is written, the server goes by the old one.

@@ -110,14 +110,14 @@ impl Request {
             }
         }
         drop_empty_terms(spec.at_mut("affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"));
-        drop_idle_profile(spec);
+        drop_unused_localhost_profile(spec);
         for list in ["containers", "initContainers"] {
-            each(spec, list).for_each(drop_idle_profile);
+            each(spec, list).for_each(drop_unused_localhost_profile);
         }
     }
 }
 
-fn drop_idle_profile(owner: &mut Value) {
+fn drop_unused_localhost_profile(owner: &mut Value) {
     let profile = owner.at_mut("securityContext.seccompProfile");
     if let Some(profile) = profile.filter(|it| it.get("type").as_str().is_some_and(|of_type| of_type != "Localhost")) {
         profile.take("localhostProfile");

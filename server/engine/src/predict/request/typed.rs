@@ -54,7 +54,7 @@ pub fn update(change: &DiffedChange, root: &'static Type) -> Request {
         if let Some(edit) = change.edits_to(&field).next() {
             let path = if change.edits_to(&field).count() == 1 { edit.path.clone() } else { Path::dotted(&field) };
             let description = format!("is left out of the update that {} sends", code(&change.resource.resource_type));
-            request.problems.push(Problem::new(ProblemKind::Ignored, path, description, way_out(&field)));
+            request.problems.push(Problem::new(ProblemKind::Ignored, path, description, fix_for(&field)));
         }
     }
     match kind {
@@ -81,7 +81,7 @@ fn unsent(kind: &str, root: &'static Type) -> impl Iterator<Item = String> {
     beside_sent.chain(UNSENT.iter().filter(move |(of, _)| *of == kind).map(|(_, field)| (*field).to_owned()))
 }
 
-fn way_out(field: &str) -> &'static str {
+fn fix_for(field: &str) -> &'static str {
     match field {
         "spec.volumeClaimTemplates" => {
             "To grow the volumes, edit each of the StatefulSet's claims. To change the template, delete the \

@@ -49,7 +49,7 @@ fn a_job_that_expires_may_be_gone_and_is_not_replaced_with_its_release() {
 }
 
 #[test]
-fn the_manifest_of_a_failed_revision_proves_nothing() {
+fn the_manifest_of_a_failed_revision_is_not_taken_for_the_live_object() {
     let failed = json!({"status": "failed", "values": ["app: web"], "metadata": [{"values": r#"{"app":"shop"}"#}]});
     let after = |old: &str, new: &str, values: &str| {
         TestPlan::new().helm(side(&[old], failed.clone()), side(&[new], json!({"values": [values]})))
@@ -103,13 +103,13 @@ fn what_helm_cannot_parse_fails_without_being_quoted() {
 }
 
 #[test]
-fn a_hash_in_a_fields_name_is_no_fault_of_the_chart() {
+fn a_hashed_secret_in_a_field_name_raises_no_finding() {
     let redacted = deployment("web", "", "").replace("image:", "'(sensitive value 0a1b2c3d4e5f6a7b)':");
     TestPlan::new().helm(rendered(&[]), rendered(&[&redacted])).quiet("invalid-object");
 }
 
 #[test]
-fn a_growth_that_a_failed_upgrade_made_cannot_be_undone() {
+fn a_claim_that_a_failed_upgrade_expanded_cannot_shrink_back() {
     let [small, large] = ["1Gi", "2Gi"].map(|size| {
         let spec =
             format!("accessModes: [ReadWriteOnce], storageClassName: a, resources: {{requests: {{storage: {size}}}}}");

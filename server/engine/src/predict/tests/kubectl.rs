@@ -11,7 +11,7 @@ use crate::tests::support::{TestPlan, config_map, definition, deployment, namesp
 const RULE: &str = "invalid-object";
 
 #[test]
-fn the_copy_in_an_annotation_counts_as_go_escapes_it() {
+fn the_last_applied_annotation_is_measured_with_go_escapes() {
     let created = |text: &str| TestPlan::new().create(&config_map("a", text));
     created(&"a".repeat(260_000)).quiet(RULE);
     let finding = created(&"a".repeat(262_144)).fires(RULE, Danger, "copies the whole object");
@@ -31,7 +31,7 @@ fn a_few_fields_may_be_a_patch_unless_the_namespace_is_new() {
 }
 
 #[test]
-fn one_hash_of_the_whole_shows_that_a_refused_change_is_undone() {
+fn a_whole_object_hash_shows_that_a_refused_change_is_undone() {
     let class = |value| {
         format!("{{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {{name: a}}, value: {value}}}")
     };
@@ -49,7 +49,7 @@ fn one_hash_of_the_whole_shows_that_a_refused_change_is_undone() {
 }
 
 #[test]
-fn a_patch_that_removes_one_of_two_variables_of_a_name_removes_both() {
+fn a_patch_that_removes_one_of_two_variables_with_the_same_name_removes_both() {
     let [twice, once] = ["{name: A, value: b}, {name: A, value: c}", "{name: A, value: c}"]
         .map(|variables| deployment("web", &format!("env: [{variables}]"), ""));
     let plan = TestPlan::new().update(&twice, &once);

@@ -2,7 +2,7 @@
 
 mod helm;
 mod kubectl;
-mod neighbours;
+mod other_objects;
 
 use crate::report::Effect;
 use crate::tests::support::TestPlan;

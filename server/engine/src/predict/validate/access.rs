@@ -12,16 +12,16 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 pub fn binding(check: &mut Check, root: &Cursor) {
     let is_cluster_wide = check.kind == "ClusterRoleBinding";
     check.one_of(&root.get("roleRef.kind"), if is_cluster_wide { &["ClusterRole"] } else { &["Role", "ClusterRole"] });
-    for change in root.items("subjects") {
-        match change.text("kind") {
+    for subject in root.items("subjects") {
+        match subject.text("kind") {
             Some("ServiceAccount") => {
-                check.forbid(&change, "apiGroup", "for a ServiceAccount");
-                check.syntax(&change.get("name"), Syntax::DnsSubdomain);
+                check.forbid(&subject, "apiGroup", "for a ServiceAccount");
+                check.syntax(&subject.get("name"), Syntax::DnsSubdomain);
                 if is_cluster_wide {
-                    check.require(&change, "namespace", " for a ServiceAccount");
+                    check.require(&subject, "namespace", " for a ServiceAccount");
                 }
             }
-            Some("User" | "Group") => check.one_of(&change.get("apiGroup"), &[RBAC]),
+            Some("User" | "Group") => check.one_of(&subject.get("apiGroup"), &[RBAC]),
             _ => {}
         }
     }

@@ -2,7 +2,7 @@
 
 use super::check::Check;
 use super::cursor::Cursor;
-use super::workload::up_to_all;
+use super::workload::at_most_100_percent;
 use crate::kube::quantity::Quantity;
 use crate::objects::Doubt;
 use crate::report::code;
@@ -75,6 +75,6 @@ pub fn metric(check: &mut Check, at: &Cursor) {
 
 pub fn budget(check: &mut Check, at: &Cursor) {
     check.at_most_one(at, &["minAvailable", "maxUnavailable"]);
-    up_to_all(check, &at.get("minAvailable"));
-    up_to_all(check, &at.get("maxUnavailable"));
+    at_most_100_percent(check, &at.get("minAvailable"));
+    at_most_100_percent(check, &at.get("maxUnavailable"));
 }

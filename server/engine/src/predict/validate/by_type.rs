@@ -8,8 +8,8 @@ use super::{
 };
 
 /// Runs the checks that involve several fields of one type.
-pub fn relate(check: &mut Check, at: &Cursor, type_name: &str) {
-    let related: fn(&mut Check, &Cursor) = match type_name {
+pub fn check_type(check: &mut Check, at: &Cursor, type_name: &str) {
+    let validate: fn(&mut Check, &Cursor) = match type_name {
         "AggregationRule" => access::aggregation,
         "APIService" => admission::api_service,
         "AppArmorProfile" | "SeccompProfile" => container::profile,
@@ -115,5 +115,5 @@ pub fn relate(check: &mut Check, at: &Cursor, type_name: &str) {
         "WebhookClientConfig" => admission::client,
         _ => return,
     };
-    related(check, at);
+    validate(check, at);
 }

@@ -37,16 +37,16 @@ const TYPES: [&str; 16] = [
 ];
 
 /// The plan is untrusted, so an expression is parsed only within these limits.
-const LONGEST: usize = 4096;
-const DEEPEST: u16 = 16;
+const MAX_LENGTH: usize = 4096;
+const MAX_DEPTH: u16 = 16;
 
 static PARSER: LazyLock<Env> = LazyLock::new(Env::stdlib);
 
 /// Checks the expression that `at` holds, which may use these variables.
 pub fn expression(check: &mut Check, at: &Cursor, variables: &[&str]) {
-    let Some(text) = at.text("").filter(|text| !text.is_empty() && text.len() <= LONGEST) else { return };
+    let Some(text) = at.text("").filter(|text| !text.is_empty() && text.len() <= MAX_LENGTH) else { return };
     let parser = PARSER.parser().enable_optional_syntax(true).enable_ident_escape_syntax(true);
-    match parser.max_recursion_depth(DEEPEST).parse(text) {
+    match parser.max_recursion_depth(MAX_DEPTH).parse(text) {
         Ok(parsed) => {
             let mut names = Names::default();
             names.collect(&parsed);

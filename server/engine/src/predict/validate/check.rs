@@ -30,7 +30,7 @@ pub struct Check<'a> {
     /// The places whose type or list key is wrong. The server refuses those before it drops any field.
     pub malformed: Vec<Path>,
     /// Problems about values that the plan holds only as hashes. They are never reported.
-    unfounded: Vec<Problem>,
+    discarded: Vec<Problem>,
 }
 
 impl<'a> Check<'a> {
@@ -48,7 +48,7 @@ impl<'a> Check<'a> {
             found: Vec::new(),
             dropped: Vec::new(),
             malformed: Vec::new(),
-            unfounded: Vec::new(),
+            discarded: Vec::new(),
         }
     }
 
@@ -62,7 +62,7 @@ impl Check<'_> {
     /// Records a problem. `description` completes a sentence that begins with the field's path, and `fix` is a
     /// sentence.
     pub fn refuse(&mut self, at: &Cursor, description: impl Display, fix: impl Display) -> &mut Problem {
-        let list = if super::is_redacted(at.value) { &mut self.unfounded } else { &mut self.found };
+        let list = if super::is_redacted(at.value) { &mut self.discarded } else { &mut self.found };
         list.push_mut(Problem::new(ProblemKind::Invalid, at.path(), description, fix))
     }
 

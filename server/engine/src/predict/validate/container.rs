@@ -100,10 +100,10 @@ fn variable_name(check: &mut Check, at: &Cursor) {
     if let Some(name) = at.text("") {
         let is_classic = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
         if !name.bytes().all(is_classic) || name.as_bytes()[0].is_ascii_digit() {
-            let is_ever_taken = name.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'=');
+            let is_accepted_by_newer_versions = name.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'=');
             let fix = "Use letters, digits and `_`, and do not begin with a digit.";
             let description = format!("cannot be {}", code(at.value));
-            check.refuse(at, description, fix).until = is_ever_taken.then_some(31);
+            check.refuse(at, description, fix).until = is_accepted_by_newer_versions.then_some(31);
         }
     }
 }

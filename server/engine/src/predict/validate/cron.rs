@@ -24,7 +24,7 @@ pub fn spec(check: &mut Check, at: &Cursor) {
                 Some(29);
         }
         Some(text) => {
-            if let Some(fix) = fault(text) {
+            if let Some(fix) = schedule_fix(text) {
                 check.refuse(&schedule, format_args!("cannot be {}", code(schedule.value)), fix);
             }
         }
@@ -58,7 +58,7 @@ fn is_duration(text: &str) -> bool {
 }
 
 /// The advice for an invalid schedule, or `None` if the schedule is valid.
-fn fault(schedule: &str) -> Option<String> {
+fn schedule_fix(schedule: &str) -> Option<String> {
     if schedule.starts_with('@') {
         let is_known = MACROS.contains(&schedule) || schedule.strip_prefix("@every ").is_some_and(is_duration);
         return (!is_known).then(|| "Use five fields, or a macro such as `@daily` or `@every 24h`.".into());

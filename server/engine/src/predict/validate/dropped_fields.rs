@@ -65,7 +65,7 @@ pub fn note_dropped(check: &mut Check, at: &Cursor, is_absent: bool, fix: &str) 
 }
 
 /// Doubts the problems next to a dropped field, since a check that involves that field runs only if the field is kept.
-pub fn doubt_neighbours(check: &mut Check) {
+pub fn doubt_related_problems(check: &mut Check) {
     for dropped in &check.dropped {
         let is_near = |it: &&mut Problem| {
             it.kind == ProblemKind::Invalid && it.path.0.starts_with(&dropped.0[..dropped.0.len() - 1])

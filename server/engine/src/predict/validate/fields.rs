@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::by_type::relate;
+use super::by_type::check_type;
 use super::check::Check;
 use super::cursor::Cursor;
 use super::dropped_fields;
@@ -42,12 +42,12 @@ const TIMES: [&str; 3] = ["acquireTime", "renewTime", "timeAdded"];
 
 struct Constraint {
     field: &'static Field,
-    demand: Demand,
+    requirement: Requirement,
     /// Kinds in which the server does not check it.
     except: &'static str,
 }
 
-enum Demand {
+enum Requirement {
     Required,
     NotNegative,
     NotZero,
@@ -58,20 +58,20 @@ enum Demand {
 
 fn load() -> Vec<Vec<Constraint>> {
     let mut by_type: Vec<Vec<Constraint>> = Vec::new();
-    for [id, name, demand, except] in rows(include_str!("../../../tables/constraints.tsv")) {
-        let demand = match demand.split_once(' ') {
-            Some(("one-of", choices)) => Some(Demand::OneOf(words(choices).collect())),
-            Some((_, most)) => most.parse().ok().map(Demand::AtMost),
-            None if demand == "required" => Some(Demand::Required),
-            None if demand == "not-negative" => Some(Demand::NotNegative),
-            None if demand == "not-zero" => Some(Demand::NotZero),
-            None => Syntax::named(demand).map(Demand::Syntax),
+    for [id, name, requirement, except] in rows(include_str!("../../../tables/constraints.tsv")) {
+        let requirement = match requirement.split_once(' ') {
+            Some(("one-of", choices)) => Some(Requirement::OneOf(words(choices).collect())),
+            Some((_, most)) => most.parse().ok().map(Requirement::AtMost),
+            None if requirement == "required" => Some(Requirement::Required),
+            None if requirement == "not-negative" => Some(Requirement::NotNegative),
+            None if requirement == "not-zero" => Some(Requirement::NotZero),
+            None => Syntax::named(requirement).map(Requirement::Syntax),
         };
         let Some(of) = schema::type_by_id(id) else { continue };
         by_type.resize_with(by_type.len().max(of.number() + 1), Vec::new);
-        by_type[of.number()].extend(of.field(name).zip(demand).map(|(field, demand)| Constraint {
+        by_type[of.number()].extend(of.field(name).zip(requirement).map(|(field, requirement)| Constraint {
             field,
-            demand,
+            requirement,
             except,
         }));
     }
@@ -87,7 +87,7 @@ pub fn walk(check: &mut Check, at: &Cursor, old: &Value, of: &'static Type, oute
             continue;
         }
         let Some(field) = of.field(name) else {
-            misplaced::stray(check, &member, name, &here);
+            misplaced::unknown_field(check, &member, name, &here);
             continue;
         };
         match (field.shape, member.value) {
@@ -105,32 +105,34 @@ pub fn walk(check: &mut Check, at: &Cursor, old: &Value, of: &'static Type, oute
         }
     }
     for constraint in CONSTRAINTS.get(of.number()).into_iter().flatten() {
-        let Constraint { field, demand, except } = constraint;
+        let Constraint { field, requirement, except } = constraint;
         let is_relevant =
-            matches!(demand, Demand::Required) == at.value.get(field.name).is_empty() || at.lacks(field.name);
+            matches!(requirement, Requirement::Required) == at.value.get(field.name).is_empty() || at.lacks(field.name);
         if !is_relevant
             || words(except).any(|kind| kind == check.kind)
             || dropped_fields::dropped(check, field).is_some()
         {
             continue;
         }
-        match (demand, field.shape) {
-            (Demand::Required, _) => check.require(at, field.name, ""),
-            (_, Shape::Single) => demand.check(check, &at.get(field.name)),
-            (Demand::OneOf(_), Shape::List) if at.items(field.name).any(|item| item.value.as_str() == Some("")) => {
+        match (requirement, field.shape) {
+            (Requirement::Required, _) => check.require(at, field.name, ""),
+            (_, Shape::Single) => requirement.check(check, &at.get(field.name)),
+            (Requirement::OneOf(_), Shape::List)
+                if at.items(field.name).any(|item| item.value.as_str() == Some("")) =>
+            {
                 check.refuse(&at.get(field.name), "holds an empty string", "Remove that item.");
             }
-            (_, Shape::List) => at.items(field.name).for_each(|item| demand.check(check, &item)),
-            (_, Shape::Map) => at.entries(field.name).for_each(|(_, entry)| demand.check(check, &entry)),
+            (_, Shape::List) => at.items(field.name).for_each(|item| requirement.check(check, &item)),
+            (_, Shape::Map) => at.entries(field.name).for_each(|(_, entry)| requirement.check(check, &entry)),
         }
     }
-    relate(check, at, of.name());
+    check_type(check, at, of.name());
 }
 
-impl Demand {
+impl Requirement {
     fn check(&self, check: &mut Check, at: &Cursor) {
         let fix = match (self, at.value.as_i64()) {
-            (Demand::OneOf(choices), _) => {
+            (Requirement::OneOf(choices), _) => {
                 let count = check.found.len();
                 check.one_of(at, choices);
                 // A newer Kubernetes may have more choices, but none that differs only in case.
@@ -138,11 +140,13 @@ impl Demand {
                     && at.text("").is_some_and(|text| !choices.iter().any(|it| it.eq_ignore_ascii_case(text)));
                 return check.found[count..].iter_mut().for_each(|it| it.doubt = may_be_new.then_some(Doubt::Possible));
             }
-            (Demand::Syntax(syntax), _) => return check.syntax(at, *syntax),
-            (Demand::NotNegative, Some(..0)) => "Use a number that is not negative.".into(),
-            (Demand::NotZero, Some(0)) => "Use a number above 0.".into(),
-            (Demand::AtMost(511), Some(512..)) => "Use a mode up to octal 0777, which is 511 in JSON and HCL.".into(),
-            (Demand::AtMost(most), Some(number)) if number > *most => format!("Use a number up to {most}."),
+            (Requirement::Syntax(syntax), _) => return check.syntax(at, *syntax),
+            (Requirement::NotNegative, Some(..0)) => "Use a number that is not negative.".into(),
+            (Requirement::NotZero, Some(0)) => "Use a number above 0.".into(),
+            (Requirement::AtMost(511), Some(512..)) => {
+                "Use a mode up to octal 0777, which is 511 in JSON and HCL.".into()
+            }
+            (Requirement::AtMost(most), Some(number)) if number > *most => format!("Use a number up to {most}."),
             _ => return,
         };
         check.refuse(at, format_args!("cannot be {}", code(at.value)), fix);

@@ -23,17 +23,17 @@ pub fn schema(check: &mut Check, root: &Cursor) {
 pub fn rules(check: &mut Check, at: &Cursor) {
     check.require(at, "subjects", "");
     check.at_least_one(at, &["resourceRules", "nonResourceRules"]);
-    for change in at.items("subjects") {
-        check.require(&change, "kind", "");
-        check.one_of(&change.get("kind"), &SUBJECTS.map(|(kind, _)| kind));
-        check.at_most_one(&change, &SUBJECTS.map(|(_, field)| field));
-        let Some((kind, field)) = SUBJECTS.into_iter().find(|(kind, _)| change.text("kind") == Some(kind)) else {
+    for subject in at.items("subjects") {
+        check.require(&subject, "kind", "");
+        check.one_of(&subject.get("kind"), &SUBJECTS.map(|(kind, _)| kind));
+        check.at_most_one(&subject, &SUBJECTS.map(|(_, field)| field));
+        let Some((kind, field)) = SUBJECTS.into_iter().find(|(kind, _)| subject.text("kind") == Some(kind)) else {
             continue;
         };
-        check.require(&change.get(field), "name", "");
+        check.require(&subject.get(field), "name", "");
         if kind == "ServiceAccount" {
-            check.require(&change.get(field), "namespace", "");
-            check.syntax(&change.get("serviceAccount.namespace"), Syntax::DnsLabel);
+            check.require(&subject.get(field), "namespace", "");
+            check.syntax(&subject.get("serviceAccount.namespace"), Syntax::DnsLabel);
         }
     }
     for rule in at.items("resourceRules") {

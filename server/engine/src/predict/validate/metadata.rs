@@ -69,9 +69,9 @@ fn finalizers_of_built_in(check: &mut Check, root: &Cursor) {
         || ["Ingress", "NetworkPolicy"].contains(&check.kind)
     {
         for finalizer in root.items("metadata.finalizers").chain(root.items("spec.finalizers")) {
-            let is_taken =
+            let is_accepted =
                 |name: &str| name.contains('/') || ["foregroundDeletion", "kubernetes", "orphan"].contains(&name);
-            check.text(&finalizer, is_taken, "a name with a domain prefix, such as `example.com/cleanup`");
+            check.text(&finalizer, is_accepted, "a name with a domain prefix, such as `example.com/cleanup`");
         }
     }
 }

@@ -14,23 +14,25 @@ pub struct Outer<'a> {
     pub outer: Option<&'a Outer<'a>>,
 }
 
-pub fn stray(check: &mut Check, member: &Cursor, name: &str, here: &Outer) {
+pub fn unknown_field(check: &mut Check, member: &Cursor, name: &str, here: &Outer) {
     // The other providers take their fields from a schema, which may be newer than the tables.
     if !matches!(check.route, Route::Kubectl | Route::Helm) {
         return;
     }
-    let home = home_of(name, here);
+    let intended = intended_path(name, here);
     let is_field_name =
         name.starts_with(|it: char| it.is_ascii_lowercase()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
     let may_be_newer = check.stated_version.is_none() || check.is_newer();
-    let may_exist = may_be_newer && home.is_none() && is_field_name && here.of.name() != "ObjectMeta";
+    let may_exist = may_be_newer && intended.is_none() && is_field_name && here.of.name() != "ObjectMeta";
     let description = if may_exist {
         "is not a known field, although a newer Kubernetes may have it"
     } else {
         "is not a known field"
     };
-    let fix = match home {
-        Some(home) => format!("The field probably belongs at {}. Check its spelling and indentation.", code(home)),
+    let fix = match intended {
+        Some(intended) => {
+            format!("The field probably belongs at {}. Check its spelling and indentation.", code(intended))
+        }
         None => "Check the field's spelling and indentation.".into(),
     };
     let kind = ProblemKind::UnknownField { is_refused: check.is_server_side };
@@ -39,7 +41,7 @@ pub fn stray(check: &mut Check, member: &Cursor, name: &str, here: &Outer) {
 }
 
 /// Where a field that its object lacks was probably meant to be: under another spelling, further in, or further out.
-fn home_of(name: &str, here: &Outer) -> Option<Path> {
+fn intended_path(name: &str, here: &Outer) -> Option<Path> {
     if let Some(field) = here.of.fields().iter().find(|field| is_respelling(field.name, name)) {
         return Some(here.at.path().with(field.name));
     }
@@ -74,6 +76,6 @@ fn within(value: &Value, of: &'static Type, name: &str, depth: usize) -> Option<
 
 /// Whether two names differ only in case, underscores, hyphens or a plural.
 fn is_respelling(known: &str, written: &str) -> bool {
-    let squash = |name: &str| name.replace(['_', '-'], "").to_lowercase().trim_end_matches('s').to_owned();
-    squash(known) == squash(written)
+    let normalised = |name: &str| name.replace(['_', '-'], "").to_lowercase().trim_end_matches('s').to_owned();
+    normalised(known) == normalised(written)
 }

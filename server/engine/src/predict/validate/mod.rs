@@ -79,7 +79,7 @@ pub fn of_built_in(change: &DiffedChange, object: &Value, unchanged: &Value, con
     if let Some(of) = object.get("apiVersion").as_str().and_then(|version| schema::exact_root(version, change.kind())) {
         fields::walk(&mut check, &root, unchanged, of, None);
     }
-    dropped_fields::doubt_neighbours(&mut check);
+    dropped_fields::doubt_related_problems(&mut check);
     let mut found = check.found;
     if change.kind() == "DaemonSet" && object.at("spec.updateStrategy.type").as_str() == Some("OnDelete") {
         found.retain(|it| it.kind != ProblemKind::Invalid || !it.path.is_within("spec.updateStrategy.rollingUpdate"));
@@ -124,7 +124,7 @@ fn has_redacted_key(value: &Value) -> bool {
 }
 
 fn drop_accepted(found: &mut Vec<Problem>, accepted: &[Problem]) {
-    let sameness = |problem: &Problem| (problem.path.to_string(), problem.description.clone());
-    let mut seen: foldhash::HashSet<_> = accepted.iter().map(sameness).collect();
-    found.retain(|problem| seen.insert(sameness(problem)));
+    let key = |problem: &Problem| (problem.path.to_string(), problem.description.clone());
+    let mut seen: foldhash::HashSet<_> = accepted.iter().map(key).collect();
+    found.retain(|problem| seen.insert(key(problem)));
 }

@@ -97,8 +97,12 @@ fn mounts(check: &mut Check, pod: &Cursor, container: &Cursor) {
     for device in container.items("volumeDevices") {
         check.require(&device, "name", "");
         check.require(&device, "devicePath", "");
-        let is_it = |volume: &Cursor| volume.text("name").is_some() && volume.text("name") == device.text("name");
-        if pod.items("volumes").any(|it| is_it(&it) && it.lacks("persistentVolumeClaim") && it.lacks("ephemeral")) {
+        let is_its_volume =
+            |volume: &Cursor| volume.text("name").is_some() && volume.text("name") == device.text("name");
+        if pod
+            .items("volumes")
+            .any(|it| is_its_volume(&it) && it.lacks("persistentVolumeClaim") && it.lacks("ephemeral"))
+        {
             check.refuse(
                 &device,
                 "must name a volume that is backed by a PersistentVolumeClaim",

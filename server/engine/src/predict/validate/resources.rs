@@ -128,7 +128,7 @@ pub fn of_pod(check: &mut Check, pod: &Cursor) {
 }
 
 pub fn limit_range_item(check: &mut Check, at: &Cursor) {
-    const RISING: [&str; 4] = ["min", "defaultRequest", "default", "max"];
+    const ASCENDING: [&str; 4] = ["min", "defaultRequest", "default", "max"];
     let limited = at.text("type");
     if limited.is_some_and(|it| !it.contains('/')) {
         check.one_of(&at.get("type"), &["Container", "Pod", "PersistentVolumeClaim"]);
@@ -141,7 +141,7 @@ pub fn limit_range_item(check: &mut Check, at: &Cursor) {
     if limited == Some("PersistentVolumeClaim") {
         check.at_least_one(at, &["min.storage", "max.storage"]);
     }
-    for (position, bound) in RISING.into_iter().enumerate() {
+    for (position, bound) in ASCENDING.into_iter().enumerate() {
         for (name, amount) in at.entries(bound) {
             if matches!(limited, Some("Container" | "Pod")) {
                 container_resource(check, name, &amount);
@@ -149,7 +149,7 @@ pub fn limit_range_item(check: &mut Check, at: &Cursor) {
             let is_below = |higher: &&&str| {
                 Quantity::of(amount.value).zip(Quantity::of(at.value.get(higher).get(name))).is_some_and(|(a, b)| a > b)
             };
-            if let Some(higher) = RISING[position + 1..].iter().find(is_below) {
+            if let Some(higher) = ASCENDING[position + 1..].iter().find(is_below) {
                 let fix = "Keep `min`, `defaultRequest`, `default` and `max` in ascending order.";
                 check.refuse(&amount, format_args!("is above the same resource's amount in {}", code(higher)), fix);
             }

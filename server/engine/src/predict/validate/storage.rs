@@ -11,7 +11,7 @@ use crate::objects::ProblemKind;
 use crate::report::{Route, code};
 use crate::value::Value;
 
-const LARGEST: usize = 1024 * 1024;
+const MAX_DATA_BYTES: usize = 1024 * 1024;
 
 /// Checks the keys and the total size of two data fields. `encoded` holds base64, and `plain` holds text.
 fn data(check: &mut Check, root: &Cursor, encoded: &str, plain: &str) {
@@ -22,7 +22,7 @@ fn data(check: &mut Check, root: &Cursor, encoded: &str, plain: &str) {
             bytes += entry.value.as_str().map_or(0, |text| text.trim_end_matches('=').len() * per_four / 4);
         }
     }
-    if bytes > LARGEST {
+    if bytes > MAX_DATA_BYTES {
         check.refuse(&root.get("data"), "holds more than 1 MiB", "Split the data, or keep it in a volume or an image.");
     }
 }
@@ -151,7 +151,7 @@ pub fn volume(check: &mut Check, at: &Cursor) {
 }
 
 pub fn class(check: &mut Check, root: &Cursor) {
-    any_case(check, &root.get("provisioner"), Syntax::QualifiedName);
+    syntax_ignoring_case(check, &root.get("provisioner"), Syntax::QualifiedName);
     check.one_of(&root.get("reclaimPolicy"), &["Delete", "Retain"]);
     parameters(check, root);
     for term in root.items("allowedTopologies") {
@@ -164,7 +164,7 @@ pub fn class(check: &mut Check, root: &Cursor) {
     }
 }
 
-pub fn any_case(check: &mut Check, at: &Cursor, syntax: Syntax) {
+pub fn syntax_ignoring_case(check: &mut Check, at: &Cursor, syntax: Syntax) {
     if at.text("").is_some_and(|text| !syntax.accepts(&text.to_lowercase())) {
         check.syntax(at, syntax);
     }
@@ -186,7 +186,7 @@ fn parameters(check: &mut Check, root: &Cursor) {
 }
 
 pub fn attributes_class(check: &mut Check, root: &Cursor) {
-    any_case(check, &root.get("driverName"), Syntax::QualifiedName);
+    syntax_ignoring_case(check, &root.get("driverName"), Syntax::QualifiedName);
     parameters(check, root);
     if root.value.get("parameters").is_empty() {
         check.refuse(&root.get("parameters"), "needs at least one entry", "Add one.").kind = ProblemKind::Missing;

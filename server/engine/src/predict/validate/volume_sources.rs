@@ -2,7 +2,7 @@
 
 use super::check::Check;
 use super::cursor::Cursor;
-use super::storage::any_case;
+use super::storage::syntax_ignoring_case;
 use super::syntax::Syntax;
 
 pub fn csi(check: &mut Check, at: &Cursor) {
@@ -20,7 +20,7 @@ pub fn csi(check: &mut Check, at: &Cursor) {
 }
 
 pub fn driver_name(check: &mut Check, at: &Cursor) {
-    any_case(check, at, Syntax::DnsSubdomain);
+    syntax_ignoring_case(check, at, Syntax::DnsSubdomain);
     check.text(at, |name| name.len() <= 63, "at most 63 characters");
 }
 

@@ -58,7 +58,7 @@ fn deployment(check: &mut Check, spec: &Cursor) {
         check.forbid(spec, "strategy.rollingUpdate", "with the type `Recreate`");
     }
     let rolling = spec.get("strategy.rollingUpdate");
-    up_to_all(check, &rolling.get("maxUnavailable"));
+    at_most_100_percent(check, &rolling.get("maxUnavailable"));
     if is_zero(&rolling, "maxSurge", false) == Some(true) && is_zero(&rolling, "maxUnavailable", false) == Some(true) {
         check.refuse(
             &rolling,
@@ -78,8 +78,8 @@ fn daemon_set(check: &mut Check, spec: &Cursor) {
         return;
     }
     let rolling = spec.get("updateStrategy.rollingUpdate");
-    up_to_all(check, &rolling.get("maxUnavailable"));
-    up_to_all(check, &rolling.get("maxSurge"));
+    at_most_100_percent(check, &rolling.get("maxUnavailable"));
+    at_most_100_percent(check, &rolling.get("maxSurge"));
     let zeros = is_zero(&rolling, "maxSurge", true).zip(is_zero(&rolling, "maxUnavailable", false));
     if zeros.is_some_and(|(surge, unavailable)| surge == unavailable) {
         let description = "must have exactly one of `maxSurge` and `maxUnavailable` at 0";
@@ -111,7 +111,7 @@ fn is_zero(at: &Cursor, name: &str, by_default: bool) -> Option<bool> {
     }
 }
 
-pub fn up_to_all(check: &mut Check, at: &Cursor) {
+pub fn at_most_100_percent(check: &mut Check, at: &Cursor) {
     if at.text("").and_then(percent).is_some_and(|percent| percent > 100) {
         check.refuse(at, format_args!("cannot be {}", code(at.value)), "Use at most `100%`.");
     }

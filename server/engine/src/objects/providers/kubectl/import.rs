@@ -6,19 +6,19 @@ use crate::kube::schema::{self, Shape, Type};
 use crate::value::{Map, Value};
 
 /// The live values of the fields that the new YAML sets, or that the apply removes.
-pub fn authors_fields(live: &Value, new: &Value, managers: &Value) -> Value {
+pub fn applied_fields(live: &Value, new: &Value, managers: &Value) -> Value {
     let applier = managers.items().iter().find(|entry| applies_client_side(entry)).unwrap_or(&Value::Null);
     let kind = live.get("kind").as_str().unwrap_or_default();
     let root = live.get("apiVersion").as_str().and_then(|version| schema::root(version, kind));
-    Cut { kind }.value(live, new, applier.get("fieldsV1"), root)
+    Pruner { kind }.value(live, new, applier.get("fieldsV1"), root)
 }
 
 /// Cuts a live object down to the fields that the apply acts on.
-struct Cut<'a> {
+struct Pruner<'a> {
     kind: &'a str,
 }
 
-impl Cut<'_> {
+impl Pruner<'_> {
     /// `owned` is the part of `kubectl apply`'s `fieldsV1` that describes this value.
     fn value(&self, live: &Value, new: &Value, owned: &Value, of: Option<&'static Type>) -> Value {
         if live.as_map().is_none() || new.as_map().is_none() {
@@ -38,7 +38,7 @@ impl Cut<'_> {
                 return None;
             }
             let inner = field.filter(|field| field.shape != Shape::Map).and_then(|field| field.inner());
-            let cut = match (value, field) {
+            let pruned = match (value, field) {
                 (Value::List(items), Some(list)) if !wanted.is_null() => {
                     self.items(items, wanted, owned, &list.keys, inner)
                 }
@@ -47,7 +47,7 @@ impl Cut<'_> {
                 }
                 _ => self.value(value, wanted, owned, inner),
             };
-            Some((name.to_owned(), cut))
+            Some((name.to_owned(), pruned))
         };
         Value::Map(live.entries().filter_map(member).collect())
     }
@@ -56,19 +56,19 @@ impl Cut<'_> {
         let Some(key) = keys.first() else {
             // A list without keys is sent whole, so everything that it loses belongs in the diff.
             let whole = Value::Map(Map::default());
-            let cut = |(live, new)| self.value(live, new, &whole, of);
+            let pruned = |(live, new)| self.value(live, new, &whole, of);
             let is_aligned = live.len() == new.items().len();
             return Value::List(if is_aligned {
-                live.iter().zip(new.items()).map(cut).collect()
+                live.iter().zip(new.items()).map(pruned).collect()
             } else {
                 live.to_vec()
             });
         };
         let owners: Vec<(Value, &Value)> = owned_items(owned).collect();
         let item = |item: &Value| {
-            let is_it = |other: &Value| other.get(key).scalar_text() == item.get(key).scalar_text();
-            let owned = owners.iter().find(|(identity, _)| is_it(identity)).map(|(_, fields)| *fields);
-            match new.items().iter().find(|other| is_it(other)) {
+            let has_same_key = |other: &Value| other.get(key).scalar_text() == item.get(key).scalar_text();
+            let owned = owners.iter().find(|(identity, _)| has_same_key(identity)).map(|(_, fields)| *fields);
+            match new.items().iter().find(|other| has_same_key(other)) {
                 Some(wanted) => Some(self.value(item, wanted, owned.unwrap_or(&Value::Null), of)),
                 None => owned.map(|_| item.clone()),
             }

@@ -61,14 +61,14 @@ fn each_overwritten(
         each_overwritten(owned, live.get(name), new.get(name), &path.with(name), visit);
     }
     for (identity, owned) in owned_items(owned).filter(|(_, owned)| !owned.is_empty()) {
-        let is_it = |item: &&Value| {
+        let has_identity = |item: &&Value| {
             identity.entries().all(|(key, part)| match item.get(key) {
                 Value::Null => part.as_str() == Some("TCP"),
                 own => own.plain() == part,
             })
         };
-        let live = live.items().iter().find(is_it).unwrap_or(&Value::Null);
-        if let Some((at, new)) = new.items().iter().enumerate().find(|(_, item)| is_it(item)) {
+        let live = live.items().iter().find(has_identity).unwrap_or(&Value::Null);
+        if let Some((at, new)) = new.items().iter().enumerate().find(|(_, item)| has_identity(item)) {
             each_overwritten(owned, live, new, &path.with(Step::Index(at)), visit);
         }
     }

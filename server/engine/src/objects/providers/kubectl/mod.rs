@@ -36,7 +36,7 @@ const DERIVED: [(&str, &str); 4] =
 
 pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     let hashed_drift = hashed_drift(&sides);
-    let is_stale = sides.after.get("yaml_body").is_unknown();
+    let is_yaml_unknown = sides.after.get("yaml_body").is_unknown();
     let mut notes = Vec::new();
     let is_update = resource.operation == Operation::Update;
     let hashes = (is_update && !resource.importing).then(|| LiveHashes::of(&sides.before)).flatten();
@@ -44,14 +44,14 @@ pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     let (mut old, new) = each_side(sides, |attributes| side(resource, attributes, &mut notes));
     let mut provider_facts = ProviderFacts { hashes, ..ProviderFacts::default() };
     if let Some((old, new)) = old.as_mut().zip(new.as_ref()).filter(|_| is_update && resource.importing) {
-        provider_facts.conflicts = adopt(old, new, &managers);
+        provider_facts.conflicts = prepare_import(old, new, &managers);
     }
     let declared = old.as_ref().map(|old| &old.body).filter(|body| hashed_drift.is_some() && body.as_map().is_some());
     let drifted = provider_facts.hashes.as_ref().zip(declared).and_then(|(hashes, declared)| hashes.drifted(declared));
     let hashed_drift = drifted.map_or(hashed_drift, |fields| (!fields.is_empty()).then_some(fields));
     let mut change = ObjectChange::new(resource, Route::Kubectl, old, new);
     notes.dedup();
-    if is_stale {
+    if is_yaml_unknown {
         notes.push("The `yaml_body` is known only after apply, so the object's content cannot be reviewed.".into());
     }
     if change.operation == Operation::Delete && change.setting("apply_only").is_true() {
@@ -72,12 +72,12 @@ fn managers(attributes: &Value) -> Value {
 }
 
 /// Moves an imported object to `old.server`, and leaves in `old.body` only the fields that the apply acts on.
-fn adopt(old: &mut ObjectState, new: &ObjectState, managers: &Value) -> Vec<Conflict> {
+fn prepare_import(old: &mut ObjectState, new: &ObjectState, managers: &Value) -> Vec<Conflict> {
     if old.body.as_map().is_none() || new.body.as_map().is_none() {
         return Vec::new();
     }
     old.server = std::mem::take(&mut old.body);
-    old.body = import::authors_fields(&old.server, &new.body, managers);
+    old.body = import::applied_fields(&old.server, &new.body, managers);
     managed_fields::conflicts(
         &old.server,
         &new.body,
@@ -131,8 +131,8 @@ fn side(resource: &Resource, mut attributes: Value, notes: &mut Vec<String>) -> 
     if let Some(settings) = attributes.as_map_mut() {
         settings.retain(|key, _| !COMPUTED.contains(&key));
     }
-    let version = object_state(resource, body, attributes, "default");
-    ObjectState { name: name.unwrap_or(version.name), printed_copy, ..version }
+    let state = object_state(resource, body, attributes, "default");
+    ObjectState { name: name.unwrap_or(state.name), printed_copy, ..state }
 }
 
 /// The provider keeps hashes of the live fields, from the last apply and from now. The alekc provider hashes each field

@@ -43,7 +43,7 @@ fn assert_mapped(block: &table::Block, of: &'static Type, count: &mut usize) {
 
 /// The table has a row for every attribute in the schemas of provider 2.x and 3.x.
 #[test]
-fn every_attribute_of_the_provider_is_mapped_or_terraforms_own() {
+fn every_provider_attribute_is_a_field_a_setting_or_an_output() {
     let mut count = 0;
     for [name, api_version, kind, _] in rows(include_str!("../../../../tables/resources.tsv")) {
         let api_version = if kind == "HorizontalPodAutoscaler" { "autoscaling/v2" } else { api_version };
@@ -56,7 +56,7 @@ fn every_attribute_of_the_provider_is_mapped_or_terraforms_own() {
 }
 
 #[test]
-fn names_and_types_become_kubernetes_own() {
+fn attributes_get_kubernetes_names_and_types() {
     let converted = to_object(
         "kubernetes_deployment",
         json(
@@ -108,7 +108,7 @@ fn secret_data_is_encoded_and_stays_marked() {
 }
 
 #[test]
-fn an_unknown_is_the_servers_only_if_computed_and_not_in_the_code() {
+fn an_unknown_value_is_server_set_only_if_it_is_computed_and_not_in_the_code() {
     let mut spec = Value::Null;
     for name in ["cluster_ip", "external_traffic_policy", "external_name"] {
         spec.set(name, Value::Unknown);

@@ -66,7 +66,7 @@ fn a_quota_counts_what_stays_and_what_is_added() {
 }
 
 #[test]
-fn a_quota_that_this_plan_writes_may_come_later() {
+fn a_quota_that_the_same_plan_changes_may_be_applied_later() {
     let [low, high] = ["requests.storage: 1Gi", "requests.storage: 9Gi"].map(quota);
     let added = TestPlan::new().create(&claim("a", "3Gi"));
     added.clone().create(&low).fires(RULE, Warning, "may fail");
@@ -87,7 +87,7 @@ fn a_limit_range_bounds_claims_and_refuses_a_bare_pod() {
 }
 
 #[test]
-fn a_bare_pod_fails_on_a_quota_only_if_it_does_whatever_the_order() {
+fn a_bare_pod_fails_on_a_quota_only_if_it_fails_in_every_order() {
     let [a, b] = ["a", "b"].map(|name| object("v1/Pod", name, "spec: {containers: [{name: a, image: a}]}"));
     let capped = TestPlan::new().keep(&quota("pods: 1"));
     assert_eq!(effect(&capped.clone().keep(&a).create(&b)), Effect::Fails);
