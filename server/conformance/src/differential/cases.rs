@@ -1,4 +1,4 @@
-//! Draws the cases of a run.
+//! Generates the cases of a run. A case is an object, an edit to it, and the way in which Terraform manages it.
 
 use std::collections::BTreeMap;
 
@@ -22,12 +22,12 @@ use crate::tables::typed::Mapping;
 pub struct Case {
     pub route: Route,
     pub edit: String,
-    /// `None` where the edited object is created.
+    /// `None` if the case creates the edited object.
     pub before: Option<Value>,
     pub after: Value,
     #[serde(default)]
     pub history: History,
-    /// What is applied between the two, and fails.
+    /// An object that is applied between `before` and `after`, and is meant to fail.
     #[serde(default)]
     pub attempt: Option<Value>,
 }
@@ -37,12 +37,12 @@ pub struct Cases<'a> {
     pub model: &'a Model,
     pub mapping: &'a Mapping,
     pub editor: Editor<'a>,
-    /// Exists, for dry runs.
+    /// An existing namespace, for dry runs.
     pub namespace: &'a str,
 }
 
 impl Cases<'_> {
-    /// A valid object with a few changes of its own, and one or two edits that may or may not be valid.
+    /// Generates a random case: a valid variation of a specimen, and one or two edits that may be invalid.
     pub fn draw(&self, rng: &mut Rng, routes: &[Route], histories: &[History]) -> Result<Case> {
         let route = *pick(rng, routes);
         let history = Some(*pick(rng, histories)).filter(|history| history.fits(route)).unwrap_or_default();
@@ -51,7 +51,7 @@ impl Cases<'_> {
             let mut before = self.editor.specimen(rng);
             for _ in 0..rng.u8(..5) {
                 let varied = self.editor.edit(rng, &before)?.0;
-                if self.is_valid(&varied)? && self.can_say(route, &varied) {
+                if self.is_valid(&varied)? && self.can_express(route, &varied) {
                     before = varied;
                 }
             }
@@ -72,14 +72,15 @@ impl Cases<'_> {
             }
             // `kubernetes_manifest` finds a misplaced field while it plans.
             let is_planned = route != Route::Manifest || !case.edit.contains("outdented");
-            if is_planned && case.objects().all(|object| self.can_say(route, object)) {
+            if is_planned && case.objects().all(|object| self.can_express(route, object)) {
                 let is_created = matches!(history, History::Applied | History::Large) && rng.u8(..8) == 0;
                 return Ok(Case { before: case.before.filter(|_| !is_created), ..case });
             }
         }
     }
 
-    /// Gives the case an edit that is likely to fail, which its own then undoes or keeps. False if none was found.
+    /// Adds an earlier edit that is likely to fail, which the case's own edit then undoes or keeps. Returns false if it
+    /// found no such edit.
     fn add_attempt(&self, rng: &mut Rng, case: &mut Case) -> Result<bool> {
         let Some(before) = &case.before else { return Ok(false) };
         let (attempt, tried) = match history::relabelled(rng, before).filter(|_| rng.u8(..8) == 0) {
@@ -105,11 +106,11 @@ impl Cases<'_> {
         Ok(true)
     }
 
-    /// One valid edit of every attribute that a typed resource has at the places its specimens reach.
+    /// One valid edit for each attribute of a typed resource that the specimens reach.
     pub fn sweep(&self, seed: u64) -> Result<Vec<Case>> {
         let mut places: BTreeMap<_, Vec<(&Value, Site)>> = BTreeMap::new();
-        for before in self.editor.specimens.iter().filter(|it| self.can_say(Route::Typed, it)) {
-            // The other kinds send a pod's spec whole, so one of them stands for all.
+        for before in self.editor.specimens.iter().filter(|it| self.can_express(Route::Typed, it)) {
+            // The other kinds send a pod's spec whole, so testing one of them is enough.
             let patched_kind = ["Job", "Pod"].into_iter().find(|kind| before["kind"] == *kind);
             for site in sites(self.model, before)? {
                 for name in editable(self.model, &site) {
@@ -121,7 +122,7 @@ impl Cases<'_> {
             let rng = &mut Rng::with_seed(seed);
             for (before, site) in objects.iter().cycle().take(objects.len().max(12)) {
                 let (after, edit) = self.editor.edit_field(rng, before, site, name);
-                if after != **before && self.can_say(Route::Typed, &after) && self.is_valid(&after)? {
+                if after != **before && self.can_express(Route::Typed, &after) && self.is_valid(&after)? {
                     return Ok(Some(Case::new(Route::Typed, edit, Some((*before).clone()), after)));
                 }
             }
@@ -130,7 +131,7 @@ impl Cases<'_> {
         Ok(cases.into_iter().flatten().collect())
     }
 
-    fn can_say(&self, route: Route, object: &Value) -> bool {
+    fn can_express(&self, route: Route, object: &Value) -> bool {
         routes::resource(route, self.mapping, object, self.namespace).is_some()
     }
 
@@ -150,7 +151,8 @@ impl Case {
         self.before.iter().chain(&self.attempt).chain([&self.after])
     }
 
-    /// Gives the case's object a name of its own, in a namespace where it does not meet what would limit or adopt it.
+    /// Gives the case's object a unique name. Pods, quotas and LimitRanges get separate namespaces, so that they do not
+    /// affect other cases.
     pub fn place(&mut self, index: usize, namespace: &str) {
         for object in self.before.iter_mut().chain(&mut self.attempt).chain([&mut self.after]) {
             let suffix = match object["kind"].as_str() {
@@ -166,7 +168,7 @@ impl Case {
     }
 }
 
-/// Some kinds have a name that must follow from their other fields.
+/// Gives an object a unique name. In some kinds, the name must follow from other fields.
 pub fn rename(object: &mut Value, index: usize, prefix: &str) {
     let name = format!("{prefix}-{index}");
     object["metadata"]["name"] = match object["kind"].as_str() {

@@ -12,12 +12,12 @@ use crate::openapi::text;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Recordings that `differential` wrote.
+    /// Recording files that `differential` wrote.
     #[arg(required = true)]
     pub files: Vec<PathBuf>,
 }
 
-/// How many of how many, by figure.
+/// For each figure that is printed: how many cases met it, and how many it covers.
 #[derive(Default)]
 struct Tally(BTreeMap<String, (usize, usize)>);
 
@@ -46,30 +46,33 @@ fn tally(files: &[PathBuf]) -> Result<Tally> {
         let config = Config::parse(&stated.unwrap_or_default())?;
         let report = kubeplan_engine::review(serde_json::to_vec(&recording.plan)?, &config)?;
         for (address, observed) in &recording.observed {
-            let said = effect(&report, address, observed);
-            let agrees = said == observed.effect;
+            let predicted = effect(&report, address, observed);
+            let agrees = predicted == observed.effect;
             let warned = warned_outcomes(&report, address);
             let was_warned = !agrees && warned.contains(&observed.effect.as_str());
-            tally.count("effect right", agrees);
-            tally.count("effect right, or a warning said that it may happen", agrees || was_warned);
-            tally.count(format!("effect right, by route {:?}", observed.case.route), agrees);
-            tally.count(format!("effect right, by history {:?}", observed.case.history), agrees);
+            tally.count("predicted effect was right", agrees);
+            tally.count("predicted effect was right, or a warning named the real one", agrees || was_warned);
+            tally.count(format!("predicted effect was right, for route {:?}", observed.case.route), agrees);
+            tally.count(format!("predicted effect was right, for history {:?}", observed.case.history), agrees);
             kinds.insert(text(&observed.case.after["kind"]));
-            tally.count(format!("effect right, where it was {}", observed.effect), agrees);
+            tally.count(format!("predicted effect was right, where the real effect was {}", observed.effect), agrees);
             if observed.effect != "fails" {
-                tally.count("no false failure", said != "fails");
-                tally.count("no false failure, and no warning of one", said != "fails" && !warned.contains(&"fails"));
+                tally.count("successful apply was not predicted to fail", predicted != "fails");
+                tally.count(
+                    "successful apply was not predicted to fail, and had no warning that it may",
+                    predicted != "fails" && !warned.contains(&"fails"),
+                );
             }
             if observed.effect == "fails" {
                 let is_named = report
                     .findings
                     .iter()
                     .any(|it| it.address.as_ref() == Some(address) && it.severity > Severity::Note);
-                tally.count("failure has a warning or worse", is_named);
+                tally.count("failed apply had a warning or a danger", is_named);
             }
             if !agrees {
-                let may = if was_warned { " and may" } else { "" };
-                print!("{} {address}: said {said}{may}, ", file.file_stem().unwrap_or_default().display());
+                let may = if was_warned { " (with a warning of the real effect)" } else { "" };
+                print!("{} {address}: predicted {predicted}{may}, ", file.file_stem().unwrap_or_default().display());
                 describe(&report, address, observed);
             }
         }
@@ -80,7 +83,7 @@ fn tally(files: &[PathBuf]) -> Result<Tally> {
 
 fn effect(report: &Report, address: &str, observed: &Observed) -> String {
     let name = observed.case.after["metadata"]["name"].as_str();
-    // What was observed is that the resource failed, which a release can do whatever becomes of its objects.
+    // The recording says only that the resource failed, and a Helm release can fail whatever happens to its objects.
     if report.changes.iter().any(|it| it.address == address && it.effect == Effect::Fails) {
         return "fails".into();
     }
@@ -90,7 +93,7 @@ fn effect(report: &Report, address: &str, observed: &Observed) -> String {
     change.map_or("none".into(), |change| text(&serde_json::json!(change.effect)))
 }
 
-/// The effects of which a warning's headline says "may", because the plan does not hold what decides them.
+/// The effects that a warning's headline calls possible, because the plan does not hold what decides them.
 fn warned_outcomes(report: &Report, address: &str) -> Vec<&'static str> {
     let findings = report.findings.iter().filter(|it| it.address.as_deref() == Some(address));
     let headlines: Vec<&str> = findings.filter(|it| it.severity > Severity::Note).map(|it| it.headline().0).collect();
@@ -102,7 +105,7 @@ fn describe(report: &Report, address: &str, observed: &Observed) {
     let case = &observed.case;
     let made = if case.before.is_some() { "edited" } else { "new" };
     let (route, history, kind) = (case.route, case.history, text(&case.after["kind"]));
-    println!("was {} ({route:?}, {history:?}, {made} {kind})\n  edit: {}", observed.effect, case.edit);
+    println!("observed {} ({route:?}, {history:?}, {made} {kind})\n  edit: {}", observed.effect, case.edit);
     if let Some(error) = &observed.error {
         println!("  error: {:.500}", error.replace('\n', " "));
     }
@@ -113,7 +116,7 @@ fn describe(report: &Report, address: &str, observed: &Observed) {
 
 #[cfg(test)]
 mod tests {
-    /// Edits that were really applied: ones that kubeplan once got wrong, and ones to the custom kind.
+    /// Edits that were really applied, chosen because they are hard to predict or are to the custom kind.
     #[test]
     fn the_recorded_edits_agree() {
         assert_all_agree("edits.json");
@@ -134,11 +137,11 @@ mod tests {
     /// Edits whose outcome depends on something that the plan does not hold.
     #[test]
     fn the_recorded_undecidable_edits_have_a_warning() {
-        assert_all_count_as("undecidable.json", "effect right, or a warning said that it may happen");
+        assert_all_count_as("undecidable.json", "predicted effect was right, or a warning named the real one");
     }
 
     fn assert_all_agree(fixture: &str) {
-        assert_all_count_as(fixture, "effect right");
+        assert_all_count_as(fixture, "predicted effect was right");
     }
 
     fn assert_all_count_as(fixture: &str, figure: &str) {

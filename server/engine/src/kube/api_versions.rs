@@ -2,7 +2,7 @@
 
 use super::schema;
 
-/// The version, its kinds unless that is all of them, and the minor version that removed it.
+/// Each row has an API version, its removed kinds (empty for all), and the minor version that removed them.
 pub const REMOVED: [(&str, &[&str], u32); 24] = [
     ("admissionregistration.k8s.io/v1beta1", &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"], 22),
     ("apiextensions.k8s.io/v1beta1", &[], 22),
@@ -30,7 +30,7 @@ pub const REMOVED: [(&str, &[&str], u32); 24] = [
     ("storage.k8s.io/v1beta1", &["CSIStorageCapacity"], 27),
 ];
 
-/// A stable version, its kind unless that is all of them, and the minor version that added it.
+/// Each row has an API version, one of its kinds (empty for all), and the minor version that added it.
 const ADDED: [(&str, &str, u32); 11] = [
     ("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", 30),
     ("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding", 30),

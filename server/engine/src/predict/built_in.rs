@@ -16,15 +16,17 @@ use crate::report::{Effect, Path, Route};
 use crate::value::Value;
 use crate::value::find;
 
-const NOT_AS_IN_STATE: &str = "The cluster has this already: by the provider's hashes it never took the old YAML.";
-const UNDONE: &str = "The cluster refused the old side, and this is what it had before.";
+const ALREADY_IN_CLUSTER: &str = "The cluster already has these values. The provider's hashes show that the YAML in \
+    the Terraform state never reached the cluster.";
+const RESTORES_LIVE_VALUES: &str = "The API server refused the old values in the failed upgrade, so the cluster still \
+    has the values that this plan restores.";
 
 /// The object before an update.
 struct Old<'a> {
-    /// The configuration that the server last took.
+    /// The configuration that the API server last accepted.
     configured: &'a Value,
     live: &'a Value,
-    /// The provider's hashes show that `configured` is not the state's.
+    /// Whether the provider's hashes showed that `configured` differs from the Terraform state.
     is_corrected: bool,
 }
 
@@ -42,12 +44,13 @@ pub fn prediction(change: &DiffedChange, root: &'static Type, context: &PlanCont
         }
         _ => create(change, root, live.as_ref(), context),
     };
-    let faults_of_old = || live.map(|live| validate::of_built_in(change, &live, &Value::Null, context.config));
-    certainty::of_partial_manifest(&mut prediction.problems, change, context, || faults_of_old().unwrap_or_default());
+    let problems_of_old = || live.map(|live| validate::of_built_in(change, &live, &Value::Null, context.config));
+    certainty::of_partial_manifest(&mut prediction.problems, change, context, || problems_of_old().unwrap_or_default());
     prediction
 }
 
-/// The `first` request removes nothing. The second makes the `whole` change, and its refusal is only a warning.
+/// `kubectl_manifest` switches to server-side apply in two requests. The `first` removes nothing. The second makes the
+/// `whole` change, and the provider only warns if that one is refused.
 fn in_two_requests(mut first: Prediction, whole: Prediction) -> Prediction {
     let is_refused = |prediction: &Prediction| prediction.problems.iter().any(Problem::is_refusal);
     if is_refused(&first) {
@@ -58,7 +61,7 @@ fn in_two_requests(mut first: Prediction, whole: Prediction) -> Prediction {
     }
     first.problems.extend(whole.problems.into_iter().filter(Problem::is_refusal).map(|refusal| Problem {
         kind: ProblemKind::Ignored,
-        description: format!("{}, so the first server-side apply removes no field", refusal.description),
+        description: format!("{}. As a result, this first server-side apply removes no field", refusal.description),
         ..refusal
     }));
     first
@@ -68,13 +71,13 @@ fn update(change: &DiffedChange, root: &'static Type, old: &Old, context: &PlanC
     let live = old.live;
     let Request { mut object, mut problems } = request::update(change, old.configured, root, live);
     api_server::prepare_update(&mut object, root, live);
-    // A typed resource sends all of its attributes anew, so it is those of its state that are known to pass.
+    // A typed resource sends all of its attributes again, so the values known to be accepted are those in its state.
     let accepted = if change.route == Route::Typed { change.before() } else { live };
     problems.extend(validate::problems(change, &object, Some(accepted), context.config));
-    problems.iter_mut().for_each(|problem| explain_leftover(problem, change, &object));
+    problems.iter_mut().for_each(|problem| explain_field_from_live_object(problem, change, &object));
     api_server::store(&mut object, root);
     if matches!(change.route, Route::Kubectl | Route::Helm) && request::method(change) == Method::StrategicPatch {
-        blame_patch(&mut problems, merge::of_repeated_keys(change, live, &object, root));
+        blame_patch(&mut problems, merge::duplicate_key_problems(change, live, &object, root));
     }
 
     let mut differences = diff::as_stored(live, &object);
@@ -100,21 +103,23 @@ fn update(change: &DiffedChange, root: &'static Type, old: &Old, context: &PlanC
         }
         certainty::of_immutable(problem, change, old_was_refused);
     }
-    if let Some(mut unsendable) = immutable::put::problem(change, || context.is_bound(change)) {
-        // The rest of what the server has filled in has the same cause.
+    if let Some(mut put_problem) = immutable::put::problem(change, || context.is_bound(change)) {
+        // The other fields that the API server has filled in fail for the same reason, so report only this one.
         refused.retain(|problem| problem.doubt.is_none() && change.kind() != "Job");
         problems.retain(|problem| !problem.path.is_within("spec.selector"));
-        certainty::of_expiring_job(&mut unsendable, change);
-        refused.push(unsendable);
+        certainty::of_expiring_job(&mut put_problem, change);
+        refused.push(put_problem);
     }
     problems.extend(refused);
     if is_undone {
-        return Prediction { effect: Some(Effect::None), problems, notes: vec![UNDONE] };
+        return Prediction { effect: Some(Effect::None), problems, notes: vec![RESTORES_LIVE_VALUES] };
     }
     problems.extend(ignored_edits::kept_by_server(change, &differences));
     problems.extend(ignored_edits::dropped(change, live, &object, &problems));
     let (effect, mut notes) = rollout::effect(change, live, &object, &differences);
-    notes.extend((old.is_corrected && effect == Effect::None && !change.edits().is_empty()).then_some(NOT_AS_IN_STATE));
+    notes.extend(
+        (old.is_corrected && effect == Effect::None && !change.edits().is_empty()).then_some(ALREADY_IN_CLUSTER),
+    );
     let changes_template = differences.iter().any(|difference: &Edit| difference.path.is_within("spec.template"));
 
     if change.route == Route::Manifest {
@@ -124,7 +129,8 @@ fn update(change: &DiffedChange, root: &'static Type, old: &Old, context: &PlanC
     Prediction { effect: Some(effect), problems, notes }
 }
 
-/// Whether the server refuses the object of a revision that failed: in itself, or as an update of the planned one.
+/// Whether the API server refuses the object of a failed Helm revision, either as invalid or as an update of the
+/// planned object.
 fn was_refused(change: &DiffedChange, tried: &Value, planned: &Value, context: &PlanContext) -> bool {
     let differences = diff::as_stored(planned, tried);
     let mut problems = immutable::problems(change, planned, tried, &differences, &context.storage_classes);
@@ -132,18 +138,19 @@ fn was_refused(change: &DiffedChange, tried: &Value, planned: &Value, context: &
     problems.iter().any(Problem::is_refusal)
 }
 
-/// Where a patch that mixes up a list's items also makes the list invalid, the author's YAML is not at fault.
-fn blame_patch(problems: &mut Vec<Problem>, mix_ups: Vec<Problem>) {
-    for mix_up in mix_ups {
-        for refusal in problems.iter_mut().filter(|it| it.is_refusal() && it.path.starts_with(&mix_up.path)) {
-            refusal.description += &format!(". {} {}", crate::report::code(&mix_up.path), mix_up.description);
-            refusal.fix.clone_from(&mix_up.fix);
+/// If a patch mixes up a list's items and so makes the list invalid, the finding blames the patch and not the YAML.
+fn blame_patch(problems: &mut Vec<Problem>, patch_problems: Vec<Problem>) {
+    for patch_problem in patch_problems {
+        for refusal in problems.iter_mut().filter(|it| it.is_refusal() && it.path.starts_with(&patch_problem.path)) {
+            refusal.description +=
+                &format!(". {} {}", crate::report::code(&patch_problem.path), patch_problem.description);
+            refusal.fix.clone_from(&patch_problem.fix);
         }
-        problems.push(mix_up);
+        problems.push(patch_problem);
     }
 }
 
-/// An immutable field does not change if the server drops all that is new in it.
+/// An immutable field does not change if the API server drops everything that is new in it.
 fn doubt_if_dropped(refusal: &mut Problem, differences: &[Edit], others: &[Problem]) {
     let lies_in = |path: &Path, outer: &Path| path.fields().take(outer.fields().count()).eq(outer.fields());
     let may_be_dropped = |difference: &Edit| {
@@ -157,17 +164,17 @@ fn doubt_if_dropped(refusal: &mut Problem, differences: &[Edit], others: &[Probl
     }
 }
 
-/// The author cannot remove a field that is not in the code.
-fn explain_leftover(problem: &mut Problem, change: &DiffedChange, sent: &Value) {
+/// Changes the advice for a field that comes from the live object, since the author cannot remove it from the code.
+fn explain_field_from_live_object(problem: &mut Problem, change: &DiffedChange, sent: &Value) {
     let is_in = |object| find(object, &problem.path).map(|value| !value.is_null());
     if problem.kind == ProblemKind::Invalid && is_in(sent) == Some(true) && is_in(change.after()) == Some(false) {
-        problem.fix = "The code does not set it: the update keeps it from the live object. Make this change once with \
-                         `kubectl edit`, or recreate the object with `-replace`."
+        problem.fix = "The update keeps this field from the live object. The code does not set it, so make this \
+            change once with `kubectl edit`, or recreate the object with `-replace`."
             .into();
     }
 }
 
-/// `replaced` is the object that goes to make room.
+/// `replaced` is the old object, if this create is part of a replacement.
 fn create(change: &DiffedChange, root: &'static Type, replaced: Option<&Value>, context: &PlanContext) -> Prediction {
     let Request { mut object, mut problems } = request::create(change, root);
     problems.extend(validate::problems(change, &object, replaced, context.config));
@@ -182,13 +189,14 @@ fn create(change: &DiffedChange, root: &'static Type, replaced: Option<&Value>, 
     Prediction { problems, ..Prediction::default() }
 }
 
-/// What stands in the way of making a replacement's change as an update.
+/// The problems that a replacement would have if it were an update. They explain why the object is replaced.
 fn refused_in_place(change: &DiffedChange, root: &'static Type, live: &Value, context: &PlanContext) -> Vec<Problem> {
     let mut object = request::in_place(change, change.before(), root, live);
     api_server::prepare_update(&mut object, root, live);
     api_server::store(&mut object, root);
     let mut differences = diff::as_stored(live, &object);
-    // A typed resource plans much of a new object differently than it read the old one.
+    // A typed resource plans many fields of a new object differently from how it read the old one, so keep only the
+    // fields that the author edited.
     let is_edited = |difference: &Edit| {
         let overlaps = |edit: &crate::diff::Edit| edit.path.fields().zip(difference.path.fields()).all(|(a, b)| a == b);
         change.edits().iter().any(overlaps)

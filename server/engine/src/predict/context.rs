@@ -1,4 +1,4 @@
-//! What else in the plan, and in the team's configuration, bears on how a change ends.
+//! Holds what a prediction needs beyond the change itself: the plan's other objects and the team's configuration.
 
 use std::cell::OnceCell;
 
@@ -22,7 +22,7 @@ pub struct PlanContext<'a> {
     changes: &'a [DiffedChange],
     /// By cluster and name.
     new_namespaces: HashSet<(Option<&'a str>, Option<&'a str>)>,
-    signs_of_binding: OnceCell<HashSet<Placed<'a>>>,
+    signs_of_binding: OnceCell<HashSet<QualifiedName<'a>>>,
 }
 
 impl<'a> PlanContext<'a> {
@@ -30,7 +30,7 @@ impl<'a> PlanContext<'a> {
         let is_class =
             |change: &&DiffedChange| change.is("storage.k8s.io", "StorageClass") && change.route != Route::Patch;
         let namespaces = changes.iter().filter(|it| it.is("", "Namespace") && it.operation == Operation::Create);
-        // `kubectl_manifest` also "creates" a namespace that is there.
+        // `kubectl_manifest` also plans a create for a namespace that already exists.
         let may_exist = |it: &DiffedChange| {
             it.name().name.as_deref().is_none_or(is_system_namespace) || it.setting("apply_only").is_true()
         };
@@ -52,14 +52,14 @@ impl<'a> PlanContext<'a> {
         self.crds.defining(object, self.changes).find(applies).filter(|_| object.route != Route::Patch)
     }
 
-    /// Whether no object of its name can exist yet.
+    /// Whether the cluster certainly has no object of this name yet.
     pub fn is_certainly_new(&self, change: &DiffedChange) -> bool {
         let name = change.name();
         change.was_deleted_outside
             || self.new_namespaces.contains(&(name.cluster.as_deref(), name.namespace.as_deref()))
     }
 
-    /// Whether a claim has had a pod that mounts it, or a volume of its class.
+    /// Whether a claim is probably bound: before the apply, a pod mounts it or a volume of its class exists.
     pub fn is_bound(&self, claim: &DiffedChange) -> bool {
         let (cluster, namespace) = (claim.name().cluster.as_deref(), claim.name().namespace.as_deref());
         let class = claim.before().at("spec.storageClassName").as_str();
@@ -70,10 +70,10 @@ impl<'a> PlanContext<'a> {
 }
 
 /// A cluster, a namespace and a name.
-type Placed<'a> = (Option<&'a str>, Option<&'a str>, &'a str);
+type QualifiedName<'a> = (Option<&'a str>, Option<&'a str>, &'a str);
 
 /// The claims that a workload mounts, or the class of a volume, before the apply.
-fn signs_of_binding(change: &DiffedChange) -> impl Iterator<Item = Placed<'_>> {
+fn signs_of_binding(change: &DiffedChange) -> impl Iterator<Item = QualifiedName<'_>> {
     let volumes = Pods::of(change.before()).into_iter().flat_map(|pods| pods.spec().get("volumes").items());
     let claims = volumes.map(|volume| volume.at("persistentVolumeClaim.claimName"));
     let class = change.is("", "PersistentVolume").then(|| change.before().at("spec.storageClassName"));

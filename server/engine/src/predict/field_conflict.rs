@@ -1,4 +1,4 @@
-//! Fields that someone else has set since the last apply, which server-side apply refuses to take back.
+//! Finds fields that someone else has set since the last apply. A server-side apply refuses to overwrite them.
 
 use super::PlanContext;
 use super::merge::Method;
@@ -12,8 +12,8 @@ use crate::report::{Path, Route};
 use crate::value::Value;
 use crate::value::find;
 
-const CHANGED: &str = "was changed in the cluster, which made it another field manager's";
-const IMPORTED: &str = "has another value in the imported object, and belongs to whoever set that";
+const CHANGED: &str = "was changed in the cluster, so another field manager now owns it";
+const IMPORTED: &str = "has a different value in the imported object, and another field manager owns it";
 
 pub fn problems(change: &DiffedChange, context: &PlanContext) -> Vec<Problem> {
     if change.operation != Operation::Update || request::method(change) != Method::ServerSideApply {
@@ -27,7 +27,7 @@ pub fn problems(change: &DiffedChange, context: &PlanContext) -> Vec<Problem> {
         }
         Route::Kubectl if !may_force(change.setting("force_conflicts")) => {
             let fix = "Put the cluster's value in the code, or set `force_conflicts = true` to overwrite it.";
-            // A hash does not tell a new value from a field that is gone, which nobody owns.
+            // A hash does not tell a changed field from a removed one, and nobody owns a removed field.
             let problem = |field: &String| {
                 Problem::new(ProblemKind::Conflict, Path::dotted(field), CHANGED, fix).doubted(Some(Doubt::Possible))
             };
@@ -42,8 +42,8 @@ pub fn problems(change: &DiffedChange, context: &PlanContext) -> Vec<Problem> {
 }
 
 fn of_manifest(change: &DiffedChange, context: &PlanContext) -> Vec<Problem> {
-    let fix = "Put the cluster's value in the code, leave the field to its new owner by removing it, or overwrite it \
-               with `field_manager { force_conflicts = true }`.";
+    let fix = "Put the cluster's value in the code, or remove the field from the code to leave it to its new owner. \
+        To overwrite the cluster's value, set `field_manager { force_conflicts = true }`.";
     let last_applied = change.old.as_ref().filter(|_| change.resource.importing).and_then(|old| {
         Value::from_json_document(old.server.at("metadata.annotations").get(last_applied::ANNOTATION).as_str()?).ok()
     });
@@ -57,7 +57,7 @@ fn of_manifest(change: &DiffedChange, context: &PlanContext) -> Vec<Problem> {
         if !overwrites && atomic.is_none() {
             return None;
         }
-        // What `kubectl apply` wrote, and nobody has changed since, is still its own.
+        // `kubectl apply` still owns a value that it wrote, if nobody has changed that value since.
         let place = atomic.as_ref().unwrap_or(&edit.path);
         let applied = last_applied.as_ref().and_then(|object| find(object, place)).filter(|value| !value.is_null());
         let live = change.old.as_ref().and_then(|old| find(&old.server, place));

@@ -24,11 +24,11 @@ use crate::value::{Secrecy, Value};
 const SERVER_METADATA: [&str; 6] =
     ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
 
-/// One subject, but for a Helm release, which has one more for each object that the plan shows.
+/// The changes that one resource makes. There is one, except that a Helm release adds one for each rendered object.
 pub fn changes(
     resource: Resource,
     sides: Sides,
-    code: &Configuration,
+    configuration: &Configuration,
     evidence: &Evidence,
     secrets: &mut KnownSecrets,
 ) -> Vec<ObjectChange> {
@@ -40,8 +40,8 @@ pub fn changes(
         "kubernetes_manifest" => manifest::change(&resource, sides),
         "kubectl_manifest" => kubectl::change(&resource, sides),
         name if patch::is_patch(name) => patch::change(&resource, sides),
-        name if typed::kind_of(name).is_some() => typed_change(&resource, sides, code),
-        _ => other(&resource, without_computed(&resource, sides, code)),
+        name if typed::kind_of(name).is_some() => typed_change(&resource, sides, configuration),
+        _ => other(&resource, without_computed(&resource, sides, configuration)),
     };
     vec![change]
 }
@@ -50,12 +50,16 @@ pub fn changes(
 pub fn unreadable(resource: Resource) -> ObjectChange {
     let resource = Rc::new(resource);
     let mut change = other(&resource, Sides { before: Value::Null, after: Value::Unknown });
-    change.notes.push("Its values cannot be read, and are not shown: they are nested more than 128 levels deep, or are not valid text.".into());
+    change.notes.push(
+        "The resource's values cannot be read, and are not shown. They are nested more than 128 levels deep, or are \
+         not valid text."
+            .into(),
+    );
     change
 }
 
-fn typed_change(resource: &Rc<Resource>, sides: Sides, code: &Configuration) -> ObjectChange {
-    let expressions = code.block(&resource.address).map(|block| &block.expressions);
+fn typed_change(resource: &Rc<Resource>, sides: Sides, configuration: &Configuration) -> ObjectChange {
+    let expressions = configuration.block(&resource.address).map(|block| &block.expressions);
     let (old, new) = each_side(sides, |attributes| {
         let converted = typed::to_object(&resource.resource_type, attributes, expressions);
         converted.map_or_else(unknown_state, |converted| {
@@ -68,7 +72,7 @@ fn typed_change(resource: &Rc<Resource>, sides: Sides, code: &Configuration) -> 
     change
 }
 
-/// What is no Kubernetes object is shown by its attributes.
+/// A resource that is not a Kubernetes object is shown by its attributes.
 fn other(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     let (old, new) = each_side(sides, |body| ObjectState { body, ..ObjectState::default() });
     let new = new.or_else(|| old.is_none().then(ObjectState::default));
@@ -81,9 +85,11 @@ fn other(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     change
 }
 
-/// A replacement turns every id and address unknown. That is the provider's work, not the author's.
-fn without_computed(resource: &Resource, mut sides: Sides, code: &Configuration) -> Sides {
-    let block = code.block(&resource.address).filter(|_| matches!(resource.operation, Operation::Replace { .. }));
+/// A replacement makes every computed attribute unknown, such as an id. The author did not change those, so they are
+/// marked as set by the server.
+fn without_computed(resource: &Resource, mut sides: Sides, configuration: &Configuration) -> Sides {
+    let block =
+        configuration.block(&resource.address).filter(|_| matches!(resource.operation, Operation::Replace { .. }));
     let Some((block, after)) = block.zip(sides.after.as_map_mut()) else { return sides };
     for (name, value) in after.iter_mut().filter(|(_, value)| value.is_unknown()) {
         let is_forcing = resource.replace_paths.iter().any(|path| path.first() == Some(&name.into()));
@@ -105,7 +111,7 @@ fn unknown_state() -> ObjectState {
     ObjectState { body: Value::Unknown, ..ObjectState::default() }
 }
 
-/// An object without what the server sets on every one, and with its identity.
+/// Reads an object's identity, and removes the metadata and status that the API server maintains.
 fn object_state(resource: &Resource, mut body: Value, settings: Value, default_namespace: &str) -> ObjectState {
     let name = identity(resource, &body, default_namespace);
     if let Some(metadata) = body.get_mut("metadata").and_then(Value::as_map_mut) {

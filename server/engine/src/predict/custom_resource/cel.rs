@@ -1,4 +1,5 @@
-//! A CRD's `x-kubernetes-validations`. A rule that cannot be evaluated just as the server would claims nothing.
+//! Evaluates the CEL rules in a CRD's `x-kubernetes-validations`. A rule raises no problem unless it can be evaluated
+//! exactly as the API server would.
 
 use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
@@ -10,21 +11,21 @@ use regex::bytes::RegexBuilder;
 
 use super::schema::member_schema;
 use crate::objects::{Problem, ProblemKind};
-use crate::predict::immutable::NEW_NAME;
+use crate::predict::immutable::USE_NEW_NAME;
 use crate::report::{Path, code};
 use crate::value::Value;
 
 /// The plan is untrusted, so a rule is evaluated only within these limits.
-const LONGEST_RULE: usize = 1024;
-const DEEPEST_RULE: u16 = 16;
-const MOST_STEPS: usize = 100_000;
-const LARGEST_PATTERN: usize = 1 << 20;
+const MAX_RULE_LENGTH: usize = 1024;
+const MAX_RULE_DEPTH: u16 = 16;
+const MAX_STEPS: usize = 100_000;
+const MAX_PATTERN_SIZE: usize = 1 << 20;
 
 const LOOPS: [&str; 6] = ["all", "exists", "exists_one", "existsOne", "filter", "map"];
-/// Strings that the server's CEL takes for values of other types.
+/// String formats that the API server's CEL converts to other types.
 const TYPED_FORMATS: [&str; 4] = ["byte", "date", "date-time", "duration"];
 
-/// Of the items of a set or a keyed list.
+/// The order in which a rule sees the items of a set or a keyed list.
 #[derive(Clone, Copy, PartialEq)]
 enum Order {
     NewValue,
@@ -42,17 +43,17 @@ impl Rules {
     pub fn problem(&self, rule: &Value, path: &Path, value: &Value, old: &Value, schema: &Value) -> Option<Problem> {
         let text = rule.get("rule").as_str()?;
         let is_transition = text.contains("oldSelf");
-        // The plan has no status; `__` escapes a field's name; an optional old self is another type.
-        let is_out_of_reach =
+        // Skip rules that need the status (the plan has none), an escaped field name (`__`), or an optional `oldSelf`.
+        let is_unsupported =
             path.is_empty() && text.contains("status") || text.contains("__") || rule.get("optionalOldSelf").is_true();
-        // A set keeps its order when it is indexed, and has none when it is compared.
+        // A set is ordered when a rule indexes it, but not when a rule compares it, so try both orders.
         let holds = || {
             Some(
                 self.evaluate(text, value, old, schema, Order::Sorted)?
                     || self.evaluate(text, value, old, schema, Order::NewValue)?,
             )
         };
-        if is_out_of_reach || is_transition && old.is_null() || holds()? {
+        if is_unsupported || is_transition && old.is_null() || holds()? {
             return None;
         }
         let field = rule
@@ -61,17 +62,22 @@ impl Rules {
             .filter(|field| !field.contains('[') && !rule.holds_sensitive())
             .unwrap_or_default();
         let path = Path([path.0.clone(), Path::dotted(field).0].concat());
-        let said = match rule.get("message") {
-            Value::Null => format!("its definition's rule {}", code(rule.get("rule"))),
-            message => format!("a rule of its definition: {}", code(message)),
+        let rule_text = match rule.get("message") {
+            Value::Null => format!("the CRD's validation rule {}", code(rule.get("rule"))),
+            message => format!("a validation rule of the CRD: {}", code(message)),
         };
         Some(match is_transition {
-            true => Problem::new(ProblemKind::Immutable, path, format_args!("cannot change so, by {said}"), NEW_NAME),
+            true => Problem::new(
+                ProblemKind::Immutable,
+                path,
+                format_args!("cannot change in this way, because of {rule_text}"),
+                USE_NEW_NAME,
+            ),
             false => Problem::new(
                 ProblemKind::Invalid,
                 path,
-                format_args!("breaks {said}"),
-                "Change it so that the rule holds.",
+                format_args!("breaks {rule_text}"),
+                "Change the value so that it satisfies the rule.",
             ),
         })
     }
@@ -79,15 +85,15 @@ impl Rules {
     fn evaluate(&self, text: &str, value: &Value, old: &Value, schema: &Value, order: Order) -> Option<bool> {
         let words = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
         let loops = u32::try_from(words.filter(|word| LOOPS.contains(word)).count()).ok()?;
-        // A literal list is no longer than its commas say.
+        // The number of commas bounds the length of any list literal in the rule.
         let longest = longest_list(value).max(longest_list(old)).max(text.matches(',').count() + 1);
-        let concatenations = text.matches('+').count() + text.matches("split").count() * LONGEST_RULE + 1;
-        if text.len() > LONGEST_RULE || (longest * concatenations).saturating_pow(loops) > MOST_STEPS {
+        let concatenations = text.matches('+').count() + text.matches("split").count() * MAX_RULE_LENGTH + 1;
+        if text.len() > MAX_RULE_LENGTH || (longest * concatenations).saturating_pow(loops) > MAX_STEPS {
             return None;
         }
         let env = self.env.get_or_init(|| Arc::new(Env::stdlib()));
         let mut parsed = self.parsed.borrow_mut();
-        let parse = || env.parser().enable_optional_syntax(true).max_recursion_depth(DEEPEST_RULE).parse(text).ok();
+        let parse = || env.parser().enable_optional_syntax(true).max_recursion_depth(MAX_RULE_DEPTH).parse(text).ok();
         let expression = parsed.entry(text.to_owned()).or_insert_with(parse).as_ref()?;
 
         let mut context = Context::with_env(Arc::clone(env));
@@ -105,12 +111,12 @@ impl Rules {
     }
 }
 
-/// As Go's regular expressions match, where that can be told.
+/// Whether Go's regular expressions match the text. `None` if Rust's might give a different answer.
 pub fn matches(text: &str, pattern: &str) -> Option<bool> {
     // Inside brackets these are operators here, and plain characters in Go.
-    let reads_otherwise = ["&&", "--", "~~", "[["].iter().any(|operator| pattern.contains(operator));
-    let regex = RegexBuilder::new(pattern).unicode(false).size_limit(LARGEST_PATTERN).build().ok()?;
-    (text.is_ascii() && !reads_otherwise).then(|| regex.is_match(text.as_bytes()))
+    let differs_from_go = ["&&", "--", "~~", "[["].iter().any(|operator| pattern.contains(operator));
+    let regex = RegexBuilder::new(pattern).unicode(false).size_limit(MAX_PATTERN_SIZE).build().ok()?;
+    (text.is_ascii() && !differs_from_go).then(|| regex.is_match(text.as_bytes()))
 }
 
 fn longest_list(value: &Value) -> usize {
@@ -118,7 +124,7 @@ fn longest_list(value: &Value) -> usize {
     members.map(longest_list).max().unwrap_or(0).max(value.items().len() + value.entries().count())
 }
 
-/// `name` is what the rule would call the value.
+/// Converts a value for CEL. `name` is the name by which the rule would refer to it.
 fn converted(value: &Value, schema: &Value, rule: &str, name: &str, order: Order) -> Option<cel::Value> {
     Some(match value.plain() {
         Value::Null => cel::Value::Null,

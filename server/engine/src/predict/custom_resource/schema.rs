@@ -1,4 +1,5 @@
-//! A CRD's OpenAPI schema. Like the server, it lets a value pass that an update leaves as it was.
+//! Validates a custom resource against its CRD's OpenAPI schema. Like the API server, it accepts any value that an
+//! update leaves unchanged.
 
 use std::fmt::Display;
 
@@ -71,14 +72,14 @@ impl Walk<'_> {
         if !has_type(value, schema) {
             return self.refuse(
                 format_args!(
-                    "must be of the type {}",
+                    "must be of type {}",
                     if schema.get("type").is_null() {
                         "`integer` or `string`".into()
                     } else {
                         code(schema.get("type"))
                     }
                 ),
-                "Check its quotes and its indentation.",
+                "Check the value's quotes and indentation.",
             );
         }
         match value {
@@ -106,16 +107,16 @@ impl Walk<'_> {
             let Some(name) = required.as_str().filter(|name| !(is_whole_object && OWN_FIELDS.contains(name))) else {
                 continue;
             };
-            // The plan does not tell a `null`, which such a field takes, from no value.
+            // A nullable field accepts `null`, and the plan does not tell `null` from a missing field.
             let is_nullable = member_schema(schema, name).get("nullable").is_true();
             if value.get(name).is_null() && !is_nullable && (old.is_null() || !old.get(name).is_null()) {
-                let description = "is required by the kind's definition";
+                let description = "is required by the CRD";
                 self.found.push(Problem::new(ProblemKind::Missing, self.path.with(name), description, "Set it."));
             }
         }
     }
 
-    /// Only where each alternative asks for nothing but that some fields are there.
+    /// Checks `oneOf` and `anyOf`, but only if each alternative is just a list of required fields.
     fn alternatives(&mut self, value: &Value, schema: &Value) {
         for (keyword, most, how_many) in [("oneOf", 1, "exactly"), ("anyOf", usize::MAX, "at least")] {
             let choices = schema.get(keyword).items();
@@ -133,16 +134,16 @@ impl Walk<'_> {
 
     fn unknown_field(&mut self, key: &str, schema: &Value) {
         let mut properties = schema.get("properties").entries();
-        let home = properties.find_map(|(name, property)| match property.get("properties").get(key) {
+        let suggestion = properties.find_map(|(name, property)| match property.get("properties").get(key) {
             _ if name.eq_ignore_ascii_case(key) => Some(name.to_owned()),
             Value::Null => None,
             _ => Some(format!("{name}.{key}")),
         });
-        let fix = home.map_or("Check its spelling and its indentation.".into(), |home| {
-            format!("It is probably meant to be {}.", code(home))
+        let fix = suggestion.map_or("Check the field's spelling and indentation.".into(), |suggestion| {
+            format!("The field is probably meant to be {}.", code(suggestion))
         });
         let kind = ProblemKind::UnknownField { is_refused: self.refuses_unknown };
-        self.found.push(Problem::new(kind, self.path.clone(), "is not a field in the kind's definition", fix));
+        self.found.push(Problem::new(kind, self.path.clone(), "is not a field in the CRD's schema", fix));
     }
 
     fn items(&mut self, items: &[Value], old: &Value, schema: &Value) {
@@ -151,8 +152,9 @@ impl Walk<'_> {
         let key_of = |item: &Value| {
             keys.iter().map(|key| item.get(key).scalar_text()).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
         };
-        // Only the items of a keyed list have an old self.
-        let olds: foldhash::HashMap<_, _> = old.items().iter().filter_map(|item| Some((key_of(item)?, item))).collect();
+        // Only the items of a keyed list can be matched with their old values.
+        let old_items: foldhash::HashMap<_, _> =
+            old.items().iter().filter_map(|item| Some((key_of(item)?, item))).collect();
         let mut seen = foldhash::HashSet::default();
         for (index, item) in items.iter().enumerate() {
             let is_set = schema.get("x-kubernetes-list-type").as_str() == Some("set");
@@ -161,13 +163,13 @@ impl Walk<'_> {
             self.below(step, |walk| {
                 walk.value(
                     item,
-                    key.as_ref().and_then(|key| olds.get(key)).unwrap_or(&&Value::Null),
+                    key.as_ref().and_then(|key| old_items.get(key)).unwrap_or(&&Value::Null),
                     schema.get("items"),
                 );
                 if key.is_some_and(|key| !seen.insert(key)) {
                     walk.refuse(
-                        if is_set { "is there twice" } else { "has the same key as an earlier item" },
-                        "Change or remove one of the two.",
+                        if is_set { "is in the list twice" } else { "has the same key as an earlier item" },
+                        "Change or remove one of the duplicates.",
                     );
                 }
             });
@@ -186,7 +188,7 @@ impl Walk<'_> {
         if let Some((pattern, text)) = schema.get("pattern").as_str().zip(value.as_str())
             && cel::matches(text, pattern) == Some(false)
         {
-            self.refuse(cannot_be(), format_args!("Make it match {}.", code(schema.get("pattern"))));
+            self.refuse(cannot_be(), format_args!("Use a value that matches {}.", code(schema.get("pattern"))));
         }
         if schema
             .get("format")
@@ -201,9 +203,9 @@ impl Walk<'_> {
             self.refuse(cannot_be(), format_args!("Use a multiple of {}.", code(factor)));
         }
         for (bound, exclusive, sign) in [("minimum", "exclusiveMinimum", 1.0), ("maximum", "exclusiveMaximum", -1.0)] {
-            let room = number(value).zip(number(schema.get(bound))).map(|(value, bound)| (value - bound) * sign);
-            if room.is_some_and(|room| room < 0.0 || room == 0.0 && schema.get(exclusive).is_true()) {
-                self.refuse(cannot_be(), format_args!("Its {bound} is {}.", code(schema.get(bound))));
+            let margin = number(value).zip(number(schema.get(bound))).map(|(value, bound)| (value - bound) * sign);
+            if margin.is_some_and(|margin| margin < 0.0 || margin == 0.0 && schema.get(exclusive).is_true()) {
+                self.refuse(cannot_be(), format_args!("The CRD's {bound} is {}.", code(schema.get(bound))));
             }
         }
     }

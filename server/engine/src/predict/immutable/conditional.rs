@@ -1,10 +1,11 @@
-//! What may change only in some states, or in some ways.
+//! Decides about the fields that may change only in some ways, or only while the object is in some state.
 
-use super::{FieldUpdate, NEW_NAME, UpdateResult, claim, way_out};
+use super::{FieldUpdate, USE_NEW_NAME, UpdateResult, claim, fix_for};
 use crate::objects::{Doubt, Problem};
 use crate::value::Value;
 
-const RUN_AGAIN: &str = "Give the Job a new name, for instance with a hash of its spec, or recreate it with `-replace`. Either runs it again.";
+const RUN_AGAIN: &str = "Give the Job a new name, for example with a hash of its spec, or recreate it with \
+    `-replace`. Either way, the Job runs again.";
 const NEW_POD: &str = "Recreate the Pod with `-replace`, or let a Deployment manage it.";
 
 pub(super) fn update_result(update: &FieldUpdate) -> UpdateResult {
@@ -12,12 +13,12 @@ pub(super) fn update_result(update: &FieldUpdate) -> UpdateResult {
         _ if update.is_within("metadata") => UpdateResult::Allowed,
         "ConfigMap" | "Secret" => data(update),
         "CSIDriver" if update.is_within("spec.podInfoOnMount") || update.is_within("spec.fsGroupPolicy") => {
-            UpdateResult::Refused(Problem { until: Some(28), ..update.problem(2, "is immutable", NEW_NAME) })
+            UpdateResult::Refused(Problem { until: Some(28), ..update.problem(2, "is immutable", USE_NEW_NAME) })
         }
         "CustomResourceDefinition" if update.is_within("spec.versions") => stored_version(update),
         "Job" => job(update),
         "Node" if ["spec.podCIDR", "spec.podCIDRs", "spec.providerID"].iter().any(|it| update.is_within(it)) => {
-            once_set(update, NEW_NAME)
+            once_set(update, USE_NEW_NAME)
         }
         "PersistentVolume" => volume(update),
         "PersistentVolumeClaim" => claim::update_result(update),
@@ -27,13 +28,13 @@ pub(super) fn update_result(update: &FieldUpdate) -> UpdateResult {
         }
         "Service" => service(update),
         "ServiceCIDR" if update.is_within("spec.cidrs") && first_differs(update, "spec.cidrs") => {
-            update.refused(2, "is immutable", NEW_NAME)
+            update.refused(2, "is immutable", USE_NEW_NAME)
         }
-        _ => UpdateResult::Open,
+        _ => UpdateResult::Undecided,
     }
 }
 
-/// For a field of `spec`.
+/// Allows a field of `spec` to be set if it has no value yet, and refuses any other change to it.
 pub(super) fn once_set(update: &FieldUpdate, fix: &str) -> UpdateResult {
     let name = update.difference.path.fields().nth(1).unwrap_or_default();
     if update.live.get("spec").get(name).is_null() {
@@ -56,10 +57,11 @@ fn first_differs(update: &FieldUpdate, dotted: &str) -> bool {
 fn data(update: &FieldUpdate) -> UpdateResult {
     let is_locked = ["data", "binaryData", "immutable"].iter().any(|it| update.is_within(it));
     if is_locked && update.live.get("immutable").is_true() {
-        let fix = "Create one under a new name, for instance with a hash of its content, and point the pods at it.";
+        let fix = "Create an object under a new name, for example with a hash of its content, and point the pods at \
+            that name.";
         return update.refused(1, "cannot change, because the object has `immutable: true`", fix);
     }
-    UpdateResult::Open
+    UpdateResult::Undecided
 }
 
 fn stored_version(update: &FieldUpdate) -> UpdateResult {
@@ -70,7 +72,8 @@ fn stored_version(update: &FieldUpdate) -> UpdateResult {
     if new.is_unknown() || old.items().iter().all(|version| !version.get("storage").is_true() || is_kept(version)) {
         return UpdateResult::Allowed;
     }
-    let fix = "Keep the version, with `storage: false`, until its objects are migrated and it has left `status.storedVersions`.";
+    let fix = "Keep the version, with `storage: false`, until its objects are migrated and `status.storedVersions` no \
+        longer lists it.";
     update.refused(2, "cannot drop the version in which objects are stored", fix)
 }
 
@@ -92,7 +95,7 @@ fn job(update: &FieldUpdate) -> UpdateResult {
         return update.refused(2, "is immutable in a Job", RUN_AGAIN);
     }
     if !update.is_within("spec.completions") {
-        return UpdateResult::Open;
+        return UpdateResult::Undecided;
     }
     match spec.get("completionMode").as_str() {
         Some("Indexed")
@@ -134,7 +137,8 @@ fn pod(update: &FieldUpdate) -> UpdateResult {
         _ => true,
     };
     let depth = if update.is_within("spec.containers") || update.is_within("spec.initContainers") { 3 } else { 2 };
-    let description = "cannot change so in a Pod, which takes only new images, more tolerations and a shorter deadline";
+    let description = "cannot change in this way. An existing Pod accepts only new images, more tolerations and a \
+        shorter `activeDeadlineSeconds`";
     if is_allowed { UpdateResult::Allowed } else { update.refused(depth, description, NEW_POD) }
 }
 
@@ -148,7 +152,7 @@ fn volume(update: &FieldUpdate) -> UpdateResult {
         "storageClassName",
         "volumeAttributesClassName",
     ];
-    let fix = way_out("PersistentVolume", "");
+    let fix = fix_for("PersistentVolume", "");
     match update.difference.path.fields().nth(1).unwrap_or_default() {
         "nodeAffinity" => once_set(update, fix),
         "volumeAttributesClassName" if update.difference.new_value().is_null() => {
@@ -164,7 +168,7 @@ fn volume(update: &FieldUpdate) -> UpdateResult {
     }
 }
 
-/// No address that the server allocates is `None`.
+/// Whether the update sets `clusterIP: None`. That certainly differs from any address that the API server allocated.
 pub(super) fn is_made_headless(update: &FieldUpdate) -> bool {
     update.is_within("spec.clusterIP") && update.difference.new_value().as_str() == Some("None")
 }
@@ -173,7 +177,7 @@ fn service(update: &FieldUpdate) -> UpdateResult {
     let both = |dotted: &str, test: fn(&str) -> bool| {
         [update.live, update.stored].iter().all(|side| side.at(dotted).as_str().is_some_and(test))
     };
-    let stays_balanced = both("spec.type", |it| it == "LoadBalancer");
+    let stays_load_balancer = both("spec.type", |it| it == "LoadBalancer");
     let keeps_address = both("spec.type", |it| it != "ExternalName");
     let is_refused = match update.difference.path.fields().nth(1).unwrap_or_default() {
         "clusterIP" => keeps_address,
@@ -184,10 +188,11 @@ fn service(update: &FieldUpdate) -> UpdateResult {
         "ipFamilies" => {
             keeps_address && first_differs(update, "spec.ipFamilies") && !both("spec.clusterIP", |it| it == "None")
         }
-        "healthCheckNodePort" => stays_balanced && both("spec.externalTrafficPolicy", |it| it == "Local"),
-        "loadBalancerClass" => stays_balanced,
+        "healthCheckNodePort" => stays_load_balancer && both("spec.externalTrafficPolicy", |it| it == "Local"),
+        "loadBalancerClass" => stays_load_balancer,
         _ => false,
     };
-    let fix = "Undo the change, or create a Service under a new name and move its clients over. `-replace` also works, and gives it a new address.";
+    let fix = "Undo the change, or create a Service under a new name and move the clients over. `-replace` also \
+        works, but gives the Service a new address.";
     if is_refused { update.refused(2, "cannot change in an existing Service", fix) } else { UpdateResult::Allowed }
 }

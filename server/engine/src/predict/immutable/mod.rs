@@ -1,5 +1,5 @@
-//! Fields that an update may not change. Those that never can come from a table that dry runs produced; those that
-//! depend on the object's state are written out.
+//! Finds updates to immutable fields. The fields that can never change come from a table that dry runs produced. Those
+//! that depend on the object's state are in `conditional` and `claim`.
 
 mod claim;
 mod conditional;
@@ -16,13 +16,13 @@ use crate::plan::Operation;
 use crate::report::Path;
 use crate::value::Value;
 
-/// Kind, group and dotted path.
+/// The fields that can never change. Each row starts with the kind, the group and the dotted path.
 static ALWAYS: LazyLock<Vec<[&str; 4]>> = LazyLock::new(|| {
     rows::<4>(include_str!("../../../tables/immutable.tsv")).filter(|[.., refused]| *refused == "always").collect()
 });
 
-pub const NEW_NAME: &str = "Undo the change, or create the object under a new name and remove the old one. \
-                            `-replace` also works, if it may be gone for a moment.";
+pub const USE_NEW_NAME: &str = "Undo the change, or create the object under a new name and remove the old one. \
+    `-replace` also works, if it is acceptable for the object to be gone for a moment.";
 
 /// One difference, and the object on both sides of it.
 struct FieldUpdate<'a> {
@@ -36,8 +36,8 @@ struct FieldUpdate<'a> {
 enum UpdateResult {
     Allowed,
     Refused(Problem),
-    /// The table decides.
-    Open,
+    /// The field has no special case, so the table decides.
+    Undecided,
 }
 
 impl FieldUpdate<'_> {
@@ -66,7 +66,7 @@ impl FieldUpdate<'_> {
             self.is_within(dotted) || self.difference.new_value().is_unknown() && self.difference.path.touches(dotted)
         };
         let [_, _, dotted, _] = ALWAYS.iter().find(|row| row[0] == kind && row[1] == group && is_hit(row[2]))?;
-        Some(self.problem(dotted.split('.').count(), "is immutable", way_out(kind, dotted)))
+        Some(self.problem(dotted.split('.').count(), "is immutable", fix_for(kind, dotted)))
     }
 }
 
@@ -83,12 +83,12 @@ pub fn problems(
         let problem = match conditional::update_result(&update) {
             UpdateResult::Allowed => None,
             UpdateResult::Refused(problem) => Some(problem),
-            UpdateResult::Open => update.by_table(),
+            UpdateResult::Undecided => update.by_table(),
         };
         let Some(mut problem) = problem else { continue };
         if !difference.is_certain() && !conditional::is_made_headless(&update) && problem.doubt.is_none() {
             problem.doubt = Some(Doubt::Possible);
-            problem.description += ", and the plan does not show whether it stays as it is";
+            problem.description += ", and the plan does not show whether its value changes";
         }
         match found.iter_mut().find(|earlier| earlier.path == problem.path) {
             Some(earlier) if problem.doubt.is_none() => *earlier = problem,
@@ -116,15 +116,15 @@ pub fn of_team(change: &DiffedChange, config: &Config) -> Vec<Problem> {
         Problem::new(
             ProblemKind::Immutable,
             edit.path.clone(),
-            "is immutable, as the team's configuration says",
-            NEW_NAME,
+            "is listed as immutable in the kubeplan configuration",
+            USE_NEW_NAME,
         )
         .doubted(doubt)
     };
     edits.map(problem).collect()
 }
 
-/// Whether the value at `path` is, or has in it, a field that the pattern names.
+/// Whether the value at `path` is or contains a field that the pattern names.
 fn holds(pattern: &crate::config::PathPattern, path: &Path, value: &Value) -> bool {
     pattern.covers(path)
         || pattern.touches(path)
@@ -133,7 +133,7 @@ fn holds(pattern: &crate::config::PathPattern, path: &Path, value: &Value) -> bo
                 || value.entries().any(|(key, member)| holds(pattern, &path.with(key), member)))
 }
 
-fn way_out(kind: &str, dotted: &str) -> &'static str {
+fn fix_for(kind: &str, dotted: &str) -> &'static str {
     match (kind, dotted) {
         ("StatefulSet", "spec.volumeClaimTemplates") => {
             "To grow the volumes, edit each of the StatefulSet's claims. To change the template, delete the \
@@ -144,14 +144,13 @@ fn way_out(kind: &str, dotted: &str) -> &'static str {
              running, and apply again."
         }
         ("PersistentVolume" | "PersistentVolumeClaim", _) => {
-            "Undo the change, or create a new one and copy the data over. Replacing it can lose the data."
+            "Undo the change, or create a new volume and copy the data over. Replacing this object can lose the data."
         }
-        ("CustomResourceDefinition", _) => {
-            "Undo the change. Replacing the definition would delete every object of its kind."
-        }
+        ("CustomResourceDefinition", _) => "Undo the change. Replacing the CRD would delete every object of its kind.",
         ("StorageClass", _) => {
-            "Add a class under a new name, or recreate this one with `-replace`: existing volumes are not touched."
+            "Add a StorageClass under a new name, or recreate this one with `-replace`. Existing volumes are not \
+             affected."
         }
-        _ => NEW_NAME,
+        _ => USE_NEW_NAME,
     }
 }

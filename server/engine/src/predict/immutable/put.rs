@@ -1,4 +1,4 @@
-//! Objects that cannot be sent whole, because the server has filled in fields that may not change.
+//! Finds objects that Helm's `force_update` cannot send whole, because the API server has filled in an immutable field.
 
 use crate::diff::DiffedChange;
 use crate::objects::{Doubt, Problem, ProblemKind};
@@ -23,7 +23,8 @@ pub fn problem(change: &DiffedChange, seems_bound: impl FnOnce() -> bool) -> Opt
         _ => return None,
     };
     let description = format!(
-        "is set by the server {filled} and is immutable, but `force_update = true` sends the object without it"
+        "is set by the API server {filled}, and is immutable. With `force_update = true`, Helm sends the whole object \
+         without this field"
     );
     Some(Problem::new(ProblemKind::Immutable, Path::dotted(field), description, FIX).doubted(doubt))
 }

@@ -1,5 +1,5 @@
-//! What a ResourceQuota refuses when the object itself is written: counts of objects, and the storage that claims ask
-//! for. Objects outside the plan count too, so every sum is a lower bound.
+//! Checks object counts and requested storage against the ResourceQuotas in a namespace. Objects outside the plan also
+//! count against a quota, so every sum here is a lower bound.
 
 use crate::diff::DiffedChange;
 use crate::kube::quantity::Quantity;
@@ -9,17 +9,17 @@ use crate::report::{Path, code};
 use crate::value::Value;
 
 const OF_CLASS: &str = ".storageclass.storage.k8s.io/";
-const FIX: &str = "Raise the quota first, in an apply of its own, or free some of it.";
+const FIX: &str = "Raise the quota first, in a separate apply, or reduce what the namespace uses.";
 
 /// `members` are the objects of one namespace.
 pub fn problems(members: &[&DiffedChange]) -> Vec<(usize, Problem)> {
     let is_unscoped = |quota: &Value| quota.at("spec.scopes").is_empty() && quota.at("spec.scopeSelector").is_empty();
     let quotas = members.iter().filter(|it| it.is("", "ResourceQuota") && is_unscoped(it.after()));
-    let caps = quotas.flat_map(|quota| quota.after().at("spec.hard").entries().map(move |(name, _)| (*quota, name)));
-    caps.flat_map(|(quota, name)| of_cap(quota, name, members)).collect()
+    let limits = quotas.flat_map(|quota| quota.after().at("spec.hard").entries().map(move |(name, _)| (*quota, name)));
+    limits.flat_map(|(quota, name)| problems_with_limit(quota, name, members)).collect()
 }
 
-fn of_cap(quota: &DiffedChange, name: &str, members: &[&DiffedChange]) -> Vec<(usize, Problem)> {
+fn problems_with_limit(quota: &DiffedChange, name: &str, members: &[&DiffedChange]) -> Vec<(usize, Problem)> {
     let written = quota.after().at("spec.hard").get(name);
     let Some(Quantity(hard)) = Quantity::of(written) else { return Vec::new() };
     // Until the quota itself is written, the server goes by the old one.
@@ -42,7 +42,7 @@ fn of_cap(quota: &DiffedChange, name: &str, members: &[&DiffedChange]) -> Vec<(u
         written.is_sensitive() || members.iter().any(|it| it.after().at("spec.resources").holds_sensitive());
     let needed = if is_marked { "more".into() } else { code(Quantity(total).spelled_like(written)) };
     let description = format!(
-        "passes {}: the plan's objects need {needed} of {} together, and the quota is {}",
+        "exceeds {}. Together, the plan's objects need {needed} of {}, and the quota allows {}",
         quota.label(),
         code(name),
         code(written)
@@ -71,7 +71,7 @@ fn made_by_the_server(name: &str, members: &[&DiffedChange]) -> i128 {
     if is_in_plan { 0 } else { Quantity::ONE.0 }
 }
 
-/// How much of a quota's resource one side of an object takes. Pods are judged with their workloads.
+/// How much of a quota's resource an object uses. Pods count as 0, because the rules check them with their workloads.
 fn usage(name: &str, change: &DiffedChange, object: &Value) -> i128 {
     let spec = object.get("spec");
     let (class, name) = name.split_once(OF_CLASS).map_or((None, name), |(class, name)| (Some(class), name));
@@ -99,7 +99,7 @@ fn usage(name: &str, change: &DiffedChange, object: &Value) -> i128 {
     Quantity::ONE.0 * count as i128
 }
 
-/// `resource` is such as `secrets` or `deployments.apps`.
+/// Whether the object counts as a `resource` such as `secrets` or `deployments.apps`.
 fn counts(resource: &str, change: &DiffedChange) -> bool {
     let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
     let is_kind = |stem: &str| stem.eq_ignore_ascii_case(change.kind());

@@ -1,5 +1,5 @@
-//! The object that the kubernetes provider makes of a typed resource's attributes, where it does not pass them on as
-//! they are. Read from its `expand` functions.
+//! Models the cases in which the kubernetes provider does not pass a typed resource's attributes on unchanged. They
+//! come from the `expand` functions in the provider's source.
 
 use super::{Request, remove};
 use crate::kube::workload::{named, template_path};
@@ -68,7 +68,7 @@ impl Request {
                 self.problems.push(Problem::new(
                     ProblemKind::Missing,
                     path,
-                    "is sent as an empty string when it is left out",
+                    "is not set, so the provider sends an empty string, which the API server refuses",
                     fix,
                 ));
             }
@@ -82,9 +82,11 @@ impl Request {
         for volume in each(spec, "volumes") {
             for source in ["cephfs", "local"] {
                 if !volume.take(source).is_null() {
-                    let description =
-                        format!("is sent without its source {}, which makes it an `emptyDir`", code(source));
-                    let fix = "Mount it through a PersistentVolume and a claim.";
+                    let description = format!(
+                        "becomes an `emptyDir`, because the provider does not send its source {}",
+                        code(source)
+                    );
+                    let fix = "Mount the volume through a PersistentVolume and a PersistentVolumeClaim.";
                     self.problems.push(Problem::new(
                         ProblemKind::Ignored,
                         path().with("volumes").with(named(volume)),
@@ -102,27 +104,27 @@ impl Request {
                 self.problems.push(Problem::new(
                     ProblemKind::Missing,
                     path,
-                    "is sent as an empty string when it is left out",
+                    "is not set, so the provider sends an empty string, which the API server refuses",
                     fix,
                 ));
             }
         }
         drop_empty_terms(spec.at_mut("affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"));
-        drop_idle_profile(spec);
+        drop_unused_localhost_profile(spec);
         for list in ["containers", "initContainers"] {
-            each(spec, list).for_each(drop_idle_profile);
+            each(spec, list).for_each(drop_unused_localhost_profile);
         }
     }
 }
 
-fn drop_idle_profile(owner: &mut Value) {
+fn drop_unused_localhost_profile(owner: &mut Value) {
     let profile = owner.at_mut("securityContext.seccompProfile");
     if let Some(profile) = profile.filter(|it| it.get("type").as_str().is_some_and(|of_type| of_type != "Localhost")) {
         profile.take("localhostProfile");
     }
 }
 
-/// A list of blocks whose first is empty is sent as no list.
+/// The provider leaves out a list of blocks if its first block is empty.
 fn drop_empty_terms(selector: Option<&mut Value>) {
     if let Some(selector) =
         selector.filter(|it| it.get("nodeSelectorTerms").items().first().is_some_and(Value::is_empty))

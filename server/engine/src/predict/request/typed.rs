@@ -1,4 +1,5 @@
-//! What a typed resource sends. Read from the provider's update functions, and checked by `differential --sweep`.
+//! Works out what a typed resource sends in an update. This follows the update functions in the provider's source, and
+//! conformance's `differential --sweep` checks it.
 
 use std::cell::LazyCell;
 
@@ -10,7 +11,8 @@ use crate::objects::{Problem, ProblemKind};
 use crate::report::{Path, code};
 use crate::value::Value;
 
-/// The kinds whose update sends only some fields: where their fields are, and those that it does send.
+/// The kinds whose update sends only some fields. Each row has the kind, the parent field, and the fields in that
+/// parent that are sent.
 const SENT: [(&str, &str, &[&str]); 8] = [
     ("Job", "spec", &["activeDeadlineSeconds", "backoffLimit", "manualSelector", "parallelism", "podFailurePolicy"]),
     ("PersistentVolumeClaim", "spec", &["resources"]),
@@ -52,12 +54,12 @@ pub fn update(change: &DiffedChange, root: &'static Type) -> Request {
         if let Some(edit) = change.edits_to(&field).next() {
             let path = if change.edits_to(&field).count() == 1 { edit.path.clone() } else { Path::dotted(&field) };
             let description = format!("is left out of the update that {} sends", code(&change.resource.resource_type));
-            request.problems.push(Problem::new(ProblemKind::Ignored, path, description, way_out(&field)));
+            request.problems.push(Problem::new(ProblemKind::Ignored, path, description, fix_for(&field)));
         }
     }
     match kind {
         "Deployment" => deployment(&mut request.object, before),
-        // The patch has a 0 for a deadline that is removed.
+        // The provider sends 0 when the deadline is removed.
         "Job" | "Pod" if !before.at(DEADLINE).is_null() && change.after().at(DEADLINE).is_null() => {
             request.object.set(DEADLINE, 0.into());
         }
@@ -68,7 +70,7 @@ pub fn update(change: &DiffedChange, root: &'static Type) -> Request {
     request
 }
 
-/// Only fields that the tables have: what a newer provider adds, it may well send.
+/// The fields that an update leaves out. Only fields in the tables count, since a newer provider may send others.
 fn unsent(kind: &str, root: &'static Type) -> impl Iterator<Item = String> {
     let beside_sent = SENT.iter().filter(move |(of, ..)| *of == kind).flat_map(move |(_, parent, sent)| {
         let owner = if parent.is_empty() { Some(root) } else { root.field(parent).and_then(|field| field.inner()) };
@@ -79,7 +81,7 @@ fn unsent(kind: &str, root: &'static Type) -> impl Iterator<Item = String> {
     beside_sent.chain(UNSENT.iter().filter(move |(of, _)| *of == kind).map(|(_, field)| (*field).to_owned()))
 }
 
-fn way_out(field: &str) -> &'static str {
+fn fix_for(field: &str) -> &'static str {
     match field {
         "spec.volumeClaimTemplates" => {
             "To grow the volumes, edit each of the StatefulSet's claims. To change the template, delete the \
@@ -101,8 +103,10 @@ fn stateful_set(request: &mut Request, before: &Value) {
     const STRATEGY: &str = "spec.updateStrategy";
     let (old, new) = (before.at(STRATEGY), request.object.at(STRATEGY));
     if old.is_null() && new.get("type").as_str() == Some("OnDelete") {
-        let description = "becomes `OnDelete` while the provider leaves the server's `rollingUpdate` in it";
-        let fix = "First apply the block with `type = \"RollingUpdate\"`, then change its type.";
+        let description = "becomes `OnDelete`, but the provider leaves the live `rollingUpdate` in place, and the API \
+            server refuses that combination";
+        let fix = "First apply the `update_strategy` block with `type = \"RollingUpdate\"`, then change the type in a \
+            second apply.";
         request.problems.push(Problem::new(ProblemKind::Invalid, Path::dotted(STRATEGY), description, fix));
     } else if old.is_null() && !new.is_null() && new.get("rollingUpdate").is_null() {
         request.object.set("spec.updateStrategy.rollingUpdate.partition", 0.into());

@@ -1,8 +1,8 @@
-//! Autoscalers and disruption budgets.
+//! Validates HorizontalPodAutoscalers and PodDisruptionBudgets.
 
 use super::check::Check;
 use super::cursor::Cursor;
-use super::workload::up_to_all;
+use super::workload::at_most_100_percent;
 use crate::kube::quantity::Quantity;
 use crate::objects::Doubt;
 use crate::report::code;
@@ -33,7 +33,7 @@ pub fn spec(check: &mut Check, at: &Cursor) {
             Some(34);
     }
     if at.number("maxReplicas").zip(at.number_or("minReplicas", 1)).is_some_and(|(most, least)| most < least) {
-        check.refuse(&at.get("maxReplicas"), "is below `minReplicas`", "Raise it, or lower `minReplicas`.");
+        check.refuse(&at.get("maxReplicas"), "is below `minReplicas`", "Raise `maxReplicas`, or lower `minReplicas`.");
     }
 }
 
@@ -64,7 +64,7 @@ pub fn metric(check: &mut Check, at: &Cursor) {
         "resource" | "containerResource" => check.exactly_one(&target, &["averageUtilization", "averageValue"]),
         "external" => check.exactly_one(&target, &["value", "averageValue"]),
         "object" => check.at_least_one(&target, &["value", "averageValue"]),
-        _ => check.require(&target, "averageValue", " for a metric of pods"),
+        _ => check.require(&target, "averageValue", " for a metric of type `Pods`"),
     }
     for amount in ["value", "averageValue"].map(|name| target.get(name)) {
         if Quantity::of(amount.value).is_some_and(|amount| amount.0 <= 0) {
@@ -75,6 +75,6 @@ pub fn metric(check: &mut Check, at: &Cursor) {
 
 pub fn budget(check: &mut Check, at: &Cursor) {
     check.at_most_one(at, &["minAvailable", "maxUnavailable"]);
-    up_to_all(check, &at.get("minAvailable"));
-    up_to_all(check, &at.get("maxUnavailable"));
+    at_most_100_percent(check, &at.get("minAvailable"));
+    at_most_100_percent(check, &at.get("maxUnavailable"));
 }

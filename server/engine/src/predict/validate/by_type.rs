@@ -1,4 +1,4 @@
-//! Which checks belong to which type.
+//! Maps each type in Kubernetes' schema to the function that validates it.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -7,9 +7,9 @@ use super::{
     resources, scheduling, service, storage, volume_sources, workload,
 };
 
-/// The checks that relate the fields of one type.
-pub fn relate(check: &mut Check, at: &Cursor, type_name: &str) {
-    let related: fn(&mut Check, &Cursor) = match type_name {
+/// Runs the checks that involve several fields of one type.
+pub fn check_type(check: &mut Check, at: &Cursor, type_name: &str) {
+    let validate: fn(&mut Check, &Cursor) = match type_name {
         "AggregationRule" => access::aggregation,
         "APIService" => admission::api_service,
         "AppArmorProfile" | "SeccompProfile" => container::profile,
@@ -115,5 +115,5 @@ pub fn relate(check: &mut Check, at: &Cursor, type_name: &str) {
         "WebhookClientConfig" => admission::client,
         _ => return,
     };
-    related(check, at);
+    validate(check, at);
 }

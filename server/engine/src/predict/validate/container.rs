@@ -1,4 +1,4 @@
-//! A container, and what is in it.
+//! Validates a container: its ports, mounts, probes, environment and security context.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -41,8 +41,8 @@ pub fn container(check: &mut Check, at: &Cursor) {
         if is_mounted("name", "name") || is_mounted("devicePath", "mountPath") {
             check.refuse(
                 &device,
-                "has the name or the path of one of `volumeMounts`",
-                "Use the volume in one way only.",
+                "has the same name or path as an entry in `volumeMounts`",
+                "Use the volume either as a device or as a mount, and give each its own path.",
             );
         }
     }
@@ -67,18 +67,23 @@ pub fn container(check: &mut Check, at: &Cursor) {
             let when = "in an init container, unless it is a sidecar with `restartPolicy: Always`";
             PROBES.into_iter().chain(["lifecycle"]).for_each(|name| check.forbid(at, name, when));
         } else if at.text("restartPolicy").is_some_and(|policy| policy != "Always") {
-            check.refuse(&at.get("restartPolicy"), "can only be `Always`", "Remove it, or use `Always`.").until =
-                Some(34);
+            check
+                .refuse(&at.get("restartPolicy"), "can only be `Always`", "Remove the field, or use `Always`.")
+                .until = Some(34);
         }
     } else if at.has("restartPolicy") {
-        let fix = "Set it on the pod, or make this a sidecar under `initContainers`.";
+        let fix = "Set `restartPolicy` on the pod, or move the container to `initContainers` to make it a sidecar.";
         check.refuse(&at.get("restartPolicy"), "is allowed only in an init container", fix).until = Some(33);
         if check.stated_version.unwrap_or(KNOWN_VERSION) == 34 {
             super::dropped_fields::note_dropped(check, &at.get("restartPolicy"), false, fix);
         }
     }
     if check.kind == "Pod" && at.text("image").is_some_and(|image| image.trim() != image) {
-        check.refuse(&at.get("image"), "begins or ends with white space", "Trim it, for instance with `trimspace()`.");
+        check.refuse(
+            &at.get("image"),
+            "begins or ends with white space",
+            "Trim the image name, for example with `trimspace()`.",
+        );
     }
 }
 
@@ -87,7 +92,7 @@ pub fn probe(check: &mut Check, at: &Cursor) {
     if at.field_name() == "readinessProbe" {
         check.forbid(at, "terminationGracePeriodSeconds", "in a readiness probe");
     } else if at.number("successThreshold").is_some_and(|threshold| threshold > 1) {
-        check.refuse(&at.get("successThreshold"), "must be 1 in a liveness or startup probe", "Remove it.");
+        check.refuse(&at.get("successThreshold"), "must be 1 in a liveness or startup probe", "Remove the field.");
     }
 }
 
@@ -95,10 +100,10 @@ fn variable_name(check: &mut Check, at: &Cursor) {
     if let Some(name) = at.text("") {
         let is_classic = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
         if !name.bytes().all(is_classic) || name.as_bytes()[0].is_ascii_digit() {
-            let is_ever_taken = name.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'=');
+            let is_accepted_by_newer_versions = name.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'=');
             let fix = "Use letters, digits and `_`, and do not begin with a digit.";
             let description = format!("cannot be {}", code(at.value));
-            check.refuse(at, description, fix).until = is_ever_taken.then_some(31);
+            check.refuse(at, description, fix).until = is_accepted_by_newer_versions.then_some(31);
         }
     }
 }
@@ -116,7 +121,7 @@ pub fn env(check: &mut Check, at: &Cursor) {
     }
 }
 
-/// Checks the `fieldRef` of `at`. One label or annotation can be named wherever these fields can.
+/// Checks the `fieldRef` of `at`. It may name one of `fields`, or a single label or annotation.
 pub fn field_path(check: &mut Check, at: &Cursor, fields: &[&str]) {
     let path = at.get("fieldRef.fieldPath");
     let is_one_entry = |text: &str| text.starts_with("metadata.labels['") || text.starts_with("metadata.annotations['");
@@ -163,7 +168,7 @@ pub fn env_from(check: &mut Check, at: &Cursor) {
     check.syntax(&at.get("secretRef.name"), Syntax::DnsSubdomain);
 }
 
-/// Of a container or a pod.
+/// Checks the user and group ids in the security context of a container or a pod.
 pub fn identities(check: &mut Check, at: &Cursor) {
     let ids = ["fsGroup", "runAsGroup", "runAsUser"]
         .map(|name| at.get(name))
@@ -177,7 +182,11 @@ pub fn security_context(check: &mut Check, at: &Cursor) {
     let is_admin = || at.items("capabilities.add").any(|added| added.text("") == Some("CAP_SYS_ADMIN"));
     if at.value.get("allowPrivilegeEscalation").as_bool() == Some(false) && (at.is_true("privileged") || is_admin()) {
         let description = "cannot be `false` in a container that is privileged or has `CAP_SYS_ADMIN`";
-        check.refuse(&at.get("allowPrivilegeEscalation"), description, "Drop the privilege, or allow escalation.");
+        check.refuse(
+            &at.get("allowPrivilegeEscalation"),
+            description,
+            "Remove the privilege, or allow privilege escalation.",
+        );
     }
 }
 

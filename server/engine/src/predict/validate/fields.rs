@@ -1,11 +1,12 @@
-//! Walks an object beside its schema: fields that do not exist, values of the wrong type, and the table's constraints.
+//! Walks an object along with its schema, to find unknown fields, values of the wrong type, and values that break a
+//! constraint in the generated table.
 
 use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::by_type::relate;
+use super::by_type::check_type;
 use super::check::Check;
 use super::cursor::Cursor;
 use super::dropped_fields;
@@ -19,10 +20,10 @@ use crate::predict::merge;
 use crate::report::code;
 use crate::value::Value;
 
-/// By [`Type::number`].
+/// Indexed by [`Type::number`].
 static CONSTRAINTS: LazyLock<Vec<Vec<Constraint>>> = LazyLock::new(load);
 
-/// In most fields an empty string is the same as none. In these it is a value, and a wrong one.
+/// In most fields an empty string means that the field is not set. In these fields it is an invalid value.
 const NEVER_EMPTY: [&str; 12] = [
     "appProtocol",
     "fsGroupChangePolicy",
@@ -41,12 +42,12 @@ const TIMES: [&str; 3] = ["acquireTime", "renewTime", "timeAdded"];
 
 struct Constraint {
     field: &'static Field,
-    demand: Demand,
+    requirement: Requirement,
     /// Kinds in which the server does not check it.
     except: &'static str,
 }
 
-enum Demand {
+enum Requirement {
     Required,
     NotNegative,
     NotZero,
@@ -57,27 +58,27 @@ enum Demand {
 
 fn load() -> Vec<Vec<Constraint>> {
     let mut by_type: Vec<Vec<Constraint>> = Vec::new();
-    for [id, name, demand, except] in rows(include_str!("../../../tables/constraints.tsv")) {
-        let demand = match demand.split_once(' ') {
-            Some(("one-of", choices)) => Some(Demand::OneOf(words(choices).collect())),
-            Some((_, most)) => most.parse().ok().map(Demand::AtMost),
-            None if demand == "required" => Some(Demand::Required),
-            None if demand == "not-negative" => Some(Demand::NotNegative),
-            None if demand == "not-zero" => Some(Demand::NotZero),
-            None => Syntax::named(demand).map(Demand::Syntax),
+    for [id, name, requirement, except] in rows(include_str!("../../../tables/constraints.tsv")) {
+        let requirement = match requirement.split_once(' ') {
+            Some(("one-of", choices)) => Some(Requirement::OneOf(words(choices).collect())),
+            Some((_, most)) => most.parse().ok().map(Requirement::AtMost),
+            None if requirement == "required" => Some(Requirement::Required),
+            None if requirement == "not-negative" => Some(Requirement::NotNegative),
+            None if requirement == "not-zero" => Some(Requirement::NotZero),
+            None => Syntax::named(requirement).map(Requirement::Syntax),
         };
         let Some(of) = schema::type_by_id(id) else { continue };
         by_type.resize_with(by_type.len().max(of.number() + 1), Vec::new);
-        by_type[of.number()].extend(of.field(name).zip(demand).map(|(field, demand)| Constraint {
+        by_type[of.number()].extend(of.field(name).zip(requirement).map(|(field, requirement)| Constraint {
             field,
-            demand,
+            requirement,
             except,
         }));
     }
     by_type
 }
 
-/// Passes over the members that are as in `old`.
+/// Validates the object at `at`, skipping the members that are the same in `old`.
 pub fn walk(check: &mut Check, at: &Cursor, old: &Value, of: &'static Type, outer: Option<&Outer>) {
     let here = Outer { at, of, outer };
     for (name, member) in at.entries("") {
@@ -86,7 +87,7 @@ pub fn walk(check: &mut Check, at: &Cursor, old: &Value, of: &'static Type, oute
             continue;
         }
         let Some(field) = of.field(name) else {
-            misplaced::stray(check, &member, name, &here);
+            misplaced::unknown_field(check, &member, name, &here);
             continue;
         };
         match (field.shape, member.value) {
@@ -99,37 +100,39 @@ pub fn walk(check: &mut Check, at: &Cursor, old: &Value, of: &'static Type, oute
             }
             // A marked document may stand for the whole container.
             (_, Value::Sensitive(..)) => {}
-            (Shape::List, _) => drop(check.refuse(&member, "must be a list", "Write it as a list.")),
-            (Shape::Map, _) => drop(check.refuse(&member, "must be a map", "Write it as a map.")),
+            (Shape::List, _) => drop(check.refuse(&member, "must be a list", "Write the value as a list.")),
+            (Shape::Map, _) => drop(check.refuse(&member, "must be a map", "Write the value as a map.")),
         }
     }
     for constraint in CONSTRAINTS.get(of.number()).into_iter().flatten() {
-        let Constraint { field, demand, except } = constraint;
+        let Constraint { field, requirement, except } = constraint;
         let is_relevant =
-            matches!(demand, Demand::Required) == at.value.get(field.name).is_empty() || at.lacks(field.name);
+            matches!(requirement, Requirement::Required) == at.value.get(field.name).is_empty() || at.lacks(field.name);
         if !is_relevant
             || words(except).any(|kind| kind == check.kind)
             || dropped_fields::dropped(check, field).is_some()
         {
             continue;
         }
-        match (demand, field.shape) {
-            (Demand::Required, _) => check.require(at, field.name, ""),
-            (_, Shape::Single) => demand.check(check, &at.get(field.name)),
-            (Demand::OneOf(_), Shape::List) if at.items(field.name).any(|item| item.value.as_str() == Some("")) => {
+        match (requirement, field.shape) {
+            (Requirement::Required, _) => check.require(at, field.name, ""),
+            (_, Shape::Single) => requirement.check(check, &at.get(field.name)),
+            (Requirement::OneOf(_), Shape::List)
+                if at.items(field.name).any(|item| item.value.as_str() == Some("")) =>
+            {
                 check.refuse(&at.get(field.name), "holds an empty string", "Remove that item.");
             }
-            (_, Shape::List) => at.items(field.name).for_each(|item| demand.check(check, &item)),
-            (_, Shape::Map) => at.entries(field.name).for_each(|(_, entry)| demand.check(check, &entry)),
+            (_, Shape::List) => at.items(field.name).for_each(|item| requirement.check(check, &item)),
+            (_, Shape::Map) => at.entries(field.name).for_each(|(_, entry)| requirement.check(check, &entry)),
         }
     }
-    relate(check, at, of.name());
+    check_type(check, at, of.name());
 }
 
-impl Demand {
+impl Requirement {
     fn check(&self, check: &mut Check, at: &Cursor) {
         let fix = match (self, at.value.as_i64()) {
-            (Demand::OneOf(choices), _) => {
+            (Requirement::OneOf(choices), _) => {
                 let count = check.found.len();
                 check.one_of(at, choices);
                 // A newer Kubernetes may have more choices, but none that differs only in case.
@@ -137,11 +140,13 @@ impl Demand {
                     && at.text("").is_some_and(|text| !choices.iter().any(|it| it.eq_ignore_ascii_case(text)));
                 return check.found[count..].iter_mut().for_each(|it| it.doubt = may_be_new.then_some(Doubt::Possible));
             }
-            (Demand::Syntax(syntax), _) => return check.syntax(at, *syntax),
-            (Demand::NotNegative, Some(..0)) => "Use a number that is not negative.".into(),
-            (Demand::NotZero, Some(0)) => "Use a number above 0.".into(),
-            (Demand::AtMost(511), Some(512..)) => "Use a mode up to octal 0777, which is 511 in JSON and HCL.".into(),
-            (Demand::AtMost(most), Some(number)) if number > *most => format!("Use a number up to {most}."),
+            (Requirement::Syntax(syntax), _) => return check.syntax(at, *syntax),
+            (Requirement::NotNegative, Some(..0)) => "Use a number that is not negative.".into(),
+            (Requirement::NotZero, Some(0)) => "Use a number above 0.".into(),
+            (Requirement::AtMost(511), Some(512..)) => {
+                "Use a mode up to octal 0777, which is 511 in JSON and HCL.".into()
+            }
+            (Requirement::AtMost(most), Some(number)) if number > *most => format!("Use a number up to {most}."),
             _ => return,
         };
         check.refuse(at, format_args!("cannot be {}", code(at.value)), fix);
@@ -160,7 +165,11 @@ fn items(check: &mut Check, list: &Cursor, old: &Value, field: &'static Field, o
         for item in list.items("").filter(|item| merge::key_of(item.value, field).is_some_and(|key| !seen.insert(key)))
         {
             check.malformed.push(item.path());
-            check.refuse(&item, "is there twice, which server-side apply refuses", "Change or remove one of the two.");
+            check.refuse(
+                &item,
+                "is in the list twice, which server-side apply refuses",
+                "Change or remove one of the duplicates.",
+            );
         }
     }
 }
@@ -168,17 +177,19 @@ fn items(check: &mut Check, list: &Cursor, old: &Value, field: &'static Field, o
 fn element(check: &mut Check, at: &Cursor, old: &Value, field: &'static Field, outer: &Outer) {
     let (wanted, fix) = match (field.holds(), at.value.plain()) {
         (Holds::Any, _) | (_, Value::Null | Value::Unknown | Value::ServerSet) => return,
-        // A definition's schema is large, and has checks of its own.
+        // A CRD's schema is large, and `structural` checks it.
         (Holds::Object(of), Value::Map(_)) if of.name() == "JSONSchemaProps" => return,
         (Holds::Object(of), Value::Map(_)) => return walk(check, at, old, of, Some(outer)),
-        (Holds::String, Value::String(text)) if field.is_bytes && !is_base64(text) => ("base64", "Encode it."),
+        (Holds::String, Value::String(text)) if field.is_bytes && !is_base64(text) => {
+            ("base64", "Encode the value as base64.")
+        }
         (Holds::String, Value::String(text)) if text.is_empty() && NEVER_EMPTY.contains(&field.name) => {
-            ("set or left out, not empty", "Leave it out when there is no value.")
+            ("either left out or set to a value that is not empty", "Leave the field out when it has no value.")
         }
         (Holds::String, Value::String(text))
             if TIMES.contains(&field.name) && text.as_bytes().get(10) != Some(&b'T') =>
         {
-            ("a time", "Write it as RFC 3339 does.")
+            ("a timestamp", "Use the RFC 3339 format, such as `2030-01-31T12:00:00Z`.")
         }
         (Holds::String | Holds::IntOrString, Value::String(_)) => return,
         (Holds::Integer | Holds::IntOrString, Value::Number(number))
@@ -189,13 +200,13 @@ fn element(check: &mut Check, at: &Cursor, old: &Value, field: &'static Field, o
         (Holds::Number, Value::Number(_)) | (Holds::Boolean, Value::Bool(_)) => return,
         (Holds::Quantity, _) if Quantity::of(at.value).is_some() => return,
         (Holds::Quantity, _) => ("a quantity", "Use a number with a unit such as `m`, `Mi` or `Gi`."),
-        (Holds::String, Value::Bool(_) | Value::Number(_)) => ("a string", "Put it in quotes."),
-        (Holds::String, _) => ("a string", "Check its indentation, or put it in quotes."),
+        (Holds::String, Value::Bool(_) | Value::Number(_)) => ("a string", "Put the value in quotes."),
+        (Holds::String, _) => ("a string", "Check the value's indentation, or put it in quotes."),
         (Holds::Integer | Holds::IntOrString | Holds::Number, _) => {
             ("a whole number", "Write a number, without quotes.")
         }
-        (Holds::Boolean, _) => ("`true` or `false`", "Write one of the two, without quotes."),
-        (Holds::Object(_), _) => ("a map", "Check its indentation."),
+        (Holds::Boolean, _) => ("`true` or `false`", "Write `true` or `false`, without quotes."),
+        (Holds::Object(_), _) => ("a map", "Check the value's indentation."),
     };
     check.malformed.push(at.path());
     check.refuse(at, format_args!("must be {wanted}"), fix);

@@ -1,4 +1,4 @@
-//! FlowSchemas and priority levels.
+//! Validates FlowSchemas and PriorityLevelConfigurations.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -23,17 +23,17 @@ pub fn schema(check: &mut Check, root: &Cursor) {
 pub fn rules(check: &mut Check, at: &Cursor) {
     check.require(at, "subjects", "");
     check.at_least_one(at, &["resourceRules", "nonResourceRules"]);
-    for change in at.items("subjects") {
-        check.require(&change, "kind", "");
-        check.one_of(&change.get("kind"), &SUBJECTS.map(|(kind, _)| kind));
-        check.at_most_one(&change, &SUBJECTS.map(|(_, field)| field));
-        let Some((kind, field)) = SUBJECTS.into_iter().find(|(kind, _)| change.text("kind") == Some(kind)) else {
+    for subject in at.items("subjects") {
+        check.require(&subject, "kind", "");
+        check.one_of(&subject.get("kind"), &SUBJECTS.map(|(kind, _)| kind));
+        check.at_most_one(&subject, &SUBJECTS.map(|(_, field)| field));
+        let Some((kind, field)) = SUBJECTS.into_iter().find(|(kind, _)| subject.text("kind") == Some(kind)) else {
             continue;
         };
-        check.require(&change.get(field), "name", "");
+        check.require(&subject.get(field), "name", "");
         if kind == "ServiceAccount" {
-            check.require(&change.get(field), "namespace", "");
-            check.syntax(&change.get("serviceAccount.namespace"), Syntax::DnsLabel);
+            check.require(&subject.get(field), "namespace", "");
+            check.syntax(&subject.get("serviceAccount.namespace"), Syntax::DnsLabel);
         }
     }
     for rule in at.items("resourceRules") {
@@ -79,6 +79,10 @@ pub fn priority_level(check: &mut Check, root: &Cursor) {
         .zip(size("queuing.queues", 64))
         .is_some_and(|(hand, queues)| hand > queues && queues > 0)
     {
-        check.refuse(&response.get("queuing.handSize"), "is more than `queues`", "Lower it. It is 8 unless it is set.");
+        check.refuse(
+            &response.get("queuing.handSize"),
+            "is more than `queues`",
+            "Lower `handSize`, which defaults to 8.",
+        );
     }
 }

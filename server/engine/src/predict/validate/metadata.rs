@@ -1,4 +1,4 @@
-//! Names, labels, annotations and label selectors.
+//! Validates names, labels, annotations and label selectors.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -30,14 +30,18 @@ pub fn of_object(check: &mut Check, root: &Cursor, namespaced: Option<bool>) {
         | "PodDisruptionBudget"
         | "Role"
         | "RoleBinding" => (Syntax::PathSegment, usize::MAX),
-        // An aggregated API has its own idea of a name.
+        // An aggregated API has its own rules for names.
         "" if name.text("").is_some_and(|name| name.contains(':')) => (Syntax::PathSegment, usize::MAX),
         _ => (Syntax::DnsSubdomain, 253),
     };
     match name.text("") {
         Some(text) if !syntax.accepts(text) => check.syntax(&name, syntax),
         Some(text) if text.len() > longest => {
-            check.refuse(&name, format_args!("has {} characters", text.len()), format_args!("Use at most {longest}."));
+            check.refuse(
+                &name,
+                format_args!("has {} characters", text.len()),
+                format_args!("Use at most {longest} characters."),
+            );
         }
         _ => {}
     }
@@ -65,9 +69,9 @@ fn finalizers_of_built_in(check: &mut Check, root: &Cursor) {
         || ["Ingress", "NetworkPolicy"].contains(&check.kind)
     {
         for finalizer in root.items("metadata.finalizers").chain(root.items("spec.finalizers")) {
-            let is_taken =
+            let is_accepted =
                 |name: &str| name.contains('/') || ["foregroundDeletion", "kubernetes", "orphan"].contains(&name);
-            check.text(&finalizer, is_taken, "a name under a domain, such as `example.com/cleanup`");
+            check.text(&finalizer, is_accepted, "a name with a domain prefix, such as `example.com/cleanup`");
         }
     }
 }
@@ -77,7 +81,11 @@ fn owners(check: &mut Check, metadata: &Cursor) {
         ["apiVersion", "kind", "name", "uid"].into_iter().for_each(|name| check.require(&owner, name, ""));
     }
     if metadata.items("ownerReferences").filter(|owner| owner.is_true("controller")).count() > 1 {
-        check.refuse(&metadata.get("ownerReferences"), "has more than one controller", "Keep one `controller: true`.");
+        check.refuse(
+            &metadata.get("ownerReferences"),
+            "has more than one controller",
+            "Set `controller: true` on one owner only.",
+        );
     }
 }
 

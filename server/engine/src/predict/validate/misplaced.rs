@@ -1,4 +1,4 @@
-//! Fields that a kind does not have, and where they were probably meant to be.
+//! Reports a field that its kind does not have, and suggests where the field was meant to be.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -14,20 +14,26 @@ pub struct Outer<'a> {
     pub outer: Option<&'a Outer<'a>>,
 }
 
-pub fn stray(check: &mut Check, member: &Cursor, name: &str, here: &Outer) {
-    // The other routes have their fields from a schema that may be newer than the tables.
+pub fn unknown_field(check: &mut Check, member: &Cursor, name: &str, here: &Outer) {
+    // The other providers take their fields from a schema, which may be newer than the tables.
     if !matches!(check.route, Route::Kubectl | Route::Helm) {
         return;
     }
-    let home = home_of(name, here);
+    let intended = intended_path(name, here);
     let is_field_name =
         name.starts_with(|it: char| it.is_ascii_lowercase()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric());
     let may_be_newer = check.stated_version.is_none() || check.is_newer();
-    let may_exist = may_be_newer && home.is_none() && is_field_name && here.of.name() != "ObjectMeta";
-    let description = if may_exist { "is not a field, unless a newer Kubernetes has it" } else { "is not a field" };
-    let fix = match home {
-        Some(home) => format!("It probably belongs at {}: check its spelling and its indentation.", code(home)),
-        None => "Check its spelling and its indentation.".into(),
+    let may_exist = may_be_newer && intended.is_none() && is_field_name && here.of.name() != "ObjectMeta";
+    let description = if may_exist {
+        "is not a known field, although a newer Kubernetes may have it"
+    } else {
+        "is not a known field"
+    };
+    let fix = match intended {
+        Some(intended) => {
+            format!("The field probably belongs at {}. Check its spelling and indentation.", code(intended))
+        }
+        None => "Check the field's spelling and indentation.".into(),
     };
     let kind = ProblemKind::UnknownField { is_refused: check.is_server_side };
     let problem = check.refuse(member, description, fix);
@@ -35,7 +41,7 @@ pub fn stray(check: &mut Check, member: &Cursor, name: &str, here: &Outer) {
 }
 
 /// Where a field that its object lacks was probably meant to be: under another spelling, further in, or further out.
-fn home_of(name: &str, here: &Outer) -> Option<Path> {
+fn intended_path(name: &str, here: &Outer) -> Option<Path> {
     if let Some(field) = here.of.fields().iter().find(|field| is_respelling(field.name, name)) {
         return Some(here.at.path().with(field.name));
     }
@@ -45,7 +51,7 @@ fn home_of(name: &str, here: &Outer) -> Option<Path> {
     in_outer.and_then(inside).or_else(|| places.find_map(inside))
 }
 
-/// The nearest place at or below an object that takes a field of this name, through objects that are there.
+/// The nearest path at or below an object that accepts a field of this name. It leads only through objects that exist.
 fn within(value: &Value, of: &'static Type, name: &str, depth: usize) -> Option<Vec<Step>> {
     if of.field(name).is_some() {
         return Some(vec![name.into()]);
@@ -53,7 +59,7 @@ fn within(value: &Value, of: &'static Type, name: &str, depth: usize) -> Option<
     let below = value.entries().filter(|_| depth > 0).filter_map(|(key, member)| {
         let field = of.field(key)?;
         let rest = match (field.shape, field.inner()) {
-            // A key with a prefix is a label's, and of the maps of labels it is node selectors that hold Kubernetes' own.
+            // A key with a prefix is a label. Kubernetes' own labels belong in a node selector, and others do not.
             (Shape::Map, _) if name.contains('/') && (key == "nodeSelector") == name.contains("kubernetes.io/") => {
                 vec![name.into()]
             }
@@ -68,8 +74,8 @@ fn within(value: &Value, of: &'static Type, name: &str, depth: usize) -> Option<
     below.min_by_key(Vec::len)
 }
 
-/// Equal but for case, underscores, or a plural.
+/// Whether two names differ only in case, underscores, hyphens or a plural.
 fn is_respelling(known: &str, written: &str) -> bool {
-    let squash = |name: &str| name.replace(['_', '-'], "").to_lowercase().trim_end_matches('s').to_owned();
-    squash(known) == squash(written)
+    let normalised = |name: &str| name.replace(['_', '-'], "").to_lowercase().trim_end_matches('s').to_owned();
+    normalised(known) == normalised(written)
 }

@@ -1,8 +1,8 @@
-//! The sources of volumes, in a pod and in a PersistentVolume.
+//! Validates the volume sources of a pod or a PersistentVolume.
 
 use super::check::Check;
 use super::cursor::Cursor;
-use super::storage::any_case;
+use super::storage::syntax_ignoring_case;
 use super::syntax::Syntax;
 
 pub fn csi(check: &mut Check, at: &Cursor) {
@@ -20,14 +20,14 @@ pub fn csi(check: &mut Check, at: &Cursor) {
 }
 
 pub fn driver_name(check: &mut Check, at: &Cursor) {
-    any_case(check, at, Syntax::DnsSubdomain);
+    syntax_ignoring_case(check, at, Syntax::DnsSubdomain);
     check.text(at, |name| name.len() <= 63, "at most 63 characters");
 }
 
 pub fn iscsi(check: &mut Check, at: &Cursor) {
     for name in [at.get("iqn"), at.get("initiatorName")] {
         if name.text("").is_some_and(|text| !["iqn.", "eui.", "naa."].iter().any(|start| text.starts_with(start))) {
-            check.refuse(&name, "is no iSCSI name", "Use one that begins with `iqn.`, `eui.` or `naa.`.");
+            check.refuse(&name, "is not an iSCSI name", "Use a name that begins with `iqn.`, `eui.` or `naa.`.");
         }
     }
     if at.is_true("chapAuthDiscovery") || at.is_true("chapAuthSession") {
@@ -49,11 +49,11 @@ pub fn azure_disk(check: &mut Check, at: &Cursor) {
         Some("Dedicated" | "Shared") => "https://",
         _ => return,
     };
-    let wanted = format!("one that begins with `{start}`, for this kind of disk");
+    let wanted = format!("a URI that begins with `{start}` for this kind of disk");
     check.text(&at.get("diskURI"), |uri| uri.is_empty() || uri.starts_with(start), &wanted);
 }
 
-/// A file that a ConfigMap, a Secret or the downward API is written to.
+/// Checks the path of a file that a ConfigMap, a Secret or the downward API is mounted as.
 pub fn file(check: &mut Check, at: &Cursor) {
     let is_reserved = |path: &str| path.starts_with("..") && path != ".." && !path.starts_with("../");
     check.text(&at.get("path"), |path| !is_reserved(path), "a path that does not begin with `..`");

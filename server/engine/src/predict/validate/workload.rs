@@ -1,4 +1,4 @@
-//! Deployments, StatefulSets, DaemonSets and their kin.
+//! Validates Deployments, StatefulSets, DaemonSets, ReplicaSets, ReplicationControllers and PriorityClasses.
 
 use super::check::Check;
 use super::cursor::Cursor;
@@ -16,7 +16,8 @@ pub fn workload(check: &mut Check, root: &Cursor) {
     }
     let is_empty = |name| spec.value.at(name).is_empty() && spec.value.at(name) != &Value::ServerSet;
     if !spec.lacks("selector") && is_empty("selector.matchLabels") && is_empty("selector.matchExpressions") {
-        check.refuse(&spec.get("selector"), "is empty", "Select the template's labels.").kind = ProblemKind::Missing;
+        check.refuse(&spec.get("selector"), "is empty", "Make the selector match the pod template's labels.").kind =
+            ProblemKind::Missing;
     }
     selects_template(check, &spec, spec.value.at("selector.matchLabels"));
     long_running(check, &spec);
@@ -39,7 +40,8 @@ pub fn selects_template(check: &mut Check, spec: &Cursor, match_labels: &Value) 
     let labels = spec.get("template.metadata.labels");
     if let Some(key) = missed_key(match_labels, spec.value.at("selector.matchExpressions"), labels.value) {
         let description = format!("does not match `spec.selector` on the label {}", code(key));
-        let problem = check.refuse(&labels, description, "Give the template every label that the selector asks for.");
+        let problem =
+            check.refuse(&labels, description, "Give the pod template every label that the selector asks for.");
         problem.kind = if labels.value.is_null() { ProblemKind::Missing } else { ProblemKind::Invalid };
     }
 }
@@ -56,17 +58,17 @@ fn deployment(check: &mut Check, spec: &Cursor) {
         check.forbid(spec, "strategy.rollingUpdate", "with the type `Recreate`");
     }
     let rolling = spec.get("strategy.rollingUpdate");
-    up_to_all(check, &rolling.get("maxUnavailable"));
+    at_most_100_percent(check, &rolling.get("maxUnavailable"));
     if is_zero(&rolling, "maxSurge", false) == Some(true) && is_zero(&rolling, "maxUnavailable", false) == Some(true) {
         check.refuse(
             &rolling,
             "has both `maxSurge` and `maxUnavailable` at 0",
-            "Raise one, or no pod can be replaced.",
+            "Raise one of them above 0, so that a rollout can replace pods.",
         );
     }
     let times = spec.number_or("progressDeadlineSeconds", 600).zip(spec.number_or("minReadySeconds", 0));
     if times.is_some_and(|(deadline, ready)| deadline <= ready) {
-        let fix = "Raise `progressDeadlineSeconds`, which is 600 unless it is set.";
+        let fix = "Raise `progressDeadlineSeconds`, which defaults to 600.";
         check.refuse(&spec.get("progressDeadlineSeconds"), "must be more than `minReadySeconds`", fix);
     }
 }
@@ -76,12 +78,16 @@ fn daemon_set(check: &mut Check, spec: &Cursor) {
         return;
     }
     let rolling = spec.get("updateStrategy.rollingUpdate");
-    up_to_all(check, &rolling.get("maxUnavailable"));
-    up_to_all(check, &rolling.get("maxSurge"));
+    at_most_100_percent(check, &rolling.get("maxUnavailable"));
+    at_most_100_percent(check, &rolling.get("maxSurge"));
     let zeros = is_zero(&rolling, "maxSurge", true).zip(is_zero(&rolling, "maxUnavailable", false));
     if zeros.is_some_and(|(surge, unavailable)| surge == unavailable) {
         let description = "must have exactly one of `maxSurge` and `maxUnavailable` at 0";
-        check.refuse(&rolling, description, "Set one of them to 0. `maxUnavailable` is 1 unless it is set.");
+        check.refuse(
+            &rolling,
+            description,
+            "Set one of them to 0 and the other above 0. `maxUnavailable` defaults to 1.",
+        );
     }
 }
 
@@ -96,7 +102,7 @@ fn stateful_set(check: &mut Check, spec: &Cursor) {
     }
 }
 
-/// `None` while it is not known.
+/// Whether a number or percentage is 0. `None` if it is unknown.
 fn is_zero(at: &Cursor, name: &str, by_default: bool) -> Option<bool> {
     match (at.number(name), at.text(name)) {
         _ if at.lacks(name) => Some(by_default),
@@ -105,7 +111,7 @@ fn is_zero(at: &Cursor, name: &str, by_default: bool) -> Option<bool> {
     }
 }
 
-pub fn up_to_all(check: &mut Check, at: &Cursor) {
+pub fn at_most_100_percent(check: &mut Check, at: &Cursor) {
     if at.text("").and_then(percent).is_some_and(|percent| percent > 100) {
         check.refuse(at, format_args!("cannot be {}", code(at.value)), "Use at most `100%`.");
     }
@@ -118,7 +124,11 @@ pub fn priority_class(check: &mut Check, root: &Cursor) {
             check.refuse(&root.get("metadata.name"), "begins with `system-`, which is reserved", "Use another name.");
         }
         Some(_) if root.number("value").is_some_and(|value| value > 1_000_000_000) => {
-            check.refuse(&root.get("value"), "is in the range that the system reserves", "Use at most 1000000000.");
+            check.refuse(
+                &root.get("value"),
+                "is in the range that is reserved for system PriorityClasses",
+                "Use at most 1000000000.",
+            );
         }
         Some(_) => {}
     }

@@ -1,4 +1,4 @@
-//! `kubectl_manifest`, of the alekc and gavinbunney providers: one YAML document in `yaml_body`.
+//! Reads a `kubectl_manifest` of the alekc or gavinbunney provider, which holds one YAML document in `yaml_body`.
 
 pub mod hashes;
 mod import;
@@ -14,7 +14,7 @@ use crate::value::{Secrecy, Value, yaml};
 use hashes::LiveHashes;
 use managed_fields::Conflict;
 
-/// What the provider works out, as against what the author sets.
+/// The attributes that are not settings: the YAML itself, and what the provider computes.
 const COMPUTED: [&str; 12] = [
     "api_version",
     "drift",
@@ -36,7 +36,7 @@ const DERIVED: [(&str, &str); 4] =
 
 pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     let hashed_drift = hashed_drift(&sides);
-    let is_stale = sides.after.get("yaml_body").is_unknown();
+    let is_yaml_unknown = sides.after.get("yaml_body").is_unknown();
     let mut notes = Vec::new();
     let is_update = resource.operation == Operation::Update;
     let hashes = (is_update && !resource.importing).then(|| LiveHashes::of(&sides.before)).flatten();
@@ -44,15 +44,15 @@ pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     let (mut old, new) = each_side(sides, |attributes| side(resource, attributes, &mut notes));
     let mut provider_facts = ProviderFacts { hashes, ..ProviderFacts::default() };
     if let Some((old, new)) = old.as_mut().zip(new.as_ref()).filter(|_| is_update && resource.importing) {
-        provider_facts.conflicts = adopt(old, new, &managers);
+        provider_facts.conflicts = prepare_import(old, new, &managers);
     }
     let declared = old.as_ref().map(|old| &old.body).filter(|body| hashed_drift.is_some() && body.as_map().is_some());
     let drifted = provider_facts.hashes.as_ref().zip(declared).and_then(|(hashes, declared)| hashes.drifted(declared));
     let hashed_drift = drifted.map_or(hashed_drift, |fields| (!fields.is_empty()).then_some(fields));
     let mut change = ObjectChange::new(resource, Route::Kubectl, old, new);
     notes.dedup();
-    if is_stale {
-        notes.push("Its YAML is known only after apply, so its content cannot be reviewed.".into());
+    if is_yaml_unknown {
+        notes.push("The `yaml_body` is known only after apply, so the object's content cannot be reviewed.".into());
     }
     if change.operation == Operation::Delete && change.setting("apply_only").is_true() {
         change.operation = Operation::Forget;
@@ -65,19 +65,19 @@ pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
     ObjectChange { notes, hashed_drift, provider_facts, ..change }
 }
 
-/// The `managedFields` of an imported object, which a version does not keep.
+/// The `managedFields` of an imported object. They are read here because an `ObjectState` drops them.
 fn managers(attributes: &Value) -> Value {
     let documents = attributes.get("yaml_body").as_str().and_then(|text| yaml::go::documents(text).ok());
     documents.into_iter().flatten().next().unwrap_or_default().take("metadata").take("managedFields")
 }
 
-/// Keeps the live object aside, and leaves the fields that the apply acts on.
-fn adopt(old: &mut ObjectState, new: &ObjectState, managers: &Value) -> Vec<Conflict> {
+/// Moves an imported object to `old.server`, and leaves in `old.body` only the fields that the apply acts on.
+fn prepare_import(old: &mut ObjectState, new: &ObjectState, managers: &Value) -> Vec<Conflict> {
     if old.body.as_map().is_none() || new.body.as_map().is_none() {
         return Vec::new();
     }
     old.server = std::mem::take(&mut old.body);
-    old.body = import::authors_fields(&old.server, &new.body, managers);
+    old.body = import::applied_fields(&old.server, &new.body, managers);
     managed_fields::conflicts(
         &old.server,
         &new.body,
@@ -93,7 +93,7 @@ fn side(resource: &Resource, mut attributes: Value, notes: &mut Vec<String>) -> 
         Some(Ok(documents)) if documents.first().is_some_and(|first| first.as_map().is_some()) => {
             if documents.len() > 1 {
                 notes.push(format!(
-                    "Its YAML holds {} documents, and the provider applies only the first.",
+                    "The `yaml_body` holds {} documents, and the provider applies only the first.",
                     documents.len()
                 ));
             }
@@ -101,7 +101,7 @@ fn side(resource: &Resource, mut attributes: Value, notes: &mut Vec<String>) -> 
         }
         Some(unusable) => {
             let why = unusable.err().map_or("it holds no object".to_owned(), |error| error.to_string());
-            notes.push(format!("Its YAML cannot be read, and is not shown: {why}."));
+            notes.push(format!("The `yaml_body` cannot be read, and is not shown: {why}."));
             Value::Unknown
         }
         None => Value::Unknown,
@@ -131,12 +131,12 @@ fn side(resource: &Resource, mut attributes: Value, notes: &mut Vec<String>) -> 
     if let Some(settings) = attributes.as_map_mut() {
         settings.retain(|key, _| !COMPUTED.contains(&key));
     }
-    let version = object_state(resource, body, attributes, "default");
-    ObjectState { name: name.unwrap_or(version.name), printed_copy, ..version }
+    let state = object_state(resource, body, attributes, "default");
+    ObjectState { name: name.unwrap_or(state.name), printed_copy, ..state }
 }
 
-/// The provider keeps hashes of the live fields, as of the last apply and as of now. alekc's hashes
-/// each field on a line of its own; alekc 3 describes the drift instead.
+/// The provider keeps hashes of the live fields, from the last apply and from now. The alekc provider hashes each field
+/// on its own line, and from version 3 on it describes the drift instead.
 fn hashed_drift(sides: &Sides) -> Option<Vec<String>> {
     let text = |name: &str| sides.before.get(name).as_str().unwrap_or_default();
     let (applied, live) = (text("yaml_incluster"), text("live_manifest_incluster"));

@@ -1,3 +1,5 @@
+//! Tests objects that fail because of other objects: node ports, quotas and LimitRanges.
+
 use serde_json::json;
 
 use super::effect;
@@ -25,8 +27,8 @@ fn quota(hard: &str) -> String {
 #[test]
 fn a_node_port_is_certainly_taken_only_by_a_service_that_keeps_it() {
     let (old, new) = (exposed("old", 30_080), exposed("new", 30_080));
-    TestPlan::new().keep(&old).create(&new).fires(RULE, Danger, "which Service `shop/old` has already");
-    TestPlan::new().delete(&old).create(&new).fires(RULE, Warning, "gives up only in this same apply");
+    TestPlan::new().keep(&old).create(&new).fires(RULE, Danger, "which Service `shop/old` already has");
+    TestPlan::new().delete(&old).create(&new).fires(RULE, Warning, "releases in this same apply");
     TestPlan::new().keep(&old).create(&exposed("new", 30_081)).quiet(RULE);
     let renamed = TestPlan::new().replace(&old, &new);
     renamed.quiet(RULE);
@@ -64,7 +66,7 @@ fn a_quota_counts_what_stays_and_what_is_added() {
 }
 
 #[test]
-fn a_quota_that_this_plan_writes_may_come_later() {
+fn a_quota_that_the_same_plan_changes_may_be_applied_later() {
     let [low, high] = ["requests.storage: 1Gi", "requests.storage: 9Gi"].map(quota);
     let added = TestPlan::new().create(&claim("a", "3Gi"));
     added.clone().create(&low).fires(RULE, Warning, "may fail");
@@ -85,7 +87,7 @@ fn a_limit_range_bounds_claims_and_refuses_a_bare_pod() {
 }
 
 #[test]
-fn a_bare_pod_fails_on_a_quota_only_if_it_does_whatever_the_order() {
+fn a_bare_pod_fails_on_a_quota_only_if_it_fails_in_every_order() {
     let [a, b] = ["a", "b"].map(|name| object("v1/Pod", name, "spec: {containers: [{name: a, image: a}]}"));
     let capped = TestPlan::new().keep(&quota("pods: 1"));
     assert_eq!(effect(&capped.clone().keep(&a).create(&b)), Effect::Fails);
