@@ -6,6 +6,7 @@
 //! edit objects.
 
 mod api;
+mod charts;
 mod differential;
 mod openapi;
 mod parallel;
@@ -30,6 +31,9 @@ pub enum Command {
     Differential(differential::Options),
     /// List the disagreements in earlier recordings, without the lab.
     Compare(compare::Options),
+    /// Check `kubeplan review --render` against real applies of Helm charts.
+    #[command(subcommand)]
+    Charts(charts::Command),
 }
 
 impl Command {
@@ -42,6 +46,7 @@ impl Command {
                 compare::run(&compare::Options { files })
             }
             Command::Compare(options) => compare::run(&options),
+            Command::Charts(command) => command.run(),
         }
     }
 }

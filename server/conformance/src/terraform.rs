@@ -18,7 +18,6 @@ impl Terraform {
     /// With a namespace, its state is kept there: a local state file is written anew after each resource, which
     /// takes most of a large apply's time.
     pub fn init(kubernetes: &str, state_namespace: Option<&str>) -> Result<Self> {
-        let terraform = Terraform { folder: tempfile::tempdir()? };
         let providers = json!({
             "kubernetes": {"source": "hashicorp/kubernetes", "version": kubernetes},
             "kubectl": {"source": "alekc/kubectl"},
@@ -31,6 +30,12 @@ impl Terraform {
             let backend = json!({"namespace": namespace, "secret_suffix": "state", "insecure": true});
             settings["backend"] = json!({"kubernetes": backend});
         }
+        Self::with_settings(&settings)
+    }
+
+    /// Initialises a root module that has this `terraform` block.
+    pub fn with_settings(settings: &Value) -> Result<Self> {
+        let terraform = Terraform { folder: tempfile::tempdir()? };
         terraform.write("versions.tf.json", &json!({"terraform": settings}).to_string())?;
         terraform.succeed(&["init", "-input=false"])?;
         Ok(terraform)

@@ -19,10 +19,10 @@ pub struct Options {
 
 /// How many of how many, by figure.
 #[derive(Default)]
-struct Tally(BTreeMap<String, (usize, usize)>);
+pub struct Tally(pub BTreeMap<String, (usize, usize)>);
 
 impl Tally {
-    fn count(&mut self, figure: impl Into<String>, holds: bool) {
+    pub fn count(&mut self, figure: impl Into<String>, holds: bool) {
         let (right, all) = self.0.entry(figure.into()).or_default();
         *right += usize::from(holds);
         *all += 1;

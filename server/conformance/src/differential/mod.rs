@@ -6,8 +6,8 @@ mod custom;
 mod dry_run;
 mod edits;
 mod history;
-mod log;
-mod record;
+pub mod log;
+pub mod record;
 mod routes;
 mod values;
 

@@ -227,7 +227,7 @@ impl Batch<'_> {
 }
 
 /// Applies the saved plan, and returns the log. Errors of single resources are expected; a crash is not.
-fn apply(terraform: &Terraform) -> Result<Vec<u8>> {
+pub fn apply(terraform: &Terraform) -> Result<Vec<u8>> {
     let output = terraform.run(&APPLY)?;
     ensure!(
         matches!(output.status.code(), Some(0 | 1)),
@@ -248,7 +248,7 @@ fn drop_failed(terraform: &Terraform, cases: &mut BTreeMap<String, Case>, log: &
     terraform.forget(&failed)
 }
 
-fn effect(before: Option<&Value>, after: Option<&Value>) -> &'static str {
+pub fn effect(before: Option<&Value>, after: Option<&Value>) -> &'static str {
     match (before, after) {
         (None, _) => "create",
         (_, None) => "delete",
