@@ -6,6 +6,7 @@
 //! edit objects.
 
 mod api;
+mod charts;
 mod differential;
 mod openapi;
 mod parallel;
@@ -31,6 +32,9 @@ pub enum Command {
     Differential(differential::Options),
     /// Score earlier recordings again, without the lab, and list the wrong predictions.
     Compare(compare::Options),
+    /// Check `kubeplan review --render` against real applies of Helm charts.
+    #[command(subcommand)]
+    Charts(charts::Command),
 }
 
 impl Command {
@@ -43,6 +47,7 @@ impl Command {
                 compare::run(&compare::Options { files })
             }
             Command::Compare(options) => compare::run(&options),
+            Command::Charts(command) => command.run(),
         }
     }
 }

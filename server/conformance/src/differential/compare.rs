@@ -19,10 +19,10 @@ pub struct Options {
 
 /// For each figure that is printed: how many cases met it, and how many it covers.
 #[derive(Default)]
-struct Tally(BTreeMap<String, (usize, usize)>);
+pub struct Tally(pub BTreeMap<String, (usize, usize)>);
 
 impl Tally {
-    fn count(&mut self, figure: impl Into<String>, holds: bool) {
+    pub fn count(&mut self, figure: impl Into<String>, holds: bool) {
         let (right, all) = self.0.entry(figure.into()).or_default();
         *right += usize::from(holds);
         *all += 1;
