@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The shell to print the script for.
     shell: clap_complete::Shell,
 }
 

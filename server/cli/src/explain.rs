@@ -8,14 +8,14 @@ use kubeplan_engine::rules;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Such as forced-replacement.
+    /// The rule's id, such as forced-replacement. Leave it out to list all rules.
     rule: Option<String>,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let text = match &arguments.rule {
         Some(id) => rules::find(id)
-            .with_context(|| format!("there is no rule {id:?}; `kubeplan explain` lists them"))?
+            .with_context(|| format!("there is no rule {id:?}; run `kubeplan explain` to list the rules"))?
             .to_string(),
         None => {
             rules::all().iter().map(|rule| format!("{:<28} {:<9} {}\n", rule.id, rule.level(), rule.summary)).collect()

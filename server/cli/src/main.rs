@@ -21,7 +21,7 @@ use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Tells what a Terraform plan will really do to a Kubernetes cluster.
+/// Shows what a Terraform plan will do to a Kubernetes cluster.
 #[derive(Parser)]
 #[command(name = "kubeplan", version)]
 struct Arguments {
@@ -31,19 +31,19 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Review a plan, and print the result.
+    /// Review a plan on this machine and print the result.
     Review(review::Arguments),
-    /// Send plans to a server, from CI.
+    /// Upload plans from a CI job to a kubeplan server.
     Upload(Box<upload::Arguments>),
-    /// Explain a rule, or list them all.
+    /// Explain a rule, or list all rules.
     Explain(explain::Arguments),
     /// Run the server: the API, the dashboard and the GitHub App.
     #[cfg(feature = "serve")]
     Serve(Box<serve::Arguments>),
-    /// Check the server's settings, and say what to mend.
+    /// Test the server's settings against its database and GitHub, and say what to fix.
     #[cfg(feature = "serve")]
     Doctor(Box<kubeplan_service::Options>),
-    /// Make, list and revoke a server's API tokens.
+    /// Create, list and revoke a server's API tokens.
     Token(Box<token::Arguments>),
     /// Print a shell's completion script.
     Completions(completions::Arguments),

@@ -14,9 +14,10 @@ pub struct Arguments {
     /// Serve sample pull requests from a throwaway database
     #[arg(long)]
     demo: bool,
-    /// What to log, such as `debug` or `warn,kubeplan=debug`
+    /// The log level or filter, such as `debug` or `warn,kubeplan=debug`
     #[arg(long, env = "KUBEPLAN_LOG", value_name = "FILTER", default_value = "warn,kubeplan=info,octocrab=off")]
     log: String,
+    /// The format of log lines
     #[arg(long, env = "KUBEPLAN_LOG_FORMAT", value_enum, default_value_t = LogFormat::Text)]
     log_format: LogFormat,
     #[command(flatten)]
@@ -35,7 +36,10 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     nix::sys::prctl::set_thp_disable(true).ok();
     let mut settings = Settings::try_from(arguments.options)?;
     settings.demo = arguments.demo;
-    let filter: Targets = arguments.log.parse().context("KUBEPLAN_LOG is no log filter")?;
+    let filter: Targets = arguments
+        .log
+        .parse()
+        .context("KUBEPLAN_LOG is not a valid log filter; use a value such as `debug` or `warn,kubeplan=debug`")?;
     let (filtered, log) =
         (tracing_subscriber::registry().with(filter), tracing_subscriber::fmt::layer().with_writer(io::stderr));
     match arguments.log_format {

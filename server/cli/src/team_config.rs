@@ -29,7 +29,7 @@ fn find_above(start: &Path) -> anyhow::Result<Option<PathBuf>> {
         if path.symlink_metadata().is_ok() {
             return Ok(Some(path));
         }
-        ensure!(!misnamed.exists(), "{} is not read; rename it to {}", misnamed.display(), Config::PATH);
+        ensure!(!misnamed.exists(), "kubeplan does not read {}; rename it to {}", misnamed.display(), Config::PATH);
         if folder.join(".git").exists() {
             break;
         }

@@ -27,13 +27,13 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Make a token and print it. It cannot be shown again.
+    /// Create a token and print its secret. The secret is shown only once.
     Create(Create),
-    /// List the tokens, with their last use.
+    /// List the tokens, and when each was last used.
     List(Connection),
-    /// Make a token useless, at once.
+    /// Revoke a token. The server refuses it from then on.
     Revoke {
-        /// As `kubeplan token list` shows it.
+        /// The token's id, from `kubeplan token list`.
         id: String,
         #[command(flatten)]
         connection: Connection,
@@ -42,22 +42,22 @@ enum Command {
 
 #[derive(clap::Args)]
 struct Create {
-    /// What it is for, such as jenkins.
+    /// A name that says what uses the token, such as jenkins.
     name: String,
-    /// The repositories that it is good for.
+    /// The repositories that the token is valid for, separated by commas.
     #[arg(long = "repo", value_name = "OWNER/NAME", required = true, value_delimiter = ',')]
     repositories: Vec<String>,
-    /// What it may do there.
+    /// What the token may do in those repositories: upload plans, read reviews, or both.
     #[arg(long = "scope", value_name = "SCOPE", value_parser = ["upload", "read"], value_delimiter = ',')]
     #[arg(default_value = "upload")]
     scopes: Vec<String>,
-    /// [default: never]
+    /// The number of days until the token expires [default: it never expires]
     #[arg(long, value_name = "DAYS")]
     expires_in_days: Option<u32>,
-    /// Make no secret: trust this issuer's OIDC tokens instead, such as https://gitlab.com.
+    /// Trust OIDC tokens from this issuer, such as https://gitlab.com, instead of creating a secret.
     #[arg(long, value_name = "URL", requires = "claims")]
     issuer: Option<String>,
-    /// What such a token must say, such as project_id=4711. All must match.
+    /// A claim that the OIDC token must have, such as project_id=4711. If you repeat the flag, every claim must match.
     #[arg(long = "claim", value_name = "NAME=VALUE", requires = "issuer", value_parser = claim)]
     claims: Vec<(String, String)>,
     #[command(flatten)]
@@ -65,12 +65,13 @@ struct Create {
 }
 
 fn claim(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write the claim as NAME=VALUE")
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "The server, and its admin token (on the server's own machine both are found)")]
+#[command(next_help_heading = "Server and admin token (found automatically on the server's own machine)")]
 struct Connection {
+    /// The kubeplan server's address [default: the server on this machine]
     #[arg(long, value_name = "URL", env = "KUBEPLAN_SERVER", hide_env_values = true)]
     server: Option<String>,
     #[command(flatten)]
@@ -95,7 +96,7 @@ impl Connection {
             Some(token) => Some(token),
             None => secret_variable("KUBEPLAN_ADMIN_TOKEN")?.or_else(kept),
         };
-        let token = token.context("this takes the server's admin token; set KUBEPLAN_TOKEN to it")?;
+        let token = token.context("this command needs the server's admin token; set KUBEPLAN_TOKEN to that token")?;
         Ok(Client::new(server, Credential::Given(token)))
     }
 }
@@ -143,11 +144,14 @@ fn create(create: &Create) -> Result<(), Failure> {
     match token.secret {
         // Alone on standard output, so that it can be piped into a secret store.
         Some(secret) => {
-            eprintln!("Token {} may {what}. Keep it now: it cannot be shown again.", token.id);
+            eprintln!("Token {} may {what}. Save its secret now, because the secret is shown only once.", token.id);
             writeln!(io::stdout(), "{secret}").context("cannot print the token")?;
         }
         None => {
-            eprintln!("OIDC tokens with those claims may now {what}. To end that: kubeplan token revoke {}", token.id)
+            eprintln!(
+                "OIDC tokens with those claims may now {what}. To stop trusting them, run: kubeplan token revoke {}",
+                token.id
+            )
         }
     }
     Ok(())
@@ -185,6 +189,6 @@ fn list(client: &Client) -> Result<(), Failure> {
 
 fn revoke(client: &Client, id: &str) -> Result<(), Failure> {
     client.send::<IgnoredAny>(Method::DELETE, &client.url(&["tokens", id], &[]), &[], ())?;
-    eprintln!("Revoked.");
+    eprintln!("The token is revoked.");
     Ok(())
 }

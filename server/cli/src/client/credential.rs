@@ -29,10 +29,10 @@ pub enum Issuer {
 
 #[derive(clap::Args)]
 pub struct TokenArguments {
-    /// Better given as KUBEPLAN_TOKEN, since other users of a machine can read a command's flags.
+    /// The API token. Prefer the variable KUBEPLAN_TOKEN, because other users of a machine can read a command's flags.
     #[arg(long, value_name = "TOKEN")]
     token: Option<String>,
-    /// A file that holds the token [env: KUBEPLAN_TOKEN_FILE]
+    /// Read the API token from this file [env: KUBEPLAN_TOKEN_FILE]
     #[arg(long, value_name = "FILE", conflicts_with = "token")]
     token_file: Option<std::path::PathBuf>,
 }
@@ -53,19 +53,19 @@ impl Credential {
         let request = variable("ACTIONS_ID_TOKEN_REQUEST_URL").zip(variable("ACTIONS_ID_TOKEN_REQUEST_TOKEN"));
         let issuer = match request {
             Some((url, bearer)) => {
-                Issuer::Actions { url: url.parse().context("ACTIONS_ID_TOKEN_REQUEST_URL is no URL")?, bearer }
+                Issuer::Actions { url: url.parse().context("ACTIONS_ID_TOKEN_REQUEST_URL is not a valid URL")?, bearer }
             }
             None if variable("GITHUB_ACTIONS").is_some() => bail!(
-                "this job has no OIDC token. Give it `permissions: id-token: write`, or set KUBEPLAN_TOKEN. \
-                 A pull request from a fork gets neither."
+                "this job has no OIDC token. Give the job `permissions: id-token: write`, or set KUBEPLAN_TOKEN. A \
+                 job for a pull request from a fork gets neither an OIDC token nor secrets."
             ),
             None if variable("GITLAB_CI").is_some() => bail!(
-                "this job has no token. Give it `id_tokens: {{KUBEPLAN_TOKEN: {{aud: {audience}}}}}`, \
-                 or set KUBEPLAN_TOKEN to one from `kubeplan token create`."
+                "this job has no token. Give the job `id_tokens: {{KUBEPLAN_TOKEN: {{aud: {audience}}}}}`, or set \
+                 KUBEPLAN_TOKEN to a token from `kubeplan token create`."
             ),
             None if variable("BUILDKITE").is_some() => Issuer::Buildkite,
             None if variable("CIRCLECI").is_some() => Issuer::CircleCi,
-            None => bail!("there is no token. Set KUBEPLAN_TOKEN to one from `kubeplan token create`."),
+            None => bail!("no token was given. Set KUBEPLAN_TOKEN to a token from `kubeplan token create`."),
         };
         Ok(Credential::Oidc { issuer, audience, latest: RefCell::default() })
     }
@@ -95,7 +95,9 @@ impl Issuer {
                 let mut url = url.clone();
                 url.query_pairs_mut().append_pair("audience", audience);
                 let request = Request::get(url.as_str()).header(header::AUTHORIZATION, format!("Bearer {bearer}"));
-                let request = request.body(()).map_err(|_| anyhow!("ACTIONS_ID_TOKEN_REQUEST_TOKEN is no token"))?;
+                let request = request.body(()).map_err(|_| {
+                    anyhow!("ACTIONS_ID_TOKEN_REQUEST_TOKEN has characters that an HTTP header cannot hold")
+                })?;
                 super::exchange(agent, request).map(|signed: Signed| signed.value)
             }
             Issuer::Buildkite => Ok(printed_by("buildkite-agent", &["oidc", "request-token", "--audience", audience])?),
@@ -108,7 +110,7 @@ impl Issuer {
 }
 
 fn printed_by(program: &str, arguments: &[&str]) -> anyhow::Result<String> {
-    let failed = || format!("KUBEPLAN_TOKEN is not set, and `{program}` gave no OIDC token");
+    let failed = || format!("KUBEPLAN_TOKEN is not set, and `{program}` did not return an OIDC token");
     let output = Command::new(program).args(arguments).stderr(Stdio::inherit()).output().with_context(failed)?;
     ensure!(output.status.success(), failed());
     Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())

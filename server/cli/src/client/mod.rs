@@ -44,7 +44,10 @@ impl ApiError {
 pub fn server_url(text: &str) -> anyhow::Result<Url> {
     let url = Url::parse(text.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
     let url = url.context("the server's address must begin with https:// or http://")?;
-    ensure!(url.password().is_none(), "the server's address cannot hold a password; set KUBEPLAN_TOKEN");
+    ensure!(
+        url.password().is_none(),
+        "the server's address must not include a password; put the token in KUBEPLAN_TOKEN instead"
+    );
     Ok(url)
 }
 
@@ -98,7 +101,9 @@ impl Client {
             .header(header::CONTENT_TYPE, "application/json")
             .header(header::AUTHORIZATION, format!("Bearer {}", self.credential.token(&self.agent)?));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(name, *value));
-        let request = request.body(body).map_err(|_| anyhow!("the token has characters that no token has"))?;
+        let request = request
+            .body(body)
+            .map_err(|_| anyhow!("the token has invalid characters, such as a line break; check KUBEPLAN_TOKEN"))?;
         exchange(&self.agent, request)
     }
 }
@@ -111,8 +116,9 @@ fn exchange<T: DeserializeOwned>(agent: &Agent, request: Request<impl AsSendBody
         return Err(api_error(&response, &body, &host));
     }
     let json = if body.is_empty() { b"null" } else { body.as_slice() };
-    Ok(serde_json::from_slice(json)
-        .map_err(|_| anyhow!("{host} gave an unexpected answer; is that the right server?"))?)
+    Ok(serde_json::from_slice(json).map_err(|_| {
+        anyhow!("{host} did not answer with the expected JSON; check that the server's address is right")
+    })?)
 }
 
 fn api_error(response: &Response<Body>, body: &[u8], host: &str) -> Failure {
@@ -126,11 +132,14 @@ fn api_error(response: &Response<Body>, body: &[u8], host: &str) -> Failure {
         (Ok(problem), _) => problem.detail,
         (_, Some(location)) => {
             format!(
-                "{host} redirects to {}; give the server's own address",
+                "{host} redirects to {}, and kubeplan does not follow redirects; pass the server's final address as \
+                 --server",
                 location.split('?').next().unwrap_or_default()
             )
         }
-        _ if status == StatusCode::PAYLOAD_TOO_LARGE => format!("a proxy at {host} refuses a body of this size"),
+        _ if status == StatusCode::PAYLOAD_TOO_LARGE => {
+            format!("a proxy at {host} refuses a request of this size; raise the proxy's body limit")
+        }
         _ => format!("{host} answered \"{}\"", status.canonical_reason().unwrap_or("an error")),
     };
     let wait = header(header::RETRY_AFTER).and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);

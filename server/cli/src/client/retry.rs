@@ -47,10 +47,10 @@ impl Failure {
 #[derive(Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Retries")]
 pub struct RetryPolicy {
-    /// How often to try again when the server cannot be reached, or fails.
+    /// How many times to retry a request when the server is unreachable or fails.
     #[arg(long, value_name = "N", env = "KUBEPLAN_RETRIES", default_value_t = 6)]
     retries: usize,
-    /// How long to keep trying while the server is busy and names a time to come back.
+    /// How long to keep retrying while the server is busy and answers with `Retry-After`.
     #[arg(long, value_name = "SECONDS", env = "KUBEPLAN_MAX_WAIT", default_value_t = 300)]
     max_wait: u64,
 }

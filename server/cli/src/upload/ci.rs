@@ -107,7 +107,7 @@ fn actions() -> Job {
         // The job starts on the default branch, and only its own steps can check the pull request out.
         let commit = git::checked_out().filter(|commit| Some(commit) != variable("GITHUB_SHA").as_ref());
         let how_to_find_commit =
-            Some("check the pull request out first, as with `ref: refs/pull/NUMBER/merge`, or give --commit");
+            Some("check the pull request out first, for example with `ref: refs/pull/NUMBER/merge`, or pass --commit");
         Job { pull: at("/issue/number"), commit: commit.map(git::pull_head_of), how_to_find_commit, ..Job::default() }
     } else {
         Job { branch: branch_of(&git_ref), commit: variable("GITHUB_SHA"), ..Job::default() }

@@ -26,30 +26,39 @@ use uploader::{TargetFlags, Uploaded, Uploader};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Plans as JSON or binary, folders of them, or - for standard input.
+    /// The plans to upload: JSON or binary plan files, folders of plans, or - for standard input.
     #[arg(value_name = "FILE|DIR")]
     plans: Vec<PathBuf>,
-    /// The kubeplan server.
+    /// The kubeplan server's address.
     #[arg(long, value_name = "URL", env = "KUBEPLAN_SERVER", hide_env_values = true)]
     server: Option<String>,
-    /// The stack of one plan; without a name it is the commit's only plan. Several are named by path, under this name.
+    /// The name of the plan's stack (its Terraform root module), such as prod.
+    ///
+    /// A single plan without a name is treated as the commit's only plan. Several plans are named after their paths,
+    /// with this name as a prefix.
     #[arg(long, value_name = "NAME", env = "KUBEPLAN_STACK")]
     stack: Option<String>,
-    /// Name even a single plan by its path from here. For a pattern or a list, which may hold only one.
+    /// Name each stack after its plan's path from the current folder, even if there is only one plan.
+    ///
+    /// Use this with a pattern such as stacks/*/tfplan, which may match one plan or several.
     #[arg(long)]
     by_path: bool,
-    /// Exit with status 1 if any verdict is this or worse.
+    /// Exit with status 1 if any plan's verdict is this or worse.
     #[arg(long, value_name = "VERDICT", value_parser = fail_on::parser())]
     fail_on: Option<Verdict>,
+    /// How to print each stack's verdict and link.
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-    /// All the stacks that this commit's jobs will send, so that the check waits for them, and for no others.
+    /// All the stacks that this commit's jobs will upload, separated by commas.
+    ///
+    /// The check waits until each of these stacks has a plan. It also waits for stacks that other jobs announce, and
+    /// for stacks in .github/kubeplan.yml whose paths the pull request changes.
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     expect: Vec<String>,
-    /// Say that --stack failed before it had a plan, so that the check fails.
+    /// Report that planning failed for the stack in --stack, and upload no plan. The check fails.
     #[arg(long, conflicts_with = "plans")]
     failed: bool,
-    /// With no plan to send, say that this commit has no stacks, so that the check passes.
+    /// If there is no plan to upload, report that this commit has no stacks, so that the check can pass.
     #[arg(long)]
     allow_empty: bool,
     #[command(flatten)]
@@ -67,8 +76,9 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
+    /// One line of text for each stack.
     Text,
-    /// An object on a line for each stack.
+    /// One line of JSON for each stack.
     Json,
 }
 
@@ -79,8 +89,14 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     expected.retain(|name| !name.is_empty());
     let plans = plans(arguments, &job, stack)?;
     if plans.is_empty() && !arguments.allow_empty {
-        ensure!(arguments.plans.is_empty(), "found no plan there. If none is expected, give --allow-empty.");
-        ensure!(arguments.failed || !expected.is_empty(), "name a plan, a folder of plans, or - for standard input");
+        ensure!(
+            arguments.plans.is_empty(),
+            "found no plan in the given paths. If this commit has no stack to plan, pass --allow-empty."
+        );
+        ensure!(
+            arguments.failed || !expected.is_empty(),
+            "no plan was given; name a plan file, a folder of plans, or - for standard input"
+        );
     }
     let uploader =
         Uploader { client: client(arguments)?, retry: arguments.retry, target: arguments.target.target(&job)? };
@@ -138,7 +154,7 @@ fn plans(arguments: &Arguments, job: &ci::Job, stack: Option<&str>) -> anyhow::R
 
 fn client(arguments: &Arguments) -> anyhow::Result<Client> {
     let server =
-        given(&arguments.server).context("say where the kubeplan server is, with --server or KUBEPLAN_SERVER")?;
+        given(&arguments.server).context("the server's address is missing; pass --server or set KUBEPLAN_SERVER")?;
     let server = client::server_url(server)?;
     let audience = given(&arguments.audience).unwrap_or(server.as_str().trim_end_matches('/')).to_owned();
     let credential = match arguments.token.given()? {

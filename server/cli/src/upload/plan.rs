@@ -41,10 +41,11 @@ pub struct Body {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Binary plans")]
 pub struct ShowFlags {
-    /// The program that made the plan [default: terraform or tofu, by the lock file]
+    /// The program that made the plan [default: terraform, or tofu if the lock file is OpenTofu's]
     #[arg(long, value_name = "PROGRAM", env = "KUBEPLAN_TERRAFORM")]
     terraform: Option<String>,
-    /// The folder where it was planned [default: the plan's own if that is a module, else this one]
+    /// The folder to run `show -json` in [default: the plan's folder if it is a Terraform module, otherwise the current
+    /// folder]
     #[arg(long, value_name = "DIR")]
     chdir: Option<PathBuf>,
 }
@@ -72,12 +73,17 @@ impl Plan {
     pub fn body(&self, show: &ShowFlags) -> anyhow::Result<Body> {
         match self.format {
             PlanFormat::Remote => bail!(
-                "{} is the text of a remote run, not a plan. Send the run's JSON plan, from HCP Terraform's API.",
+                "{} holds the text output of a remote run, not a plan. Download the run's JSON plan from HCP \
+                 Terraform's API, and upload that file.",
                 self.path.display()
             ),
             PlanFormat::Binary => show.json_of(&self.path),
             _ if self.path == Path::new(STANDARD_INPUT) => {
-                ensure!(!io::stdin().is_terminal(), "pipe a plan in: terraform show -json tfplan | kubeplan upload -");
+                ensure!(
+                    !io::stdin().is_terminal(),
+                    "standard input is a terminal; pipe a plan in, as in: terraform show -json tfplan | kubeplan \
+                     upload -"
+                );
                 Body::read(io::stdin().lock()).context("cannot read standard input")
             }
             _ => File::open(&self.path).and_then(Body::read).with_context(|| unreadable(&self.path)),
@@ -155,13 +161,13 @@ impl ShowFlags {
         let plan = path::absolute(plan)?;
         let beside = plan.parent().filter(|folder| is_module(folder));
         let folder = self.chdir.as_deref().or(beside).unwrap_or(Path::new("."));
-        ensure!(folder.is_dir(), "there is no folder {}", folder.display());
+        ensure!(folder.is_dir(), "there is no folder {}; check --chdir", folder.display());
         let (program, mut child) = self.start(&plan, folder)?;
         let body = Body::read(child.stdout.take().expect("the output is piped"));
         ensure!(
             child.wait()?.success(),
-            "`{program} show -json` failed in {}. It needs the version and the initialised folder that made the plan: \
-             see --terraform and --chdir.",
+            "`{program} show -json` failed in {}. That command needs the same version and the same initialised \
+             folder that made the plan. Choose them with --terraform and --chdir.",
             path::absolute(folder)?.display()
         );
         Ok(body?)
@@ -178,7 +184,8 @@ impl ShowFlags {
             }
         }
         bail!(
-            "a binary plan is read with {}, which is not on PATH. Or send the output of `show -json`.",
+            "reading a binary plan needs {}, which is not on PATH. Install the program, or upload the output of \
+             `terraform show -json` instead.",
             programs.join(" or ")
         )
     }

@@ -33,7 +33,10 @@ pub fn find(inputs: &[PathBuf], name: Option<&str>, by_path: bool) -> anyhow::Re
     };
     let mut stacks = BTreeMap::new();
     for input in inputs {
-        ensure!(input != Path::new(STANDARD_INPUT), "standard input has no path to name it by; send it alone");
+        ensure!(
+            input != Path::new(STANDARD_INPUT),
+            "a plan on standard input has no path to name its stack after; upload that plan alone, without --by-path"
+        );
         let plans = if input.is_dir() { plans_under(input)? } else { vec![Plan::at(input)?] };
         for plan in plans {
             match stacks.entry(stack_name(name, path::absolute(&plan.path)?.strip_prefix(&base)?)) {
@@ -63,7 +66,7 @@ fn either<'a>(stack: &str, one: &'a Plan, other: &'a Plan) -> anyhow::Result<&'a
         (PlanFormat::Binary, PlanFormat::Json) => (one, other),
         (PlanFormat::Json, PlanFormat::Binary) => (other, one),
         _ => bail!(
-            "{} and {} would both be the stack {stack:?}; move one, or send each with its own --stack",
+            "{} and {} would both be the stack {stack:?}; move one of the files, or upload each with its own --stack",
             one.path.display(),
             other.path.display()
         ),

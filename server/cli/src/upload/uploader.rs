@@ -17,20 +17,21 @@ use super::stacks::DEFAULT_STACK;
 use crate::client::{Client, RetryPolicy};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "What the plans are for (each is found from the CI system, or from git)")]
+#[command(next_help_heading = "What the plans are for (read from the CI system or from git by default)")]
 pub struct TargetFlags {
+    /// The repository.
     #[arg(long, value_name = "OWNER/NAME", env = "KUBEPLAN_REPO")]
     repo: Option<String>,
     /// The pull request's number.
     #[arg(long, value_name = "N")]
     pull: Option<String>,
-    /// The branch that the pull request was merged into for this plan.
+    /// The base branch that CI merged the pull request into before planning.
     #[arg(long, value_name = "NAME")]
     base: Option<String>,
-    /// For a plan outside any pull request.
+    /// The branch, for a plan that belongs to no pull request.
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
-    /// The head commit, not the merge of it that CI may have checked out.
+    /// The head commit, and not the merge commit that CI may have checked out.
     #[arg(long, value_name = "SHA")]
     commit: Option<String>,
 }
@@ -63,13 +64,14 @@ impl TargetFlags {
             Some(system) => anyhow!("{system} does not say which {what} this is; {remedy}"),
             None => anyhow!("cannot tell which {what} this is; {remedy}"),
         };
-        let repository =
-            given(&self.repo).or(job.repository.clone()).ok_or_else(|| unknown("repository", "give --repo"))?;
+        let repository = given(&self.repo)
+            .or(job.repository.clone())
+            .ok_or_else(|| unknown("repository", "pass --repo OWNER/NAME"))?;
         let parts = repository
             .split_once('/')
             .filter(|(owner, name)| !owner.is_empty() && !name.is_empty() && !name.contains('/'));
         let (owner, name) =
-            parts.with_context(|| format!("{repository:?} is no repository; give --repo OWNER/NAME"))?;
+            parts.with_context(|| format!("{repository:?} is not a repository's full name; pass --repo OWNER/NAME"))?;
         let targets = [
             ("pull", given(&self.pull)),
             ("branch", given(&self.branch)),
@@ -78,8 +80,8 @@ impl TargetFlags {
         ];
         let pull_or_branch = targets.into_iter().find_map(|(key, value)| Some((key, value?)));
         let pull_or_branch =
-            pull_or_branch.ok_or_else(|| unknown("pull request or branch", "give --pull or --branch"))?;
-        let no_commit = || unknown("head commit", job.how_to_find_commit.unwrap_or("give --commit"));
+            pull_or_branch.ok_or_else(|| unknown("pull request or branch", "pass --pull or --branch"))?;
+        let no_commit = || unknown("head commit", job.how_to_find_commit.unwrap_or("pass --commit"));
         // What the job knows of its own repository and pull request says nothing about another.
         let is_own_repository = job.repository.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(&repository));
         let is_own_pull =

@@ -42,7 +42,7 @@ fn what_will_not_pass_is_named_and_not_tried_again() {
     let answers = [
         ("413 Payload Too Large", "a proxy at"),
         ("302 Found\r\nLocation: /sign-in?state=x", "redirects to /sign-in;"),
-        ("200 OK", "is that the right server?"),
+        ("200 OK", "check that the server's address is right"),
     ];
     for (status, cause) in answers {
         let proxy = StubServer::start(vec![answer(status), answer(status)]);
