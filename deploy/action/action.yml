@@ -6,44 +6,44 @@ inputs:
     description: The kubeplan server's address.
     required: true
   plan:
-    description: Plans as JSON or binary, or folders of them, one on each line.
+    description: The plans to upload, one path on each line. A path is a JSON plan, a binary plan or a folder of plans.
   stack:
-    description: The stack of one plan; without a name it is the commit's only plan. Several plans are named by their paths, under this name.
+    description: The name of the plan's stack (its Terraform root module). A single plan without a name is treated as the commit's only plan. Several plans are named after their paths, with this name as a prefix.
   by-path:
-    description: With true, even a single plan is named by its path. For a list that may hold only one.
+    description: Set to true to name each stack after its plan's path, even if there is only one plan.
     default: "false"
   working-directory:
-    description: The folder that the paths start from.
+    description: The folder that the plans' paths are relative to.
     default: .
   token:
-    description: An API token. Without one the job's OIDC token is used, which needs the permission id-token write.
+    description: "A kubeplan API token. Without one, the action uses the job's OIDC token, which needs the permission `id-token: write`."
   fail-on:
-    description: Fail the step if a verdict is this or worse, warning or danger.
+    description: Set to warning or danger to fail the step if any plan's verdict is that or worse.
   expect:
-    description: All the stacks that this commit's jobs will send, separated by commas. The check then need not wait for the run to end.
+    description: All the stacks that this commit's jobs will upload, separated by commas. With this list, the check can pass before the workflow run ends.
   failed:
-    description: With true, say that the stack failed before it had a plan, and send none.
+    description: Set to true to report that planning failed for the stack. The action uploads no plan, and the check fails.
     default: "false"
   allow-empty:
-    description: With true and no plan to send, say that the commit has no stacks.
+    description: Set to true to report that the commit has no stacks if there is no plan to upload, so that the check can pass.
     default: "false"
   pull:
-    description: The pull request's number, where the event does not have it.
+    description: The pull request's number. Set it only if the workflow's event does not name the pull request.
   commit:
-    description: The head commit, where the event does not have it.
+    description: The head commit's SHA. Set it only if the workflow's event does not name the commit.
   download-url:
-    description: Where to get the kubeplan binary. Without it, one on PATH is used, or else it is built and cached.
+    description: The URL of a kubeplan binary. Without a URL, the action uses the kubeplan on PATH, or else builds and caches one.
   download-sha256:
-    description: The SHA-256 of that binary.
+    description: The SHA-256 checksum of the binary at download-url. It is required with download-url.
   download-token:
-    description: A token that may read a private release. download-url is then the asset's address in GitHub's API.
+    description: A GitHub token for downloading the binary from a private release. With this token, download-url must be the asset's URL in GitHub's API.
 
 outputs:
   verdict:
-    description: The worst verdict, which is danger, warning, ok or no-changes.
+    description: The worst verdict of the uploaded plans, which is danger, warning, ok or no-changes.
     value: ${{ steps.upload.outputs.verdict }}
   url:
-    description: The page of the plan with that verdict.
+    description: The dashboard URL of the plan with the worst verdict.
     value: ${{ steps.upload.outputs.url }}
 
 runs:
