@@ -15,7 +15,7 @@ use crate::http::{access, body};
 use crate::review::{Review, acknowledge};
 use crate::state::State;
 
-/// An entry in the log. Whether it still holds is in the pull request's findings.
+/// An entry in the log of acknowledgements. The pull request's findings show whether the acknowledgement still applies.
 #[derive(Serialize, ToSchema)]
 pub struct Acknowledgement {
     id: i64,
@@ -25,7 +25,7 @@ pub struct Acknowledgement {
     rule: String,
     /// The finding's first sentence.
     headline: String,
-    /// The plan that was read, for as long as it is kept.
+    /// The plan that the person read. Null once that plan is deleted.
     #[schema(required)]
     plan_id: Option<Uuid>,
     by: String,
@@ -59,14 +59,14 @@ impl From<acknowledgement_log::Entry> for Acknowledgement {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct OfPull {
-    /// Only this pull request's.
+    /// List only the acknowledgements of this pull request.
     #[param(minimum = 1)]
     pull: Option<i32>,
 }
 
 /// List a repository's acknowledgements
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/acknowledgements", tag = "Acknowledgements", params(OfPull, Paging),
-    responses((status = 200, description = "Newest first, withdrawn or not.", body = [Acknowledgement])))]
+    responses((status = 200, description = "The acknowledgements, newest first, including withdrawn ones.", body = [Acknowledgement])))]
 pub async fn list_acknowledgements(
     state: Data<State>,
     request: HttpRequest,
@@ -87,23 +87,23 @@ pub async fn list_acknowledgements(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct NewAcknowledgement {
-    /// A finding of the latest push.
+    /// The id of a finding in the plans of the latest push.
     finding_id: String,
-    /// Needed where several stacks have that finding.
+    /// The stack's name. Required if several stacks have the finding.
     stack: Option<String>,
-    /// The plan that was read. If a newer plan has a worse finding, or hidden values, the request is refused.
-    /// Without this, the acknowledgement is for the plan that is the latest when the request arrives.
+    /// The plan that the person read. The request is refused if a newer plan makes the finding more severe, or if the
+    /// change has hidden values and a newer plan exists. The default is the latest plan when the request arrives.
     plan_id: Option<Uuid>,
     #[schema(min_length = 1, max_length = 1000)]
     reason: String,
 }
 
-/// Acknowledge a finding
-///
-/// Takes the admin token, or a person who is signed in and has write access. No CI token can accept its own plan.
+/// Acknowledge a finding Requires the admin token, or a signed-in person with write access. API tokens and OIDC tokens
+/// cannot acknowledge findings.
 #[utoipa::path(post, path = "/repos/{owner}/{repo}/pulls/{number}/acknowledgements", tag = "Acknowledgements",
     request_body = NewAcknowledgement,
-    responses((status = 201, description = "Recorded. The comment and the check follow.", body = Acknowledgement)))]
+    responses((status = 201, description = "The acknowledgement is recorded. The comment and the check are updated \
+                                            shortly.", body = Acknowledgement)))]
 pub async fn acknowledge(state: Data<State>, request: HttpRequest, payload: Payload) -> Result<HttpResponse> {
     let (repository, pull) = access::pull(&request).await?;
     let person = access::person(&request, &repository, Role::Write).await?;
@@ -131,14 +131,14 @@ pub async fn acknowledge(state: Data<State>, request: HttpRequest, payload: Payl
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct InStack {
-    /// Needed where several stacks have that finding.
+    /// The stack's name. Required if several stacks have the finding.
     stack: Option<String>,
 }
 
 /// Withdraw a finding's acknowledgements
 #[utoipa::path(delete, path = "/repos/{owner}/{repo}/pulls/{number}/acknowledgements/{finding_id}",
     tag = "Acknowledgements", params(InStack),
-    responses((status = 204, description = "None holds any more. They stay in the log.")))]
+    responses((status = 204, description = "The acknowledgements are withdrawn. They stay in the log.")))]
 pub async fn withdraw_acknowledgement(
     state: Data<State>,
     request: HttpRequest,

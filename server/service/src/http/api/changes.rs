@@ -23,16 +23,16 @@ use crate::state::State;
 pub struct ChangeQuery {
     #[param(value_type = Option<report::Effect>)]
     effect: Option<Effect>,
-    /// Such as `Deployment`.
+    /// List only objects of this kind, such as `Deployment`.
     kind: Option<String>,
     namespace: Option<String>,
-    /// Words that are all in the kind, namespace, name or address.
+    /// Search words. Each word must appear in the object's kind, namespace, name or Terraform address.
     q: Option<String>,
 }
 
 /// List a plan's changes
 #[utoipa::path(get, path = "/plans/{id}/changes", tag = "Plans", params(ChangeQuery, Paging),
-    responses((status = 200, description = "In the Report's order.", body = [report::Change])))]
+    responses((status = 200, description = "The changes, in the Report's order.", body = [report::Change])))]
 pub async fn list_changes(
     state: Data<State>,
     request: HttpRequest,
@@ -60,14 +60,14 @@ pub async fn get_change(state: Data<State>, request: HttpRequest) -> Result<Json
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct FindingQuery {
-    /// This severity or worse.
+    /// List only findings of this severity or worse.
     #[param(value_type = Option<report::Severity>)]
     severity: Option<Severity>,
-    /// Such as `forced-replacement`.
+    /// List only the findings of this rule, such as `forced-replacement`.
     rule: Option<String>,
 }
 
-/// A finding with the team's severity, where it was found, and whether it is accepted.
+/// A finding with the severity that the configuration gives it, its plan, and its acknowledgement.
 #[derive(Serialize, ToSchema)]
 pub struct ReviewedFinding {
     #[serde(flatten)]
@@ -75,7 +75,7 @@ pub struct ReviewedFinding {
     finding: Finding,
     plan_id: Uuid,
     stack: String,
-    /// Null unless one holds for this plan.
+    /// Null unless an acknowledgement applies to the finding in this plan.
     #[schema(required)]
     acknowledgement: Option<Acceptance>,
 }
@@ -118,7 +118,7 @@ impl FindingQuery {
 
 /// List a plan's findings
 #[utoipa::path(get, path = "/plans/{id}/findings", tag = "Plans", params(FindingQuery, Paging),
-    responses((status = 200, description = "Worst first.", body = [ReviewedFinding])))]
+    responses((status = 200, description = "The findings, most severe first.", body = [ReviewedFinding])))]
 pub async fn list_findings(
     state: Data<State>,
     request: HttpRequest,

@@ -19,7 +19,7 @@ use crate::http::access;
 use crate::review::differences;
 use crate::state::State;
 
-/// A commit that was the pull request's head. Its totals leave acknowledgements out.
+/// A commit that was the pull request's head. Its totals count findings whether or not they were acknowledged.
 #[derive(Serialize, ToSchema)]
 pub struct Push {
     commit: String,
@@ -32,7 +32,7 @@ pub struct Push {
 
 /// List a pull request's pushes
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls/{number}/pushes", tag = "Pull requests", params(Paging),
-    responses((status = 200, description = "Newest first.", body = [Push])))]
+    responses((status = 200, description = "The pushes, newest first.", body = [Push])))]
 pub async fn list_pushes(state: Data<State>, request: HttpRequest, paging: Query<Paging>) -> Result<Json<Page<Push>>> {
     let (repository, pull) = access::pull(&request).await?;
     let pushes = timeline::pushes(&state.db, &repository, &pull, paging.offset()?, paging.to_fetch()?).await?;
@@ -47,10 +47,10 @@ pub async fn list_pushes(state: Data<State>, request: HttpRequest, paging: Query
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Span {
-    /// A push, whole or abbreviated. Unless given, the last one before `to` that has plans.
+    /// The earlier push's commit SHA, full or abbreviated. The default is the last push before `to` that has plans.
     #[param(pattern = "^[0-9a-fA-F]{7,64}$")]
     from: Option<String>,
-    /// The head unless given.
+    /// The later push's commit SHA. The default is the head commit.
     #[param(pattern = "^[0-9a-fA-F]{7,64}$")]
     to: Option<String>,
 }
@@ -65,15 +65,15 @@ pub struct Comparison {
 #[derive(Serialize, ToSchema)]
 struct StackComparison {
     stack: String,
-    /// Null where that push has no plan of the stack.
+    /// Null if that push has no plan of the stack.
     #[schema(required)]
     from_plan_id: Option<Uuid>,
     #[schema(required)]
     to_plan_id: Option<Uuid>,
-    /// The later plan is awaited or has failed, so what it lacks is not counted as dropped.
+    /// True if the later plan has failed or has not arrived. Changes that it lacks are then not counted as dropped.
     incomplete: bool,
     differences: Vec<Difference>,
-    /// How many changes both plans have alike.
+    /// The number of changes that are the same in both plans.
     same: usize,
     #[schema(value_type = Vec<report::Finding>)]
     new_findings: Vec<Finding>,
@@ -85,12 +85,12 @@ struct StackComparison {
 struct Difference {
     status: DifferenceStatus,
     change: ChangeInBrief,
-    /// Its effect in the earlier plan, where that is another.
+    /// The change's effect in the earlier plan. Null unless the effect differs.
     #[schema(value_type = Option<report::Effect>, required)]
     previous_effect: Option<Effect>,
 }
 
-/// A change is `hidden` where it looks the same in both plans, but has hidden values, which may differ.
+/// A change is `hidden` if it looks the same in both plans, but has hidden values, which may differ.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 enum DifferenceStatus {
@@ -101,10 +101,9 @@ enum DifferenceStatus {
 }
 
 /// Compare two pushes
-///
-/// What was added to the plans, dropped from them or altered in them.
+/// Lists the changes that the later push added, dropped or altered.
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls/{number}/comparison", tag = "Pull requests", params(Span),
-    responses((status = 200, description = "Stack by stack.", body = Comparison)))]
+    responses((status = 200, description = "The differences in each stack.", body = Comparison)))]
 pub async fn compare_pushes(state: Data<State>, request: HttpRequest, span: Query<Span>) -> Result<Json<Comparison>> {
     let (repository, pull) = access::pull(&request).await?;
     let pushes = db::timeline::pushes(&state.db, pull.id).await?;
@@ -152,7 +151,7 @@ pub struct Overlap {
 
 /// List other open pull requests that change the same objects
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls/{number}/overlaps", tag = "Pull requests", params(Paging),
-    responses((status = 200, description = "Highest number first.", body = [Overlap])))]
+    responses((status = 200, description = "The other pull requests, highest number first.", body = [Overlap])))]
 pub async fn list_overlaps(
     state: Data<State>,
     request: HttpRequest,

@@ -11,8 +11,8 @@ use crate::state::State;
 
 /// Delete a plan
 ///
-/// Takes the admin token, or one of the repository's admins who is signed in. The pull request's comment is posted
-/// anew, and a check that rested on the plan waits for another.
+/// Requires the admin token, or a signed-in admin of the repository. The pull request's comment is posted
+/// again, and a check that depended on the plan waits for a new plan.
 #[utoipa::path(delete, path = "/plans/{id}", tag = "Plans", responses((status = 204, description = "Deleted.")))]
 pub async fn delete_plan(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {
     let (repository, plan) = access::plan(&request).await?;
@@ -23,8 +23,8 @@ pub async fn delete_plan(state: Data<State>, request: HttpRequest) -> Result<Htt
 
 /// Delete a pull request's history
 ///
-/// Takes the admin token, or one of the repository's admins who is signed in. Its plans, its acknowledgements and
-/// its comment go. If it is open on GitHub, its check waits for new plans.
+/// Requires the admin token, or a signed-in admin of the repository. Deletes the pull request's plans, acknowledgements
+/// and comment. If the pull request is open on GitHub, its check waits for new plans.
 #[utoipa::path(delete, path = "/repos/{owner}/{repo}/pulls/{number}", tag = "Pull requests",
     responses((status = 204, description = "Deleted.")))]
 pub async fn delete_pull(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {
@@ -36,8 +36,9 @@ pub async fn delete_pull(state: Data<State>, request: HttpRequest) -> Result<Htt
 
 /// Delete a repository's history
 ///
-/// Takes the admin token, or one of the repository's admins who is signed in. Its plans, pull requests, tokens and
-/// comments go. While the App is installed on it, it is listed again, empty, with GitHub's next event.
+/// Requires the admin token, or a signed-in admin of the repository. Deletes the repository's plans, pull requests,
+/// tokens and comments. If the App is still installed on the repository, GitHub's next event adds the repository again,
+/// with no history.
 #[utoipa::path(delete, path = "/repos/{owner}/{repo}", tag = "Repositories",
     responses((status = 204, description = "Deleted.")))]
 pub async fn delete_repository(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {

@@ -37,8 +37,11 @@ fn complete(operation: &mut Value, path: &str, path_parameters: &Value) {
 
     let problem = json!({ "application/problem+json": { "schema": { "$ref": "#/components/schemas/Problem" } } });
     let responses = operation["responses"].as_object_mut().expect("every operation declares an answer");
-    responses.insert("4XX".into(), json!({ "description": "Refused. `detail` names the cause." }));
-    responses.insert("5XX".into(), json!({ "description": "Not done. With `Retry-After`, send it again then." }));
+    responses.insert("4XX".into(), json!({ "description": "The request was refused. `detail` names the cause." }));
+    responses.insert(
+        "5XX".into(),
+        json!({ "description": "The request failed. If the response has `Retry-After`, retry after that many seconds." }),
+    );
     for (_, response) in responses.iter_mut().filter(|(status, _)| status.starts_with(['4', '5'])) {
         response["content"] = problem.clone();
     }
@@ -53,7 +56,7 @@ fn without_nul(mut parameter: Value) -> Value {
     parameter
 }
 
-/// This document
+/// Get this OpenAPI document
 #[utoipa::path(get, path = "/openapi.json", tag = "Reference", security(()),
     responses((status = 200, description = "OpenAPI 3.1.", body = Object)))]
 pub async fn get_openapi() -> Json<&'static Value> {

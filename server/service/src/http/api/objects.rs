@@ -18,13 +18,13 @@ use crate::history::object;
 use crate::http::access;
 use crate::state::State;
 
-/// A change without its fields.
+/// A change to one object, without its diff.
 #[derive(Serialize, ToSchema)]
 pub struct ChangeInBrief {
-    /// The same for the same object in every plan.
+    /// The change's id. An object has the same id in every plan.
     id: String,
     address: String,
-    /// Null for a resource that is no Kubernetes object.
+    /// Null for a resource that is not a Kubernetes object.
     #[schema(required)]
     kind: Option<String>,
     #[schema(required)]
@@ -52,13 +52,13 @@ pub struct PlannedObject {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Search {
-    /// Words that are all in the kind, namespace, name or address.
+    /// Search words. Each word must appear in the object's kind, namespace, name or Terraform address.
     q: Option<String>,
 }
 
 /// Find objects that any plan has changed
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/objects", tag = "Repositories", params(Search, Paging),
-    responses((status = 200, description = "The last changed first.", body = [PlannedObject])))]
+    responses((status = 200, description = "The objects, most recently changed first.", body = [PlannedObject])))]
 pub async fn list_objects(
     state: Data<State>,
     request: HttpRequest,
@@ -86,7 +86,7 @@ struct Occurrence {
     stack: String,
     commit: String,
     planned_at: DateTime<Utc>,
-    /// A later plan of that pull request and stack leaves the object alone.
+    /// True if a later plan of the same pull request and stack no longer changes the object.
     dropped: bool,
     #[schema(value_type = report::Change)]
     change: Change,
@@ -96,7 +96,7 @@ struct Occurrence {
 
 /// List every pull request that planned to change an object
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/objects/{change_id}/history", tag = "Repositories", params(Paging),
-    responses((status = 200, description = "Newest first, merged or not.", body = [Occurrence])))]
+    responses((status = 200, description = "The pull requests, newest first, whether or not they were merged.", body = [Occurrence])))]
 pub async fn list_object_history(
     state: Data<State>,
     request: HttpRequest,

@@ -15,9 +15,9 @@ const LARGEST_LIMIT: usize = 200;
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Paging {
-    /// The `next_cursor` of the page before.
+    /// The `next_cursor` of the previous page.
     cursor: Option<String>,
-    /// How many items at most.
+    /// The largest number of items to return.
     #[param(minimum = 1, maximum = 200, default = 50)]
     limit: Option<usize>,
 }
@@ -30,7 +30,8 @@ pub struct Page<T> {
 
 /// A handler declares its answer as an array, and this is what it really is.
 pub fn schema(items: Value) -> Value {
-    let next_cursor = json!({ "type": ["string", "null"], "description": "Null on the last page." });
+    let next_cursor =
+        json!({ "type": ["string", "null"], "description": "The `cursor` of the next page. Null on the last page." });
     json!({
         "type": "object",
         "required": ["items", "next_cursor"],

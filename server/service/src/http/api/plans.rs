@@ -27,11 +27,11 @@ use crate::upload::authorize::Target;
 #[derive(Serialize, ToSchema)]
 pub struct Plan {
     id: Uuid,
-    /// Its page.
+    /// The URL of the plan's page in the dashboard.
     url: String,
-    /// As `owner/name`.
+    /// The repository, as `owner/name`.
     repository: String,
-    /// A plan has this or `branch`.
+    /// The pull request's number. A plan has either `pull` or `branch`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pull: Option<i32>,
@@ -44,13 +44,13 @@ pub struct Plan {
     created_at: DateTime<Utc>,
     #[schema(value_type = report::Verdict)]
     verdict: Verdict,
-    /// Planning failed.
+    /// True if planning failed.
     errored: bool,
-    /// Some resources got no planned action.
+    /// True if Terraform left some resources out of the plan, as it does with `-target`.
     partial: bool,
     #[schema(value_type = report::Effects)]
     effects: BTreeMap<Effect, usize>,
-    /// Only where one plan is asked for.
+    /// The plan's Report. Lists of plans leave it out.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<report::Report>, nullable = false)]
     report: Option<Report>,
@@ -80,20 +80,19 @@ impl Plan {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct PlanQuery {
-    /// Only this pull request's.
+    /// List only the plans of this pull request.
     #[param(value_type = Option<i32>, minimum = 1)]
     pull: Option<String>,
-    /// Only this branch's.
+    /// List only the plans of this branch.
     branch: Option<String>,
     stack: Option<String>,
-    /// A commit, whole or abbreviated.
+    /// List only the plans of this commit. The SHA may be abbreviated.
     #[param(pattern = "^[0-9a-fA-F]{7,64}$")]
     commit: Option<String>,
 }
 
 /// List a repository's plans
-///
-/// Newest first, with those that later ones have replaced.
+/// The newest plan comes first. The list includes plans that later plans have replaced.
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/plans", tag = "Plans", params(PlanQuery, Paging),
     responses((status = 200, description = "Plans, without their Reports.", body = [Plan])))]
 pub async fn list_plans(
@@ -148,7 +147,7 @@ pub async fn get_plan(state: Data<State>, request: HttpRequest) -> Result<HttpRe
 
 /// Get a plan's summary as Markdown
 #[utoipa::path(get, path = "/plans/{id}/markdown", tag = "Plans",
-    responses((status = 200, description = "It fits in a GitHub comment.", body = String, content_type = "text/markdown")))]
+    responses((status = 200, description = "Markdown that fits in a GitHub comment.", body = String, content_type = "text/markdown")))]
 pub async fn get_plan_markdown(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {
     let (repository, plan) = access::plan(&request).await?;
     summary(&state, &repository, &plan).await.map(super::markdown)

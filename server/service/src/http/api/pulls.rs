@@ -41,17 +41,17 @@ impl From<pulls::PullState> for PullState {
     }
 }
 
-/// What the latest plans of all stacks add up to.
+/// The totals over the latest plans of all stacks.
 #[derive(Serialize, ToSchema)]
 pub struct Totals {
-    /// The worst of any stack. Null while there is no plan.
+    /// The worst verdict of any stack. Null while there is no plan.
     #[schema(value_type = Option<report::Verdict>, required)]
     verdict: Option<Verdict>,
     #[schema(value_type = report::Effects)]
     effects: BTreeMap<Effect, usize>,
-    /// Findings of this severity that nobody has acknowledged.
+    /// The number of findings of this severity that nobody has acknowledged.
     dangers: usize,
-    /// Findings of this severity that nobody has acknowledged.
+    /// The number of findings of this severity that nobody has acknowledged.
     warnings: usize,
     acknowledged: usize,
     /// The first sentence of the worst finding that nobody has acknowledged.
@@ -68,12 +68,12 @@ impl From<pull_status::Totals> for Totals {
 
 #[derive(Serialize, ToSchema)]
 pub struct PullInBrief {
-    /// As `owner/name`.
+    /// The repository, as `owner/name`.
     repository: String,
     number: i32,
-    /// Its page.
+    /// The URL of the pull request's page in the dashboard.
     url: String,
-    /// Known only with a GitHub App, as is the author.
+    /// The title and the author are null unless the GitHub App is installed on the repository.
     #[schema(required)]
     title: Option<String>,
     #[schema(required)]
@@ -90,7 +90,8 @@ pub struct ListedPull {
     #[serde(flatten)]
     pull: PullInBrief,
     draft: bool,
-    /// It is no draft, and its check fails or it has a warning that nobody has acknowledged.
+    /// True if the pull request is not a draft, and either its check fails or it has a warning that nobody has
+    /// acknowledged.
     needs_attention: bool,
     created_at: DateTime<Utc>,
     updated_at: DateTime<Utc>,
@@ -101,22 +102,21 @@ pub struct ListedPull {
 pub struct PullQuery {
     #[param(default = "open")]
     state: Option<PullState>,
-    /// For open pull requests only.
+    /// List only pull requests with this verdict. This filter works only for open pull requests.
     #[param(value_type = Option<report::Verdict>)]
     verdict: Option<Verdict>,
-    /// With true, only open pull requests that need attention.
+    /// If true, list only open pull requests that need attention.
     needs_attention: Option<bool>,
-    /// A GitHub login.
+    /// List only pull requests by this GitHub login.
     author: Option<String>,
-    /// Words that are all in the title, number, branch, author or repository.
+    /// Search words. Each word must appear in the title, number, branch, author or repository.
     q: Option<String>,
 }
 
-/// List pull requests across repositories
-///
-/// The dashboard's inbox. Open ones come by their need of attention, and any others by their last update.
+/// List pull requests across repositories This is the list in the dashboard's inbox. Open pull requests that need
+/// attention come first. Merged and closed pull requests are ordered by their last update.
 #[utoipa::path(get, path = "/pulls", tag = "Pull requests", params(PullQuery, Paging),
-    responses((status = 200, description = "Those that CI has sent something for.", body = [ListedPull])))]
+    responses((status = 200, description = "The pull requests for which CI has uploaded a plan or announced stacks.", body = [ListedPull])))]
 pub async fn list_all_pulls(
     state: Data<State>,
     request: HttpRequest,
@@ -128,7 +128,7 @@ pub async fn list_all_pulls(
 
 /// List a repository's pull requests
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls", tag = "Pull requests", params(PullQuery, Paging),
-    responses((status = 200, description = "In the order of the inbox.", body = [ListedPull])))]
+    responses((status = 200, description = "The pull requests, in the order of the dashboard's inbox.", body = [ListedPull])))]
 pub async fn list_pulls(
     state: Data<State>,
     request: HttpRequest,
@@ -184,24 +184,25 @@ pub struct Pull {
     check: Check,
     /// The latest plan of each stack.
     plans: Vec<Plan>,
-    /// Stacks that are expected, and not here yet.
+    /// The stacks that are expected but have no plan yet.
     waiting: Vec<String>,
     /// Stacks that failed before they had a plan.
     failed: Vec<String>,
     /// What is wrong with .github/kubeplan.yml.
     #[schema(required)]
     config_problem: Option<String>,
-    /// Why the comment or the check on GitHub is behind.
+    /// Why the comment or the check on GitHub is out of date.
     #[schema(required)]
     sync_error: Option<String>,
 }
 
-/// What the check run says, or would say with a GitHub App. Gate on this: a verdict is `ok` while stacks are missing.
+/// What the check run says, or would say with a GitHub App. Base a merge decision on the check, because the verdict can
+/// be `ok` while stacks are still missing.
 #[derive(Serialize, ToSchema)]
 struct Check {
     conclusion: CheckConclusion,
     title: String,
-    /// What to do, where the check would otherwise wait for ever.
+    /// What to do if the check needs plans that may never arrive.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     advice: Option<String>,
@@ -218,7 +219,7 @@ enum CheckConclusion {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct AtCommit {
-    /// One of its pushes, whole or abbreviated. The head unless given.
+    /// The commit SHA of one of the pull request's pushes, full or abbreviated. The default is the head commit.
     #[param(pattern = "^[0-9a-fA-F]{7,64}$")]
     commit: Option<String>,
 }
@@ -274,11 +275,10 @@ pub async fn get_pull(state: Data<State>, request: HttpRequest, at: Query<AtComm
     }))
 }
 
-/// Get a pull request's comment as Markdown
-///
-/// For posting elsewhere. As in the comment, a public repository's values are left out unless it opts in.
+/// Get a pull request's comment as Markdown Use this to post the review somewhere else. As in the comment, a public
+/// repository's values are left out unless its configuration shows them.
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls/{number}/markdown", tag = "Pull requests", params(AtCommit),
-    responses((status = 200, description = "It fits in a GitHub comment.", body = String, content_type = "text/markdown")))]
+    responses((status = 200, description = "Markdown that fits in a GitHub comment.", body = String, content_type = "text/markdown")))]
 pub async fn get_pull_markdown(state: Data<State>, request: HttpRequest, at: Query<AtCommit>) -> Result<HttpResponse> {
     let (repository, pull, review) = at.review(&state, &request).await?;
     let url = state.pull_url(&repository, pull.number);
@@ -289,7 +289,7 @@ pub async fn get_pull_markdown(state: Data<State>, request: HttpRequest, at: Que
 /// List the findings of all stacks
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls/{number}/findings", tag = "Pull requests",
     params(AtCommit, FindingQuery, Paging),
-    responses((status = 200, description = "Worst first.", body = [ReviewedFinding])))]
+    responses((status = 200, description = "The findings, most severe first.", body = [ReviewedFinding])))]
 pub async fn list_pull_findings(
     state: Data<State>,
     request: HttpRequest,

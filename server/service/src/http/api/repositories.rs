@@ -20,18 +20,18 @@ use crate::state::State;
 
 #[derive(Serialize, ToSchema)]
 pub struct Repository {
-    /// As `owner/name`.
+    /// The repository, as `owner/name`.
     full_name: String,
     owner: String,
     name: String,
-    /// Its page.
+    /// The URL of the repository's page in the dashboard.
     url: String,
-    /// Null until the GitHub App has seen it, as is the default branch.
+    /// This field and the default branch are null until the GitHub App has seen the repository.
     #[schema(required)]
     github_id: Option<i64>,
     #[schema(required)]
     default_branch: Option<String>,
-    /// Whether the GitHub App can comment on it now.
+    /// Whether the GitHub App can currently comment in the repository.
     app_installed: bool,
 }
 
@@ -51,7 +51,7 @@ impl Repository {
 
 /// List the repositories that the token may read
 #[utoipa::path(get, path = "/repos", tag = "Repositories", params(Paging),
-    responses((status = 200, description = "By name.", body = [Repository])))]
+    responses((status = 200, description = "The repositories, ordered by name.", body = [Repository])))]
 pub async fn list_repositories(
     state: Data<State>,
     request: HttpRequest,
@@ -74,17 +74,18 @@ pub async fn get_repository(state: Data<State>, request: HttpRequest) -> Result<
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Period {
-    /// How many days, with today.
+    /// The number of days to count, including today.
     #[param(minimum = 1, maximum = 366, default = 30)]
     days: Option<u64>,
 }
 
-/// A finding counts once for its pull request and stack, however many pushes repeat it.
+/// The numbers of plans and findings in a period. A finding counts once for its pull request and stack, however many
+/// pushes repeat it.
 #[derive(Serialize, ToSchema)]
 pub struct Activity {
-    /// In UTC, oldest first.
+    /// The counts for each day in UTC, oldest first.
     days: Vec<Day>,
-    /// Commonest first.
+    /// The rules that raised findings, most frequent first.
     rules: Vec<RuleCount>,
 }
 
@@ -99,7 +100,7 @@ struct Day {
 #[derive(Serialize, ToSchema)]
 struct RuleCount {
     rule: String,
-    /// The worst that it raised.
+    /// The highest severity that the rule raised.
     #[schema(value_type = report::Severity)]
     severity: Severity,
     findings: usize,
@@ -107,7 +108,7 @@ struct RuleCount {
 
 /// Count plans and findings over time
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/activity", tag = "Repositories", params(Period),
-    responses((status = 200, description = "By day and by rule.", body = Activity)))]
+    responses((status = 200, description = "The counts by day and by rule.", body = Activity)))]
 pub async fn get_activity(state: Data<State>, request: HttpRequest, period: Query<Period>) -> Result<Json<Activity>> {
     let repository = access::repository(&request).await?;
     let activity = statistics::activity(&state.db, &repository, period.days.unwrap_or(30)).await?;
@@ -138,7 +139,7 @@ pub struct Stack {
 
 /// List the stacks with their drift
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/stacks", tag = "Repositories", params(Paging),
-    responses((status = 200, description = "Those that have a branch plan, by name.", body = [Stack])))]
+    responses((status = 200, description = "The stacks that have a plan for a branch, ordered by name.", body = [Stack])))]
 pub async fn list_stacks(state: Data<State>, request: HttpRequest, paging: Query<Paging>) -> Result<Json<Page<Stack>>> {
     let stacks = statistics::stacks(&state.db, &access::repository(&request).await?).await?;
     Ok(Json(paging.cut(stacks)?.map(|stack| {

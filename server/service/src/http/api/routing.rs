@@ -29,7 +29,7 @@ pub fn routes(config: &mut ServiceConfig) {
         }
         let allowed = allowed.join(", ");
         config.service(resource.default_service(web::to(move || {
-            let mut response = Error::WrongMethod(format!("this path takes only {allowed}")).error_response();
+            let mut response = Error::WrongMethod(format!("this path accepts only {allowed}")).error_response();
             response.headers_mut().insert(header::ALLOW, allowed.parse().expect("methods are fit for a header"));
             async { response }
         })));
@@ -65,7 +65,7 @@ fn check_query(operation: &Value, request: &HttpRequest) -> Result<()> {
             let known: Vec<_> = known.iter().filter_map(|known| known["name"].as_str()).collect();
             let known = if known.is_empty() { "none".into() } else { format!("`{}`", known.join("`, `")) };
             let name: String = name.chars().take(40).collect();
-            return Err(Error::Malformed(format!("there is no parameter {name:?} here; this takes {known}")));
+            return Err(Error::Malformed(format!("there is no parameter {name:?} here; this operation takes {known}")));
         };
         // serde would refuse these too, but without the parameter's name.
         let is_whole = match parameter["schema"]["format"] == "int64" {
@@ -80,7 +80,7 @@ fn check_query(operation: &Value, request: &HttpRequest) -> Result<()> {
         return Err(Error::Malformed(format!("`{name}` must be {wanted}")));
     }
     match request.uri().path_and_query().is_some_and(|address| address.as_str().contains("%00")) {
-        true => Err(Error::Malformed("the address has a NUL character, which no name has".into())),
+        true => Err(Error::Malformed("the URL must not contain a NUL character (%00)".into())),
         false => Ok(()),
     }
 }

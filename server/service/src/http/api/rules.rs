@@ -14,16 +14,16 @@ use crate::error::{Error, Result};
 #[derive(Serialize, ToSchema)]
 pub struct Rule {
     id: &'static str,
-    /// The worst that it raises, unless a team says otherwise.
+    /// The highest severity that the rule raises, unless the configuration changes it.
     #[schema(value_type = report::Severity)]
     severity: Severity,
-    /// Advice on the code, which is never part of the verdict.
+    /// True if the rule gives advice on the Terraform code, which never affects the verdict.
     checklist: bool,
-    /// What it detects.
+    /// What the rule detects.
     summary: &'static str,
-    /// Why that hurts.
+    /// Why a finding of this rule matters.
     why: &'static str,
-    /// What to do.
+    /// What to do about a finding.
     remedy: &'static str,
     /// When it is fine to go ahead.
     acceptable: &'static str,
@@ -37,7 +37,7 @@ impl From<&rules::Rule> for Rule {
 
 /// List the rules
 #[utoipa::path(get, path = "/rules", tag = "Reference", security(()), params(Paging),
-    responses((status = 200, description = "In the order in which they run.", body = [Rule])))]
+    responses((status = 200, description = "The rules, in the order in which they run.", body = [Rule])))]
 pub async fn list_rules(paging: Query<Paging>) -> Result<Json<Page<Rule>>> {
     Ok(Json(paging.cut(rules::all().iter().copied())?.map(Rule::from)))
 }

@@ -13,14 +13,16 @@ use crate::upload::repository::RepositoryRef;
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct SenderQuery {
-    /// The branch that CI merged the pull request into. The request counts only while that branch is the base.
+    /// The base branch that CI merged the pull request into. The request counts only while that branch is still the
+    /// pull request's base.
     #[param(max_length = 255)]
     base: Option<String>,
-    /// `GITHUB_RUN_ID`, so that the check can pass when that run has ended. Not needed with an OIDC token of GitHub
-    /// Actions.
+    /// The value of `GITHUB_RUN_ID`, so that the check can pass when that workflow run has ended. An OIDC token from
+    /// GitHub Actions already includes the run's id.
     #[param(value_type = Option<i64>, minimum = 1)]
     run: Option<String>,
-    /// The host and path of a project that is not on GitHub. They keep the project apart from others of the same name.
+    /// The host and path of a project that is not on GitHub. The server uses this value to tell projects with the same
+    /// name apart.
     #[param(max_length = 255, example = "gitlab.com/acme/infra")]
     origin: Option<String>,
 }

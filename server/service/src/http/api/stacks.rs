@@ -20,10 +20,12 @@ const EXAMPLE: &str = r#"{"expected": ["prod", "staging"], "failed": []}"#;
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct AnnounceQuery {
-    /// Speak only for this pull request. With neither this nor `branch`, for whatever has the commit.
+    /// Apply the announcement to this pull request only. Without `pull` or `branch`, the announcement applies to every
+    /// pull request and branch that has the commit. A GitHub Actions job outside the default branch announces only for
+    /// its own pull request or branch.
     #[param(value_type = Option<i32>, minimum = 1)]
     pull: Option<String>,
-    /// Speak only for this branch.
+    /// Apply the announcement to this branch only.
     #[param(max_length = 255)]
     branch: Option<String>,
 }
@@ -31,19 +33,19 @@ pub struct AnnounceQuery {
 #[derive(Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Stacks {
-    /// The check waits for these, and for no others. An empty list says that the commit has no stacks.
+    /// The stacks that the check must wait for, in addition to those already announced or listed in the configuration.
+    /// An empty list says that the commit has no stacks.
     expected: Option<Vec<String>>,
-    /// These failed before they had a plan, so the check fails until they have one.
+    /// The stacks that failed before they had a plan. The check fails until each has a plan.
     failed: Option<Vec<String>>,
-    /// With false, `expected` has only this job's stacks, and other jobs may have more.
+    /// Set to false if `expected` has only this job's stacks, and other jobs may have more.
     complete: Option<bool>,
 }
 
 /// Say which stacks to expect
-///
-/// It adds to what was said before, so the jobs of a matrix can each speak for themselves.
+/// Each announcement adds to the commit's earlier announcements, so each job of a matrix can announce its own stacks.
 #[utoipa::path(put, path = "/repos/{owner}/{repo}/commits/{sha}/stacks", tag = "Uploads", params(AnnounceQuery, SenderQuery),
-    request_body = Stacks, responses((status = 200, description = "All that has been said.", body = Stacks)))]
+    request_body = Stacks, responses((status = 200, description = "The commit's announcements so far, combined.", body = Stacks)))]
 pub async fn announce_stacks(
     state: Data<State>,
     request: HttpRequest,

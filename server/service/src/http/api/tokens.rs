@@ -28,9 +28,10 @@ pub struct Token {
     id: Uuid,
     name: String,
     scopes: Vec<Scope>,
-    /// As `owner/name`.
+    /// The repositories that the token is valid for, each as `owner/name`.
     repositories: Vec<String>,
-    /// Where the token has no secret, and stands for this issuer's OIDC tokens that have `claims`.
+    /// Set if the token has no secret. The server then accepts this issuer's OIDC tokens that have the claims in
+    /// `claims`.
     #[schema(required)]
     issuer: Option<String>,
     #[schema(required)]
@@ -39,10 +40,10 @@ pub struct Token {
     created_at: DateTime<Utc>,
     #[schema(required)]
     expires_at: Option<DateTime<Utc>>,
-    /// To the minute.
+    /// When the token was last used, accurate to a minute.
     #[schema(required)]
     last_used_at: Option<DateTime<Utc>>,
-    /// Only in the answer that makes the token.
+    /// The token's secret. Only the response that creates the token includes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     secret: Option<String>,
@@ -71,12 +72,12 @@ impl From<db::tokens::Token> for Token {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct NewRepositoryToken {
-    /// What it is for.
+    /// A name that says what uses the token.
     #[schema(min_length = 1, max_length = 100, pattern = r"^[^\x00-\x1f\x7f-\x9f]*$")]
     name: String,
     #[schema(min_items = 1)]
     scopes: Vec<Scope>,
-    /// Without this it never expires.
+    /// The number of days until the token expires. By default the token never expires.
     #[schema(value_type = Option<u32>, minimum = 1, maximum = 3650)]
     expires_in_days: Option<f64>,
 }
@@ -85,7 +86,9 @@ impl NewRepositoryToken {
     fn by(self, created_by: String) -> Result<db::tokens::NewToken> {
         // To JSON Schema, 30.0 is an integer.
         if self.expires_in_days.is_some_and(|days| days.fract() != 0.0 || !(1.0..=MOST_DAYS).contains(&days)) {
-            return Err(Error::Invalid(format!("a token can expire in 1 to {MOST_DAYS} whole days, or never")));
+            return Err(Error::Invalid(format!(
+                "a token's lifetime must be 1 to {MOST_DAYS} whole days; leave it out for a token that never expires"
+            )));
         }
         let expires_at = self.expires_in_days.map(|days| Utc::now() + TimeDelta::days(days as i64));
         Ok(db::tokens::NewToken {
@@ -101,28 +104,29 @@ impl NewRepositoryToken {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct NewToken {
-    /// What it is for.
+    /// A name that says what uses the token.
     #[schema(min_length = 1, max_length = 100, pattern = r"^[^\x00-\x1f\x7f-\x9f]*$")]
     name: String,
-    /// As `owner/name`. They need not have a plan yet.
+    /// The repositories that the token is valid for, each as `owner/name`. A repository need not have a plan yet.
     #[schema(min_items = 1, max_items = 100, pattern = "^[A-Za-z0-9._-]{1,100}/[A-Za-z0-9._-]{1,100}$")]
     repositories: Vec<String>,
     #[schema(min_items = 1)]
     scopes: Vec<Scope>,
-    /// Without this it never expires.
+    /// The number of days until the token expires. By default the token never expires.
     #[schema(value_type = Option<u32>, minimum = 1, maximum = 3650)]
     expires_in_days: Option<f64>,
     oidc: Option<Trust>,
 }
 
-/// Makes no secret: an OIDC token that this issuer has signed for this server, with all these claims, is the proof.
+/// Creates a token without a secret. The server instead accepts OIDC tokens that this issuer has signed for this server
+/// and that have all of these claims.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Trust {
-    /// Such as `https://gitlab.com`.
+    /// The issuer's URL, such as `https://gitlab.com`.
     #[schema(pattern = "^https?://", max_length = 500)]
     issuer: String,
-    /// Such as `project_id`.
+    /// The claims that an OIDC token must have, such as `project_id`, with their values.
     claims: BTreeMap<String, String>,
 }
 
@@ -136,26 +140,26 @@ fn token_id(request: &HttpRequest) -> Result<Uuid> {
 
 /// List all tokens
 ///
-/// Takes the admin token.
+/// Requires the admin token.
 #[utoipa::path(get, path = "/tokens", tag = "Tokens", params(Paging),
-    responses((status = 200, description = "Newest first.", body = [Token])))]
+    responses((status = 200, description = "The tokens, newest first.", body = [Token])))]
 pub async fn list_tokens(state: Data<State>, request: HttpRequest, paging: Query<Paging>) -> Result<Json<Page<Token>>> {
     access::admin(&request).await?;
     let found = db::tokens::page(&state.db, paging.after()?, paging.to_fetch()? as i64).await?;
     Ok(Json(paging.keyed(found, |token| token.id)?.map(Token::from)))
 }
 
-/// Make a token
+/// Create a token
 ///
-/// Takes the admin token.
+/// Requires the admin token.
 #[utoipa::path(post, path = "/tokens", tag = "Tokens", request_body = NewToken,
-    responses((status = 201, description = "With its `secret`, which cannot be had again.", body = Token)))]
+    responses((status = 201, description = "The new token. Its `secret` is returned only this once.", body = Token)))]
 pub async fn create_token(state: Data<State>, request: HttpRequest, payload: Payload) -> Result<HttpResponse> {
     access::admin(&request).await?;
     let example = r#"{"name": "jenkins", "repositories": ["acme/infra"], "scopes": ["upload"]}"#;
     let NewToken { name, repositories, scopes, expires_in_days, oidc } = body::json(&request, payload, example).await?;
     if repositories.len() > MOST_REPOSITORIES {
-        return Err(Error::Invalid(format!("a token is for {MOST_REPOSITORIES} repositories at most")));
+        return Err(Error::Invalid(format!("a token can be valid for {MOST_REPOSITORIES} repositories at most")));
     }
     let mut new = NewRepositoryToken { name, scopes, expires_in_days }.by(Caller::Admin.describe())?;
     // A refusal must not leave new repositories behind.
@@ -175,9 +179,9 @@ pub async fn create_token(state: Data<State>, request: HttpRequest, payload: Pay
 
 /// Revoke a token
 ///
-/// Takes the admin token.
+/// Requires the admin token.
 #[utoipa::path(delete, path = "/tokens/{token_id}", tag = "Tokens",
-    responses((status = 204, description = "It is refused from now on, by every replica.")))]
+    responses((status = 204, description = "Every replica refuses the token from now on.")))]
 pub async fn revoke_token(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {
     access::admin(&request).await?;
     tokens::revoke(&state, token_id(&request)?).await?;
@@ -186,9 +190,9 @@ pub async fn revoke_token(state: Data<State>, request: HttpRequest) -> Result<Ht
 
 /// List a repository's tokens
 ///
-/// Takes the admin token, or one of the repository's admins who is signed in.
+/// Requires the admin token, or a signed-in admin of the repository.
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/tokens", tag = "Tokens", params(Paging),
-    responses((status = 200, description = "Newest first. Each lists only this repository.", body = [Token])))]
+    responses((status = 200, description = "The tokens, newest first. Each lists only this repository.", body = [Token])))]
 pub async fn list_repository_tokens(
     state: Data<State>,
     request: HttpRequest,
@@ -201,9 +205,9 @@ pub async fn list_repository_tokens(
     Ok(Json(paging.keyed(found.into_iter().filter(|token| token.id < before), |token| token.id)?.map(Token::from)))
 }
 
-/// Make a token for one repository
+/// Create a token for one repository
 #[utoipa::path(post, path = "/repos/{owner}/{repo}/tokens", tag = "Tokens", request_body = NewRepositoryToken,
-    responses((status = 201, description = "With its `secret`, which cannot be had again.", body = Token)))]
+    responses((status = 201, description = "The new token. Its `secret` is returned only this once.", body = Token)))]
 pub async fn create_repository_token(
     state: Data<State>,
     request: HttpRequest,
@@ -219,7 +223,7 @@ pub async fn create_repository_token(
 
 /// Revoke a token for one repository
 #[utoipa::path(delete, path = "/repos/{owner}/{repo}/tokens/{token_id}", tag = "Tokens",
-    responses((status = 204, description = "It stays good for any other repositories that it has.")))]
+    responses((status = 204, description = "The token is revoked here, and stays valid for its other repositories.")))]
 pub async fn revoke_repository_token(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {
     let repository = access::repository(&request).await?;
     access::person(&request, &repository, Role::Admin).await?;

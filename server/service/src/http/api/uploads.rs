@@ -21,33 +21,35 @@ use crate::upload::{authorize, store};
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct UploadQuery {
-    /// The head commit, not the merge of it that CI may have checked out.
+    /// The head commit's SHA, and not that of the merge commit that CI may have checked out.
     #[param(required, pattern = "^[0-9a-fA-F]{7,64}$")]
     commit: Option<String>,
     /// The pull request's number. Give this or `branch`.
     #[param(value_type = Option<i32>, minimum = 1)]
     pull: Option<String>,
-    /// For a plan outside any pull request.
+    /// The branch, for a plan that belongs to no pull request.
     #[param(max_length = 255)]
     branch: Option<String>,
-    /// The root module or workspace. Without it, the plan is taken as the commit's only one, and is named `default`.
+    /// The name of the root module or workspace. A plan without a name is treated as the commit's only plan, and is
+    /// named `default`.
     #[param(min_length = 1, max_length = 255)]
     stack: Option<String>,
-    /// Also answer with the summary, which a token that may only upload cannot ask for later.
+    /// If true, the response includes the summary as Markdown. A token with only the scope `upload` cannot fetch the
+    /// summary later.
     markdown: Option<bool>,
 }
 
 #[derive(Serialize, ToSchema)]
 struct Uploaded {
     id: Uuid,
-    /// Its page.
+    /// The URL of the plan's page in the dashboard.
     url: String,
     #[schema(value_type = report::Verdict)]
     verdict: Verdict,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     markdown: Option<String>,
-    /// Why no comment will follow, on a server that has a GitHub App.
+    /// Why no comment will be posted, on a server that has a GitHub App.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     notice: Option<String>,
@@ -56,14 +58,14 @@ struct Uploaded {
 /// Upload a plan
 ///
 /// Reviews the plan, stores its Report and updates the pull request. The plan itself is not kept. The body may have
-/// any `Content-Type`, and a `Content-Encoding` of `gzip` or `zstd`. It is safe to send again.
+/// any `Content-Type`, and a `Content-Encoding` of `gzip` or `zstd`. The request is safe to repeat.
 #[utoipa::path(post, path = "/repos/{owner}/{repo}/plans", tag = "Uploads", params(UploadQuery, SenderQuery),
     request_body = report::TerraformPlan,
     responses(
-        (status = 201, description = "Stored.", body = Uploaded),
-        (status = 200, description = "The stack's latest plan is the same, and stands for this one.", body = Uploaded),
-        (status = 413, description = "Larger than the server's limit, once decompressed."),
-        (status = 422, description = "The body is no plan, or the commit is not the pull request's.")))]
+        (status = 201, description = "The plan's Report is stored.", body = Uploaded),
+        (status = 200, description = "The upload repeats the stack's latest plan, which is returned.", body = Uploaded),
+        (status = 413, description = "The decompressed plan is larger than the server's limit."),
+        (status = 422, description = "The body is not a plan, or the commit is not in the pull request.")))]
 pub async fn upload_plan(
     state: Data<State>,
     request: HttpRequest,
@@ -114,12 +116,12 @@ enum Format {
 
 /// Review a plan, and store nothing
 ///
-/// Any token may ask. The body is as for an upload, and no repository's configuration applies.
+/// Any valid token may call this. The body is the same as for an upload, and no repository's configuration applies.
 #[utoipa::path(post, path = "/review", tag = "Uploads", params(ReviewQuery), request_body = report::TerraformPlan,
     responses(
         (status = 200, description = "The Report.", content((report::Report = "application/json"), (String = "text/markdown"))),
-        (status = 413, description = "Larger than the server's limit, once decompressed."),
-        (status = 422, description = "The body is no plan.")))]
+        (status = 413, description = "The decompressed plan is larger than the server's limit."),
+        (status = 422, description = "The body is not a plan.")))]
 pub async fn review_plan(request: HttpRequest, query: Query<ReviewQuery>, payload: Payload) -> Result<HttpResponse> {
     let caller = access::member(&request).await?;
     let plan = body::plan(&request, payload, &caller).await?;
