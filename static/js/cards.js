@@ -17,7 +17,7 @@ async function complete(diff) {
   const page = await fetchPage(href(link));
   const whole = one(`.diff[data-anchor="${anchor}"]`, page) ?? one(".diff", page);
   if (!whole) {
-    throw new Error("The rest of this diff is no longer there.");
+    throw new Error("The rest of this diff is no longer available. Reload the page.");
   }
   for (const number of all("a.n", whole)) {
     number.id = number.id.replace(whole.dataset.anchor ?? "", anchor);
@@ -128,7 +128,7 @@ on("submit", "form[data-viewed]", async (form, event) => {
   const body = new URLSearchParams({ viewed: String(isViewed) });
   const response = await fetch(form.getAttribute("action") ?? "", { method: "POST", body, redirect: "manual" });
   if (response.type !== "opaqueredirect") {
-    throw new Error("That could not be saved. Reload the page.");
+    throw new Error("The Viewed mark could not be saved. Reload the page.");
   }
   if (button.ariaPressed === String(isViewed)) {
     return;

@@ -121,7 +121,7 @@ async fn a_comparison_claims_no_more_than_it_knows() {
     team.server.upload_to(&team.pull, "prod", scenario("secrets-everywhere")).await.expect(201);
     let page = reader.page(&format!("{PULL}/compare")).await;
     assert_has(&page, "with hidden values that may differ");
-    assert_has(&page, "nothing counts as dropped");
+    assert_has(&page, "changes count as dropped");
     assert!(!page.contains("Dropped from the plan"));
     assert_has(&reader.page(&old_plan).await, "This is not the pull request's latest plan");
     reader.get(&format!("{PULL}/compare?from=0000000")).await.expect(404);

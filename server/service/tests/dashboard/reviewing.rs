@@ -38,7 +38,7 @@ async fn a_reviewer_signs_in_filters_acknowledges_and_the_check_turns_green() {
     browser.go(&format!("{PULL}?q=IMAGE:+storefront:4.19")).await;
     assert_eq!(browser.texts(".card h3 bdi").await, ["shop-release/storefront"]);
     browser.go(&format!("{PULL}?q=apiVersion")).await;
-    browser.sees("#cards", "No object passes").await;
+    browser.sees("#cards", "No object matches").await;
     browser.go(&format!("{PULL}?severity=danger&kind=Deployment")).await;
     browser.counts(".card", 3).await;
 

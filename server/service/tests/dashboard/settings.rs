@@ -62,7 +62,7 @@ async fn a_shared_token_says_so_and_its_button_does_what_it_says() {
     team.server.wait_until_idle().await;
     let settings = format!("{REPOSITORY}/settings");
     for (login, promise, status_elsewhere) in
-        [("writer", "in its other repositories too", 401), ("owner", "goes on working", 201)]
+        [("writer", "in its other repositories too", 401), ("owner", "keeps working", 201)]
     {
         let asked = json!({"name": "ci", "repositories": ["acme/infra", "acme/other"], "scopes": ["upload"]});
         let ci = team.server.with_token(&team.server.post("/api/v1/tokens", asked.to_string()).await.field("secret"));

@@ -69,5 +69,5 @@ pub async fn mark_viewed(state: Data<State>, request: HttpRequest, form: Form<Vi
 }
 
 fn not_of_a_pull() -> Error {
-    Error::Invalid("this plan is of a branch, not of a pull request".into())
+    Error::Invalid("this plan belongs to a branch, and this action needs a pull request's plan".into())
 }

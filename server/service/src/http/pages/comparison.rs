@@ -102,13 +102,15 @@ impl ComparisonPage {
             Status::Added => ("Added to the plan", None),
             Status::Altered => ("Altered", None),
             Status::Dropped => {
-                ("Dropped from the plan", Some("This is what the earlier push planned. It will not happen."))
+                ("Dropped from the plan", Some("The earlier push planned this change, and the later push does not."))
             }
-            Status::Hidden => ("May differ", Some("It looks the same in both, but its hidden values may differ.")),
+            Status::Hidden => {
+                ("May differ", Some("The change looks the same in both pushes, but its hidden values may differ."))
+            }
         };
         let effect = difference.previous_effect.map(|before| {
             format!(
-                "Its effect was “{}”, and is now “{}”.",
+                "The change's effect was “{}”, and is now “{}”.",
                 wording::effect(before),
                 wording::effect(difference.change.effect)
             )
@@ -165,7 +167,7 @@ fn altered_lines(old: &Change, new: &Change, extras: &mut CardExtras) -> Vec<ren
     let lines = render::between(old, new).filter(|lines| lines.iter().any(|line| line.mark != Mark::Context));
     extras.remarks.push(match lines {
         Some(_) => "The diff goes from what the earlier push planned to what the later one plans.".into(),
-        None => "The diff is the later push's, against the cluster.".into(),
+        None => "The diff goes from the object in the cluster to what the later push plans.".into(),
     });
     lines.unwrap_or_else(|| render::listing(new))
 }

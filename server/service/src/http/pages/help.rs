@@ -10,13 +10,13 @@ use super::view::wording;
 use super::{Page, page};
 
 const EFFECTS: [(Effect, &str); 8] = [
-    (Effect::Fails, "The apply ends in an error for it, whatever Terraform plans."),
-    (Effect::Delete, "It goes."),
-    (Effect::Replace, "It is deleted and created again."),
-    (Effect::Unknown, "The plan does not hold enough to tell."),
-    (Effect::Rollout, "It is changed in place, and its pods are replaced."),
-    (Effect::Update, "It is changed in place, and no pod is replaced."),
-    (Effect::Create, "It appears."),
+    (Effect::Fails, "The apply fails for this object, whatever Terraform plans."),
+    (Effect::Delete, "The object is deleted."),
+    (Effect::Replace, "The object is deleted and created again."),
+    (Effect::Unknown, "The plan does not show what will happen to the object."),
+    (Effect::Rollout, "The object is changed in place, and its pods are replaced."),
+    (Effect::Update, "The object is changed in place, and no pod is replaced."),
+    (Effect::Create, "The object is created."),
     (Effect::None, "The cluster ends up as it was."),
 ];
 

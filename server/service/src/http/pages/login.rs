@@ -73,7 +73,7 @@ pub async fn with_code(state: Data<State>, request: HttpRequest) -> Page {
     {
         true => as_admin(&state, "/").await,
         false if request.cookie(SESSION_COOKIE).is_some() => Ok(go_to("/", [])),
-        false => refuse(&state, "/", "That link was already used, or has expired.").await,
+        false => refuse(&state, "/", "That sign-in link was already used, or has expired.").await,
     }
 }
 
@@ -83,8 +83,13 @@ async fn as_admin(state: &State, next: &str) -> Page {
 }
 
 pub async fn to_github(state: Data<State>, request: HttpRequest) -> Page {
-    let oauth =
-        session::oauth(&state).await?.ok_or_else(|| Error::no_such("way to sign in: no GitHub App is set up"))?;
+    let oauth = session::oauth(&state).await?.ok_or_else(|| {
+        Error::NotFound(
+            "signing in with GitHub needs a GitHub App with a client ID and a client secret; use the admin token \
+             instead"
+                .into(),
+        )
+    })?;
     let (nonce, verifier) = (random_token(), random_token());
     let challenge = BASE64_URL_SAFE_NO_PAD.encode(crypto::sha256(&verifier));
     let next = BASE64_URL_SAFE_NO_PAD.encode(Params::parse(request.query_string()).text("next"));
@@ -96,7 +101,7 @@ pub async fn from_github(state: Data<State>, request: HttpRequest) -> Page {
     let (params, attempt) = (Params::parse(request.query_string()), request.cookie(ATTEMPT_COOKIE));
     let parts: Vec<&str> = attempt.iter().flat_map(|attempt| attempt.value().split('.')).collect();
     let (Some(oauth), &[nonce, verifier, next]) = (session::oauth(&state).await?, &parts[..]) else {
-        return refuse(&state, "/", "That sign-in was not begun in this browser, or took too long. Try again.").await;
+        return refuse(&state, "/", "That sign-in was not started in this browser, or took too long. Try again.").await;
     };
     let next =
         BASE64_URL_SAFE_NO_PAD.decode(next).ok().and_then(|next| String::from_utf8(next).ok()).unwrap_or_default();

@@ -48,7 +48,7 @@ pub async fn pull(state: Data<State>, request: HttpRequest) -> Page {
     let mut pinned = None;
     if let Some(id) = context.params.parsed(PINNED_PLAN)? {
         let own = plans::get(db, id).await?.filter(|plan| plan.pull_id == Some(pull.id));
-        pinned = Some(own.ok_or_else(|| Error::NotFound("the plan that was being read has been deleted".into()))?);
+        pinned = Some(own.ok_or_else(|| Error::NotFound("the plan that you were reading has been deleted".into()))?);
     }
     let commit = match (&pinned, context.params.get("commit")) {
         (Some(plan), _) => plan.commit_sha.clone(),

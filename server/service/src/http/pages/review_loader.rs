@@ -96,17 +96,19 @@ impl<'a> ReviewLoader<'a> {
         let is_serious = blocks || finding.severity > kubeplan_engine::report::Severity::Note;
         let control = match self.context.caller.person(self.repository, Role::Write) {
             _ if !self.is_live || !is_serious && reviewed.acknowledgement.is_none() => AcknowledgeControl::Nothing,
-            _ if plan.errored && reviewed.acknowledgement.is_none() => {
-                AcknowledgeControl::Refusal("This stack failed to plan, so only a new plan can pass the check.")
-            }
-            Err(_) => AcknowledgeControl::Refusal("Acknowledging takes write access."),
+            _ if plan.errored && reviewed.acknowledgement.is_none() => AcknowledgeControl::Refusal(
+                "This stack failed to plan, so its findings cannot be acknowledged. Fix the error and plan again.",
+            ),
+            Err(_) => AcknowledgeControl::Refusal("You need write access to the repository to acknowledge a finding."),
             Ok(person) => {
                 let is_author = person.id.is_some() && person.id == self.pull.and_then(|pull| pull.author_id);
                 AcknowledgeControl::Form {
                     action: format!("/plans/{}/findings/{}/acknowledgement", plan.id, finding.id),
                     back: self.link(card, &anchor),
-                    refusal: (is_author && !self.config.lets_author_acknowledge())
-                        .then_some("In this repository, someone other than the author acknowledges."),
+                    refusal: (is_author && !self.config.lets_author_acknowledge()).then_some(
+                        "In this repository, someone other than the author of the pull request must acknowledge \
+                         findings.",
+                    ),
                     is_for_one_plan: reviewed.has_hidden_changes,
                 }
             }

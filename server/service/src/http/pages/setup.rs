@@ -52,10 +52,13 @@ pub async fn show(state: Data<State>, request: HttpRequest, query: Query<OwnerQu
     access::admin(&request).await?;
     let step = match (state.app().await?, &query.organization) {
         (Some(app), _) => Step::Registered(state.with_breaker(app.profile()).await.cloned()),
-        _ if state.settings.demo => Step::Blocked("The demo keeps nothing. Run kubeplan serve without --demo."),
+        _ if state.settings.demo => Step::Blocked(
+            "The demo cannot register a GitHub App, because its database is temporary. Run kubeplan serve without \
+             --demo.",
+        ),
         _ if state.cipher.is_none() => Step::Blocked(
-            "Set KUBEPLAN_SECRET_KEY, the same on every replica, and start kubeplan again. It encrypts the App's \
-             credentials. Make one with: openssl rand -hex 32",
+            "kubeplan needs a key to encrypt the App's credentials. Set KUBEPLAN_SECRET_KEY to the same value on \
+             every replica, and restart kubeplan. Generate the key with: openssl rand -hex 32",
         ),
         (None, None) => Step::ChooseOwner,
         (None, Some(organization)) => registration(&state, organization.trim(), query.outsiders).await?,
@@ -67,7 +70,9 @@ async fn registration(state: &State, organization: &str, outsiders: bool) -> Res
     let (settings, name) = match organization {
         "" => ("settings".to_owned(), "kubeplan".to_owned()),
         _ if RepositoryName::new(organization, "any").is_err() => {
-            return Err(Error::Malformed("give the organization's name as it stands in its address on GitHub".into()));
+            return Err(Error::Malformed(
+                "enter the organization's name as it appears in its GitHub URL, such as `acme`".into(),
+            ));
         }
         // An App's name is unique on all of GitHub.
         _ => (format!("organizations/{organization}/settings"), format!("kubeplan-{organization}")),
@@ -103,7 +108,10 @@ pub async fn callback(state: Data<State>, request: HttpRequest, query: Query<Cal
     // The state is spent only with the commit, so that reloading the page retries after a failure of GitHub's.
     let mut transaction = state.db.begin().await?;
     if !one_time_codes::redeem_code(&mut *transaction, Purpose::RegisterApp, &query.state).await? {
-        return Err(Error::Forbidden("this registration was not begun here, or took over an hour".into()).into());
+        return Err(Error::Forbidden(
+            "this registration was not started on this server, or took over an hour; start again at /setup".into(),
+        )
+        .into());
     }
     let registered = github::register(&anonymous, &query.code).await.map_err(Error::from)?;
     state.store_app(cipher, &registered.credentials).await?;

@@ -35,7 +35,7 @@ impl Params {
 
     pub fn parsed<T: std::str::FromStr>(&self, key: &str) -> Result<Option<T>> {
         let parsed = self.get(key).map(str::parse).transpose();
-        parsed.map_err(|_| Error::Malformed(format!("`{key}` in the address is not valid")))
+        parsed.map_err(|_| Error::Malformed(format!("the URL's `{key}` parameter is not valid")))
     }
 
     /// Counted from 1.
