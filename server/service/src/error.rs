@@ -64,5 +64,7 @@ impl Error {
 /// Runs CPU-bound work off the threads that serve requests.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     // A panic's message may quote the plan.
-    tokio::task::spawn_blocking(work).await.map_err(|_| anyhow::anyhow!("the work was interrupted"))?
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|_| anyhow::anyhow!("a background task panicked or was cancelled"))?
 }

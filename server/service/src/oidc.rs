@@ -108,7 +108,7 @@ impl Verifier {
         let key = self
             .key(issuer.trim_end_matches('/'), &key_id)
             .await?
-            .ok_or_else(|| refused(&format!("{issuer} has no key with its id")))?;
+            .ok_or_else(|| refused(&format!("{issuer} has no signing key with the token's key id")))?;
 
         let mut validation = Validation::new(Algorithm::RS256);
         validation.set_issuer(&[issuer]);
@@ -116,7 +116,7 @@ impl Verifier {
         validation.set_required_spec_claims(&["exp", "iss", "aud"]);
         validation.validate_nbf = true;
         jwt::verify(token, &key, &validation).map_err(|error| match error.kind() {
-            ErrorKind::ExpiredSignature => refused("it has expired; ask for it just before the upload"),
+            ErrorKind::ExpiredSignature => refused("it has expired; request a new token just before the upload"),
             ErrorKind::ImmatureSignature => refused("it is not valid yet; check this server's clock"),
             ErrorKind::InvalidAudience => refused(&format!("its audience must be {}", self.audience)),
             ErrorKind::InvalidIssuer => refused(&format!("its issuer must be {issuer}")),

@@ -143,7 +143,8 @@ impl State {
 pub async fn stored_credentials(pool: &PgPool, cipher: Option<&Cipher>) -> Result<Option<Credentials>> {
     let Some(stored) = db::shared_values::get(pool, STORED_APP).await? else { return Ok(None) };
     let decrypted = cipher.and_then(|cipher| cipher.decrypt(STORED_APP, &stored.value)).context(
-        "the stored GitHub App cannot be decrypted; set KUBEPLAN_SECRET_KEY to the key that it was registered under",
+        "the stored GitHub App cannot be decrypted; set KUBEPLAN_SECRET_KEY to the key that was set when the App was \
+         registered",
     )?;
     Ok(Some(serde_json::from_slice(&decrypted).ok().context("the stored GitHub App cannot be read")?))
 }

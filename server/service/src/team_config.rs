@@ -20,7 +20,7 @@ struct Mistake {
     is_hide_readable: bool,
 }
 
-/// With a mistake in the file, its last good version applies. What the mistaken file hides is hidden too.
+/// With a mistake in the file, its last valid version applies. What the mistaken file hides is hidden too.
 pub fn effective(cached: Option<&Cached>) -> EffectiveConfig {
     let Some((content, cached)) = cached.and_then(|cached| Some((cached.content.as_ref()?, cached))) else {
         return EffectiveConfig::default();
@@ -38,7 +38,7 @@ pub fn effective(cached: Option<&Cached>) -> EffectiveConfig {
 }
 
 pub fn misnamed() -> String {
-    format!("it is saved as {}, which is not read", Config::MISNAMED_PATH)
+    format!("the file is named {}, which kubeplan does not read; rename it to {}", Config::MISNAMED_PATH, Config::PATH)
 }
 
 impl EffectiveConfig {
@@ -46,8 +46,8 @@ impl EffectiveConfig {
     pub fn problem(&self) -> Option<String> {
         let Mistake { message, has_good_version, .. } = self.mistake.as_ref()?;
         let consequence = match has_good_version {
-            true => "so its last good version applies",
-            false => "and kubeplan knows no good version of it, so the check fails until it is mended",
+            true => "so its last valid version applies",
+            false => "and kubeplan has no earlier valid version, so the check fails until the file is fixed",
         };
         Some(format!("`{}` on the base branch has a mistake, {consequence}: {}.", Config::PATH, code(message)))
     }
@@ -62,7 +62,8 @@ impl EffectiveConfig {
         match self.mistake {
             Some(Mistake { message, has_good_version: false, is_hide_readable: false }) => {
                 Err(Error::Invalid(format!(
-                    "no plan is stored until {} on the base branch is mended, since its `hide` cannot be read: {message}",
+                    "the server accepts no plans until {} on the base branch is fixed, because the file's `hide` \
+                     setting cannot be read: {message}",
                     Config::PATH
                 )))
             }

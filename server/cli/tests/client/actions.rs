@@ -155,5 +155,5 @@ async fn a_repository_that_the_app_lacks_is_said_to_get_no_comment() {
     let upload =
         |name: &str| workflow.job.run(&format!("kubeplan upload plan.json --token {ADMIN_TOKEN} --repo {name}"));
     assert!(!upload("acme/infra").expect(0).errors.contains("no comment"));
-    assert!(upload("acme/infar").expect(0).errors.contains("the App is not installed on acme/infar"));
+    assert!(upload("acme/infar").expect(0).errors.contains("the GitHub App is not installed on acme/infar"));
 }

@@ -129,7 +129,7 @@ async fn flags_come_before_the_system_and_empty_ones_do_not_count() {
 async fn git_says_it_outside_ci_and_finds_the_head_under_jenkins_merge() {
     let server = TestServer::start().await;
     let job = Job::new(&server.url);
-    job.run("kubeplan upload plan.json").expect_failure("give --repo");
+    job.run("kubeplan upload plan.json").expect_failure("pass --repo");
     let history = "git init -q -b main; git config user.name ci; git config user.email ci@example.com
         git remote add origin git@github.example.com:acme/infra.git
         git commit -q --allow-empty -m first; git branch topic; git commit -q --allow-empty -m second
@@ -179,7 +179,7 @@ async fn a_project_that_is_not_on_github_is_kept_from_the_repository_of_its_name
     ];
     for (at, more, origin) in elsewhere {
         let ran = job.run(&format!("{} {more} kubeplan upload plan.json", JOBS[at].0.replace('\n', " ")));
-        ran.expect_failure(&format!("another project than {origin}"));
+        ran.expect_failure(&format!("a different project than {origin}"));
     }
     let mirror = format!("{} CI_COMMIT_SHA={} KUBEPLAN_REPO=acme/infra", JOBS[3].0, pull.head());
     job.run(&format!("{mirror} kubeplan upload plan.json")).expect(0);

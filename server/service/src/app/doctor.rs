@@ -55,12 +55,14 @@ pub async fn diagnose(settings: &Settings) -> Vec<Diagnosis> {
         }
         let issuer = &settings.hosts.oidc_issuer;
         match oidc::count_keys(issuer, settings.timing.call_timeout).await {
-            Ok(count) => diagnoses.add("OIDC", Health::Good, format!("signing keys at {issuer}: {count}")),
+            Ok(count) => {
+                diagnoses.add("OIDC", Health::Good, format!("fetched the signing keys of {issuer} ({count} found)"))
+            }
             Err(error) => {
                 diagnoses.add(
                     "OIDC",
                     Health::Broken,
-                    format!("no keys from {issuer}: {error}. Check KUBEPLAN_OIDC_ISSUER."),
+                    format!("cannot fetch the signing keys of {issuer}: {error}. Check KUBEPLAN_OIDC_ISSUER."),
                 );
             }
         }
@@ -78,7 +80,7 @@ async fn database(settings: &Settings, diagnoses: &mut Diagnoses) -> Option<PgPo
                 PrivatePostgres::binaries(&folder, settings.postgres_bin.as_deref())?;
                 let Some(url) = PrivatePostgres::running_under(&folder) else {
                     let said =
-                        format!("the private one under {} is not running; start `kubeplan serve`", folder.display());
+                        format!("the private database in {} is not running; start `kubeplan serve`", folder.display());
                     return anyhow::Ok((Health::Incomplete, said, None));
                 };
                 url
@@ -88,7 +90,11 @@ async fn database(settings: &Settings, diagnoses: &mut Diagnoses) -> Option<PgPo
         let version = format!("PostgreSQL {}", db::version(&pool).await?);
         Ok(match db::is_migrated(&pool).await? {
             true => (Health::Good, version, Some(pool)),
-            false => (Health::Incomplete, format!("{version} has no tables yet; `kubeplan serve` makes them"), None),
+            false => (
+                Health::Incomplete,
+                format!("{version} has no tables yet; `kubeplan serve` creates them when it starts"),
+                None,
+            ),
         })
     };
     let (health, message, pool) = examined.await.unwrap_or_else(|error| (Health::Broken, format!("{error:#}"), None));
@@ -104,12 +110,17 @@ async fn credentials(settings: &Settings, pool: Option<&PgPool>, diagnoses: &mut
     };
     let (health, said) = match (&stored, &cipher) {
         (Err(error), _) => (Health::Broken, error.to_string()),
-        (Ok(Some(_)), _) => (Health::Good, "opens the App's stored credentials".into()),
-        (Ok(None), Some(_)) => (Health::Good, "is set".into()),
-        (Ok(None), None) if settings.database_url.is_none() => (Health::Good, "is made at first start".into()),
-        (Ok(None), None) => {
-            (Health::Incomplete, "set KUBEPLAN_SECRET_KEY (`openssl rand -hex 32`): /setup needs it".into())
+        (Ok(Some(_)), _) => (Health::Good, "the key decrypts the App's stored credentials".into()),
+        (Ok(None), Some(_)) => (Health::Good, "the key is set".into()),
+        (Ok(None), None) if settings.database_url.is_none() => {
+            (Health::Good, "`kubeplan serve` generates the key when it first starts".into())
         }
+        (Ok(None), None) => (
+            Health::Incomplete,
+            "no key is set, and /setup needs one to encrypt the GitHub App's credentials; set KUBEPLAN_SECRET_KEY to \
+             the output of `openssl rand -hex 32`"
+                .into(),
+        ),
     };
     diagnoses.add("Secret key", health, said);
     let credentials = settings.credentials.clone().or(stored.ok()?);
@@ -117,7 +128,7 @@ async fn credentials(settings: &Settings, pool: Option<&PgPool>, diagnoses: &mut
         diagnoses.add(
             "GitHub App",
             Health::Incomplete,
-            "there is none, so no comment or check is posted; register one at /setup",
+            "no App is set up, so kubeplan posts no comments or checks; register an App at /setup",
         );
     }
     credentials
@@ -133,11 +144,18 @@ async fn check_public_url(settings: &Settings, url: &str, has_app: bool, diagnos
         Err(_) => None,
     };
     let (health, said) = if answer.is_none_or(|alive| alive.service != "kubeplan") {
-        (Health::Broken, "does not lead to kubeplan from here; start `kubeplan serve`, or mend KUBEPLAN_PUBLIC_URL")
+        (
+            Health::Broken,
+            "does not lead to kubeplan from this machine; start `kubeplan serve`, or correct KUBEPLAN_PUBLIC_URL",
+        )
     } else if has_app && is_local(url) && !is_local(&settings.hosts.web) {
-        (Health::Broken, "cannot be reached by GitHub; set KUBEPLAN_PUBLIC_URL to an address that can")
+        (Health::Broken, "cannot be reached by GitHub; set KUBEPLAN_PUBLIC_URL to an address that GitHub can reach")
     } else if url.starts_with("http:") && !is_local(url) {
-        (Health::Incomplete, "is not https, so tokens and plans travel in the clear; put TLS in front")
+        (
+            Health::Incomplete,
+            "does not use https, so tokens and plans are sent unencrypted; put a proxy with TLS in front of the \
+             server",
+        )
     } else {
         (Health::Good, "answers")
     };
@@ -147,7 +165,7 @@ async fn check_public_url(settings: &Settings, url: &str, has_app: bool, diagnos
 fn app_failure(settings: &Settings, error: &github::Error) -> String {
     let remedy = match error {
         github::Error::Refused { status: 401, .. } => {
-            "Check that the App ID and private key belong together, and the clock."
+            "Check that the App ID and private key belong together, and that this machine's clock is right."
         }
         _ => "Check KUBEPLAN_GITHUB_API_URL and the network.",
     };
@@ -163,7 +181,7 @@ fn missing_permissions(granted: &BTreeMap<String, String>) -> Vec<String> {
 
 async fn check_app(app: &App, public_url: &str, diagnoses: &mut Diagnoses) -> github::Result<()> {
     let profile = app.profile().await?;
-    diagnoses.add("GitHub App", Health::Good, format!("{} accepts the private key", profile.slug));
+    diagnoses.add("GitHub App", Health::Good, format!("GitHub accepts the private key of {}", profile.slug));
 
     let mut missing = missing_permissions(&profile.permissions);
     let unheard = EVENTS.iter().filter(|event| !profile.events.iter().any(|heard| heard == *event));
@@ -177,12 +195,20 @@ async fn check_app(app: &App, public_url: &str, diagnoses: &mut Diagnoses) -> gi
 
     let expected = format!("{public_url}/webhooks/github");
     let (health, message) = match app.hook_config().await?.and_then(|hook| hook.url) {
-        _ if app.credentials.webhook_secret.is_none() => {
-            (Health::Broken, "set KUBEPLAN_GITHUB_WEBHOOK_SECRET, and the same in the App's settings".into())
+        _ if app.credentials.webhook_secret.is_none() => (
+            Health::Broken,
+            "no webhook secret is set; put the same secret in KUBEPLAN_GITHUB_WEBHOOK_SECRET and in the App's \
+             settings"
+                .into(),
+        ),
+        Some(url) if url == expected => (Health::Good, format!("GitHub sends events to {url}")),
+        Some(url) => (
+            Health::Incomplete,
+            format!("GitHub sends events to {url}; unless that URL reaches this server, change it to {expected}"),
+        ),
+        None => {
+            (Health::Broken, format!("the webhook is off; in the App's settings, turn it on with the URL {expected}"))
         }
-        Some(url) if url == expected => (Health::Good, format!("goes to {url}")),
-        Some(url) => (Health::Incomplete, format!("goes to {url}; unless that leads here, change it to {expected}")),
-        None => (Health::Broken, format!("in the App's settings, turn it on with the URL {expected}")),
     };
     diagnoses.add("Webhook", health, message);
 
@@ -191,7 +217,7 @@ async fn check_app(app: &App, public_url: &str, diagnoses: &mut Diagnoses) -> gi
         diagnoses.add(
             "Installation",
             Health::Incomplete,
-            format!("there is none; open {}/installations/new", profile.html_url),
+            format!("the App is not installed on any account; install it at {}/installations/new", profile.html_url),
         );
     }
     for installation in installations {
@@ -200,11 +226,13 @@ async fn check_app(app: &App, public_url: &str, diagnoses: &mut Diagnoses) -> gi
             installation.account.and_then(|account| account.login).unwrap_or_else(|| installation.id.to_string());
         let (health, said) = match missing_permissions(&installation.permissions) {
             _ if !is_served => {
-                (Health::Incomplete, "is ignored; to serve it, name it in KUBEPLAN_GITHUB_ACCOUNTS".into())
+                (Health::Incomplete, "is ignored; to serve that account, add it to KUBEPLAN_GITHUB_ACCOUNTS".into())
             }
-            _ if installation.suspended_at.is_some() => (Health::Broken, "is suspended; an owner can resume it".into()),
-            missing if missing.is_empty() => (Health::Good, "is active".into()),
-            missing => (Health::Broken, format!("has yet to grant {}", missing.join(", "))),
+            _ if installation.suspended_at.is_some() => {
+                (Health::Broken, "has suspended the App; an owner of that account can unsuspend it".into())
+            }
+            missing if missing.is_empty() => (Health::Good, "has an active installation".into()),
+            missing => (Health::Broken, format!("has not yet granted {}", missing.join(", "))),
         };
         diagnoses.add("Installation", health, format!("{account} {said}"));
     }

@@ -41,8 +41,8 @@ pub struct Server {
 impl Server {
     pub async fn start(settings: Settings) -> Result<Self> {
         let listener = TcpListener::bind(&settings.listen);
-        let listener =
-            listener.with_context(|| format!("cannot listen on {}; set KUBEPLAN_LISTEN", settings.listen))?;
+        let listener = listener
+            .with_context(|| format!("cannot listen on {}; set KUBEPLAN_LISTEN to another address", settings.listen))?;
         let address = listener.local_addr()?;
         let public_url = settings.public_url.clone().unwrap_or_else(|| match address.ip().is_unspecified() {
             true => format!("http://127.0.0.1:{}", address.port()),

@@ -20,7 +20,7 @@ pub enum Caller {
     Actions(Claims),
     /// Signed in with GitHub.
     User(Arc<User>),
-    /// An API token, or an OIDC token that stands for one.
+    /// An API token, or an OIDC token that matches one's issuer and claims.
     Token(Box<TokenAccess>),
 }
 
@@ -48,13 +48,13 @@ impl Role {
 
     pub fn refusal(self) -> Error {
         Error::Forbidden(match self {
-            Role::Write => "this takes a person with write access to the repository".into(),
-            Role::Admin => "this takes an admin of the repository".into(),
+            Role::Write => "only a signed-in person with write access to the repository can do this".into(),
+            Role::Admin => "only an admin of the repository can do this".into(),
         })
     }
 }
 
-/// Stands for the admin token wherever a login does. No GitHub login has a space.
+/// The login that is recorded for the admin token. No GitHub login has a space.
 const ADMIN_LOGIN: &str = "kubeplan admin";
 
 impl Caller {
@@ -74,10 +74,14 @@ impl Caller {
             return Ok(Caller::Token(access.into()));
         }
         if token.split('.').count() != 3 {
-            return Err(Error::Unauthenticated("the token is not valid".into()));
+            return Err(Error::Unauthenticated(
+                "the token is not valid; send an API token, the admin token or a CI job's OIDC token".into(),
+            ));
         }
         if state.app().await?.is_none() {
-            return Err(Error::Unauthenticated("OIDC tokens need a GitHub App; register one at /setup".into()));
+            return Err(Error::Unauthenticated(
+                "OIDC tokens from GitHub Actions need a GitHub App; register an App at /setup".into(),
+            ));
         }
         state.oidc.verify(token).await.map(Caller::Actions)
     }

@@ -69,7 +69,7 @@ pub async fn caller(state: &Arc<State>, token: &str) -> Result<Caller> {
             // A task of its own: a refresh that a closed connection cut short would lose both tokens.
             let check = tokio::spawn(check(state.clone(), token.to_owned(), session.checked_at));
             if !is_trusted {
-                if !check.await.context("the check of access was interrupted")?? {
+                if !check.await.context("the check of the user's access on GitHub was interrupted")?? {
                     tokio::time::sleep(WAIT_FOR_OTHER_CHECK).await;
                 }
                 continue;

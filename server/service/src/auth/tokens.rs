@@ -59,10 +59,14 @@ pub fn check_trust(state: &State, issuer: &str, claims: &Claims) -> Result<()> {
         || issuer.contains(|c: char| !c.is_ascii_graphic())
         || !Url::parse(issuer).is_ok_and(|url| is_safe(&url))
     {
-        return Err(Error::Invalid("the issuer must be an https:// URL, exactly as in its tokens' `iss`".into()));
+        return Err(Error::Invalid(
+            "the issuer must be an https:// URL, written exactly as in the `iss` claim of its tokens".into(),
+        ));
     }
     if issuer.trim_end_matches('/') == state.settings.hosts.oidc_issuer {
-        return Err(Error::Invalid("GitHub Actions needs no token: install the App on the repository".into()));
+        return Err(Error::Invalid(
+            "GitHub Actions needs no token; install the GitHub App on the repository instead".into(),
+        ));
     }
     let is_text = |text: &String| !text.is_empty() && !text.contains(char::is_control);
     if !claims.iter().all(|(name, value)| is_text(name) && is_text(value)) {
@@ -84,13 +88,13 @@ fn is_loopback(url: &Url) -> bool {
 pub fn check(new: &NewToken) -> Result<()> {
     let name = new.name.trim();
     if name.is_empty() || name.chars().count() > LONGEST_NAME || name.contains(char::is_control) {
-        return Err(Error::Invalid(format!("a token needs a name, of up to {LONGEST_NAME} characters on one line")));
+        return Err(Error::Invalid(format!("a token needs a name of up to {LONGEST_NAME} characters on one line")));
     }
     if new.scopes.is_empty() {
         return Err(Error::Invalid("a token needs at least one scope".into()));
     }
     if new.expires_at.is_some_and(|time| time <= Utc::now()) {
-        return Err(Error::Invalid("the token would have expired already".into()));
+        return Err(Error::Invalid("the token's expiry must be in the future".into()));
     }
     Ok(())
 }
@@ -104,7 +108,7 @@ async fn store(state: &State, mut new: NewToken, proof: Proof<'_>) -> Result<Tok
     new.scopes.sort();
     new.scopes.dedup();
     let token = tokens::insert(&mut *state.db.acquire().await?, &new, proof).await?;
-    tracing::info!(token = %token.id, by = token.created_by, "a token was made");
+    tracing::info!(token = %token.id, by = token.created_by, "a token was created");
     Ok(token)
 }
 
@@ -152,7 +156,12 @@ async fn by_oidc(state: &State, issuer: &str, signed: &str) -> Result<TokenAcces
         _ => false,
     };
     trusted.retain(|token| token.claims.iter().flatten().all(says));
-    access(state, trusted, "the OIDC token is genuine, but its claims match no token of `kubeplan token list`").await
+    access(
+        state,
+        trusted,
+        "the OIDC token has a valid signature, but its claims match no token in `kubeplan token list`",
+    )
+    .await
 }
 
 async fn access(state: &State, found: Vec<Token>, if_none: &str) -> Result<TokenAccess> {

@@ -61,18 +61,33 @@ impl Metrics {
         Metrics {
             requests: add(all, "http_requests", Family::default(), "Requests answered"),
             request_seconds: add(all, "http_request_duration_seconds", by_route, "Time to answer a request"),
-            uploads: add(all, "uploads", from_zero("outcome", &UPLOAD_OUTCOMES), "Plans sent"),
+            uploads: add(all, "uploads", from_zero("outcome", &UPLOAD_OUTCOMES), "Plans uploaded, by outcome"),
             uploads_waiting: add(all, "uploads_waiting", Gauge::default(), "Uploads that wait for memory"),
-            upload_memory: add(all, "upload_memory_bytes", Gauge::default(), "How much of the budget is reserved"),
+            upload_memory: add(
+                all,
+                "upload_memory_bytes",
+                Gauge::default(),
+                "Memory that uploads have reserved from the budget",
+            ),
             plan_bytes: add(all, "plan_size_bytes", sizes, "Size of a plan, decompressed"),
             review_seconds: add(all, "review_duration_seconds", seconds(), "Time to turn a plan into a Report"),
-            plans_deleted: add(all, "plans_deleted", Counter::default(), "Plans deleted for their age"),
+            plans_deleted: add(
+                all,
+                "plans_deleted",
+                Counter::default(),
+                "Plans deleted because they were older than the retention period",
+            ),
             database_up: add(all, "database_up", Gauge::default(), "Whether the database answered this scrape"),
             jobs: add(all, "queue_jobs", Gauge::default(), "Jobs that are due and not running, on any replica"),
-            queue_age: add(all, "queue_age_seconds", Gauge::default(), "How long the oldest of them has been due"),
+            queue_age: add(all, "queue_age_seconds", Gauge::default(), "How long the oldest waiting job has been due"),
             github_requests: add(all, "github_requests", Counter::default(), "Calls to GitHub"),
             github_errors: add(all, "github_errors", from_zero("kind", &GITHUB_ERRORS), "Calls to GitHub that failed"),
-            github_quota: add(all, "github_rate_limit_remaining", Family::default(), "Calls left, as GitHub last said"),
+            github_quota: add(
+                all,
+                "github_rate_limit_remaining",
+                Family::default(),
+                "Calls left in GitHub's rate limit, as last reported",
+            ),
             registry,
         }
     }

@@ -28,7 +28,7 @@ impl RepositoryName {
         };
         if !is_valid(owner) || !is_valid(name) {
             return Err(InvalidName(
-                "a repository's owner and name each have up to 100 letters, digits, '-', '_' and '.'".into(),
+                "a repository's owner and name must each consist of 1 to 100 letters, digits, '-', '_' and '.'".into(),
             ));
         }
         if (owner, name) == ("OWNER", "REPO") || (owner, name) == ("OWNER", "NAME") {

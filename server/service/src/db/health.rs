@@ -30,7 +30,7 @@ impl DbHealth {
         };
         match (latest.is_none_or(|(_, was_up)| was_up), is_up) {
             (true, false) => tracing::error!("the database is unavailable"),
-            (false, true) => tracing::info!("the database is back"),
+            (false, true) => tracing::info!("the database is available again"),
             _ => {}
         }
         *latest = Some((Instant::now(), is_up));

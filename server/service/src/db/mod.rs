@@ -56,7 +56,11 @@ pub async fn connect(url: &str) -> anyhow::Result<PgPool> {
     let options = options(url).context("DATABASE_URL is not a postgres:// URL")?;
     // The pool would retry in silence, and then report only that it timed out.
     let first = tokio::time::timeout(Duration::from_secs(10), options.connect()).await;
-    first.context("the database does not answer")?.context("cannot connect to the database")?.close().await?;
+    first
+        .context("the database did not answer within 10 seconds")?
+        .context("cannot connect to the database")?
+        .close()
+        .await?;
     let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(Duration::from_secs(10));
     let pool = pool.test_before_acquire(false).before_acquire(|connection, about| {
         Box::pin(async move {

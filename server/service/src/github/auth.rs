@@ -27,7 +27,9 @@ impl AppKey {
     pub fn new(app_id: i64, pem: &str) -> anyhow::Result<Self> {
         let key = EncodingKey::from_rsa_pem(pem.as_bytes()).ok().filter(|key| jwt::sign(&json!({}), key).is_ok());
         let Some(key) = key else {
-            anyhow::bail!("the GitHub App's private key is not an RSA key in PEM form; use the .pem file as it is")
+            anyhow::bail!(
+                "the GitHub App's private key is not an RSA key in PEM form; use the .pem file from GitHub unchanged"
+            )
         };
         Ok(AppKey { app_id, key })
     }

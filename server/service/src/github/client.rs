@@ -30,7 +30,8 @@ tokio::task_local! {
     static CALLS: Cell<u32>;
 }
 
-/// Also returns how many of the work's calls counted against GitHub's limits. Those that GitHub failed to answer do not.
+/// Also returns how many of the work's calls counted against GitHub's limits. Those that GitHub failed to answer do
+/// not.
 pub async fn counting_calls<T>(work: impl Future<Output = T>) -> (T, u32) {
     CALLS.scope(Cell::new(0), async { (work.await, CALLS.get().get()) }).await
 }
@@ -186,7 +187,7 @@ impl Client {
             return parse(response).await;
         }
         // A 404 here must not become `NotFound`: it says nothing about the path that the caller asked for.
-        let message = format!("no token for the installation: {}", message(response.body()));
+        let message = format!("cannot get a token for the App's installation: {}", message(response.body()));
         Err(self.failure(response.status(), response.headers(), message))
     }
 
@@ -249,7 +250,9 @@ fn exhausted_until(headers: &HeaderMap) -> Option<DateTime<Utc>> {
 
 async fn parse<T: FromResponse>(response: Response<String>) -> Result<T> {
     let response = response.map(|text| OctoBody::from(if text.is_empty() { "null".into() } else { text }));
-    T::from_response(response).await.map_err(|_| Error::Unavailable("its answer is not what its API promises".into()))
+    T::from_response(response)
+        .await
+        .map_err(|_| Error::Unavailable("its response does not have the expected format".into()))
 }
 
 fn message(body: &str) -> String {

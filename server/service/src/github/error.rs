@@ -13,14 +13,14 @@ pub enum Error {
     Unavailable(String),
     #[error("GitHub did not answer in time")]
     TimedOut,
-    #[error("GitHub takes no more calls until {}", until.format("%H:%M:%S UTC"))]
+    #[error("GitHub's rate limit is used up until {}", until.format("%H:%M:%S UTC"))]
     RateLimited { until: DateTime<Utc>, installation: Option<i64> },
-    #[error("GitHub does not find it, or hides it from the App")]
+    #[error("GitHub answered 404, so the resource does not exist or the App has no access to it")]
     NotFound,
     /// Its repository is there. That is so for a moment after it is opened, and for good once GitHub removes it.
-    #[error("GitHub does not find the pull request")]
+    #[error("GitHub cannot find the pull request")]
     PullNotFound,
-    #[error("GitHub refused ({status}): {message}")]
+    #[error("GitHub refused the request ({status}): {message}")]
     Refused { status: u16, message: String },
 }
 

@@ -11,11 +11,11 @@ use super::{Client, Credentials, Result};
 
 /// Each permission, its level, and what it is for.
 pub const PERMISSIONS: [(&str, &str, &str); 7] = [
-    ("actions", "read", "see when the run that sends the plans has ended"),
+    ("actions", "read", "see when the workflow run that sends the plans has ended"),
     ("checks", "write", "post the check"),
     ("contents", "read", "read .github/kubeplan.yml"),
-    ("issues", "read", "hear /kubeplan commands"),
-    ("merge_queues", "read", "answer merge queues"),
+    ("issues", "read", "receive /kubeplan commands in comments"),
+    ("merge_queues", "read", "post the check in merge queues"),
     ("metadata", "read", "see who has write access"),
     ("pull_requests", "write", "write the comment"),
 ];

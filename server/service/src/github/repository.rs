@@ -60,9 +60,10 @@ impl RepositoryApi {
         let Some(file) = optional(self.client.get::<Value>(&url).await)? else { return Ok(None) };
         let encoded = file["content"].as_str().filter(|_| file["encoding"] == "base64");
         let content = encoded.and_then(|lines| BASE64_STANDARD.decode(lines.replace('\n', "")).ok());
-        content
-            .map(Some)
-            .ok_or_else(|| Error::Refused { status: 422, message: format!("{path} is no file under 1 MB") })
+        content.map(Some).ok_or_else(|| Error::Refused {
+            status: 422,
+            message: format!("{path} is not a file, or is larger than 1 MB"),
+        })
     }
 
     pub async fn pull(&self, number: i32) -> Result<Option<Pull>> {

@@ -68,7 +68,9 @@ impl Entry {
 pub async fn list(pool: &PgPool, repositories: &[Repository], filter: &Filter<'_>) -> Result<Inbox> {
     let is_open = filter.state == PullState::Open;
     if !is_open && (filter.verdict.is_some() || filter.needs_attention) {
-        return Err(Error::Malformed("only open pull requests can be filtered by verdict or need of attention".into()));
+        return Err(Error::Malformed(
+            "only open pull requests can be filtered by verdict or by whether they need attention".into(),
+        ));
     }
     let by_id: HashMap<i64, &Repository> = repositories.iter().map(|repository| (repository.id, repository)).collect();
     let selection = Selection {
@@ -126,7 +128,8 @@ async fn with_statuses(
                 // The stamp was read first, so what is cached under it is never older than it.
                 let pull = pulls::get(pool, listed.id).await?;
                 let status = PullStatus::from(&Review::of_pull(pool, repository, &pull, &listed.head_sha).await?);
-                to_cache.push((listed, serde_json::to_string(&status).context("cannot encode a standing")?));
+                to_cache
+                    .push((listed, serde_json::to_string(&status).context("cannot encode a pull request's status")?));
                 status
             }
         };

@@ -85,7 +85,13 @@ async fn tally(pool: &PgPool, repository: &Repository, day: &ActiveDay) -> Resul
         }
     }
     let tally: Vec<_> = counts.into_iter().map(|((rule, severity), count)| (rule, severity, count)).collect();
-    activity::cache(pool, repository.id, day, &serde_json::to_string(&tally).context("cannot encode a tally")?).await?;
+    activity::cache(
+        pool,
+        repository.id,
+        day,
+        &serde_json::to_string(&tally).context("cannot encode a day's counts of findings")?,
+    )
+    .await?;
     Ok(tally)
 }
 

@@ -62,7 +62,7 @@ pub async fn pushes(
     Ok(pushes.into_iter().map(describe).collect())
 }
 
-/// The push that a commit's SHA, whole or abbreviated, stands for.
+/// The push with this commit SHA, which may be abbreviated.
 pub fn find<'a>(pushes: &'a [timeline::Push], commit: &str) -> Result<&'a timeline::Push> {
     let commit = crate::base::names::commit(commit)?;
     let exact = pushes.iter().find(|push| push.commit_sha == commit);

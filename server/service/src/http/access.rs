@@ -36,7 +36,7 @@ pub fn bearer_token(request: &HttpRequest) -> Result<&str> {
     let value = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
     match value.and_then(|value| value.split_once(' ')) {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(token.trim()),
-        _ => Err(Error::Unauthenticated("send a token as `Authorization: Bearer TOKEN`".into())),
+        _ => Err(Error::Unauthenticated("the request has no token; send one as `Authorization: Bearer TOKEN`".into())),
     }
 }
 
@@ -61,7 +61,7 @@ fn passed<T: Clone + 'static>(request: &HttpRequest) -> Option<T> {
 pub async fn admin(request: &HttpRequest) -> Result<()> {
     match reader(request).await? {
         Caller::Admin => Ok(()),
-        _ => Err(Error::Forbidden("this takes the admin token".into())),
+        _ => Err(Error::Forbidden("this request needs the admin token".into())),
     }
 }
 
@@ -78,7 +78,8 @@ pub async fn person(request: &HttpRequest, repository: &Repository, role: Role) 
     caller.person(repository, role)
 }
 
-/// A caller that has to do with some repository here. Anyone on GitHub can get an OIDC token, or sign in with a public App.
+/// A caller that has to do with some repository here. Anyone on GitHub can get an OIDC token, or sign in with a public
+/// App.
 pub async fn member(request: &HttpRequest) -> Result<Caller> {
     let caller = reader(request).await?;
     let is_member = match &caller {
@@ -89,7 +90,7 @@ pub async fn member(request: &HttpRequest) -> Result<Caller> {
             known.is_some_and(|repository| caller.may_read(&repository))
         }
     };
-    let refusal = || Error::Forbidden("this takes access to a repository that kubeplan is installed on".into());
+    let refusal = || Error::Forbidden("you need access to a repository on which the kubeplan App is installed".into());
     is_member.then_some(caller).ok_or_else(refusal)
 }
 

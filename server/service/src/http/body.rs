@@ -184,6 +184,8 @@ impl Compression {
             Compression::Gzip => "gzip",
             Compression::Zstd => "zstd",
         };
-        Error::Malformed(format!("`Content-Encoding` says {name}, but the body is something else or cut off: {error}"))
+        Error::Malformed(format!(
+            "`Content-Encoding` says {name}, but the body is in another format or is truncated: {error}"
+        ))
     }
 }

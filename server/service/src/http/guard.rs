@@ -78,9 +78,10 @@ async fn check(request: &HttpRequest) -> Result<()> {
 fn check_reader(caller: &Caller, repository: &Repository, what: &str) -> Result<()> {
     match caller {
         _ if caller.may_read(repository) => Ok(()),
-        Caller::Token(access) if access.allows(Scope::Upload, repository.id) => {
-            Err(Error::NotFound(format!("the token {} may only upload; reading takes the scope `read`", access.name())))
-        }
+        Caller::Token(access) if access.allows(Scope::Upload, repository.id) => Err(Error::NotFound(format!(
+            "the token {} may only upload; reading needs a token with the scope `read`",
+            access.name()
+        ))),
         _ => Err(Error::no_such(what)),
     }
 }
@@ -101,7 +102,11 @@ fn refuse_forgery(request: &HttpRequest) -> Result<()> {
         }
         (None, None) => request.cookie(SESSION_COOKIE).is_none(),
     };
-    is_own
-        .then_some(())
-        .ok_or_else(|| Error::Forbidden("this request did not come from one of kubeplan's pages".into()))
+    is_own.then_some(()).ok_or_else(|| {
+        Error::Forbidden(
+            "this request did not come from one of kubeplan's pages; use the dashboard, or send a token in the \
+             `Authorization` header"
+                .into(),
+        )
+    })
 }

@@ -29,7 +29,7 @@ pub async fn metrics(state: Data<State>, request: HttpRequest) -> Result<HttpRes
     if let Some(token) = &state.settings.operations.metrics_token
         && !crypto::is_same_secret(token, access::bearer_token(&request)?)
     {
-        return Err(Error::Unauthenticated("this takes the server's KUBEPLAN_METRICS_TOKEN".into()));
+        return Err(Error::Unauthenticated("/metrics needs the token in the server's KUBEPLAN_METRICS_TOKEN".into()));
     }
     let backlog = tokio::time::timeout(BACKLOG_TIMEOUT, db::queue::backlog(&state.db)).await;
     let text = METRICS.encode(backlog.ok().and_then(Result::ok), state.limits.memory.reserved_bytes());

@@ -55,7 +55,10 @@ pub fn headers(state: &State) -> DefaultHeaders {
 
 async fn not_found(request: HttpRequest) -> HttpResponse {
     match request.path().starts_with("/api/") {
-        true => Error::NotFound(format!("the API has no {} at this path", request.method())).error_response(),
+        true => {
+            Error::NotFound(format!("the API has no {} at this path; /docs/api lists the operations", request.method()))
+                .error_response()
+        }
         false => pages::PageError::from(Error::no_such("page")).error_response(),
     }
 }

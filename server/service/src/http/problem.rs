@@ -54,7 +54,7 @@ impl ResponseError for Error {
 pub(super) fn detail(error: &Error) -> String {
     let told = match error {
         Error::Database(cause) if is_outage(cause) => "the database is unavailable; try again",
-        Error::Database(_) | Error::Internal(_) => "kubeplan failed; its log says why",
+        Error::Database(_) | Error::Internal(_) => "kubeplan had an internal error; the server's log has the cause",
         _ => return error.to_string(),
     };
     tracing::error!(%error, "a request failed");

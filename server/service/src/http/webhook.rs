@@ -17,9 +17,12 @@ const LARGEST_PAYLOAD: usize = 25 << 20;
 
 pub async fn receive(state: Data<State>, request: HttpRequest, payload: Payload) -> Result<HttpResponse> {
     let header = |name: &str| request.headers().get(name).and_then(|value| value.to_str().ok());
-    let app = state.app().await?.ok_or_else(|| Error::NotFound("no GitHub App is set up".into()))?;
+    let app =
+        state.app().await?.ok_or_else(|| Error::NotFound("no GitHub App is set up; register one at /setup".into()))?;
     let secret = app.credentials.webhook_secret.clone().ok_or_else(|| {
-        Error::Forbidden("KUBEPLAN_GITHUB_WEBHOOK_SECRET is not set, so no delivery can be trusted".into())
+        Error::Forbidden(
+            "KUBEPLAN_GITHUB_WEBHOOK_SECRET is not set, so the server cannot verify webhook deliveries".into(),
+        )
     })?;
     let signature = header("x-hub-signature-256").and_then(|value| hex::decode(value.strip_prefix("sha256=")?).ok());
     let signature =

@@ -17,7 +17,7 @@ use crate::review::{Review, acknowledge};
 use crate::state::State;
 
 const MOST_COMMANDS: usize = 100;
-const USAGE: &str = "write `/kubeplan ack ID reason` or `/kubeplan unack ID`";
+const USAGE: &str = "the command must be `/kubeplan ack ID reason` or `/kubeplan unack ID`";
 
 pub(super) async fn handle(state: &State, repository: Repository, comment: &Commands) -> Result<()> {
     let lines = command_lines(&comment.body);
@@ -41,7 +41,9 @@ pub(super) async fn handle(state: &State, repository: Repository, comment: &Comm
     for (line, text) in lines {
         let outcome = match may_write {
             true => carry_out(&mut transaction, &pull, &review, comment, text).await,
-            false => Err(Error::Forbidden("it takes write access to the repository".into())),
+            false => Err(Error::Forbidden(
+                "only someone with write access to the repository can use `/kubeplan` commands".into(),
+            )),
         };
         let (findings, refusal) = match outcome {
             Ok(findings) => (findings, None),

@@ -59,7 +59,9 @@ async fn catch_up(state: &State, app: &App) -> Result<()> {
     for delivery in failed.iter().rev().filter(|delivery| delivery.status_code != 400) {
         if asked.insert(&delivery.guid) && !db::deliveries::exists(&state.db, &delivery.guid).await? {
             match app.redeliver(delivery.id).await {
-                Err(error) if error.is_permanent() => tracing::warn!(%error, delivery.guid, "a delivery is lost"),
+                Err(error) if error.is_permanent() => {
+                    tracing::warn!(%error, delivery.guid, "GitHub refused to redeliver a missed webhook")
+                }
                 other => other?,
             }
         }

@@ -50,7 +50,7 @@ async fn perform(attempt: Attempt, state: &State) -> db::Result<()> {
     let (key, timing) = (attempt.job.key(), &state.settings.timing);
     if let Some(time) = call_budget::exhausted_until(&mut *lock, timing, &key).await? {
         lock.rollback().await?;
-        tracing::warn!(job = key, until = %time, "a job is held back, since it has called GitHub too often");
+        tracing::warn!(job = key, until = %time, "a job is delayed because it has called GitHub too often");
         return attempt.queue(&state.db, Some(time)).await;
     }
     let (result, calls) = github::counting_calls(super::run(&attempt.job, state)).await;
@@ -100,10 +100,11 @@ async fn after_failure(attempt: Attempt, state: &State, error: &Error) -> db::Re
     if let Job::Pull { id } = attempt.job
         && (retry_at.is_none() || is_long || failures > QUIET_FAILURES)
     {
-        let cause = if let Error::GitHub(error) = error { error.to_string() } else { "kubeplan failed".into() };
+        let cause =
+            if let Error::GitHub(error) = error { error.to_string() } else { "kubeplan had an internal error".into() };
         let prospect = match retry_at {
-            Some(_) => "It is being tried again.",
-            None => "It is tried again with the next plan, push or re-run.",
+            Some(_) => "kubeplan is trying again.",
+            None => "kubeplan will try again after the next plan, push or re-run of the check.",
         };
         let said = format!("{}. {prospect}", cause.trim_end_matches('.'));
         db::pulls::set_sync_error(&state.db, id, Some(&said)).await?;

@@ -108,7 +108,8 @@ impl Memory {
             biased;
             Ok(permit) = pool.free.clone().acquire_many_owned(units) => Ok(Reservation { _permit: permit }),
             _ = is_closing.wait_for(|is_closing| *is_closing) => Err(busy("this server is shutting down")),
-            () = tokio::time::sleep(self.queue_timeout) => Err(busy("other plans fill the server's memory")),
+            () = tokio::time::sleep(self.queue_timeout) => Err(busy("other uploads are using all of the server's \
+                                                                     memory budget")),
         }
     }
 }

@@ -61,7 +61,8 @@ impl Quotas {
         if *under_way >= self.most_uploads {
             return Err(Error::TooMany {
                 why: format!(
-                    "this token has {under_way} uploads under way; the server's KUBEPLAN_UPLOADS_PER_TOKEN sets that limit"
+                    "this token has {under_way} uploads in progress; the server's KUBEPLAN_UPLOADS_PER_TOKEN sets \
+                     that limit"
                 ),
                 retry_after: Duration::from_secs(1),
             });

@@ -50,16 +50,20 @@ pub async fn accept(
 ) -> Result<()> {
     let reason = reason.trim();
     if stack.plan.errored {
-        return Err(Error::Invalid("that stack failed to plan, and only a new plan can pass the check".into()));
+        return Err(Error::Invalid(
+            "that stack failed to plan, so its findings cannot be acknowledged; fix the error and plan again".into(),
+        ));
     }
     if reason.is_empty() || reason.chars().count() > LONGEST_REASON {
-        return Err(Error::Invalid(format!("an acknowledgement needs a reason, of up to {LONGEST_REASON} characters")));
+        return Err(Error::Invalid(format!("an acknowledgement needs a reason of up to {LONGEST_REASON} characters")));
     }
     if reason.trim_matches(|c: char| !c.is_alphanumeric()).eq_ignore_ascii_case(PLACEHOLDER) {
-        return Err(Error::Invalid(format!("say why this is acceptable, in place of the word `{PLACEHOLDER}`")));
+        return Err(Error::Invalid(format!("replace the word `{PLACEHOLDER}` with why the finding is acceptable")));
     }
     if !review.config.lets_author_acknowledge() && person.id.is_some() && person.id == pull.author_id {
-        return Err(Error::Forbidden("in this repository, someone other than the author must acknowledge".into()));
+        return Err(Error::Forbidden(
+            "in this repository, someone other than the author of the pull request must acknowledge findings".into(),
+        ));
     }
     if read.id != stack.plan.id {
         let as_read = review::review_plans(&mut *transaction, &review.config, vec![read.clone()], &[]).await?;
@@ -76,8 +80,8 @@ pub async fn accept(
 }
 
 pub fn newer_plan() -> Error {
-    let why = "a newer plan has come, in which this finding is new or worse, or its hidden values may differ; \
-               read that plan first";
+    let why = "a newer plan was uploaded, in which this finding is new, is more severe, or may have different hidden \
+               values; read the newer plan, then acknowledge again";
     Error::Invalid(why.into())
 }
 

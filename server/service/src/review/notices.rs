@@ -18,12 +18,16 @@ impl Review {
         let waits_for = |plan: &&Plan| self.expectation.waiting.contains(&plan.stack);
         let outdated = self.for_other_base.iter().find(waits_for)?;
         let how = match outdated.copied_from {
-            Some(_) => "push, or run the branch's build again",
-            None => "push, or close and reopen the pull request. A re-run plans the old merge",
+            Some(_) => "push a commit, or run the branch's build again",
+            None => {
+                "push a commit, or close and reopen the pull request. Re-running the old job does not help, because \
+                 that job plans the merge into the old base"
+            }
         };
         let old_base = code(outdated.base_branch.as_ref()?);
         Some(format!(
-            "This commit was planned for the base {old_base}, and the pull request now has another. Plan again: {how}."
+            "This commit was planned for the base {old_base}, but the pull request now has a different base branch. \
+             To plan again, {how}."
         ))
     }
 
@@ -33,12 +37,14 @@ impl Review {
             self.findings().filter(|(_, reviewed)| self.is_of_merge_queue && reviewed.fails_check()).peekable();
         open.peek()?;
         Some(match open.any(|(_, reviewed)| reviewed.has_hidden_changes) {
-            true => "These plans are the merge queue's own. An acknowledgement of a change with hidden values holds \
-                     for one plan, so it does not carry over to them. To merge such a change, add an `ignore` entry \
-                     for the finding on the base branch, or use `merge_queue: reuse` without plans for the queue."
+            true => "These plans were made for the merge queue. An acknowledgement of a change with hidden values \
+                     applies to one plan only, so it does not carry over to these plans. To merge such a change, add \
+                     an `ignore` entry for the finding on the base branch, or set `merge_queue: reuse` and upload no \
+                     plans for the queue."
                 .into(),
-            false => "These plans are the merge queue's own. Update the pull request from its base, so that its plans \
-                      have these findings too, acknowledge the findings there, and queue it again."
+            false => "These plans were made for the merge queue, where findings cannot be acknowledged. Update the \
+                      pull request from its base branch, so that its own plans have these findings too. Then \
+                      acknowledge the findings there, and add the pull request to the queue again."
                 .into(),
         })
     }
@@ -62,26 +68,26 @@ impl Review {
                      repository's `stacks` and their paths in `{path}`."
                 ));
             }
-            Completeness::Unknown => "Nothing has said that these are all of this commit's stacks.",
+            Completeness::Unknown => "kubeplan does not know whether this commit has more stacks.",
             Completeness::UntilRunsEnd { progress: RunProgress::Unsuccessful, .. } => {
-                "A workflow run that sends plans failed or was cancelled, so a stack may be missing. The check passes \
-                 when a re-run succeeds, or when it knows the stacks."
+                "A workflow run that sends plans failed or was cancelled, so a stack may be missing. The check \
+                 passes when a re-run succeeds, or when you name the stacks to expect."
             }
             Completeness::UntilRunsEnd { progress: RunProgress::Running, .. } => {
-                "The check passes when this commit's workflow runs that may send plans have ended. If such a run itself \
-                 waits for an approval or for this check, the check must know the stacks."
+                "The check waits for the end of every workflow run that may send plans for this commit. If such a \
+                 run itself waits for an approval or for this check, name the stacks to expect."
             }
             Completeness::UntilRunsEnd { progress: RunProgress::ForOtherBase, .. } => {
-                "A workflow that sends plans has not run since the base changed. The check passes when it has, as after \
-                 a push, or when it knows the stacks."
+                "A workflow that sends plans has not run since the base branch changed. The check passes when that \
+                 workflow has run again, for example after a push, or when you name the stacks to expect."
             }
             Completeness::UntilRunsEnd { progress: RunProgress::Indirect, .. } => {
-                "The workflow run that sent the plans was started on demand or by another run, so it may have had only \
-                 some stacks."
+                "The workflow run that sent the plans was started on demand or by another run, so it may have \
+                 planned only some of the stacks."
             }
             Completeness::UntilRunsEnd { .. } => {
-                "The App cannot see whether the workflow run that sent the plans has ended. That takes the permission \
-                 `actions: read` and the event `workflow_run`; without them, the check must know the stacks."
+                "The App cannot see whether the workflow run that sent the plans has ended. Give the App the \
+                 permission `actions: read` and the event `workflow_run`, or name the stacks to expect."
             }
         };
         let planned = self.stacks.iter().map(|stack| stack.plan.stack.as_str());
@@ -95,7 +101,8 @@ impl Review {
         let is_one_word = names.chars().all(|c| c.is_alphanumeric() || ",-_./".contains(c));
         let names = if is_one_word { names } else { format!("'{}'", names.replace('\'', r"'\''")) };
         Some(format!(
-            "{cause} Add {} to `kubeplan upload`, with the name of every stack, or list the `stacks` in `{path}`.",
+            "{cause} To name the stacks, add {} to `kubeplan upload`, with every stack in the list, or list the \
+             `stacks` in `{path}`.",
             code(format!("--expect {names}"))
         ))
     }

@@ -86,13 +86,13 @@ impl TryFrom<Options> for Settings {
         let secret_key = secrets::read("KUBEPLAN_SECRET_KEY", &options.secret_key, &options.secret_key_file)?;
         ensure!(
             secret_key.as_ref().is_none_or(|key| key.expose_secret().len() >= SHORTEST_SECRET_KEY),
-            "KUBEPLAN_SECRET_KEY is too short; make one with `openssl rand -hex 32`"
+            "KUBEPLAN_SECRET_KEY is too short; generate a key with `openssl rand -hex 32`"
         );
         let public_url = address("KUBEPLAN_PUBLIC_URL", &options.public_url)?;
         if let Some(url) = &public_url {
             ensure!(
                 Url::parse(url)?.path() == "/",
-                "KUBEPLAN_PUBLIC_URL cannot have a path: give kubeplan its own host"
+                "KUBEPLAN_PUBLIC_URL cannot have a path; give kubeplan a host name of its own"
             );
         }
         Ok(Settings {
@@ -121,8 +121,11 @@ impl TryFrom<Options> for Settings {
 
 impl Settings {
     pub(crate) fn data_dir(&self) -> Result<PathBuf> {
-        let folder =
-            self.data_dir.clone().or_else(default_data_dir).context("this user has no home; set KUBEPLAN_DATA_DIR")?;
+        let folder = self
+            .data_dir
+            .clone()
+            .or_else(default_data_dir)
+            .context("this user has no home folder to keep data in; set KUBEPLAN_DATA_DIR")?;
         Ok(std::path::absolute(folder)?)
     }
 }
@@ -149,10 +152,10 @@ fn credentials(options: &Options) -> Result<Option<Credentials>> {
     let (id, key) = match (given(&options.github_app_id), key) {
         (Some(id), Some(key)) => (id, key),
         (None, None) => return Ok(None),
-        _ => bail!("KUBEPLAN_GITHUB_APP_ID and KUBEPLAN_GITHUB_PRIVATE_KEY go together, but only one is set"),
+        _ => bail!("KUBEPLAN_GITHUB_APP_ID and KUBEPLAN_GITHUB_PRIVATE_KEY must be set together, but only one is set"),
     };
     Ok(Some(Credentials {
-        id: id.parse().context("KUBEPLAN_GITHUB_APP_ID must be the App's number, not its client ID")?,
+        id: id.parse().context("KUBEPLAN_GITHUB_APP_ID must be the numeric App ID, not its client ID")?,
         // Environment files hold a key on one line.
         pem: key.expose_secret().replace("\\n", "\n").into(),
         webhook_secret: secrets::read(

@@ -11,29 +11,29 @@ use super::secrets;
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Operations")]
 pub struct OperationsOptions {
-    /// Memory that all uploads share; the rest wait their turn
+    /// The memory that all uploads share. An upload waits until enough of this memory is free
     #[arg(long, env = "KUBEPLAN_MEMORY_BUDGET_BYTES", value_name = "BYTES", default_value_t = 1 << 30)]
     #[arg(value_parser = clap::value_parser!(u64).range(1 << 20..=1 << 40))]
     memory_budget_bytes: u64,
-    /// How long an upload may wait for memory before it is told to retry
+    /// How long an upload may wait for memory before the server tells the client to retry
     #[arg(long, env = "KUBEPLAN_QUEUE_TIMEOUT", value_name = "SECONDS", default_value_t = 30)]
     queue_timeout: u32,
-    /// How long a client may send nothing in the middle of a body
+    /// How long a client may pause while it sends a request's body
     #[arg(long, env = "KUBEPLAN_STALL_TIMEOUT", value_name = "SECONDS", default_value = "10")]
     stall_timeout: NonZeroU32,
-    /// Requests that each token may make in a minute, the admin token apart; 0 for any number
+    /// How many requests each token may make in a minute, or 0 for no limit. The admin token has no limit
     #[arg(long, env = "KUBEPLAN_REQUESTS_PER_MINUTE", value_name = "N", default_value_t = 1200)]
     requests_per_minute: u32,
-    /// Uploads that each token may have under way
+    /// How many uploads each token may have in progress at once
     #[arg(long, env = "KUBEPLAN_UPLOADS_PER_TOKEN", value_name = "N", default_value = "128")]
     uploads_per_token: NonZeroU32,
-    /// Delete plans after this many days, but for those still current; 0 keeps them
+    /// Delete plans after this many days, except plans that are still current. 0 keeps all plans
     #[arg(long, env = "KUBEPLAN_RETENTION_DAYS", value_name = "DAYS", default_value_t = 0)]
     retention_days: u16,
-    /// Bearer token that /metrics asks for [default: none]
+    /// The bearer token that /metrics requires [default: /metrics needs no token]
     #[arg(long, env = "KUBEPLAN_METRICS_TOKEN", value_name = "TOKEN", hide_env_values = true)]
     metrics_token: Option<String>,
-    /// The same, read from a file
+    /// Read the metrics token from this file
     #[arg(long, env = "KUBEPLAN_METRICS_TOKEN_FILE", value_name = "FILE")]
     metrics_token_file: Option<String>,
 }

@@ -48,7 +48,10 @@ impl Settings {
         }
         let folder = instead.map_or_else(|| self.data_dir(), |folder| Ok(folder.to_owned()))?;
         let token = kept_in(&folder, ADMIN_TOKEN_FILE).with_context(|| {
-            format!("cannot keep an admin token in {}; set KUBEPLAN_ADMIN_TOKEN or KUBEPLAN_DATA_DIR", folder.display())
+            format!(
+                "cannot store the admin token in {}; set KUBEPLAN_ADMIN_TOKEN or KUBEPLAN_DATA_DIR",
+                folder.display()
+            )
         })?;
         Ok((token, Some(folder.join(ADMIN_TOKEN_FILE))))
     }
@@ -63,7 +66,12 @@ impl Settings {
     pub(crate) fn secret_key(&self) -> Result<Option<SecretString>> {
         match (&self.secret_key, &self.database_url) {
             _ if self.demo => Ok(Some(random_token().into())),
-            (None, None) => kept_in(&self.data_dir()?, SECRET_KEY_FILE).context("cannot keep a secret key").map(Some),
+            (None, None) => kept_in(&self.data_dir()?, SECRET_KEY_FILE)
+                .context(
+                    "cannot store the secret key in the data folder; set KUBEPLAN_SECRET_KEY or \
+                          KUBEPLAN_DATA_DIR",
+                )
+                .map(Some),
             (given, _) => Ok(given.clone()),
         }
     }

@@ -155,7 +155,11 @@ impl AuthorizedUpload {
         let RepositoryRef { name, origin } = &self.reference;
         let is_of_github = origin.is_none() && matches!(self.target, Target::Pull(_));
         let is_missed = !is_installed && is_of_github && state.app_cached().await?.is_some();
-        Ok(is_missed.then(|| format!("no comment will follow: the App is not installed on {name}, or is suspended")))
+        Ok(is_missed.then(|| {
+            format!(
+                "no comment will be posted, because the GitHub App is not installed on {name} or is suspended there"
+            )
+        }))
     }
 
     /// The configuration that says what to hide. An upload never goes ahead without it.
@@ -219,10 +223,11 @@ async fn check_commit(
                 Caller::Actions(claims) if claims.is_for_event("issue_comment") => {
                     "an issue_comment job starts on the default branch, so check the pull request out first"
                 }
-                _ => "in GitHub Actions that is github.event.pull_request.head.sha, not GITHUB_SHA",
+                _ => "in GitHub Actions, use github.event.pull_request.head.sha, not GITHUB_SHA",
             };
             Err(Error::Invalid(format!(
-                "commit {commit} is not in pull request {}, whose head is {}. Send the head's whole SHA: {advice}.",
+                "commit {commit} is not in pull request {}, whose head is {}. Send the full SHA of the head commit: \
+                 {advice}.",
                 pull.number, pull.head_sha
             )))
         }

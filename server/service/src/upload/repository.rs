@@ -38,8 +38,8 @@ pub async fn find(state: &State, caller: &Caller, reference: &RepositoryRef) -> 
 impl RepositoryRef {
     pub fn name_is_taken(&self) -> Error {
         Error::Invalid(format!(
-            "{} on this server is another project than {}. Give this project a name of its own, or name the GitHub \
-             repository that it builds, with --repo or KUBEPLAN_REPO.",
+            "the name {} on this server belongs to a different project than {}. Use --repo or KUBEPLAN_REPO to give \
+             this project a name of its own, or to name the GitHub repository that it builds.",
             self.name,
             self.origin.as_deref().unwrap_or("this repository on GitHub")
         ))
@@ -49,7 +49,9 @@ impl RepositoryRef {
 pub async fn by_name(state: &State, caller: &Caller, name: &RepositoryName) -> Result<Option<Repository>> {
     let known = match caller {
         Caller::Admin => repositories::by_name(&state.db, name).await?,
-        Caller::User(_) => return Err(Error::Forbidden("uploading takes a token".into())),
+        Caller::User(_) => {
+            return Err(Error::Forbidden("uploading needs a token; a browser session cannot upload plans".into()));
+        }
         Caller::Token(access) => return granted(state, access, name).await.map(Some),
         Caller::Actions(claims) if name.is(&claims.repository) => {
             repositories::by_github_id(&state.db, claims.repository_id).await?

@@ -67,7 +67,7 @@ async fn a_project_cannot_take_a_name_that_is_anothers() {
     let upload = async |name: &str, query: &str| fixture.server.upload(name, query, scenario(ROUTINE)).await;
     upload(REPOSITORY, ON_GITLAB).await.expect_problem(422, "--repo");
     upload("a/b.c", "pull=1&commit=abc1234&origin=gitlab.com/a/b/c").await.expect(201);
-    upload("a/b.c", "pull=1&commit=abc1234&origin=gitlab.com/a/b.c").await.expect_problem(422, "another project");
-    upload("a/b.c", "pull=1&commit=abc1234&run=7").await.expect_problem(422, "another project");
+    upload("a/b.c", "pull=1&commit=abc1234&origin=gitlab.com/a/b.c").await.expect_problem(422, "a different project");
+    upload("a/b.c", "pull=1&commit=abc1234&run=7").await.expect_problem(422, "a different project");
     assert_eq!(fixture.server.database.count("plans").await, 1);
 }

@@ -49,12 +49,12 @@ async fn a_command_that_is_refused_says_why() {
     ];
     for (login, command, why) in refusals {
         fixture.say(login, &command).await;
-        assert_has(&fixture.pull.bot_comment(), &[&format!("by `{login}` was not carried out"), why]);
+        assert_has(&fixture.pull.bot_comment(), &[&format!("by `{login}` was refused"), why]);
     }
     assert_eq!(fixture.server.database.count("acknowledgements").await, 0);
     fixture.acknowledge_all("bob").await;
     assert_eq!(fixture.check().await, "success");
-    assert_lacks(&fixture.pull.bot_comment(), &["not carried out"]);
+    assert_lacks(&fixture.pull.bot_comment(), &["was refused"]);
 }
 
 #[tokio::test]

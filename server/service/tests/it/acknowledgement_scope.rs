@@ -163,7 +163,7 @@ async fn a_comment_that_was_written_before_the_danger_came_is_refused() {
         .await;
     fixture.github.release_webhooks(|_| {});
     assert_eq!(fixture.check().await, "failure");
-    assert_has(&fixture.pull.bot_comment(), &["a newer plan has come"]);
+    assert_has(&fixture.pull.bot_comment(), &["a newer plan was uploaded"]);
 }
 
 #[tokio::test]
@@ -192,6 +192,6 @@ async fn none_is_offered_or_taken_for_a_plan_that_failed() {
     assert_lacks(&(fixture.pull.bot_comment() + &fixture.pull.check().summary), &["/kubeplan ack"]);
     assert_lacks(&fixture.page().await, &["/acknowledgement\""]);
     fixture.say("bob", &format!("/kubeplan ack {} fine", findings(&fixture).await[0]["id"].as_str().unwrap())).await;
-    assert_has(&fixture.pull.bot_comment(), &["only a new plan can pass"]);
+    assert_has(&fixture.pull.bot_comment(), &["cannot be acknowledged"]);
     assert_eq!(fixture.server.database.count("acknowledgements").await, 0);
 }

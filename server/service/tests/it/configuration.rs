@@ -52,7 +52,7 @@ async fn with_a_broken_one_on_the_base_the_last_good_one_applies_and_what_either
     fixture.repository.set_config("hide: [{path: spec.template.spec.containers.env}]\nchek: {}");
     fixture.server.wait_until_idle().await;
     fixture.plan("prod", ROUTINE).await;
-    assert_has(&fixture.pull.bot_comment(), &["its last good version applies", "line 2", "chek"]);
+    assert_has(&fixture.pull.bot_comment(), &["its last valid version applies", "line 2", "chek"]);
     assert_eq!(fixture.check().await, "in_progress");
     assert_lacks(&fixture.server.database.dump().await, &["WISHLIST_ENABLED"]);
 
@@ -68,7 +68,7 @@ async fn one_that_never_was_good_fails_every_pull_request_but_the_one_that_mends
     let fixture = Fixture::with_config("check: {fail_on: warning}\nstaks: []").await;
     fixture.plan("prod", ROUTINE).await;
     assert_eq!(fixture.check().await, "failure");
-    assert_has(&fixture.pull.check().summary, &["no good version", "line 2", "staks"]);
+    assert_has(&fixture.pull.check().summary, &["no earlier valid version", "line 2", "staks"]);
 
     let repair = fixture.repository.open_pull("bob", &[]);
     repair.push_config("check: {fail_on: warning}");
@@ -94,7 +94,7 @@ async fn one_under_the_wrong_name_does_not_pass_in_silence() {
     let fixture = Fixture::new().await;
     fixture.pull.push_file(".github/kubeplan.yaml", LENIENT);
     assert_eq!(fixture.check().await, "failure");
-    assert_has(&fixture.pull.check().summary, &["kubeplan.yaml, which is not read"]);
+    assert_has(&fixture.pull.check().summary, &["kubeplan.yaml, which kubeplan does not read"]);
 }
 
 #[tokio::test]
@@ -104,7 +104,7 @@ async fn one_that_is_renamed_on_the_base_keeps_applying_and_is_reported() {
     fixture.server.wait_until_idle().await;
     fixture.plan("prod", ROUTINE).await;
     assert_eq!(fixture.check().await, "in_progress");
-    assert_has(&fixture.pull.check().summary, &["last good version", "kubeplan.yaml, which is not read"]);
+    assert_has(&fixture.pull.check().summary, &["last valid version", "kubeplan.yaml, which kubeplan does not read"]);
 }
 
 #[tokio::test]

@@ -118,7 +118,8 @@ async fn assert_stops_every_replica(limit: Fault) {
     replica.wait_until_idle().await;
     fixture.github.fail_next("GET", "/pulls/1", limit);
     fixture.server.upload_to(&fixture.pull, "prod", scenario(ROUTINE)).await.expect(201);
-    eventually("the page to tell", async || fixture.page().await.contains("no more calls until").then_some(())).await;
+    eventually("the page to tell", async || fixture.page().await.contains("rate limit is used up until").then_some(()))
+        .await;
     let paused = "installations where paused_until > now() + interval '20 seconds'";
     assert_eq!(fixture.server.database.count(paused).await, 1);
 
@@ -216,7 +217,7 @@ async fn a_new_plan_does_not_wait_for_the_next_try() {
     let fixture = Fixture::with_server(patient, None).await;
     fixture.github.fail_next("POST", "/comments", Fault::Status(502));
     fixture.server.upload_to(&fixture.pull, "dev", scenario(ROUTINE)).await.expect(201);
-    eventually("the page to tell", async || fixture.page().await.contains("tried again").then_some(())).await;
+    eventually("the page to tell", async || fixture.page().await.contains("is trying again").then_some(())).await;
     fixture.plan("prod", DANGEROUS).await;
     assert_has(&fixture.pull.bot_comment(), &["`dev`", "`prod`"]);
 }

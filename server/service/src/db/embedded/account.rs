@@ -29,7 +29,10 @@ impl Account {
         let owner = fs::metadata(data).ok().map(|data| (data.uid(), data.gid())).filter(|(user, _)| *user != 0);
         let named = |name| User::from_name(name).ok().flatten().map(|user| (user.uid.as_raw(), user.gid.as_raw()));
         let ids = owner.or_else(|| named("postgres")).or_else(|| named("nobody"));
-        Ok(Account(Some(ids.context("PostgreSQL cannot run as root, and there is no user `postgres` or `nobody`")?)))
+        Ok(Account(Some(ids.context(
+            "PostgreSQL cannot run as root, and there is no user `postgres` or `nobody`; run kubeplan as another \
+             user, or set DATABASE_URL",
+        )?)))
     }
 
     pub fn command(&self, program: impl AsRef<Path>) -> Command {

@@ -14,11 +14,11 @@ const VERSIONED: [(&str, &str); 4] = [
     ("/usr/local/opt", "postgresql"),
 ];
 
-const HOW_TO_INSTALL: &str = "Install it, or set DATABASE_URL to a PostgreSQL that you run.
+const HOW_TO_INSTALL: &str = "Install PostgreSQL, or set DATABASE_URL to a database that you run.
   Debian, Ubuntu:  sudo apt-get install postgresql
   macOS:           brew install postgresql@17
   Fedora:          sudo dnf install postgresql-server
-If it is installed somewhere unusual, set KUBEPLAN_POSTGRES_BIN to the folder that holds initdb.";
+If PostgreSQL is installed somewhere unusual, set KUBEPLAN_POSTGRES_BIN to the folder that holds initdb.";
 
 /// The folder of the newest version, or of the major version that existing data needs.
 pub fn find(given: Option<&Path>, needed: Option<u32>) -> Result<PathBuf> {

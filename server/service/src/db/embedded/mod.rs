@@ -177,7 +177,11 @@ fn stop_predecessor(data: &Path) -> Result<()> {
     let deadline = Instant::now() + TIMEOUT;
     // Only a socket that answers shows that the process id is still that server's.
     while let Some(predecessor) = Postmaster::of(data).filter(Postmaster::answers) {
-        ensure!(Instant::now() < deadline, "an earlier PostgreSQL (process {}) does not stop", predecessor.pid);
+        ensure!(
+            Instant::now() < deadline,
+            "an earlier PostgreSQL (process {}) did not stop; end that process and start kubeplan again",
+            predecessor.pid
+        );
         kill(predecessor.pid, Signal::SIGINT).ok();
         sleep(POLL * 5);
     }

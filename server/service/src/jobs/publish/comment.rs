@@ -54,7 +54,7 @@ async fn body(state: &State, repository: &Repository, pull: &Pull, review: &Revi
         let (login, _, refusal) = &same[0];
         let noun = if lines.len() == 1 { "line" } else { "lines" };
         let place = format!("{noun} {} of that comment", lines.join(", "));
-        summary.notices.push(format!("The command by {} was not carried out ({place}): {refusal}.", code(login)));
+        summary.notices.push(format!("The command by {} was refused ({place}): {refusal}.", code(login)));
     }
     Ok(format!("{MARKER}\n{}", summary.markdown(Medium::Comment).trim_end()))
 }

@@ -102,7 +102,7 @@ async fn acknowledging_turns_the_check_green_and_no_ci_token_can() {
     for finding in &dangers {
         let (path, accepted) =
             (format!("{pull}/acknowledgements"), json!({"finding_id": finding["id"], "reason": "ok"}));
-        post(&ci, &path, accepted.clone()).await.expect_problem(403, "a person");
+        post(&ci, &path, accepted.clone()).await.expect_problem(403, "a signed-in person");
         assert_eq!(post(server, &path, accepted).await.expect(201).json()["rule"], finding["rule"]);
     }
     assert_eq!(fixture.check().await, "success");

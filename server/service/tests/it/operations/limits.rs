@@ -44,7 +44,7 @@ async fn a_compressed_plan_is_the_same_plan_and_a_broken_one_is_named() {
     let id = server.upload(REPOSITORY, PULL, scenario(ROUTINE)).await.expect(201).field("id");
     for encoding in ENCODINGS {
         let packed = compress(encoding, &scenario(ROUTINE));
-        upload_as(&server, encoding, packed[..packed.len() - 9].to_vec()).await.expect_problem(400, "cut off");
+        upload_as(&server, encoding, packed[..packed.len() - 9].to_vec()).await.expect_problem(400, "truncated");
         upload_as(&server, encoding, scenario(ROUTINE)).await.expect_problem(400, encoding);
         assert_eq!(upload_as(&server, encoding, packed).await.expect(200).field("id"), id);
     }
@@ -138,7 +138,7 @@ async fn one_token_has_only_so_many_uploads_under_way() {
         (second.status == 429).then_some((first, second))
     })
     .await;
-    refusal.expect_problem(429, "under way");
+    refusal.expect_problem(429, "in progress");
     server.upload(REPOSITORY, PULL, scenario(DANGEROUS)).await.expect(201);
 }
 
