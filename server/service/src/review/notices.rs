@@ -62,6 +62,13 @@ impl Review {
         let path = Config::PATH;
         let cause = match &self.expectation.completeness {
             Completeness::Complete => return None,
+            Completeness::Unknown if self.stacks.is_empty() && !self.expectation.failed.is_empty() => {
+                return Some(
+                    "CI reported that planning failed. Fix the error that the job logged, and run the job again. The \
+                     check fails until every failed stack has a plan."
+                        .into(),
+                );
+            }
             Completeness::Unknown if self.stacks.is_empty() => {
                 return Some(format!(
                     "If this commit has no stack to plan, have CI run `kubeplan upload --allow-empty`, or list the \

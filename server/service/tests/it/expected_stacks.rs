@@ -52,6 +52,16 @@ async fn a_stack_that_failed_and_was_run_again_says_nothing_about_the_others() {
 }
 
 #[tokio::test]
+async fn the_advice_after_a_failure_is_to_plan_again() {
+    let fixture = Fixture::new().await;
+    fixture.announce(json!({"failed": ["eu"]})).await;
+    assert_eq!(fixture.check().await, "failure");
+    assert_lacks(&fixture.pull.check().summary, &["--allow-empty"]);
+    let check = &fixture.server.get("/api/v1/repos/acme/infra/pulls/1").await.json()["check"];
+    assert_has(check["advice"].as_str().unwrap(), &["planning failed", "run the job again"]);
+}
+
+#[tokio::test]
 async fn a_plan_without_a_stacks_name_is_the_whole_set_unless_another_comes() {
     let fixture = Fixture::new().await;
     fixture.send("default", ROUTINE).await;
