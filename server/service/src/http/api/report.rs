@@ -1,5 +1,10 @@
-//! The engine's types in the OpenAPI document. The engine knows nothing of OpenAPI, and writes values and paths by
-//! hand, so report.json describes them. A test holds it to every recorded plan.
+//! The schemas of the engine's types in the OpenAPI document.
+//!
+//! `report.json` is written by hand, for two reasons. Deriving the schemas would add utoipa to the engine, and so to
+//! the client's build. And the engine serialises values and paths with its own code, which a derive cannot describe.
+//!
+//! The test `the_documented_report_fits_every_recorded_plan` checks the Report of every recorded plan against
+//! `report.json`. It fails on a field that is undocumented, missing or of another type.
 
 use serde_json::{Map, Value};
 
@@ -7,6 +12,7 @@ pub fn schemas() -> Map<String, Value> {
     serde_json::from_str(include_str!("report.json")).expect("report.json is an object")
 }
 
+/// Declares empty types, through which a handler refers to the schema of the same name in `report.json`.
 macro_rules! stand_ins {
     ($($name:ident),*) => {$(
         #[derive(utoipa::ToSchema)]
