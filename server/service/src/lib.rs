@@ -1,18 +1,6 @@
 //! The kubeplan server: takes plans, keeps their Reports, and shows them on pages and on GitHub.
 //!
-//! The modules are layers. Each imports only from the rows above its own.
-//!
-//! | Layer | Job |
-//! |---|---|
-//! | `base` | Checked names, crypto and metrics |
-//! | `db`, `github` | All SQL, and all calls to GitHub |
-//! | `error`, `settings`, `queue` | The error type, the server's settings, and the description of each background job |
-//! | `limits`, `oidc`, `team_config` | Memory and rate limits, OIDC tokens, and which `kubeplan.yml` applies |
-//! | `state` | What requests and jobs share |
-//! | `auth`, `sync`, `review` | Who is calling; copying from GitHub to the database; a commit's review |
-//! | `upload`, `history` | Taking in plans; questions across pushes, and deleting history |
-//! | `http`, `jobs` | The API, the pages and the webhook; the handlers of background jobs |
-//! | `app` | Starting the server, the demo and `doctor` |
+//! The modules are layers. `docs/architecture.md` lists them, and a test checks every import against that list.
 
 mod app;
 mod auth;
