@@ -66,7 +66,8 @@ pub struct OfPull {
 
 /// List a repository's acknowledgements
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/acknowledgements", tag = "Acknowledgements", params(OfPull, Paging),
-    responses((status = 200, description = "The acknowledgements, newest first, including withdrawn ones.", body = [Acknowledgement])))]
+    responses((status = 200, description = "The acknowledgements, newest first, including withdrawn ones.",
+        body = [Acknowledgement])))]
 pub async fn list_acknowledgements(
     state: Data<State>,
     request: HttpRequest,
@@ -98,12 +99,14 @@ struct NewAcknowledgement {
     reason: String,
 }
 
-/// Acknowledge a finding Requires the admin token, or a signed-in person with write access. API tokens and OIDC tokens
-/// cannot acknowledge findings.
+/// Acknowledge a finding
+///
+/// Requires the admin token, or a signed-in person with write access. API tokens and OIDC tokens cannot acknowledge
+/// findings.
 #[utoipa::path(post, path = "/repos/{owner}/{repo}/pulls/{number}/acknowledgements", tag = "Acknowledgements",
     request_body = NewAcknowledgement,
-    responses((status = 201, description = "The acknowledgement is recorded. The comment and the check are updated \
-                                            shortly.", body = Acknowledgement)))]
+    responses((status = 201, description = "The acknowledgement. The comment and the check are updated shortly.",
+        body = Acknowledgement)))]
 pub async fn acknowledge(state: Data<State>, request: HttpRequest, payload: Payload) -> Result<HttpResponse> {
     let (repository, pull) = access::pull(&request).await?;
     let person = access::person(&request, &repository, Role::Write).await?;

@@ -101,6 +101,7 @@ enum DifferenceStatus {
 }
 
 /// Compare two pushes
+///
 /// Lists the changes that the later push added, dropped or altered.
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls/{number}/comparison", tag = "Pull requests", params(Span),
     responses((status = 200, description = "The differences in each stack.", body = Comparison)))]

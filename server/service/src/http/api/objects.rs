@@ -96,7 +96,8 @@ struct Occurrence {
 
 /// List every pull request that planned to change an object
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/objects/{change_id}/history", tag = "Repositories", params(Paging),
-    responses((status = 200, description = "The pull requests, newest first, whether or not they were merged.", body = [Occurrence])))]
+    responses((status = 200, description = "The pull requests, newest first, whether or not they were merged.",
+        body = [Occurrence])))]
 pub async fn list_object_history(
     state: Data<State>,
     request: HttpRequest,

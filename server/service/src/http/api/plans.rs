@@ -92,6 +92,7 @@ pub struct PlanQuery {
 }
 
 /// List a repository's plans
+///
 /// The newest plan comes first. The list includes plans that later plans have replaced.
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/plans", tag = "Plans", params(PlanQuery, Paging),
     responses((status = 200, description = "Plans, without their Reports.", body = [Plan])))]
@@ -136,7 +137,8 @@ pub async fn list_plans(
 }
 
 /// Get a plan with its whole Report
-#[utoipa::path(get, path = "/plans/{id}", tag = "Plans", responses((status = 200, description = "The plan.", body = Plan)))]
+#[utoipa::path(get, path = "/plans/{id}", tag = "Plans", responses((status = 200, description = "The plan.",
+        body = Plan)))]
 pub async fn get_plan(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {
     let (repository, plan) = access::plan(&request).await?;
     let report = review::report(&state.db, &repository, &plan).await?;
@@ -147,7 +149,8 @@ pub async fn get_plan(state: Data<State>, request: HttpRequest) -> Result<HttpRe
 
 /// Get a plan's summary as Markdown
 #[utoipa::path(get, path = "/plans/{id}/markdown", tag = "Plans",
-    responses((status = 200, description = "Markdown that fits in a GitHub comment.", body = String, content_type = "text/markdown")))]
+    responses((status = 200, description = "Markdown that fits in a GitHub comment.",
+        body = String, content_type = "text/markdown")))]
 pub async fn get_plan_markdown(state: Data<State>, request: HttpRequest) -> Result<HttpResponse> {
     let (repository, plan) = access::plan(&request).await?;
     summary(&state, &repository, &plan).await.map(super::markdown)

@@ -113,10 +113,13 @@ pub struct PullQuery {
     q: Option<String>,
 }
 
-/// List pull requests across repositories This is the list in the dashboard's inbox. Open pull requests that need
-/// attention come first. Merged and closed pull requests are ordered by their last update.
+/// List pull requests across repositories
+///
+/// This is the list in the dashboard's inbox. Open pull requests that need attention come first. Merged and closed pull
+/// requests are ordered by their last update.
 #[utoipa::path(get, path = "/pulls", tag = "Pull requests", params(PullQuery, Paging),
-    responses((status = 200, description = "The pull requests for which CI has uploaded a plan or announced stacks.", body = [ListedPull])))]
+    responses((status = 200, description = "The pull requests for which CI has uploaded a plan or announced stacks.",
+        body = [ListedPull])))]
 pub async fn list_all_pulls(
     state: Data<State>,
     request: HttpRequest,
@@ -128,7 +131,8 @@ pub async fn list_all_pulls(
 
 /// List a repository's pull requests
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls", tag = "Pull requests", params(PullQuery, Paging),
-    responses((status = 200, description = "The pull requests, in the order of the dashboard's inbox.", body = [ListedPull])))]
+    responses((status = 200, description = "The pull requests, in the order of the dashboard's inbox.",
+        body = [ListedPull])))]
 pub async fn list_pulls(
     state: Data<State>,
     request: HttpRequest,
@@ -275,10 +279,13 @@ pub async fn get_pull(state: Data<State>, request: HttpRequest, at: Query<AtComm
     }))
 }
 
-/// Get a pull request's comment as Markdown Use this to post the review somewhere else. As in the comment, a public
-/// repository's values are left out unless its configuration shows them.
+/// Get a pull request's comment as Markdown
+///
+/// Use this to post the review somewhere else. As in the comment, a public repository's values are left out unless its
+/// configuration shows them.
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/pulls/{number}/markdown", tag = "Pull requests", params(AtCommit),
-    responses((status = 200, description = "Markdown that fits in a GitHub comment.", body = String, content_type = "text/markdown")))]
+    responses((status = 200, description = "Markdown that fits in a GitHub comment.",
+        body = String, content_type = "text/markdown")))]
 pub async fn get_pull_markdown(state: Data<State>, request: HttpRequest, at: Query<AtCommit>) -> Result<HttpResponse> {
     let (repository, pull, review) = at.review(&state, &request).await?;
     let url = state.pull_url(&repository, pull.number);

@@ -139,7 +139,8 @@ pub struct Stack {
 
 /// List the stacks with their drift
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/stacks", tag = "Repositories", params(Paging),
-    responses((status = 200, description = "The stacks that have a plan for a branch, ordered by name.", body = [Stack])))]
+    responses((status = 200, description = "The stacks that have a plan for a branch, ordered by name.",
+        body = [Stack])))]
 pub async fn list_stacks(state: Data<State>, request: HttpRequest, paging: Query<Paging>) -> Result<Json<Page<Stack>>> {
     let stacks = statistics::stacks(&state.db, &access::repository(&request).await?).await?;
     Ok(Json(paging.cut(stacks)?.map(|stack| {

@@ -43,9 +43,12 @@ pub struct Stacks {
 }
 
 /// Say which stacks to expect
+///
 /// Each announcement adds to the commit's earlier announcements, so each job of a matrix can announce its own stacks.
 #[utoipa::path(put, path = "/repos/{owner}/{repo}/commits/{sha}/stacks", tag = "Uploads", params(AnnounceQuery, SenderQuery),
-    request_body = Stacks, responses((status = 200, description = "The commit's announcements so far, combined.", body = Stacks)))]
+    request_body = Stacks,
+    responses((status = 200, description = "The commit's announcements so far, combined.",
+        body = Stacks)))]
 pub async fn announce_stacks(
     state: Data<State>,
     request: HttpRequest,

@@ -192,7 +192,8 @@ pub async fn revoke_token(state: Data<State>, request: HttpRequest) -> Result<Ht
 ///
 /// Requires the admin token, or a signed-in admin of the repository.
 #[utoipa::path(get, path = "/repos/{owner}/{repo}/tokens", tag = "Tokens", params(Paging),
-    responses((status = 200, description = "The tokens, newest first. Each lists only this repository.", body = [Token])))]
+    responses((status = 200, description = "The tokens, newest first. Each lists only this repository.",
+        body = [Token])))]
 pub async fn list_repository_tokens(
     state: Data<State>,
     request: HttpRequest,
