@@ -1,6 +1,6 @@
 //! Renders the planned side again with one changed value set back, so that the engine can tell what that value does.
 
-use kubeplan_engine::evidence::Cause;
+use kubeplan_engine::evidence::{Cause, Manifest};
 
 use super::side::Side;
 use super::value_paths::{self, Keys};
@@ -9,7 +9,7 @@ use crate::missing::Result;
 /// Each value costs a render. More changed values than this are grouped under the keys that they share.
 const MAX_CAUSES: usize = 4;
 
-pub fn find(new: &Side<'_>) -> Result<Vec<Cause>> {
+pub fn find(new: &Side<'_>, manifest: &Manifest) -> Result<Vec<Cause>> {
     let Some(old) = new.old.filter(|_| new.release.revision > 1) else { return Ok(Vec::new()) };
     let mut changed: Vec<Keys> = value_paths::changed(Some(&old.values), Some(&new.values));
     while changed.len() > MAX_CAUSES {
@@ -20,7 +20,11 @@ pub fn find(new: &Side<'_>) -> Result<Vec<Cause>> {
         changed.iter_mut().for_each(|keys| keys.truncate(depth - 1));
         changed.dedup();
     }
-    if changed.len() == 1 && new.release.unknown.is_empty() && old.chart.has_same_files(&new.chart) {
+    if changed.len() == 1
+        && new.release.unknown.is_empty()
+        && !manifest.draws_at_random
+        && old.chart.has_same_files(&new.chart)
+    {
         return Ok(vec![Cause { keys: changed.remove(0), reverted: None }]);
     }
     let mut causes = Vec::new();

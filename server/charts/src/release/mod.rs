@@ -69,7 +69,7 @@ fn both_sides(request: &ReleaseRequest, sources: &Sources, helm: &Helm<'_>, rend
         (rendering.new, rendering.failure) = refusal::render_planned(&mut new, is_old_missing)?;
         if let Some(manifest) = &rendering.new {
             rendering.unused_values = unused::find(&new, manifest)?;
-            rendering.causes = causes::find(&new)?;
+            rendering.causes = causes::find(&new, manifest)?;
         }
     }
     old.map(drop)

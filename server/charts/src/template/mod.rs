@@ -78,7 +78,7 @@ impl Helm<'_> {
         // A render is over before collecting its garbage would pay.
         helm.env("KUBECONFIG", "/dev/null").env("GOGC", "400").env("GOMEMLIMIT", "1GiB");
         helm.fd_mappings(vec![FdMapping { parent_fd: archive.into(), child_fd: 3 }]).expect("there is one mapping");
-        helm.args(["template", "--values=-", &format!("--namespace={}", run.release.namespace)]);
+        helm.args(["template", "--skip-tests", "--values=-", &format!("--namespace={}", run.release.namespace)]);
         helm.arg(format!("--kube-version=v1.{}.0", run.kubernetes_version));
         helm.arg(format!("--api-versions={}", run.release.api_versions.join(",")));
         helm.args(run.is_upgrade.then_some("--is-upgrade")).args(run.includes_crds.then_some("--include-crds"));

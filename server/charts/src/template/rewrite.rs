@@ -80,11 +80,20 @@ pub fn calls_random_function(text: &str) -> bool {
     tokens(text).any(|token| RANDOM_FUNCTIONS.contains(&token))
 }
 
+fn is_one_test(text: &str) -> bool {
+    let is_test_hook = |line: &str| line.replace(['"', '\''], "").trim().starts_with("helm.sh/hook: test");
+    text.lines().any(is_test_hook)
+        && text.lines().filter(|line| line.starts_with("kind:")).count() == 1
+        && !text.contains("define ")
+}
+
 pub fn template(text: &str, run: &Run<'_>) -> String {
     let is_worth_reading = ["lookup", ".Capabilities."].iter().chain(&RANDOM_FUNCTIONS).any(|word| text.contains(word));
     if !is_worth_reading {
         return text.to_owned();
     }
+    // A test's pod often has a random name, and no apply creates it.
+    let stops_at_random = run.stops_at_random && !is_one_test(text);
     let (mut out, mut previous) = (String::with_capacity(text.len()), "");
     // The depth of the brackets, and the depth at which each open `lookup` began.
     let (mut depth, mut lookups) = (0, Vec::new());
@@ -108,7 +117,7 @@ pub fn template(text: &str, run: &Run<'_>) -> String {
                 out += r#"fromJson (include "kubeplan.lookup" (list"#;
             }
             "now" if run.shifts_clock && !run.stops_at_random => out += r#"(dateModify "-9876h54m32s" now)"#,
-            _ if run.stops_at_random && RANDOM_FUNCTIONS.contains(&token) => {
+            _ if stops_at_random && RANDOM_FUNCTIONS.contains(&token) => {
                 out += &format!(r#"print (fail "{RANDOM_CALL}")"#)
             }
             _ if is_whole && token.ends_with(".Capabilities.APIVersions.Has") => {

@@ -3,6 +3,7 @@
 mod crd_descriptions;
 mod ids;
 mod notes;
+mod releases;
 
 use crate::config::{Config, PathPattern};
 use crate::diff::text::{self, Masked};
@@ -78,6 +79,7 @@ impl ReportBuilder<'_> {
             drift: drifted.iter().filter_map(|change| self.drift(change)).collect(),
             outputs: outputs.iter().map(|edit| self.field(edit)).collect(),
         };
+        releases::set_version_labels_aside(&mut report.changes);
         if !report.has_changes() {
             report.findings.retain(|finding| !finding.checklist);
         }

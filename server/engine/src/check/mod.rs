@@ -86,6 +86,8 @@ pub fn decide(inputs: Inputs<'_>) -> Decision {
         (Conclusion::Success, format!("{} acknowledged", counted(acknowledged, "finding")))
     } else if stacks.iter().all(|stack| stack.verdict == Verdict::NoChanges) {
         (Conclusion::Success, "No changes".into())
+    } else if findings().any(|reviewed| reviewed.finding.is_about_unseen_objects()) {
+        (Conclusion::Success, format!("Changes in {}, Helm charts not looked at", counted(changed, "stack")))
     } else if changed == 0 {
         (Conclusion::Success, "Nothing blocking".into())
     } else {

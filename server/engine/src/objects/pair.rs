@@ -25,7 +25,8 @@ pub fn by_identity(changes: impl Iterator<Item = ObjectChange>) -> Vec<ObjectCha
     join(
         &mut changes,
         |change| resource_and_kind(change).filter(|_| counts[&resource_and_kind(change)] == 2),
-        |_, _| true,
+        // A chart that drops one ConfigMap and gains another has not renamed anything.
+        |_, new| new.route != Route::Helm || !new.provider_facts.is_rendered,
     );
     pair_forgotten_with_imported(&mut changes);
 

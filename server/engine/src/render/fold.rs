@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::report::{Change, Field, Shown};
+use crate::report::{Change, Field, Route, Shown};
 
 const MIN_OBJECTS: usize = 3;
 
@@ -15,6 +15,19 @@ pub struct Folded<'a> {
 pub struct Fold<'a> {
     pub field: &'a Field,
     pub changes: Vec<&'a Change>,
+}
+
+impl Fold<'_> {
+    /// Such folds are shown as one.
+    pub fn has_same_objects(&self, other: &Self) -> bool {
+        self.changes.iter().map(|change| &change.id).eq(other.changes.iter().map(|change| &change.id))
+    }
+
+    /// The address of the Helm release that all of the objects belong to, if they do.
+    pub fn release(&self) -> Option<&str> {
+        let address = &self.changes.first()?.address;
+        self.changes.iter().all(|change| change.route == Route::Helm && change.address == *address).then_some(address)
+    }
 }
 
 pub fn fold<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Folded<'a> {

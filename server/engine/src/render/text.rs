@@ -3,14 +3,15 @@
 use std::fmt::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
-use super::{Folded, Line, Mark, Tally, describe_actions, describe_change, printable};
-use crate::report::{Change, Effect, Field, Finding, Report, Severity, Span, Verdict, first_sentence, spans};
+use super::{Fold, Folded, Line, Mark, Place, Tally, describe_actions, describe_change, printable, sort_by_release};
+use crate::report::{Change, Effect, Field, Finding, Report, Route, Severity, Span, Verdict, first_sentence, spans};
 
 /// How many lines are shown of an object that is created or deleted.
 const WHOLE_OBJECT_LINES: usize = 40;
 const FOLDED_NAMES: usize = 8;
+const RELEASE_INDENT: &str = "    ";
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -20,7 +21,7 @@ const YELLOW: Style = AnsiColor::Yellow.on_default();
 const CYAN: Style = AnsiColor::Cyan.on_default();
 
 pub fn text(report: &Report, colour: bool) -> String {
-    let mut terminal = Terminal { out: String::new(), colour, explained: HashSet::default() };
+    let mut terminal = Terminal { out: String::new(), colour, indent: "", explained: HashSet::default() };
     terminal.report(report).expect("a string takes any write");
     terminal.out
 }
@@ -28,6 +29,8 @@ pub fn text(report: &Report, colour: bool) -> String {
 struct Terminal {
     out: String,
     colour: bool,
+    /// What each line starts with.
+    indent: &'static str,
     /// Notes that have been printed in full. A repeat prints only its first sentence.
     explained: HashSet<String>,
 }
@@ -35,6 +38,9 @@ struct Terminal {
 impl Terminal {
     fn put(&mut self, style: Style, text: &str) -> fmt::Result {
         let style = if self.colour { style } else { Style::new() };
+        if self.out.ends_with('\n') {
+            self.out += self.indent;
+        }
         write!(self.out, "{style}{}{style:#}", printable(text))
     }
 
@@ -66,22 +72,7 @@ impl Terminal {
             report.findings.iter().partition(|finding| finding.checklist);
         findings.into_iter().try_for_each(|finding| self.finding(finding))?;
 
-        let mut changes: Vec<&Change> = report.changes.iter().collect();
-        changes.sort_by_key(|change| change.effect);
-        let Folded { folds, own_fields } = super::fold(changes.iter().copied());
-        for (change, fields) in changes.into_iter().zip(own_fields) {
-            let has_own_content = !fields.is_empty() || !change.notes.is_empty() || !change.settings.is_empty();
-            if has_own_content || change.fields.is_empty() || change.effect != Effect::Update {
-                self.change(change, fields)?;
-            }
-        }
-        for fold in folds {
-            let mut names: Vec<String> = fold.changes.iter().take(FOLDED_NAMES).map(|change| change.title()).collect();
-            names.extend((fold.changes.len() > FOLDED_NAMES).then(|| "…".to_owned()));
-            self.heading(&format!("The same edit on {} objects", fold.changes.len()))?;
-            self.put_line(DIM, &format!("  {}", names.join(", ")))?;
-            self.lines(&super::fields([fold.field]))?;
-        }
+        self.changes(&report.changes)?;
         if !report.outputs.is_empty() {
             self.heading("Outputs")?;
             self.lines(&super::fields(&report.outputs))?;
@@ -98,10 +89,53 @@ impl Terminal {
         checklist.into_iter().try_for_each(|note| self.prose(DIM, &format!("  {}: ", note.rule), note.headline().0))
     }
 
+    fn changes(&mut self, changes: &[Change]) -> fmt::Result {
+        let mut changes: Vec<&Change> = changes.iter().collect();
+        sort_by_release(&mut changes, |change| Place {
+            group: &change.address,
+            is_release: change.route == Route::HelmRelease,
+            rank: change.effect,
+        });
+        let Folded { folds, own_fields } = super::fold(changes.iter().copied());
+        let mut shared: HashMap<Option<&str>, Vec<&[Fold]>> = HashMap::default();
+        folds
+            .chunk_by(Fold::has_same_objects)
+            .for_each(|folds| shared.entry(folds[0].release()).or_default().push(folds));
+
+        for (position, (change, fields)) in changes.iter().zip(own_fields).enumerate() {
+            self.indent = if change.route == Route::Helm { RELEASE_INDENT } else { "" };
+            let has_own_content = !fields.is_empty() || !change.notes.is_empty() || !change.settings.is_empty();
+            if has_own_content || change.fields.is_empty() || change.effect != Effect::Update {
+                self.change(change, fields)?;
+            }
+            if changes.get(position + 1).is_none_or(|next| next.address != change.address) {
+                shared
+                    .remove(&Some(&*change.address))
+                    .into_iter()
+                    .flatten()
+                    .try_for_each(|folds| self.shared_edit(folds))?;
+            }
+        }
+        self.indent = "";
+        shared.remove(&None).into_iter().flatten().try_for_each(|folds| self.shared_edit(folds))
+    }
+
+    fn shared_edit(&mut self, folds: &[Fold<'_>]) -> fmt::Result {
+        let objects = &folds[0].changes;
+        let mut names: Vec<String> = objects.iter().take(FOLDED_NAMES).map(|change| change.title()).collect();
+        names.extend((objects.len() > FOLDED_NAMES).then(|| "…".to_owned()));
+        self.heading(&format!("The same edit on {} objects", objects.len()))?;
+        self.put_line(DIM, &format!("  {}", names.join(", ")))?;
+        self.lines(&super::fields(folds.iter().map(|fold| fold.field)))
+    }
+
     fn verdict(&mut self, report: &Report) -> fmt::Result {
         let tally: Tally = report.changes.iter().map(|change| change.effect).collect();
         let (style, word) = match report.verdict {
             Verdict::NoChanges => return self.put_line(GREEN, "No Kubernetes changes."),
+            Verdict::Ok if report.findings.iter().any(Finding::is_about_unseen_objects) => {
+                (YELLOW, "NOT FULLY REVIEWED")
+            }
             Verdict::Ok => (GREEN, "OK"),
             Verdict::Warning => (YELLOW, "WARNING"),
             Verdict::Danger => (RED, "DANGER"),
@@ -146,13 +180,19 @@ impl Terminal {
         writeln!(self.out)?;
         self.put(BOLD, &format!("{}: ", change.title()))?;
         self.put_line(style, &describe_change(change))?;
-        let address = if change.noun().is_some() { format!("{}, ", change.address) } else { String::new() };
-        self.put_line(DIM, &format!("  {address}Terraform says: {}", describe_actions(change)))?;
+        // Terraform says nothing of a release's objects, and has their address on the release.
+        if change.route != Route::Helm {
+            let address = if change.noun().is_some() { format!("{}, ", change.address) } else { String::new() };
+            self.put_line(DIM, &format!("  {address}Terraform says: {}", describe_actions(change)))?;
+        }
         for note in &change.notes {
             let is_new = self.explained.insert(note.clone());
             self.prose(Style::new(), "  ", if is_new { note } else { first_sentence(note).0 })?;
         }
 
+        if change.route == Route::Helm && change.actions == ["delete"] {
+            return Ok(());
+        }
         let lines = if change.whole.is_some() { super::diff(change) } else { super::fields(fields) };
         let shown = if change.whole.is_some() { lines.len().min(WHOLE_OBJECT_LINES) } else { lines.len() };
         self.lines(&lines[..shown])?;

@@ -61,6 +61,19 @@ impl Change {
         self.name.kind.as_deref().or((self.route == Route::HelmRelease).then_some("Helm release"))
     }
 
+    /// Whether this is an object of a Helm release in which nothing changes but the labels that hold a version.
+    pub fn changes_only_version_labels(&self) -> bool {
+        let is_version_label = |field: &Field| match field.path.fields().collect::<Vec<_>>()[..] {
+            ["metadata", "labels", key] => key == "chart" || key.ends_with("/chart") || key.ends_with("version"),
+            _ => false,
+        };
+        self.route == Route::Helm
+            && self.effect == Effect::Update
+            && self.notes.is_empty()
+            && !self.fields.is_empty()
+            && self.fields.iter().all(is_version_label)
+    }
+
     /// Whether something changes that the Report does not show. If so, two equal Reports may come from different plans.
     pub fn has_hidden_changes(&self) -> bool {
         let whole = self.whole.is_some() && self.object.as_ref().is_some_and(Shown::hides_something);

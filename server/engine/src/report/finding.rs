@@ -48,6 +48,12 @@ impl Finding {
         });
     }
 
+    /// Whether the finding says that the objects of a Helm release were not looked at. A summary must then not read as
+    /// "no warnings".
+    pub fn is_about_unseen_objects(&self) -> bool {
+        self.rule == "chart-not-rendered"
+    }
+
     /// The message's first sentence, and the rest.
     pub fn headline(&self) -> (&str, &str) {
         first_sentence(&self.message)

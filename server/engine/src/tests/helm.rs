@@ -38,7 +38,7 @@ fn an_unknown_entry_leaves_the_others_to_compare() {
 fn a_release_without_a_rendered_manifest_gets_a_note() {
     let report = TestPlan::new().helm(json!({}), json!({"version": "1.1.0"})).review();
     assert_eq!(report.changes[0].effect, Effect::Unknown);
-    assert!(report.changes[0].notes[0].contains("experiments = { manifest = true }"));
+    assert!(report.changes[0].notes[0].contains("--render"));
 }
 
 #[test]

@@ -26,9 +26,14 @@ pub struct ChangeSummary {
 }
 
 impl ChangeSummary {
-    /// Its kind. Of what has none, only a release has a name.
+    /// Of the changes that have no kind, only a Helm release has a name.
+    pub fn is_release(&self) -> bool {
+        self.kind.is_none() && self.name.is_some()
+    }
+
+    /// Its kind, or `Helm release`.
     pub fn noun(&self) -> Option<&str> {
-        self.kind.as_deref().or(self.name.as_ref().map(|_| "Helm release"))
+        self.kind.as_deref().or(self.is_release().then_some("Helm release"))
     }
 
     /// `Deployment shop/cart`, or the address of what is no known Kubernetes object.

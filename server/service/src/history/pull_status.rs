@@ -44,6 +44,8 @@ pub struct Totals {
     pub acknowledged: usize,
     /// The first sentence of the worst of those, as prose.
     pub headline: Option<String>,
+    /// A Helm release changes, and its objects were not looked at.
+    pub has_unseen_objects: bool,
     pub changed_stacks: Vec<String>,
     pub unchanged_stacks: usize,
 }
@@ -78,6 +80,7 @@ impl Totals {
     fn with_open<'a>(self, findings: impl Iterator<Item = &'a Finding> + Clone) -> Self {
         let of = |severity| findings.clone().filter(move |finding| !finding.checklist && finding.severity == severity);
         Totals {
+            has_unseen_objects: findings.clone().any(Finding::is_about_unseen_objects),
             dangers: of(Severity::Danger).count(),
             warnings: of(Severity::Warning).count(),
             headline: of(Severity::Danger)

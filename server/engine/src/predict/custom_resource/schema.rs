@@ -205,7 +205,8 @@ impl Walk<'_> {
         for (bound, exclusive, sign) in [("minimum", "exclusiveMinimum", 1.0), ("maximum", "exclusiveMaximum", -1.0)] {
             let margin = number(value).zip(number(schema.get(bound))).map(|(value, bound)| (value - bound) * sign);
             if margin.is_some_and(|margin| margin < 0.0 || margin == 0.0 && schema.get(exclusive).is_true()) {
-                self.refuse(cannot_be(), format_args!("The CRD's {bound} is {}.", code(schema.get(bound))));
+                let which = if schema.get(exclusive).is_true() { "exclusive " } else { "" };
+                self.refuse(cannot_be(), format_args!("The CRD's {which}{bound} is {}.", code(schema.get(bound))));
             }
         }
     }

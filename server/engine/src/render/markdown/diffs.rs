@@ -4,8 +4,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::markup::{code, details, fenced, html_code, is_inert, prose, some_of};
 use super::{Page, StackSummary, Summary};
-use crate::render::{self, Fold, Folded, Line, describe_actions, describe_change};
-use crate::report::{Change, Effect, Field, Severity, counted};
+use crate::render::{self, Fold, Folded, Line, Place, describe_actions, describe_change, sort_by_release};
+use crate::report::{Change, Effect, Field, Route, Severity, counted};
 
 /// With more changes than this, the dashboard is the better place to read them.
 const MAX_SHOWN: usize = 100;
@@ -40,7 +40,11 @@ fn entries(summary: &Summary) -> Vec<Entry<'_>> {
             }
         }
     }
-    entries.sort_by_key(|entry| (entry.stacks[0].outdated.is_some(), !entry.has_finding, entry.change.effect));
+    sort_by_release(&mut entries, |&Entry { change, ref stacks, has_finding }| Place {
+        group: (&stacks[0].name, &change.address),
+        is_release: change.route == Route::HelmRelease,
+        rank: (stacks[0].outdated.is_some(), !has_finding, change.effect),
+    });
     entries
 }
 
@@ -48,10 +52,7 @@ fn entries(summary: &Summary) -> Vec<Entry<'_>> {
 pub fn write(summary: &Summary, page: &mut Page) -> usize {
     let entries = entries(summary);
     let Folded { folds, own_fields } = render::fold(entries.iter().map(|entry| entry.change));
-    // Edits that the same objects share make one block.
-    let are_of_same_objects =
-        |a: &Fold, b: &Fold| a.changes.iter().map(|change| &change.id).eq(b.changes.iter().map(|change| &change.id));
-    let folds: Vec<String> = folds.chunk_by(are_of_same_objects).map(|folds| shared_edit(summary, folds)).collect();
+    let folds: Vec<String> = folds.chunk_by(Fold::has_same_objects).map(|folds| shared_edit(summary, folds)).collect();
     // Reserve room for the shared edits, because an object's own block is incomplete without them.
     let reserved: usize = folds.iter().map(|block| block.len() + 2).sum();
     let is_folding = reserved < page.room() / 2 && folds.len() < MAX_SHOWN;
@@ -110,7 +111,8 @@ impl Entry<'_> {
             _ => html_code(&change.title()),
         };
         let stacks = stack_prefix(summary, &self.stacks);
-        details(&format!("{stacks}{name}: {}{}", describe_change(change), self.status_suffix()), &parts)
+        let below_release = if change.route == Route::Helm { "↳ " } else { "" };
+        details(&format!("{below_release}{stacks}{name}: {}{}", describe_change(change), self.status_suffix()), &parts)
     }
 
     fn status_suffix(&self) -> String {

@@ -74,6 +74,9 @@ fn headline(summary: &Summary) -> String {
     if count(Effect::Unknown) > 0 {
         parts.push(format!("{} with unknown effect", counted(count(Effect::Unknown), "change")));
     }
+    if summary.stacks.iter().flat_map(|stack| &stack.remarks).any(|remark| remark.finding.is_about_unseen_objects()) {
+        parts.push("Helm charts not looked at".into());
+    }
     match tally.0.values().sum() {
         _ if !parts.is_empty() => parts.join(", "),
         0 if summary.stacks.iter().any(|stack| stack.has_changes) => "only outputs change".into(),

@@ -21,11 +21,8 @@ pub static RULE: Rule = Rule {
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let findings = context.changes.iter().flat_map(|release| {
         refusal::problems(release, |problem| problem.kind == ProblemKind::NotLookedAt).map(move |problem| {
-            let message = format!(
-                "The objects of {} could not be reviewed. The reason is that {}.",
-                release.label(),
-                problem.description
-            );
+            let message =
+                format!("The objects of {} could not be reviewed, because {}.", release.label(), problem.description);
             let finding = RawFinding::new(release, message, &problem.fix);
             // An unchanged release is rendered only to relate its objects to those that change.
             if release.operation == Operation::Keep { finding.severity(Severity::Note) } else { finding }

@@ -4,6 +4,8 @@ mod image;
 
 use semver::Version;
 
+use foldhash::HashSet;
+
 use crate::diff::Edit;
 use crate::predict::PredictedChange;
 use crate::report::{Route, Severity, code};
@@ -25,13 +27,15 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
-    let findings = context.with_effect().flat_map(|change| {
-        change
-            .edits()
-            .iter()
-            .filter_map(move |edit| version_jump(change, edit).or_else(|| image::version_jump(change, edit)))
-    });
-    findings.collect()
+    let (mut findings, mut reported) = (Vec::new(), HashSet::default());
+    for (change, edit) in context.with_effect().flat_map(|change| change.edits().iter().map(move |edit| (change, edit)))
+    {
+        // A chart often runs one image in many workloads. One finding is enough for all of them.
+        let jump = (&change.resource.address, edit.old_value().scalar_text(), edit.new_value().scalar_text());
+        let finding = version_jump(change, edit).or_else(|| image::version_jump(change, edit));
+        findings.extend(finding.filter(|_| !change.provider_facts.is_rendered || reported.insert(jump)));
+    }
+    findings
 }
 
 /// Whether the edit sets the version of a `chart` or of a `package`.

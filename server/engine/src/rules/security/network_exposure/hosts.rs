@@ -1,8 +1,9 @@
 //! Finds the hosts that an Ingress or a Gateway API route starts to serve, or serves with less protection.
 
 use super::RULE;
+use crate::plan::Operation;
 use crate::predict::PredictedChange;
-use crate::report::{Path, code};
+use crate::report::{Path, Severity, code};
 use crate::rules::RawFinding;
 use crate::rules::support::wording::listed;
 use crate::value::Value;
@@ -28,13 +29,16 @@ pub fn opened(change: &PredictedChange) -> Vec<RawFinding> {
     let added: Vec<&Value> = new.iter().copied().filter(|host| !is_among(&old, host)).collect();
     if !added.is_empty() {
         let path = Path::dotted(if change.kind() == "Ingress" { "spec.rules" } else { "spec.hostnames" });
+        // Serving its host is what a new release is for, and nothing that was private opens.
+        let is_first_install = change.provider_facts.is_rendered && change.resource.operation == Operation::Create;
         findings.push(
             RawFinding::new(
                 change,
                 format!("{label} starts serving {}, which may be public.", names(added)),
                 RULE.remedy,
             )
-            .at(path),
+            .at(path)
+            .severity(if is_first_install { Severity::Note } else { RULE.severity }),
         );
     }
     let mut unsecured = hosts(after);

@@ -62,6 +62,8 @@ pub struct Card {
     cluster_will: Option<&'static str>,
     notes: Vec<String>,
     has_findings: bool,
+    /// Such a card starts collapsed.
+    only_version_labels: bool,
     diff: Diff,
     settings: Option<Diff>,
     map: Option<ObjectMap>,
@@ -84,6 +86,7 @@ impl Card {
     ) -> Self {
         let findings = std::mem::take(&mut extras.findings);
         let has_findings = findings.iter().any(|view| view.finding.severity > Severity::Note);
+        let only_version_labels = change.changes_only_version_labels() && findings.is_empty() && !extras.is_unfolded;
         let is_risky = has_findings || change.effect <= Effect::Replace;
         budget.charge(findings.iter().map(FindingView::bytes).sum());
 
@@ -119,6 +122,7 @@ impl Card {
             cluster_will: (change.route != Route::Other).then(|| wording::cluster_will(change)),
             notes: extras.remarks.iter().chain(&change.notes).cloned().collect(),
             has_findings,
+            only_version_labels,
             diff,
             settings,
             map,
@@ -128,7 +132,7 @@ impl Card {
         }
     }
 
-    fn is_viewed(&self) -> bool {
-        self.extras.viewed_form.as_ref().is_some_and(|viewed_form| viewed_form.is_viewed)
+    fn starts_open(&self) -> bool {
+        !self.only_version_labels && !self.extras.viewed_form.as_ref().is_some_and(|viewed_form| viewed_form.is_viewed)
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use kubeplan_engine::Report;
 use kubeplan_engine::check::ReviewedFinding;
+use kubeplan_engine::render::{Place, sort_by_release};
 use kubeplan_engine::report::{Effect, Severity};
 
 use super::card::anchor_prefix;
@@ -42,7 +43,12 @@ pub struct Item<'a> {
     pub findings: Vec<&'a ReviewedFinding>,
 }
 
-impl Item<'_> {
+impl<'a> Item<'a> {
+    /// Its stack and its Terraform address.
+    fn resource(&self) -> (&'a str, &'a str) {
+        (self.section.stack, &self.summary.address)
+    }
+
     pub fn namespace(&self) -> &str {
         self.summary.namespace.as_deref().unwrap_or(NO_NAMESPACE)
     }
@@ -112,10 +118,19 @@ impl<'a> Selection<'a> {
                 worst.entry(group).and_modify(|rank| *rank = item.rank().min(*rank)).or_insert(item.rank());
             }
         }
+        let releases: HashSet<_> = items.iter().filter(|item| item.summary.is_release()).map(Item::resource).collect();
         items.sort_by_cached_key(|item| {
-            let summary = item.summary;
-            (groups(item).map(|group| (worst[&group], group)), item.rank(), &summary.name, &summary.kind)
+            // A release's objects keep the Report's order, which has those with only new version labels last.
+            let summary = Some(item.summary).filter(|it| it.is_release() || !releases.contains(&item.resource()));
+            (groups(item).map(|group| (worst[&group], group)), summary.map(|it| (&it.name, &it.kind)))
         });
+        for of_namespace in items.chunk_by_mut(|a, b| groups(a) == groups(b)) {
+            sort_by_release(of_namespace, |item| Place {
+                group: item.resource(),
+                is_release: item.summary.is_release(),
+                rank: item.rank(),
+            });
+        }
 
         // Marks change while a person reads. So they have no say in the order, and a page begins after an object
         // rather than at a number.

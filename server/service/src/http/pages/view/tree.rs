@@ -1,5 +1,7 @@
 //! The tree of stacks, namespaces and objects beside the diffs.
 
+use std::collections::HashSet;
+
 use askama::Template;
 use kubeplan_engine::render::printable;
 use kubeplan_engine::report::{Effect, Severity};
@@ -40,6 +42,7 @@ struct Leaf {
     effect: Effect,
     severity: Option<Severity>,
     is_viewed: bool,
+    is_below_release: bool,
 }
 
 impl Tree {
@@ -55,8 +58,13 @@ impl Tree {
                 Stack { name: name.into(), url, count: of_stack.len(), namespaces: Vec::new(), unlisted: 0 };
             for items in of_stack.chunk_by(|a, b| a.namespace() == b.namespace()) {
                 let placed = (position..).zip(items).filter(|(at, _)| listed.contains(at));
-                let leaves: Vec<Leaf> =
-                    placed.map(|(at, item)| Leaf::new(item, selection.link(at, &item.anchor))).collect();
+                let releases: HashSet<_> =
+                    items.iter().map(|item| item.summary).filter(|it| it.is_release()).map(|it| &it.address).collect();
+                let leaf = |(at, item): (usize, &Item<'_>)| {
+                    let is_below_release = !item.summary.is_release() && releases.contains(&item.summary.address);
+                    Leaf::new(item, selection.link(at, &item.anchor), is_below_release)
+                };
+                let leaves: Vec<Leaf> = placed.map(leaf).collect();
                 position += items.len();
                 if leaves.is_empty() && namespaces_left == 0 {
                     stack.unlisted += items.len();
@@ -79,7 +87,7 @@ impl Tree {
 }
 
 impl Leaf {
-    fn new(item: &Item<'_>, url: String) -> Self {
+    fn new(item: &Item<'_>, url: String, is_below_release: bool) -> Self {
         let summary = item.summary;
         let open = item.findings.iter().filter(|reviewed| reviewed.acknowledgement.is_none());
         Leaf {
@@ -89,6 +97,7 @@ impl Leaf {
             effect: summary.effect,
             severity: open.map(|reviewed| reviewed.finding.severity).max().filter(|worst| *worst > Severity::Note),
             is_viewed: item.is_viewed(),
+            is_below_release,
         }
     }
 }

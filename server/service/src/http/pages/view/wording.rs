@@ -127,6 +127,7 @@ pub fn verdict(totals: &Totals) -> Badge {
         Totals { verdict: None, .. } => ("waiting", "No plan yet".into()),
         Totals { dangers: 1.., .. } => ("danger", open.join(", ")),
         Totals { warnings: 1.., .. } => ("warning", open.join(", ")),
+        Totals { has_unseen_objects: true, .. } => ("note", "Helm charts not looked at".into()),
         Totals { acknowledged: 1.., .. } => ("ok", format!("{} acknowledged", counted(totals.acknowledged, "finding"))),
         _ if totals.changed_stacks.is_empty() => ("no-changes", "No changes".into()),
         _ => ("ok", "No warnings".into()),
