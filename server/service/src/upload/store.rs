@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use kubeplan_engine::check::Announcement;
 use kubeplan_engine::report::Verdict;
-use kubeplan_engine::{Config, Report};
+use kubeplan_engine::{Config, Evidence, Report};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
@@ -35,9 +35,9 @@ pub struct Stored {
 }
 
 /// CPU-bound. The plan is dropped as soon as it is read.
-pub fn review(plan: impl AsRef<[u8]>, config: &Config) -> Result<Report> {
+pub fn review(plan: impl AsRef<[u8]>, evidence: &Evidence, config: &Config) -> Result<Report> {
     let (began, size) = (Instant::now(), plan.as_ref().len());
-    let report = kubeplan_engine::review(plan, config).map_err(|error| Error::Invalid(error.to_string()))?;
+    let report = kubeplan_engine::review_with(plan, evidence, config).map_err(|error| Error::Invalid(error.to_string()))?;
     METRICS.review(size, began.elapsed());
     Ok(report)
 }
@@ -57,13 +57,14 @@ pub async fn plan(
     config: Config,
     labels: PlanLabels<'_>,
     plan: impl AsRef<[u8]> + Send + 'static,
+    evidence: Evidence,
 ) -> Result<Stored> {
     let stack = labels.stack.unwrap_or(DEFAULT_STACK);
     let (rows, verdict) = blocking({
         let (stack, key) = (stack.to_owned(), state.admin_token.clone());
         move || {
             let upload_digest = crypto::keyed_digest(&key, plan.as_ref());
-            let mut report = review(plan, &config)?;
+            let mut report = review(plan, &evidence, &config)?;
             let rows = Rows::new(&mut report, upload_digest);
             config.apply(&mut report, &stack);
             Ok((rows, report.verdict))

@@ -7,6 +7,8 @@ use crate::db::tokens::Scope;
 #[derive(Clone, Copy)]
 pub struct Recording {
     pub json: &'static str,
+    /// The address of a Helm release, and its old and new manifest as `--render` would have made them in CI.
+    pub rendered: Option<(&'static str, [&'static str; 2])>,
     /// Addresses to leave out.
     pub without: &'static [&'static str],
     /// Texts to replace, in this order.
@@ -33,6 +35,7 @@ macro_rules! recorded {
     ($scenario:literal) => {
         Recording {
             json: include_str!(concat!("../../../../../fixtures/scenarios/", $scenario, "/plan.json")),
+            rendered: None,
             without: &[],
             replacing: &[],
             updating: &[],
@@ -70,6 +73,14 @@ const LIMITS: Recording = recorded!("configmap-embedded");
 const SCALED: Recording = recorded!("hpa-replicas");
 const ARM: Recording = recorded!("node-selector-template-fixed");
 const RENAME: Recording = recorded!("rename-to-v1");
+const CHART_UPGRADE: Recording = Recording {
+    json: include_str!("../../../../../fixtures/chart-upgrade/plan.json"),
+    rendered: Some((
+        "helm_release.store",
+        [include_str!("../../../../../fixtures/chart-upgrade/old.yaml"), include_str!("../../../../../fixtures/chart-upgrade/new.yaml")],
+    )),
+    ..QUIET
+};
 
 macro_rules! pull {
     ($repository:ident, $number:literal, $title:literal, $author:literal, $branch:literal, $state:ident, $accepted:expr,
@@ -136,6 +147,8 @@ pub const PULLS: &[Pull] = &[
         9 => ["storage": recorded!("errored-plan")]),
     pull!(PLATFORM, 63, "Install the monitoring agent", "demo-sre", "monitoring-agent", Open, None,
         4 => ["cluster": recorded!("rbac-escalation"), "apps": QUIET]),
+    pull!(PLATFORM, 64, "Upgrade the store chart to 1.3.0", "demo-platform", "store-1.3", Open, None,
+        7 => ["apps": CHART_UPGRADE]),
 ];
 
 /// The API tokens of each repository.

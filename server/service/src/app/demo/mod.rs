@@ -4,7 +4,8 @@ mod data;
 
 use anyhow::Context;
 use chrono::{DateTime, TimeDelta, Utc};
-use kubeplan_engine::Config;
+use kubeplan_engine::evidence::{Manifest, Rendering};
+use kubeplan_engine::{Config, Evidence};
 use kubeplan_engine::check::Announcement;
 use serde_json::{Value, json};
 
@@ -41,7 +42,7 @@ pub async fn load(state: &State) -> Result<()> {
         authorized.description = pull.map(|pull| description(pull, &commit));
         for (stack, recording) in push.plans {
             let labels = store::PlanLabels { stack: Some(stack), run_id: None };
-            store::plan(state, &authorized, Config::default(), labels, vary(recording)?).await?;
+            store::plan(state, &authorized, Config::default(), labels, vary(recording)?, evidence(recording)).await?;
         }
         store::announcement(state, &authorized, None, &Announcement { is_complete: true, ..Announcement::default() })
             .await?;
@@ -88,6 +89,14 @@ fn description(pull: &Pull, commit: &str) -> Description {
         created_at: pull.pushes.first().map(time),
         asked_at: Utc::now(),
     }
+}
+
+fn evidence(recording: &Recording) -> Evidence {
+    let rendering = |(address, texts): (&str, [&str; 2])| {
+        let [old, new] = texts.map(|text| Some(Manifest { text: text.into(), ..Manifest::default() }));
+        (address.to_owned(), Rendering { old, new, ..Rendering::default() })
+    };
+    Evidence { releases: recording.rendered.into_iter().map(rendering).collect() }
 }
 
 fn vary(recording: &Recording) -> Result<String> {

@@ -4,7 +4,7 @@ use actix_web::http::{StatusCode, header};
 use actix_web::web::{Data, Payload, Query};
 use actix_web::{HttpRequest, HttpResponse};
 use kubeplan_engine::report::Verdict;
-use kubeplan_engine::{Config, render};
+use kubeplan_engine::{Config, Evidence, render};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
@@ -86,7 +86,7 @@ pub async fn upload_plan(
     let plan = body::plan(&request, payload, &caller).await?;
     let _reserved = plan.reservation();
     let stored =
-        store::plan(&state, &authorized, config, store::PlanLabels { stack: stack.as_deref(), run_id }, plan).await?;
+        store::plan(&state, &authorized, config, store::PlanLabels { stack: stack.as_deref(), run_id }, plan, Evidence::default()).await?;
 
     let mut uploaded =
         Uploaded { id: stored.id, url: state.plan_url(stored.id), verdict: stored.verdict, markdown: None, notice };
@@ -126,7 +126,7 @@ pub async fn review_plan(request: HttpRequest, query: Query<ReviewQuery>, payloa
     let caller = access::member(&request).await?;
     let plan = body::plan(&request, payload, &caller).await?;
     let _reserved = plan.reservation();
-    let report = blocking(move || store::review(plan, &Config::default())).await?;
+    let report = blocking(move || store::review(plan, &Evidence::default(), &Config::default())).await?;
     match query.format == Some(Format::Markdown) {
         true => blocking(move || Ok(render::markdown(&report))).await.map(super::markdown),
         false => super::large_json(report).await,

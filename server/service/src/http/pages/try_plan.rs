@@ -8,7 +8,7 @@ use actix_web::{HttpMessage, HttpRequest};
 use askama::Template;
 use kubeplan_engine::check::{self, ReviewedFinding};
 use kubeplan_engine::report::Change;
-use kubeplan_engine::{Config, Report};
+use kubeplan_engine::{Config, Evidence, Report};
 
 use super::context::PageContext;
 use super::view::card::{CardExtras, anchor};
@@ -52,7 +52,7 @@ pub async fn review(request: HttpRequest, payload: Payload) -> Page {
     let shown = blocking(move || {
         // A form without JavaScript sends its one field as `plan=TEXT`.
         let plan = body.as_ref().strip_prefix(b"plan=").filter(|_| is_pasted).unwrap_or(body.as_ref());
-        let report = crate::upload::store::review(plan, &Config::default())?;
+        let report = crate::upload::store::review(plan, &Evidence::default(), &Config::default())?;
         drop(body);
         ResultPage::new(context, report)
     });
