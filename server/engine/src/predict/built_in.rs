@@ -74,6 +74,13 @@ fn update(change: &DiffedChange, root: &'static Type, old: &Old, context: &PlanC
     // A typed resource sends all of its attributes again, so the values known to be accepted are those in its state.
     let accepted = if change.route == Route::Typed { change.before() } else { live };
     problems.extend(validate::problems(change, &object, Some(accepted), context.config));
+    if change.provider_facts.retry.is_some() && !problems.is_empty() {
+        // The cluster never took what was invalid in the failed revision, so the update cannot keep it.
+        let never_stored = validate::of_built_in(change, live, &Value::Null, context.config);
+        problems.retain(|problem| {
+            !never_stored.contains(problem) || !find(change.after(), &problem.path).is_some_and(Value::is_null)
+        });
+    }
     problems.iter_mut().for_each(|problem| explain_field_from_live_object(problem, change, &object));
     api_server::store(&mut object, root);
     if matches!(change.route, Route::Kubectl | Route::Helm) && request::method(change) == Method::StrategicPatch {

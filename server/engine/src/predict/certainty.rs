@@ -43,12 +43,12 @@ pub fn of_immutable(problem: &mut Problem, change: &DiffedChange, old_may_be_ref
     }
 }
 
-/// Whether the field gets a value that no earlier upgrade has set, so that the cluster is unlikely to have it.
+/// Whether this upgrade is the first to set or remove the field's value, so that the cluster is unlikely to agree already.
 fn sets_untried_value(change: &DiffedChange, problem: &Problem) -> bool {
     let untried = &change.provider_facts.untried_values;
     let mut is_untried = |leaf: &Value| untried.iter().any(|value| value.scalar_text() == leaf.scalar_text());
     let edits = change.edits().iter().filter(|edit| edit.path.fields().zip(problem.path.fields()).all(|(a, b)| a == b));
-    edits.flat_map(|edit| &edit.after).any(|value| value.any_leaf(&mut is_untried))
+    edits.flat_map(|edit| edit.after.as_ref().or(edit.before.as_ref())).any(|value| value.any_leaf(&mut is_untried))
 }
 
 /// Doubts a change to a Job that may have expired. Helm's plan does not look at the cluster, and its upgrade creates

@@ -37,7 +37,8 @@ pub struct Stored {
 /// CPU-bound. The plan is dropped as soon as it is read.
 pub fn review(plan: impl AsRef<[u8]>, evidence: &Evidence, config: &Config) -> Result<Report> {
     let (began, size) = (Instant::now(), plan.as_ref().len());
-    let report = kubeplan_engine::review_with(plan, evidence, config).map_err(|error| Error::Invalid(error.to_string()))?;
+    let report =
+        kubeplan_engine::review_with(plan, evidence, config).map_err(|error| Error::Invalid(error.to_string()))?;
     METRICS.review(size, began.elapsed());
     Ok(report)
 }

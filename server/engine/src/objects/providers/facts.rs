@@ -22,7 +22,7 @@ pub struct ProviderFacts {
     pub was_awaited: bool,
     /// The release's last operation did not succeed, so its old manifest may never have reached the cluster.
     pub retry: Option<Retry>,
-    /// In a retry, the new values of the keys that the failed revision did not change.
+    /// In a retry, the new or removed values of the keys that the failed revision did not change.
     pub untried_values: Rc<[Value]>,
 }
 

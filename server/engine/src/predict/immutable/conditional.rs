@@ -15,6 +15,7 @@ pub(super) fn update_result(update: &FieldUpdate) -> UpdateResult {
         "CSIDriver" if update.is_within("spec.podInfoOnMount") || update.is_within("spec.fsGroupPolicy") => {
             UpdateResult::Refused(Problem { until: Some(28), ..update.problem(2, "is immutable", USE_NEW_NAME) })
         }
+        "CSINode" if update.is_within("spec.drivers") => drivers(update),
         "CustomResourceDefinition" if update.is_within("spec.versions") => stored_version(update),
         "Job" => job(update),
         "Node" if ["spec.podCIDR", "spec.podCIDRs", "spec.providerID"].iter().any(|it| update.is_within(it)) => {
@@ -62,6 +63,24 @@ fn data(update: &FieldUpdate) -> UpdateResult {
         return update.refused(1, "cannot change, because the object has `immutable: true`", fix);
     }
     UpdateResult::Undecided
+}
+
+/// Drivers may come and go, but a driver that stays cannot change.
+fn drivers(update: &FieldUpdate) -> UpdateResult {
+    let [old, new] = [update.live, update.stored].map(|side| side.at("spec.drivers").items());
+    let differs = |a: &Value, b: &Value| {
+        a.get("name") == b.get("name")
+            && !b.holds_unknown()
+            && ["nodeID", "topologyKeys"].iter().any(|name| !a.get(name).equals_unmarked(b.get(name)))
+    };
+    match old.iter().any(|old| new.iter().any(|new| differs(old, new))) {
+        true => update.refused(
+            2,
+            "cannot change a driver that it already has",
+            "Remove the driver first, and then add it again.",
+        ),
+        false => UpdateResult::Undecided,
+    }
 }
 
 fn stored_version(update: &FieldUpdate) -> UpdateResult {

@@ -58,6 +58,11 @@ pub fn update(change: &DiffedChange, root: &'static Type) -> Request {
         }
     }
     match kind {
+        "ClusterRole" if before.get("rules").is_empty() && !change.after().get("rules").items().is_empty() => {
+            let description = "gets its first rule, which the provider adds with a patch that needs the list to exist";
+            let fix = "Recreate the ClusterRole with `-replace`.";
+            request.problems.push(Problem::new(ProblemKind::Invalid, Path::dotted("rules"), description, fix));
+        }
         "Deployment" => deployment(&mut request.object, before),
         // The provider sends 0 when the deadline is removed.
         "Job" | "Pod" if !before.at(DEADLINE).is_null() && change.after().at(DEADLINE).is_null() => {

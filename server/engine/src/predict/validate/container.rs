@@ -63,7 +63,7 @@ pub fn container(check: &mut Check, at: &Cursor) {
         }
     }
     if at.field_name() == "initContainers" {
-        if at.lacks("restartPolicy") {
+        if at.is_unsent("restartPolicy") {
             let when = "in an init container, unless it is a sidecar with `restartPolicy: Always`";
             PROBES.into_iter().chain(["lifecycle"]).for_each(|name| check.forbid(at, name, when));
         } else if at.text("restartPolicy").is_some_and(|policy| policy != "Always") {

@@ -67,6 +67,11 @@ impl<'a> Cursor<'a> {
         is_absent(self.value.at(dotted))
     }
 
+    /// Whether the request certainly leaves the field out. A typed resource plans such a field as computed.
+    pub fn is_unsent(&self, dotted: &str) -> bool {
+        self.lacks(dotted) || *self.value.at(dotted) == Value::ServerSet
+    }
+
     /// The text of a field, or its default if it has none. `None` while it is not known.
     pub fn text_or(&self, dotted: &str, default: &'a str) -> Option<&'a str> {
         if self.lacks(dotted) { Some(default) } else { self.text(dotted) }

@@ -6,7 +6,7 @@ use super::check::Check;
 use super::cursor::Cursor;
 use super::metadata;
 use super::syntax::{Syntax, cidr, ip};
-use crate::objects::Doubt;
+use crate::objects::{Doubt, ProblemKind};
 use crate::report::code;
 
 const DEFAULT_NODE_PORTS: std::ops::RangeInclusive<i64> = 30_000..=32_767;
@@ -30,8 +30,9 @@ pub fn spec(check: &mut Check, at: &Cursor) {
             check.require(at, "ports", ", unless the Service is headless");
         }
     }
-    if check.is_create && at.has("clusterIPs") {
-        check.require(at, "clusterIP", " with `clusterIPs`");
+    if check.is_create && at.has("clusterIPs") && at.is_unsent("clusterIP") {
+        check.refuse(&at.get("clusterIP"), "is required with `clusterIPs`", "Set `clusterIP`.").kind =
+            ProblemKind::Missing;
     }
     match of_type {
         "ExternalName" => external_name(check, at),
@@ -77,7 +78,7 @@ fn families(check: &mut Check, at: &Cursor) {
     check.distinct(at, "ipFamilies");
     one_of_each_family(check, at, "clusterIPs");
     let first = at.items("clusterIPs").next().and_then(|address| address.text(""));
-    if check.is_create && first.zip(at.text("clusterIP")).is_some_and(|(first, own)| first != own) {
+    if first.zip(at.text("clusterIP")).is_some_and(|(first, own)| first != own) {
         check.refuse(&at.get("clusterIPs"), "must begin with `clusterIP`", "Keep only one of the two fields.");
     }
     if check.is_create && at.text("ipFamilyPolicy") == Some("SingleStack") {

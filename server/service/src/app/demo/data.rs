@@ -77,7 +77,10 @@ const CHART_UPGRADE: Recording = Recording {
     json: include_str!("../../../../../fixtures/chart-upgrade/plan.json"),
     rendered: Some((
         "helm_release.store",
-        [include_str!("../../../../../fixtures/chart-upgrade/old.yaml"), include_str!("../../../../../fixtures/chart-upgrade/new.yaml")],
+        [
+            include_str!("../../../../../fixtures/chart-upgrade/old.yaml"),
+            include_str!("../../../../../fixtures/chart-upgrade/new.yaml"),
+        ],
     )),
     ..QUIET
 };

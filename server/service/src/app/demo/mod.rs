@@ -4,9 +4,9 @@ mod data;
 
 use anyhow::Context;
 use chrono::{DateTime, TimeDelta, Utc};
+use kubeplan_engine::check::Announcement;
 use kubeplan_engine::evidence::{Manifest, Rendering};
 use kubeplan_engine::{Config, Evidence};
-use kubeplan_engine::check::Announcement;
 use serde_json::{Value, json};
 
 use self::data::{BRANCH_PLANS, OWNER, PULLS, Pull, Push, Recording, TOKENS};

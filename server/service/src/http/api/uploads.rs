@@ -85,8 +85,15 @@ pub async fn upload_plan(
     let notice = authorized.why_no_comment(&state).await?;
     let plan = body::plan(&request, payload, &caller).await?;
     let _reserved = plan.reservation();
-    let stored =
-        store::plan(&state, &authorized, config, store::PlanLabels { stack: stack.as_deref(), run_id }, plan, Evidence::default()).await?;
+    let stored = store::plan(
+        &state,
+        &authorized,
+        config,
+        store::PlanLabels { stack: stack.as_deref(), run_id },
+        plan,
+        Evidence::default(),
+    )
+    .await?;
 
     let mut uploaded =
         Uploaded { id: stored.id, url: state.plan_url(stored.id), verdict: stored.verdict, markdown: None, notice };

@@ -20,7 +20,7 @@ pub fn retry(release: &ObjectChange, tried: Option<&str>, has_same_manifest: boo
     }
 }
 
-/// The scalars that this upgrade sets under keys which the failed revision left as they were.
+/// The scalars that this upgrade sets or removes under keys which the failed revision left as they were.
 pub fn untried_values(release: &ObjectChange, tried: Option<&str>) -> Vec<Value> {
     fn collect(tried: &Value, applied: &Value, planned: &Value, found: &mut Vec<Value>) {
         if applied == planned {
@@ -28,6 +28,11 @@ pub fn untried_values(release: &ObjectChange, tried: Option<&str>) -> Vec<Value>
         }
         for (key, member) in planned.entries() {
             collect(tried.get(key), applied.get(key), member, found);
+        }
+        for (key, removed) in applied.entries().filter(|(key, _)| planned.get(key).is_null()) {
+            if are_alike(tried.get(key), removed) {
+                removed.each_leaf(&mut |leaf| found.push(leaf.clone()));
+            }
         }
         for (index, item) in planned.items().iter().enumerate() {
             let [tried, applied] = [tried, applied].map(|list| list.items().get(index).unwrap_or(&Value::Null));
