@@ -13,9 +13,9 @@ use crate::recorded::{files_in, in_project};
 
 const RULES_HEAD: &str = "# Rules
 
-`kubeplan explain RULE` and the dashboard show the same text. The level is the worst that a rule raises, and
-[the configuration](configuration.md) can change it. Checklist notes are advice on the code: they stay folded, never touch
-the verdict, and are left out of a plan with no changes.
+`kubeplan explain RULE` and the dashboard show the same text. A rule's level is the highest severity that it
+raises, and [the configuration](configuration.md) can change that level. The checklist rules give advice on the Terraform
+code. Their notes are shown collapsed, never affect the verdict, and are left out of a plan with no changes.
 
 <!-- Written from the rules by `UPDATE_DOCS=1 cargo test -p kubeplan-engine documentation`. -->
 
