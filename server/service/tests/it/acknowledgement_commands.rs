@@ -93,7 +93,7 @@ async fn the_commands_for_a_finding_in_several_stacks_work_as_copied_once_they_h
     offered.truncate(2);
     fixture.say("bob", &format!("As agreed:\n\n{}\n/kubeplan ack us:000000000000 fine", offered.join("\n"))).await;
     let refusals = [
-        "(lines 3, 4 of that comment): say why",
+        "(lines 3, 4 of that comment): replace the word `reason`",
         "(line 5 of that comment): the latest push has no plan of the stack `us`",
     ];
     assert_has(&fixture.pull.bot_comment(), &refusals);

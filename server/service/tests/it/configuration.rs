@@ -85,7 +85,7 @@ async fn no_plan_is_stored_while_it_is_unknown_what_to_hide() {
         .server
         .upload_to(&fixture.pull, "prod", scenario(ROUTINE))
         .await
-        .expect_problem(422, "`hide` cannot be read");
+        .expect_problem(422, "`hide` setting cannot be read");
     assert_eq!(fixture.check().await, "failure");
 }
 
