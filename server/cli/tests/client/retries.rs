@@ -41,7 +41,7 @@ fn retries_have_a_limit() {
 fn what_will_not_pass_is_named_and_not_tried_again() {
     let answers = [
         ("413 Payload Too Large", "a proxy at"),
-        ("302 Found\r\nLocation: /sign-in?state=x", "redirects to /sign-in;"),
+        ("302 Found\r\nLocation: /sign-in?state=x", "redirects to /sign-in,"),
         ("200 OK", "check that the server's address is right"),
     ];
     for (status, cause) in answers {

@@ -100,7 +100,7 @@ async fn a_shared_database_needs_a_key_before_anything_is_stored_under_it() {
 #[tokio::test]
 async fn the_doctor_says_what_to_fix() {
     let (server, github) = TestServer::with_github().await;
-    assert_has(&complaints(&server, &[]).await, &["Lacking Installation", "/installations/new"]);
+    assert_has(&complaints(&server, &[]).await, &["Incomplete Installation", "/installations/new"]);
     github.add_repository(REPOSITORY);
     assert_eq!(complaints(&server, &[]).await, "");
 
@@ -111,7 +111,7 @@ async fn the_doctor_says_what_to_fix() {
         ("--github-private-key=hunter2", "Broken GitHub App", "PEM"),
         ("--github-webhook-secret=", "Broken Webhook", "KUBEPLAN_GITHUB_WEBHOOK_SECRET"),
         ("--oidc-issuer=http://127.0.0.1:1", "Broken OIDC", "KUBEPLAN_OIDC_ISSUER"),
-        ("--secret-key=", "Lacking Secret key", "KUBEPLAN_SECRET_KEY"),
+        ("--secret-key=", "Incomplete Secret key", "KUBEPLAN_SECRET_KEY"),
     ];
     for (flag, topic, remedy) in mistakes {
         let said = complaints(&server, &[flag]).await;
