@@ -17,6 +17,7 @@ use crate::{fail_on, rendering, team_config};
 pub struct Arguments {
     /// What `terraform show -json PLAN` printed, or - for standard input.
     file: PathBuf,
+    /// Print text for a terminal, Markdown for a pull request, or the Report as JSON.
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
     /// Exit with status 1 if the verdict is this or worse [default: `check.fail_on`, if the configuration sets it]

@@ -172,7 +172,9 @@ async fn checks_of_access_that_github_leaves_hanging_hold_no_connection() {
     join_all(people.iter().map(|person| person.page("/rules"))).await;
     eventually("every check to hang", async || team.github.has_met_planned_faults().then_some(())).await;
     let holding = "pg_stat_activity where datname = current_database() and state = 'idle in transaction'";
-    assert_eq!(team.server.database.count(holding).await, 0);
+    // A job's short transaction can show for a moment. One that waited for GitHub would stay for an hour.
+    eventually("no transaction to be open", async || (team.server.database.count(holding).await == 0).then_some(()))
+        .await;
     team.upload("prod", scenario("routine-release")).await;
 }
 

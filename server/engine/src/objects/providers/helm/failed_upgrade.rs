@@ -1,11 +1,11 @@
-//! An upgrade after one that failed. The state then holds the values of the last apply that succeeded, beside the
+//! Judges an upgrade that follows a failed one. The state then holds the values of the last apply that succeeded, beside the
 //! manifest, the version and `metadata.values` of the revision that failed.
 
 use crate::objects::{Doubt, ObjectChange, Problem, ProblemKind, Retry};
 use crate::report::{Path, code};
 use crate::value::Value;
 
-/// `tried` is the failed revision's values, as JSON.
+/// How this upgrade compares with the one that failed. `tried` is the failed revision's values, as JSON.
 pub fn retry(release: &ObjectChange, tried: Option<&str>, has_same_manifest: bool) -> Retry {
     let Some(tried) = tried.and_then(|text| Value::from_json_document(text).ok()) else { return Retry::Differs };
     let (applied, planned) = (release.before().get("values"), release.after().get("values"));
@@ -49,7 +49,7 @@ pub fn untried_values(release: &ObjectChange, tried: Option<&str>) -> Vec<Value>
     found
 }
 
-/// The provider masks sensitive values in its copy, so those are like any other.
+/// The provider masks the sensitive values in `tried`, so a masked value counts as equal to any other.
 fn are_alike(tried: &Value, other: &Value) -> bool {
     match (tried, other) {
         (Value::Map(_) | Value::Null, Value::Map(_) | Value::Null) => tried
@@ -83,10 +83,10 @@ pub fn problem(release: &ObjectChange, status: &str, retry: Retry) -> Option<Pro
         Problem::new(ProblemKind::Unfinished, Path::dotted("status"), description, fix)
     };
     if status.starts_with("pending-") {
-        let way_out = command(if status == "pending-install" { "uninstall" } else { "rollback" });
+        let recovery = command(if status == "pending-install" { "uninstall" } else { "rollback" });
         return Some(problem(
             format!("is {}, and Helm starts no upgrade while another operation is in progress", code(status)),
-            format!("If nothing is running any more, end that operation with {way_out}, and plan again."),
+            format!("If nothing is running any more, end that operation with {recovery}, and plan again."),
         ));
     }
     let description = match retry {
@@ -95,15 +95,15 @@ pub fn problem(release: &ObjectChange, status: &str, retry: Retry) -> Option<Pro
         Retry::Extends => "is `failed`, and this upgrade keeps every value that the failed one changed",
         Retry::Undoes | Retry::Differs => return None,
     };
-    let fix = format!("See why it failed with {}, and check that this upgrade mends that.", command("history"));
+    let fix = format!("See why it failed with {}, and check that this upgrade fixes the cause.", command("history"));
     Some(problem(description.into(), fix).doubted(Some(Doubt::Possible)))
 }
 
 /// Provider 3.x plans to keep `metadata` where only the status makes it upgrade, and every upgrade raises the revision.
 pub fn stale_revision(planned: &Value) -> Option<Problem> {
     planned.at("metadata.revision").as_i64().map(|_| {
-        let description = "is planned to stay as it is, and the upgrade raises it";
-        let fix = "Expect to apply twice: the upgrade itself goes through.";
+        let description = "is planned to stay the same, but the upgrade increases it";
+        let fix = "Apply a second time. The upgrade itself succeeds the first time.";
         Problem::new(ProblemKind::Inconsistent, Path::dotted("metadata.revision"), description, fix)
     })
 }

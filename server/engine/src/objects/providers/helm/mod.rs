@@ -33,12 +33,12 @@ const COMPUTED: [&str; 4] = ["id", "metadata", "resources", "status"];
 
 const NOT_LOOKED_AT: &str =
     "The chart's objects were not looked at. `kubeplan review --render` shows which of them change.";
-const NOT_DEPLOYED: &str = "The release is not in the state `deployed`, so Helm upgrades it again. The old side of its \
-    objects is that of its last revision, which the cluster may not have taken.";
-const FORCED: &str = "With `force_update = true` Helm sends each of the chart's objects whole, changed or not. The upgrade \
-    fails if one of them is a Job or a bound PersistentVolumeClaim.";
-const REUSED_DEFAULTS: &str = "With `reuse_values = true` the new version of the chart gets the old version's defaults, \
-    such as its image tags, and none of its own.";
+const NOT_DEPLOYED: &str = "The release is not in the state `deployed`, so Helm upgrades it again. The diffs compare \
+    with the release's last revision, which may never have reached the cluster.";
+const FORCED: &str = "With `force_update = true`, Helm sends each of the chart's objects whole, even if the object has not \
+    changed. The upgrade fails if the chart has a Job or a bound PersistentVolumeClaim.";
+const REUSED_DEFAULTS: &str = "With `reuse_values = true`, the new version of the chart gets the old version's defaults, \
+    such as its image tags, in place of its own.";
 
 pub fn changes(
     resource: &Rc<Resource>,
@@ -60,7 +60,7 @@ pub fn changes(
     if let Some(new) = new.as_mut().filter(|_| !unknown_layers.is_empty()) {
         new.body.set("more_values", Value::Unknown);
         notes.push(format!(
-            "What {} sets is known only after apply, and may change any value. The diff is of the other values.",
+            "Part of {} is known only after apply, and may change any value. The diff shows only the other values.",
             unknown_layers.join(" and ")
         ));
     }

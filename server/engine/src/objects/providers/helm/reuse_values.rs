@@ -1,10 +1,10 @@
-//! Values that leave the code and stay in the release.
+//! Finds the values that the plan removes from the Terraform code, but that Helm keeps in the release.
 
 use crate::objects::{ObjectChange, Problem, ProblemKind};
 use crate::report::Path;
 use crate::value::Value;
 
-const RESET: &str = "Set `reset_values = true`, which makes the code's values the release's only ones.";
+const RESET: &str = "Set `reset_values = true`, so that the release has only the values in the Terraform code.";
 
 pub fn reuses_values(release: &ObjectChange) -> bool {
     release.setting("reuse_values").is_true() && !release.setting("reset_values").is_true()
@@ -13,12 +13,14 @@ pub fn reuses_values(release: &ObjectChange) -> bool {
 pub fn problems(release: &ObjectChange) -> Vec<Problem> {
     let (old, new) = (release.before().get("values"), release.after().get("values"));
     let description = match () {
-        () if reuses_values(release) => "leaves the code, but `reuse_values = true` keeps it in the release",
+        () if reuses_values(release) => {
+            "is removed from the Terraform code, but `reuse_values = true` keeps it in the release"
+        }
         () if new.is_empty()
             && !release.setting("reset_values").is_true()
             && release.setting("set_wo_revision").is_null() =>
         {
-            "leaves the code, but an upgrade with no values at all keeps the old ones"
+            "is removed from the Terraform code, but an upgrade with no values at all keeps the old ones"
         }
         () => return Vec::new(),
     };

@@ -1,4 +1,4 @@
-//! A release's effective values: `values` in order, then `set`, `set_list` and `set_sensitive`.
+//! Merges a release's values as the provider does: `values` in order, then `set`, `set_list` and `set_sensitive`.
 
 use super::set::{Assignments, Refusal};
 use super::strvals::{Fault, Typing};
@@ -62,7 +62,7 @@ pub fn assume_unchanged_where_unknown(sides: &mut Sides) -> bool {
     is_partial
 }
 
-/// What of the release bears on how its values are merged.
+/// What affects how a release's values are merged.
 #[derive(Clone, Copy)]
 pub struct Merging {
     /// Provider 2.x applies `set` in no evident order, and drops a list's empty items.
@@ -135,7 +135,7 @@ impl Merged {
                 return merge(&mut self.values, document);
             }
             Some(Ok(_)) => {
-                ("is no map of values".to_owned(), "Give it a file's content, as with `file()`, not its name.")
+                ("is not a YAML map".to_owned(), "Pass the file's content, as with `file()`, and not the file's name.")
             }
             Some(Err(Unreadable { error, is_refused })) => {
                 self.notes.push(format!("An entry of `values` cannot be read, and is not shown: {error}."));
@@ -150,7 +150,7 @@ impl Merged {
     }
 }
 
-/// It quotes no part of the value, which may be secret.
+/// The problem quotes no part of the value, which may be secret.
 fn problem(path: Path, refusal: Refusal) -> Problem {
     let escape = r#"Put a backslash before each comma and brace, as `replace(VALUE, "/[,{}\\\\]/", "\\$0")` does, or move the value to `values` with `yamlencode`."#;
     let (description, fix) = match refusal {
