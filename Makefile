@@ -1,4 +1,4 @@
-.PHONY: run test lint dist bench bench-pages fuzz-api tools-to-run tools-to-test
+.PHONY: run test lint dist bench bench-pages fuzz-api helm tools-to-run tools-to-test
 
 SCRIPTS = $(shell git grep -l -E '^.!/.*(ba| |/)sh$$' -- ':!*.md' ':!*.rs')
 
@@ -6,7 +6,7 @@ SCRIPTS = $(shell git grep -l -E '^.!/.*(ba| |/)sh$$' -- ':!*.md' ':!*.rs')
 run: tools-to-run
 	cargo run --locked -- serve --demo
 
-test: lint
+test: lint helm
 	cargo test --locked --workspace --no-fail-fast
 
 lint: tools-to-test node_modules
@@ -42,6 +42,10 @@ bench-pages: tools-to-test
 node_modules: package-lock.json | tools-to-test
 	npm ci --ignore-scripts --no-audit --no-fund
 	@touch $@
+
+# Helm 3 and Helm 4, for the tests of `--render`.
+helm:
+	@scripts/install-helm
 
 tools-to-run tools-to-test:
 	@scripts/install-tools $(@:tools-to-%=%)
