@@ -13,6 +13,9 @@ pub use request::{ChartSource, Hiding, PostRenderer, Purpose, Release, ReleaseRe
 pub(crate) use yaml::to_json;
 pub use yaml::{manifest_objects, parse_yaml, split_off_hooks_and_crds};
 
+/// Stands in for a text that is known only after apply. A rendered field that holds it is unknown.
+pub const GUESS: &str = "unknown0value";
+
 #[derive(Default)]
 pub struct Evidence {
     /// By the address of the `helm_release`.
@@ -63,7 +66,7 @@ pub enum SecretProbe {
         stand_ins: Vec<(String, String)>,
     },
     /// The chart refused the other values, so any field may come from a secret.
-    Refused,
+    Refused { stand_ins: Vec<(String, String)> },
 }
 
 pub struct RenderFailure {

@@ -81,8 +81,9 @@ pub struct ChartSource {
     pub registry_config: Option<String>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct PostRenderer {
+    /// Empty if the program or an argument is known only after apply.
     pub program: String,
     pub arguments: Vec<String>,
 }

@@ -3,7 +3,7 @@
 use super::values::{self, Merging};
 use super::{deployed_values, metadata};
 use crate::config::Config;
-use crate::evidence::{ChartSource, Hiding, PostRenderer, Release, to_json};
+use crate::evidence::{ChartSource, GUESS, Hiding, PostRenderer, Release, to_json};
 use crate::plan::{Configuration, Operation, Resource, Sides};
 use crate::report::ObjectName;
 use crate::secrets::{self, KnownSecrets, Redactor};
@@ -46,11 +46,17 @@ impl Describer<'_> {
         let declared = with_write_only(&mut before, had_write_only);
         let deployed = as_deployed(&before, declared);
         let mut planned = with_write_only(&mut after, sends_write_only);
+        // The code has only the new write-only values, so nothing tells whether they are the deployed ones.
+        if let Some(write_only) = write_only.as_ref().filter(|_| is_upgrade && had_write_only && sends_write_only) {
+            values::merge(&mut planned, as_unknown(write_only));
+        }
         let may_reuse = is_upgrade && !after.get("reset_values").is_true();
         let reuses = may_reuse && after.get("reuse_values").is_true();
         // An upgrade with no values at all keeps the deployed ones too.
         if reuses || may_reuse && planned.is_empty() && !is_partial {
             let over = std::mem::replace(&mut planned, deployed.clone());
+            // Helm stores a release's values as JSON, which loses the integers of `set`.
+            values::numbers_to_floats(&mut planned);
             values::merge(&mut planned, over);
         }
 
@@ -76,12 +82,11 @@ impl Describer<'_> {
         let hidden_by_team = self.config.hide.iter().filter(|hidden| hidden.applies_to(self.name));
         hidden_by_team.for_each(|hidden| hidden.path.mark(&mut body));
         secrets::mark_credentials(&mut body, &mut KnownSecrets::default());
-        let post_render = attributes.get("postrender");
-        let post_render = post_render.items().first().unwrap_or(post_render);
-        let arguments = post_render.get("args").items().iter().filter_map(Value::scalar_text).map(String::from);
+        let namespace = attributes.get("namespace");
+        let unnamed_namespace = if namespace.is_unknown() { GUESS } else { "default" };
         let mut release = Release {
             name: text(attributes.get("name")).unwrap_or_default(),
-            namespace: text(attributes.get("namespace")).unwrap_or_else(|| "default".into()),
+            namespace: text(namespace).unwrap_or_else(|| unnamed_namespace.into()),
             chart: self.chart(attributes),
             revision: 1,
             deployed_at: None,
@@ -91,9 +96,8 @@ impl Describer<'_> {
             is_partial: false,
             reuses_defaults: false,
             api_versions: Vec::new(),
-            helm_version: if is_version_2 { "v3.15.3" } else { "v3.18.5" },
-            post_renderer: text(post_render.get("binary_path"))
-                .map(|program| PostRenderer { program, arguments: arguments.collect() }),
+            helm_version: if is_version_2 { "v3.15" } else { "v3.18" },
+            post_renderer: post_renderer(attributes.get("postrender")),
         };
         self.list_hidden_and_unknown(body.get("values"), "", &mut release);
         release
@@ -119,7 +123,8 @@ impl Describer<'_> {
     fn chart(&self, attributes: &Value) -> ChartSource {
         let attribute = |name: &str| text(attributes.get(name));
         let provider = self.provider_expressions();
-        let is_located = ["name", "repository"].iter().all(|name| !attributes.get(name).is_unknown());
+        let is_located = ["name", "repository"].iter().all(|name| !attributes.get(name).is_unknown())
+            && !self.waits_for_version(attributes);
         let mut source = ChartSource {
             chart: attribute("chart").filter(|_| is_located).unwrap_or_default(),
             repository: attribute("repository"),
@@ -144,6 +149,15 @@ impl Describer<'_> {
             (source.username, source.password) = (text(login.get("username")), text(login.get("password")));
         }
         source
+    }
+
+    /// An unknown version means the newest, unless the code computes it. Only a repository or a registry asks for one.
+    fn waits_for_version(&self, attributes: &Value) -> bool {
+        let has_versions = text(attributes.get("repository")).is_some()
+            || attributes.get("chart").as_str().is_some_and(|chart| chart.starts_with("oci://"));
+        let block = self.code.block(&self.resource.address);
+        let is_computed = block.is_some_and(|block| !block.expressions.at("version.references").is_empty());
+        attributes.get("version").is_unknown() && has_versions && is_computed
     }
 
     fn deployed_chart(&self, before: &Value, after: &Value) -> ChartSource {
@@ -178,6 +192,21 @@ impl Describer<'_> {
 
 fn text(value: &Value) -> Option<String> {
     value.as_str().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned)
+}
+
+/// In provider 2.x `postrender` is a list of one.
+fn post_renderer(attribute: &Value) -> Option<PostRenderer> {
+    let block = attribute.items().first().unwrap_or(attribute);
+    let program = if block.holds_unknown() { String::new() } else { text(block.get("binary_path"))? };
+    let arguments = block.get("args").items().iter().filter_map(Value::scalar_text).map(String::from).collect();
+    Some(PostRenderer { program, arguments })
+}
+
+fn as_unknown(values: &Value) -> Value {
+    match values {
+        Value::Map(map) => Value::Map(map.iter().map(|(key, member)| (key, as_unknown(member))).collect()),
+        _ => Value::Unknown,
+    }
 }
 
 /// The values that the release runs with. They differ from the `declared` ones after an import, a failed upgrade,

@@ -130,7 +130,7 @@ fn differs(old: &Value, new: &Value) -> bool {
     }
 }
 
-fn some_of(mut names: Vec<String>) -> Option<String> {
+pub fn some_of(mut names: Vec<String>) -> Option<String> {
     if names.len() > MAX_NAMED + 1 {
         let others = names.split_off(MAX_NAMED).len();
         names.push(format!("{others} more"));

@@ -1,14 +1,18 @@
 //! Turns a chart that the CI job has rendered into the release's objects, and into what else a reviewer must know.
 //!
-//! `probes` finds the fields that are hidden or unknown, `lifecycle` describes hooks and the `crds/` folder, `causes`
-//! names the value behind each change, and `problems` words what went wrong in rendering.
+//! `probes` compares renders, by their `counterparts`, to find the fields that are `hidden` or `unknown`. `lifecycle`
+//! describes hooks and the `crds/` folder, `causes` names the value behind each change, and `problems` words what went
+//! wrong in rendering.
 
 mod causes;
+mod counterparts;
+mod hidden;
 mod lifecycle;
 mod probes;
 mod problems;
+mod unknown;
 
-use super::super::object_state;
+use super::super::{UNKNOWN_NAMESPACE, object_state};
 use super::pair;
 use crate::evidence::{Manifest, Rendering};
 use crate::kube::manifest::{self, Document};
@@ -45,9 +49,15 @@ pub fn objects(release: &mut ObjectChange, rendering: &Rendering, secrets: &mut 
     }
 
     let mut causes = causes::of_objects(&old, &new, rendering);
-    match release.operation {
+    let undecided = match release.operation {
         Operation::Keep => probes::apply(&mut [], None, &mut new, rendering.old.as_ref(), secrets),
         _ => probes::apply(&mut old, rendering.old.as_ref(), &mut new, rendering.new.as_ref(), secrets),
+    };
+    if let Some(objects) = lifecycle::some_of(undecided) {
+        release
+            .notes
+            .push(format!("Whether the release has {objects} depends on values that are known only after apply."));
+        release.lacks_manifest = true;
     }
     if !is_refused {
         lifecycle::describe(release, &old, &new);
@@ -78,7 +88,9 @@ fn parse(manifest: Option<&Manifest>) -> Result<Vec<Document<'_>>, YamlError> {
 }
 
 fn states(release: &ObjectChange, side: Option<&ObjectState>, documents: Vec<Document<'_>>) -> Vec<ObjectState> {
-    let namespace = side.and_then(|side| side.name.namespace.as_deref()).unwrap_or("default");
+    let is_unknown = side.is_some_and(|side| side.body.get("namespace").is_unknown());
+    let unnamed = if is_unknown { UNKNOWN_NAMESPACE } else { "default" };
+    let namespace = side.and_then(|side| side.name.namespace.as_deref()).unwrap_or(unnamed);
     let own = documents.into_iter().filter(Document::belongs_to_release);
     own.map(|document| object_state(&release.resource, document.body, Value::Null, namespace)).collect()
 }
