@@ -18,7 +18,10 @@ use std::time::Duration;
 use kubeplan_engine::Evidence;
 use kubeplan_engine::evidence::ReleaseRequest;
 
+#[derive(Clone)]
 pub struct Options {
+    /// Helm 3 or 4: a path, or a name on the `PATH`.
+    pub helm: PathBuf,
     /// Where a relative path in the plan may start, likeliest first.
     pub folders: Vec<PathBuf>,
     /// The `postrender` programs that may run, as the plan names them.
@@ -33,14 +36,8 @@ pub struct Options {
 /// Renders the releases in parallel, and calls `on_progress` after each. A release that cannot be rendered has the reason
 /// in its evidence.
 pub fn render(requests: &[ReleaseRequest], options: &Options, on_progress: &(dyn Fn() + Sync)) -> Evidence {
-    let sources = source::Sources::new(source::Settings {
-        folders: options.folders.clone(),
-        base_revision: options.base_revision.clone(),
-        time_limit: options.time_limit,
-        cache: options.cache.clone(),
-    });
-    let helm =
-        template::Helm { time_limit: options.time_limit, allowed_post_renderers: &options.allowed_post_renderers };
+    let sources = source::Sources::new(options.clone());
+    let helm = template::Helm(options);
     let (next, evidence) = (AtomicUsize::new(0), Mutex::new(Evidence::default()));
     let work = || {
         while let Some(request) = requests.get(next.fetch_add(1, Ordering::Relaxed)) {

@@ -77,13 +77,15 @@ fn contents(file: &mut File) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Helm renders into memory before it prints anything, so the limit on output alone would come too late.
+/// Helm renders into memory before it prints anything, so the limit on output alone would come too late. The limit on
+/// files also ends the programs that a script has started, which outlive it when it is stopped.
 #[cfg(target_os = "linux")]
 fn limit_resources(child: &Child) {
     use rustix::process::{Pid, Resource, Rlimit, prlimit};
-    let limit = Rlimit { current: Some(MAX_MEMORY_BYTES), maximum: Some(MAX_MEMORY_BYTES) };
-    // This fails only if the program has ended, or has a lower limit already.
-    prlimit(Some(Pid::from_child(child)), Resource::Data, limit).ok();
+    for (resource, bytes) in [(Resource::Data, MAX_MEMORY_BYTES), (Resource::Fsize, 4 * MAX_OUTPUT_BYTES)] {
+        // This fails only if the program has ended, or has a lower limit already.
+        prlimit(Some(Pid::from_child(child)), resource, Rlimit { current: Some(bytes), maximum: Some(bytes) }).ok();
+    }
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -44,6 +44,7 @@ impl Flags {
         let from_ci =
             || BASE_VARIABLES.iter().find_map(|name| std::env::var(name).ok().filter(|base| !base.is_empty()));
         let options = kubeplan_charts::Options {
+            helm: "helm".into(),
             folders: terraform_folders(plan_file),
             allowed_post_renderers: self.allow_postrender.clone(),
             base_revision: self.chart_base.clone().or_else(from_ci),

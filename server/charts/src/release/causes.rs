@@ -20,11 +20,7 @@ pub fn find(new: &Side<'_>, manifest: &Manifest) -> Result<Vec<Cause>> {
         changed.iter_mut().for_each(|keys| keys.truncate(depth - 1));
         changed.dedup();
     }
-    if changed.len() == 1
-        && new.release.unknown.is_empty()
-        && !manifest.draws_at_random
-        && old.chart.has_same_files(&new.chart)
-    {
+    if changed.len() == 1 && !manifest.draws_at_random && differ_only_in_values(old, new) {
         return Ok(vec![Cause { keys: changed.remove(0), reverted: None }]);
     }
     let mut causes = Vec::new();
@@ -34,4 +30,15 @@ pub fn find(new: &Side<'_>, manifest: &Manifest) -> Result<Vec<Cause>> {
         causes.extend(new.template(&new.run(&values))?.ok().map(|text| Cause { keys, reverted: Some(text) }));
     }
     Ok(causes)
+}
+
+fn differ_only_in_values(old: &Side<'_>, new: &Side<'_>) -> bool {
+    let was_install = old.release.revision == 1;
+    let counts_upgrades = new.chart.mentions("Release.Revision")
+        || was_install && (new.chart.mentions("Release.IsInstall") || new.chart.mentions("Release.IsUpgrade"));
+    new.release.unknown.is_empty()
+        && old.chart.has_same_files(&new.chart)
+        && old.release.post_renderer == new.release.post_renderer
+        && (old.release.api_versions == new.release.api_versions || !new.chart.mentions(".APIVersions"))
+        && !counts_upgrades
 }

@@ -1,10 +1,12 @@
 //! Renders both sides of one release, and asks the further questions that only more renders can answer.
 //!
 //! `side` renders one side, with the probes for its hidden and unknown fields, for which `stand_ins` makes other values.
-//! `refusal` judges whether a failure is certain. `unused` finds the values that the chart does not read, and `causes`
-//! sets each changed value back to see what that value does.
+//! `refusal` judges whether a failure is certain, and `message` hides the secrets in it. `unused` finds the values that the
+//! chart does not read, and `causes` sets each changed value back to see what that value does.
 
 mod causes;
+mod compare;
+mod message;
 mod refusal;
 mod side;
 mod stand_ins;
@@ -14,15 +16,21 @@ mod value_paths;
 use std::sync::Arc;
 
 use kubeplan_engine::evidence::{Purpose, ReleaseRequest, Rendering};
+use kubeplan_engine::report::code;
 
 use crate::chart::Chart;
-use crate::missing::{Result, missing};
+use crate::missing::{Missing, Result, missing};
 use crate::source::{Deployed, Sources};
-use crate::template::{Helm, merge};
+use crate::template::{Helm, leaves_out_schema, merge};
 use side::Side;
 
 const ASSUMED: &str = "Git does not have the deployed version of this local chart, so the old objects are rendered from the \
     chart on the disk. An edit to the chart's own files does not show.";
+const PARTIAL: &str = "The plan does not hold all of the release's new values. The objects are rendered as if those did not \
+    change, so the apply may differ.";
+const GUESSED: &str = "The objects are rendered with a guess for each value that is known only after apply, and the chart \
+    accepts no other guess. The apply may differ in any field that depends on such a value.";
+const NO_SCHEMA: &str = "The values are not checked against a `values.schema.json` that refers to a file or a URL.";
 
 /// `None` if the review needs nothing of this release.
 pub fn render(request: &ReleaseRequest, sources: &Sources, helm: &Helm<'_>) -> Option<Rendering> {
@@ -40,21 +48,20 @@ pub fn render(request: &ReleaseRequest, sources: &Sources, helm: &Helm<'_>) -> O
 fn both_sides(request: &ReleaseRequest, sources: &Sources, helm: &Helm<'_>, rendering: &mut Rendering) -> Result<()> {
     let (deployed, planned) = std::thread::scope(|scope| {
         let planned = scope.spawn(|| request.new.as_ref().map(|new| sources.planned(&new.chart)).transpose());
+        let new_source = request.new.as_ref().map(|new| &new.chart);
         (
-            request.old.as_ref().map(|old| sources.deployed(old)).transpose(),
+            request.old.as_ref().map(|old| sources.deployed(old, new_source)).transpose(),
             planned.join().expect("fetching does not panic"),
         )
     });
     let planned = planned?;
     let old = deployed.and_then(|deployed| {
-        let Some((Deployed { chart, is_assumed, .. }, release)) = deployed.zip(request.old.as_ref()) else { return Ok(None) };
+        let Some((Deployed { chart, is_assumed, .. }, release)) = deployed.zip(request.old.as_ref()) else {
+            return Ok(None);
+        };
         rendering.notes.extend((is_assumed && request.new.is_some()).then(|| ASSUMED.to_owned()));
         let mut old = Side::new(request, release, chart, None, sources, helm);
-        let manifest = old.render_deployed()?.map_err(|message| {
-            let reason = format!("the deployed chart does not render without the cluster: {}", refusal::quoted(&old, &message));
-            missing(reason, "If the chart asks for an API or a version, state `api_versions` and `kubernetes_version` in `kubeplan.yml`.")
-        })?;
-        rendering.old = Some(manifest);
+        rendering.old = Some(old.render_deployed()?.map_err(|message| not_rendered(&old, &message))?);
         Ok(Some(old))
     });
     // A chart that refuses its new values is worth reporting even if the old side is missing.
@@ -68,11 +75,33 @@ fn both_sides(request: &ReleaseRequest, sources: &Sources, helm: &Helm<'_>, rend
         let is_old_missing = old.is_none() && request.old.is_some();
         (rendering.new, rendering.failure) = refusal::render_planned(&mut new, is_old_missing)?;
         if let Some(manifest) = &rendering.new {
+            let notes = [
+                (release.is_partial, PARTIAL),
+                (new.has_fixed_guesses, GUESSED),
+                (leaves_out_schema(&new.chart), NO_SCHEMA),
+            ];
+            rendering.notes.extend(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()));
             rendering.unused_values = unused::find(&new, manifest)?;
             rendering.causes = causes::find(&new, manifest)?;
         }
     }
     old.map(drop)
+}
+
+fn not_rendered(deployed: &Side<'_>, message: &str) -> Missing {
+    let message = code(message::without_secrets(deployed, message));
+    match deployed.release.is_partial {
+        true => missing(
+            format!(
+                "the deployed chart does not render without the values of `set_wo`, which no plan holds: {message}"
+            ),
+            "Keep that value in a Secret of its own and give the chart its name, or compare the objects by hand.",
+        ),
+        false => missing(
+            format!("the deployed chart does not render without the cluster: {message}"),
+            "If the chart asks for an API or a version, state `api_versions` and `kubernetes_version` in `kubeplan.yml`.",
+        ),
+    }
 }
 
 /// Under `reuse_values`, Helm puts all the defaults of the old chart and its subcharts in place of the new chart's.
@@ -98,13 +127,13 @@ fn is_edit_ignored(request: &ReleaseRequest, sources: &Sources, helm: &Helm<'_>)
     else {
         return Ok(false);
     };
-    let (deployed, on_disk) = (sources.deployed(release)?, sources.planned(&release.chart)?);
+    let (deployed, on_disk) = (sources.deployed(release, None)?, sources.planned(&release.chart)?);
     if !deployed.is_edited_here || deployed.chart.has_same_files(&on_disk) {
         return Ok(false);
     }
     let rendered = |chart| Side::new(request, release, chart, None, sources, helm).render_deployed();
     Ok(match (rendered(deployed.chart)?, rendered(on_disk)?) {
-        (Ok(old), Ok(new)) => side::differs(&old, &new.text) || side::differs(&new, &old.text),
+        (Ok(old), Ok(new)) => compare::differs(&old, &new.text),
         (old, _) => old.is_ok(),
     })
 }

@@ -3,10 +3,9 @@
 //! Most charts need one run. That run stops at the first random function or `lookup` of an outside object, and only a
 //! chart that stops gets the further runs.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use kubeplan_engine::evidence::{Manifest, Release, ReleaseRequest, SecretProbe, manifest_objects};
+use kubeplan_engine::evidence::{Hiding, Manifest, Release, ReleaseRequest, SecretProbe, manifest_objects};
 use serde_json::Value as Json;
 
 use super::{stand_ins, value_paths};
@@ -27,10 +26,14 @@ pub struct Side<'a> {
     pub old: Option<&'a Side<'a>>,
     /// The release's values, with a guess for each unknown one.
     pub values: Json,
+    /// The release's hidden values, and the guesses that are hidden values of the old side.
+    pub hidden: Vec<(String, Hiding)>,
     pub is_lenient: bool,
     pub checks_schemas: bool,
     /// The last render has called `lookup` for an object outside the release.
     pub looks_outside: bool,
+    /// The chart has refused every other guess, so nothing shows which fields depend on the unknown values.
+    pub has_fixed_guesses: bool,
     /// This side's manifest and its secret probe, once they are rendered. The next side's `lookup` finds their objects.
     rendered: [String; 2],
     /// What this side's `lookup` finds, in its manifest and in its secret probe.
@@ -67,9 +70,11 @@ impl<'a> Side<'a> {
             chart,
             old,
             values,
+            hidden: stand_ins::hidden_with_guesses(release, old.map(|old| old.release)),
             is_lenient,
             checks_schemas: true,
             looks_outside: false,
+            has_fixed_guesses: false,
             rendered: Default::default(),
             live_objects,
             is_upgrade,
@@ -78,8 +83,13 @@ impl<'a> Side<'a> {
         }
     }
 
+    fn is_planned(&self) -> bool {
+        self.request.new.as_ref().is_some_and(|new| std::ptr::eq(new, self.release))
+    }
+
     /// A plain run with these values.
     pub fn run<'r>(&'r self, values: &'r Json) -> Run<'r> {
+        let is_version_settled = self.is_planned() && self.request.stated_kubernetes_version.is_some();
         Run {
             chart: &self.chart,
             release: self.release,
@@ -89,8 +99,10 @@ impl<'a> Side<'a> {
             live_objects: &self.live_objects[0],
             outside_lookups: OutsideLookups::FindNothing,
             stops_at_random: false,
-            shifts_clock: false,
+            is_deployed: !self.is_planned(),
+            is_probe: false,
             is_lenient: self.is_lenient,
+            checks_kube_version: !self.is_lenient || is_version_settled,
             checks_schemas: false,
             includes_crds: false,
             working_folder: self.sources.working_folder(),
@@ -134,7 +146,7 @@ impl<'a> Side<'a> {
 
     /// `finds_random_values` says that `lookup` may return what another render has drawn.
     pub fn render(&mut self, finds_random_values: bool) -> Result<Outcome> {
-        let is_planned = self.request.new.as_ref().is_some_and(|new| std::ptr::eq(new, self.release));
+        let is_planned = self.is_planned();
         let mut draws_at_random = self.may_draw_through_tpl();
         let mut run = Run {
             stops_at_random: !draws_at_random,
@@ -164,14 +176,12 @@ impl<'a> Side<'a> {
         let finds_hidden_values = finds_random_values
             || self.old.is_some_and(|old| self.chart.mentions("lookup") && old.rendered[0] != old.rendered[1]);
         let secret_probe = self.secret_probe(draws_at_random || finds_hidden_values)?;
-        let needs_unknown_probe =
-            is_planned && (draws_at_random || looks_outside && self.is_upgrade || has_unknown_values);
-        let unknown_probe =
-            if needs_unknown_probe { self.unknown_probe(looks_outside && self.is_upgrade)? } else { None };
+        let needs_unknown_probe = is_planned && (draws_at_random || looks_outside || has_unknown_values);
+        let unknown_probe = if needs_unknown_probe { self.unknown_probe()? } else { None };
         self.rendered = match &secret_probe {
             SecretProbe::Rendered { text: probed, .. } => [text.clone(), probed.clone()],
             SecretProbe::NotNeeded => [text.clone(), text.clone()],
-            SecretProbe::Refused => [text.clone(), String::new()],
+            SecretProbe::Refused { .. } => [text.clone(), String::new()],
         };
         Ok(Ok(Manifest { text, secret_probe, unknown_probe, draws_at_random, looks_outside, has_unknown_values }))
     }
@@ -191,30 +201,37 @@ impl<'a> Side<'a> {
 
     /// A run with other secrets, for the hidden values.
     pub fn secret_run<'r>(&'r self, values: &'r Json) -> Run<'r> {
-        Run { live_objects: &self.live_objects[1], shifts_clock: true, ..self.run(values) }
+        Run { live_objects: &self.live_objects[1], is_probe: true, ..self.run(values) }
     }
 
     fn secret_probe(&self, has_drawn_values: bool) -> Result<SecretProbe> {
-        let (values, stand_ins) = stand_ins::with_other_secrets(&self.values, self.release, &self.chart);
+        let (values, stand_ins) = stand_ins::with_other_secrets(&self.values, &self.hidden, &self.chart);
         if values == self.values && !has_drawn_values {
             return Ok(SecretProbe::NotNeeded);
         }
-        let probed = self.template(&self.secret_run(&values))?;
-        Ok(probed.map_or(SecretProbe::Refused, |text| SecretProbe::Rendered { text, stand_ins }))
+        Ok(match self.template(&self.secret_run(&values))? {
+            Ok(text) => SecretProbe::Rendered { text, stand_ins },
+            Err(_) => SecretProbe::Refused { stand_ins },
+        })
     }
 
     /// A template may fail on another guess, or on an empty object. The probe then does without.
-    fn unknown_probe(&self, looks_outside: bool) -> Result<Option<String>> {
-        let guesses = stand_ins::other_guesses(&self.values, self.release);
+    fn unknown_probe(&mut self) -> Result<Option<String>> {
         let lookups = [OutsideLookups::FindEmptyObject, OutsideLookups::FindNothing];
-        for values in &guesses {
-            for outside_lookups in lookups.into_iter().skip(usize::from(!looks_outside)) {
-                if let Ok(text) = self.template(&Run { outside_lookups, shifts_clock: true, ..self.run(values) })? {
+        self.has_fixed_guesses = !self.release.unknown.is_empty();
+        for values in self.other_guesses() {
+            for outside_lookups in lookups.into_iter().skip(usize::from(!self.looks_outside)) {
+                if let Ok(text) = self.template(&Run { outside_lookups, is_probe: true, ..self.run(&values) })? {
+                    self.has_fixed_guesses &= values == self.values;
                     return Ok(Some(text));
                 }
             }
         }
         Ok(None)
+    }
+
+    pub fn other_guesses(&self) -> Vec<Json> {
+        stand_ins::other_guesses(&self.values, &self.release.unknown, &self.hidden)
     }
 }
 
@@ -226,25 +243,4 @@ fn own_crds(chart: &Chart) -> Vec<Json> {
     let versions = crds.iter_mut().filter_map(|crd| crd.pointer_mut("/spec/versions")?.as_array_mut()).flatten();
     versions.filter_map(Json::as_object_mut).for_each(|version| drop(version.remove("schema")));
     crds
-}
-
-/// Whether another render lacks a line of this manifest that is neither drawn at random nor made from a secret.
-pub fn differs(manifest: &Manifest, other: &str) -> bool {
-    let steady: Option<HashSet<&str>> = match &manifest.secret_probe {
-        SecretProbe::Rendered { text, .. } if manifest.draws_at_random => Some(text.lines().collect()),
-        _ => None,
-    };
-    let mut others: Vec<&str> = other.lines().collect();
-    others.sort_unstable();
-    let is_steady = |line: &&str| steady.as_ref().is_none_or(|steady| steady.contains(line));
-    let mut own: Vec<&str> = manifest
-        .text
-        .lines()
-        .filter(|line| !line.trim().is_empty() && !line.starts_with('#'))
-        .filter(is_steady)
-        .collect();
-    own.sort_unstable();
-    let count_in =
-        |lines: &[&str], line: &str| lines.partition_point(|it| *it <= line) - lines.partition_point(|it| *it < line);
-    own.chunk_by(|a, b| a == b).any(|same| count_in(&others, same[0]) < same.len())
 }

@@ -3,12 +3,13 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use kubeplan_engine::evidence::{Hiding, Release};
+use kubeplan_engine::evidence::{GUESS, Hiding, Release};
 use serde_json::Value as Json;
 
 use crate::chart::{Chart, scalar_text};
 
-const GUESS: &str = "unknown0value";
+/// It differs from `GUESS` as a number too.
+const SECOND_GUESS: &str = "17";
 /// In a document that is marked as a whole, a smaller number is a count or a switch.
 const LEAST_SECRET_NUMBER: f64 = 1000.0;
 
@@ -23,29 +24,48 @@ pub fn with_guesses(release: &Release, old: Option<&Json>, chart: &Chart) -> Jso
     values
 }
 
+/// A guess that is an old value stays as hidden as it was.
+pub fn hidden_with_guesses(release: &Release, old: Option<&Release>) -> Vec<(String, Hiding)> {
+    let is_guess = |(pointer, _): &&(String, Hiding)| release.unknown.iter().any(|unknown| is_within(pointer, unknown));
+    release.hidden.iter().chain(old.iter().flat_map(|old| &old.hidden).filter(is_guess)).cloned().collect()
+}
+
+fn is_within(pointer: &str, outer: &str) -> bool {
+    pointer.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 /// The values with another guess for each unknown one, and then values to fall back on if the chart refuses those.
-pub fn other_guesses(values: &Json, release: &Release) -> Vec<Json> {
-    let with = |guess: &dyn Fn(&Json) -> Json| {
+pub fn other_guesses(values: &Json, unknown: &[String], hidden: &[(String, Hiding)]) -> Vec<Json> {
+    let with = |guess: &dyn Fn(&str, &Json) -> Json| {
         let mut values = values.clone();
-        for pointer in &release.unknown {
-            values.pointer_mut(pointer).into_iter().for_each(|value| *value = guess(value));
+        for pointer in unknown {
+            values.pointer_mut(pointer).into_iter().for_each(|value| *value = guess(pointer, value));
         }
         values
     };
-    let flipped = |value: &Json| match value {
+    let flipped = |pointer: &str, value: &Json| match value {
         Json::Bool(flag) => Json::Bool(!flag),
+        Json::String(text) if text == GUESS => SECOND_GUESS.into(),
+        // A key of this render may be shown, and `other` is easy to undo.
+        Json::String(text) if hidden.iter().any(|(own, _)| own == pointer) => blanked(text).into(),
         Json::Array(items) => items.iter().map(other).chain([GUESS.into()]).collect(),
         _ => other(value),
     };
-    let mut guesses = vec![with(&flipped), with(&|_| GUESS.replace('0', "1").into()), values.clone()];
+    let mut guesses = vec![with(&flipped), with(&|_, _| GUESS.replace('0', "1").into()), values.clone()];
     guesses.dedup();
     guesses
 }
 
+/// A text of the same length and punctuation. As base64 it is still text.
+fn blanked(text: &str) -> String {
+    let blank = |(character, filler): (char, char)| if character.is_alphanumeric() { filler } else { character };
+    text.chars().zip("eHh4".chars().cycle()).map(blank).collect()
+}
+
 /// The values with another text for each hidden one, and the pairs of texts.
-pub fn with_other_secrets(values: &Json, release: &Release, chart: &Chart) -> (Json, Vec<(String, String)>) {
+pub fn with_other_secrets(values: &Json, hidden: &[(String, Hiding)], chart: &Chart) -> (Json, Vec<(String, String)>) {
     let (mut values, mut pairs) = (values.clone(), Vec::new());
-    for (pointer, hiding) in &release.hidden {
+    for (pointer, hiding) in hidden {
         let Some(value) = values.pointer_mut(pointer) else { continue };
         if *hiding == Hiding::InMarkedDocument && is_public(value, chart.defaults.pointer(pointer), chart) {
             continue;

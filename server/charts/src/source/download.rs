@@ -7,6 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use kubeplan_engine::evidence::ChartSource;
 use kubeplan_engine::report::code;
+use percent_encoding::percent_decode_str;
 use ureq::Agent;
 use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
 use url::Url;
@@ -16,8 +17,9 @@ use crate::chart::MAX_CHART_BYTES;
 use crate::missing::{Result, missing};
 
 const ATTEMPTS: usize = 3;
+const MAX_REDIRECTS: usize = 10;
 
-/// The user name and the password go along only if `sends_login` is set, and never across a redirect.
+/// The release's user name and password go along only if `sends_login` is set.
 pub fn get(address: &str, source: &ChartSource, sends_login: bool, sources: &Sources) -> Result<Vec<u8>> {
     let url = Url::parse(address).ok().filter(|url| ["http", "https"].contains(&url.scheme())).ok_or_else(|| {
         let scheme = code(address.split(':').next().unwrap_or_default());
@@ -25,14 +27,9 @@ pub fn get(address: &str, source: &ChartSource, sends_login: bool, sources: &Sou
         missing(reason, "Publish the chart in an HTTP repository or an OCI registry.")
     })?;
     let agent = agent(source, sources)?;
-    let attempt = || {
-        let mut request = agent.get(url.as_str());
-        if let Some((user, password)) = source.username.as_ref().zip(source.password.as_ref()).filter(|_| sends_login) {
-            request = request
-                .header("Authorization", format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))));
-        }
-        request.call()?.body_mut().with_config().limit(MAX_CHART_BYTES).read_to_vec()
-    };
+    let of_release = source.username.as_ref().zip(source.password.as_ref()).filter(|_| sends_login);
+    let login = of_release.map(|(user, password)| format!("{user}:{password}").into_bytes()).or_else(|| login_in(&url));
+    let attempt = || follow_redirects(&agent, &url, login.as_deref());
     let is_passing = |error: &ureq::Error| matches!(error, ureq::Error::StatusCode(429 | 500..) | ureq::Error::Io(_));
     let mut outcome = attempt();
     for _ in 1..ATTEMPTS {
@@ -50,7 +47,7 @@ pub fn get(address: &str, source: &ChartSource, sends_login: bool, sources: &Sou
             }
             ureq::Error::StatusCode(status) => (format!("HTTP {status}"), "Check the address, and run the job again."),
             ureq::Error::Timeout(_) => (
-                format!("no answer within {} seconds", sources.settings.time_limit.as_secs()),
+                format!("no answer within {} seconds", sources.options.time_limit.as_secs()),
                 "Run the job again, or raise `--render-timeout`.",
             ),
             ureq::Error::BodyExceedsLimit(_) => {
@@ -61,6 +58,34 @@ pub fn get(address: &str, source: &ChartSource, sends_login: bool, sources: &Sou
         };
         missing(format!("{shown} could not be downloaded: {cause}"), remedy)
     })
+}
+
+fn login_in(url: &Url) -> Option<Vec<u8>> {
+    let escaped = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+    (escaped != ":").then(|| percent_decode_str(&escaped).collect())
+}
+
+/// The login goes only to the server of the first address, which may move from HTTP to HTTPS.
+fn follow_redirects(agent: &Agent, first: &Url, login: Option<&[u8]>) -> std::result::Result<Vec<u8>, ureq::Error> {
+    let mut url = first.clone();
+    for _ in 0..=MAX_REDIRECTS {
+        let is_same_server = url.host() == first.host()
+            && url.port() == first.port()
+            && [first.scheme(), "https"].contains(&url.scheme());
+        // Otherwise ureq would send the address's login itself, with its escapes.
+        url.set_username("").and(url.set_password(None)).ok();
+        let mut request = agent.get(url.as_str());
+        if let Some(login) = login.filter(|_| is_same_server) {
+            request = request.header("Authorization", format!("Basic {}", BASE64_STANDARD.encode(login)));
+        }
+        let mut response = request.call()?;
+        if !response.status().is_redirection() {
+            return response.body_mut().with_config().limit(MAX_CHART_BYTES).read_to_vec();
+        }
+        let target = response.headers().get("Location").and_then(|target| url.join(target.to_str().ok()?).ok());
+        url = target.ok_or(ureq::Error::RedirectFailed)?;
+    }
+    Err(ureq::Error::TooManyRedirects)
 }
 
 fn agent(source: &ChartSource, sources: &Sources) -> Result<Agent> {
@@ -88,7 +113,8 @@ fn agent(source: &ChartSource, sources: &Sources) -> Result<Agent> {
     }
     let config = Agent::config_builder()
         .tls_config(tls.build())
+        .max_redirects(0)
         .user_agent(concat!("kubeplan/", env!("CARGO_PKG_VERSION")))
-        .timeout_global(Some(sources.settings.time_limit));
+        .timeout_global(Some(sources.options.time_limit));
     Ok(config.build().into())
 }

@@ -1,11 +1,12 @@
 //! Gets a release's chart from wherever the release names it: a repository, an OCI registry, a URL, or the disk.
 //!
 //! `repository`, `oci` and `folder` each read one sort of place. `history` finds the deployed version of a local chart in
-//! git, `versions` chooses from a version range, and `cache` keeps archives by their digest.
+//! `git`, `versions` chooses from a version range, and `cache` keeps archives by their digest.
 
 mod cache;
 mod download;
 mod folder;
+mod git;
 mod history;
 mod oci;
 mod repository;
@@ -15,43 +16,35 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::Duration;
 
 use kubeplan_engine::evidence::{ChartSource, Release, parse_yaml};
 use kubeplan_engine::report::code;
-use serde_json::Value as Json;
 
 pub use history::Deployed;
 
+use crate::Options;
 use crate::chart::{Chart, scalar_text};
 use crate::missing::{Result, missing};
 
 /// Local charts that depend on each other in a circle end here.
 const MAX_DEPENDENCY_DEPTH: usize = 5;
 
-pub struct Settings {
-    pub folders: Vec<PathBuf>,
-    pub base_revision: Option<String>,
-    pub time_limit: Duration,
-    pub cache: Option<PathBuf>,
-}
-
 /// Fetches each chart and each index once, however many releases use it.
 pub struct Sources {
-    settings: Settings,
+    options: Options,
     charts: Once<ChartSource, Result<Arc<Chart>>>,
-    indexes: Once<(String, Option<String>), Result<Arc<Json>>>,
+    indexes: Once<(String, Option<String>), Result<Arc<str>>>,
 }
 
 impl Sources {
-    pub fn new(settings: Settings) -> Self {
-        Sources { settings, charts: Once(Mutex::default()), indexes: Once(Mutex::default()) }
+    pub fn new(options: Options) -> Self {
+        Sources { options, charts: Once(Mutex::default()), indexes: Once(Mutex::default()) }
     }
 
     /// The chart that the apply will use.
     pub fn planned(&self, source: &ChartSource) -> Result<Arc<Chart>> {
         if source.chart.is_empty() {
-            let reason = "the release's name, chart or repository is known only after apply";
+            let reason = "the release's name, chart, version or repository is known only after apply";
             return Err(missing(reason, "Apply what it depends on first, or review the release by hand."));
         }
         self.charts.get(source.clone(), || {
@@ -63,19 +56,45 @@ impl Sources {
         })
     }
 
-    /// The chart that the release runs now.
-    pub fn deployed(&self, release: &Release) -> Result<Deployed> {
-        let Some(path) = self.local_path(&release.chart) else {
-            return Ok(Deployed { chart: self.planned(&release.chart)?, is_assumed: false, is_edited_here: false });
-        };
-        history::deployed(self, release, &path)
+    /// The chart that the release runs now. The place that the state names may have closed, and an import names none, so
+    /// the place of the `planned` chart is tried too.
+    pub fn deployed(&self, release: &Release, planned: Option<&ChartSource>) -> Result<Deployed> {
+        let stated = &release.chart;
+        self.deployed_from(stated, release.deployed_at).or_else(|missing| {
+            let moved = planned.map(|planned| ChartSource { version: stated.version.clone(), ..planned.clone() });
+            let found =
+                moved.filter(|moved| moved != stated).and_then(|it| self.deployed_from(&it, release.deployed_at).ok());
+            found.filter(|it| stated.chart.rsplit('/').next() == Some(it.chart.name())).ok_or(missing)
+        })
     }
 
-    /// Where the chart is, or was, on the disk. Like the provider, this prefers a path that exists to a repository's alias.
+    fn deployed_from(&self, source: &ChartSource, deployed_at: Option<i64>) -> Result<Deployed> {
+        if let Some(path) = self.local_path(source) {
+            return history::deployed(self, source, deployed_at, &path);
+        }
+        let chart = self.planned(source)?;
+        // A URL ignores the version, and what it serves may have changed.
+        match source
+            .version
+            .as_ref()
+            .filter(|it| source.chart.contains("://") && !versions::are_same(it, &chart.version()))
+        {
+            Some(version) => Err(missing(
+                format!("the chart's address no longer serves the deployed version {}", code(version)),
+                "Give each version of the chart its own address.",
+            )),
+            None => Ok(Deployed { chart, is_assumed: false, is_edited_here: false }),
+        }
+    }
+
+    /// Where the chart is, or was, on the disk. Like the provider, this prefers a chart on the disk to a repository's.
     pub fn local_path(&self, source: &ChartSource) -> Option<PathBuf> {
         let path = match source.repository.as_deref().map(|it| it.strip_prefix("file://").unwrap_or(it)) {
             _ if source.chart.is_empty() || source.chart.contains("://") => return None,
-            Some(repository) if repository.contains("://") => return None,
+            Some(registry) if registry.starts_with("oci://") => return None,
+            Some(repository) if repository.contains("://") => {
+                return Some(self.working_folder().join(&source.chart)).filter(|it| it.join("Chart.yaml").is_file());
+            }
             Some(folder) if !source.chart.contains('/') => Path::new(folder).join(&source.chart),
             _ => PathBuf::from(&source.chart),
         };
@@ -84,7 +103,7 @@ impl Sources {
     }
 
     fn in_folders(&self, path: &Path) -> Option<PathBuf> {
-        self.settings.folders.iter().map(|folder| folder.join(path)).find(|path| path.exists())
+        self.options.folders.iter().map(|folder| folder.join(path)).find(|path| path.exists())
     }
 
     /// A path of the plan, which Terraform takes from its working directory.
@@ -96,7 +115,7 @@ impl Sources {
     }
 
     pub fn working_folder(&self) -> &Path {
-        self.settings.folders.first().map_or(Path::new("."), PathBuf::as_path)
+        self.options.folders.first().map_or(Path::new("."), PathBuf::as_path)
     }
 
     fn remote(&self, source: &ChartSource) -> Result<Chart> {

@@ -19,7 +19,7 @@ pub fn pull(reference: &str, source: &ChartSource, sources: &Sources) -> Result<
     let host = reference.trim_start_matches("oci://").split('/').next().unwrap_or_default();
     let folder = tempfile::tempdir().map_err(unreadable)?;
     let attempt = |is_plain_http: bool| {
-        let mut helm = Command::new("helm");
+        let mut helm = Command::new(&sources.options.helm);
         helm.arg("pull")
             .arg("--destination")
             .arg(folder.path())
@@ -40,7 +40,7 @@ pub fn pull(reference: &str, source: &ChartSource, sources: &Sources) -> Result<
         } else if let Some(path) = &source.registry_config {
             helm.arg("--registry-config").arg(sources.resolve(path));
         }
-        process::run(helm.args(["--", reference]), b"", sources.settings.time_limit)
+        process::run(helm.args(["--", reference]), b"", sources.options.time_limit)
     };
     let mut output = attempt(false)?;
     // A registry on this machine may go without TLS, as it may for Docker.

@@ -1,7 +1,6 @@
 //! Finds a chart in an HTTP repository's `index.yaml`, and the repository behind an alias from `helm repo add`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use kubeplan_engine::evidence::{ChartSource, parse_yaml};
 use kubeplan_engine::report::code;
@@ -29,10 +28,11 @@ pub fn archive(source: &ChartSource, sources: &Sources) -> Result<Vec<u8>> {
     let invalid_index = || missing("the repository's `index.yaml` is not valid", "Check the release's `repository`.");
     let index = sources.indexes.get((base.to_string(), source.password.clone()), || {
         let text = download::get(below("index.yaml").ok_or_else(invalid_index)?.as_str(), source, true, sources)?;
-        parse_yaml(&String::from_utf8_lossy(&text)).filter(Json::is_object).map(Arc::new).ok_or_else(invalid_index)
+        Ok(String::from_utf8_lossy(&text).into())
     })?;
 
-    let entries = index["entries"][&source.chart].as_array().map_or(&[][..], Vec::as_slice);
+    let entries = entries_of(&source.chart, &index).ok_or_else(invalid_index)?;
+    let entries = entries.as_array().map_or(&[][..], Vec::as_slice);
     let offered: Vec<String> = entries.iter().map(|entry| scalar_text(&entry["version"]).unwrap_or_default()).collect();
     let entry = &entries[versions::choose(&offered, source.version.as_deref(), source.devel).ok_or_else(|| {
         let version =
@@ -41,7 +41,7 @@ pub fn archive(source: &ChartSource, sources: &Sources) -> Result<Vec<u8>> {
         missing(reason, "If the repository has dropped the deployed version, compare the two versions by hand.")
     })?];
 
-    let cache = sources.settings.cache.as_deref();
+    let cache = sources.options.cache.as_deref();
     if let Some(archive) = cache.zip(entry["digest"].as_str()).and_then(|(cache, digest)| cache::get(cache, digest)) {
         return Ok(archive);
     }
@@ -57,6 +57,16 @@ pub fn archive(source: &ChartSource, sources: &Sources) -> Result<Vec<u8>> {
     // A cache that cannot be written only makes the next run slower.
     cache.map(|cache| cache::put(cache, &archive));
     Ok(archive)
+}
+
+/// A public repository's index has tens of megabytes. Where it is laid out as Helm writes it, only the chart's own lines
+/// are parsed.
+fn entries_of(chart: &str, index: &str) -> Option<Json> {
+    let own_lines = index.split_once(&format!("\n  {chart}:\n")).and_then(|(_, rest)| {
+        let is_own = |line: &&str| line.starts_with("  - ") || line.starts_with("   ") || line.trim().is_empty();
+        parse_yaml(&rest.split_inclusive('\n').take_while(is_own).collect::<String>()).filter(Json::is_array)
+    });
+    own_lines.or_else(|| Some(parse_yaml(index).filter(Json::is_object)?["entries"][chart].clone()))
 }
 
 /// For `chart = "alias/name"` or `repository = "alias"`, the same chart with the repository's URL and login.

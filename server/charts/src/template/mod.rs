@@ -13,7 +13,6 @@ mod schema;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 
 use command_fds::{CommandFdExt, FdMapping};
 use flate2::Compression;
@@ -23,15 +22,14 @@ use kubeplan_engine::report::code;
 use serde_json::Value as Json;
 
 pub use prelude::merge;
+pub use schema::is_any_left_out as leaves_out_schema;
 
+use crate::Options;
 use crate::chart::{Chart, unreadable};
 use crate::missing::{Result, missing};
 use crate::process;
 
-pub struct Helm<'a> {
-    pub time_limit: Duration,
-    pub allowed_post_renderers: &'a [String],
-}
+pub struct Helm<'a>(pub &'a Options);
 
 /// One run of `helm template`.
 #[derive(Clone, Copy)]
@@ -47,10 +45,12 @@ pub struct Run<'a> {
     pub outside_lookups: OutsideLookups,
     /// Fail at the first call of a random function, to learn whether there is one.
     pub stops_at_random: bool,
-    /// Set the clock back, so that a field that holds today's date differs from another run.
-    pub shifts_clock: bool,
-    /// Take it that the cluster has any API that is not built in, and any version that the chart asks for.
+    /// The sides and their probes each get another time and other draws, so that no field is the same by chance.
+    pub is_deployed: bool,
+    pub is_probe: bool,
+    /// Take it that the cluster has any API that is not built in.
     pub is_lenient: bool,
+    pub checks_kube_version: bool,
     pub checks_schemas: bool,
     pub includes_crds: bool,
     pub working_folder: &'a Path,
@@ -70,29 +70,40 @@ pub type Rendered = std::result::Result<String, String>;
 
 impl Helm<'_> {
     pub fn template(&self, run: &Run<'_>) -> Result<Rendered> {
-        let post_renderer = post_render::allowed(run.release, self.allowed_post_renderers)?;
+        let post_renderer = post_render::allowed(run.release, &self.0.allowed_post_renderers)?;
         let archive = process::unnamed_file(&archive(run).map_err(unreadable)?).map_err(unreadable)?;
-        let mut helm = Command::new("helm");
-        // With no home, Helm has no plugin, no kubeconfig and no cache.
-        helm.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).env("HOME", "/nonexistent");
+        let mut helm = Command::new(&self.0.helm);
+        isolate(&mut helm);
         // A render is over before collecting its garbage would pay.
-        helm.env("KUBECONFIG", "/dev/null").env("GOGC", "400").env("GOMEMLIMIT", "1GiB");
+        helm.env("GOGC", "400").env("GOMEMLIMIT", "1GiB");
         helm.fd_mappings(vec![FdMapping { parent_fd: archive.into(), child_fd: 3 }]).expect("there is one mapping");
         helm.args(["template", "--skip-tests", "--values=-", &format!("--namespace={}", run.release.namespace)]);
         helm.arg(format!("--kube-version=v1.{}.0", run.kubernetes_version));
         helm.arg(format!("--api-versions={}", run.release.api_versions.join(",")));
         helm.args(run.is_upgrade.then_some("--is-upgrade")).args(run.includes_crds.then_some("--include-crds"));
         helm.args(["--", &run.release.name, "/dev/fd/3"]);
-        let output = process::run(&mut helm, as_yaml(run.values).as_bytes(), self.time_limit)?;
+        let output = process::run(&mut helm, as_yaml(run.values).as_bytes(), self.0.time_limit)?;
         if !output.succeeded {
             return refusal(&output.stderr).map(Err);
         }
         let manifest = String::from_utf8_lossy(&output.stdout).into_owned();
         match post_renderer {
-            Some(program) => post_render::run(program, &manifest, run.working_folder, self.time_limit).map(Ok),
+            Some(program) => post_render::run(program, &manifest, run.working_folder, self.0.time_limit).map(Ok),
             None => Ok(Ok(manifest)),
         }
     }
+}
+
+/// Leaves Helm with no secret of the job, no plugin, no kubeconfig and no cache. What stays is what a version manager's
+/// `helm` needs to find the real one.
+fn isolate(helm: &mut Command) {
+    let is_kept = |name: &str| {
+        let is_of_manager = ["ASDF_", "MISE_", "AQUA_", "XDG_"].iter().any(|prefix| name.starts_with(prefix));
+        ["PATH", "HOME"].contains(&name) || is_of_manager && !name.contains("TOKEN")
+    };
+    helm.env_clear().envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_kept)));
+    helm.envs(["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME"].map(|name| (name, "/nonexistent")));
+    helm.env("KUBECONFIG", "/dev/null");
 }
 
 /// JSON is YAML, except that YAML takes a few more characters for control characters or line breaks.
@@ -106,7 +117,8 @@ fn as_yaml(values: &Json) -> String {
 
 /// Helm's message, if the chart is what refused.
 fn refusal(stderr: &str) -> Result<String> {
-    if stderr.contains("fatal error: ") || stderr.contains("cannot allocate memory") {
+    let before_message = stderr.split("Error: ").next().unwrap_or_default();
+    if before_message.contains("fatal error: ") || before_message.contains("cannot allocate memory") {
         return Err(missing(
             "the chart needs more than the limit of 2 GiB of memory",
             "Look in the chart for a loop that repeats too often.",
@@ -133,7 +145,9 @@ fn add_chart(archive: &mut tar::Builder<impl Write>, chart: &Chart, folder: &str
         let text = || String::from_utf8_lossy(content);
         let altered = match path.as_str() {
             "values.schema.json" if !run.checks_schemas || schema::reads_outside(content) => continue,
-            "Chart.yaml" if run.is_lenient => Some(text().replace("\nkubeVersion:", "\nformerKubeVersion:")),
+            "Chart.yaml" if !run.checks_kube_version => {
+                Some(format!("\n{}", text()).replace("\nkubeVersion:", "\nformerKubeVersion:"))
+            }
             _ if path.starts_with("templates/") => Some(rewrite::template(&text(), run)),
             _ => None,
         };

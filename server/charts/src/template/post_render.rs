@@ -18,6 +18,10 @@ pub fn allowed<'a>(release: &'a Release, allowed: &[String]) -> Result<Option<&'
         })
     };
     match &release.post_renderer {
+        Some(PostRenderer { program, .. }) if program.is_empty() => Err(missing(
+            "the release's `postrender` is known only after apply",
+            "Apply what it depends on first, or review the release by hand.",
+        )),
         Some(PostRenderer { program, .. }) if !is_allowed(program) => Err(missing(
             format!("the release has the `postrender` program {}, which this job does not allow", code(program)),
             format!("If you trust that program, add {}.", code(format_args!("--allow-postrender {program}"))),

@@ -1,6 +1,6 @@
 //! Changes the calls in a chart's templates whose answers `helm template` gets wrong.
 //!
-//! `{{ lookup "v1" "Secret" $ns $name }}` becomes `{{ fromJson (include "kubeplan.lookup" (list "v1" "Secret" $ns $name)) }}`,
+//! `{{ lookup "v1" "Secret" $ns $name }}` becomes `{{ list "v1" "Secret" $ns $name | include "kubeplan.lookup" | fromJson }}`,
 //! which `prelude` answers. No line is added or removed, so Helm's messages keep their line numbers.
 
 use std::sync::LazyLock;
@@ -11,6 +11,9 @@ use super::Run;
 
 pub const RANDOM_CALL: &str = "kubeplan-random-call";
 pub const OUTSIDE_LOOKUP: &str = "kubeplan-outside-lookup";
+
+/// More than a year, and no whole number of months, weeks, days, hours or minutes.
+const CLOCK_STEP_SECONDS: u32 = (9876 * 60 + 54) * 60 + 32;
 
 /// The functions whose result differs from one render to the next.
 const RANDOM_FUNCTIONS: [&str; 21] = [
@@ -77,7 +80,12 @@ pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn calls_random_function(text: &str) -> bool {
-    tokens(text).any(|token| RANDOM_FUNCTIONS.contains(&token))
+    tokens(text).any(|token| RANDOM_FUNCTIONS.contains(&function_and_fields(token).0))
+}
+
+/// `now.Year` is the function `now` and the fields `.Year`.
+fn function_and_fields(token: &str) -> (&str, &str) {
+    token.split_at(token.find('.').unwrap_or(token.len()))
 }
 
 fn is_one_test(text: &str) -> bool {
@@ -88,15 +96,16 @@ fn is_one_test(text: &str) -> bool {
 }
 
 pub fn template(text: &str, run: &Run<'_>) -> String {
-    let is_worth_reading = ["lookup", ".Capabilities."].iter().chain(&RANDOM_FUNCTIONS).any(|word| text.contains(word));
+    let is_worth_reading =
+        ["lookup", "keys", ".Capabilities."].iter().chain(&RANDOM_FUNCTIONS).any(|word| text.contains(word));
     if !is_worth_reading {
         return text.to_owned();
     }
     // A test's pod often has a random name, and no apply creates it.
     let stops_at_random = run.stops_at_random && !is_one_test(text);
-    let (mut out, mut previous) = (String::with_capacity(text.len()), "");
-    // The depth of the brackets, and the depth at which each open `lookup` began.
-    let (mut depth, mut lookups) = (0, Vec::new());
+    let mut out = String::with_capacity(text.len());
+    // The depth of the brackets. Each call that is still open has its depth, and the text that follows its last argument.
+    let (mut depth, mut open_calls) = (0, Vec::<(i32, &str)>::new());
     for piece in pieces(text) {
         let token = match piece {
             Piece::Text(text) => {
@@ -105,30 +114,40 @@ pub fn template(text: &str, run: &Run<'_>) -> String {
             }
             Piece::Token(token) => token,
         };
-        if (token == "|" || token == ")" || ends_action(token)) && lookups.pop_if(|start| *start == depth).is_some() {
-            out += "))";
+        if token == "|" || token == ")" || ends_action(token) {
+            out.extend(open_calls.pop_if(|(start, _)| *start == depth).map(|(_, ending)| ending));
         }
         depth += i32::from(token == "(") - i32::from(token == ")");
         // A chain that follows a bracket belongs to what is in that bracket.
         let is_whole = !out.ends_with(')');
-        match token {
-            "lookup" if previous != "|" => {
-                lookups.push(depth);
-                out += r#"fromJson (include "kubeplan.lookup" (list"#;
+        let mut call = |function: &str, ending| {
+            open_calls.push((depth, ending));
+            function.to_owned()
+        };
+        out += &match function_and_fields(token) {
+            ("lookup", "") => call("list", r#" | include "kubeplan.lookup" | fromJson "#),
+            // Go lists a map's keys in any order.
+            ("keys", "") => call("keys", " | sortAlpha "),
+            // These take no argument, so they may be an argument themselves.
+            ("now" | "uuidv4" | "uuidv7", fields) if stops_at_random => format!(r#"(fail "{RANDOM_CALL}"){fields}"#),
+            (function, "") if stops_at_random && RANDOM_FUNCTIONS.contains(&function) => {
+                format!(r#"print (fail "{RANDOM_CALL}")"#)
             }
-            "now" if run.shifts_clock && !run.stops_at_random => out += r#"(dateModify "-9876h54m32s" now)"#,
-            _ if stops_at_random && RANDOM_FUNCTIONS.contains(&token) => {
-                out += &format!(r#"print (fail "{RANDOM_CALL}")"#)
+            ("now", fields) => {
+                let steps = 2 * u32::from(run.is_deployed) + u32::from(run.is_probe);
+                format!(r#"(dateModify "-{}s" now){fields}"#, steps * CLOCK_STEP_SECONDS)
             }
+            // Two draws from a small range are often the same, so these are its two ends.
+            ("randInt", "") if run.is_deployed == run.is_probe => call("min", " | int "),
+            ("randInt", "") => call("max", " | add -1 | int "),
             _ if is_whole && token.ends_with(".Capabilities.APIVersions.Has") => {
-                out += r#"regexMatch (include "kubeplan.apis" 0)"#;
+                r#"regexMatch (include "kubeplan.apis" 0)"#.to_owned()
             }
             _ if is_whole && token.ends_with(".Capabilities.HelmVersion.Version") => {
-                out += &format!("(print {:?})", run.release.helm_version)
+                format!("(print {:?})", run.release.helm_version)
             }
-            _ => out += token,
-        }
-        previous = if token.trim().is_empty() { previous } else { token };
+            _ => token.to_owned(),
+        };
     }
     out
 }

@@ -2,6 +2,12 @@
 
 use serde_json::Value as Json;
 
+use crate::chart::Chart;
+
+pub fn is_any_left_out(chart: &Chart) -> bool {
+    chart.with_descendants().iter().filter_map(|it| it.files.get("values.schema.json")).any(|it| reads_outside(it))
+}
+
 /// A schema that is not JSON counts too, since nothing can be said of it.
 pub fn reads_outside(schema: &[u8]) -> bool {
     let schema = schema.strip_prefix("\u{feff}".as_bytes()).unwrap_or(schema);
