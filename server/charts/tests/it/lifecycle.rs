@@ -1,0 +1,89 @@
+//! What Helm does with what it has rendered: hooks, CRDs, kept objects, uninstalls and failed upgrades.
+
+use kubeplan_engine::report::Severity::Warning;
+
+use crate::support::*;
+
+fn hook(name: &str, events: &str) -> String {
+    job(&format!("{name}\n  annotations: {{helm.sh/hook: '{events}'}}"))
+}
+
+fn crd(plural: &str, field: &str) -> String {
+    format!(
+        "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {{name: {plural}.example.com}}\n\
+         spec: {{group: example.com, versions: [{{name: v1, schema: {{openAPIV3Schema: {{{field}}}}}}}]}}\n"
+    )
+}
+
+fn with_claims() -> Chart {
+    let kept = claim("kept\n  annotations: {helm.sh/resource-policy: keep}");
+    Chart::with_settings("a: b").template("data", &claim("data")).template("kept", &kept)
+}
+
+#[test]
+fn the_hooks_that_run_are_named_apart_from_the_objects() {
+    let chart = Chart::with_settings("a: b")
+        .template("migrate", &hook("migrate", "pre-install, pre-upgrade"))
+        .template("clean", &hook("clean", "post-delete"))
+        .template("check", &hook("check", "test"));
+    let job = || Job::of_versions(chart.clone(), chart.clone());
+    let upgrade = job().review_with_each_helm(Plan::new_version());
+    assert_eq!(upgrade.changes(&[]).notes("shop"), "Before the upgrade, Helm runs the chart's hooks: `Job migrate`.");
+    job().review(Plan::uninstall()).changes(&["delete settings"]).notes_on("shop", "After the uninstall");
+    assert_eq!(job().review(Plan::new_version().with(json!({"disable_webhooks": true}))).notes("shop"), "");
+}
+
+#[test]
+fn the_crds_folder_is_installed_once_and_never_upgraded_or_deleted() {
+    let with = |crds: &[String]| Chart::with_settings("a: b").file("crds/all.yaml", &crds.join("---\n"));
+    let old = with(&[crd("vaults", "type: object"), crd("keys", "description: Old")]);
+    let new = with(&[crd("vaults", "type: string"), crd("keys", "description: New"), crd("locks", "type: object")]);
+    let job = Job::of_versions(old, new);
+    job.review(Plan::install(json!({}))).changes(&["create settings"]).notes_on("shop", "`vaults.example.com`");
+    job.review(Plan::uninstall()).changes(&["delete settings"]);
+    job.review(Plan::new_version().with(json!({"skip_crds": true}))).is_quiet();
+    let words = "old definition: `vaults.example.com`. These new CRDs are not installed: `locks.example.com`";
+    job.review_with_each_helm(Plan::new_version()).changes(&[]).finds("change-ignored", Warning, words);
+}
+
+#[test]
+fn an_upgrade_or_an_uninstall_deletes_all_but_what_is_kept() {
+    let job = Job::of_versions(with_claims(), Chart::with_settings("a: b"));
+    job.review(Plan::new_version()).has_effects(&["delete data", "none kept"]);
+    job.review(Plan::uninstall()).has_effects(&["delete data", "delete settings", "none kept"]);
+}
+
+#[test]
+fn a_replacement_deletes_and_creates_everything() {
+    let job = Job::of(Chart::with_settings("a: b").template("data", &claim("data")));
+    job.review(Plan::replace(json!({}), json!({}))).has_effects(&["replace data", "replace settings"]);
+    let moved = job.review(Plan::replace(json!({}), json!({"namespace": "other"})));
+    moved.has_effects(&["delete data", "delete settings", "create data", "create settings"]);
+}
+
+#[test]
+fn force_update_fails_on_a_claim_that_does_not_even_change() {
+    let chart = Chart::with_settings("a: {{ .Values.a }}").template("data", &claim("data"));
+    let review = Job::of(chart).review(Plan::new_values("a: b", "a: c").with(json!({"force_update": true})));
+    review.has_effects(&["fails data", "update settings"]);
+}
+
+/// The new version changes a selector, which cannot change, and drops a claim.
+fn failing_upgrade() -> Job {
+    Job::of_versions(
+        Chart::with_settings("a: old").template("web", &deployment("old", "")).template("data", &claim("data")),
+        Chart::with_settings("a: new").template("web", &deployment("new", "")),
+    )
+}
+
+#[test]
+fn a_failed_upgrade_leaves_what_it_has_applied_and_deletes_nothing() {
+    let review = failing_upgrade().review(Plan::new_version());
+    review.has_effects(&["update settings", "fails web", "none data"]).notes_on("shop", "fails halfway");
+}
+
+#[test]
+fn an_atomic_upgrade_is_rolled_back() {
+    let review = failing_upgrade().review(Plan::new_version().with(json!({"atomic": true})));
+    review.has_effects(&["none settings", "fails web", "none data"]).notes_on("shop", "rolls all of that back");
+}
