@@ -30,7 +30,7 @@ fn shows_no_secret(review: &Review) -> &Review {
     for secret in [OLD, NEW] {
         let hash = hex::encode(digest(&SHA256, secret.as_bytes()));
         let [alone, joined] = [secret.to_owned(), format!("a:{secret}")].map(|text| BASE64_STANDARD.encode(text));
-        review.never_shows(&[&secret[..6], &secret[10..], &hash[..8], &alone[..8], &joined[4..12]]);
+        review.never_shows(&[&secret[..6], &secret[10..], &hash[..7], &alone[..8], &joined[4..12]]);
     }
     review
 }
@@ -67,7 +67,7 @@ fn a_secret_that_stays_is_no_change() {
 
 #[test]
 fn a_key_or_a_name_that_is_made_of_a_secret_is_hidden() {
-    for made in [".Values.word | lower", "trunc 7 .Values.word", "sha256sum .Values.word | trunc 10"] {
+    for made in [".Values.word | lower", "trunc 7 .Values.word", "sha256sum .Values.word | trunc 7"] {
         let in_key = Chart::with_settings(&format!("{{{{ {made} }}}}: a"));
         shows_no_secret(&Job::of(in_key).review(rotation())).has_effects(&["update settings"]);
         for name in [format!("login-{{{{ {made} }}}}"), format!("{{{{ {made} }}}}")] {

@@ -23,6 +23,8 @@ pub struct KnownSecrets {
     pub(super) texts: HashSet<Text>,
     /// Values that are hidden only because they look generated.
     pub(super) generated: HashSet<Text>,
+    /// What a chart has been seen to make of a secret. It is hidden even where it looks like a word or is a name.
+    pub(super) derived: HashSet<Text>,
     /// Objects' names, namespaces and ids, and the roles that they bind. If a password equals one of these, hiding the
     /// name would reveal the password.
     pub(super) public: HashSet<Text>,
@@ -90,6 +92,11 @@ impl KnownSecrets {
             None => return self.add_entry(key, encoded),
         }
         self.texts.extend((encoded.len() >= 8).then(|| encoded.into()));
+    }
+
+    pub fn add_derived(&mut self, text: &str) {
+        self.add(text);
+        self.derived.extend(self.has(text).then(|| text.into()));
     }
 
     pub fn add_random_parts(&mut self, text: &str) {

@@ -28,6 +28,8 @@ pub struct Redactor {
     automaton: AhoCorasick,
     /// The kind of each pattern in the automaton, by the pattern's index.
     kinds: Vec<PatternKind>,
+    /// A shorter key or address holds no pattern that is hidden there.
+    min_name_bytes: usize,
     search_cache: SearchCache,
 }
 
@@ -66,6 +68,9 @@ impl Redactor {
             if text.len() > MAX_PATTERN_BYTES {
                 patterns.push(text.as_bytes()[piece_start(text)..][..PIECE_BYTES].to_vec());
                 kinds.push(PatternKind::PieceOf(text.clone()));
+            } else if secrets.derived.contains(text) {
+                patterns.push(text.as_bytes().to_vec());
+                kinds.push(PatternKind::Secret);
             } else if is_short_number(text) {
                 patterns.push(text.as_bytes().to_vec());
                 kinds.push(PatternKind::Number);
@@ -80,7 +85,8 @@ impl Redactor {
         }
         let automaton = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&patterns);
         let automaton = automaton.or_else(|_| AhoCorasick::new(&patterns)).expect("a plan's secrets fit an automaton");
-        Redactor { automaton, kinds, search_cache: secrets.search_cache.clone() }
+        let min_name_bytes = secrets.derived.iter().map(|text| text.len()).fold(8, usize::min);
+        Redactor { automaton, kinds, min_name_bytes, search_cache: secrets.search_cache.clone() }
     }
 
     /// The parts of the text to hide, in order and without overlaps.
@@ -117,7 +123,7 @@ impl Redactor {
     /// word.
     pub fn mask_name<'a>(&self, name: &'a str) -> Cow<'a, str> {
         let mut spans = Vec::new();
-        if name.len() >= 8 {
+        if name.len() >= self.min_name_bytes {
             self.find_known(name.as_bytes(), Scope::WithGenerated, &mut spans);
         }
         if name.len() >= 20 && name.contains(|c: char| c.is_ascii_digit() || c == '@') {

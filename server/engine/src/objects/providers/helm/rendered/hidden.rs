@@ -11,6 +11,7 @@ use crate::value::{Secrecy, Value};
 
 /// A shorter piece of a key or a name is in a secret by chance too often.
 const MIN_PART_BYTES: usize = 4;
+const SEPARATORS: [char; 4] = ['-', '.', '_', '/'];
 
 /// `other_side` has the objects of the release's other side.
 pub fn hide(
@@ -41,17 +42,15 @@ pub fn hide(
         let header = ["apiVersion", "kind", "metadata.namespace", "metadata.name"].map(|it| (it, body.at(it).clone()));
         let has_other_name = !probed.is_null() && body.at("metadata.name") != probed.at("metadata.name");
         let is_drawn = has_other_name && manifest.draws_at_random && !is_on_both_sides;
-        let name = body.at("metadata.name").scalar_text().unwrap_or_default();
-        let probed_name = probed.at("metadata.name").scalar_text();
-        let is_name_secret = !is_drawn && hider.add_derived_parts(&name, probed_name.as_deref());
+        if has_other_name && !is_drawn {
+            let [name, probed] = [&*body, probed].map(|it| it.at("metadata.name").scalar_text().unwrap_or_default());
+            hider.add_derived_parts(&name, &probed);
+        }
         hider.value(body, probed);
         // An object's identity is shown, except for the known secrets in it.
         header.into_iter().filter(|(_, value)| !value.is_null()).for_each(|(dotted, value)| body.set(dotted, value));
         if is_drawn {
             body.set("metadata.name", Value::Unknown);
-        } else if is_name_secret {
-            // An unmarked name counts as public, whatever secret it equals.
-            body.at_mut("metadata.name").into_iter().for_each(|name| name.mark(Secrecy::Marked));
         }
     }
 }
@@ -71,11 +70,13 @@ impl Hider<'_> {
             Value::Map(map) => {
                 let other_keys: Vec<&str> =
                     probed.entries().map(|(key, _)| key).filter(|key| map.get(key).is_none()).collect();
-                let other_keys = (!other_keys.is_empty()).then(|| other_keys.join(" "));
+                let other_keys = other_keys.join(" ");
                 for (key, member) in map.iter_mut() {
-                    if probed.as_map().is_none_or(|probed| probed.get(key).is_none()) {
-                        self.add_derived_parts(key, other_keys.as_deref());
-                        other_keys.iter().for_each(|_| self.secrets.add_guess(key));
+                    if probed.as_map().is_none() {
+                        self.add_if_likely_derived(key);
+                    } else if !other_keys.is_empty() && probed.as_map().is_some_and(|it| it.get(key).is_none()) {
+                        self.add_derived_parts(key, &other_keys);
+                        self.secrets.add_guess(key);
                     }
                     self.value(member, probed.get(key));
                 }
@@ -98,21 +99,33 @@ impl Hider<'_> {
     }
 
     /// A key or a name such as `settings-3fa9c1d2` may hold a hash or a piece of a secret. `probed` is what the other
-    /// render has in its place. Returns whether all of the text is secret.
-    fn add_derived_parts(&mut self, text: &str, probed: Option<&str>) -> bool {
-        let is_derived = |part: &&str| {
-            let is_piece = || self.in_lower_case.iter().any(|secret| secret.contains(&part.to_lowercase()));
-            let is_hash = part.len() >= 6 && part.contains(char::is_numeric);
-            match probed {
-                Some(probed) => part.len() >= MIN_PART_BYTES && !probed.contains(part) && (is_hash || is_piece()),
-                // With nothing to compare, only what can hardly be chance counts.
-                None => {
-                    part.len() >= 6 && is_piece() || part.len() >= 8 && part.bytes().all(|it| it.is_ascii_hexdigit())
-                }
+    /// render has in its place.
+    fn add_derived_parts(&mut self, text: &str, probed: &str) {
+        for part in text.split(SEPARATORS).filter(|part| part.len() >= MIN_PART_BYTES && !probed.contains(part)) {
+            if is_hash(part) || self.in_lower_case.iter().any(|secret| secret.contains(&part.to_lowercase())) {
+                self.secrets.add_derived(part);
+            } else if part.len() >= 6 && part.contains(char::is_numeric) {
+                self.secrets.add(part);
             }
-        };
-        let parts: Vec<&str> = text.split(['-', '.', '_', '/']).filter(is_derived).collect();
-        parts.iter().for_each(|part| self.secrets.add(part));
-        parts == [text]
+        }
     }
+
+    /// With no other render to compare, only a hash or a piece of a generated secret counts. A piece of a URL or of a
+    /// passphrase is more likely an ordinary word.
+    fn add_if_likely_derived(&mut self, key: &str) {
+        for part in key.split(SEPARATORS).filter(|part| part.len() >= 6) {
+            let is_source = |secret: &String| {
+                secret
+                    .split(|it: char| !it.is_alphanumeric())
+                    .any(|run| run.len() >= 16 && run.contains(&part.to_lowercase()))
+            };
+            if is_hash(part) || self.in_lower_case.iter().any(is_source) {
+                self.secrets.add_derived(part);
+            }
+        }
+    }
+}
+
+fn is_hash(part: &str) -> bool {
+    part.len() >= 6 && part.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
