@@ -7,7 +7,7 @@ use std::io::{self, Read, Seek, Write};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use kubeplan_engine::report::code;
+use kubeplan_engine::report::{code, counted};
 
 use crate::missing::{Result, missing};
 
@@ -48,7 +48,10 @@ pub fn run(command: &mut Command, input: &[u8], time_limit: Duration) -> Result<
             ),
             Some(status) => break status,
             None if started.elapsed() > time_limit => missing(
-                format!("{program} ran for longer than the limit of {} seconds", time_limit.as_secs()),
+                format!(
+                    "{program} ran for longer than the limit of {}",
+                    counted(time_limit.as_secs() as usize, "second")
+                ),
                 "If it needs longer, raise `--render-timeout`.",
             ),
             None => {

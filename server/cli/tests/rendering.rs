@@ -11,7 +11,7 @@ use std::process::{Command, Output};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use support::{Chart, Job, Plan, helms, json, sensitive, set};
+use support::{Chart, Job, Plan, Server, helms, json, sensitive, set};
 
 const SECRET: &str = "wqzjkxvb7Hn2Lp9RtY4m";
 
@@ -140,6 +140,13 @@ fn the_time_limit_is_a_flag() {
     let job = shop();
     job.server.hang_on("/index.yaml");
     prints(&mut review(&job, install(), "--render --render-timeout 1"), "no answer within 1 second");
+}
+
+#[test]
+fn a_repository_on_this_machine_is_not_asked_for_through_a_proxy() {
+    let (job, proxy) = (shop(), Server::start());
+    prints(review(&job, install(), "--render").env("HTTP_PROXY", &proxy.url), "colour: red");
+    assert_eq!(proxy.take_requests(), [""; 0]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use kubeplan_engine::evidence::ChartSource;
-use kubeplan_engine::report::code;
+use kubeplan_engine::report::{code, counted};
 use percent_encoding::percent_decode_str;
 use ureq::Agent;
 use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
@@ -26,7 +26,7 @@ pub fn get(address: &str, source: &ChartSource, sends_login: bool, sources: &Sou
         let reason = format!("the chart's address has the scheme {scheme}, and kubeplan runs no Helm plugin");
         missing(reason, "Publish the chart in an HTTP repository or an OCI registry.")
     })?;
-    let agent = agent(source, sources)?;
+    let agent = agent(&url, source, sources)?;
     let of_release = source.username.as_ref().zip(source.password.as_ref()).filter(|_| sends_login);
     let login = of_release.map(|(user, password)| format!("{user}:{password}").into_bytes()).or_else(|| login_in(&url));
     let attempt = || follow_redirects(&agent, &url, login.as_deref());
@@ -47,7 +47,7 @@ pub fn get(address: &str, source: &ChartSource, sends_login: bool, sources: &Sou
             }
             ureq::Error::StatusCode(status) => (format!("HTTP {status}"), "Check the address, and run the job again."),
             ureq::Error::Timeout(_) => (
-                format!("no answer within {} seconds", sources.options.time_limit.as_secs()),
+                format!("no answer within {}", counted(sources.options.time_limit.as_secs() as usize, "second")),
                 "Run the job again, or raise `--render-timeout`.",
             ),
             ureq::Error::BodyExceedsLimit(_) => {
@@ -58,6 +58,10 @@ pub fn get(address: &str, source: &ChartSource, sends_login: bool, sources: &Sou
         };
         missing(format!("{shown} could not be downloaded: {cause}"), remedy)
     })
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    ["localhost", "127.0.0.1", "[::1]"].contains(&host)
 }
 
 fn login_in(url: &Url) -> Option<Vec<u8>> {
@@ -88,7 +92,7 @@ fn follow_redirects(agent: &Agent, first: &Url, login: Option<&[u8]>) -> std::re
     Err(ureq::Error::TooManyRedirects)
 }
 
-fn agent(source: &ChartSource, sources: &Sources) -> Result<Agent> {
+fn agent(url: &Url, source: &ChartSource, sources: &Sources) -> Result<Agent> {
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster than aws-lc")]
     rustls::crypto::ring::default_provider().install_default().ok();
     let unusable = |path: &str| {
@@ -116,5 +120,7 @@ fn agent(source: &ChartSource, sources: &Sources) -> Result<Agent> {
         .max_redirects(0)
         .user_agent(concat!("kubeplan/", env!("CARGO_PKG_VERSION")))
         .timeout_global(Some(sources.options.time_limit));
+    // As for Helm, a proxy is not for this machine.
+    let config = if url.host_str().is_some_and(is_loopback) { config.proxy(None) } else { config };
     Ok(config.build().into())
 }

@@ -61,7 +61,7 @@ impl<'a> Repository<'a> {
         self.text(&["rev-parse", "HEAD"]).as_deref() == Some(commit)
     }
 
-    /// The commit at which this branch left the base branch. A shallow clone may have only the base branch's tip.
+    /// The tip of the branch that this one is based on.
     pub fn base(&self) -> Option<String> {
         let stated = self.sources.options.base_revision.iter().flat_map(|it| [format!("origin/{it}"), it.clone()]);
         let commit =
@@ -69,8 +69,12 @@ impl<'a> Repository<'a> {
         // In a clone of depth 1, `HEAD` seems to have added every file, which tells nothing.
         let is_depth_one = self.is_shallow() && commit("HEAD^".into()).is_none();
         let mut tips = stated.chain(USUAL_BASES.map(String::from)).filter_map(commit);
-        let tip = tips.find(|tip| !(is_depth_one && self.is_head(tip)))?;
-        self.text(&["merge-base", "HEAD", &tip]).or_else(|| self.is_shallow().then_some(tip))
+        tips.find(|tip| !(is_depth_one && self.is_head(tip)))
+    }
+
+    /// The commit at which this branch left the base. A shallow clone may have only the base's tip.
+    pub fn fork_point(&self, base: &str) -> String {
+        self.text(&["merge-base", "HEAD", base]).unwrap_or_else(|| base.to_owned())
     }
 
     /// The last commit up to `tip` that was made by that time, whatever it touches.

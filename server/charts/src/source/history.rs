@@ -64,9 +64,10 @@ pub fn deployed(sources: &Sources, source: &ChartSource, deployed_at: Option<i64
     let revision = is_last.then(|| git.last_commit(tip, deployed_at)).flatten().unwrap_or(commit.0.clone());
     let source = ChartSource { dependency_update: false, ..source.clone() };
     let chart = sources.with_dependencies(with_untracked_subcharts(chart, path), &source, path, Some(&revision), 0)?;
-    let is_edited_here = base.as_deref().is_none_or(|base| {
+    let is_edited_here = base.as_ref().is_none_or(|base| {
+        let fork_point = git.fork_point(base);
         let mut dependencies = folders.iter().filter_map(|folder| Repository::around(folder, sources));
-        git.is_head(base) || git.differs_from(base) || dependencies.any(|git| git.differs_from(base))
+        git.is_head(base) || git.differs_from(&fork_point) || dependencies.any(|git| git.differs_from(&fork_point))
     });
     Ok(Deployed { chart: Arc::new(chart), is_assumed: false, is_edited_here })
 }

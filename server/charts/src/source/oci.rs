@@ -10,7 +10,7 @@ use kubeplan_engine::evidence::ChartSource;
 use kubeplan_engine::report::code;
 use serde_json::json;
 
-use super::Sources;
+use super::{Sources, download};
 use crate::chart::{Budget, unreadable};
 use crate::missing::{Result, missing};
 use crate::process;
@@ -44,8 +44,7 @@ pub fn pull(reference: &str, source: &ChartSource, sources: &Sources) -> Result<
     };
     let mut output = attempt(false)?;
     // A registry on this machine may go without TLS, as it may for Docker.
-    let is_loopback =
-        ["localhost", "127.0.0.1", "[::1]"].contains(&host.rsplit_once(':').map_or(host, |(name, _)| name));
+    let is_loopback = download::is_loopback(host.rsplit_once(':').map_or(host, |(name, _)| name));
     if is_loopback && output.stderr.contains("HTTP response to HTTPS client") {
         output = attempt(true)?;
     }

@@ -87,3 +87,12 @@ fn an_atomic_upgrade_is_rolled_back() {
     let review = failing_upgrade().review(Plan::new_version().with(json!({"atomic": true})));
     review.has_effects(&["none settings", "fails web", "none data"]).notes_on("shop", "rolls all of that back");
 }
+
+#[test]
+fn an_upgrade_stops_at_an_object_that_cannot_be_created() {
+    let with = |size: &str| Chart::empty().template("web", &deployment("web", &format!("args: [{size}]")));
+    let job = Job::of_versions(with("small"), with("large").template("bad", &config_map("Not_A_Name", "a: b")));
+    job.review(Plan::new_version())
+        .has_effects(&["fails Not_A_Name", "none web"])
+        .notes_on("shop", "no object changed");
+}

@@ -52,6 +52,18 @@ fn the_old_side_of_a_branch_is_on_its_base() {
     commit_on_branch(&job, "1.0.0", "green");
     commit_on_branch(&job, "2.0.0", "blue");
     review(&job, Plan::new_version()).changes(CHANGE).is_quiet();
+    // The checkout and its index are as they were.
+    job.git("diff --quiet");
+    job.git("diff --quiet --cached");
+}
+
+#[test]
+fn a_chart_may_be_the_whole_checkout() {
+    let job = Job::with(&[]);
+    chart("1.0.0", "red").write(&job.path(""));
+    job.commit();
+    chart("2.0.0", "blue").write(&job.path(""));
+    job.review(Plan::new_version().chart_at(".")).changes(CHANGE);
 }
 
 #[test]
@@ -88,6 +100,16 @@ fn the_deployed_version_may_have_been_applied_from_the_branch() {
     commit_on_branch(&job, "2.0.0", "blue");
     let plan = Plan::upgrade(json!({"version": "1.1.0"}), json!({"version": "2.0.0"}));
     review(&job, plan).changes(&["settings data.colour: green -> blue"]);
+}
+
+#[test]
+fn a_branch_that_is_behind_its_base_would_undo_what_was_deployed_since() {
+    let job = checkout();
+    job.git("branch topic");
+    edit(&job, "2.0.0", "blue");
+    job.commit();
+    job.git("checkout topic");
+    review(&job, Plan::upgrade(json!({"version": "2.0.0"}), json!({}))).changes(&["settings data.colour: blue -> red"]);
 }
 
 #[test]

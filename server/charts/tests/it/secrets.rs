@@ -162,3 +162,12 @@ fn write_only_values_that_the_plan_does_not_hold_are_said_to_be_missing() {
     review("a: b{{ .Values.word }}").changes(&[]).notes_on("shop", "may differ");
     review(r#"a: {{ required "Set a word" .Values.word }}"#).finds("evidence-missing", Danger, "`set_wo`");
 }
+
+#[test]
+fn provider_2_marks_the_name_of_a_secret_too_which_still_reaches_the_chart() {
+    let entry = |value: &str| json!({"set_sensitive": set(&[(&sensitive("word"), value)])});
+    let plan = Plan::upgrade(entry(&sensitive(OLD)), entry(UNKNOWN)).of_provider_2();
+    let review = Job::of(Chart::with_settings("upper: {{ upper .Values.word }}")).review(plan);
+    shows_no_secret(&review).changes(&["settings data.upper: * -> ?"]);
+    assert!(review.to_string().contains("word: (known after apply)"), "{review}");
+}

@@ -99,3 +99,12 @@ fn the_same_plan_gives_the_same_review() {
     let [first, second] = [job.review(resize()), job.review(resize())];
     assert_eq!(first.is_quiet().report, second.report);
 }
+
+#[test]
+fn a_subchart_and_a_named_template_are_treated_like_the_chart() {
+    let helper = r#"{{ define "id" }}{{ $id := randAlpha 9 -}}{{ $id }}{{ end }}"#;
+    let base = Chart::empty().named("base").file("templates/_id.tpl", helper);
+    let base = base.template("t", &config_map("base", "id: {{ include \"id\" . }}\nrun: r{{ $.Release.Revision }}"));
+    let review = Job::of(sized("").subchart(&base)).review_with_each_helm(resize());
+    review.changes(&[RESIZED, "base data.id: * -> ?", "base data.run: r1 -> r2"]);
+}

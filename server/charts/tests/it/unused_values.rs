@@ -104,3 +104,30 @@ fn a_random_field_does_not_hide_an_unused_key() {
     let job = Job::of(Chart::with_settings("id: {{ uuidv4 }}"));
     job.review(Plan::install(json!({"values": ["nonsense: 1"]}))).finds(RULE, Warning, "sets `nonsense`");
 }
+
+#[test]
+fn a_key_that_reaches_a_template_by_a_detour_is_not_accused() {
+    let library = Chart::empty().named("common").metadata("type: library").file(
+        "templates/_all.tpl",
+        r#"{{ define "common.name" }}{{ .Values.nameOverride }}{{ end }}{{ define "common.tag" }}{{ .digest }}{{ end }}"#,
+    );
+    let data = r#"a: b
+{{- if .Values.on }}
+name: {{ include "common.name" . }}
+tag: {{ include "common.tag" .Values.image }}
+{{- $server := .Values.server }}
+port: {{ $server.tls.port }}
+file: {{ tpl (.Files.Get "files/conf") . }}
+text: {{ tpl .Values.text . }}
+{{- range .Values.workers }}{{ .queue }}{{ end }}
+{{- end }}"#;
+    let chart = Chart::with_settings(data)
+        .defaults(
+            "{'on': false, image: {tag: v1}, server: {host: a}, text: '{{ .Values.inDefault }}', workers: {main: {}}}",
+        )
+        .file("files/conf", "{{ .Values.inFile }}")
+        .subchart(&library);
+    let values = "{nameOverride: a, image: {digest: a}, server: {tls: {port: 1}}, inFile: a, inDefault: a, \
+                  workers: {mail: {queue: a}}}";
+    Job::of(chart).review(Plan::install(json!({"values": [values]}))).is_quiet();
+}

@@ -118,7 +118,7 @@ fn an_imported_release_has_neither_a_repository_nor_values_in_its_state() {
 fn provider_2_drops_empty_items_and_has_its_own_helm() {
     let chart =
         Chart::with_settings("helm: {{ .Capabilities.HelmVersion.Version }}\nlist: {{ join \"+\" .Values.list }}");
-    let plan = Plan::upgrade(json!({}), json!({"set_list": [{"name": "list", "value": ["a", "", "b"]}]}));
+    let plan = Plan::install(json!({"set_list": [{"name": "list", "value": ["a", "", "b"]}]}));
     let plan = plan.with(json!({"postrender": [], "set": [], "values": []})).of_provider_2();
     Job::of(chart).review_with_each_helm(plan).has_settings(&["helm: v3.15", "list: a+b"]);
 }

@@ -31,6 +31,8 @@ pub struct Mentions<'a> {
     ends: HashSet<&'a str>,
     /// The names that end a chain in an action that prints or walks a whole value.
     printed: HashSet<&'a str>,
+    /// Those of them in a `range`, where a key that is spelled like a default one is just another entry.
+    walked: HashSet<&'a str>,
     /// The words in string literals, as for `index` or `dig`, and in `Chart.yaml`.
     quoted: HashSet<&'a str>,
     /// The first names of chains that do not start at `.Values`, as inside `with`.
@@ -51,15 +53,16 @@ impl<'a> Mentions<'a> {
     }
 
     fn read(&mut self, text: &'a str) {
-        let (mut ends, mut prints_whole, mut with_ends) = (Vec::<&str>::new(), false, Vec::new());
-        let mut is_with = false;
+        // The words and the ends of chains in this action, and the ends in the last `with`.
+        let (mut words, mut ends, mut with_ends) = (Vec::new(), Vec::<&str>::new(), Vec::new());
         for token in rewrite::tokens(text) {
             if token.ends_with("}}") {
-                self.printed.extend(ends.iter().filter(|_| prints_whole));
-                if is_with {
+                self.printed.extend(ends.iter().filter(|_| words.iter().any(|word| PRINTS_WHOLE.contains(word))));
+                self.walked.extend(ends.iter().filter(|_| words.contains(&"range")));
+                if words.contains(&"with") {
                     with_ends.clone_from(&ends);
                 }
-                (ends, prints_whole, is_with) = (Vec::new(), false, false);
+                (words, ends) = (Vec::new(), Vec::new());
             } else if token.starts_with(['"', '`']) {
                 self.quoted.extend(token.split(['"', '`', '.']));
             } else if token == "." {
@@ -72,14 +75,17 @@ impl<'a> Mentions<'a> {
                 self.ends.extend(names.last());
                 ends.extend(names.last());
             } else {
-                prints_whole |= PRINTS_WHOLE.contains(&token);
-                is_with |= token == "with";
+                words.push(token);
             }
         }
     }
 
     pub fn is_printed_whole(&self, name: &str) -> bool {
         self.printed.contains(name)
+    }
+
+    pub fn is_walked(&self, name: &str) -> bool {
+        self.walked.contains(name)
     }
 
     pub fn starts_chain(&self, name: &str) -> bool {

@@ -85,6 +85,7 @@ impl<'a> Reader<'a> {
             || ["global", "tags"].contains(&keys[0].as_str())
             || is_anchor
             || is_printed_whole
+            || parents.last().is_some_and(|parent| self.mentions.is_walked(parent))
             || in_schema
             || self.mentions.names(keys)
             || is_documented()

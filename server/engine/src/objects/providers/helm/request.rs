@@ -29,7 +29,7 @@ impl Describer<'_> {
         }
         let is_partial = values::assume_unchanged_where_unknown(&mut sides);
         let Sides { mut before, mut after } = sides;
-        let is_version_2 = matches!(before.get("metadata"), Value::List(_)) || self.is_provider_version_2();
+        let is_version_2 = [&before, &after].into_iter().any(has_blocks_of_provider_2);
         let merging = Merging { is_version_2, is_partial, is_for_helm: true };
         let is_upgrade = operation == Operation::Update;
 
@@ -184,17 +184,17 @@ impl Describer<'_> {
         let block = self.code.block(&self.resource.address);
         block.and_then(|block| self.code.providers.get(&block.provider)).map_or(&Value::Null, |it| &it.expressions)
     }
+}
 
-    fn is_provider_version_2(&self) -> bool {
-        matches!(self.provider_expressions().get("kubernetes"), Value::List(_))
-    }
+/// What provider 3.x has as an object is a list of one in 2.x.
+fn has_blocks_of_provider_2(attributes: &Value) -> bool {
+    ["metadata", "postrender"].iter().any(|name| matches!(attributes.get(name), Value::List(_)))
 }
 
 fn text(value: &Value) -> Option<String> {
     value.as_str().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned)
 }
 
-/// In provider 2.x `postrender` is a list of one.
 fn post_renderer(attribute: &Value) -> Option<PostRenderer> {
     let block = attribute.items().first().unwrap_or(attribute);
     let program = if block.holds_unknown() { String::new() } else { text(block.get("binary_path"))? };

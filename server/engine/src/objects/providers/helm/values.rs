@@ -107,7 +107,8 @@ pub fn effective(attributes: &mut Value, merging: Merging, secrets: &mut KnownSe
             }
             let Some(name) = entry.get("name").as_str() else { continue };
             // A whole entry that is marked shows its name, as a marked document shows its keys.
-            let is_name_hidden = entry.get("name").is_sensitive() && !value.holds_sensitive() && !merging.is_for_helm;
+            let is_value_marked = attribute == "set_sensitive" || value.holds_sensitive();
+            let is_name_hidden = entry.get("name").is_sensitive() && !is_value_marked && !merging.is_for_helm;
             let name = if is_name_hidden { HIDDEN_PART } else { name };
             let outcome = match entry.get("type").as_str() {
                 _ if attribute == "set_list" => assignments.assign_list(name, &value),
