@@ -6,7 +6,8 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use kubeplan_engine::evidence::ChartSource;
-use kubeplan_engine::report::code;
+use kubeplan_engine::report::{code, counted};
+use percent_encoding::percent_decode_str;
 use ureq::Agent;
 use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
 use url::Url;
@@ -16,23 +17,19 @@ use crate::chart::MAX_CHART_BYTES;
 use crate::missing::{Result, missing};
 
 const ATTEMPTS: usize = 3;
+const MAX_REDIRECTS: usize = 10;
 
-/// The user name and the password go along only if `sends_login` is set, and never across a redirect.
+/// The release's user name and password go along only if `sends_login` is set.
 pub fn get(address: &str, source: &ChartSource, sends_login: bool, sources: &Sources) -> Result<Vec<u8>> {
     let url = Url::parse(address).ok().filter(|url| ["http", "https"].contains(&url.scheme())).ok_or_else(|| {
         let scheme = code(address.split(':').next().unwrap_or_default());
         let reason = format!("the chart's address has the scheme {scheme}, and kubeplan runs no Helm plugin");
         missing(reason, "Publish the chart in an HTTP repository or an OCI registry.")
     })?;
-    let agent = agent(source, sources)?;
-    let attempt = || {
-        let mut request = agent.get(url.as_str());
-        if let Some((user, password)) = source.username.as_ref().zip(source.password.as_ref()).filter(|_| sends_login) {
-            request = request
-                .header("Authorization", format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))));
-        }
-        request.call()?.body_mut().with_config().limit(MAX_CHART_BYTES).read_to_vec()
-    };
+    let agent = agent(&url, source, sources)?;
+    let of_release = source.username.as_ref().zip(source.password.as_ref()).filter(|_| sends_login);
+    let login = of_release.map(|(user, password)| format!("{user}:{password}").into_bytes()).or_else(|| login_in(&url));
+    let attempt = || follow_redirects(&agent, &url, login.as_deref());
     let is_passing = |error: &ureq::Error| matches!(error, ureq::Error::StatusCode(429 | 500..) | ureq::Error::Io(_));
     let mut outcome = attempt();
     for _ in 1..ATTEMPTS {
@@ -50,7 +47,7 @@ pub fn get(address: &str, source: &ChartSource, sends_login: bool, sources: &Sou
             }
             ureq::Error::StatusCode(status) => (format!("HTTP {status}"), "Check the address, and run the job again."),
             ureq::Error::Timeout(_) => (
-                format!("no answer within {} seconds", sources.settings.time_limit.as_secs()),
+                format!("no answer within {}", counted(sources.options.time_limit.as_secs() as usize, "second")),
                 "Run the job again, or raise `--render-timeout`.",
             ),
             ureq::Error::BodyExceedsLimit(_) => {
@@ -63,7 +60,39 @@ pub fn get(address: &str, source: &ChartSource, sends_login: bool, sources: &Sou
     })
 }
 
-fn agent(source: &ChartSource, sources: &Sources) -> Result<Agent> {
+pub fn is_loopback(host: &str) -> bool {
+    ["localhost", "127.0.0.1", "[::1]"].contains(&host)
+}
+
+fn login_in(url: &Url) -> Option<Vec<u8>> {
+    let escaped = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+    (escaped != ":").then(|| percent_decode_str(&escaped).collect())
+}
+
+/// The login goes only to the server of the first address, which may move from HTTP to HTTPS.
+fn follow_redirects(agent: &Agent, first: &Url, login: Option<&[u8]>) -> std::result::Result<Vec<u8>, ureq::Error> {
+    let mut url = first.clone();
+    for _ in 0..=MAX_REDIRECTS {
+        let is_same_server = url.host() == first.host()
+            && url.port() == first.port()
+            && [first.scheme(), "https"].contains(&url.scheme());
+        // Otherwise ureq would send the address's login itself, with its escapes.
+        url.set_username("").and(url.set_password(None)).ok();
+        let mut request = agent.get(url.as_str());
+        if let Some(login) = login.filter(|_| is_same_server) {
+            request = request.header("Authorization", format!("Basic {}", BASE64_STANDARD.encode(login)));
+        }
+        let mut response = request.call()?;
+        if !response.status().is_redirection() {
+            return response.body_mut().with_config().limit(MAX_CHART_BYTES).read_to_vec();
+        }
+        let target = response.headers().get("Location").and_then(|target| url.join(target.to_str().ok()?).ok());
+        url = target.ok_or(ureq::Error::RedirectFailed)?;
+    }
+    Err(ureq::Error::TooManyRedirects)
+}
+
+fn agent(url: &Url, source: &ChartSource, sources: &Sources) -> Result<Agent> {
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far faster than aws-lc")]
     rustls::crypto::ring::default_provider().install_default().ok();
     let unusable = |path: &str| {
@@ -88,7 +117,10 @@ fn agent(source: &ChartSource, sources: &Sources) -> Result<Agent> {
     }
     let config = Agent::config_builder()
         .tls_config(tls.build())
+        .max_redirects(0)
         .user_agent(concat!("kubeplan/", env!("CARGO_PKG_VERSION")))
-        .timeout_global(Some(sources.settings.time_limit));
+        .timeout_global(Some(sources.options.time_limit));
+    // As for Helm, a proxy is not for this machine.
+    let config = if url.host_str().is_some_and(is_loopback) { config.proxy(None) } else { config };
     Ok(config.build().into())
 }

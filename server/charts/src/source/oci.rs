@@ -10,7 +10,7 @@ use kubeplan_engine::evidence::ChartSource;
 use kubeplan_engine::report::code;
 use serde_json::json;
 
-use super::Sources;
+use super::{Sources, download};
 use crate::chart::{Budget, unreadable};
 use crate::missing::{Result, missing};
 use crate::process;
@@ -19,7 +19,7 @@ pub fn pull(reference: &str, source: &ChartSource, sources: &Sources) -> Result<
     let host = reference.trim_start_matches("oci://").split('/').next().unwrap_or_default();
     let folder = tempfile::tempdir().map_err(unreadable)?;
     let attempt = |is_plain_http: bool| {
-        let mut helm = Command::new("helm");
+        let mut helm = Command::new(&sources.options.helm);
         helm.arg("pull")
             .arg("--destination")
             .arg(folder.path())
@@ -40,12 +40,11 @@ pub fn pull(reference: &str, source: &ChartSource, sources: &Sources) -> Result<
         } else if let Some(path) = &source.registry_config {
             helm.arg("--registry-config").arg(sources.resolve(path));
         }
-        process::run(helm.args(["--", reference]), b"", sources.settings.time_limit)
+        process::run(helm.args(["--", reference]), b"", sources.options.time_limit)
     };
     let mut output = attempt(false)?;
     // A registry on this machine may go without TLS, as it may for Docker.
-    let is_loopback =
-        ["localhost", "127.0.0.1", "[::1]"].contains(&host.rsplit_once(':').map_or(host, |(name, _)| name));
+    let is_loopback = download::is_loopback(host.rsplit_once(':').map_or(host, |(name, _)| name));
     if is_loopback && output.stderr.contains("HTTP response to HTTPS client") {
         output = attempt(true)?;
     }
