@@ -4,34 +4,20 @@
 
 mod chart;
 mod missing;
+mod options;
 mod process;
 mod release;
 mod source;
 mod template;
 
 use std::num::NonZero;
-use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use kubeplan_engine::Evidence;
 use kubeplan_engine::evidence::ReleaseRequest;
 
-#[derive(Clone)]
-pub struct Options {
-    /// Helm 3 or 4: a path, or a name on the `PATH`.
-    pub helm: PathBuf,
-    /// Where a relative path in the plan may start, likeliest first.
-    pub folders: Vec<PathBuf>,
-    /// The `postrender` programs that may run, as the plan names them.
-    pub allowed_post_renderers: Vec<String>,
-    /// The git revision that a pull request is based on.
-    pub base_revision: Option<String>,
-    /// For each download, and for each run of a program.
-    pub time_limit: Duration,
-    pub cache: Option<PathBuf>,
-}
+pub use options::Options;
 
 /// Renders the releases in parallel, and calls `on_progress` after each. A release that cannot be rendered has the reason
 /// in its evidence.

@@ -22,9 +22,9 @@ use kubeplan_engine::report::code;
 
 pub use history::Deployed;
 
-use crate::Options;
 use crate::chart::{Chart, scalar_text};
 use crate::missing::{Result, missing};
+use crate::options::Options;
 
 /// Local charts that depend on each other in a circle end here.
 const MAX_DEPENDENCY_DEPTH: usize = 5;

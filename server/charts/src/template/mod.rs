@@ -24,9 +24,9 @@ use serde_json::Value as Json;
 pub use prelude::merge;
 pub use schema::is_any_left_out as leaves_out_schema;
 
-use crate::Options;
 use crate::chart::{Chart, unreadable};
 use crate::missing::{Result, missing};
+use crate::options::Options;
 use crate::process;
 
 pub struct Helm<'a>(pub &'a Options);

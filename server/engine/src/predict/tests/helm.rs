@@ -91,7 +91,11 @@ fn what_helm_cannot_parse_fails_without_being_quoted() {
         TestPlan::new().helm(json!({}), json!({"set_sensitive": [{"name": "password", "value": "q8Zr1x,Lm4Vb7"}]}));
     secret.fires("invalid-object", Danger, "`set_sensitive[password]` has a comma");
     assert!(!["q8Zr1x", "Lm4Vb7"].iter().any(|part| secret.outputs().contains(part)));
-    TestPlan::new().helm(json!({}), json!({"values": ["values.yaml"]})).fires("invalid-object", Danger, "no map");
+    TestPlan::new().helm(json!({}), json!({"values": ["values.yaml"]})).fires(
+        "invalid-object",
+        Danger,
+        "not a YAML map",
+    );
     let obstructed =
         TestPlan::new().helm(json!({}), json!({"values": ["a: 1", null], "set": [{"name": "a.b", "value": "2"}]}));
     obstructed.fires("invalid-object", Danger, "leads through");
