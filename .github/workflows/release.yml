@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 releases binaries, their archives, the chart and an image. The image goes to this repository's packages.
+# A tag such as v0.2.0 releases binaries, their archives, the chart and an image. The image goes to this repository's packages.
 name: release
 on:
   push:

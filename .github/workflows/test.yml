@@ -26,7 +26,7 @@ jobs:
             target
           key: test-${{ hashFiles('Cargo.lock') }}
           restore-keys: test-
-      # For the linters that Debian lacks.
+      # For Helm, Terraform, the API server and the linters that Debian lacks.
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 

@@ -1,4 +1,4 @@
-# .buildkite/pipeline.yml. The agent has terraform and kubeplan.
+# .buildkite/pipeline.yml. The agent has terraform, helm and kubeplan.
 # Once: kubeplan token create buildkite --repo OWNER/NAME \
 #   --issuer https://agent.buildkite.com --claim organization_slug=ORG --claim pipeline_slug=PIPELINE
 steps:
@@ -8,4 +8,4 @@ steps:
     commands:
       - terraform init -input=false
       - terraform plan -input=false -out tfplan || { kubeplan upload --failed; exit 1; }
-      - kubeplan upload tfplan
+      - kubeplan upload tfplan --render

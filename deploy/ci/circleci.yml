@@ -1,4 +1,4 @@
-# .circleci/config.yml. The image has terraform and kubeplan.
+# .circleci/config.yml. The image has terraform, helm and kubeplan.
 # Once: kubeplan token create circleci --repo OWNER/NAME \
 #   --issuer https://oidc.circleci.com/org/ORG_ID --claim oidc.circleci.com/project-id=PROJECT_ID
 version: 2.1
@@ -12,7 +12,7 @@ jobs:
       - checkout
       - run: terraform init -input=false
       - run: terraform plan -input=false -out tfplan || { kubeplan upload --failed; exit 1; }
-      - run: kubeplan upload tfplan
+      - run: kubeplan upload tfplan --render
 workflows:
   plan:
     jobs: [plan]

@@ -1,4 +1,4 @@
-# .gitlab-ci.yml, for a project that builds a GitHub repository. The job's image has terraform and kubeplan.
+# .gitlab-ci.yml, for a project that builds a GitHub repository. The job's image has terraform, helm and kubeplan.
 # Once: kubeplan token create gitlab --repo OWNER/NAME --issuer https://gitlab.com --claim project_id=ID
 plan:
   rules:
@@ -11,4 +11,4 @@ plan:
   script:
     - terraform init -input=false
     - terraform plan -input=false -out tfplan || { kubeplan upload --failed; exit 1; }
-    - kubeplan upload tfplan
+    - kubeplan upload tfplan --render

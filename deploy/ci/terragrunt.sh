@@ -4,6 +4,10 @@ set -euo pipefail
 
 plans=$(mktemp -d)
 trap 'rm -rf "$plans"' EXIT
-# Nothing is sent if a unit fails: it leaves no plan, and the others alone would turn the check green.
-terragrunt run --all --json-out-dir "$plans" -- plan
-kubeplan upload "$plans"
+# A unit that fails leaves no plan, and the others alone would turn the check green. So only the failure is sent.
+# That failure holds for the commit, so push again once the cause is fixed.
+if ! terragrunt run --all --json-out-dir "$plans" -- plan; then
+  kubeplan upload --failed --stack terragrunt
+  exit 1
+fi
+kubeplan upload "$plans" --render

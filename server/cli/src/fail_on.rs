@@ -1,4 +1,4 @@
-//! The `--fail-on` flag, which `review` and `upload` share. Its value is the mildest verdict that fails the command.
+//! The `--fail-on` flag, which `review`, `upload` and `comment` share. Its value is the mildest verdict that fails the command.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kubeplan_engine::report::Verdict;

@@ -1,18 +1,25 @@
 //! The `kubeplan` command. This file parses the command line, and each subcommand has a module of its own.
 
+mod applied;
+mod ci;
 mod client;
+mod comment;
 mod completions;
 #[cfg(feature = "serve")]
 mod doctor;
 mod explain;
 mod fail_on;
-mod rendering;
+mod forge;
+mod http;
+mod plans;
 mod review;
+mod reviewing;
 #[cfg(feature = "serve")]
 mod serve;
 mod team_config;
 mod token;
 mod upload;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -34,8 +41,14 @@ struct Arguments {
 enum Command {
     /// Review a plan on this machine and print the result.
     Review(review::Arguments),
-    /// Upload plans from a CI job to a kubeplan server.
+    /// Review plans in a CI job, and keep one comment on the pull request. It needs no server.
+    Comment(Box<comment::Arguments>),
+    /// Review plans in a CI job, and send the masked Reports to a kubeplan server.
     Upload(Box<upload::Arguments>),
+    /// Check that a plan makes the changes that were approved. Exits with 0 if so, 1 if not, and 2 if it cannot tell.
+    Verify(Box<verify::Arguments>),
+    /// Read the log of `terraform apply -json`, and report what the apply did.
+    Applied(Box<applied::Arguments>),
     /// Explain a rule, or list all rules.
     Explain(explain::Arguments),
     /// Run the server: the API, the dashboard and the GitHub App.
@@ -61,6 +74,9 @@ fn main() -> ExitCode {
     let outcome = match Arguments::from_arg_matches(&given).unwrap_or_else(|error| error.exit()).command {
         Command::Review(arguments) => review::run(&arguments),
         Command::Upload(arguments) => upload::run(&arguments),
+        Command::Comment(arguments) => comment::run(&arguments),
+        Command::Verify(arguments) => verify::run(&arguments),
+        Command::Applied(arguments) => applied::run(&arguments),
         Command::Token(arguments) => token::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
         Command::Explain(arguments) => explain::run(&arguments),

@@ -7,19 +7,19 @@ use anyhow::{Context, anyhow, ensure};
 use kubeplan_engine::Config;
 use kubeplan_engine::render::printable;
 
-/// The file that is named, or else the repository's; the defaults where there is none. A mistake in it is an error.
-pub fn load(named: Option<&Path>, plan: &Path) -> anyhow::Result<Config> {
+/// The file that is named, or else the checkout's, if it has one. A mistake in the file is an error.
+pub fn load(named: Option<&Path>, plan: &Path) -> anyhow::Result<Option<Config>> {
     if let Some(path) = named {
-        return read(path);
+        return read(path).map(Some);
     }
     let plan = path::absolute(plan)?;
     for folder in [path::absolute(".")?.as_path()].into_iter().chain(plan.parent()) {
         if let Some(path) = find_above(folder)? {
             eprintln!("kubeplan: using {}", printable(&path.to_string_lossy()));
-            return read(&path);
+            return read(&path).map(Some);
         }
     }
-    Ok(Config::default())
+    Ok(None)
 }
 
 /// Looks no further up than the root of the git checkout.

@@ -17,7 +17,8 @@ use serde_json::json;
 use ureq::http::Method;
 
 use crate::client::credential::TokenArguments;
-use crate::client::{self, Client, Credential, Failure};
+use crate::client::{Client, Credential};
+use crate::http::{Failure, PlainHttp};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -76,6 +77,8 @@ struct Connection {
     server: Option<String>,
     #[command(flatten)]
     token: TokenArguments,
+    #[command(flatten)]
+    plain_http: PlainHttp,
 }
 
 impl Connection {
@@ -84,7 +87,8 @@ impl Connection {
             let listen = variable("KUBEPLAN_LISTEN").unwrap_or(DEFAULT_LISTEN.into());
             format!("http://{}", listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:"))
         };
-        let server = client::server_url(&self.server.clone().filter(|url| !url.is_empty()).unwrap_or_else(listening))?;
+        let server = self.server.clone().filter(|url| !url.is_empty()).unwrap_or_else(listening);
+        let server = self.plain_http.checked(&server, "the server's")?;
         // The admin token of this machine's server goes to no other machine.
         let is_local = matches!(server.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"));
         let kept = || {

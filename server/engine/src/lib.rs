@@ -1,5 +1,6 @@
 //! Turns a Terraform plan into a [`Report`]. No I/O, clock or async: equal input gives equal bytes.
 
+pub mod apply_log;
 mod assemble;
 pub mod check;
 pub mod config;
@@ -18,9 +19,10 @@ mod secrets;
 #[cfg(test)]
 mod tests;
 mod value;
+pub mod verify;
 
 pub use config::{Config, ConfigError};
 pub use evidence::Evidence;
-pub use pipeline::{releases_to_render, review, review_with};
+pub use pipeline::{apply_log_reader, releases_to_render, review, review_with, verify};
 pub use plan::InputError;
 pub use report::Report;

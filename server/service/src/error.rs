@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use kubeplan_engine::check::command::Refusal;
+
 use crate::base::names::InvalidName;
 use crate::github;
 
@@ -21,6 +23,9 @@ pub enum Error {
     Forbidden(String),
     #[error("{0}")]
     NotFound(String),
+    /// The request rests on something that has changed since the client read it.
+    #[error("{0}")]
+    Conflict(String),
     #[error("{0}")]
     TooLarge(String),
     #[error("{0}")]
@@ -51,6 +56,16 @@ pub enum Error {
 impl From<InvalidName> for Error {
     fn from(error: InvalidName) -> Self {
         Error::Malformed(error.to_string())
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::NoWriteAccess | Refusal::IsAuthor => Error::Forbidden(refusal.to_string()),
+            Refusal::NoSuchStack(_) | Refusal::NoSuchFinding => Error::NotFound(refusal.to_string()),
+            _ => Error::Invalid(refusal.to_string()),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use kubeplan_engine::Config;
 use kubeplan_engine::report::code;
 
+use crate::base::crypto::sha256;
 use crate::db::configs::Cached;
 use crate::error::{Error, Result};
 
@@ -10,6 +11,23 @@ use crate::error::{Error, Result};
 pub struct EffectiveConfig {
     pub config: Config,
     mistake: Option<Mistake>,
+    files: ConfigFiles,
+}
+
+/// The texts from which a CI job gets the same configuration as the server.
+#[derive(Default)]
+pub struct ConfigFiles {
+    /// The last valid version.
+    pub valid: Option<String>,
+    /// The present version, if it has a mistake. Only its `hide` counts.
+    pub mistaken: Option<String>,
+}
+
+impl ConfigFiles {
+    /// Differs whenever either text does.
+    pub fn digest(&self) -> String {
+        hex::encode(&sha256(format!("{:?}", (&self.valid, &self.mistaken)))[..16])
+    }
 }
 
 /// The branch's present file cannot be read.
@@ -25,16 +43,25 @@ pub fn effective(cached: Option<&Cached>) -> EffectiveConfig {
     let Some((content, cached)) = cached.and_then(|cached| Some((cached.content.as_ref()?, cached))) else {
         return EffectiveConfig::default();
     };
+    let text = |content: &[u8]| encoding_rs::UTF_8.decode(content).0.into_owned();
     let message = match Config::from_file(content) {
         _ if cached.is_misnamed => misnamed(),
-        Ok(config) => return EffectiveConfig { config, mistake: None },
+        Ok(config) => {
+            return EffectiveConfig {
+                config,
+                mistake: None,
+                files: ConfigFiles { valid: Some(text(content)), mistaken: None },
+            };
+        }
         Err(error) => error.to_string(),
     };
     let good_version = cached.usable_content.as_deref().and_then(|content| Config::from_file(content).ok());
     let has_good_version = good_version.is_some();
     let mut config = good_version.unwrap_or_default();
     let is_hide_readable = config.add_hide_of(content);
-    EffectiveConfig { config, mistake: Some(Mistake { message, has_good_version, is_hide_readable }) }
+    let valid = cached.usable_content.as_deref().filter(|_| has_good_version).map(text);
+    let files = ConfigFiles { valid, mistaken: Some(text(content)) };
+    EffectiveConfig { config, mistake: Some(Mistake { message, has_good_version, is_hide_readable }), files }
 }
 
 pub fn misnamed() -> String {
@@ -58,7 +85,7 @@ impl EffectiveConfig {
     }
 
     /// The configuration to review a plan under, unless it is unknown which values the team wants hidden.
-    pub fn for_upload(self) -> Result<Config> {
+    pub fn for_upload(self) -> Result<(Config, ConfigFiles)> {
         match self.mistake {
             Some(Mistake { message, has_good_version: false, is_hide_readable: false }) => {
                 Err(Error::Invalid(format!(
@@ -67,7 +94,7 @@ impl EffectiveConfig {
                     Config::PATH
                 )))
             }
-            _ => Ok(self.config),
+            _ => Ok((self.config, self.files)),
         }
     }
 }

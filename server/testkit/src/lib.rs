@@ -13,6 +13,7 @@ mod client;
 mod database;
 mod demo_pages;
 pub mod github;
+pub mod gitlab;
 mod inflate;
 mod plans;
 mod process;

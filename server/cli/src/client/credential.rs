@@ -7,11 +7,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow, bail, ensure};
 use kubeplan_environment::{given, read_secret, secret_variable, variable};
 use serde::Deserialize;
-use ureq::Agent;
 use ureq::http::{Request, header};
 use url::Url;
 
-use super::Failure;
+use crate::http::{self, Failure};
 
 /// GitHub's and Buildkite's tokens last five minutes, and an upload may take a few.
 const REUSE: Duration = Duration::from_secs(60);
@@ -70,14 +69,14 @@ impl Credential {
         Ok(Credential::Oidc { issuer, audience, latest: RefCell::default() })
     }
 
-    pub(super) fn token(&self, agent: &Agent) -> Result<String, Failure> {
+    pub(super) fn token(&self) -> Result<String, Failure> {
         match self {
             Credential::Given(token) => Ok(token.clone()),
             Credential::Oidc { issuer, audience, latest } => {
                 let mut latest = latest.borrow_mut();
                 match latest.as_ref().filter(|(at, _)| at.elapsed() < REUSE) {
                     Some((_, token)) => Ok(token.clone()),
-                    None => Ok(latest.insert((Instant::now(), issuer.sign(agent, audience)?)).1.clone()),
+                    None => Ok(latest.insert((Instant::now(), issuer.sign(audience)?)).1.clone()),
                 }
             }
         }
@@ -85,7 +84,7 @@ impl Credential {
 }
 
 impl Issuer {
-    fn sign(&self, agent: &Agent, audience: &str) -> Result<String, Failure> {
+    fn sign(&self, audience: &str) -> Result<String, Failure> {
         #[derive(Deserialize)]
         struct Signed {
             value: String,
@@ -98,7 +97,7 @@ impl Issuer {
                 let request = request.body(()).map_err(|_| {
                     anyhow!("ACTIONS_ID_TOKEN_REQUEST_TOKEN has characters that an HTTP header cannot hold")
                 })?;
-                super::exchange(agent, request).map(|signed: Signed| signed.value)
+                Ok(http::exchange(&http::agent(&url), request)?.json::<Signed>()?.value)
             }
             Issuer::Buildkite => Ok(printed_by("buildkite-agent", &["oidc", "request-token", "--audience", audience])?),
             Issuer::CircleCi => {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::job::{DANGEROUS, Job};
 use crate::stub_server::{Step, StubServer};
 
-const ACTION: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/action/upload");
+pub const ACTION: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/action/run");
 
 struct Workflow {
     server: TestServer,
@@ -24,7 +24,7 @@ impl Workflow {
         server.wait_until_idle().await;
         let (event, git_ref) = event(&pull);
         let token = json!({"value": pull.repository.actions_token(&git_ref, &server.url)}).to_string();
-        let tokens = StubServer::start((0..3).map(|_| Step::Answer("200 OK", token.clone())).collect());
+        let tokens = StubServer::start((0..9).map(|_| Step::Answer("200 OK", token.clone())).collect());
         let mut job = Job::new(&server.url);
         job.write("event.json", event.to_string());
         job.write("danger.json", scenario(DANGEROUS));

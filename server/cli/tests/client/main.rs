@@ -1,11 +1,16 @@
 //! The commands that call a server, run as CI runs them; and what an operator sees of the server's process.
 
 mod actions;
+mod applies;
 mod ci_systems;
+mod comment;
+mod gitlab;
 mod inputs;
+mod install;
 mod job;
 mod network;
 mod operations;
+mod reports;
 mod retries;
 mod review;
 mod stub_server;

@@ -13,6 +13,7 @@ fn answer(status: &'static str) -> Step {
 async fn a_plan_from_a_pipe_outlasts_errors_and_a_lost_answer_and_is_stored_once() {
     let server = TestServer::start().await;
     let proxy = StubServer::start(vec![
+        Step::Forward(server.url.clone()),
         answer("502 Bad Gateway"),
         answer("503 Service Unavailable\r\nRetry-After: 0"),
         answer("429 Too Many Requests\r\nRetry-After: 0"),
@@ -23,7 +24,7 @@ async fn a_plan_from_a_pipe_outlasts_errors_and_a_lost_answer_and_is_stored_once
     assert_eq!(ran.errors.matches("Trying again").count(), 4, "{ran:#?}");
     assert_eq!(ran.stored(&server).await["verdict"], "ok");
     assert_eq!(server.database.count("plans").await, 1);
-    assert!(proxy.requests().iter().all(|head| head.contains("content-encoding: zstd")));
+    assert!(proxy.requests()[1..].iter().all(|head| head.contains("content-encoding: zstd")));
 }
 
 #[test]

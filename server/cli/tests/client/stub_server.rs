@@ -15,19 +15,19 @@ pub enum Step {
 
 pub struct StubServer {
     pub url: String,
-    heads: mpsc::Receiver<String>,
+    requests: mpsc::Receiver<(String, Vec<u8>)>,
 }
 
 impl StubServer {
     pub fn start(steps: Vec<Step>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let (seen, heads) = mpsc::channel();
+        let (seen, requests) = mpsc::channel();
         std::thread::spawn(move || {
             for step in steps {
                 let mut client = BufReader::new(listener.accept().unwrap().0);
                 let (head, body) = read_request(&mut client);
-                seen.send(head.clone()).ok();
+                seen.send((head.clone(), body.clone())).ok();
                 let answer = match step {
                     Step::Answer(status, body) => {
                         format!(
@@ -44,12 +44,27 @@ impl StubServer {
                 client.get_mut().write_all(answer.as_bytes()).unwrap();
             }
         });
-        StubServer { url, heads }
+        StubServer { url, requests }
     }
 
     /// The line and the headers of each request since the last call.
     pub fn requests(&self) -> Vec<String> {
-        self.heads.try_iter().collect()
+        self.requests.try_iter().map(|(head, _)| head).collect()
+    }
+
+    /// Hands every request to this server.
+    pub fn proxy(server: &str) -> Self {
+        Self::start((0..200).map(|_| Step::Forward(server.to_owned())).collect())
+    }
+
+    /// Every byte of each request since the last call, with each body decompressed.
+    pub fn everything_sent(&self) -> String {
+        let text = |(head, body): (String, Vec<u8>)| {
+            let body =
+                if head.contains("content-encoding: zstd") { zstd::decode_all(body.as_slice()).unwrap() } else { body };
+            head + &String::from_utf8(body).unwrap()
+        };
+        self.requests.try_iter().map(text).collect()
     }
 }
 

@@ -1,9 +1,12 @@
 //! Stage 7: builds the Report. Every value, name and sentence that enters the Report is masked here, by the [`Redactor`].
 
 mod crd_descriptions;
+pub mod fingerprints;
 mod ids;
 mod notes;
 mod releases;
+
+use std::borrow::Cow;
 
 use crate::config::{Config, PathPattern};
 use crate::diff::text::{self, Masked};
@@ -13,12 +16,13 @@ use crate::objects::ObjectChange;
 use crate::plan::{Operation, Plan};
 use crate::predict::PredictedChange;
 use crate::report::{
-    Change, Drift, Effect, FORMAT_VERSION, Field, Finding, HIDDEN_PART, Neighbour, ObjectName, PlanStatus, Related,
-    Report, Route, Shown, Side, Variation, Verdict,
+    Change, Drift, Effect, FORMAT_VERSION, Field, Finding, Fingerprints, HIDDEN_PART, Neighbour, ObjectName,
+    PlanStatus, Related, Report, Route, Shown, Side, Variation, Verdict,
 };
 use crate::rules::{RawFinding, Rule};
-use crate::secrets::Redactor;
+use crate::secrets::{FingerprintKey, Fingerprinter, Place, Redactor};
 use crate::value::Value;
+use fingerprints::Collector;
 use ids::Ids;
 use notes::LeftOut;
 
@@ -26,6 +30,16 @@ pub struct ReportBuilder<'a> {
     pub plan: &'a Plan,
     pub config: &'a Config,
     pub redactor: &'a Redactor,
+    pub fingerprint_key: Option<&'a FingerprintKey>,
+}
+
+/// The planned object, or the old one if it is deleted, without the defaults that the author did not write.
+pub fn whole_object(change: &ObjectChange) -> Cow<'_, Value> {
+    let body = &change.latest().body;
+    match change.route {
+        Route::Typed | Route::Other => Cow::Owned(SchemaCursor::at_root(change, || None).without_defaults(body)),
+        _ => Cow::Borrowed(body),
+    }
 }
 
 impl ReportBuilder<'_> {
@@ -78,7 +92,12 @@ impl ReportBuilder<'_> {
             findings,
             drift: drifted.iter().filter_map(|change| self.drift(change)).collect(),
             outputs: outputs.iter().map(|edit| self.field(edit)).collect(),
+            fingerprints: None,
         };
+        report.fingerprints = self.collector().map(|mut collector| {
+            add_hidden_edits(&mut collector, &fingerprints::outputs_place(), outputs.iter().zip(&report.outputs));
+            Fingerprints { key_id: collector.fingerprinter.key.id(), outputs: collector.fingerprints }
+        });
         releases::set_version_labels_aside(&mut report.changes);
         if !report.has_changes() {
             report.findings.retain(|finding| !finding.checklist);
@@ -99,7 +118,7 @@ impl ReportBuilder<'_> {
         let (fields, left_out) = self.fields(change);
         let former =
             change.former_resource.as_ref().map(|former| &former.address).or(resource.previous_address.as_ref());
-        Change {
+        let mut shown = Change {
             id: ids.unique(&identity, &address),
             previous_address: former.map(|former| redactor.mask_name(former).into()),
             resource_type: resource.resource_type.clone(),
@@ -121,32 +140,67 @@ impl ReportBuilder<'_> {
                 (Some(_), Some(_)) => change.edits().iter().any(|edit| omitted.touches(&edit.path)),
                 _ => omitted.is_in(&change.latest().body),
             }),
+            deposed: resource.deposed.is_some(),
+            fingerprints: Vec::new(),
             address,
             name,
             fields,
+        };
+        shown.fingerprints = self.fingerprints(change, &shown).unwrap_or_default();
+        shown
+    }
+
+    pub fn fingerprinter(&self) -> Option<Fingerprinter<'_>> {
+        self.fingerprint_key.map(|key| Fingerprinter { key, plan_time: self.plan.timestamp.as_deref() })
+    }
+
+    fn collector(&self) -> Option<Collector<'_>> {
+        self.fingerprinter().map(|fingerprinter| Collector { fingerprinter, fingerprints: Vec::new() })
+    }
+
+    fn fingerprints(&self, change: &DiffedChange, shown: &Change) -> Option<Vec<String>> {
+        let (mut collector, place) = (self.collector()?, fingerprints::object_place(change));
+        let (kept, left_out): (Vec<_>, Vec<_>) =
+            change.edits().iter().partition(|edit| self.shown_field(change, edit).is_some());
+        add_hidden_edits(&mut collector, &place, kept.into_iter().zip(&shown.fields));
+        if !left_out.is_empty() {
+            collector.fingerprints.push(fingerprints::of_left_out(collector.fingerprinter, change, &left_out));
         }
+        let settings = change.setting_edits.iter().zip(&shown.settings);
+        add_hidden_edits(&mut collector, &fingerprints::settings_place(change), settings);
+        // When a replacement stops halfway, the next plan creates the whole object.
+        let is_created = change.new.is_some() && shown.actions.iter().any(|action| action == "create");
+        if is_created || shown.whole.is_some() {
+            collector.add_hidden(&place, &whole_object(change), shown.object.as_ref());
+        }
+        if is_created && change.route != Route::Helm {
+            collector.add_new_settings(change);
+        }
+        Some(collector.fingerprints)
     }
 
     /// The paths that the team's `omit` setting leaves out of this object.
-    fn omitted<'s>(&'s self, change: &'s ObjectChange) -> impl Iterator<Item = &'s PathPattern> {
+    pub fn omitted<'s>(&'s self, change: &'s ObjectChange) -> impl Iterator<Item = &'s PathPattern> {
         self.config.omit.iter().filter(|omitted| omitted.applies_to(change.name())).map(|omitted| &omitted.path)
     }
 
     /// The changed fields that the diff shows, and how many it leaves out.
     fn fields(&self, change: &DiffedChange) -> (Vec<Field>, LeftOut) {
-        let is_forcing = |edit: &Edit| change.forcing_paths.iter().any(|path| edit.path.starts_with(path));
-        let field = |edit| Field { forces_replacement: is_forcing(edit), ..self.field(edit) };
-        let edits = change.edits().iter().filter(|edit| !crd_descriptions::is_description_edit(change, edit));
-        let mut fields: Vec<Field> = edits.map(field).collect();
-        let without_descriptions = fields.len();
-        for omitted in self.omitted(change) {
-            fields.retain_mut(|field| field.forces_replacement || omitted.leave_out(field));
+        let fields: Vec<Field> = change.edits().iter().filter_map(|edit| self.shown_field(change, edit)).collect();
+        let descriptions = change.edits().iter().filter(|edit| crd_descriptions::is_description_edit(change, edit));
+        let crd_descriptions = descriptions.count();
+        let by_config = change.edits().len() - crd_descriptions - fields.len();
+        (fields, LeftOut { crd_descriptions, by_config })
+    }
+
+    /// An edit to the object, masked. Returns `None` if the diff leaves the edit out.
+    pub fn shown_field(&self, change: &DiffedChange, edit: &Edit) -> Option<Field> {
+        if crd_descriptions::is_description_edit(change, edit) {
+            return None;
         }
-        let left_out = LeftOut {
-            crd_descriptions: change.edits().len() - without_descriptions,
-            by_config: without_descriptions - fields.len(),
-        };
-        (fields, left_out)
+        let forces_replacement = change.forcing_paths.iter().any(|path| edit.path.starts_with(path));
+        let mut field = Field { forces_replacement, ..self.field(edit) };
+        self.omitted(change).all(|omitted| forces_replacement || omitted.leave_out(&mut field)).then_some(field)
     }
 
     fn related(&self, RelatedObjects { objects, links }: RelatedObjects, report_changes: &[Option<Change>]) -> Related {
@@ -159,13 +213,10 @@ impl ReportBuilder<'_> {
 
     /// The whole object for the Report, masked.
     fn object(&self, change: &PredictedChange, fields: &[Field]) -> Option<Shown> {
-        let body = Some(&change.latest().body).filter(|body| !body.is_null() && change.operation != Operation::Read)?;
-        let mut object = match change.route {
-            Route::Typed | Route::Other => {
-                self.redactor.show(&SchemaCursor::at_root(change, || None).without_defaults(body))
-            }
-            _ => self.redactor.show(body),
-        };
+        if change.latest().body.is_null() || change.operation == Operation::Read {
+            return None;
+        }
+        let mut object = self.redactor.show(&whole_object(change));
         for (path, syntax, content) in &change.diff.documents {
             if let Some(place) = object.at_mut(&self.redactor.show_path(path).0) {
                 *place = Shown::Document(*syntax, Box::new(self.redactor.show(content)));
@@ -181,7 +232,7 @@ impl ReportBuilder<'_> {
         Some(object)
     }
 
-    fn field(&self, edit: &Edit) -> Field {
+    pub fn field(&self, edit: &Edit) -> Field {
         let name = edit.path.fields().next_back().unwrap_or_default();
         let (before, after) = self.redactor.show_pair(name, edit.before.as_ref(), edit.after.as_ref());
         let mut field = Field {
@@ -244,6 +295,16 @@ impl ReportBuilder<'_> {
             path,
             message,
         }
+    }
+}
+
+fn add_hidden_edits<'e>(
+    collector: &mut Collector<'_>,
+    root: &Place,
+    edits: impl Iterator<Item = (&'e Edit, &'e Field)>,
+) {
+    for (edit, field) in edits {
+        edit.after.iter().for_each(|after| collector.add_hidden(&root.at(&edit.path), after, field.after.as_ref()));
     }
 }
 

@@ -4,6 +4,7 @@
 //! whether more plans are still to come. The server, and any command that has no server, get the same answer from it.
 
 mod acknowledgement;
+pub mod command;
 mod expected;
 mod stack;
 #[cfg(test)]

@@ -30,6 +30,8 @@ pub struct RuleFinding {
     pub object: Option<ObjectName>,
     /// The change has hidden values, so in another plan the same finding id may stand for other values.
     pub has_hidden_changes: bool,
+    /// The digest of those values, from [`Report::hidden_values`].
+    pub hidden_values: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -47,6 +49,7 @@ pub struct ReviewedFinding {
     pub rule_severity: Severity,
     pub object: Option<ObjectName>,
     pub has_hidden_changes: bool,
+    pub hidden_values: Option<String>,
     /// It reaches the team's `check.fail_on`.
     pub needs_acknowledgement: bool,
     /// The newest acknowledgement that covers it.
@@ -56,15 +59,6 @@ pub struct ReviewedFinding {
 impl Stack {
     /// A commit's only plan. For one of several, or where acknowledgements count, set `is_sole` and `plan_id`.
     pub fn sole(name: &str, report: &Report) -> Self {
-        let changes: HashMap<&str, &Change> = report.changes.iter().map(|change| (&*change.id, change)).collect();
-        let with_change = |finding: &Finding| {
-            let change = finding.change.as_deref().and_then(|id| changes.get(id));
-            RuleFinding {
-                finding: finding.clone(),
-                object: change.map(|change| change.name.clone()),
-                has_hidden_changes: change.is_some_and(|change| change.has_hidden_changes()),
-            }
-        };
         Stack {
             name: name.to_owned(),
             plan_id: 0,
@@ -72,7 +66,7 @@ impl Stack {
             errored: report.plan.errored,
             partial: report.plan.partial,
             is_sole: true,
-            findings: report.findings.iter().map(with_change).collect(),
+            findings: RuleFinding::all_of(report),
         }
     }
 
@@ -97,9 +91,25 @@ impl Stack {
 }
 
 impl RuleFinding {
+    pub fn all_of(report: &Report) -> Vec<Self> {
+        let changes: HashMap<&str, &Change> = report.changes.iter().map(|change| (&*change.id, change)).collect();
+        let hidden_values = report.hidden_values();
+        let with_change = |finding: &Finding| {
+            let change = finding.change.as_deref().and_then(|id| changes.get(id));
+            let hiding = change.filter(|change| change.has_hidden_changes());
+            RuleFinding {
+                finding: finding.clone(),
+                object: change.map(|change| change.name.clone()),
+                has_hidden_changes: hiding.is_some(),
+                hidden_values: hiding.and_then(|change| hidden_values.get(&*change.address).cloned()),
+            }
+        };
+        report.findings.iter().map(with_change).collect()
+    }
+
     /// Gives the finding the team's severity. `None` where the team ignores it or has turned its rule off.
     pub fn review(self, config: &Config, stack: &str) -> Option<ReviewedFinding> {
-        let RuleFinding { finding, object, has_hidden_changes } = self;
+        let RuleFinding { finding, object, has_hidden_changes, hidden_values } = self;
         let severity = config.severity(&finding, object.as_ref(), stack)?;
         let checklist = finding.checklist && severity == Severity::Note;
         Some(ReviewedFinding {
@@ -107,6 +117,7 @@ impl RuleFinding {
             finding: Finding { severity, checklist, ..finding },
             object,
             has_hidden_changes,
+            hidden_values,
             needs_acknowledgement: !checklist && config.fails_check(severity),
             acknowledgement: None,
         })

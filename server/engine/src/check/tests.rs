@@ -11,7 +11,12 @@ const RULE: &str = "forced-replacement";
 fn stack(name: &str, severities: &[Severity]) -> Stack {
     let raise = |severity| {
         let finding = serde_json::json!({"id": "f", "rule": RULE, "severity": severity, "message": "", "remedy": ""});
-        RuleFinding { finding: serde_json::from_value(finding).unwrap(), object: None, has_hidden_changes: false }
+        RuleFinding {
+            finding: serde_json::from_value(finding).unwrap(),
+            object: None,
+            has_hidden_changes: false,
+            hidden_values: None,
+        }
     };
     let findings = severities.iter().map(raise).collect();
     Stack { name: name.into(), plan_id: 2, has_changes: true, findings, ..Stack::default() }
@@ -26,7 +31,7 @@ fn acknowledgement(severity: Severity) -> Acknowledgement {
     Acknowledgement {
         stack: "prod".into(),
         finding_id: "f".into(),
-        seen: Seen { plan_id: Some(1), rule_severity: severity, shown_severity: Some(severity) },
+        seen: Seen { plan_id: Some(1), rule_severity: severity, shown_severity: Some(severity), hidden_values: None },
         reason: "planned outage".into(),
         user_login: "bob".into(),
         is_by_author: false,
@@ -95,7 +100,7 @@ fn an_acknowledgement_covers_only_the_stack_finding_and_severity_that_were_seen(
     for other in [
         Acknowledgement { stack: "staging".into(), ..given.clone() },
         Acknowledgement { finding_id: "g".into(), ..given.clone() },
-        Acknowledgement { seen: Seen { rule_severity: Warning, ..given.seen }, ..given.clone() },
+        Acknowledgement { seen: Seen { rule_severity: Warning, ..given.seen.clone() }, ..given.clone() },
         Acknowledgement { seen: Seen { shown_severity: Some(Warning), ..given.seen }, ..given },
     ] {
         assert_eq!(conclusion("", sole(&[Danger]), std::slice::from_ref(&other)), Failure, "{other:?}");

@@ -9,6 +9,7 @@ mod yaml;
 
 use std::collections::BTreeMap;
 
+pub use crate::secrets::FingerprintKey;
 pub use request::{ChartSource, Hiding, PostRenderer, Purpose, Release, ReleaseRequest};
 pub(crate) use yaml::to_json;
 pub use yaml::{manifest_objects, parse_yaml, split_off_hooks_and_crds};
@@ -20,6 +21,8 @@ pub const GUESS: &str = "unknown0value";
 pub struct Evidence {
     /// By the address of the `helm_release`.
     pub releases: BTreeMap<String, Rendering>,
+    /// With a key, the Report gets a fingerprint of each value that it hides.
+    pub fingerprint_key: Option<FingerprintKey>,
 }
 
 /// What came of rendering one release. Its sentences quote outside text only through [`crate::report::code`].

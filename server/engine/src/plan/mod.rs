@@ -25,6 +25,8 @@ use raw::{Raw, RawChange, RawResource, RawStateResource};
 #[derive(Debug, Default)]
 pub struct Plan {
     pub terraform_version: Option<String>,
+    /// When the plan was made, in RFC 3339.
+    pub timestamp: Option<String>,
     pub errored: bool,
     /// Some resources got no planned action.
     pub incomplete: bool,
@@ -92,6 +94,7 @@ pub fn read<'a>(text: &'a str, secrets: &mut KnownSecrets) -> Result<(Plan, Entr
 
     let plan = Plan {
         terraform_version: raw.terraform_version.as_str().map(str::to_owned),
+        timestamp: raw.timestamp.as_str().filter(|time| time.len() >= 20).map(str::to_owned),
         errored: raw.errored == Some(true),
         // OpenTofu has no such flag. Its plans list every resource, unless they are targeted or only refresh.
         incomplete: raw.complete.map_or(planned > 0 && changes.len() > planned, |complete| !complete),

@@ -18,6 +18,7 @@ pub type Raw<'a> = Option<&'a RawValue>;
 pub struct RawPlan<'a> {
     pub format_version: Value,
     pub terraform_version: Value,
+    pub timestamp: Value,
     pub errored: Option<bool>,
     pub complete: Option<bool>,
     pub variables: Value,

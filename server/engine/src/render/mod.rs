@@ -16,7 +16,10 @@ pub use compact::{diff, fields};
 pub use fold::{Fold, Folded, fold};
 pub use line::{Line, Mark, printable};
 pub use listing::{between, listing};
-pub use markdown::{Acceptance, Medium, Remark, Since, StackSummary, Summary, markdown};
+pub use markdown::{
+    Acceptance, AppliedStack, MAX_COMMENT_BYTES, Medium, Remark, Since, StackSummary, Summary, applies_markdown,
+    markdown,
+};
 pub use order::{Place, sort_by_release};
-pub use summary::{Tally, describe_actions, describe_change, describe_effect};
-pub use text::text;
+pub use summary::{Tally, describe_actions, describe_apply, describe_change, describe_effect};
+pub use text::{text, verification_text};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::report::{Change, Effect, Route};
+use crate::report::{Apply, ApplyStatus, Change, Effect, Route, counted};
 
 /// How many changes have each effect. Displays as `1 fails, 2 replaced`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -66,4 +66,23 @@ pub fn describe_change(change: &Change) -> String {
 /// What Terraform says, such as `delete, then create`.
 pub fn describe_actions(change: &Change) -> String {
     change.actions.join(", then ")
+}
+
+/// Such as `applied, 3 resources`, or `1 failed, 2 already changed, 1 never reached`.
+pub fn describe_apply(apply: &Apply) -> String {
+    let words = [
+        (ApplyStatus::Failed, "failed"),
+        (ApplyStatus::Unfinished, "not finished"),
+        (ApplyStatus::Applied, "already changed"),
+        (ApplyStatus::NotReached, "never reached"),
+    ];
+    let counts = words.iter().map(|(status, words)| (apply.with_status(*status).count(), words));
+    let parts: Vec<_> =
+        counts.filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}")).collect();
+    match (apply.succeeded, apply.resources.len()) {
+        (true, 0) => "applied, with no resource to change".into(),
+        (true, count) => format!("applied, {}", counted(count, "resource")),
+        (false, 0) => "failed".into(),
+        (false, _) => parts.join(", "),
+    }
 }

@@ -6,7 +6,10 @@ use anstyle::{AnsiColor, Style};
 use foldhash::{HashMap, HashSet};
 
 use super::{Fold, Folded, Line, Mark, Place, Tally, describe_actions, describe_change, printable, sort_by_release};
-use crate::report::{Change, Effect, Field, Finding, Report, Route, Severity, Span, Verdict, first_sentence, spans};
+use crate::report::{
+    Change, Effect, Field, Finding, Match, Report, Route, Severity, Span, Verdict, Verification, counted,
+    first_sentence, spans,
+};
 
 /// How many lines are shown of an object that is created or deleted.
 const WHOLE_OBJECT_LINES: usize = 40;
@@ -23,6 +26,13 @@ const CYAN: Style = AnsiColor::Cyan.on_default();
 pub fn text(report: &Report, colour: bool) -> String {
     let mut terminal = Terminal { out: String::new(), colour, indent: "", explained: HashSet::default() };
     terminal.report(report).expect("a string takes any write");
+    terminal.out
+}
+
+/// What `kubeplan verify` prints. With `withholds_values`, it names the fields that differ and shows no value.
+pub fn verification_text(verification: &Verification, colour: bool, withholds_values: bool) -> String {
+    let mut terminal = Terminal { out: String::new(), colour, indent: "", explained: HashSet::default() };
+    terminal.verification(verification, withholds_values).expect("a string takes any write");
     terminal.out
 }
 
@@ -87,6 +97,41 @@ impl Terminal {
             self.heading("Checklist (advice on the Terraform code, not part of the verdict)")?;
         }
         checklist.into_iter().try_for_each(|note| self.prose(DIM, &format!("  {}: ", note.rule), note.headline().0))
+    }
+
+    fn verification(&mut self, verification: &Verification, withholds_values: bool) -> fmt::Result {
+        let (style, word, rest) = match verification.result() {
+            Match::Same => (GREEN, "VERIFIED", "the plan makes the changes that were approved".into()),
+            Match::CannotTell => (YELLOW, "CANNOT TELL", "the plan may not be the one that was approved".into()),
+            Match::Different => (
+                RED,
+                "DIFFERENT",
+                format!("{} from what was approved", counted(verification.differences.len(), "difference")),
+            ),
+        };
+        self.put(style.bold(), word)?;
+        self.put_line(BOLD, &format!(": {rest}"))?;
+        for difference in &verification.differences {
+            writeln!(self.out)?;
+            self.prose(BOLD, "", &difference.message)?;
+            self.put_line(DIM, &format!("  {}", difference.address))?;
+            if withholds_values {
+                let mut names = difference.fields.iter().map(|field| field.path.fields().collect::<Vec<_>>().join("."));
+                names.try_for_each(|name| self.put_line(YELLOW, &format!("  ! {name}")))?;
+            } else {
+                self.lines(&super::fields(&difference.fields))?;
+            }
+        }
+        let sections = [
+            ("Cannot tell", &verification.undecided),
+            ("Not compared", &verification.not_compared),
+            ("Not counted as a difference", &verification.notes),
+        ];
+        for (title, footnotes) in sections.into_iter().filter(|(_, footnotes)| !footnotes.is_empty()) {
+            self.heading(title)?;
+            footnotes.iter().try_for_each(|footnote| self.prose(Style::new(), "  ", &footnote.message))?;
+        }
+        Ok(())
     }
 
     fn changes(&mut self, changes: &[Change]) -> fmt::Result {

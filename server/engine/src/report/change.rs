@@ -45,6 +45,12 @@ pub struct Change {
     /// The configuration's `omit` leaves something that changes out of `fields` or `object`.
     #[serde(default, skip_serializing_if = "is_false")]
     pub omits: bool,
+    /// The change is to an object that was left over from an unfinished `create_before_destroy`.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub deposed: bool,
+    /// A keyed digest of each planned value that the Report does not show. See [`super::Report::fingerprints`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fingerprints: Vec<String>,
 }
 
 impl Change {

@@ -4,16 +4,23 @@
 //! A [`Report`] lists a [`Change`] for each object and a [`Finding`] for each problem. Both point at fields with a
 //! [`Path`], and a change holds its values as [`Shown`], which has no secrets in it.
 //!
+//! A [`Verification`] and an [`Apply`] say what came after the review. `untrusted` reads all three from JSON that another
+//! program wrote.
+//!
 //! A sentence (`message`, `remedy`, `notes`) has text from the plan only between backticks, and that text has no
 //! backtick or line break. [`code`] quotes such text, and [`spans`] splits a sentence for a renderer.
 
+mod apply;
 mod change;
 mod finding;
 mod path;
 mod prose;
 mod rule_ids;
 mod shown;
+mod untrusted;
+mod verification;
 
+pub use apply::{Apply, ApplyStatus, ResourceResult};
 pub use change::{Change, Effect, Field, Link, Neighbour, ObjectName, Related, Route, Side, TextLine, Variation};
 pub use finding::{Finding, Severity};
 pub use path::{Path, Step};
@@ -22,8 +29,13 @@ pub(crate) use prose::{first_sentence, joined, on_one_line};
 pub(crate) use rule_ids::RULE_IDS;
 pub use shown::{HIDDEN_PART, Shown, Syntax};
 pub(crate) use shown::{UNKNOWN_TEXT, write_list, write_map};
+pub use untrusted::ReadError;
+pub use verification::{Difference, Footnote, Match, Verification};
+
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -42,6 +54,17 @@ pub struct Report {
     /// Changed root outputs; each path starts with the output's name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<Field>,
+    /// Present if the review had a fingerprint key. Each change then has its own `fingerprints`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprints: Option<Fingerprints>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fingerprints {
+    /// Only fingerprints under the same key can be compared.
+    pub key_id: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<String>,
 }
 
 /// The overall result of a review, from best to worst.
@@ -101,6 +124,18 @@ impl Report {
     /// Whether the apply has anything to do.
     pub fn has_changes(&self) -> bool {
         !self.changes.is_empty() || !self.outputs.is_empty()
+    }
+
+    /// One digest of all the hidden values at each address, if the Report has fingerprints. A release's objects share
+    /// their release's address, so a changed Helm value changes their digest too.
+    pub fn hidden_values(&self) -> HashMap<&str, String> {
+        let Some(Fingerprints { key_id, .. }) = &self.fingerprints else { return HashMap::new() };
+        let mut digests: HashMap<&str, Sha256> = HashMap::new();
+        for change in &self.changes {
+            let digest = digests.entry(&change.address).or_insert_with(|| Sha256::new_with_prefix(key_id));
+            change.fingerprints.iter().for_each(|fingerprint| digest.update(fingerprint));
+        }
+        digests.into_iter().map(|(address, digest)| (address, hex::encode(&digest.finalize()[..16]))).collect()
     }
 
     /// Recomputes the verdict after the findings have changed.

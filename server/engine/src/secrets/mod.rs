@@ -21,6 +21,7 @@
 //!    holds.
 
 pub mod detect;
+mod fingerprint;
 mod known;
 mod mark;
 mod redactor;
@@ -29,6 +30,7 @@ mod search_cache;
 mod secret_objects;
 mod show;
 
+pub use fingerprint::{FingerprintKey, Fingerprinter, Place};
 pub use known::{KnownSecrets, is_word_like};
 pub use mark::{mark_attributes, mark_credentials, mark_credentials_and_generated, mark_credentials_under};
 pub use redactor::Redactor;
@@ -38,6 +40,6 @@ pub use secret_objects::LAST_APPLIED;
 pub type Span = std::ops::Range<usize>;
 
 /// Compiles one of the detectors' patterns. They treat text as bytes, which is faster than matching Unicode.
-fn pattern(source: &str) -> regex::bytes::Regex {
+pub fn pattern(source: &str) -> regex::bytes::Regex {
     regex::bytes::RegexBuilder::new(source).unicode(false).build().expect("the pattern is valid")
 }

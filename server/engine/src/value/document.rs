@@ -33,6 +33,13 @@ pub struct Document {
     pub content: Value,
 }
 
+/// The content of a string that a Report shows as a document with this syntax.
+pub fn content(text: &Value, syntax: Syntax) -> Option<Value> {
+    let document = parse(".yaml", text.as_str()?, Dialect::Yaml12).ok()??;
+    let is_lone = syntax == Syntax::YamlStream && document.syntax != syntax;
+    Some(if is_lone { Value::List(vec![document.content]) } else { document.content }.marked_like(text))
+}
+
 /// The document in `text`, if there is one. `name` is the string's key, which may be a file name. An error means that
 /// the text is YAML that exceeds the limits.
 pub fn parse(name: &str, text: &str, dialect: Dialect) -> Result<Option<Document>, YamlError> {

@@ -1,6 +1,7 @@
 //! Tests of the engine's public API, mostly on the plans in `fixtures`, which Terraform really made. `recorded` loads
 //! them. `layers` and `documentation` check the project's source and manual.
 
+mod apply_log;
 mod documentation;
 mod input;
 mod layers;
@@ -9,3 +10,5 @@ mod matrix;
 mod recorded;
 mod report;
 mod scenarios;
+mod untrusted;
+mod verify;

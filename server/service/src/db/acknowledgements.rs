@@ -20,14 +20,14 @@ pub struct Person {
 pub async fn insert(
     db: impl PgExecutor<'_>,
     plan: &Plan,
-    ReviewedFinding { finding, rule_severity, .. }: &ReviewedFinding,
+    ReviewedFinding { finding, rule_severity, hidden_values, .. }: &ReviewedFinding,
     person: &Person,
     reason: &str,
 ) -> Result<()> {
     sqlx::query(
         "insert into acknowledgements (pull_id, stack, finding_id, rule, headline, plan_id, reason, user_id, user_login,
-                                       rule_severity, shown_severity)
-         values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+                                       rule_severity, shown_severity, hidden_values)
+         values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
     )
     .bind(plan.pull_id)
     .bind(&plan.stack)
@@ -40,6 +40,7 @@ pub async fn insert(
     .bind(&person.login)
     .bind(rule_severity.as_str())
     .bind(finding.severity.as_str())
+    .bind(hidden_values)
     .execute(db)
     .await
     .map(drop)
@@ -64,6 +65,7 @@ pub async fn active(db: impl PgExecutor<'_>, pull: &Pull) -> Result<Vec<Acknowle
                 plan_id: row.try_get::<Option<Uuid>, _>("plan_id")?.map(|id| id.as_u128()),
                 rule_severity: word(row.try_get("rule_severity")?)?,
                 shown_severity: row.try_get::<Option<&str>, _>("shown_severity")?.map(word).transpose()?,
+                hidden_values: row.try_get("hidden_values")?,
             },
             reason: row.try_get("reason")?,
             user_login: row.try_get("user_login")?,

@@ -59,5 +59,6 @@ pub async fn new_findings(
              offset 0) f",
     );
     let rows = query.bind(repository_id).bind(date.and_time(NaiveTime::MIN).and_utc()).fetch_all(db).await?.into_iter();
-    rows.map(|(stack, plan, body, object, hides)| Ok((stack, stored_finding((plan, body, object, hides))?))).collect()
+    rows.map(|(stack, plan, body, object, hides)| Ok((stack, stored_finding((plan, body, object, hides, None))?)))
+        .collect()
 }

@@ -52,8 +52,8 @@ pub async fn copy(transaction: &mut PgConnection, original: Uuid, pull_id: i64) 
                                   hides, body)
              select copy.id, position, repository_id, c.id, address, kind, namespace, name, effect, digest, hides, body
              from copy, changes c where plan_id = $2)
-         insert into findings (plan_id, position, id, rule, severity, change_id, object, hides, body)
-         select copy.id, position, f.id, rule, severity, change_id, object, hides, body
+         insert into findings (plan_id, position, id, rule, severity, change_id, object, hides, body, hidden_values)
+         select copy.id, position, f.id, rule, severity, change_id, object, hides, body, hidden_values
          from copy, findings f where plan_id = $2",
     );
     query.bind(Uuid::now_v7()).bind(original).bind(pull_id).execute(transaction).await.map(drop)

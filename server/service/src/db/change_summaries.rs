@@ -116,7 +116,8 @@ pub async fn containing_all(
 /// The findings of one object in each of these plans.
 pub async fn findings(db: impl PgExecutor<'_>, plan_ids: &[Uuid], change_id: &str) -> Result<Vec<StoredFinding>> {
     let query = sqlx::query_as(
-        "select plan_id, body, object, hides from findings where plan_id = any($1) and change_id = $2 order by position",
+        "select plan_id, body, object, hides, hidden_values from findings
+         where plan_id = any($1) and change_id = $2 order by position",
     );
     query.bind(plan_ids).bind(change_id).fetch_all(db).await?.into_iter().map(stored_finding).collect()
 }

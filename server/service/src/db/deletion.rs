@@ -38,10 +38,24 @@ pub async fn delete_plans(transaction: &mut PgConnection, repository_id: i64, id
         "update repositories set had_plans = true where id = $1",
         "delete from plans where id = any($2)",
     ];
+    let pull_ids = sqlx::query_scalar("select distinct pull_id from plans where id = any($1) and pull_id is not null");
+    let pull_ids: Vec<i64> = pull_ids.bind(ids).fetch_all(&mut *transaction).await?;
+    delete_apply_details(&mut *transaction, &pull_ids).await?;
     for statement in statements {
         sqlx::query(statement).bind(repository_id).bind(ids).execute(&mut *transaction).await?;
     }
     Ok(())
+}
+
+/// An apply's errors and a verification's differences may quote the value that a plan is deleted for.
+pub async fn delete_apply_details(db: impl PgExecutor<'_>, pull_ids: &[i64]) -> Result<()> {
+    let query = sqlx::query(
+        "with linked as (select apply_id from apply_pulls where pull_id = any($1)),
+              verified as (update verifications set body = null where pull_id = any($1)),
+              applied as (update applies set errors = '{}' where id in (select * from linked))
+         update apply_results set errors = '[]' where apply_id in (select * from linked)",
+    );
+    query.bind(pull_ids).execute(db).await.map(drop)
 }
 
 pub async fn delete_pull(db: impl PgExecutor<'_>, pull: &Pull) -> Result<()> {

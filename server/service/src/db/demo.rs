@@ -15,3 +15,14 @@ pub async fn backdate(db: impl PgExecutor<'_>, commit: &str, time: DateTime<Utc>
     );
     query.bind(commit).bind(time).execute(db).await.map(drop)
 }
+
+/// Makes a merged pull request's verification and apply have happened at this time, and its approval a little earlier.
+pub async fn backdate_merge(db: impl PgExecutor<'_>, pull_id: i64, time: DateTime<Utc>) -> Result<()> {
+    let query = sqlx::query(
+        "with approved as (update approvals set passed_at = $2 - interval '20 minutes' where pull_id = $1),
+              verified as (update verifications set created_at = $2 where pull_id = $1),
+              updated as (update pulls set updated_at = $2 where id = $1)
+         update applies set created_at = $2 where id in (select apply_id from apply_pulls where pull_id = $1)",
+    );
+    query.bind(pull_id).bind(time).execute(db).await.map(drop)
+}

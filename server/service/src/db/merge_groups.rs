@@ -42,6 +42,23 @@ pub async fn queued(db: impl PgExecutor<'_>, repository_id: i64) -> Result<Vec<M
     query.bind(repository_id).fetch_all(db).await
 }
 
+/// The plan of a stack that the queue made for this very commit, if the entry's check passed.
+pub async fn passed_plan(
+    db: impl PgExecutor<'_>,
+    repository_id: i64,
+    commit: &str,
+    stack: &str,
+) -> Result<Option<uuid::Uuid>> {
+    let query = sqlx::query_scalar(
+        "select p.id from merge_groups g
+         join check_runs c on (c.repository_id, c.commit_sha, c.subject) = (g.repository_id, g.head_sha, $4)
+         join plans p on (p.repository_id, p.branch, p.commit_sha) = (g.repository_id, g.head_branch, g.head_sha)
+         where g.repository_id = $1 and g.head_sha = $2 and c.conclusion = 'success' and p.stack = $3 and not p.is_replaced
+         order by p.sequence desc limit 1",
+    );
+    query.bind(repository_id).bind(commit).bind(stack).bind(super::check_runs::OF_MERGE_GROUP).fetch_optional(db).await
+}
+
 /// The commits of a pull request's entries, past and present.
 pub async fn commits_of(db: impl PgExecutor<'_>, repository_id: i64, pull_number: i32) -> Result<Vec<String>> {
     let query = sqlx::query_scalar("select head_sha from merge_groups where repository_id = $1 and pull_number = $2");

@@ -4,6 +4,9 @@ pub mod acknowledgement_log;
 pub mod acknowledgements;
 pub mod activity;
 pub mod announcements;
+pub mod applies;
+pub mod apply_statistics;
+pub mod approvals;
 pub mod branch_plans;
 pub mod change_summaries;
 pub mod check_runs;
@@ -33,6 +36,7 @@ pub mod sessions;
 pub mod shared_values;
 pub mod timeline;
 pub mod tokens;
+pub mod verifications;
 pub mod visits;
 pub mod workflow_runs;
 

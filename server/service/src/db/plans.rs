@@ -160,6 +160,13 @@ pub async fn of_pull(db: impl PgExecutor<'_>, pull: &Pull, commit: &str, up_to: 
     Ok(CommitPlans { current, for_other_base })
 }
 
+/// The sequence number of the pull request's last plan up to that time, or 0.
+pub async fn last_sequence_at(db: impl PgExecutor<'_>, pull_id: i64, time: DateTime<Utc>) -> Result<i64> {
+    let query =
+        sqlx::query_scalar("select coalesce(max(sequence), 0) from plans where pull_id = $1 and created_at <= $2");
+    query.bind(pull_id).bind(time).fetch_one(db).await
+}
+
 /// The latest plan that a stack of the pull request had at that time, at any commit.
 pub async fn latest_at(
     db: impl PgExecutor<'_>,

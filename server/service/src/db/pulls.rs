@@ -21,6 +21,8 @@ pub struct Pull {
     pub base_branch: Option<String>,
     /// When its base last changed.
     pub retargeted_at: Option<DateTime<Utc>>,
+    pub merged_at: Option<DateTime<Utc>>,
+    pub merged_by: Option<String>,
     /// Absent until GitHub has described it.
     pub described_at: Option<DateTime<Utc>>,
     /// Why the comment or the check is behind.
@@ -48,8 +50,17 @@ pub struct Description {
     pub head_branch: Option<String>,
     pub base_branch: String,
     pub created_at: Option<DateTime<Utc>>,
+    pub merge: Option<Merge>,
     /// When GitHub was asked. An answer never replaces that to a later question.
     pub asked_at: DateTime<Utc>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Merge {
+    pub at: DateTime<Utc>,
+    /// The merge commit, the squashed commit, or the last rebased commit.
+    pub commit: Option<String>,
+    pub by: Option<String>,
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: i64) -> Result<Pull> {
@@ -64,6 +75,30 @@ pub async fn by_number(db: impl PgExecutor<'_>, repository_id: i64, number: i32)
 pub async fn open_at(db: impl PgExecutor<'_>, repository_id: i64, head_sha: &str) -> Result<Vec<Pull>> {
     let query = sqlx::query_as("select * from pulls where repository_id = $1 and head_sha = $2 and state = 'open'");
     query.bind(repository_id).bind(head_sha).fetch_all(db).await
+}
+
+/// The merged one that is known to have brought the commit.
+pub async fn merged_as(
+    db: impl PgExecutor<'_>,
+    repository_id: i64,
+    commit: &str,
+    base: Option<&str>,
+) -> Result<Option<Pull>> {
+    let query = sqlx::query_as(
+        "select * from pulls where repository_id = $1 and merged_at is not null and merge_commit_sha = $2
+         and coalesce(base_branch = $3, true) order by merged_at desc limit 1",
+    );
+    query.bind(repository_id).bind(commit).bind(base).fetch_optional(db).await
+}
+
+/// For a repository that has no GitHub App, where only CI tells of a merge.
+pub async fn note_merge(db: impl PgExecutor<'_>, id: i64, commit: &str) -> Result<Pull> {
+    let query = sqlx::query_as(
+        "update pulls set state = 'merged', merged_at = coalesce(merged_at, clock_timestamp()),
+             merge_commit_sha = coalesce(merge_commit_sha, $2), updated_at = now()
+         where id = $1 returning *",
+    );
+    query.bind(id).bind(commit).fetch_one(db).await
 }
 
 /// Open or not.
@@ -132,6 +167,7 @@ pub async fn record(transaction: &mut PgConnection, repository_id: i64, describe
     sqlx::query_as(
         "update pulls set state = $2, draft = $3, title = $4, author_id = $5, author_login = $6, head_branch = $7,
              base_branch = $8, created_at = coalesce($9, created_at), described_at = $10,
+             merged_at = $11, merge_commit_sha = $12, merged_by = coalesce($13, merged_by),
              updated_at = case when state = $2 then updated_at else now() end
          where id = $1 returning *",
     )
@@ -145,6 +181,9 @@ pub async fn record(transaction: &mut PgConnection, repository_id: i64, describe
     .bind(&described.base_branch)
     .bind(described.created_at)
     .bind(described.asked_at)
+    .bind(described.merge.as_ref().map(|merge| merge.at))
+    .bind(described.merge.as_ref().and_then(|merge| merge.commit.as_ref()))
+    .bind(described.merge.as_ref().and_then(|merge| merge.by.as_ref()))
     .fetch_one(transaction)
     .await
 }

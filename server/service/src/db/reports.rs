@@ -1,11 +1,11 @@
 //! Stores a Report as one row for each change and each finding, so that a page can read a part of it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use kubeplan_engine::Report;
 use kubeplan_engine::check::RuleFinding;
-use kubeplan_engine::report::{Change, Effect, Finding, ObjectName, PlanStatus, Verdict};
+use kubeplan_engine::report::{Change, Effect, ObjectName, PlanStatus, Verdict};
 use ring::digest;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -22,7 +22,7 @@ const BATCH: usize = 1000;
 /// A Report, ready to insert. Making one is CPU-bound.
 pub struct Rows {
     pub(super) digest: Vec<u8>,
-    /// Where the Report hides a change, equal Reports may stand for different plans. This tells those apart.
+    /// Where the Report hides a change and has no fingerprints, equal Reports may stand for different plans. This tells those apart.
     pub(super) upload_digest: Option<Vec<u8>>,
     pub(super) verdict: Verdict,
     pub(super) has_changes: bool,
@@ -44,9 +44,8 @@ struct ChangeRow {
 }
 
 struct FindingRow {
-    finding: Finding,
+    raised: RuleFinding,
     object: Option<String>,
-    hides: bool,
     body: String,
 }
 
@@ -58,17 +57,12 @@ impl Rows {
         (report.changes, report.findings) = parts;
 
         let changes: Vec<ChangeRow> = report.changes.iter().map(ChangeRow::from).collect();
-        let by_id: HashMap<&str, &Change> = report.changes.iter().map(|change| (change.id.as_str(), change)).collect();
-        let finding_row = |finding: &Finding| {
-            let change = finding.change.as_deref().and_then(|id| by_id.get(id));
-            FindingRow {
-                finding: finding.clone(),
-                object: change.map(|change| encode(&change.name)),
-                hides: change.is_some_and(|change| change.has_hidden_changes()),
-                body: encode(finding),
-            }
+        let finding_row = |raised: RuleFinding| FindingRow {
+            object: raised.object.as_ref().map(encode),
+            body: encode(&raised.finding),
+            raised,
         };
-        let findings: Vec<FindingRow> = report.findings.iter().map(finding_row).collect();
+        let findings: Vec<FindingRow> = RuleFinding::all_of(report).into_iter().map(finding_row).collect();
 
         let mut digest = digest::Context::new(&digest::SHA256);
         let bodies = changes.iter().map(|row| &row.body).chain(findings.iter().map(|row| &row.body));
@@ -77,7 +71,8 @@ impl Rows {
         changes.iter().for_each(|change| *effects.entry(change.effect).or_default() += 1);
         Rows {
             digest: digest.finish().as_ref().to_vec(),
-            upload_digest: changes.iter().any(|change| change.hides).then_some(upload_digest),
+            upload_digest: (report.fingerprints.is_none() && changes.iter().any(|change| change.hides))
+                .then_some(upload_digest),
             verdict: report.verdict,
             has_changes: report.has_changes(),
             status: report.plan.clone(),
@@ -104,7 +99,7 @@ impl From<&Change> for ChangeRow {
     }
 }
 
-fn encode(part: &impl Serialize) -> String {
+pub(super) fn encode(part: &impl Serialize) -> String {
     serde_json::to_string(part).expect("a Report's maps have strings for keys")
 }
 
@@ -132,10 +127,10 @@ pub(super) async fn insert(
                  select $1, $2, $3 + n - 1, id, address, kind, namespace, name, effect, digest, hides, body
                  from unnest($4, $5, $6, $7, $8, $9, $10, $11, $12)
                       with ordinality as given (id, address, kind, namespace, name, effect, digest, hides, body, n))
-             insert into findings (plan_id, position, id, rule, severity, change_id, object, hides, body)
-             select $1, $3 + n - 1, id, rule, severity, change_id, object, hides, body
-             from unnest($13, $14, $15, $16, $17, $18, $19)
-                  with ordinality as given (id, rule, severity, change_id, object, hides, body, n)",
+             insert into findings (plan_id, position, id, rule, severity, change_id, object, hides, body, hidden_values)
+             select $1, $3 + n - 1, id, rule, severity, change_id, object, hides, body, hidden_values
+             from unnest($13, $14, $15, $16, $17, $18, $19, $20)
+                  with ordinality as given (id, rule, severity, change_id, object, hides, body, hidden_values, n)",
         )
         .bind(plan_id)
         .bind(repository_id)
@@ -149,13 +144,14 @@ pub(super) async fn insert(
         .bind(column(changes, |row| row.digest.as_slice()))
         .bind(column(changes, |row| row.hides))
         .bind(column(changes, |row| row.body.as_str()))
-        .bind(column(findings, |row| row.finding.id.as_str()))
-        .bind(column(findings, |row| row.finding.rule.as_str()))
-        .bind(column(findings, |row| row.finding.severity.as_str()))
-        .bind(column(findings, |row| row.finding.change.as_deref()))
+        .bind(column(findings, |row| row.raised.finding.id.as_str()))
+        .bind(column(findings, |row| row.raised.finding.rule.as_str()))
+        .bind(column(findings, |row| row.raised.finding.severity.as_str()))
+        .bind(column(findings, |row| row.raised.finding.change.as_deref()))
         .bind(column(findings, |row| row.object.as_deref()))
-        .bind(column(findings, |row| row.hides))
+        .bind(column(findings, |row| row.raised.has_hidden_changes))
         .bind(column(findings, |row| row.body.as_str()))
+        .bind(column(findings, |row| row.raised.hidden_values.as_deref()))
         .execute(&mut *transaction)
         .await?;
     }
@@ -198,15 +194,16 @@ pub async fn findings(db: impl PgExecutor<'_>, plan_ids: &[Uuid]) -> Result<Vec<
     if plan_ids.is_empty() {
         return Ok(Vec::new());
     }
-    let query =
-        sqlx::query_as("select plan_id, body, object, hides from findings where plan_id = any($1) order by position");
+    let query = sqlx::query_as(
+        "select plan_id, body, object, hides, hidden_values from findings where plan_id = any($1) order by position",
+    );
     query.bind(plan_ids).fetch_all(db).await?.into_iter().map(stored_finding).collect()
 }
 
-pub(super) fn stored_finding(row: (Uuid, String, Option<String>, bool)) -> Result<StoredFinding> {
-    let (plan_id, body, object, has_hidden_changes) = row;
+pub(super) fn stored_finding(row: (Uuid, String, Option<String>, bool, Option<String>)) -> Result<StoredFinding> {
+    let (plan_id, body, object, has_hidden_changes, hidden_values) = row;
     let (finding, object) = (decode(&body)?, object.as_deref().map(decode).transpose()?);
-    Ok(StoredFinding { plan_id, raised: RuleFinding { finding, object, has_hidden_changes } })
+    Ok(StoredFinding { plan_id, raised: RuleFinding { finding, object, has_hidden_changes, hidden_values } })
 }
 
 /// The Reports of these plans in that order, without findings, and with only the changes that matter most: those

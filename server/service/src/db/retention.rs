@@ -8,10 +8,15 @@ use super::Result;
 /// Deletes up to `limit` plans from before `cutoff`, and says how many.
 ///
 /// The plans of an open pull request's head stay, since its check rests on them. So does the latest of each stack on
-/// a default branch, which shows its drift.
+/// a default branch, which shows its drift. So do the approved plans of a stack's latest merges until they are applied,
+/// since `verify` needs them.
 pub async fn delete_old_plans(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>, limit: i64) -> Result<u64> {
     let query = sqlx::query_scalar(
-        "with deleted as (delete from plans where id in (
+        "with awaited as materialized (
+             select plan_id from (
+                 select plan_id, row_number() over (partition by repository_id, stack order by merged_at desc) as place
+                 from unapplied_merges) ranked where place <= $3),
+         deleted as (delete from plans where id in (
              select p.id from repositories r join plans p on p.repository_id = r.id and p.created_at < $1
              where not exists (
                      select from pulls where pulls.id = p.pull_id and state = 'open' and head_sha = p.commit_sha
@@ -19,11 +24,12 @@ pub async fn delete_old_plans(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>, li
                and not (p.branch is not null and p.branch = coalesce(r.default_branch, p.branch) and not exists (
                      select from plans later where later.repository_id = r.id and later.branch = p.branch
                      and later.stack = p.stack and later.sequence > p.sequence))
+               and p.id not in (select plan_id from awaited)
              limit $2) returning repository_id),
          noted as (update repositories set had_plans = true where not had_plans and id in (select * from deleted))
          select count(*) from deleted",
     );
-    query.bind(cutoff).bind(limit).fetch_one(db).await.map(i64::unsigned_abs)
+    query.bind(cutoff).bind(limit).bind(super::approvals::MOST_MERGES).fetch_one(db).await.map(i64::unsigned_abs)
 }
 
 /// Deletes what was kept for commits that have no plan any more and head no open pull request.
@@ -39,6 +45,17 @@ pub async fn delete_old_commits(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>) 
          delete from announcements said where created_at < $1 and not exists (
              select from pulls where pulls.repository_id = said.repository_id and state = 'open'
              and head_sha = said.commit_sha)",
+    );
+    query.bind(cutoff).execute(db).await.map(drop)
+}
+
+/// Deletes the errors of old applies and the differences of old verifications, which quote values. Their results stay.
+pub async fn delete_old_details(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>) -> Result<()> {
+    let query = sqlx::query(
+        "with verified as (update verifications set body = null where created_at < $1 and body is not null),
+              applied as (update applies set errors = '{}' where created_at < $1 and errors <> '{}')
+         update apply_results set errors = '[]' from applies
+         where applies.id = apply_id and created_at < $1 and not succeeded and apply_results.errors <> '[]'",
     );
     query.bind(cutoff).execute(db).await.map(drop)
 }

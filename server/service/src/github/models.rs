@@ -59,7 +59,11 @@ pub struct Pull {
     pub title: String,
     #[serde(default)]
     pub draft: bool,
-    pub merged_at: Option<String>,
+    pub merged_at: Option<DateTime<Utc>>,
+    /// Before the merge, this is the commit of a trial merge.
+    pub merge_commit_sha: Option<String>,
+    /// Absent in a list of pull requests.
+    pub merged_by: Option<User>,
     pub user: Option<User>,
     pub head: PullEnd,
     pub base: PullEnd,

@@ -1,5 +1,7 @@
 //! The calls that an installation makes about one repository.
 
+use std::collections::BTreeMap;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::Method;
@@ -72,6 +74,29 @@ impl RepositoryApi {
 
     pub async fn open_pulls(&self) -> Result<Vec<Pull>> {
         self.client.list(&format!("{}/pulls?state=open", self.base)).await
+    }
+
+    /// The merged pull request that brought a commit, by a merge, a squash, a rebase or a queue. Open ones may be listed too.
+    pub async fn pulls_with(&self, commit: &str) -> Result<Vec<Pull>> {
+        match self.client.list(&format!("{}/commits/{commit}/pulls", self.base)).await {
+            // GitHub's answer for a commit that it does not have.
+            Err(Error::Refused { status: 422, .. }) => Ok(Vec::new()),
+            listed => listed,
+        }
+    }
+
+    /// The logins of those whose last word on the pull request was to approve it.
+    pub async fn approving_reviewers(&self, number: i32) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Review {
+            user: Option<User>,
+            state: String,
+        }
+        let reviews: Vec<Review> = self.client.list(&format!("{}/pulls/{number}/reviews", self.base)).await?;
+        let decisive = reviews.into_iter().filter(|review| review.state != "COMMENTED" && review.state != "PENDING");
+        let last: BTreeMap<String, String> =
+            decisive.filter_map(|review| Some((review.user?.login, review.state))).collect();
+        Ok(last.into_iter().filter(|(_, state)| state == "APPROVED").map(|(login, _)| login).collect())
     }
 
     pub async fn pull_commits(&self, number: i32) -> Result<Vec<String>> {

@@ -35,6 +35,7 @@ pub async fn pull(state: &State, repository: &Repository, pull: &Pull, by: &Pers
     let current = plans::of_pull(&mut *transaction, pull, &pull.head_sha, None).await?.current;
     let ids = deletion::plans_of_pull(&mut *transaction, pull.id).await?;
     delete_plans(&mut transaction, repository, &ids).await?;
+    deletion::delete_apply_details(&mut *transaction, &[pull.id]).await?;
     deletion::delete_pull(&mut *transaction, pull).await?;
     if pull.state == PullState::Open && repository.installation().is_some() {
         let fresh = pulls::ensure(&mut *transaction, repository.id, pull.number, &pull.head_sha).await?;

@@ -18,6 +18,7 @@ impl ResponseError for Error {
             Error::Unauthenticated(_) => StatusCode::UNAUTHORIZED,
             Error::Forbidden(_) => StatusCode::FORBIDDEN,
             Error::NotFound(_) => StatusCode::NOT_FOUND,
+            Error::Conflict(_) => StatusCode::CONFLICT,
             Error::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Error::WrongMethod(_) => StatusCode::METHOD_NOT_ALLOWED,
             Error::Unsupported(_) => StatusCode::UNSUPPORTED_MEDIA_TYPE,

@@ -1,6 +1,7 @@
 //! Carries out the `/kubeplan ack` and `/kubeplan unack` lines of a pull request comment.
 
 use chrono::TimeDelta;
+use kubeplan_engine::check::command::{self, Command, Refusal};
 use sqlx::{Connection, PgConnection};
 
 use super::pull::{self, RefreshedPull};
@@ -16,11 +17,8 @@ use crate::queue::{Job, enqueue};
 use crate::review::{Review, acknowledge};
 use crate::state::State;
 
-const MOST_COMMANDS: usize = 100;
-const USAGE: &str = "the command must be `/kubeplan ack ID reason` or `/kubeplan unack ID`";
-
 pub(super) async fn handle(state: &State, repository: Repository, comment: &Commands) -> Result<()> {
-    let lines = command_lines(&comment.body);
+    let lines = command::lines(&comment.body);
     if lines.is_empty() {
         return Ok(());
     }
@@ -41,9 +39,7 @@ pub(super) async fn handle(state: &State, repository: Repository, comment: &Comm
     for (line, text) in lines {
         let outcome = match may_write {
             true => carry_out(&mut transaction, &pull, &review, comment, text).await,
-            false => Err(Error::Forbidden(
-                "only someone with write access to the repository can use `/kubeplan` commands".into(),
-            )),
+            false => Err(Refusal::NoWriteAccess.into()),
         };
         let (findings, refusal) = match outcome {
             Ok(findings) => (findings, None),
@@ -76,11 +72,8 @@ async fn carry_out(
     comment: &Commands,
     text: &str,
 ) -> Result<Vec<String>> {
-    let (verb, rest) = first_word(text);
-    if !["ack", "unack"].contains(&verb) || rest.is_empty() {
-        return Err(Error::Invalid(USAGE.into()));
-    }
-    let (stacks, id, reason) = arguments(review, rest);
+    let is_stack = |name: &str| review.stacks.iter().any(|stack| stack.plan.stack == name);
+    let Command { is_withdrawal, stacks, finding_id: id, reason } = Command::parse(text, is_stack)?;
     let person = Person { id: Some(comment.author.id), login: comment.author.login.clone() };
     // GitHub's times are in whole seconds.
     let written_by = comment.written_at + TimeDelta::seconds(1);
@@ -90,51 +83,18 @@ async fn carry_out(
         let finding = format!("{}:{id}", stack.plan.stack);
         if commands::is_superseded(&mut *savepoint, pull.id, comment.comment_id, &finding).await? {
             // A later comment has decided.
-        } else if verb == "unack" {
+        } else if is_withdrawal {
             acknowledge::withdraw(&mut savepoint, pull, found, &person).await?;
         } else {
             let read = match stack.plan.created_at <= written_by {
                 true => Some(stack.plan.clone()),
                 false => plans::latest_at(&mut *savepoint, pull.id, &stack.plan.stack, written_by).await?,
             };
-            let read = read.ok_or_else(acknowledge::newer_plan)?;
+            let read = read.ok_or(Refusal::NewerPlan)?;
             acknowledge::accept(&mut savepoint, pull, review, found, &read, &person, reason).await?;
         }
         findings.push(finding);
     }
     savepoint.commit().await?;
     Ok(findings)
-}
-
-/// The stacks, the id and the reason in `ID reason` or `eu,us:ID reason`. A name may have spaces, commas and colons.
-fn arguments<'a>(review: &Review, text: &'a str) -> (Vec<Option<&'a str>>, &'a str, &'a str) {
-    let text = text.trim_start_matches('`');
-    let is_stack = |name: &str| review.stacks.iter().any(|stack| stack.plan.stack == name);
-    let as_stacks = |list: &'a str| match is_stack(list) {
-        true => vec![list],
-        false => list.split(',').map(str::trim).collect(),
-    };
-    let colons = text.match_indices(':').map(|(at, _)| at);
-    let after_known = colons.rev().find(|at| as_stacks(&text[..*at]).into_iter().all(is_stack));
-    let (stacks, rest) = match after_known.or_else(|| first_word(text).0.rfind(':')) {
-        Some(at) => (as_stacks(&text[..at]).into_iter().map(Some).collect(), &text[at + 1..]),
-        None => (vec![None], text),
-    };
-    let (id, reason) = first_word(rest);
-    (stacks, id.trim_matches('`'), reason)
-}
-
-fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
-}
-
-/// Each line that begins with `/kubeplan`: its position, and the rest. Quoted and fenced lines are talk about commands.
-fn command_lines(body: &str) -> Vec<(i32, &str)> {
-    let mut is_fenced = false;
-    let command = |(position, line)| {
-        let (word, rest) = first_word(line);
-        is_fenced ^= word.starts_with("```") || word.starts_with("~~~");
-        (!is_fenced && word == "/kubeplan").then_some((position, rest))
-    };
-    (0..).zip(body.lines().map(str::trim)).filter_map(command).take(MOST_COMMANDS).collect()
 }

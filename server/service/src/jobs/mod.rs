@@ -33,6 +33,7 @@ async fn run(job: &Job, state: &State) -> Result<Next> {
         Job::Pull { id } => return pull::sync(state, *id).await,
         Job::Maintenance => return maintenance::run(state).await,
         Job::Recheck { pull_id } => pull::recheck(state, *pull_id).await?,
+        Job::Applies { pull_id } => publish::applies::publish(state, *pull_id).await?,
         Job::MergeGroup { id } => merge_group::sync(state, *id).await?,
         Job::Repository { id, closed_too } => installation::sync_repository(state, *id, *closed_too).await?,
         Job::Config { repository_id, branch } => installation::sync_config(state, *repository_id, branch).await?,

@@ -43,6 +43,8 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<Next> {
     };
     let load = || Review::of_pull(&state.db, &repository, &pull, &pull.head_sha);
     let (review, asked) = workflow_runs::current_review(state, &api, &repository, pull.retargeted_at, load).await?;
+    // Before the check turns green, so that nothing is merged without its record.
+    review::approval::record(&state.db, &repository, &pull, &review).await?.ok();
     for group in db::merge_groups::queued(&state.db, repository.id).await? {
         if group.pull_number == Some(pull.number) {
             enqueue(&state.db, Job::MergeGroup { id: group.id }).await?;
@@ -55,6 +57,9 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<Next> {
     match (checked, commented) {
         (Err(Error::GitHub(refusal)), Err(other)) if refusal.is_permanent() => return Err(other),
         (checked, commented) => checked.and(commented)?,
+    }
+    if pull.state == PullState::Merged && db::approvals::lacks_reviewers(&state.db, id).await? {
+        db::approvals::set_reviewers(&state.db, id, &api.approving_reviewers(pull.number).await?).await?;
     }
     listing?;
     asked?;

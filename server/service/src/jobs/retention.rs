@@ -1,4 +1,5 @@
-//! Deletes plans that are older than `KUBEPLAN_RETENTION_DAYS`. Pull requests and acknowledgements stay, as the record.
+//! Deletes plans that are older than `KUBEPLAN_RETENTION_DAYS`. Pull requests, acknowledgements, approvals and
+//! the results of applies stay, as the record.
 
 use std::time::{Duration, Instant};
 
@@ -27,6 +28,7 @@ pub(super) async fn run(state: &State) -> Result<()> {
             break deleted < BATCH.into();
         }
     };
+    retention::delete_old_details(&state.db, cutoff).await?;
     if plans > 0 {
         if is_through {
             objects::restore_from_older(&state.db, cutoff).await?;

@@ -24,6 +24,10 @@ pub enum Job {
     Recheck {
         pull_id: i64,
     },
+    /// The comment that says what became of its changes.
+    Applies {
+        pull_id: i64,
+    },
     MergeGroup {
         id: i64,
     },
@@ -68,6 +72,7 @@ impl Job {
         match self {
             Job::Pull { id } => format!("pull:{id}"),
             Job::Recheck { pull_id } => format!("recheck:{pull_id}"),
+            Job::Applies { pull_id } => format!("applies:{pull_id}"),
             Job::MergeGroup { id } => format!("merge-group:{id}"),
             Job::Repository { id, closed_too } => format!("repository:{id}:{closed_too}"),
             Job::Config { repository_id, branch } => format!("config:{repository_id}:{branch}"),

@@ -1,39 +1,25 @@
 //! Records and withdraws acknowledgements. The caller must have checked that the person has write access.
 
+use kubeplan_engine::check::command::{self, Refusal};
 use kubeplan_engine::check::{ReviewedFinding, Seen};
-use kubeplan_engine::report::code;
 use sqlx::PgConnection;
 
 use super::{Review, StackReview};
 use crate::db::acknowledgements::{self, Person};
 use crate::db::plans::Plan;
 use crate::db::pulls::Pull;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::queue::{self, Job};
 use crate::review;
-
-const LONGEST_REASON: usize = 1000;
-/// What the comment's ready-made command has in place of a reason.
-const PLACEHOLDER: &str = "reason";
 
 /// A finding among the latest plans.
 pub type Found<'a> = (&'a StackReview, &'a ReviewedFinding);
 
 /// Without a stack's name, the id must belong to one stack only.
 pub fn find<'a>(review: &'a Review, stack: Option<&str>, id: &str) -> Result<Found<'a>> {
-    if let Some(name) = stack.filter(|name| review.stacks.iter().all(|known| known.plan.stack != *name)) {
-        return Err(Error::NotFound(format!("the latest push has no plan of the stack {}", code(name))));
-    }
-    let is_meant =
-        |(own, reviewed): &Found| reviewed.finding.id == id && stack.is_none_or(|name| name == own.plan.stack);
-    match review.findings().filter(is_meant).collect::<Vec<_>>()[..] {
-        [only] => Ok(only),
-        [] => Err(Error::NotFound("the plans of the latest push have no finding with that id".into())),
-        [(first, _), ..] => Err(Error::Invalid(format!(
-            "several stacks have that finding, so name the stack, as in {}",
-            code(format!("{}:{id}", first.plan.stack))
-        ))),
-    }
+    let stacks = review.stacks.iter().map(|known| (known.plan.stack.as_str(), known.findings.as_slice()));
+    let (position, reviewed) = command::find(stacks, stack, id)?;
+    Ok((&review.stacks[position], reviewed))
 }
 
 /// Records the acknowledgement, and queues the update of the comment and the check.
@@ -49,22 +35,8 @@ pub async fn accept(
     reason: &str,
 ) -> Result<()> {
     let reason = reason.trim();
-    if stack.plan.errored {
-        return Err(Error::Invalid(
-            "that stack failed to plan, so its findings cannot be acknowledged; fix the error and plan again".into(),
-        ));
-    }
-    if reason.is_empty() || reason.chars().count() > LONGEST_REASON {
-        return Err(Error::Invalid(format!("an acknowledgement needs a reason of up to {LONGEST_REASON} characters")));
-    }
-    if reason.trim_matches(|c: char| !c.is_alphanumeric()).eq_ignore_ascii_case(PLACEHOLDER) {
-        return Err(Error::Invalid(format!("replace the word `{PLACEHOLDER}` with why the finding is acceptable")));
-    }
-    if !review.config.lets_author_acknowledge() && person.id.is_some() && person.id == pull.author_id {
-        return Err(Error::Forbidden(
-            "in this repository, someone other than the author of the pull request must acknowledge findings".into(),
-        ));
-    }
+    let is_author = person.id.is_some() && person.id == pull.author_id;
+    command::may_acknowledge(&review.config, stack.plan.errored, is_author, reason)?;
     if read.id != stack.plan.id {
         let as_read = review::review_plans(&mut *transaction, &review.config, vec![read.clone()], &[]).await?;
         let mut same =
@@ -72,17 +44,11 @@ pub async fn accept(
         if read.stack != stack.plan.stack
             || !same.any(|seen| Seen::of(seen, read.id.as_u128()).covers(reviewed, stack.plan.id.as_u128()))
         {
-            return Err(newer_plan());
+            return Err(Refusal::NewerPlan.into());
         }
     }
     acknowledgements::insert(&mut *transaction, &stack.plan, reviewed, person, reason).await?;
     Ok(queue::enqueue(transaction, Job::Pull { id: pull.id }).await?)
-}
-
-pub fn newer_plan() -> Error {
-    let why = "a newer plan was uploaded, in which this finding is new, is more severe, or may have different hidden \
-               values; read the newer plan, then acknowledge again";
-    Error::Invalid(why.into())
 }
 
 /// Withdraws every acknowledgement of the finding, whoever gave it.

@@ -3,6 +3,7 @@
 //! A [`Review`] is loaded without calling GitHub or reading any diff, so pages and jobs can both afford one.
 
 pub mod acknowledge;
+pub mod approval;
 pub mod differences;
 mod files;
 mod merge_group;

@@ -36,7 +36,7 @@ impl Review {
         let mut open =
             self.findings().filter(|(_, reviewed)| self.is_of_merge_queue && reviewed.fails_check()).peekable();
         open.peek()?;
-        Some(match open.any(|(_, reviewed)| reviewed.has_hidden_changes) {
+        Some(match open.any(|(_, reviewed)| reviewed.has_hidden_changes && reviewed.hidden_values.is_none()) {
             true => "These plans were made for the merge queue. An acknowledgement of a change with hidden values \
                      applies to one plan only, so it does not carry over to these plans. To merge such a change, add \
                      an `ignore` entry for the finding on the base branch, or set `merge_queue: reuse` and upload no \

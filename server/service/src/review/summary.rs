@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use kubeplan_engine::check::{Completeness, ReviewedFinding};
-use kubeplan_engine::render::{Acceptance, Remark, Since, StackSummary, Summary, Tally};
+use kubeplan_engine::check::Completeness;
+use kubeplan_engine::render::{Remark, Since, StackSummary, Summary, Tally};
 use kubeplan_engine::report::Severity;
 use uuid::Uuid;
 
@@ -88,14 +88,7 @@ impl Review {
     }
 
     fn stack_summary(&self, stack: &StackReview) -> StackSummary {
-        let remark = |reviewed: &ReviewedFinding| Remark {
-            finding: reviewed.finding.clone(),
-            object: reviewed.object.clone(),
-            is_new: false,
-            is_blocking: reviewed.needs_acknowledgement && !stack.plan.errored && !self.is_of_merge_queue,
-            acceptance: (reviewed.acknowledgement.as_ref())
-                .map(|given| Acceptance { by: given.user_login.clone(), reason: given.reason.clone() }),
-        };
+        let remark = |reviewed| Remark::new(reviewed, !stack.plan.errored && !self.is_of_merge_queue);
         StackSummary {
             name: Some(stack.plan.stack.clone()),
             has_changes: stack.plan.has_changes,

@@ -22,6 +22,11 @@ pub fn description(seen: &models::Pull, asked_at: DateTime<Utc>) -> pulls::Descr
         head_branch: (id(&seen.head) == id(&seen.base)).then(|| seen.head.branch.clone()),
         base_branch: seen.base.branch.clone(),
         created_at: seen.created_at,
+        merge: seen.merged_at.map(|at| pulls::Merge {
+            at,
+            commit: seen.merge_commit_sha.clone(),
+            by: seen.merged_by.as_ref().map(|user| user.login.clone()),
+        }),
         asked_at,
     }
 }

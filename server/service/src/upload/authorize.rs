@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::github::RepositoryApi;
 use crate::oidc::Claims;
 use crate::state::State;
+use crate::team_config::ConfigFiles;
 use crate::{sync, team_config};
 
 /// GitHub lists no more of a pull request's commits.
@@ -163,23 +164,32 @@ impl AuthorizedUpload {
     }
 
     /// The configuration that says what to hide. An upload never goes ahead without it.
-    pub async fn config(&self, state: &State) -> Result<Config> {
-        let Some(repository) = &self.repository else { return Ok(Config::default()) };
-        let Some(branch) = self.base_branch.as_ref().or(repository.default_branch.as_ref()) else {
-            return Ok(Config::default());
-        };
-        let cached = db::configs::get(&state.db, repository.id, branch).await?;
-        if cached.as_ref().is_some_and(|cached| state.settings.timing.is_fresh(cached.fetched_at)) {
-            return team_config::effective(cached.as_ref()).for_upload();
-        }
-        let fetched = match state.api(repository).await? {
-            Some(api) => sync::config::refresh(state, &api, repository, branch, true).await?,
-            None => Ok(()),
-        };
-        match (db::configs::get(&state.db, repository.id, branch).await?, fetched) {
-            (None, Err(source)) => Err(Error::NeverFetched { needed: "the repository's configuration", source }),
-            (cached, _) => team_config::effective(cached.as_ref()).for_upload(),
-        }
+    pub async fn config(&self, state: &State) -> Result<(Config, ConfigFiles)> {
+        config_of(state, self.repository.as_ref(), self.base_branch.as_deref()).await
+    }
+}
+
+/// A branch's configuration, or the default branch's. It is fetched again unless the stored copy is fresh.
+pub async fn config_of(
+    state: &State,
+    repository: Option<&Repository>,
+    branch: Option<&str>,
+) -> Result<(Config, ConfigFiles)> {
+    let Some(repository) = repository else { return Ok(Default::default()) };
+    let Some(branch) = branch.or(repository.default_branch.as_deref()) else {
+        return Ok(Default::default());
+    };
+    let cached = db::configs::get(&state.db, repository.id, branch).await?;
+    if cached.as_ref().is_some_and(|cached| state.settings.timing.is_fresh(cached.fetched_at)) {
+        return team_config::effective(cached.as_ref()).for_upload();
+    }
+    let fetched = match state.api(repository).await? {
+        Some(api) => sync::config::refresh(state, &api, repository, branch, true).await?,
+        None => Ok(()),
+    };
+    match (db::configs::get(&state.db, repository.id, branch).await?, fetched) {
+        (None, Err(source)) => Err(Error::NeverFetched { needed: "the repository's configuration", source }),
+        (cached, _) => team_config::effective(cached.as_ref()).for_upload(),
     }
 }
 

@@ -4,7 +4,7 @@
 use std::time::Instant;
 
 use kubeplan_engine::check::Announcement;
-use kubeplan_engine::report::Verdict;
+use kubeplan_engine::report::{FORMAT_VERSION, ReadError, Verdict};
 use kubeplan_engine::{Config, Evidence, Report};
 use sqlx::PgConnection;
 use uuid::Uuid;
@@ -24,7 +24,7 @@ use crate::queue::{self, Job};
 use crate::review;
 use crate::state::State;
 
-const DEFAULT_STACK: &str = "default";
+pub const DEFAULT_STACK: &str = "default";
 
 pub struct Stored {
     pub id: Uuid,
@@ -52,6 +52,7 @@ pub struct PlanLabels<'a> {
     pub run_id: Option<i64>,
 }
 
+/// Reviews a plan on the server, and stores its Report.
 pub async fn plan(
     state: &State,
     authorized: &AuthorizedUpload,
@@ -60,12 +61,58 @@ pub async fn plan(
     plan: impl AsRef<[u8]> + Send + 'static,
     evidence: Evidence,
 ) -> Result<Stored> {
+    let key = state.admin_token.clone();
+    let make = move |config: &Config| {
+        let upload_digest = crypto::keyed_digest(&key, plan.as_ref());
+        Ok((review(plan, &evidence, config)?, upload_digest))
+    };
+    store(state, authorized, config, labels, make).await
+}
+
+/// Checks a Report that CI made, and stores it. `repeat_key` is the same for two uploads of the same plan file.
+pub async fn report(
+    state: &State,
+    authorized: &AuthorizedUpload,
+    config: Config,
+    labels: PlanLabels<'_>,
+    json: impl AsRef<[u8]> + Send + 'static,
+    repeat_key: Option<&str>,
+) -> Result<Stored> {
+    let repeat_key = repeat_key.map_or_else(crypto::random_token, str::to_owned);
+    let upload_digest = crypto::keyed_digest(&state.admin_token, repeat_key.as_bytes());
+    let make = move |_: &Config| {
+        Ok((Report::read(json.as_ref()).map_err(|error| unreadable("a Report", &error))?, upload_digest))
+    };
+    store(state, authorized, config, labels, make).await
+}
+
+/// Says which side to upgrade, where the versions may be the cause.
+pub fn unreadable(what: &str, error: &ReadError) -> Error {
+    let version = env!("CARGO_PKG_VERSION");
+    let advice = match error {
+        ReadError::Plan => ". Send a plan to `plans`, or run `kubeplan upload`".to_owned(),
+        ReadError::Version(newer) if *newer > FORMAT_VERSION.into() => {
+            format!(". Upgrade the server, which is {version}")
+        }
+        ReadError::WrongShape { .. } => format!(". If the command in CI is newer than {version}, upgrade the server"),
+        _ => String::new(),
+    };
+    Error::Invalid(format!("the body is not {what}: {error}{advice}"))
+}
+
+/// `make` is CPU-bound. It returns the Report, and what tells two plans apart that differ only in a hidden value.
+async fn store(
+    state: &State,
+    authorized: &AuthorizedUpload,
+    config: Config,
+    labels: PlanLabels<'_>,
+    make: impl FnOnce(&Config) -> Result<(Report, Vec<u8>)> + Send + 'static,
+) -> Result<Stored> {
     let stack = labels.stack.unwrap_or(DEFAULT_STACK);
     let (rows, verdict) = blocking({
-        let (stack, key) = (stack.to_owned(), state.admin_token.clone());
+        let stack = stack.to_owned();
         move || {
-            let upload_digest = crypto::keyed_digest(&key, plan.as_ref());
-            let mut report = review(plan, &evidence, &config)?;
+            let (mut report, upload_digest) = make(&config)?;
             let rows = Rows::new(&mut report, upload_digest);
             config.apply(&mut report, &stack);
             Ok((rows, report.verdict))
@@ -194,7 +241,7 @@ fn is_for_other_base(authorized: &AuthorizedUpload, pull: &Pull) -> bool {
     authorized.planned_base.as_ref().zip(pull.base_branch.as_ref()).is_some_and(|(planned, present)| planned != present)
 }
 
-async fn repository(
+pub(super) async fn repository(
     db: &mut PgConnection,
     known: &Option<Repository>,
     reference: &RepositoryRef,

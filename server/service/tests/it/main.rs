@@ -17,6 +17,7 @@ mod github_failures;
 mod merge_queue;
 mod oidc;
 mod operations;
+mod reports;
 mod setup;
 mod upgrade;
 mod uploads;

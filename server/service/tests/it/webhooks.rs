@@ -87,7 +87,7 @@ async fn a_pull_request_is_followed_to_its_merge() {
     let acts: [(&str, Act); 3] = [
         ("closed", &|| fixture.pull.close()),
         ("open", &|| fixture.pull.reopen()),
-        ("merged", &|| fixture.pull.merge()),
+        ("merged", &|| drop(fixture.pull.merge())),
     ];
     for (state, act) in acts {
         act();

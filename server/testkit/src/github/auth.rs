@@ -14,11 +14,19 @@ pub enum Actor {
     App,
     Installation(i64),
     User(String),
+    /// A job of GitHub Actions, with its `GITHUB_TOKEN`.
+    Job {
+        repository: i64,
+        may_write: bool,
+    },
 }
 
 pub fn actor(state: &GitHubState, request: &Request) -> Result<Actor, Reply> {
     let Some((scheme, token)) = request.header("authorization").split_once(' ') else { return Ok(Actor::Nobody) };
     let bad = || Reply::refusal(401, "Bad credentials");
+    if let Some((access, repository)) = token.strip_prefix("ghs_job_").and_then(|rest| rest.split_once('_')) {
+        return Ok(Actor::Job { repository: repository.parse().map_err(|_| bad())?, may_write: access == "write" });
+    }
     if token.starts_with("ghs_") {
         let id = &state.installation_tokens.get(token).ok_or_else(bad)?.installation;
         return match state.installations.get(id).ok_or_else(bad)?.suspended {
@@ -65,6 +73,7 @@ impl Actor {
             || match self {
                 Actor::Installation(id) => stored.installation == Some(*id),
                 Actor::User(login) => stored.installation.is_some() && stored.roles.contains_key(login),
+                Actor::Job { repository: own, .. } => *own == repository,
                 Actor::App | Actor::Nobody => false,
             }
     }
@@ -78,6 +87,9 @@ impl Actor {
         permission: &str,
         level: &str,
     ) -> Result<(), Reply> {
+        if let Actor::Job { may_write, .. } = self {
+            return (*may_write || level == "read").then_some(()).ok_or_else(not_accessible);
+        }
         let stored = &state.repositories[&repository];
         let token =
             request.header("authorization").rsplit(' ').next().and_then(|token| state.installation_tokens.get(token));

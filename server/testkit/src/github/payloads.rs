@@ -90,6 +90,9 @@ pub fn pull(state: &mut GitHubState, repository_id: i64, number: i32) -> Value {
         "draft": false,
         "locked": stored.is_locked,
         "merged_at": stored.merged_at.map(time),
+        "merge_commit_sha": stored.merged_commits.last(),
+        "merged_by": stored.merged_at.map(|_| user(state, &stored.author)),
+        "html_url": format!("{}/{}/pull/{number}", state.url, base["full_name"].as_str().unwrap()),
         "created_at": time(stored.created_at),
         "user": user(state, &stored.author),
         "head": {"ref": stored.branch, "sha": stored.head(), "repo": head},
@@ -103,6 +106,7 @@ pub fn comment(state: &mut GitHubState, comment: &Comment) -> Value {
         "body": comment.body,
         "user": user(state, &comment.author),
         "created_at": time(comment.created_at),
+        "updated_at": time(comment.created_at + chrono::TimeDelta::seconds(comment.earlier_bodies.len() as i64)),
         "performed_via_github_app": (comment.author == state.bot()).then(|| app(state)),
     })
 }

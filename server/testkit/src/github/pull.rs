@@ -4,7 +4,7 @@ use chrono::Utc;
 use serde_json::json;
 
 use super::repository::CONFIG_PATH;
-use super::state::{CheckRun, Comment, StoredPull, StoredRepository};
+use super::state::{ACTIONS_BOT, CheckRun, Comment, StoredPull, StoredRepository};
 use super::{Repository, payloads};
 
 #[derive(Clone)]
@@ -139,8 +139,29 @@ impl Pull {
         self.change("reopened", |pull| pull.is_closed = false);
     }
 
-    pub fn merge(&self) {
-        self.change("closed", |pull| (pull.is_closed, pull.merged_at) = (true, Some(Utc::now())));
+    /// With a merge commit or a squash. Returns the new commit of the base branch.
+    pub fn merge(&self) -> String {
+        self.merge_as(&[self.repository.with(StoredRepository::new_commit)])
+    }
+
+    /// Returns the two commits that the rebase puts on the base branch.
+    pub fn rebase_and_merge(&self) -> [String; 2] {
+        let commits = [(); 2].map(|()| self.repository.with(StoredRepository::new_commit));
+        self.merge_as(&commits);
+        commits
+    }
+
+    /// A merge queue moves the base branch to its entry's commit. Returns the last commit.
+    pub fn merge_as(&self, commits: &[String]) -> String {
+        self.change("closed", |pull| {
+            (pull.is_closed, pull.merged_at, pull.merged_commits) = (true, Some(Utc::now()), commits.to_vec())
+        });
+        commits.last().unwrap().clone()
+    }
+
+    /// `verdict` is such as `APPROVED` or `CHANGES_REQUESTED`.
+    pub fn review(&self, login: &str, verdict: &str) {
+        self.with(|pull| pull.reviews.push((login.into(), verdict.into())));
     }
 
     pub fn set_locked(&self, is_locked: bool) {
@@ -168,6 +189,11 @@ impl Pull {
     pub fn bot_comments(&self) -> Vec<Comment> {
         let bot = self.repository.github.state.lock().bot();
         self.comments().into_iter().filter(|comment| comment.author == bot).collect()
+    }
+
+    /// The comments that jobs have written with their own token.
+    pub fn job_comments(&self) -> Vec<Comment> {
+        self.comments().into_iter().filter(|comment| comment.author == ACTIONS_BOT).collect()
     }
 
     /// The body of the App's one comment.

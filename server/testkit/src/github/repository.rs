@@ -163,6 +163,16 @@ impl Repository {
         self.emit("check_run", json!({"action": "rerequested", "check_run": payloads::check_run(run)}));
     }
 
+    /// The `GITHUB_TOKEN` of a job. That of a pull request from a fork may not write.
+    pub fn job_token(&self, may_write: bool) -> String {
+        format!("ghs_job_{}_{}", if may_write { "write" } else { "read" }, self.id)
+    }
+
+    /// The requests to run a workflow again, such as `7/rerun-failed-jobs`.
+    pub fn reruns(&self) -> Vec<String> {
+        self.with(|stored| stored.reruns.clone())
+    }
+
     /// The claims of the OIDC token of a GitHub Actions job on this ref.
     pub fn actions_claims(&self, git_ref: &str, audience: &str) -> Value {
         let (name, now) = (self.name(), Utc::now().timestamp());

@@ -10,6 +10,7 @@ use super::webhooks::{Hooks, SUBSCRIBABLE};
 use super::workflows::StoredRun;
 
 pub const APP_ID: i64 = 4242;
+pub const ACTIONS_BOT: &str = "github-actions[bot]";
 
 pub struct GitHubState {
     pub url: String,
@@ -69,6 +70,8 @@ pub struct StoredRepository {
     pub comments: Vec<Comment>,
     pub check_runs: Vec<CheckRun>,
     pub workflow_runs: Vec<StoredRun>,
+    /// Such as `7/rerun-failed-jobs`.
+    pub reruns: Vec<String>,
 }
 
 #[derive(Clone, Default)]
@@ -88,6 +91,10 @@ pub struct StoredPull {
     pub is_hidden: bool,
     pub is_too_large_to_diff: bool,
     pub merged_at: Option<DateTime<Utc>>,
+    /// What the merge put on the base branch. The last is the `merge_commit_sha`.
+    pub merged_commits: Vec<String>,
+    /// Each reviewer and their verdict, oldest first.
+    pub reviews: Vec<(String, String)>,
     pub created_at: DateTime<Utc>,
 }
 

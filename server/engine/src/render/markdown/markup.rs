@@ -46,7 +46,10 @@ pub fn is_inert(word: &str) -> bool {
     // GitHub links `GH-26`, and a repository can define more such prefixes.
     let is_reference = word.split('-').skip(1).any(|rest| rest.starts_with(|first: char| first.is_ascii_digit()));
     let is_address = word.contains("://") || word.to_ascii_lowercase().contains("www.");
-    word.chars().all(is_harmless) && !is_reference && !is_address
+    // GitLab runs `/merge` at the start of a line, and links `!7` and `%7`.
+    let is_for_gitlab =
+        word.starts_with('/') || word.split(['!', '%']).skip(1).any(|rest| rest.starts_with(char::is_alphanumeric));
+    word.chars().all(is_harmless) && !is_reference && !is_address && !is_for_gitlab
 }
 
 pub fn fenced(language: &str, lines: impl IntoIterator<Item = impl Display>) -> String {

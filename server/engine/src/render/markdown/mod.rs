@@ -1,6 +1,7 @@
 //! Draws the plans of one commit as GitHub Markdown, worst news first. Text from a plan appears only inside code spans
 //! and blocks.
 
+mod applies;
 mod diffs;
 mod findings;
 mod heading;
@@ -12,11 +13,14 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
+pub use applies::{AppliedStack, applies_markdown};
+
 use super::Tally;
+use crate::check::ReviewedFinding;
 use crate::report::{Change, Field, Finding, ObjectName, Report};
 
 /// GitHub's limit for a comment and for a check run's summary, less room for a hidden marker.
-const MAX_BYTES: usize = 65_400;
+pub const MAX_COMMENT_BYTES: usize = 65_400;
 /// Kept free for the sentence that says what was left out.
 const FOOTER_BYTES: usize = 200;
 
@@ -68,6 +72,20 @@ pub struct Remark {
     pub acceptance: Option<Acceptance>,
 }
 
+impl Remark {
+    /// `can_be_acknowledged` is false for a plan that errored, and for a merge queue's own plan.
+    pub fn new(reviewed: &ReviewedFinding, can_be_acknowledged: bool) -> Self {
+        Remark {
+            finding: reviewed.finding.clone(),
+            object: reviewed.object.clone(),
+            is_new: false,
+            is_blocking: reviewed.needs_acknowledgement && can_be_acknowledged,
+            acceptance: (reviewed.acknowledgement.as_ref())
+                .map(|given| Acceptance { by: given.user_login.clone(), reason: given.reason.clone() }),
+        }
+    }
+}
+
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Acceptance {
     pub by: String,
@@ -75,7 +93,7 @@ pub struct Acceptance {
 }
 
 /// How a stack's plan differs from that of the previous push.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Since {
     pub commit: String,
     /// Ids of changes.
@@ -125,8 +143,13 @@ impl From<&Report> for StackSummary {
 impl Summary {
     /// Always under 65,535 bytes. To fit, it drops the checklist first, then diffs, then the findings' detail.
     pub fn markdown(&self, medium: Medium) -> String {
-        let mut page =
-            Page { text: String::new(), limit: MAX_BYTES - FOOTER_BYTES - self.url.as_ref().map_or(0, String::len) };
+        self.markdown_within(medium, MAX_COMMENT_BYTES)
+    }
+
+    /// For a comment that must leave room for something else, or a job summary, which has more room.
+    pub fn markdown_within(&self, medium: Medium, max_bytes: usize) -> String {
+        let limit = max_bytes.saturating_sub(FOOTER_BYTES + self.url.as_ref().map_or(0, String::len));
+        let mut page = Page { text: String::new(), limit };
         heading::write(self, medium, &mut page);
         let findings_left_out = findings::write(self, medium, &mut page);
         let mut changes_left_out = 0;

@@ -133,7 +133,7 @@ fn it_always_fits_and_plan_text_stays_text() {
         findings += summary.stacks.iter().map(|stack| stack.remarks.len()).sum::<usize>();
         for medium in [Medium::Comment, Medium::Check] {
             let markdown = summary.markdown(medium);
-            assert!(markdown.len() <= super::MAX_BYTES, "seed {seed}: {} bytes", markdown.len());
+            assert!(markdown.len() <= super::MAX_COMMENT_BYTES, "seed {seed}: {} bytes", markdown.len());
             assert!(!summary.withholds_values || !markdown.contains(VALUE), "seed {seed}: a value in:\n{markdown}");
             let live = live_text(&markdown);
             for active in [TAINT, "@", "#", "GH-", "://", "www."] {

@@ -115,6 +115,8 @@ pub const PULLS: &[Pull] = &[
         13 * DAY => ["staging": RELEASE.replacing(&[("4.18.0", "4.17.0"), ("4.19.0", "5.0.0-rc1")])]),
     pull!(SHOP, 141, "Release storefront 4.18.0", "release-bot", "release/4.18.0", Merged, None,
         9 * DAY => ["prod": RELEASE.replacing(&[("4.18.0", "4.17.0"), ("4.19.0", "4.18.0")]), "staging": QUIET]),
+    pull!(SHOP, 142, "Raise the gateway's rate limits", "demo-web", "gateway-limits", Merged, None,
+        7 * DAY => ["prod": LIMITS]),
     pull!(SHOP, 143, "Retire the vouchers operator", "demo-payments", "retire-vouchers", Open,
         Some(("demo-sre", "Both vouchers have expired, and the promotions service has a copy.")),
         6 * DAY => ["prod": recorded!("crd-delete"), "staging": QUIET]),
@@ -141,6 +143,8 @@ pub const PULLS: &[Pull] = &[
         6 => ["prod": SCALED]),
     pull!(SHOP, 151, "Send traffic to the new storefront", "demo-web", "storefront-next", Open, None,
         2 => ["staging": RELEASE.updating(&[("kubernetes_service_v1.storefront", "/spec/0/selector/app.kubernetes.io~1name", "storefront-next")])]),
+    pull!(SHOP, 152, "Release storefront 4.19.0 to staging", "release-bot", "staging/4.19.0", Merged, None,
+        8 => ["staging": RELEASE]),
     pull!(PLATFORM, 58, "Upgrade the refunds chart to 2.0.0", "demo-payments", "refunds-2", Merged,
         Some(("demo-sre", "The spool was drained on Friday; 2.0.0 keeps it in the database.")),
         11 * DAY => ["apps": recorded!("helm-manifest-upgrade")]),
@@ -152,6 +156,25 @@ pub const PULLS: &[Pull] = &[
         4 => ["cluster": recorded!("rbac-escalation"), "apps": QUIET]),
     pull!(PLATFORM, 64, "Upgrade the store chart to 1.3.0", "demo-platform", "store-1.3", Open, None,
         7 => ["apps": CHART_UPGRADE]),
+];
+
+/// What became of a merged pull request's plan.
+pub enum Fate {
+    Applied,
+    /// The first resource failed with this error.
+    Failed(&'static str),
+    /// `verify` met this plan instead.
+    Refused(Recording),
+}
+
+/// By the number of a pull request of the shop, oldest first.
+pub const FATES: &[(i32, Fate)] = &[
+    (131, Fate::Applied),
+    (135, Fate::Applied),
+    (137, Fate::Applied),
+    (141, Fate::Applied),
+    (142, Fate::Failed("admission webhook \"policy.example.com\" denied the request: the label `owner` is required")),
+    (152, Fate::Refused(RELEASE.replacing(&[("4.19.0", "4.19.2")]))),
 ];
 
 /// The API tokens of each repository.

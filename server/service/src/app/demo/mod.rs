@@ -1,5 +1,6 @@
 //! Fills the demo's database. Recorded plans go through the normal upload code, and are then given earlier dates.
 
+mod applies;
 mod data;
 
 use anyhow::Context;
@@ -14,7 +15,7 @@ use crate::auth::caller::Caller;
 use crate::base::crypto;
 use crate::base::names::RepositoryName;
 use crate::db::acknowledgements::{self, Person};
-use crate::db::pulls::{self, Description};
+use crate::db::pulls::{self, Description, Merge, PullState};
 use crate::db::tokens::{self, NewToken, Proof};
 use crate::db::{demo, repositories, visits};
 use crate::error::Result;
@@ -50,6 +51,9 @@ pub async fn load(state: &State) -> Result<()> {
             react(state, &name, pull, push).await?;
         }
         demo::backdate(&state.db, &commit, time(push)).await?;
+        if let Some(pull) = pull.filter(|pull| pull.state == PullState::Merged) {
+            applies::after_merge(state, &name, pull, push).await?;
+        }
     }
     for repository in repositories::all(&state.db).await? {
         for (name, scope) in TOKENS {
@@ -87,6 +91,11 @@ fn description(pull: &Pull, commit: &str) -> Description {
         head_branch: Some(pull.branch.into()),
         base_branch: BRANCH.into(),
         created_at: pull.pushes.first().map(time),
+        merge: pull.pushes.last().filter(|_| pull.state == PullState::Merged).map(|push| Merge {
+            at: time(push) + TimeDelta::hours(1),
+            commit: Some(hex::encode(&crypto::sha256(commit)[..20])),
+            by: Some(pull.author.into()),
+        }),
         asked_at: Utc::now(),
     }
 }
@@ -96,7 +105,7 @@ fn evidence(recording: &Recording) -> Evidence {
         let [old, new] = texts.map(|text| Some(Manifest { text: text.into(), ..Manifest::default() }));
         (address.to_owned(), Rendering { old, new, ..Rendering::default() })
     };
-    Evidence { releases: recording.rendered.into_iter().map(rendering).collect() }
+    Evidence { releases: recording.rendered.into_iter().map(rendering).collect(), ..Evidence::default() }
 }
 
 fn vary(recording: &Recording) -> Result<String> {

@@ -2,6 +2,8 @@
 //! database rows and from the pages' types.
 
 mod acknowledgements;
+mod applies;
+mod approvals;
 mod changes;
 mod comparisons;
 mod deletions;
@@ -47,6 +49,8 @@ macro_rules! operations {
 }
 
 operations! {
+    uploads::upload_report,
+    uploads::get_configuration,
     uploads::upload_plan,
     uploads::review_plan,
     stacks::announce_stacks,
@@ -67,6 +71,12 @@ operations! {
     acknowledgements::list_acknowledgements,
     acknowledgements::acknowledge,
     acknowledgements::withdraw_acknowledgement,
+    approvals::get_approved_plans,
+    approvals::get_approval,
+    applies::report_verification,
+    applies::report_apply,
+    applies::get_pull_applies,
+    applies::get_accuracy,
     repositories::list_repositories,
     repositories::get_repository,
     repositories::get_activity,

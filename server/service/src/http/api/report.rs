@@ -21,4 +21,17 @@ macro_rules! stand_ins {
     )*};
 }
 
-stand_ins!(Report, Change, Finding, Drift, Verdict, Effect, Effects, Severity, TerraformPlan);
+stand_ins!(
+    Report,
+    Change,
+    Finding,
+    Drift,
+    Verdict,
+    Effect,
+    Effects,
+    Severity,
+    TerraformPlan,
+    Apply,
+    Verification,
+    Match
+);

@@ -5,12 +5,13 @@ use actix_web::web::Data;
 use askama::Template;
 use kubeplan_engine::render::{self, Mark};
 use kubeplan_engine::report::{Change, Finding};
+use kubeplan_pages::card::{Card, CardExtras, anchor};
+use kubeplan_pages::diff::DiffBudget;
 
 use super::context::{PageContext, pull_path};
-use super::view::card::{Card, CardExtras, anchor};
 use super::view::params::Pager;
 use super::view::selection::CARDS_PER_PAGE;
-use super::view::{DiffBudget, wording};
+use super::view::wording;
 use super::{Page, page};
 use crate::base::names::short_commit;
 use crate::db::pulls::Pull;

@@ -3,8 +3,8 @@
 use actix_web::HttpRequest;
 use actix_web::cookie::time::Duration;
 use actix_web::cookie::{Cookie, CookieBuilder, SameSite};
+use kubeplan_pages::diff::Layout;
 
-use super::view::Layout;
 use super::view::params::Params;
 use crate::auth::caller::{Caller, Role};
 use crate::db::pulls::Pull;

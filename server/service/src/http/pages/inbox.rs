@@ -9,6 +9,7 @@ use super::context::PageContext;
 use super::view::params::Pager;
 use super::view::wording;
 use super::{Page, page};
+use crate::db::apply_statistics::{self, UnappliedMerge};
 use crate::db::pulls::PullState;
 use crate::db::repositories::Repository;
 use crate::history::inbox::{self, Filter, Inbox};
@@ -16,6 +17,7 @@ use crate::http::access;
 use crate::state::State;
 
 const PER_PAGE: usize = 30;
+const MOST_UNAPPLIED: i64 = 30;
 const MOST_REPOSITORIES_OFFERED: usize = 200;
 const VERDICTS: [(Verdict, &str); 4] = [
     (Verdict::Danger, "Danger"),
@@ -30,6 +32,7 @@ struct InboxPage {
     context: PageContext,
     repositories: Vec<Repository>,
     inbox: Inbox,
+    unapplied: Vec<UnappliedMerge>,
     pager: Pager,
 }
 
@@ -57,7 +60,10 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
     };
     let chosen: Vec<Repository> = repositories.iter().filter(is_chosen).cloned().collect();
     let inbox = inbox::list(&state.db, &chosen, &filter).await?;
-    page(&InboxPage { pager: Pager::numbered(params, number, inbox.has_more), context, repositories, inbox })
+    let is_first_view = number == 1 && ["q", "author", "verdict"].iter().all(|key| params.get(key).is_none());
+    let ids: Vec<i64> = chosen.iter().filter(|_| is_first_view).map(|repository| repository.id).collect();
+    let unapplied = apply_statistics::unapplied(&state.db, &ids, MOST_UNAPPLIED).await?;
+    page(&InboxPage { unapplied, pager: Pager::numbered(params, number, inbox.has_more), context, repositories, inbox })
 }
 
 impl InboxPage {

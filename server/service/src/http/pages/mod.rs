@@ -2,6 +2,7 @@
 //! markup.
 
 mod actions;
+mod aftermath;
 mod api_reference;
 mod comparison;
 mod context;

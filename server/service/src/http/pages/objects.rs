@@ -3,14 +3,18 @@
 use actix_web::HttpRequest;
 use actix_web::web::Data;
 use askama::Template;
+use chrono::{DateTime, Utc};
 use kubeplan_engine::render::printable;
+use kubeplan_engine::report::ApplyStatus;
+use kubeplan_pages::card::{Card, CardExtras, anchor};
+use kubeplan_pages::diff::DiffBudget;
+use kubeplan_pages::finding::FindingView;
 
 use super::context::PageContext;
-use super::view::card::{Card, CardExtras, anchor};
-use super::view::finding::FindingView;
 use super::view::params::Pager;
-use super::view::{DiffBudget, wording};
-use super::{Page, page};
+use super::view::wording;
+use super::{Page, aftermath, page};
+use crate::db::applies;
 use crate::db::objects::{self, LatestChange, Occurrence};
 use crate::db::repositories::Repository;
 use crate::error::Error;
@@ -42,7 +46,8 @@ struct HistoryPage {
     context: PageContext,
     repository: Repository,
     title: String,
-    entries: Vec<(Occurrence, Card)>,
+    /// Each with the time at which it was applied.
+    entries: Vec<(Occurrence, Option<DateTime<Utc>>, Card)>,
     pager: Pager,
 }
 
@@ -54,11 +59,23 @@ pub async fn history(state: Data<State>, request: HttpRequest) -> Page {
         object::history(&state.db, &repository, id, context.params.parsed("before")?, PER_PAGE + 1).await?;
     let pager = Pager::backwards(&context.params, &mut entries, PER_PAGE, |entry| entry.occurrence.plan_id.to_string());
 
+    let numbers: Vec<i32> = entries.iter().map(|entry| entry.occurrence.pull).collect();
+    let addresses: Vec<&str> = entries.iter().map(|entry| &*entry.change.address).collect();
+    let outcomes = applies::outcomes(&state.db, repository.id, &numbers, &addresses).await?;
+
     let mut budget = DiffBudget::PAGE;
     let with_card = |Entry { occurrence, change, findings }| {
         let (plan, scope) = (occurrence.plan_id, format!("{}/{}", occurrence.pull, occurrence.stack));
         let in_plan = anchor(&occurrence.stack, id);
+        let is_own = |outcome: &&applies::Outcome| {
+            (outcome.pull_number, &outcome.stack, &outcome.result.address)
+                == (occurrence.pull, &occurrence.stack, &change.address)
+        };
+        let outcome = outcomes.iter().find(is_own).filter(|_| !occurrence.dropped);
+        let applied_at =
+            outcome.filter(|outcome| outcome.result.status == ApplyStatus::Applied).map(|outcome| outcome.at);
         let extras = CardExtras {
+            outcome: outcome.map(aftermath::card_outcome),
             anchor: anchor(&scope, id),
             stack: Some(occurrence.stack.clone()),
             permalink: Some(format!("/plans/{plan}?at={in_plan}#{in_plan}")),
@@ -69,7 +86,7 @@ pub async fn history(state: Data<State>, request: HttpRequest) -> Page {
                 .collect(),
             ..CardExtras::default()
         };
-        (occurrence, Card::new(&change, extras, context.layout, &mut budget))
+        (occurrence, applied_at, Card::new(&change, extras, context.layout, &mut budget))
     };
     let entries = entries.into_iter().map(with_card).collect();
     page(&HistoryPage { title: printable(&known.title()).into(), context, repository, entries, pager })

@@ -10,6 +10,7 @@ use super::view::params::Pager;
 use super::view::wording;
 use super::{Page, page};
 use crate::db::acknowledgement_log::{self as log, Entry};
+use crate::db::apply_statistics::{self, Accuracy, Miss};
 use crate::db::pulls::PullState;
 use crate::db::repositories::{self, Repository};
 use crate::history::inbox::{self, Filter, Inbox};
@@ -20,6 +21,7 @@ use crate::state::State;
 const PER_PAGE: usize = 50;
 const AT_A_GLANCE: usize = 5;
 const COMMONEST_RULES: usize = 8;
+const MOST_MISSES: i64 = 20;
 const USUAL_DAYS: u64 = 30;
 
 #[derive(Template)]
@@ -57,6 +59,8 @@ struct RepositoryPage {
     stacks: Vec<Stack>,
     inbox: Inbox,
     acknowledgements: Vec<Entry>,
+    accuracy: Accuracy,
+    misses: Vec<Miss>,
 }
 
 pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
@@ -82,6 +86,8 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
         plans: Chart::new(&activity.days, &[("plan", |day| day.plans)]),
         findings: Chart::new(&activity.days, &[("danger", |day| day.dangers), ("warning", |day| day.warnings)]),
         rules: activity.rules,
+        accuracy: apply_statistics::accuracy(db, repository.id).await?,
+        misses: apply_statistics::misses(db, repository.id, MOST_MISSES).await?,
         acknowledgements: log::page(db, repository.id, None, None, AT_A_GLANCE).await?,
         context,
         repository,

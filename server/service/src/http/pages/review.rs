@@ -5,13 +5,15 @@ use actix_web::web::Data;
 use askama::Template;
 use kubeplan_engine::check::Conclusion;
 use kubeplan_engine::render::printable;
+use kubeplan_pages::card::{Card, CardExtras, anchor};
+use kubeplan_pages::diff::DiffBudget;
 
+use super::aftermath::Aftermath;
 use super::context::PageContext;
 use super::review_loader::ReviewLoader;
-use super::view::card::{Card, CardExtras, anchor};
 use super::view::params::PINNED_PLAN;
 use super::view::review_body::ReviewBody;
-use super::view::{DiffBudget, wording};
+use super::view::wording;
 use super::{Page, page};
 use crate::db::objects::Overlap;
 use crate::db::plans::{self, Plan};
@@ -37,6 +39,7 @@ struct PullPage {
     has_newer_plan: bool,
     status: PullStatus,
     since_last_visit: Option<Comparison>,
+    aftermath: Option<Aftermath>,
     overlaps: Vec<Overlap>,
     review_body: ReviewBody,
 }
@@ -77,6 +80,7 @@ pub async fn pull(state: Data<State>, request: HttpRequest) -> Page {
     let overlaps = loader.overlaps;
     page(&PullPage {
         status: PullStatus::from(&review),
+        aftermath: if commit == pull.head_sha { Aftermath::load(db, &pull).await? } else { None },
         context,
         repository,
         pull,

@@ -4,16 +4,18 @@ use std::collections::{HashMap, HashSet};
 
 use kubeplan_engine::Config;
 use kubeplan_engine::check::ReviewedFinding;
+use kubeplan_pages::card::{CardExtras, ViewedForm, anchor};
+use kubeplan_pages::finding::{AcknowledgeControl, FindingView};
 use sqlx::PgPool;
 use uuid::Uuid;
 
+use super::aftermath;
 use super::context::{PageContext, repository_path};
-use super::view::card::{CardExtras, ViewedForm, anchor};
-use super::view::finding::{AcknowledgeControl, FindingView};
 use super::view::review_body::{BodySource, ReviewBody};
 use super::view::search::Search;
 use super::view::selection::{Item, Section, Selection};
 use crate::auth::caller::Role;
+use crate::db::applies;
 use crate::db::change_summaries::{self, ChangeSummary};
 use crate::db::objects::{self, Overlap};
 use crate::db::plans::Plan;
@@ -35,6 +37,9 @@ pub struct ReviewLoader<'a> {
     pub since_last_visit: Option<&'a Comparison>,
     /// Known after `load`.
     pub overlaps: Vec<Overlap>,
+    /// Of the changes on the page, if the plans are those that were applied.
+    outcomes: Vec<applies::Outcome>,
+    is_latest: bool,
 }
 
 impl<'a> ReviewLoader<'a> {
@@ -46,7 +51,17 @@ impl<'a> ReviewLoader<'a> {
         is_latest: bool,
     ) -> Self {
         let is_live = is_latest && pull.is_some_and(|pull| pull.state == PullState::Open);
-        ReviewLoader { context, repository, pull, config, is_live, since_last_visit: None, overlaps: Vec::new() }
+        ReviewLoader {
+            context,
+            repository,
+            pull,
+            config,
+            is_live,
+            since_last_visit: None,
+            overlaps: Vec::new(),
+            outcomes: Vec::new(),
+            is_latest,
+        }
     }
 
     /// Reads the summary of every change, and the content of those on the page.
@@ -77,6 +92,10 @@ impl<'a> ReviewLoader<'a> {
         let on_page = selection.on_page().iter();
         let wanted: Vec<_> = on_page.filter_map(|item| Some((item.section.plan?.id, &*item.summary.id))).collect();
         let changes = change_summaries::changes(db, self.repository.id, &wanted).await?;
+        if let Some(pull) = self.pull.filter(|_| self.is_latest) {
+            let addresses: Vec<&str> = selection.on_page().iter().map(|item| &*item.summary.address).collect();
+            self.outcomes = applies::outcomes(db, self.repository.id, &[pull.number], &addresses).await?;
+        }
         Ok(ReviewBody::new(&selection, &changes, self, self.context.layout))
     }
 
@@ -109,7 +128,7 @@ impl<'a> ReviewLoader<'a> {
                         "In this repository, someone other than the author of the pull request must acknowledge \
                          findings.",
                     ),
-                    is_for_one_plan: reviewed.has_hidden_changes,
+                    is_for_one_plan: reviewed.has_hidden_changes && reviewed.hidden_values.is_none(),
                 }
             }
         };
@@ -119,6 +138,7 @@ impl<'a> ReviewLoader<'a> {
             acknowledgement: reviewed.acknowledgement.clone(),
             blocks,
             control,
+            links_rule: true,
         }
     }
 }
@@ -146,6 +166,9 @@ impl BodySource for ReviewLoader<'_> {
                 is_viewed: item.is_viewed(),
             }),
             whole_url: Some(change_url),
+            outcome: (self.outcomes.iter())
+                .find(|outcome| outcome.stack == stack && outcome.result.address == item.summary.address)
+                .map(aftermath::card_outcome),
             overlaps: overlaps.map(|other| (other.pull, link_to(other.pull))).collect(),
             ..CardExtras::default()
         }

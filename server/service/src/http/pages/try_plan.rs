@@ -9,10 +9,10 @@ use askama::Template;
 use kubeplan_engine::check::{self, ReviewedFinding};
 use kubeplan_engine::report::Change;
 use kubeplan_engine::{Config, Evidence, Report};
+use kubeplan_pages::card::{CardExtras, anchor};
+use kubeplan_pages::finding::FindingView;
 
 use super::context::PageContext;
-use super::view::card::{CardExtras, anchor};
-use super::view::finding::FindingView;
 use super::view::params::Params;
 use super::view::review_body::{BodySource, ReviewBody};
 use super::view::search::Search;

@@ -3,8 +3,8 @@
 //! GitHub has no idempotency key, and a call that failed may still have written. So a comment is created only
 //! after looking for it, and its digest is unset for as long as the outcome of an edit is unknown.
 
+use kubeplan_engine::check::command;
 use kubeplan_engine::render::Medium;
-use kubeplan_engine::report::code;
 
 use crate::base::crypto::sha256;
 use crate::db::pulls::Pull;
@@ -37,7 +37,7 @@ pub async fn publish(
         }
         comments::forget(&state.db, pull.id).await?;
     }
-    let id = match find(state, api, pull).await? {
+    let id = match find(state, api, pull, MARKER).await? {
         Some(found) if found.body == body || edit(state, api, pull, found.id, &body).await? => found.id,
         _ => api.create_comment(pull.number, &body).await?,
     };
@@ -50,11 +50,8 @@ async fn body(state: &State, repository: &Repository, pull: &Pull, review: &Revi
     let refusals = commands::latest_refusals(&state.db, pull).await?;
     // Where one cause refuses many lines, it is told once.
     for same in refusals.chunk_by(|(_, _, one), (_, _, other)| one == other).take(MOST_REFUSALS) {
-        let lines: Vec<String> = same.iter().map(|(_, line, _)| (line + 1).to_string()).collect();
         let (login, _, refusal) = &same[0];
-        let noun = if lines.len() == 1 { "line" } else { "lines" };
-        let place = format!("{noun} {} of that comment", lines.join(", "));
-        summary.notices.push(format!("The command by {} was refused ({place}): {refusal}.", code(login)));
+        summary.notices.push(command::refusal_notice(login, same.iter().map(|(_, line, _)| *line), refusal));
     }
     Ok(format!("{MARKER}\n{}", summary.markdown(Medium::Comment).trim_end()))
 }
@@ -70,8 +67,13 @@ async fn edit(state: &State, api: &RepositoryApi, pull: &Pull, id: i64, body: &s
 }
 
 /// The oldest of our comments. Any other comes of a write that arrived after we gave up on it, and is deleted.
-async fn find(state: &State, api: &RepositoryApi, pull: &Pull) -> Result<Option<models::Comment>> {
-    let mut own_comments = own_comments(state, api, pull.number).await?.into_iter();
+pub(super) async fn find(
+    state: &State,
+    api: &RepositoryApi,
+    pull: &Pull,
+    marker: &str,
+) -> Result<Option<models::Comment>> {
+    let mut own_comments = own_comments(state, api, pull.number, &[marker]).await?.into_iter();
     let oldest = own_comments.next();
     for comment in own_comments {
         api.delete_comment(comment.id).await?;
@@ -80,12 +82,17 @@ async fn find(state: &State, api: &RepositoryApi, pull: &Pull) -> Result<Option<
 }
 
 /// Oldest first.
-pub async fn own_comments(state: &State, api: &RepositoryApi, number: i32) -> Result<Vec<models::Comment>> {
+pub async fn own_comments(
+    state: &State,
+    api: &RepositoryApi,
+    number: i32,
+    markers: &[&str],
+) -> Result<Vec<models::Comment>> {
     let app = state.app().await?.ok_or(github::Error::NotFound)?;
     let mut own_comments = Vec::new();
     for comment in api.comments(number).await? {
         // Anyone can paste the marker.
-        if comment.body.contains(MARKER) && app.wrote(&comment).await? {
+        if markers.iter().any(|marker| comment.body.contains(marker)) && app.wrote(&comment).await? {
             own_comments.push(comment);
         }
     }

@@ -2,12 +2,13 @@
 //!
 //! Editing is not enough: GitHub shows a comment's edit history, and keeps the check runs that newer ones replace.
 
-use super::comment;
+use super::{applies, comment};
 use crate::base::names::RepositoryName;
 use crate::db::check_runs::{self, Key};
 use crate::db::repositories::{self, Repository};
 use crate::db::{comments, merge_groups, pulls};
 use crate::error::Result;
+use crate::github::events::MARKER;
 use crate::github::{self, RepositoryApi};
 use crate::queue::{self, GitHubRepository, Job, enqueue, lock_job};
 use crate::state::State;
@@ -38,10 +39,11 @@ pub async fn delete_comment(state: &State, remote: &GitHubRepository, number: i3
     // A run that is under way may yet write the values.
     if let Some(pull) = &pull {
         lock_job(&state.db, &Job::Pull { id: pull.id }).await?;
+        lock_job(&state.db, &Job::Applies { pull_id: pull.id }).await?;
     }
     let api = api(state, remote).await?;
     let deleted: Result<()> = async {
-        for comment in comment::own_comments(state, &api, number).await? {
+        for comment in comment::own_comments(state, &api, number, &[MARKER, applies::MARKER]).await? {
             api.delete_comment(comment.id).await?;
         }
         Ok(())
@@ -52,6 +54,7 @@ pub async fn delete_comment(state: &State, remote: &GitHubRepository, number: i3
         let (mut transaction, job) = (state.db.begin().await?, Job::Pull { id: pull.id });
         lock_job(&mut *transaction, &job).await?;
         comments::forget(&mut *transaction, pull.id).await?;
+        enqueue(&mut *transaction, Job::Applies { pull_id: pull.id }).await?;
         enqueue(&mut *transaction, job).await?;
         transaction.commit().await?;
     }

@@ -4,16 +4,17 @@ use chrono::Utc;
 use serde_json::{Value, json};
 
 use super::{number, violation};
+use crate::github::auth::Actor;
 use crate::github::http::{Outcome, Reply, Request};
 use crate::github::payloads;
-use crate::github::state::{Comment, GitHubState};
+use crate::github::state::{ACTIONS_BOT, Comment, GitHubState};
 
 /// The strictest reading of GitHub's limit.
 const LONGEST_BODY: usize = 65_535;
 const REACTIONS: [&str; 8] = ["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"];
 
-pub fn route(state: &mut GitHubState, request: &Request, repository: i64, path: &[&str]) -> Outcome {
-    let bot = state.bot();
+pub fn route(state: &mut GitHubState, request: &Request, actor: &Actor, repository: i64, path: &[&str]) -> Outcome {
+    let bot = if matches!(actor, Actor::Job { .. }) { ACTIONS_BOT.to_owned() } else { state.bot() };
     match (request.method.as_str(), path) {
         ("PATCH", ["comments", id]) => {
             let body = body(state, request)?;

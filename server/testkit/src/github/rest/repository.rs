@@ -8,7 +8,7 @@ use super::{checks, comments, number};
 use crate::github::auth::Actor;
 use crate::github::http::{Outcome, Reply, Request};
 use crate::github::payloads;
-use crate::github::state::GitHubState;
+use crate::github::state::{GitHubState, StoredPull};
 
 const MOST_FILES_LISTED: usize = 3000;
 const MOST_COMMITS_LISTED: usize = 250;
@@ -27,12 +27,18 @@ pub fn route(state: &mut GitHubState, request: &Request, actor: &Actor, id: i64,
         Some("actions") => "actions",
         Some("contents") => "contents",
         Some("pulls" | "issues") => "pull_requests",
+        Some("commits") if path.last() == Some(&"pulls") => "pull_requests",
         Some("check-runs" | "commits") => "checks",
         _ => "metadata",
     };
     actor.needs(state, request, id, permission, if request.method == "GET" { "read" } else { "write" })?;
     match (request.method.as_str(), path, actor) {
-        (_, ["issues", rest @ ..], _) => comments::route(state, request, id, rest),
+        (_, ["issues", rest @ ..], _) => comments::route(state, request, actor, id, rest),
+        ("GET", ["commits", commit, "pulls"], _) => pulls_with(state, request, id, commit),
+        ("POST", ["actions", "runs", run, how], _) => {
+            state.repository(id).reruns.push(format!("{run}/{how}"));
+            Ok(Reply::json(201, json!({})))
+        }
         (_, ["check-runs" | "commits", ..], _) => checks::route(state, request, id, path),
         ("GET", [], Actor::User(login)) => Ok(Reply::ok(payloads::repository_for(state, id, login))),
         ("GET", [], _) => Ok(Reply::ok(payloads::repository(state, id))),
@@ -87,6 +93,11 @@ fn pulls(state: &mut GitHubState, request: &Request, id: i64, path: &[&str]) -> 
     let items = match rest {
         [] => return Ok(Reply::ok(payloads::pull(state, id, pull.number))),
         ["commits"] => pull.commits.iter().take(MOST_COMMITS_LISTED).map(|sha| json!({"sha": sha})).collect(),
+        ["reviews"] => {
+            let review =
+                |(login, verdict): &(String, String)| json!({"user": payloads::user(state, login), "state": verdict});
+            pull.reviews.iter().map(review).collect()
+        }
         ["files"] if pull.is_too_large_to_diff => {
             return Err(Reply::refusal(422, "Server Error: Sorry, this diff is taking too long to generate."));
         }
@@ -94,6 +105,19 @@ fn pulls(state: &mut GitHubState, request: &Request, id: i64, path: &[&str]) -> 
         _ => return Err(Reply::not_found()),
     };
     Ok(request.page(items, Value::from))
+}
+
+/// As in every list of pull requests, `merged_by` is left out.
+fn pulls_with(state: &mut GitHubState, request: &Request, id: i64, commit: &str) -> Outcome {
+    let stored = state.repository(id);
+    if !stored.commits.contains(commit) {
+        return Err(Reply::refusal(422, "No commit found for SHA"));
+    }
+    let has_commit = |pull: &&StoredPull| pull.commits.iter().chain(&pull.merged_commits).any(|own| own == commit);
+    let numbers: Vec<i32> = stored.pulls.values().filter(has_commit).map(|pull| pull.number).collect();
+    let mut pulls: Vec<Value> = numbers.into_iter().map(|number| payloads::pull(state, id, number)).collect();
+    pulls.iter_mut().for_each(|pull| _ = pull.as_object_mut().unwrap().remove("merged_by"));
+    Ok(request.page(pulls, Value::from))
 }
 
 fn workflow_runs(state: &mut GitHubState, request: &Request, id: i64, path: &[&str]) -> Outcome {

@@ -8,10 +8,10 @@ use askama::Template;
 use kubeplan_engine::check::ReviewedFinding;
 use kubeplan_engine::render;
 use kubeplan_engine::report::{Change, Effect, Field, Severity};
+use kubeplan_pages::card::{Card, CardExtras, anchor};
+use kubeplan_pages::diff::{Diff, DiffBudget, Layout, Source};
+use kubeplan_pages::finding::FindingView;
 
-use super::card::{Card, CardExtras, anchor};
-use super::diff::{Diff, DiffBudget, Layout, Source};
-use super::finding::FindingView;
 use super::params::{Pager, Params};
 use super::selection::{FILTERS, Item, Section, Selection, finding_passes};
 use super::tree::Tree;

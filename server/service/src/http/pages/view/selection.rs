@@ -7,8 +7,8 @@ use kubeplan_engine::Report;
 use kubeplan_engine::check::ReviewedFinding;
 use kubeplan_engine::render::{Place, sort_by_release};
 use kubeplan_engine::report::{Effect, Severity};
+use kubeplan_pages::card::anchor_prefix;
 
-use super::card::anchor_prefix;
 use super::params::{PINNED_PLAN, Pager, Params};
 use super::search::Search;
 use crate::db::change_summaries::ChangeSummary;

@@ -8,25 +8,20 @@ pub fn actions(server: &str) -> String {
   contents: read
   id-token: write
 steps:
-  # After checkout, setup-terraform (with terraform_wrapper: false) and terraform init:
+  # After checkout, setup-terraform and terraform init:
   - run: {PLAN}
-  - name: Send the plan to kubeplan
-    shell: bash
-    env:
-      SERVER: {server}
-      PULL: ${{{{ github.event.pull_request.number }}}}
-      COMMIT: ${{{{ github.event.pull_request.head.sha }}}}
-    run: |
-      token=$(curl -sSf -H "Authorization: Bearer $ACTIONS_ID_TOKEN_REQUEST_TOKEN" \
-        "$ACTIONS_ID_TOKEN_REQUEST_URL&audience=$SERVER" | jq -r .value)
-      terraform show -json tfplan | curl -sS --fail-with-body --data-binary @- \
-        -H "Authorization: Bearer $token" \
-        "$SERVER/api/v1/repos/$GITHUB_REPOSITORY/plans?pull=$PULL&commit=$COMMIT&stack=prod""#
+  # Replace your-org/kubeplan with where your copy of kubeplan is.
+  - if: ${{{{ !cancelled() }}}}
+    uses: your-org/kubeplan/deploy/action@v{version}
+    with:
+      server: {server}
+      plan: tfplan"#,
+        version = env!("CARGO_PKG_VERSION")
     )
 }
 
 pub fn upload(server: &str) -> String {
-    format!("{PLAN}\nkubeplan upload tfplan --server {server}")
+    format!("{PLAN}\nkubeplan upload tfplan --render --server {server}")
 }
 
 pub fn curl(server: &str, repository: &str) -> String {

@@ -1,13 +1,22 @@
 //! Reads the repository, pull request and commit of this job from the CI system's environment variables.
 
+pub mod actions;
+mod git;
+mod target;
+
 use std::fs;
 use std::path::PathBuf;
 
+use chrono::{DateTime, Utc};
 use kubeplan_environment::variable;
 use serde_json::Value;
 
-use super::git::{self, Remote};
-use super::stacks::DEFAULT_STACK;
+pub use target::{Deployment, Repository, Target, TargetFlags};
+
+use git::Remote;
+
+/// The name of a stack that was given none.
+pub const DEFAULT_STACK: &str = "default";
 
 #[derive(Default)]
 pub struct Job {
@@ -29,13 +38,19 @@ pub struct Job {
     pub stack: Option<String>,
     /// The plan to send when none is named.
     pub plan: Option<PathBuf>,
-    /// It is one job of a matrix, or one of several parallel copies of a job.
-    pub is_one_of_several: bool,
-    /// Anyone can read this job's summary.
+    /// How many jobs its matrix has, or how many parallel copies of it run.
+    pub total: usize,
+    /// When the event happened that started the job. Running the job again does not change this.
+    pub triggered_at: Option<DateTime<Utc>>,
+    /// Anyone can read this job's log and summary.
     pub is_public: bool,
 }
 
 impl Job {
+    pub fn is_one_of_several(&self) -> bool {
+        self.total > 1
+    }
+
     fn of_remote(remote: Option<Remote>) -> Self {
         let (repository, origin) = remote.map(|remote| (Some(remote.name), remote.origin)).unwrap_or_default();
         Job { repository, origin, ..Job::default() }
@@ -57,12 +72,12 @@ const SYSTEMS: [(&str, &[&str], Reader); 7] = [
 
 pub fn detect() -> Job {
     match SYSTEMS.iter().find(|(_, signs, _)| first(signs).is_some()) {
-        Some((name, _, read)) => Job { system: Some(name), is_one_of_several: is_one_of_several(), ..read() },
+        Some((name, _, read)) => Job { system: Some(name), total: total(), ..read() },
         None => Job { branch: git::branch(), commit: git::checked_out(), ..Job::of_remote(Remote::of_checkout()) },
     }
 }
 
-fn is_one_of_several() -> bool {
+fn total() -> usize {
     // GitHub Actions has no such variable, so kubeplan's action sets the first.
     let totals = [
         "KUBEPLAN_JOB_TOTAL",
@@ -71,7 +86,7 @@ fn is_one_of_several() -> bool {
         "BUILDKITE_PARALLEL_JOB_COUNT",
         "SYSTEM_TOTALJOBSINPHASE",
     ];
-    first(&totals).and_then(|total| total.parse::<u32>().ok()).is_some_and(|total| total > 1)
+    first(&totals).and_then(|total| total.parse().ok()).unwrap_or(1)
 }
 
 fn actions() -> Job {
@@ -113,7 +128,8 @@ fn actions() -> Job {
         Job { branch: branch_of(&git_ref), commit: variable("GITHUB_SHA"), ..Job::default() }
     };
     let is_public = event.pointer("/repository/private") == Some(&Value::Bool(false));
-    Job { repository: variable("GITHUB_REPOSITORY"), run: variable("GITHUB_RUN_ID"), is_public, ..job }
+    let triggered_at = at("/pull_request/updated_at").and_then(|time| time.parse().ok());
+    Job { repository: variable("GITHUB_REPOSITORY"), run: variable("GITHUB_RUN_ID"), is_public, triggered_at, ..job }
 }
 
 fn gitlab() -> Job {
@@ -126,6 +142,8 @@ fn gitlab() -> Job {
         pull: first(&["CI_EXTERNAL_PULL_REQUEST_IID", "CI_MERGE_REQUEST_IID"]),
         base: first(&["CI_EXTERNAL_PULL_REQUEST_TARGET_BRANCH_NAME", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"]),
         branch: variable("CI_COMMIT_BRANCH"),
+        is_public: variable("CI_PROJECT_VISIBILITY").as_deref() == Some("public"),
+        triggered_at: variable("CI_PIPELINE_CREATED_AT").and_then(|time| time.parse().ok()),
         commit: first(&[
             "CI_EXTERNAL_PULL_REQUEST_SOURCE_BRANCH_SHA",
             "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA",

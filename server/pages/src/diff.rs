@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 use askama::Template;
-use kubeplan_engine::render::{Line, Mark, printable};
-use kubeplan_engine::report::Path;
+use kubeplan_engine::render::{self, Line, Mark, printable};
+use kubeplan_engine::report::{Field, Path, counted};
 
 use super::finding::FindingView;
 use super::highlight::{Style, pieces};
@@ -103,6 +103,12 @@ pub struct Source<'a> {
 }
 
 impl Diff {
+    /// Fields that belong to no card, such as outputs.
+    pub fn of_fields(anchor: &str, fields: &[Field]) -> Self {
+        let source = Source { anchor, lines: render::fields(fields), drifted: Vec::new(), whole_url: None };
+        Diff::new(source, Vec::new(), Layout::Unified, &mut { DiffBudget::UNLIMITED })
+    }
+
     pub fn new(source: Source<'_>, findings: Vec<FindingView>, layout: Layout, budget: &mut DiffBudget) -> Self {
         let lines = &source.lines;
         let has = |mark| lines.iter().any(|line| line.mark == mark);
@@ -130,7 +136,7 @@ impl Diff {
                 let cut = range.start + fitting;
                 blocks.push(Block::Rows(table.rows(range.start..cut)));
                 if cut < range.end {
-                    let label = format!("Show {} more", super::wording::counted(lines.len() - cut, "line"));
+                    let label = format!("Show {} more", counted(lines.len() - cut, "line"));
                     blocks.push(Block::Fold { start: cut, label, place: String::new(), rows: None });
                     break;
                 }

@@ -1,22 +1,23 @@
 //! The card that shows one changed object: its heading, what will happen to it, its diff and its findings.
 
 use askama::Template;
+use chrono::{DateTime, Utc};
 use kubeplan_engine::render::{self, Line, Mark, printable};
-use kubeplan_engine::report::{Change, Effect, Route, Severity};
+use kubeplan_engine::report::{ApplyStatus, Change, Effect, ResourceResult, Route, Severity};
+use ring::digest::{SHA256, digest};
 
 use super::diff::{Diff, DiffBudget, Layout, Source};
 use super::finding::FindingView;
 use super::object_map::ObjectMap;
-use super::wording;
-use crate::base::crypto::sha256;
+use super::words;
 
 /// Names a stack's object or finding within a page, and stays the same from push to push.
 pub fn anchor(stack: &str, id: &str) -> String {
     format!("{}{id}", anchor_prefix(stack))
 }
 
-pub(super) fn anchor_prefix(stack: &str) -> String {
-    format!("o{}", hex::encode(&sha256(stack)[..3]))
+pub fn anchor_prefix(stack: &str) -> String {
+    format!("o{}", hex::encode(&digest(&SHA256, stack.as_bytes()).as_ref()[..3]))
 }
 
 /// What a card shows besides its change. It depends on the page.
@@ -40,6 +41,38 @@ pub struct CardExtras {
     /// Other open pull requests that change it: their numbers and addresses.
     pub overlaps: Vec<(i32, String)>,
     pub findings: Vec<FindingView>,
+    pub outcome: Option<Outcome>,
+}
+
+/// What the apply did to the change's resource.
+#[derive(Clone)]
+pub struct Outcome {
+    pub result: ResourceResult,
+    pub at: DateTime<Utc>,
+    /// kubeplan had predicted the opposite.
+    pub is_miss: bool,
+}
+
+impl Outcome {
+    fn tone(&self) -> &'static str {
+        match self.result.status {
+            ApplyStatus::Applied => "ok",
+            ApplyStatus::Failed | ApplyStatus::Unfinished => "danger",
+            ApplyStatus::NotReached => "waiting",
+        }
+    }
+
+    /// Terraform reports on a Helm release as a whole, and not on its objects.
+    fn text(&self, is_of_release: &bool) -> &'static str {
+        match self.result.status {
+            ApplyStatus::Applied => "Applied",
+            ApplyStatus::NotReached => "The apply never reached it",
+            _ if self.result.is_left_deleted() => "Deleted, and not created again",
+            _ if *is_of_release => "Its release failed",
+            ApplyStatus::Failed => "The apply failed",
+            ApplyStatus::Unfinished => "The apply did not finish",
+        }
+    }
 }
 
 pub struct ViewedForm {
@@ -62,6 +95,7 @@ pub struct Card {
     cluster_will: Option<&'static str>,
     notes: Vec<String>,
     has_findings: bool,
+    is_of_release: bool,
     /// Such a card starts collapsed.
     only_version_labels: bool,
     diff: Diff,
@@ -118,10 +152,11 @@ impl Card {
             effect: change.effect,
             address: printable(&change.address).into_owned(),
             previous_address: change.previous_address.as_deref().map(|address| printable(address).into_owned()),
-            terraform_says: wording::terraform_says(change),
-            cluster_will: (change.route != Route::Other).then(|| wording::cluster_will(change)),
+            terraform_says: words::terraform_says(change),
+            cluster_will: (change.route != Route::Other).then(|| words::cluster_will(change)),
             notes: extras.remarks.iter().chain(&change.notes).cloned().collect(),
             has_findings,
+            is_of_release: change.route == Route::Helm,
             only_version_labels,
             diff,
             settings,

@@ -14,6 +14,8 @@ pub struct FindingView {
     /// It fails the check until it is acknowledged.
     pub blocks: bool,
     pub control: AcknowledgeControl,
+    /// The rule's name links to the dashboard's list of rules.
+    pub links_rule: bool,
 }
 
 /// Whether the reader can acknowledge it.
@@ -36,7 +38,14 @@ pub enum AcknowledgeControl {
 impl FindingView {
     /// For reading only.
     pub fn plain(anchor: String, finding: Finding) -> Self {
-        FindingView { anchor, finding, acknowledgement: None, blocks: false, control: AcknowledgeControl::Nothing }
+        FindingView {
+            anchor,
+            finding,
+            acknowledgement: None,
+            blocks: false,
+            control: AcknowledgeControl::Nothing,
+            links_rule: true,
+        }
     }
 
     fn acknowledged_at(&self, given: &Acknowledgement) -> DateTime<Utc> {

@@ -1,10 +1,23 @@
-//! The flags that make a review render its Helm charts, and the progress line while it does.
+//! What every command does before the engine sees a plan: it reads the plan, renders the Helm charts if asked to, and takes
+//! the fingerprint key from the environment.
 
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use kubeplan_engine::{Config, Evidence, InputError};
+use kubeplan_engine::evidence::FingerprintKey;
+use kubeplan_engine::{Config, Evidence, InputError, Report};
+use kubeplan_environment::secret_variable;
+use ring::pbkdf2;
+
+use crate::plans::{Plan, ReadFlags};
+
+const KEY_VARIABLE: &str = "KUBEPLAN_FINGERPRINT_KEY";
+/// Makes each guess at the key cost as much. Fingerprints are stored, so this number can never change.
+const KEY_ROUNDS: NonZero<u32> = NonZero::new(200_000).unwrap();
+const SHORTEST_GOOD_KEY: usize = 20;
 
 /// The variables in which CI systems name the branch or the commit that a pull request is based on.
 const BASE_VARIABLES: [&str; 6] = [
@@ -17,8 +30,51 @@ const BASE_VARIABLES: [&str; 6] = [
 ];
 
 #[derive(clap::Args)]
+pub struct ReviewFlags {
+    #[command(flatten)]
+    pub reading: ReadFlags,
+    #[command(flatten)]
+    rendering: RenderFlags,
+}
+
+impl ReviewFlags {
+    /// The Report has the rules' own severities. [`Config::apply`] gives it the team's.
+    pub fn review(&self, plan: &Plan, json: impl AsRef<[u8]>, config: &Config) -> anyhow::Result<Report> {
+        let evidence = self.evidence(plan, json.as_ref(), config)?;
+        Ok(kubeplan_engine::review_with(json, &evidence, config)?)
+    }
+
+    pub fn evidence(&self, plan: &Plan, json: &[u8], config: &Config) -> anyhow::Result<Evidence> {
+        let fingerprint_key = fingerprint_key()?;
+        let folders = self.reading.chdir.iter().cloned().chain(terraform_folders(&plan.path)).collect();
+        Ok(Evidence { fingerprint_key, ..self.rendering.evidence(json, folders, config)? })
+    }
+}
+
+fn fingerprint_key() -> anyhow::Result<Option<FingerprintKey>> {
+    static KEY: OnceLock<FingerprintKey> = OnceLock::new();
+    let stretch = |secret: String| {
+        if secret.len() < SHORTEST_GOOD_KEY {
+            eprintln!(
+                "kubeplan: {KEY_VARIABLE} is short enough to be guessed. Use the output of `openssl rand -hex 32`."
+            );
+        }
+        let mut stretched = [0; 32];
+        pbkdf2::derive(
+            pbkdf2::PBKDF2_HMAC_SHA256,
+            KEY_ROUNDS,
+            b"kubeplan fingerprints",
+            secret.as_bytes(),
+            &mut stretched,
+        );
+        FingerprintKey::new(&stretched)
+    };
+    Ok(secret_variable(KEY_VARIABLE)?.map(|secret| KEY.get_or_init(|| stretch(secret)).clone()))
+}
+
+#[derive(clap::Args)]
 #[command(next_help_heading = "Helm charts")]
-pub struct Flags {
+struct RenderFlags {
     /// Fetch the chart of each changed helm_release, render it with `helm`, and review its objects
     #[arg(long)]
     render: bool,
@@ -34,9 +90,9 @@ pub struct Flags {
     render_timeout: u64,
 }
 
-impl Flags {
+impl RenderFlags {
     /// Without `--render`, this reaches nothing and returns no evidence.
-    pub fn evidence(&self, plan: &[u8], plan_file: &Path, config: &Config) -> Result<Evidence, InputError> {
+    fn evidence(&self, plan: &[u8], folders: Vec<PathBuf>, config: &Config) -> Result<Evidence, InputError> {
         if !self.render {
             return Ok(Evidence::default());
         }
@@ -45,7 +101,7 @@ impl Flags {
             || BASE_VARIABLES.iter().find_map(|name| std::env::var(name).ok().filter(|base| !base.is_empty()));
         let options = kubeplan_charts::Options {
             helm: "helm".into(),
-            folders: terraform_folders(plan_file),
+            folders,
             allowed_post_renderers: self.allow_postrender.clone(),
             base_revision: self.chart_base.clone().or_else(from_ci),
             time_limit: Duration::from_secs(self.render_timeout),

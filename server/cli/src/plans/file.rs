@@ -1,4 +1,4 @@
-//! Turns a plan, in whatever form CI left it, into a compressed body.
+//! Turns a plan, in whatever form CI left it, into its JSON, which stays in memory.
 
 use std::env;
 use std::fs::{self, File};
@@ -22,32 +22,29 @@ pub struct Plan {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PlanFormat {
-    /// Or anything else: the server says what it is instead.
+    /// Or anything else: the engine says what it is instead.
     Json,
     /// What `terraform plan -out` writes.
     Binary,
     /// What Atlantis saves in place of a plan that HCP Terraform made.
     Remote,
-    /// With this `Content-Encoding`.
+    /// With `gzip` or `zstd`.
     Compressed(&'static str),
 }
 
-pub struct Body {
-    pub bytes: Vec<u8>,
-    pub encoding: &'static str,
-}
-
-/// How to read a binary plan.
 #[derive(clap::Args)]
-#[command(next_help_heading = "Binary plans")]
-pub struct ShowFlags {
-    /// The program that made the plan [default: terraform, or tofu if the lock file is OpenTofu's]
+#[command(next_help_heading = "Reading plans")]
+pub struct ReadFlags {
+    /// Refuse a plan whose JSON is larger.
+    #[arg(long, value_name = "BYTES", env = "KUBEPLAN_MAX_PLAN_BYTES", default_value_t = 256 << 20)]
+    max_plan_bytes: u64,
+    /// The program that made a binary plan [default: terraform, or tofu if the lock file is OpenTofu's]
     #[arg(long, value_name = "PROGRAM", env = "KUBEPLAN_TERRAFORM")]
     terraform: Option<String>,
     /// The folder to run `show -json` in [default: the plan's folder if it is a Terraform module, otherwise the current
     /// folder]
     #[arg(long, value_name = "DIR")]
-    chdir: Option<PathBuf>,
+    pub chdir: Option<PathBuf>,
 }
 
 impl Plan {
@@ -70,23 +67,26 @@ impl Plan {
         })
     }
 
-    pub fn body(&self, show: &ShowFlags) -> anyhow::Result<Body> {
+    pub fn json(&self, flags: &ReadFlags) -> anyhow::Result<Vec<u8>> {
         match self.format {
             PlanFormat::Remote => bail!(
                 "{} holds the text output of a remote run, not a plan. Download the run's JSON plan from HCP \
-                 Terraform's API, and upload that file.",
+                 Terraform's API, and use that file.",
                 self.path.display()
             ),
-            PlanFormat::Binary => show.json_of(&self.path),
+            PlanFormat::Binary => flags.show(&self.path),
             _ if self.path == Path::new(STANDARD_INPUT) => {
                 ensure!(
                     !io::stdin().is_terminal(),
                     "standard input is a terminal; pipe a plan in, as in: terraform show -json tfplan | kubeplan \
-                     upload -"
+                     review -"
                 );
-                Body::read(io::stdin().lock()).context("cannot read standard input")
+                flags.read(io::stdin().lock(), 0).context("cannot read standard input")
             }
-            _ => File::open(&self.path).and_then(Body::read).with_context(|| unreadable(&self.path)),
+            _ => {
+                let read = |file: File| flags.read(&file, file.metadata()?.len());
+                File::open(&self.path).and_then(read).with_context(|| unreadable(&self.path))
+            }
         }
     }
 }
@@ -103,18 +103,6 @@ impl PlanFormat {
             [0x28, 0xb5, 0x2f, 0xfd, ..] => PlanFormat::Compressed("zstd"),
             _ => PlanFormat::Json,
         }
-    }
-}
-
-impl Body {
-    /// Compresses what is not compressed yet.
-    fn read(mut input: impl Read) -> io::Result<Self> {
-        let mut bytes = start_of(&mut input)?;
-        if let PlanFormat::Compressed(encoding) = PlanFormat::of(&bytes) {
-            input.read_to_end(&mut bytes)?;
-            return Ok(Body { bytes, encoding });
-        }
-        Ok(Body { bytes: zstd::encode_all(bytes.chain(input), zstd::DEFAULT_COMPRESSION_LEVEL)?, encoding: "zstd" })
     }
 }
 
@@ -155,22 +143,44 @@ fn unwrapped(program: &str) -> PathBuf {
     wrapped.filter(|path| path.is_file()).unwrap_or_else(|| program.into())
 }
 
-impl ShowFlags {
-    /// The JSON goes from the program straight into the compressor: it holds secrets, and is never on disk.
-    fn json_of(&self, plan: &Path) -> anyhow::Result<Body> {
+impl ReadFlags {
+    /// Decompresses what is compressed. `size` is that of the input, or 0 if it is not known.
+    fn read(&self, mut input: impl Read, size: u64) -> io::Result<Vec<u8>> {
+        let limit = self.max_plan_bytes;
+        let too_large =
+            || io::Error::other(format!("it is larger than {limit} bytes; --max-plan-bytes raises that limit"));
+        if size > limit {
+            return Err(too_large());
+        }
+        let start = start_of(&mut input)?;
+        let whole = start.as_slice().chain(input);
+        let source: Box<dyn Read> = match PlanFormat::of(&start) {
+            PlanFormat::Compressed("gzip") => Box::new(flate2::read::MultiGzDecoder::new(whole)),
+            PlanFormat::Compressed(_) => Box::new(zstd::Decoder::new(whole)?),
+            _ => Box::new(whole),
+        };
+        let mut json = Vec::with_capacity(size as usize + 1);
+        source.take(limit.saturating_add(1)).read_to_end(&mut json)?;
+        if json.len() as u64 > limit { Err(too_large()) } else { Ok(json) }
+    }
+
+    /// The JSON holds secrets, so it goes from the program straight into memory.
+    fn show(&self, plan: &Path) -> anyhow::Result<Vec<u8>> {
         let plan = path::absolute(plan)?;
         let beside = plan.parent().filter(|folder| is_module(folder));
         let folder = self.chdir.as_deref().or(beside).unwrap_or(Path::new("."));
         ensure!(folder.is_dir(), "there is no folder {}; check --chdir", folder.display());
         let (program, mut child) = self.start(&plan, folder)?;
-        let body = Body::read(child.stdout.take().expect("the output is piped"));
+        let json = self.read(child.stdout.take().expect("the output is piped"), 0);
+        let status = child.wait()?;
+        let json = json.with_context(|| unreadable(&plan))?;
         ensure!(
-            child.wait()?.success(),
+            status.success(),
             "`{program} show -json` failed in {}. That command needs the same version and the same initialised \
              folder that made the plan. Choose them with --terraform and --chdir.",
             path::absolute(folder)?.display()
         );
-        Ok(body?)
+        Ok(json)
     }
 
     fn start(&self, plan: &Path, folder: &Path) -> anyhow::Result<(String, Child)> {
@@ -178,13 +188,14 @@ impl ShowFlags {
         for program in &programs {
             let mut command = Command::new(unwrapped(program));
             command.args(["show", "-json"]).arg(plan).current_dir(folder).env_remove("KUBEPLAN_TOKEN");
+            command.env_remove("KUBEPLAN_FINGERPRINT_KEY");
             match command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn() {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 started => return Ok((program.clone(), started.with_context(|| format!("cannot run {program}"))?)),
             }
         }
         bail!(
-            "reading a binary plan needs {}, which is not on PATH. Install the program, or upload the output of \
+            "reading a binary plan needs {}, which is not on PATH. Install the program, or use the output of \
              `terraform show -json` instead.",
             programs.join(" or ")
         )

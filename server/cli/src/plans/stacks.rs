@@ -9,9 +9,9 @@ use anyhow::{Context, bail, ensure};
 use serde::de::IgnoredAny;
 use walkdir::WalkDir;
 
-use super::plan::{Plan, PlanFormat, STANDARD_INPUT};
+use super::file::{Plan, PlanFormat, STANDARD_INPUT};
+use crate::ci::DEFAULT_STACK;
 
-pub const DEFAULT_STACK: &str = "default";
 const EXTENSIONS: [&str; 8] = [".gz", ".zst", ".json", ".out", ".bin", ".binary", ".tfplan", ".plan"];
 /// File names that say nothing about the stack.
 const USUAL_NAMES: [&str; 5] = ["tfplan", "plan", "terraform", "tofu", ""];

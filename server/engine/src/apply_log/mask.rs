@@ -1,0 +1,105 @@
+//! Masks a message of the apply's log.
+//!
+//! A provider's error can quote three kinds of secret. Those of the plan are found by the [`Redactor`]. The other two are
+//! not in the plan: values of the live object, and values that the apply itself makes, such as a `random_password`. So a
+//! dump of an object is left out, and a quoted or random-looking text is shown only if the plan shows it too.
+
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+use regex::bytes::Regex;
+
+use crate::diff::DiffedChange;
+use crate::plan::Operation;
+use crate::report::HIDDEN_PART;
+use crate::secrets::detect::spelling;
+use crate::secrets::{self, Redactor};
+use crate::value::Value;
+
+const MAX_BYTES: usize = 4000;
+/// Longer messages are cut before they are searched. What is left is cut again, so no half of a secret stays.
+const MAX_SEARCHED_BYTES: usize = 1 << 20;
+
+/// A text in quotation marks, which may themselves be escaped.
+static QUOTED: LazyLock<Regex> = LazyLock::new(|| secrets::pattern(r#"\\?"((?:[^"\\\n]|\\[^\n])*?)\\?"(?:[^\w]|$)"#));
+
+pub struct Masker {
+    pub redactor: Redactor,
+    /// The words of the plan's objects that are not hidden.
+    shown_words: HashSet<String>,
+    /// The apply works out values that the plan lacks, and any of those may be secret.
+    has_unknown_values: bool,
+}
+
+impl Masker {
+    pub fn new(changes: &[DiffedChange], redactor: Redactor) -> Self {
+        let mut shown_words = HashSet::default();
+        let mut has_unknown_values = false;
+        for change in changes.iter().filter(|change| change.operation != Operation::Keep) {
+            shown_words.extend(words(&change.resource.address).map(str::to_owned));
+            for body in [change.before(), change.after()] {
+                shown_words.extend(words(&redactor.show(body).to_string()).map(str::to_owned));
+            }
+            has_unknown_values |= change.after().any_leaf(&mut Value::is_unknown);
+        }
+        Masker { redactor, shown_words, has_unknown_values }
+    }
+
+    pub fn mask(&self, message: &str) -> String {
+        let message = &message[..message.floor_char_boundary(MAX_SEARCHED_BYTES)];
+        // Secrets go first, because one may hold a brace or a quotation mark.
+        let mut text = without_dumps(&self.redactor.mask(message));
+        let is_new = |word: &&str| !self.shown_words.contains(*word);
+        let mut hidden: Vec<&str> = words(&text).filter(is_new).filter(|word| looks_generated(word)).collect();
+        if self.has_unknown_values {
+            let quoted = QUOTED.captures_iter(text.as_bytes()).filter_map(|found| text.get(found.get(1)?.range()));
+            hidden.extend(
+                quoted.filter(|quoted| quoted.len() >= 4 && words(quoted).filter(is_new).any(|word| !is_plain(word))),
+            );
+        }
+        hidden.sort_by_key(|part| std::cmp::Reverse(part.len()));
+        text = hidden.iter().take(MAX_BYTES).fold(text.clone(), |text, part| text.replace(part, HIDDEN_PART));
+        if text.len() > MAX_BYTES {
+            text.truncate(text.floor_char_boundary(MAX_BYTES));
+            text.push('…');
+        }
+        text
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || "\"'`,;:(){}[]\\‹›".contains(c)).filter(|word| !word.is_empty())
+}
+
+fn looks_generated(word: &str) -> bool {
+    spelling::random_parts(word).next().is_some()
+}
+
+/// Such as `Always`, `apps/v1` or `ClusterIP`: what the API server lists as the values that it takes.
+fn is_plain(word: &str) -> bool {
+    let is_name = |part: &str| {
+        let letters = part.trim_end_matches(|c: char| c.is_ascii_digit());
+        part.len() - letters.len() <= 1 && letters.bytes().all(|byte| byte.is_ascii_alphabetic())
+    };
+    word.split(['.', '/', '-', '_', '='])
+        .all(|part| is_name(part) && (part.len() < 6 || spelling::pieces(part).any(spelling::is_word)))
+}
+
+/// Replaces each `{...}` and `map[...]` that has members with `{…}`. One that is never closed ends with its line.
+fn without_dumps(text: &str) -> String {
+    let (mut kept, mut rest) = (String::new(), text);
+    while let Some((start, opening)) = ["{", "map["].iter().filter_map(|mark| Some((rest.find(mark)?, *mark))).min() {
+        let (open, close) = if opening == "{" { (b'{', b'}') } else { (b'[', b']') };
+        let mut depth = 0;
+        let is_end = |byte: u8| {
+            depth += i32::from(byte == open) - i32::from(byte == close);
+            byte == close && depth == 0
+        };
+        let dump = &rest[start..];
+        let end = dump.bytes().position(is_end).map_or_else(|| dump.find('\n').unwrap_or(dump.len()), |last| last + 1);
+        kept += &rest[..start];
+        kept += if dump[..end].contains([':', '=']) || end > 40 { "{…}" } else { &dump[..end] };
+        rest = &dump[end..];
+    }
+    kept + rest
+}
