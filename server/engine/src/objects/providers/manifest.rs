@@ -119,6 +119,10 @@ impl<'a> Copies<'a> {
         }
         // An item that the author removes or moves has no planned counterpart to compare with.
         let new = if old.is_null() || name.is_null() || new.get("name").plain() == name { new } else { old };
-        Copies { old, new, live, planned: counterpart(self.planned) }.before(is_update)
+        match (Copies { old, new, live, planned: counterpart(self.planned) }).before(is_update) {
+            // The item exists, even if it has none of the manifest's fields.
+            Value::Null if live.as_map().is_some() => Value::Map(Map::default()),
+            item => item,
+        }
     }
 }

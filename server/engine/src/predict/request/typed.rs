@@ -7,7 +7,7 @@ use super::expand::expanded;
 use super::{Request, remove};
 use crate::diff::DiffedChange;
 use crate::kube::schema::Type;
-use crate::objects::{Problem, ProblemKind};
+use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::report::{Path, code};
 use crate::value::Value;
 
@@ -68,7 +68,7 @@ pub fn update(change: &DiffedChange, root: &'static Type) -> Request {
         "Job" | "Pod" if !before.at(DEADLINE).is_null() && change.after().at(DEADLINE).is_null() => {
             request.object.set(DEADLINE, 0.into());
         }
-        "StatefulSet" => stateful_set(&mut request, before),
+        "StatefulSet" => stateful_set(&mut request, change),
         "Service" => service(&mut request.object, before, change.after()),
         _ => {}
     }
@@ -104,10 +104,18 @@ fn deployment(object: &mut Value, before: &Value) {
 }
 
 /// The provider patches the strategy field by field, and reads it back only while the code has the block.
-fn stateful_set(request: &mut Request, before: &Value) {
+fn stateful_set(request: &mut Request, change: &DiffedChange) {
     const STRATEGY: &str = "spec.updateStrategy";
-    let (old, new) = (before.at(STRATEGY), request.object.at(STRATEGY));
-    if old.is_null() && new.get("type").as_str() == Some("OnDelete") {
+    let (old, new) = (change.before().at(STRATEGY), request.object.at(STRATEGY));
+    let becomes_on_delete = old.is_null() && new.get("type").as_str() == Some("OnDelete");
+    if becomes_on_delete && is_newly_imported(change) {
+        let description = "becomes `OnDelete`, and the plan does not show the imported object's strategy. If that is \
+            `RollingUpdate`, the provider leaves its `rollingUpdate` in place, and the API server refuses that combination";
+        let fix = "If the live strategy is already `OnDelete`, change nothing. Otherwise first apply the \
+            `update_strategy` block with `type = \"RollingUpdate\"`, then change the type in a second apply.";
+        let problem = Problem::new(ProblemKind::Invalid, Path::dotted(STRATEGY), description, fix);
+        request.problems.push(problem.doubted(Some(Doubt::Possible)));
+    } else if becomes_on_delete {
         let description = "becomes `OnDelete`, but the provider leaves the live `rollingUpdate` in place, and the API \
             server refuses that combination";
         let fix = "First apply the `update_strategy` block with `type = \"RollingUpdate\"`, then change the type in a \
@@ -118,6 +126,13 @@ fn stateful_set(request: &mut Request, before: &Value) {
     } else if !old.is_null() && new.is_null() {
         request.object.set("spec.updateStrategy.type", "RollingUpdate".into());
     }
+}
+
+/// After `terraform import` the plan marks no import, but the state lacks the settings that only an apply writes.
+fn is_newly_imported(change: &DiffedChange) -> bool {
+    const SETTING: &str = "wait_for_rollout";
+    let was_unset = change.old.as_ref().is_some_and(|old| old.settings.get(SETTING).is_null());
+    change.resource.importing || was_unset && !change.setting(SETTING).is_null()
 }
 
 fn service(object: &mut Value, before: &Value, after: &Value) {

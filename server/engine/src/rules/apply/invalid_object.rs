@@ -145,6 +145,20 @@ mod tests {
     }
 
     #[test]
+    fn an_imported_stateful_set_may_already_have_its_strategy() {
+        let side = |strategy| {
+            let spec = json!([{"update_strategy": strategy}]);
+            json!({"metadata": [{"name": "db", "namespace": "shop"}], "spec": spec, "wait_for_rollout": true})
+        };
+        let (before, after) = (side(json!([])), side(json!([{"type": "OnDelete"}])));
+        let change = json!({"actions": ["update"], "before": before, "after": after});
+        let plan = TestPlan::new().resource("kubernetes_stateful_set_v1.db", change);
+        plan.fires(RULE, Danger, "will fail");
+        plan.clone().with("change/importing", json!({"id": "shop/db"})).fires(RULE, Warning, "may fail");
+        plan.with("change/before/wait_for_rollout", json!(null)).fires(RULE, Warning, "may fail");
+    }
+
+    #[test]
     fn the_teams_version_decides_where_versions_differ() {
         let plan = TestPlan::new().create(&deployment("web", "env: [{name: 1st, value: a}]", ""));
         plan.fires(RULE, Note, "1.31 and earlier");
