@@ -21,7 +21,7 @@ pub fn definition(check: &mut Check, root: &Cursor) {
             "Set `storage: true` on one version only.",
         );
     }
-    if check.is_create && spec.is_true("preserveUnknownFields") {
+    if spec.is_true("preserveUnknownFields") {
         let fix = "Set `x-kubernetes-preserve-unknown-fields: true` in the schema instead.";
         check.refuse(&spec.get("preserveUnknownFields"), "cannot be `true`", fix);
     }

@@ -35,7 +35,7 @@ mod tests {
 
     use crate::report::Effect;
     use crate::report::Severity::{Danger, Note, Warning};
-    use crate::tests::support::{TestPlan, autoscaler, deployment, object, service};
+    use crate::tests::support::{TestPlan, autoscaler, definition, deployment, object, service};
 
     const RULE: &str = super::RULE.id;
 
@@ -156,6 +156,14 @@ mod tests {
         plan.fires(RULE, Danger, "will fail");
         plan.clone().with("change/importing", json!({"id": "shop/db"})).fires(RULE, Warning, "may fail");
         plan.with("change/before/wait_for_rollout", json!(null)).fires(RULE, Warning, "may fail");
+    }
+
+    #[test]
+    fn a_crd_may_keep_preserving_unknown_fields_but_not_start_to() {
+        let pruning = definition("");
+        let preserving = pruning.replace("scope:", "preserveUnknownFields: true, scope:");
+        TestPlan::new().update(&pruning, &preserving).fires(RULE, Danger, "cannot be `true`");
+        TestPlan::new().update(&preserving, &preserving.replace("plural:", "shortNames: [v], plural:")).quiet(RULE);
     }
 
     #[test]
