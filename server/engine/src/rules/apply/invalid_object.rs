@@ -35,7 +35,7 @@ mod tests {
 
     use crate::report::Effect;
     use crate::report::Severity::{Danger, Note, Warning};
-    use crate::tests::support::{TestPlan, autoscaler, deployment, object, service};
+    use crate::tests::support::{TestPlan, autoscaler, definition, deployment, object, service};
 
     const RULE: &str = super::RULE.id;
 
@@ -142,6 +142,28 @@ mod tests {
     fn a_value_that_depends_on_a_cluster_setting_only_may_fail() {
         let exposed = service("web", "nodePort: 8080").replace("spec: {", "spec: {type: NodePort, ");
         TestPlan::new().create(&exposed).fires(RULE, Warning, "may fail");
+    }
+
+    #[test]
+    fn an_imported_stateful_set_may_already_have_its_strategy() {
+        let side = |strategy| {
+            let spec = json!([{"update_strategy": strategy}]);
+            json!({"metadata": [{"name": "db", "namespace": "shop"}], "spec": spec, "wait_for_rollout": true})
+        };
+        let (before, after) = (side(json!([])), side(json!([{"type": "OnDelete"}])));
+        let change = json!({"actions": ["update"], "before": before, "after": after});
+        let plan = TestPlan::new().resource("kubernetes_stateful_set_v1.db", change);
+        plan.fires(RULE, Danger, "will fail");
+        plan.clone().with("change/importing", json!({"id": "shop/db"})).fires(RULE, Warning, "may fail");
+        plan.with("change/before/wait_for_rollout", json!(null)).fires(RULE, Warning, "may fail");
+    }
+
+    #[test]
+    fn a_crd_may_keep_preserving_unknown_fields_but_not_start_to() {
+        let pruning = definition("");
+        let preserving = pruning.replace("scope:", "preserveUnknownFields: true, scope:");
+        TestPlan::new().update(&pruning, &preserving).fires(RULE, Danger, "cannot be `true`");
+        TestPlan::new().update(&preserving, &preserving.replace("plural:", "shortNames: [v], plural:")).quiet(RULE);
     }
 
     #[test]
