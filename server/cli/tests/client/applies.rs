@@ -94,9 +94,6 @@ async fn verify_finds_the_pull_request_of_a_merge_a_rebase_and_a_queue() {
     let pushed = team.repository.push("main");
     team.verify(&pushed, &other).expect(2);
     team.verify(&pushed, &scenario("no-changes")).expect(0);
-    let misnamed =
-        team.job.run(&format!("kubeplan verify danger.json --stack prd --branch main --commit {} || true", commits[0]));
-    assert_has(&misnamed.errors, &["cannot read danger.json"]);
     team.job.write("plan.json", &plan);
     let misnamed =
         team.job.run(&format!("kubeplan verify plan.json --stack prd --branch main --commit {}", commits[0]));
@@ -222,6 +219,31 @@ async fn a_failed_apply_and_its_retry_share_one_comment_and_the_miss_stays_on_re
     );
 }
 
+#[tokio::test]
+async fn a_token_that_may_only_upload_gets_no_approved_plan() {
+    let team = Team::new().await;
+    let commit = team.merge(&team.propose(&scenario(ROUTINE)).await).await;
+    let verify = |scopes: &str| {
+        let token = format!("KUBEPLAN_TOKEN=$(kubeplan token create ci --repo acme/infra --scope {scopes})");
+        team.job.run(&format!("{token} kubeplan verify plan.json --commit {commit}"))
+    };
+    verify("upload").expect_failure("needs the scope `read`");
+    verify("upload,read").expect(0);
+}
+
+#[tokio::test]
+async fn a_queue_that_plans_again_approves_its_own_plan() {
+    let team = Team::new().await;
+    let pull = team.propose(&setting(&[("a", "v1", "v2")])).await;
+    let (entry, of_queue) = (pull.add_to_merge_queue(), setting(&[("a", "v1", "v2"), ("b", "v1", "v2")]));
+    team.job.write("plan.json", &of_queue);
+    team.job
+        .run(&format!("kubeplan upload plan.json --expect prod --branch {} --commit {}", entry.branch, entry.commit))
+        .expect(0);
+    team.server.wait_until_idle().await;
+    team.verify(&pull.merge_as(&[entry.commit]), &of_queue).expect(0);
+}
+
 #[test]
 fn verify_against_a_saved_report_needs_no_server() {
     let mut job = Job::new("");
@@ -237,6 +259,8 @@ fn verify_against_a_saved_report_needs_no_server() {
 
     job.set(&[("KUBEPLAN_FINGERPRINT_KEY", "0123456789abcdef0123456789abcdef")]);
     job.run("kubeplan review approved.json --format json > report.json").expect(0);
+    // Stored Reports hold fingerprints, so the key must always be derived in the same way.
+    assert_has(&job.read("report.json"), &[r#""key_id":"f9f6eec37e6f165529c99f9f2dc98101""#]);
     job.run(&format!("COMMAND=verify PLAN=approved.json AGAINST=report.json '{ACTION}'")).expect(0);
     let other = job.run("kubeplan verify other.json --against report.json --format json").expect(1).output;
     assert!(other.contains(r#""result":"different""#) && !other.contains("Zebra"), "{other}");

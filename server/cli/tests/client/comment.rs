@@ -125,7 +125,7 @@ fn a_command_updates_the_comment_and_runs_the_failed_job_again() {
 #[test]
 fn an_acknowledgement_of_hidden_values_holds_only_while_they_are_known_to_be_the_same() {
     let workflow = Workflow::new();
-    workflow.pull.repository.set_config("check: {fail_on: warning}");
+    workflow.pull.repository.set_config("rules: {forced-replacement: danger}");
     let review = |key: &str, password: &str| {
         workflow.job.write("plan.json", secret_plan(password));
         workflow.job.run(&format!("KUBEPLAN_FINGERPRINT_KEY={key} kubeplan comment plan.json"))

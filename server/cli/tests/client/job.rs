@@ -157,7 +157,7 @@ pub fn offered_acknowledgements(comment: &str) -> String {
     commands.join("\n")
 }
 
-/// Replaces a Secret, which is a danger, and gives it this password.
+/// Replaces a Secret, and gives it this password.
 pub fn secret_plan(password: &str) -> String {
     let side = |password: &str, kind: &str| json!({"metadata": [{"name": "db", "namespace": "shop"}], "type": kind, "data": {"password": password}});
     let change = json!({

@@ -66,7 +66,7 @@ fn plain_http_to_another_host_is_refused_before_anything_is_sent() {
 async fn with_a_fingerprint_key_an_acknowledgement_holds_until_a_hidden_value_changes() {
     let (server, github) = TestServer::with_github().await;
     let repository = github.add_repository("acme/infra");
-    repository.set_config("check: {fail_on: warning}");
+    repository.set_config("rules: {forced-replacement: danger}");
     repository.grant("bob", "write");
     let pull = repository.open_pull("alice", &["main.tf"]);
     let job = Job::new(&server.url);

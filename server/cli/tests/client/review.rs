@@ -53,3 +53,22 @@ fn what_the_configuration_says_fails_the_check_fails_the_command() {
         job.run(&format!("kubeplan review {arguments}")).expect(status);
     }
 }
+
+#[test]
+fn the_html_file_holds_the_whole_review_and_loads_nothing() {
+    let job = Job::new("");
+    job.write(
+        "plan.json",
+        kubeplan_testkit::config_map_plan([("app", serde_json::json!({}), serde_json::json!({"a": "<script src=x>"}))]),
+    );
+    let page = job.run("kubeplan review plan.json --format html").expect(0).output;
+    assert!(page.contains("&#60;script src=x&#62;") && page.contains("<style>"), "{page}");
+    job.write("plan.json", kubeplan_testkit::scenario("secrets-everywhere"));
+    let secrets = job.run("kubeplan review plan.json --format html").expect(0).output;
+    for page in [page, secrets] {
+        assert!(
+            !["<script", "<link", "<img", "href=\"/", "url(", "CANARY"].iter().any(|part| page.contains(part)),
+            "{page}"
+        );
+    }
+}

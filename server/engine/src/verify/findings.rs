@@ -36,7 +36,7 @@ impl Findings {
     }
 
     pub fn add(&mut self, subject: &Subject, comparison: Comparison) {
-        let Comparison { different, unknown, undecided } = comparison;
+        let Comparison { different, unknown, undecided, .. } = comparison;
         if !different.is_empty() {
             self.differs(
                 subject,

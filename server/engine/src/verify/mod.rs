@@ -11,6 +11,7 @@
 
 mod findings;
 mod missing;
+mod outputs;
 mod paths;
 mod planned;
 mod values;
@@ -77,7 +78,7 @@ pub(crate) fn run(diffs: &Diffs, builder: &ReportBuilder<'_>, approvals: &[Appro
     let mut findings = Findings::default();
     planned::check_changes(&verifier, &diffs.changes, &mut findings);
     let comparers = approvals.iter().zip(&digests).map(|(one, digests)| Comparer::new(builder, &one.report, digests));
-    planned::check_outputs(&verifier, &comparers.collect::<Vec<_>>(), &diffs.outputs, &mut findings);
+    outputs::check(&verifier, &comparers.collect::<Vec<_>>(), &diffs.outputs, &mut findings);
     missing::check(&verifier, &diffs.changes, &mut findings);
     if !builder.plan.invoked_actions.is_empty() {
         findings.not_compared(None, "The plan invokes provider actions, which a review does not record.".into());

@@ -21,20 +21,28 @@ pub struct Comparison {
     pub different: Vec<Field>,
     /// Known only after apply when the plan was approved.
     pub unknown: Vec<Path>,
+    /// One of those is known now, so the approval would have allowed any value there.
+    is_unchecked: bool,
     /// Hidden, with the reason why there is no fingerprint to compare.
     pub undecided: Vec<(Path, &'static str)>,
 }
 
 impl Comparison {
     pub fn is_same(&self) -> bool {
-        self.different.is_empty() && self.unknown.is_empty() && self.undecided.is_empty()
+        self.different.is_empty() && !self.is_unchecked && self.undecided.is_empty()
     }
 
     pub fn extend(&mut self, other: Comparison) {
         self.different.extend(other.different);
         self.unknown.extend(other.unknown);
+        self.is_unchecked |= other.is_unchecked;
         self.undecided.extend(other.undecided);
     }
+}
+
+/// The first that finds no difference, or else the first, which is the newest approval's.
+pub fn best(comparisons: impl Iterator<Item = Comparison>) -> Option<Comparison> {
+    comparisons.min_by_key(|comparison| !comparison.is_same())
 }
 
 pub fn digests(report: &Report) -> HashSet<&str> {
@@ -105,7 +113,10 @@ impl<'a> Comparer<'a> {
         let masked_path = || self.builder.redactor.show_path(&at.path);
         let by_fingerprint = || self.has(|fingerprinter| fingerprinter.of(&at.place, planned));
         let is_same = match (approved, planned.map(Value::plain)) {
-            (Some(Shown::Unknown), _) => return found.unknown.push(masked_path()),
+            (Some(Shown::Unknown), value) => {
+                found.is_unchecked |= value.is_some_and(|value| !matches!(value, Value::Unknown | Value::ServerSet));
+                return found.unknown.push(masked_path());
+            }
             (None, None) | (_, Some(Value::ServerSet)) => Ok(true),
             (Some(shown @ Shown::Map(members)), Some(Value::Map(map))) => {
                 // A masked key is compared from the planned side, by the fingerprint of its value.

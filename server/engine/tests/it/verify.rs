@@ -302,6 +302,27 @@ fn a_field_that_the_team_omits_still_counts() {
     }
 }
 
+/// Stored Reports hold fingerprints, so a change to how they are taken would make every approved secret differ.
+#[test]
+fn a_fingerprint_stays_what_it_was() {
+    let report = reviewed(&password("Old-Pass-1", "Mango-Stilt-77"), KEY, &Config::default());
+    assert_eq!(
+        [&report.fingerprints.unwrap().key_id, &report.changes[0].fingerprints[0]],
+        ["3a1a07c3e5b4965d71af24ca83607d9e", "a9bbe83c1d016ef413ac1e3ccbf91ddb"]
+    );
+}
+
+#[test]
+fn an_address_that_stands_for_another_object_differs() {
+    let deletion = |name: &str| {
+        let mut old = object("ConfigMap", json!({}));
+        old["metadata"]["name"] = name.into();
+        plan([manifest("app", old, Value::Null)])
+    };
+    expect(&verify(&deletion("a"), &deletion("a")), Match::Same, "");
+    expect(&verify(&deletion("a"), &deletion("b")), Match::Different, "which was `ConfigMap shop/a`");
+}
+
 #[test]
 fn the_time_of_the_plan_is_no_difference() {
     let at = |time: &str, compact: &str, tag: &str| {

@@ -24,13 +24,14 @@ static REPOSITORY: LazyLock<ResourceDef> =
 static PLAN: LazyLock<ResourceDef> = LazyLock::new(|| ResourceDef::prefix(["/plans/{id}", "/api/v1/plans/{id}"]));
 
 /// CI may write to a repository that is not stored yet. `upload` decides these.
-static UPLOADS: LazyLock<[(Method, ResourceDef); 6]> = LazyLock::new(|| {
+static UPLOADS: LazyLock<[(Method, ResourceDef); 7]> = LazyLock::new(|| {
     [
         (Method::POST, ResourceDef::new("/api/v1/repos/{owner}/{repo}/plans")),
         (Method::POST, ResourceDef::new("/api/v1/repos/{owner}/{repo}/reports")),
         (Method::GET, ResourceDef::new("/api/v1/repos/{owner}/{repo}/configuration")),
         (Method::POST, ResourceDef::new("/api/v1/repos/{owner}/{repo}/verifications")),
         (Method::POST, ResourceDef::new("/api/v1/repos/{owner}/{repo}/applies")),
+        (Method::GET, ResourceDef::new("/api/v1/repos/{owner}/{repo}/approved-plans")),
         (Method::PUT, ResourceDef::new("/api/v1/repos/{owner}/{repo}/commits/{sha}/stacks")),
     ]
 });

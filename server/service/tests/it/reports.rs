@@ -76,7 +76,7 @@ async fn a_job_reports_only_for_its_own_branch_or_pull_request() {
     let other = fixture.github.add_repository("acme/other");
     let stranger = fixture.server.as_actions(&other, "refs/heads/main");
     stranger.post(&format!("{REPO}/applies?commit=abc1234"), apply).await.expect(403);
-    stranger.get(&format!("{REPO}/approved-plans?commit=abc1234")).await.expect(404);
+    stranger.get(&format!("{REPO}/approved-plans?commit=abc1234")).await.expect(403);
     stranger.get(&format!("{REPO}/configuration")).await.expect(403);
 }
 

@@ -12,12 +12,13 @@ use uuid::Uuid;
 
 use super::applies::DeploymentQuery;
 use super::report;
+use super::sender::SenderQuery;
 use crate::db::pulls::Pull;
 use crate::db::{approvals, reports};
 use crate::error::{Error, Result, blocking};
 use crate::http::access;
 use crate::state::State;
-use crate::upload::merge;
+use crate::upload::{merge, repository};
 
 /// The record of a check that passed. It outlives the plans.
 #[derive(Serialize, ToSchema)]
@@ -128,16 +129,22 @@ struct ApprovedPlan {
 /// Get the approved plans for a commit
 ///
 /// Finds the pull request that brought the commit. Returns that pull request's approved plan of the stack, with those of
-/// up to 20 merges before it and after it.
-#[utoipa::path(get, path = "/repos/{owner}/{repo}/approved-plans", tag = "Applies", params(DeploymentQuery),
+/// up to 20 merges before it and after it. An API token needs the scopes `upload` and `read`.
+#[utoipa::path(get, path = "/repos/{owner}/{repo}/approved-plans", tag = "Applies", params(DeploymentQuery, SenderQuery),
     responses((status = 200, description = "What `kubeplan verify` compares a plan with.", body = ApprovedPlans)))]
 pub async fn get_approved_plans(
     state: Data<State>,
     request: HttpRequest,
     query: Query<DeploymentQuery>,
+    sender: Query<SenderQuery>,
 ) -> Result<HttpResponse> {
-    let repository = access::repository(&request).await?;
-    let deployment = query.checked()?.bound_to(&access::reader(&request).await?, &repository)?;
+    let caller = access::bearer(&request).await?;
+    let repository = repository::find(&state, &caller, &sender.checked(&request, &caller)?.reference).await?;
+    let repository = repository.ok_or_else(|| Error::no_such("repository"))?;
+    if !caller.may_read(&repository) {
+        return Err(Error::Forbidden("an approved plan shows values, so the token needs the scope `read` too".into()));
+    }
+    let deployment = query.checked()?.bound_to(&caller, &repository)?;
     let found = merge::approved_plans(&state, &repository, &deployment).await?;
     let mut plans = Vec::new();
     for (plan_id, pull, merge) in found.plans {
