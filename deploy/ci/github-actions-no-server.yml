@@ -4,7 +4,7 @@ name: plan
 on:
   pull_request:
   issue_comment:
-    types: [created]
+    types: [created, edited, deleted]
 
 permissions:
   contents: read

@@ -118,6 +118,9 @@ fn with_server(arguments: &Arguments, job: &Job, checkout: Option<Config>) -> an
             approved = client.get("approved-plans", &deployment.query(stack))?;
         }
     }
+    if approved.refusal.is_some() {
+        approved.plans.clear();
+    }
     let counting = approved.plans.iter().filter(|plan| plan.merge != Merge::Later);
     let mut numbers: Vec<String> = counting.map(|plan| format!("#{}", plan.pull)).collect();
     numbers.dedup();
@@ -131,7 +134,7 @@ fn with_server(arguments: &Arguments, job: &Job, checkout: Option<Config>) -> an
         approvals.map_err(|error| anyhow!("cannot read an approved Report: {error}. Upgrade kubeplan in CI."))?;
 
     let mut verification = compare(arguments, &config, &approvals)?;
-    // A plan that makes only approved changes, or none, needs no approval of its own.
+    // A plan that changes nothing needs no approval.
     if let Some(refusal) = approved.refusal.filter(|_| verification.result() != Match::Same) {
         verification = Verification::impossible(refusal);
     }

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use encoding_rs_io::DecodeReaderBytes;
 use kubeplan_engine::apply_log::ApplyLog;
 use kubeplan_engine::render::printable;
 use nix::sys::signal::{SigSet, Signal};
@@ -48,7 +49,7 @@ impl Source {
         let cancelling = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM]);
         cancelling.thread_block()?;
         let (mut text, mut is_whole) = (String::new(), true);
-        for line in io::stdin().lock().split(b'\n') {
+        for line in io::BufReader::new(DecodeReaderBytes::new(io::stdin())).split(b'\n') {
             let line = line.context("cannot read standard input")?;
             let line = String::from_utf8_lossy(&line);
             show(reader, &line);

@@ -13,7 +13,6 @@ use crate::forge::shared_comment::Entries;
 use crate::forge::{Comment, Comments, Forge};
 
 const MOST_REFUSALS: usize = 5;
-const EDITED: &str = "a command counts only in a comment that was never edited, so write a new comment";
 
 pub struct Commands<'a> {
     forge: &'a dyn Forge,
@@ -60,7 +59,6 @@ impl<'a> Commands<'a> {
             for (line, text) in lines {
                 let refusal =
                     match self.carry_out_line(&stacks, comment, text, may_write, &mut outcome.acknowledgements) {
-                        Ok(()) if comment.is_edited => EDITED.to_owned(),
                         Ok(()) => continue,
                         // A later plan no longer has the finding.
                         Err(Refusal::NoSuchFinding | Refusal::NoSuchStack(_))
@@ -81,7 +79,7 @@ impl<'a> Commands<'a> {
         Ok(outcome)
     }
 
-    /// For all of the stacks that it names, or for none. An edited comment is checked, and changes nothing.
+    /// For all of the stacks that it names, or for none. An edited comment can withdraw, but not acknowledge.
     fn carry_out_line(
         &self,
         stacks: &[Stack<'_>],
@@ -105,6 +103,9 @@ impl<'a> Commands<'a> {
             let (position, reviewed) = command::find(findings, *stack, command.finding_id)?;
             let (name, state, _) = &stacks[position];
             if !command.is_withdrawal {
+                if comment.is_edited {
+                    return Err(Refusal::Edited);
+                }
                 command::may_acknowledge(self.config, state.errored, is_by_author, command.reason)?;
                 let mut same = state.findings.iter().filter(|known| known.finding.id == command.finding_id);
                 if same.any(|known| comment.created_at.timestamp() <= known.acknowledgeable_after) {
@@ -122,7 +123,6 @@ impl<'a> Commands<'a> {
             });
         }
         match command.is_withdrawal {
-            _ if comment.is_edited => {}
             true => given.retain(|one| {
                 !named.iter().any(|other| (&one.stack, &one.finding_id) == (&other.stack, &other.finding_id))
             }),

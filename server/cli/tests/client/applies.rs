@@ -274,6 +274,8 @@ fn applied_never_closes_the_pipe_on_a_running_apply() {
     let apply = "(head -2 log; sleep 1; tail -n +3 log && touch finished)";
     let ran = job.run(&format!("{apply} | kubeplan applied - --plan plan.json")).expect(1);
     assert_has(&ran.output, &["kubernetes_secret_v1.db: deleting", "bad password ‹hidden›\n| ::error::forged"]);
+    let in_utf16 = job.run("iconv -t UTF-16 log | kubeplan applied - --plan plan.json").expect(1);
+    assert_eq!(in_utf16.output, ran.output);
 
     let ran = job
         .run(&format!("rm finished; {apply} | TMPDIR=. kubeplan applied - --plan missing.json"))

@@ -103,7 +103,8 @@ fn only_an_unedited_command_by_a_writer_acknowledges() {
     assert_has(&workflow.comment(), &["Accepted by `bob`: `planned outage`"]);
     workflow.job.run("kubeplan comment danger.json --fail-on danger").expect(1);
 
-    workflow.say("alice", &commands.replace(" ack ", " unack "));
+    let withdrawal = commands.replace(" ack ", " unack ");
+    workflow.pull.edit_comment("alice", workflow.say("alice", &withdrawal), &format!("{withdrawal}\nSorry."));
     review().expect(1);
 }
 

@@ -76,6 +76,10 @@ async fn a_chart_upgrade_goes_from_its_comment_to_its_apply_and_no_secret_leaves
     let refused =
         job.run(&format!("TF_VAR_password={} {PLAN} && kubeplan verify tfplan --render", PASSWORDS[2])).expect(1);
     assert_has(&refused.output, &["Helm release `store/store` gets other values than were approved", "password"]);
+    job.run("sed -i 's/<2.0.0/<3.0.0/' store/templates/all.yaml").expect(0);
+    let kept = job.run(&format!("{PLAN} && kubeplan verify tfplan --render")).expect(1);
+    assert_has(&kept.output, &["PersistentVolumeClaim `store/data` was approved to be removed"]);
+    write_chart(&job, "2.0.0");
     job.run(
         "kubectl -n store scale deployment store --replicas 4 && kubectl -n store rollout restart deployment store",
     )

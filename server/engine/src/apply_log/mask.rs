@@ -23,6 +23,10 @@ const MAX_SEARCHED_BYTES: usize = 1 << 20;
 /// A text in quotation marks, which may themselves be escaped.
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| secrets::pattern(r#"\\?"((?:[^"\\\n]|\\[^\n])*?)\\?"(?:[^\w]|$)"#));
 
+/// How JSON, a Go struct and a Go map begin.
+static DUMP: LazyLock<Regex> =
+    LazyLock::new(|| secrets::pattern(r#"\{(?:\s|\\*"|[A-Za-z][a-z]{2}[\w.]*:|[A-Z]{3}\w*:)|\bmap\["#));
+
 pub struct Masker {
     pub redactor: Redactor,
     /// The words of the plan's objects that are not hidden.
@@ -51,6 +55,9 @@ impl Masker {
         let mut text = without_dumps(&self.redactor.mask(message));
         let is_new = |word: &&str| !self.shown_words.contains(*word);
         let mut hidden: Vec<&str> = words(&text).filter(is_new).filter(|word| looks_generated(word)).collect();
+        // A generated password has brackets and colons of its own, so only blanks can tell where it ends.
+        let runs = text.split_whitespace().filter(|run| words(run).any(|word| is_new(&word)));
+        hidden.extend(runs.filter(|run| is_scrambled(words(run).filter(is_new)) || is_jumbled(run)));
         if self.has_unknown_values {
             let quoted = QUOTED.captures_iter(text.as_bytes()).filter_map(|found| text.get(found.get(1)?.range()));
             hidden.extend(
@@ -75,6 +82,30 @@ fn looks_generated(word: &str) -> bool {
     spelling::random_parts(word).next().is_some()
 }
 
+/// Whether the words have letters of both cases, of which too few spell anything.
+fn is_scrambled<'w>(words: impl Iterator<Item = &'w str>) -> bool {
+    let pieces: Vec<&str> =
+        words.flat_map(spelling::pieces).filter(|piece| piece.starts_with(char::is_alphabetic)).collect();
+    let letters =
+        |test: fn(&str) -> bool| pieces.iter().filter(|piece| test(piece)).map(|piece| piece.len()).sum::<usize>();
+    let has = |case: fn(char) -> bool| pieces.iter().any(|piece| piece.contains(case));
+    // Random letters often spell a word of three, so those count only beside a long word, as in `IfNotPresent`.
+    let in_words = match letters(|piece| piece.len() > 5 && spelling::is_word(piece)) {
+        0 => letters(|piece| piece.len() > 3 && spelling::is_word(piece)),
+        _ => letters(spelling::is_word),
+    };
+    let all = letters(|_| true);
+    pieces.len() >= 3 && all >= 5 && has(char::is_uppercase) && has(char::is_lowercase) && in_words * 5 < all * 3
+}
+
+/// Whether nearly every other character is of another class than the one before it, as in `9%b4&1]7c=3$`.
+fn is_jumbled(run: &str) -> bool {
+    let run = run.trim_matches(['"', '\'', '`', ',', '.', ';']);
+    let class = |byte: &u8| (byte.is_ascii_uppercase(), byte.is_ascii_lowercase(), byte.is_ascii_digit());
+    let switches = run.as_bytes().windows(2).filter(|pair| class(&pair[0]) != class(&pair[1])).count();
+    run.len() >= 12 && run.bytes().filter(u8::is_ascii_alphabetic).count() >= 3 && switches * 2 >= run.len()
+}
+
 /// Such as `Always`, `apps/v1` or `ClusterIP`: what the API server lists as the values that it takes.
 fn is_plain(word: &str) -> bool {
     let is_name = |part: &str| {
@@ -85,11 +116,11 @@ fn is_plain(word: &str) -> bool {
         .all(|part| is_name(part) && (part.len() < 6 || spelling::pieces(part).any(spelling::is_word)))
 }
 
-/// Replaces each `{...}` and `map[...]` that has members with `{…}`. One that is never closed ends with its line.
+/// Replaces each dump of an object with `{…}`. One that is never closed ends with its line.
 fn without_dumps(text: &str) -> String {
     let (mut kept, mut rest) = (String::new(), text);
-    while let Some((start, opening)) = ["{", "map["].iter().filter_map(|mark| Some((rest.find(mark)?, *mark))).min() {
-        let (open, close) = if opening == "{" { (b'{', b'}') } else { (b'[', b']') };
+    while let Some(start) = DUMP.find(rest.as_bytes()).map(|found| found.start()) {
+        let (open, close) = if rest[start..].starts_with('{') { (b'{', b'}') } else { (b'[', b']') };
         let mut depth = 0;
         let is_end = |byte: u8| {
             depth += i32::from(byte == open) - i32::from(byte == close);
@@ -98,7 +129,7 @@ fn without_dumps(text: &str) -> String {
         let dump = &rest[start..];
         let end = dump.bytes().position(is_end).map_or_else(|| dump.find('\n').unwrap_or(dump.len()), |last| last + 1);
         kept += &rest[..start];
-        kept += if dump[..end].contains([':', '=']) || end > 40 { "{…}" } else { &dump[..end] };
+        kept += "{…}";
         rest = &dump[end..];
     }
     kept + rest

@@ -36,6 +36,8 @@ struct Progress {
     actions: Vec<String>,
     /// How many `apply_complete` events the resource gets. A move, an import and a `forget` get none.
     steps: usize,
+    /// Terraform moves a resource in the state before it changes anything.
+    is_only_moved: bool,
     is_started: bool,
     has_failed: bool,
     completed: Vec<String>,
@@ -106,6 +108,7 @@ impl ApplyLog {
                 let progress = log.resources.entry(resource.address.clone()).or_default();
                 let has_event = |action: &&String| ["create", "update", "delete"].contains(&action.as_str());
                 progress.steps += resource.actions.iter().filter(has_event).count();
+                progress.is_only_moved = resource.operation == Operation::Keep && !resource.importing;
                 // The objects that an earlier replacement left over share the resource's address.
                 if resource.deposed.is_none() || progress.actions.is_empty() {
                     progress.actions.clone_from(&resource.actions);
@@ -234,6 +237,7 @@ impl ApplyLog {
             status: match progress.completed.len() == progress.steps {
                 _ if progress.has_failed => ApplyStatus::Failed,
                 is_done if succeeded || is_done && progress.steps > 0 => ApplyStatus::Applied,
+                _ if progress.is_only_moved && self.has_started => ApplyStatus::Applied,
                 _ if progress.is_started => ApplyStatus::Unfinished,
                 _ => ApplyStatus::NotReached,
             },

@@ -170,7 +170,7 @@ impl ReportBuilder<'_> {
         add_hidden_edits(&mut collector, &fingerprints::settings_place(change), settings);
         // When a replacement stops halfway, the next plan creates the whole object.
         let is_created = change.new.is_some() && shown.actions.iter().any(|action| action == "create");
-        if is_created || shown.whole.is_some() {
+        if is_created || shown.whole.is_some() || change.before().is_unknown() {
             collector.add_hidden(&place, &whole_object(change), shown.object.as_ref());
         }
         if is_created && change.route != Route::Helm {

@@ -24,6 +24,8 @@ pub enum Refusal {
     Usage,
     #[error("only someone with write access to the repository can use `/kubeplan` commands")]
     NoWriteAccess,
+    #[error("an acknowledgement counts only in a comment that was never edited, so write a new comment")]
+    Edited,
     #[error("in this repository, someone other than the author of the pull request must acknowledge findings")]
     IsAuthor,
     #[error("the latest push has no plan of the stack {}", code(.0))]

@@ -1,15 +1,16 @@
 //! Checks the approved changes that the new plan does not make. Such a change is fine if the state shows that it is
 //! already applied, as it is when an apply is retried.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::findings::{Findings, Subject, named};
 use super::values::Position;
 use super::{Approved, Merge, Verifier, paths};
 use crate::assemble::fingerprints;
 use crate::diff::{DiffedChange, Edit};
+use crate::kube::quantity::Quantity;
 use crate::plan::Operation;
-use crate::report::{Field, HIDDEN_PART, Route, Shown, code};
+use crate::report::{Field, HIDDEN_PART, Route, Shown, Side, Step, code};
 use crate::secrets::Place;
 use crate::value::Value;
 
@@ -18,19 +19,32 @@ use crate::value::Value;
 enum Progress {
     Applied,
     NotApplied,
-    /// It holds neither the old value nor the approved one, perhaps because the API server rewrote it.
+    /// The field is hidden and has no fingerprint, or is in a list whose items may have moved.
     Unclear,
 }
 
-pub fn check(verifier: &Verifier<'_>, changes: &[DiffedChange], findings: &mut Findings) {
-    let is_resource = |change: &&DiffedChange| change.route != Route::Helm && change.resource.deposed.is_none();
-    let by_address: HashMap<String, &DiffedChange> =
-        changes.iter().filter(is_resource).map(|change| (verifier.address(change), change)).collect();
+pub fn check(
+    verifier: &Verifier<'_>,
+    changes: &[DiffedChange],
+    comparable_charts: &HashSet<String>,
+    findings: &mut Findings,
+) {
+    // A release's objects share its address, so their names count too.
+    let identity = |change: &DiffedChange| {
+        (
+            verifier.address(change),
+            (change.route == Route::Helm).then(|| verifier.builder.redactor.show_name(change.name())),
+        )
+    };
+    let current = changes.iter().filter(|change| change.resource.deposed.is_none());
+    let by_identity: HashMap<_, &DiffedChange> = current.map(|change| (identity(change), change)).collect();
     let own = verifier.approvals.iter().filter(|approval| approval.merge == Merge::Own);
     for change in own.flat_map(|approval| &approval.report.changes) {
         let mut listed = verifier.by_address[&*change.address].iter();
         let approved = listed.find(|approved| std::ptr::eq(approved.change, change)).expect("each change is listed");
-        if change.route == Route::Helm || change.deposed || approved.does("read") || approved.does("no-op") {
+        let is_of_release = change.route == Route::Helm;
+        let is_comparable = !is_of_release || comparable_charts.contains(&change.address);
+        if !is_comparable || change.deposed || approved.does("read") || approved.does("no-op") {
             continue;
         }
         let label = match change.noun() {
@@ -38,8 +52,8 @@ pub fn check(verifier: &Verifier<'_>, changes: &[DiffedChange], findings: &mut F
             None => code(&change.address),
         };
         let subject = Subject { address: change.address.clone(), label };
-        let stays = approved.does("create") || approved.does("update");
-        match (by_address.get(&change.address), stays) {
+        let stays = (approved.does("create") || approved.does("update")) && change.whole != Some(Side::Before);
+        match (by_identity.get(&(change.address.clone(), is_of_release.then(|| change.name.clone()))), stays) {
             (None, false) => findings.note(&subject, "is already gone from the state."),
             (None, true) => {
                 findings.differs(&subject, "has an approved change, but is not in this plan or its state.", Vec::new())
@@ -77,8 +91,7 @@ fn check_fields(approved: &Approved<'_>, planned: &DiffedChange, subject: &Subje
     for (fields, edits, state, root) in parts {
         let mask = |edit: &Edit| approved.comparer.builder.redactor.show_path(&edit.path);
         let edited: Vec<_> = edits.iter().map(mask).collect();
-        let is_edited =
-            |field: &Field| edited.iter().any(|path| path.starts_with(&field.path) || field.path.starts_with(path));
+        let is_edited = |field: &Field| edited.iter().any(|path| paths::overlap(path, &field.path));
         let is_login = |field: &Field| fingerprints::REPOSITORY_LOGIN.iter().any(|name| field.path.is_within(name));
         for field in fields.iter().filter(|field| field.variation.is_none() && !is_edited(field) && !is_login(field)) {
             match progress(approved, field, state, &root) {
@@ -91,13 +104,19 @@ fn check_fields(approved: &Approved<'_>, planned: &DiffedChange, subject: &Subje
     if !unclear.is_empty() {
         let what = format!(
             "no longer changes in {}, and the state does not show whether the approved value is applied.",
-            named(unclear)
+            named(unclear.iter().copied())
         );
         findings.leaves_out(subject, &what);
     }
     if !dropped.is_empty() {
         findings.differs(subject, "has approved changes that this plan does not make.", dropped);
-    } else if is_left_alone(planned) {
+    } else if applied == 0
+        && approved.does("delete")
+        && !matches!(planned.operation, Operation::Replace { .. } | Operation::Readdress)
+    {
+        findings
+            .leaves_out(subject, "was approved to be replaced, and a state does not show whether that has happened.");
+    } else if is_left_alone(planned) && unclear.is_empty() {
         findings.note(subject, "is already applied.");
     } else if applied > 0 && planned.provider_facts.retry.is_none() {
         findings.note(subject, "is already applied in part.");
@@ -115,18 +134,35 @@ fn progress(approved: &Approved<'_>, field: &Field, state: &Value, root: &Place)
         paths::in_value(state, &field.path.0).filter(|value| !value.is_null() || field.after == Some(Shown::Null));
     let at = Position::new(root, &field.path);
     let with_new = approved.comparer.compare(&at, field.after.as_ref(), current.as_ref());
-    // The state of a typed resource also holds defaults that the diff leaves out.
-    if with_new.different.iter().all(|found| found.before.is_none() && found.path != field.path) {
-        return if with_new.undecided.is_empty() { Progress::Applied } else { Progress::Unclear };
-    }
-    let is_old = match &field.before {
-        // The old value has no fingerprint, but the new one has, and differs.
-        Some(before) if before.hides_something() => true,
-        // The API server drops `false`, `0` and empty values.
-        None if current.is_none() => !field.after.as_ref().is_some_and(is_zero),
-        before => approved.comparer.compare(&at, before.as_ref(), current.as_ref()).is_same(),
+    let is_as_stored = |found: &Field| match (&found.before, &found.after) {
+        // The state of a typed resource also holds defaults that the diff leaves out.
+        (None, _) => found.path != field.path || field.before != found.after,
+        // The API server drops `false`, `0` and empty values, and writes `0.5` as `500m`.
+        (Some(approved), None) => is_zero(approved),
+        (Some(approved), Some(stored)) => {
+            let [approved, stored] = [approved, stored].map(Shown::to_string);
+            !approved.contains(HIDDEN_PART) && approved == stored
+                || Quantity::parse(&approved).is_some_and(|amount| Some(amount) == Quantity::parse(&stored))
+        }
     };
-    if is_old { Progress::NotApplied } else { Progress::Unclear }
+    match with_new.different.iter().all(is_as_stored) {
+        true if with_new.undecided.is_empty() => Progress::Applied,
+        false if !may_have_moved(approved, field, state) => Progress::NotApplied,
+        _ => Progress::Unclear,
+    }
+}
+
+/// Whether the field is in a list that has neither its approved length nor its old one.
+fn may_have_moved(approved: &Approved<'_>, field: &Field, state: &Value) -> bool {
+    let Some(end) = field.path.0.iter().position(|step| matches!(step, Step::Index(_))) else { return false };
+    let list = &field.path.0[..end];
+    let Some(Shown::List(items)) = paths::in_shown(approved.change.object.as_ref(), list).0 else { return true };
+    let of_items =
+        || approved.change.fields.iter().filter(|own| own.path.0.len() == end + 1 && own.path.0.starts_with(list));
+    let (added, removed) =
+        (of_items().filter(|own| own.before.is_none()).count(), of_items().filter(|own| own.after.is_none()).count());
+    let length = paths::in_value(state, list).map_or(0, |current| current.items().len());
+    length != items.len() && length + added != items.len() + removed
 }
 
 fn is_zero(value: &Shown) -> bool {

@@ -6,8 +6,8 @@
 //! 1. `planned` takes each change of the new plan, and looks for an approval of it.
 //! 2. `missing` takes each approved change that the new plan lacks, and checks that it is already applied.
 //!
-//! Both compare a masked value of a Report with a clear value of the plan, through `values`. The old side of a field is
-//! not compared, because a refresh or another apply changes it.
+//! Both compare a masked value of a Report with a clear value of the plan, through `values`. Another old value of a field
+//! is only noted, because a refresh or another apply changes that.
 
 mod findings;
 mod missing;
@@ -76,12 +76,15 @@ pub(crate) fn run(diffs: &Diffs, builder: &ReportBuilder<'_>, approvals: &[Appro
         }
     }
     let mut findings = Findings::default();
-    planned::check_changes(&verifier, &diffs.changes, &mut findings);
+    let comparable_charts = planned::check_changes(&verifier, &diffs.changes, &mut findings);
     let comparers = approvals.iter().zip(&digests).map(|(one, digests)| Comparer::new(builder, &one.report, digests));
     outputs::check(&verifier, &comparers.collect::<Vec<_>>(), &diffs.outputs, &mut findings);
-    missing::check(&verifier, &diffs.changes, &mut findings);
+    missing::check(&verifier, &diffs.changes, &comparable_charts, &mut findings);
     if !builder.plan.invoked_actions.is_empty() {
         findings.not_compared(None, "The plan invokes provider actions, which a review does not record.".into());
+    }
+    if diffs.changes.iter().any(|change| change.is_reported()) {
+        findings.not_compared(None, "A review does not record which cluster or account a provider connects to.".into());
     }
     findings.finish()
 }

@@ -1,6 +1,6 @@
 //! Follows a field's path through a masked value and through a clear one, also into JSON and YAML inside strings.
 
-use crate::report::{Shown, Step, Syntax};
+use crate::report::{Path, Shown, Step, Syntax};
 use crate::value::{Value, document};
 
 /// Goes as far as the masked value has structure. Returns what is there, and how many steps led to it.
@@ -35,4 +35,9 @@ pub fn in_value(value: &Value, steps: &[Step]) -> Option<Value> {
         }
     };
     in_value(member?, rest)
+}
+
+/// Whether one path leads through the other, whatever the positions of the list items on the way.
+pub fn overlap(one: &Path, other: &Path) -> bool {
+    one.0.iter().zip(&other.0).all(|steps| matches!(steps, (Step::Index(_), Step::Index(_))) || steps.0 == steps.1)
 }

@@ -95,3 +95,20 @@ fn an_error_shows_no_value_that_the_plan_lacks() {
     let harmless = r#"ConfigMap "a" is invalid: "7f3a9c2e41d8b605": supported values: "Always", "IfNotPresent""#;
     assert!(read(&[error("a", harmless)]).1.ends_with(harmless));
 }
+
+#[test]
+fn a_password_that_the_apply_generates_is_hidden() {
+    let (mut random, mut log) = (fastrand::Rng::with_seed(16), reader());
+    let letters = ('a'..='z').chain('A'..='Z').chain('0'..='9');
+    let alphabets: [Vec<char>; 2] =
+        [letters.clone().collect(), letters.chain("!@#$%&*()-_=+[]{}<>:?".chars()).collect()];
+    for (alphabet, length) in [(0, 16), (1, 16), (0, 24), (1, 24), (1, 32)] {
+        let leaks = (0..1000).filter(|_| {
+            let password: String =
+                std::iter::repeat_with(|| *random.choice(&alphabets[alphabet]).unwrap()).take(length).collect();
+            let shown = log.read(&error("c", &format!("password {password} is too weak")).to_string()).unwrap();
+            shown.contains(&password[..length / 2]) || shown.contains(&password[length / 2..])
+        });
+        assert_eq!(leaks.count(), 0, "{length} characters");
+    }
+}

@@ -117,6 +117,12 @@ fn authored_values(plan: &Value) -> Vec<String> {
         leaves(&change["after"], String::new(), &mut pointers);
         pointers.retain(|pointer| change["before"].pointer(pointer) != change["after"].pointer(pointer));
         pointers.retain(|pointer| is_authored(pointer.split('/').nth(1).unwrap()) && resource["mode"] == "managed");
+        // Helm reads only the first document of its values, and a `type` or a login is no value of the release.
+        let is_read = |pointer: &String| !change["after"].pointer(pointer).unwrap().to_string().contains("---");
+        pointers.retain(|pointer| {
+            kind != "helm_release"
+                || is_read(pointer) && !pointer.ends_with("/type") && !pointer.starts_with("/repository_")
+        });
         found.extend(pointers.into_iter().map(|pointer| format!("/resource_changes/{index}/change/after{pointer}")));
     }
     found
@@ -148,6 +154,7 @@ fn every_recorded_plan_verifies_when_it_is_made_again_and_not_with_one_value_cha
             *value = match &*value {
                 Value::Bool(flag) => json!(!flag),
                 Value::Number(number) => json!(number.as_f64().unwrap() as i64 + 7),
+                Value::String(text) if text.starts_with("{\"") => json!(text.replacen('{', "{\"extra\": 1, ", 1)),
                 Value::String(text) if text.contains('\n') => json!(format!("{}\nextra: 1\n", text.trim_end())),
                 text => json!(format!("{}x", text.as_str().unwrap())),
             };
@@ -155,7 +162,7 @@ fn every_recorded_plan_verifies_when_it_is_made_again_and_not_with_one_value_cha
             changed += 1;
         }
     }
-    assert!(changed > 150, "{changed}");
+    assert!(changed > 100, "{changed}");
 }
 
 #[test]
@@ -248,6 +255,60 @@ fn several_merges_verify_together() {
     let merges = [(Merge::Own, &second), (Merge::Earlier, &first)];
     expect(&verify_under("", [KEY; 2], &merges, &labelled(json!({"a": "1", "b": "1"}))), Match::Same, "");
     expect(&verify_under("", [KEY; 2], &merges, &labelled(json!({"a": "1", "b": "2"}))), Match::Different, "");
+}
+
+#[test]
+fn an_edit_that_another_merge_has_moved_verifies() {
+    let step = |from: &str, to: &str| settings(json!({"app.conf": from}), json!({"app.conf": to}));
+    let (base, first, second, both) = ("a 1\nb 1\nc 1\n", "a 2\nb 1\nc 1\n", "a 1\nb 1\nc 2\n", "a 2\nb 1\nc 2\n");
+    let merges = [(Merge::Own, &step(base, second)), (Merge::Earlier, &step(base, first))];
+    expect(&verify_under("", [KEY; 2], &merges, &step(base, both)), Match::Same, "");
+    expect(&verify_under("", [KEY; 2], &merges, &step(base, "a 2\nb 2\nc 2\n")), Match::Different, "b 2");
+    expect(&verify(&step(base, second), &step(first, both)), Match::Same, "");
+    expect(&verify(&step(base, second), &step(first, "a 2\nb 1\nc 3\n")), Match::Different, "c 3");
+    expect(&verify(&step(base, both), &step(base, second)), Match::Different, "");
+
+    let widget = |args: &[&str]| json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}, "spec": {"args": args}});
+    let step = |from: &[&str], to: &[&str]| plan([manifest("w", widget(from), widget(to))]);
+    let (first, second) = (step(&["x", "y"], &["a", "x", "y"]), step(&["x", "y"], &["x", "y", "b"]));
+    let merges = [(Merge::Own, &second), (Merge::Earlier, &first)];
+    expect(&verify_under("", [KEY; 2], &merges, &step(&["x", "y"], &["a", "x", "y", "b"])), Match::Same, "");
+    expect(&verify(&second, &step(&["a", "x", "y"], &["a", "x", "y", "b"])), Match::Same, "");
+    expect(&verify(&second, &step(&["a", "x", "y"], &["a", "x", "y", "c"])), Match::Different, "");
+    expect(&verify(&second, &step(&["x", "y"], &["b", "x", "y"])), Match::Different, "");
+    expect(&verify(&second, &step(&["x", "y"], &["x", "y"])), Match::Different, "does not make");
+}
+
+#[test]
+fn the_state_must_hold_the_approved_value_and_another_old_value_is_named() {
+    let step = |from: &str, to: &str| settings(json!({"cpu": from}), json!({"cpu": to}));
+    expect(&verify(&step("1", "4"), &step("3", "3")), Match::Different, "does not make");
+    expect(&verify(&step("1", "0.5"), &step("500m", "500m")), Match::Same, "already applied");
+    expect(&verify(&step("1", "2"), &step("3", "2")), Match::Same, "has changed in `data.cpu` since the approval");
+}
+
+#[test]
+fn scaling_that_a_refresh_has_saved_is_no_difference() {
+    let side = |replicas: u8, tag: u8| json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}, "spec": {"replicas": replicas, "tag": tag}});
+    let step = |from, to| plan([manifest("w", side(from, 1), side(to, 2))]);
+    expect(&verify(&step(2, 2), &step(7, 2)), Match::Same, "was scaled outside Terraform");
+    expect(&verify(&step(2, 2), &step(2, 3)), Match::Different, "replicas: 3");
+}
+
+#[test]
+fn a_known_helm_value_is_compared_although_another_document_was_unknown() {
+    let release = |tag: &str, document: Option<&str>| {
+        let side = |tag: &str, values: Value| json!({"name": "web", "chart": "web", "values": values, "set": [{"name": "tag", "value": tag}]});
+        let change = json!({"actions": ["update"], "before": side("1", json!([])), "after": side(tag, json!([document])),
+            "after_unknown": {"values": [document.is_none()]}});
+        plan([json!({"address": "helm_release.web", "mode": "managed", "type": "helm_release", "change": change})])
+    };
+    expect(
+        &verify(&release("2", None), &release("2", Some("other: 1"))),
+        Match::Same,
+        "`values.other` known only after apply",
+    );
+    expect(&verify(&release("2", None), &release("666", Some("other: 1"))), Match::Different, "666");
 }
 
 #[test]

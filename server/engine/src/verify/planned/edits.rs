@@ -23,6 +23,7 @@ impl ChangeCheck<'_> {
     pub(super) fn check_edits(&self, allowing: &[usize], findings: &mut Findings) {
         let (change, builder) = (self.change, self.verifier.builder);
         let (mut all, mut unapproved, mut left_out) = (Comparison::default(), Vec::new(), Vec::new());
+        let mut overwritten = Vec::new();
         let settings = change.setting_edits.iter().map(|edit| (Part::Settings, edit));
         for (part, edit) in change.edits().iter().map(|edit| (Part::Object, edit)).chain(settings) {
             let field =
@@ -38,9 +39,17 @@ impl ChangeCheck<'_> {
                 );
                 continue;
             }
-            match self.compare_edit(allowing, part, edit, &field) {
+            let comparison = self.compare_edit(allowing, part, edit, &field);
+            let is_refused = comparison.as_ref().is_none_or(|found| !found.different.is_empty());
+            if is_refused && part == Part::Object && self.is_merged_with_others(allowing, &field) {
+                continue;
+            }
+            if !is_refused && self.has_other_old_value(allowing, part, edit, &field) {
+                overwritten.push(field.path.clone());
+            }
+            match comparison {
                 Some(comparison) => all.extend(comparison),
-                None if edit.drifted && edit.path == Path::dotted("spec.replicas") => {
+                None if self.undoes_scaling(allowing, edit, &field) => {
                     findings.note(&self.subject, "was scaled outside Terraform, and the apply sets its replicas back.");
                 }
                 None if undoes_restart(edit) => {
@@ -63,6 +72,11 @@ impl ChangeCheck<'_> {
             self.check_left_out(allowing, &left_out, &mut all, findings);
         }
         findings.add(&self.subject, all);
+        if !overwritten.is_empty() {
+            let what =
+                format!("has changed in {} since the approval, and the apply overwrites that.", named(&overwritten));
+            findings.note(&self.subject, &what);
+        }
         if !unapproved.is_empty() {
             let what = match unapproved.iter().all(|field| field.drifted) {
                 true => "was changed outside Terraform after the approval, and the apply undoes that.",
@@ -70,6 +84,21 @@ impl ChangeCheck<'_> {
             };
             findings.differs(&self.subject, what, unapproved);
         }
+    }
+
+    /// Once a refresh is saved in the state, the scaling no longer shows as drift. The approved object then tells.
+    fn undoes_scaling(&self, allowing: &[usize], edit: &Edit, field: &Field) -> bool {
+        let is_as_approved = |index: &usize| {
+            let replicas = paths::in_shown(self.approved[*index].change.object.as_ref(), &field.path.0).0;
+            replicas.is_some() && replicas == field.after.as_ref()
+        };
+        edit.path == Path::dotted("spec.replicas") && (edit.drifted || allowing.iter().any(is_as_approved))
+    }
+
+    fn has_other_old_value(&self, allowing: &[usize], part: Part, edit: &Edit, field: &Field) -> bool {
+        let all = allowing.iter().flat_map(|index| fields(&self.approved[*index], part));
+        let same: Vec<_> = all.filter(|approved| approved.path == field.path).collect();
+        edit.is_certain() && !same.is_empty() && same.iter().all(|approved| approved.before != field.before)
     }
 
     /// The edits that `omit` leaves out of a diff, and the descriptions in a CRD.

@@ -3,6 +3,7 @@
 
 mod action;
 mod edits;
+mod merged;
 mod whole;
 
 use foldhash::HashSet;
@@ -14,13 +15,14 @@ use crate::diff::DiffedChange;
 use crate::plan::Operation;
 use crate::report::Route;
 
-pub fn check_changes(verifier: &Verifier<'_>, changes: &[DiffedChange], findings: &mut Findings) {
+/// Returns the addresses of the releases whose objects can be compared.
+pub fn check_changes(verifier: &Verifier<'_>, changes: &[DiffedChange], findings: &mut Findings) -> HashSet<String> {
     let is_acted_on = |change: &&DiffedChange| {
         change.is_reported() && change.operation != Operation::Read && change.resource.deferred.is_none()
     };
     let mut comparable_charts = HashSet::default();
     for change in changes.iter().filter(is_acted_on) {
-        if change.route == Route::Helm && !comparable_charts.contains(&change.resource.address) {
+        if change.route == Route::Helm && !comparable_charts.contains(&verifier.address(change)) {
             continue;
         }
         let check = ChangeCheck {
@@ -34,10 +36,11 @@ pub fn check_changes(verifier: &Verifier<'_>, changes: &[DiffedChange], findings
             match check.why_chart_is_not_compared() {
                 Some(why) => findings
                     .leaves_out(&check.subject, &format!("is compared without its chart's objects, because {why}.")),
-                None => _ = comparable_charts.insert(&change.resource.address),
+                None => _ = comparable_charts.insert(check.subject.address),
             }
         }
     }
+    comparable_charts
 }
 
 impl Verifier<'_> {
@@ -64,8 +67,18 @@ impl ChangeCheck<'_> {
         match self.change.operation {
             _ if self.change.new.is_none() => {}
             Operation::Create => self.check_whole(&allowing, findings),
+            _ if self.change.route == Route::Patch && self.change.resource.operation == Operation::Create => {
+                self.check_whole(&allowing, findings);
+            }
             Operation::Replace { .. } if self.is_tainted() => self.check_whole(&allowing, findings),
-            _ if self.change.after().is_unknown() => self.check_whole(&allowing, findings),
+            Operation::Keep => {}
+            // There is no diff to go by.
+            _ if self.change.before().is_null()
+                || self.change.before().is_unknown()
+                || self.change.after().is_unknown() =>
+            {
+                self.check_whole(&allowing, findings);
+            }
             _ => self.check_edits(&allowing, findings),
         }
         self.check_identity(&allowing, findings);
@@ -80,6 +93,9 @@ impl ChangeCheck<'_> {
                 &self.subject,
                 "differs from its YAML in the cluster, and the plan holds only hashes of the live values.",
             );
+        }
+        if self.change.resource.importing && self.change.name().name.is_none() {
+            findings.leaves_out(&self.subject, "is imported, and a review does not record the id that is imported.");
         }
         let setting = |name: &str| self.change.setting(name);
         if !setting("set_wo_revision").is_null() || !setting("data_wo_revision").is_null() {
@@ -100,10 +116,11 @@ impl ChangeCheck<'_> {
         self.change.hashed_drift.as_ref().is_some_and(|fields| fields == &["spec.replicas"])
     }
 
-    /// A `values` document that was unknown at the approval, and is known now, may have set any value.
+    /// A `values` document that was unknown at the approval, and is known now, may have added any value.
     fn excuse_unknown_layers(&self, approved: &Approved<'_>, comparison: &mut Comparison) {
         if had_unknown_layers(approved) && self.change.after().get("more_values").is_null() {
-            let excused = comparison.different.extract_if(.., |field| field.path.is_within("values"));
+            let excused =
+                comparison.different.extract_if(.., |field| field.before.is_none() && field.path.is_within("values"));
             comparison.unknown.extend(excused.map(|field| field.path));
         }
     }

@@ -85,7 +85,20 @@ async fn populate(server: &TestServer) -> impl Fn(&str) -> String + use<> {
     let finding = list(server, &format!("/api/v1/plans/{id}/findings")).await.remove(0);
     let accepted = json!({"finding_id": finding["id"], "reason": "planned"});
     post(server, &format!("{REPO}/pulls/1/acknowledgements"), accepted).await.expect(201);
+    // A merged pull request, with its approval, a verification and an apply.
+    let merge = "pull=3&commit=abc3333";
+    server.upload(REPOSITORY, merge, scenario("routine-release")).await.expect(201);
+    let resource = json!({"address": "kubernetes_deployment_v1.storefront", "actions": ["update"], "status": "failed", "errors": ["no"]});
+    let apply = json!({"format_version": 1, "succeeded": false, "resources": [resource]});
+    for (route, body) in [("verifications", json!({"undecided": [{"message": "Why."}]})), ("applies", apply)] {
+        post(server, &format!("{REPO}/{route}?{merge}&branch=main"), body).await.expect(201);
+    }
     move |path| {
+        let path = match path.rsplit('/').next().unwrap() {
+            "approval" | "applies" if path.contains("{number}") => path.replace("{number}", "3"),
+            "approved-plans" | "verifications" | "applies" | "reports" => format!("{path}?{merge}"),
+            _ => path.to_owned(),
+        };
         let of_finding = |field: &str| finding[field].as_str().unwrap();
         let values = [
             ("{owner}/{repo}", REPOSITORY),

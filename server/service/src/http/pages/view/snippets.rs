@@ -21,7 +21,7 @@ steps:
 }
 
 pub fn upload(server: &str) -> String {
-    format!("{PLAN}\nkubeplan upload tfplan --render --server {server}")
+    format!("{PLAN}\nkubeplan upload tfplan --server {server} --render")
 }
 
 pub fn curl(server: &str, repository: &str) -> String {

@@ -1,0 +1,65 @@
+//! Recognises an approved edit that another merge has moved.
+//!
+//! Suppose one pull request adds `--a` at the start of `args`, and another adds `--b` at the end. After both merges, `--b`
+//! has another position than was approved. In the same way, two edits to different lines of one file give a text that
+//! neither plan had.
+
+use super::ChangeCheck;
+use crate::report::{Field, Shown, Step, TextLine};
+use crate::verify::{Approved, Merge, paths};
+
+impl ChangeCheck<'_> {
+    pub(super) fn is_merged_with_others(&self, allowing: &[usize], field: &Field) -> bool {
+        let approvals: Vec<&Approved<'_>> = allowing.iter().map(|index| &self.approved[*index]).collect();
+        approvals.iter().any(|approved| self.is_moved_item(approved, field))
+            || has_only_approved_lines(&approvals, field)
+    }
+
+    fn is_moved_item(&self, approved: &Approved<'_>, field: &Field) -> bool {
+        let Some(end) = field.path.0.iter().position(|step| matches!(step, Step::Index(_))) else { return false };
+        let list = &field.path.0[..end];
+        let length = paths::in_value(self.change.after(), list).map(|planned| planned.items().len());
+        // In a list of the approved length, nothing else has come or gone that could have moved the item.
+        let has_other_length = matches!(paths::in_shown(approved.change.object.as_ref(), list).0, Some(Shown::List(items)) if Some(items.len()) != length);
+        let is_same = |own: &Field| {
+            paths::overlap(&own.path, &field.path)
+                && own.path.0.len() == field.path.0.len()
+                && (&own.before, &own.after) == (&field.before, &field.after)
+        };
+        has_other_length && !field.hides_something() && approved.change.fields.iter().any(is_same)
+    }
+}
+
+fn has_only_approved_lines(approvals: &[&Approved<'_>], field: &Field) -> bool {
+    let Some(Shown::String(text)) = field.after.as_ref().filter(|_| !field.lines.is_empty()) else { return false };
+    let edits: Vec<(Merge, &Field)> = (approvals.iter())
+        .flat_map(|approved| approved.change.fields.iter().map(|own| (approved.approval.merge, own)))
+        .filter(|(_, own)| own.path == field.path)
+        .collect();
+    // One approval of the same old text would have had the same new text.
+    if matches!(edits[..], [(_, only)] if only.before == field.before) {
+        return false;
+    }
+    let mut approved: Vec<_> = edits.iter().flat_map(|(_, own)| changed_lines(own)).collect();
+    let is_approved = |line: (bool, &str)| {
+        let position =
+            approved.iter().position(|known| *known == line).filter(|_| !line.1.contains(crate::report::HIDDEN_PART));
+        position.map(|position| approved.swap_remove(position)).is_some()
+    };
+    let count = |text: &str, wanted: &str| text.lines().filter(|line| *line == wanted).count();
+    let is_made = |own: &Field| {
+        let old = own.before.as_ref().map(Shown::to_string).unwrap_or_default();
+        let has_line =
+            |(is_added, line)| if is_added { count(text, line) > 0 } else { count(text, line) < count(&old, line) };
+        // A line that only moves is both removed and added.
+        changed_lines(own).all(|line| has_line(line) || changed_lines(own).any(|other| other == (!line.0, line.1)))
+    };
+    changed_lines(field).all(is_approved)
+        && edits.iter().filter(|(merge, _)| *merge == Merge::Own).all(|(_, own)| is_made(own))
+}
+
+/// Each line's text, with whether the line is added.
+fn changed_lines(field: &Field) -> impl Iterator<Item = (bool, &str)> {
+    let is_changed = |line: &&TextLine| line.before.is_none() || line.after.is_none();
+    field.lines.iter().filter(is_changed).map(|line| (line.before.is_none(), line.text.as_str()))
+}
