@@ -106,7 +106,8 @@ fn answer(state: &mut State, request: &HttpRequest, body: &[u8]) -> HttpResponse
         .replace(&format!("/projects/{}", PROJECT.replace('/', "%2F")), "project");
     let path: Vec<&str> = path.split('/').collect();
     // A job's token may read a commit's merge requests, and little else.
-    if !has("private-token", ACCESS_TOKEN) && !(has("job-token", JOB_TOKEN) && path.last() == Some(&"merge_requests")) {
+    let job_token_may_read = has("job-token", JOB_TOKEN) && path.last() == Some(&"merge_requests");
+    if !has("private-token", ACCESS_TOKEN) && !job_token_may_read {
         return HttpResponse::Unauthorized().json(json!({"message": "401 Unauthorized"}));
     }
     let body: Value = serde_json::from_slice(body).unwrap_or_default();

@@ -16,8 +16,7 @@ impl ChangeCheck<'_> {
         let compare = |approved: &Approved<'_>| {
             let is_omitted = self.verifier.builder.omitted(change).any(|omitted| omitted.is_in(&object));
             let comparer = Comparer { may_omit: approved.change.omits || is_omitted, ..approved.comparer };
-            let mut comparison =
-                comparer.compare(&at, approved.change.object.as_ref(), Some(&object).map(AsRef::as_ref));
+            let mut comparison = comparer.compare(&at, approved.change.object.as_ref(), Some(object.as_ref()));
             self.excuse_unknown_layers(approved, &mut comparison);
             comparison
         };

@@ -66,7 +66,7 @@ async fn receive<T: Send + 'static>(
     request: &HttpRequest,
     (query, sender): (&DeploymentQuery, &SenderQuery),
     payload: Payload,
-    (what, read): (&'static str, fn(&[u8]) -> Result<T, ReadError>),
+    (what, read): (&'static str, impl FnOnce(&[u8]) -> Result<T, ReadError> + Send + 'static),
 ) -> Result<(Reporter, T)> {
     let caller = access::bearer(request).await?;
     let reference = sender.checked(request, &caller)?.reference;
