@@ -61,6 +61,10 @@ fn of_manifest(change: &DiffedChange, context: &PlanContext) -> Vec<Problem> {
         let place = atomic.as_ref().unwrap_or(&edit.path);
         let applied = last_applied.as_ref().and_then(|object| find(object, place)).filter(|value| !value.is_null());
         let live = change.old.as_ref().and_then(|old| find(&old.server, place));
+        // The provider sends the live value of a field that the manifest only leaves out.
+        if edit.after.is_none() && find(&change.latest().server, place) == live {
+            return None;
+        }
         let is_known = !edit.after.as_ref().is_some_and(Value::holds_unknown);
         let is_certain = is_known && applied.zip(live).is_some_and(|(applied, live)| is_part_of(applied, live));
         Some(problem(IMPORTED).doubted((!is_certain).then_some(Doubt::Possible)))

@@ -75,6 +75,17 @@ mod tests {
     }
 
     #[test]
+    fn an_imported_field_that_the_manifest_leaves_out_is_sent_as_it_is() {
+        let web = deployment("web", "", "");
+        TestPlan::new()
+            .update_manifest(&web, &web)
+            .with("change/before/manifest", json!(null))
+            .with("change/after/manifest/spec/selector", json!({}))
+            .with("change/importing", json!({"id": "web"}))
+            .quiet(RULE);
+    }
+
+    #[test]
     fn an_imported_field_that_kubectl_applied_certainly_conflicts() {
         let web = deployment("web", "", "");
         let imported = TestPlan::new()
