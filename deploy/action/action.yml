@@ -14,6 +14,11 @@ inputs:
     default: "true"
   allow-postrender:
     description: The postrender programs that rendering may run, one on each line.
+  cluster:
+    description: Set to read to look at the live objects in the cluster, or to dry-run to also send each change as a dry run. Both need the job to have access to the cluster.
+    default: "false"
+  context:
+    description: For cluster, the kubeconfig's context of each provider alias, as ALIAS=CONTEXT with one on each line. By default kubeplan connects where the provider does.
   fingerprint-key:
     description: A secret of at least 20 random characters. With it, verify can compare hidden values, and an acknowledgement holds while they stay the same.
   against:
@@ -88,6 +93,8 @@ runs:
         SERVER: ${{ inputs.server }}
         RENDER: ${{ inputs.render }}
         ALLOW_POSTRENDER: ${{ inputs.allow-postrender }}
+        CLUSTER: ${{ inputs.cluster }}
+        CONTEXT: ${{ inputs.context }}
         FINGERPRINT_KEY: ${{ inputs.fingerprint-key }}
         AGAINST: ${{ inputs.against }}
         JOB_TOKEN: ${{ inputs.github-token }}

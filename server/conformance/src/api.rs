@@ -60,7 +60,11 @@ impl Api {
     }
 
     pub fn send(&self, method: Method, path: &str, body: &Value) -> Result<Answer> {
-        let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let content_type = match method {
+            Method::PATCH if path.contains("force=true") => "application/apply-patch+yaml",
+            Method::PATCH => "application/merge-patch+json",
+            _ => "application/json",
+        };
         let request = Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.base))

@@ -41,6 +41,10 @@ impl Terraform {
         Ok(terraform)
     }
 
+    pub fn folder(&self) -> &std::path::Path {
+        self.folder.path()
+    }
+
     pub fn write(&self, name: &str, content: &str) -> Result<()> {
         let path = self.folder.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap_or(&path))?;

@@ -23,6 +23,8 @@ pub mod verify;
 
 pub use config::{Config, ConfigError};
 pub use evidence::Evidence;
-pub use pipeline::{apply_log_reader, releases_to_render, review, review_with, verify};
+pub use pipeline::{
+    apply_log_reader, cluster_questions, clusters_to_ask, releases_to_render, review, review_with, verify,
+};
 pub use plan::InputError;
 pub use report::Report;

@@ -1,11 +1,15 @@
 //! The stages of a review, in order. Each stage is a folder beside this file.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::apply_log::ApplyLog;
 use crate::assemble::ReportBuilder;
 use crate::config::Config;
 use crate::diff::Diffs;
+use crate::evidence::cluster::{Alias, ClusterRequest, Question};
 use crate::evidence::{Evidence, ReleaseRequest};
-use crate::plan::InputError;
+use crate::objects::{Clusters, Objects};
+use crate::plan::{InputError, Plan, Sides};
 use crate::report::{Report, Verification};
 use crate::secrets::{KnownSecrets, Redactor};
 use crate::verify::Approval;
@@ -25,7 +29,8 @@ pub fn review_with(input: impl AsRef<[u8]>, evidence: &Evidence, config: &Config
 
     let text = plan::decode(input.as_ref())?;
     let (plan, entries) = plan::read(&text, &mut secrets)?;
-    let objects = objects::read(entries, &plan, evidence, config, &mut secrets);
+    let clusters = Clusters::new(evidence, config, &mut secrets);
+    let objects = objects::read(entries, &plan, evidence, &clusters, config, &mut secrets);
     drop(text);
     drop(input);
 
@@ -33,10 +38,10 @@ pub fn review_with(input: impl AsRef<[u8]>, evidence: &Evidence, config: &Config
     let redactor = diffs.finish_secret_search(secrets);
     let Diffs { changes, drift, outputs, crds } = diffs;
 
-    let mut changes = predict::run(changes, &crds, config);
-    let findings = rules::decide_effects(&plan, &redactor, &mut changes);
+    let mut changes = predict::run(changes, &plan, &crds, &clusters, &redactor, config);
+    let findings = rules::decide_effects(&plan, &redactor, &clusters, &mut changes);
 
-    let context = rules::Context::new(&plan, &redactor, &changes);
+    let context = rules::Context::new(&plan, &redactor, &clusters, &changes);
     let related_objects = graph::related_objects(context.graph(), &changes);
     let findings = findings.with_other_rules(&context);
     drop(context);
@@ -44,20 +49,41 @@ pub fn review_with(input: impl AsRef<[u8]>, evidence: &Evidence, config: &Config
 
     let builder =
         ReportBuilder { plan: &plan, config, redactor: &redactor, fingerprint_key: evidence.fingerprint_key.as_ref() };
-    Ok(builder.report(changes, &drift, &outputs, findings, related_objects))
+    let sources = builder.sources(&changes, &clusters);
+    Ok(Report { sources, ..builder.report(changes, &drift, &outputs, findings, related_objects) })
+}
+
+/// The clusters that the plan changes. It runs stages 1 and 2.
+pub fn clusters_to_ask(input: &[u8], config: &Config) -> Result<Vec<ClusterRequest>, InputError> {
+    let text = plan::decode(input)?;
+    let PlanOnly { plan, objects, releases, .. } = plan_only(&text, config)?;
+    Ok(objects::cluster_requests(&objects.changes, &releases, &plan, plan::provider_settings(&text)?))
 }
 
 /// The Helm releases whose charts [`review_with`] can use. It runs stages 1 and 2, to learn which values are secret.
-pub fn releases_to_render(input: &[u8], config: &Config) -> Result<Vec<ReleaseRequest>, InputError> {
-    let mut secrets = KnownSecrets::default();
+pub fn releases_to_render(
+    input: &[u8],
+    evidence: &Evidence,
+    config: &Config,
+) -> Result<Vec<ReleaseRequest>, InputError> {
     let text = plan::decode(input)?;
-    let (plan, entries) = plan::read(&text, &mut secrets)?;
-    let attributes = entries.sides_of_type("helm_release", &mut secrets);
-    if attributes.is_empty() {
+    if !text.contains("helm_release") {
         return Ok(Vec::new());
     }
-    let objects = objects::read(entries, &plan, &Evidence::default(), config, &mut secrets);
-    Ok(objects::render_requests(&objects, attributes, &plan, config, &Redactor::new(&secrets)))
+    let PlanOnly { plan, objects, releases, secrets } = plan_only(&text, config)?;
+    Ok(objects::render_requests(&objects, releases, &plan, evidence, config, &Redactor::new(&secrets)))
+}
+
+/// What [`review_with`] would like to know of each cluster beyond this evidence. It runs stages 1 to 5.
+pub fn cluster_questions(
+    input: &[u8],
+    evidence: &Evidence,
+    config: &Config,
+) -> Result<BTreeMap<Alias, BTreeSet<Question>>, InputError> {
+    let (plan, diffs, redactor, clusters) = diffs(input, evidence, config)?;
+    let changes = predict::run(diffs.changes, &plan, &diffs.crds, &clusters, &redactor, config);
+    graph::ask_for_neighbours(&graph::Graph::new(&changes), &changes, &clusters);
+    Ok(clusters.open_questions())
 }
 
 /// Compares a plan with the Reports that were approved, newest first. It runs stages 1 to 3.
@@ -67,7 +93,7 @@ pub fn verify(
     config: &Config,
     approvals: &[Approval],
 ) -> Result<Verification, InputError> {
-    let (plan, diffs, redactor) = diffs(input, evidence, config)?;
+    let (plan, diffs, redactor, _) = diffs(input, evidence, config)?;
     let builder =
         ReportBuilder { plan: &plan, config, redactor: &redactor, fingerprint_key: evidence.fingerprint_key.as_ref() };
     Ok(crate::verify::run(&diffs, &builder, approvals))
@@ -75,15 +101,39 @@ pub fn verify(
 
 /// Prepares to read the log of a plan's apply. It runs stages 1 to 3, to learn which values are secret.
 pub fn apply_log_reader(input: &[u8], config: &Config) -> Result<ApplyLog, InputError> {
-    let (_, diffs, redactor) = diffs(input, &Evidence::default(), config)?;
+    let evidence = Evidence::default();
+    let (_, diffs, redactor, _) = diffs(input, &evidence, config)?;
     Ok(ApplyLog::new(&diffs.changes, redactor))
 }
 
-fn diffs(input: &[u8], evidence: &Evidence, config: &Config) -> Result<(plan::Plan, Diffs, Redactor), InputError> {
+fn diffs<'e>(
+    input: &[u8],
+    evidence: &'e Evidence,
+    config: &Config,
+) -> Result<(Plan, Diffs, Redactor, Clusters<'e>), InputError> {
     let mut secrets = KnownSecrets::default();
     let text = plan::decode(input)?;
     let (plan, entries) = plan::read(&text, &mut secrets)?;
-    let mut diffs = diff::run(objects::read(entries, &plan, evidence, config, &mut secrets), &mut secrets);
+    let clusters = Clusters::new(evidence, config, &mut secrets);
+    let mut diffs = diff::run(objects::read(entries, &plan, evidence, &clusters, config, &mut secrets), &mut secrets);
     let redactor = diffs.finish_secret_search(secrets);
-    Ok((plan, diffs, redactor))
+    Ok((plan, diffs, redactor, clusters))
+}
+
+/// Stages 1 and 2 without evidence, from which the requests for evidence are made.
+struct PlanOnly {
+    plan: Plan,
+    objects: Objects,
+    /// The attributes of each `helm_release`, by address.
+    releases: foldhash::HashMap<String, Sides>,
+    secrets: KnownSecrets,
+}
+
+fn plan_only(text: &str, config: &Config) -> Result<PlanOnly, InputError> {
+    let (mut secrets, evidence) = (KnownSecrets::default(), Evidence::default());
+    let (plan, entries) = plan::read(text, &mut secrets)?;
+    let releases = entries.sides_of_type("helm_release", &mut secrets);
+    let clusters = Clusters::new(&evidence, config, &mut secrets);
+    let objects = objects::read(entries, &plan, &evidence, &clusters, config, &mut secrets);
+    Ok(PlanOnly { plan, objects, releases, secrets })
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use askama::Template;
 use kubeplan_engine::Report;
 use kubeplan_engine::render::{Place, printable, sort_by_release};
-use kubeplan_engine::report::{Change, Effect, Finding, Route, Severity, Verdict, counted};
+use kubeplan_engine::report::{Change, Effect, Finding, Route, Severity, Sources, Verdict, counted};
 
 use crate::card::{Card, CardExtras, anchor};
 use crate::diff::{Diff, DiffBudget, Layout};
@@ -28,6 +28,7 @@ struct File<'a> {
     tone: &'static str,
     verdict: String,
     effects: BTreeMap<Effect, usize>,
+    sources: &'a Sources,
     /// The findings about an object, each with its anchor in that object's card.
     headlines: Vec<(String, &'a Finding)>,
     /// The findings about the plan as a whole, and those of them that are advice on the code.
@@ -71,6 +72,7 @@ pub fn html(report: &Report, stack: &str) -> String {
         tone,
         verdict,
         effects,
+        sources: &report.sources,
         headlines: of_changes.iter().filter(|one| !one.checklist).map(|one| (anchor(stack, &one.id), *one)).collect(),
         general: general.iter().filter(|finding| !finding.checklist).map(|finding| view(finding)).collect(),
         checklist: general.iter().filter(|finding| finding.checklist).map(|finding| view(finding)).collect(),

@@ -2,10 +2,12 @@
 //!
 //! `side` renders one side, with the probes for its hidden and unknown fields, for which `stand_ins` makes other values.
 //! `refusal` judges whether a failure is certain, and `message` hides the secrets in it. `unused` finds the values that the
-//! chart does not read, and `causes` sets each changed value back to see what that value does.
+//! chart does not read, and `causes` sets each changed value back to see what that value does. `installed` puts
+//! what Helm has really installed in place of the old side.
 
 mod causes;
 mod compare;
+mod installed;
 mod message;
 mod refusal;
 mod side;
@@ -59,10 +61,19 @@ fn both_sides(request: &ReleaseRequest, sources: &Sources, helm: &Helm<'_>, rend
         let Some((Deployed { chart, is_assumed, .. }, release)) = deployed.zip(request.old.as_ref()) else {
             return Ok(None);
         };
-        rendering.notes.extend((is_assumed && request.new.is_some()).then(|| ASSUMED.to_owned()));
+        let is_assumed_for_diff = is_assumed && request.new.is_some() && request.installed.is_none();
+        rendering.notes.extend(is_assumed_for_diff.then(|| ASSUMED.to_owned()));
         let mut old = Side::new(request, release, chart, None, sources, helm);
-        rendering.old = Some(old.render_deployed()?.map_err(|message| not_rendered(&old, &message))?);
+        let mut manifest = old.render_deployed()?.map_err(|message| not_rendered(&old, &message))?;
+        if let Some(installed) = &request.installed {
+            installed::replace_render(&mut manifest, &mut old, installed, is_assumed);
+        }
+        rendering.old = Some(manifest);
         Ok(Some(old))
+    });
+    let old = old.or_else(|missing| {
+        rendering.old = Some(installed::without_render(request).ok_or(missing)?);
+        Ok(None)
     });
     // A chart that refuses its new values is worth reporting even if the old side is missing.
     if let Some((chart, release)) = planned.zip(request.new.as_ref()) {

@@ -43,7 +43,7 @@ pub fn render_planned(side: &mut Side<'_>, is_old_missing: bool) -> Result<(Opti
         let asks_for_patch = names_patch_of(side.request.kubernetes_version, &message);
         return Ok((None, failure(asks_for_patch.then_some(NEEDS_PATCH))));
     }
-    if !is_schema_error && !std::mem::replace(&mut side.is_lenient, true) {
+    if !is_schema_error && !side.request.has_exact_apis && !std::mem::replace(&mut side.is_lenient, true) {
         if let Ok(manifest) = side.render(false)? {
             return Ok((Some(manifest), failure(Some(NEEDS_CLUSTER))));
         }

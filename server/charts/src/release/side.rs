@@ -83,6 +83,11 @@ impl<'a> Side<'a> {
         }
     }
 
+    /// The next side's `lookup` then finds what the cluster really has.
+    pub fn set_installed(&mut self, text: &str) {
+        text.clone_into(&mut self.rendered[0]);
+    }
+
     fn is_planned(&self) -> bool {
         self.request.new.as_ref().is_some_and(|new| std::ptr::eq(new, self.release))
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use kubeplan_engine::check::{self, RuleFinding};
 use kubeplan_engine::render::{Since, StackSummary, Tally};
-use kubeplan_engine::report::{Change, Effect, Field, Finding, ObjectName, Path, Severity, Shown, Step};
+use kubeplan_engine::report::{Change, Effect, Field, Finding, ObjectName, Path, Severity, Shown, Sources, Step};
 use kubeplan_engine::{Config, Report};
 use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,8 @@ pub struct StackState {
     pub has_changes: bool,
     pub errored: bool,
     partial: bool,
+    #[serde(skip_serializing_if = "Sources::is_plan_only")]
+    sources: Sources,
     effects: BTreeMap<Effect, usize>,
     pub findings: Vec<FindingState>,
     /// The most important first.
@@ -103,6 +105,7 @@ impl StackState {
             has_changes: report.has_changes(),
             errored: report.plan.errored,
             partial: report.plan.partial,
+            sources: report.sources.clone(),
             effects: report.changes.iter().map(|change| change.effect).collect::<Tally>().0,
             digests: (report.changes.len() <= MOST_CHANGES).then(|| report.changes.iter().map(diff_digest).collect()),
             changes: most_important(report.changes, &findings),
@@ -167,6 +170,7 @@ impl StackState {
             has_changes: self.has_changes,
             errored: self.errored,
             partial: self.partial,
+            sources: self.sources.clone(),
             effects: Tally(self.effects.clone()),
             remarks: reviewed.findings.iter().map(remark).collect(),
             changes: self.changes.clone(),

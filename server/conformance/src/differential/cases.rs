@@ -10,6 +10,7 @@ use ureq::http::Method;
 
 use super::edits::{Editor, editable, sites};
 use super::history::{self, History};
+use super::outside;
 use super::routes::{self, Route};
 use super::values::pick;
 use crate::api::Api;
@@ -30,6 +31,9 @@ pub struct Case {
     /// An object that is applied between `before` and `after`, and is meant to fail.
     #[serde(default)]
     pub attempt: Option<Value>,
+    /// The object that someone else applies before the plan.
+    #[serde(default)]
+    pub outside: Option<Value>,
 }
 
 pub struct Cases<'a> {
@@ -46,7 +50,7 @@ impl Cases<'_> {
     pub fn draw(&self, rng: &mut Rng, routes: &[Route], histories: &[History]) -> Result<Case> {
         let route = *pick(rng, routes);
         let history = Some(*pick(rng, histories)).filter(|history| history.fits(route)).unwrap_or_default();
-        let must_be_valid = rng.u8(..3) == 0 || history == History::Failed;
+        let must_be_valid = rng.u8(..3) == 0 || history == History::Failed || history.is_outside_state();
         loop {
             let mut before = self.editor.specimen(rng);
             for _ in 0..rng.u8(..5) {
@@ -70,10 +74,14 @@ impl Cases<'_> {
             if history == History::Failed && !self.add_attempt(rng, &mut case)? {
                 continue;
             }
+            if !self.add_outside(rng, &mut case)? {
+                continue;
+            }
             // `kubernetes_manifest` finds a misplaced field while it plans.
             let is_planned = route != Route::Manifest || !case.edit.contains("outdented");
             if is_planned && case.objects().all(|object| self.can_express(route, object)) {
-                let is_created = matches!(history, History::Applied | History::Large) && rng.u8(..8) == 0;
+                let is_created =
+                    history.creates() || matches!(history, History::Applied | History::Large) && rng.u8(..8) == 0;
                 return Ok(Case { before: case.before.filter(|_| !is_created), ..case });
             }
         }
@@ -103,6 +111,35 @@ impl Cases<'_> {
             }
         };
         (case.edit, case.attempt) = (format!("{tried} failed; {then}"), Some(attempt));
+        Ok(true)
+    }
+
+    /// Adds what the history has outside the state. Returns false if the case's object does not suit the history.
+    fn add_outside(&self, rng: &mut Rng, case: &mut Case) -> Result<bool> {
+        let Some(before) = &case.before else { return Ok(false) };
+        match case.history {
+            History::Taken => case.outside = Some(before.clone()),
+            History::Overwritten => {
+                // Half of the time, someone else edits the very field that the case edits.
+                let field = case.edit.split(':').next().unwrap_or_default();
+                let wants_same_field = rng.bool();
+                let edits = (0..40).map(|_| self.editor.edit(rng, before)).collect::<Result<Vec<_>>>()?;
+                let fits = |(_, edit): &(Value, String)| !wants_same_field || edit.starts_with(field);
+                let Some((theirs, edit)) = edits.into_iter().find(fits) else { return Ok(false) };
+                if !self.is_valid(&theirs)? {
+                    return Ok(false);
+                }
+                (case.edit, case.outside) = (format!("someone else made {edit}; then {}", case.edit), Some(theirs));
+            }
+            History::Policed => {
+                case.after["metadata"]["labels"][outside::POLICED] = json!(*pick(rng, &["refused", "allowed"]))
+            }
+            History::NoNamespace | History::OverQuota => {
+                return Ok(!case.after["metadata"]["namespace"].is_null()
+                    && !["LimitRange", "ResourceQuota"].iter().any(|kind| case.after["kind"] == *kind));
+            }
+            _ => {}
+        }
         Ok(true)
     }
 
@@ -144,7 +181,7 @@ impl Cases<'_> {
 
 impl Case {
     pub fn new(route: Route, edit: String, before: Option<Value>, after: Value) -> Self {
-        Case { route, edit, before, after, history: History::Applied, attempt: None }
+        Case { route, edit, before, after, history: History::Applied, attempt: None, outside: None }
     }
 
     fn objects(&self) -> impl Iterator<Item = &Value> {
@@ -154,8 +191,11 @@ impl Case {
     /// Gives the case's object a unique name. Pods, quotas and LimitRanges get separate namespaces, so that they do not
     /// affect other cases.
     pub fn place(&mut self, index: usize, namespace: &str) {
-        for object in self.before.iter_mut().chain(&mut self.attempt).chain([&mut self.after]) {
+        for object in self.before.iter_mut().chain(&mut self.attempt).chain(&mut self.outside).chain([&mut self.after])
+        {
             let suffix = match object["kind"].as_str() {
+                _ if self.history == History::NoNamespace => "-absent",
+                _ if self.history == History::OverQuota => outside::FULL,
                 Some("LimitRange" | "ResourceQuota") => "-limits",
                 Some("Pod") => "-pods",
                 _ => "",

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use kubeplan_engine::report::{Effect, Route, Severity};
+use kubeplan_engine::report::{Effect, Finding, Route, Severity};
 use kubeplan_engine::{Config, Report};
 
 use super::record::{Observed, Recording};
@@ -44,41 +44,54 @@ fn tally(files: &[PathBuf]) -> Result<Tally> {
             serde_json::from_slice(&std::fs::read(file).with_context(|| file.display().to_string())?)?;
         let stated = recording.kubernetes_version.map(|version| format!("kubernetes_version: {version}"));
         let config = Config::parse(&stated.unwrap_or_default())?;
-        let report = kubeplan_engine::review(serde_json::to_vec(&recording.plan)?, &config)?;
+        let plan_only = kubeplan_engine::review(serde_json::to_vec(&recording.plan)?, &config)?;
+        let file = file.file_stem().unwrap_or_default().display();
         for (address, observed) in &recording.observed {
-            let predicted = effect(&report, address, observed);
-            let agrees = predicted == observed.effect;
-            let warned = warned_outcomes(&report, address);
-            let was_warned = !agrees && warned.contains(&observed.effect.as_str());
-            tally.count("predicted effect was right", agrees);
-            tally.count("predicted effect was right, or a warning named the real one", agrees || was_warned);
-            tally.count(format!("predicted effect was right, for route {:?}", observed.case.route), agrees);
-            tally.count(format!("predicted effect was right, for history {:?}", observed.case.history), agrees);
             kinds.insert(text(&observed.case.after["kind"]));
-            tally.count(format!("predicted effect was right, where the real effect was {}", observed.effect), agrees);
-            if observed.effect != "fails" {
-                tally.count("successful apply was not predicted to fail", predicted != "fails");
-                tally.count(
-                    "successful apply was not predicted to fail, and had no warning that it may",
-                    predicted != "fails" && !warned.contains(&"fails"),
-                );
-            }
-            if observed.effect == "fails" {
-                let is_named = report
-                    .findings
-                    .iter()
-                    .any(|it| it.address.as_ref() == Some(address) && it.severity > Severity::Note);
-                tally.count("failed apply had a warning or a danger", is_named);
-            }
-            if !agrees {
-                let may = if was_warned { " (with a warning of the real effect)" } else { "" };
-                print!("{} {address}: predicted {predicted}{may}, ", file.file_stem().unwrap_or_default().display());
-                describe(&report, address, observed);
+            let of_plan = if observed.case.history.is_outside_state() {
+                "plan alone, cause outside the state"
+            } else {
+                "plan alone"
+            };
+            let reviews = [(of_plan, Some(&plan_only)), ("with the cluster", recording.with_cluster.as_ref())];
+            for (review, report) in reviews.into_iter().filter_map(|(review, report)| Some((review, report?))) {
+                let (predicted, was_warned) = score(&mut tally, review, report, address, observed);
+                if predicted != observed.effect && !review.ends_with("outside the state") {
+                    let may = if was_warned { " (with a warning of the real effect)" } else { "" };
+                    print!("{file} {address}, {review}: predicted {predicted}{may}, ");
+                    describe(report, address, observed);
+                }
             }
         }
     }
     println!("{} kinds: {}", kinds.len(), Vec::from_iter(kinds).join(", "));
     Ok(tally)
+}
+
+/// Returns the predicted effect, and whether a warning named the real one.
+fn score(tally: &mut Tally, review: &str, report: &Report, address: &str, observed: &Observed) -> (String, bool) {
+    let mut count = |figure: &str, holds: bool| tally.count(format!("{review}: {figure}"), holds);
+    let predicted = effect(report, address, observed);
+    let agrees = predicted == observed.effect;
+    let warned = warned_outcomes(report, address);
+    let was_warned = !agrees && warned.contains(&observed.effect.as_str());
+    count("predicted effect was right", agrees);
+    count("predicted effect was right, or a warning named the real one", agrees || was_warned);
+    count(&format!("predicted effect was right, for route {:?}", observed.case.route), agrees);
+    count(&format!("predicted effect was right, for history {:?}", observed.case.history), agrees);
+    count(&format!("predicted effect was right, where the real effect was {}", observed.effect), agrees);
+    if observed.effect == "fails" {
+        let is_named = |it: &Finding| it.address.as_deref() == Some(address) && it.severity > Severity::Note;
+        count("failed apply was predicted to fail, or had a warning that it may", agrees || was_warned);
+        count("failed apply had a warning or a danger", report.findings.iter().any(is_named));
+    } else {
+        count("successful apply was not predicted to fail", predicted != "fails");
+        count(
+            "successful apply was not predicted to fail, and had no warning that it may",
+            predicted != "fails" && !warned.contains(&"fails"),
+        );
+    }
+    (predicted, was_warned)
 }
 
 fn effect(report: &Report, address: &str, observed: &Observed) -> String {

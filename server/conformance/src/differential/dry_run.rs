@@ -57,5 +57,5 @@ pub fn record(batch: &Batch, mut cases: Vec<Case>, namespace: &str, keeps_names:
         );
     }
     let plan = json!({"format_version": "1.2", "planned_values": {}, "resource_changes": changes});
-    Ok(Recording { observed, plan, kubernetes_version: Some(batch.model.version.clone()) })
+    Ok(Recording { observed, plan, kubernetes_version: Some(batch.model.version.clone()), with_cluster: None })
 }

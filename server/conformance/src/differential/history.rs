@@ -22,9 +22,28 @@ pub enum History {
     Imported,
     /// Like `applied`, but the edit takes the object close to a size limit, or past it.
     Large,
+    /// The edit creates an object whose name an object outside the state has.
+    Taken,
+    /// Another field manager has changed the object since the last apply.
+    Overwritten,
+    /// An admission policy outside the state judges the edited object, and refuses one in two.
+    Policed,
+    /// The edit creates the object in a namespace that does not exist.
+    NoNamespace,
+    /// The edit creates the object in a namespace whose quota has no room for some kinds.
+    OverQuota,
 }
 
 impl History {
+    /// Whether the outcome depends on something that no plan shows.
+    pub fn is_outside_state(self) -> bool {
+        self.creates() || matches!(self, History::Overwritten | History::Policed)
+    }
+
+    pub fn creates(self) -> bool {
+        matches!(self, History::Taken | History::NoNamespace | History::OverQuota)
+    }
+
     /// Whether the route can have this history. The plan of a reinstalled or imported Helm release has no rendered
     /// objects to review.
     pub fn fits(self, route: Route) -> bool {

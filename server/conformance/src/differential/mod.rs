@@ -8,6 +8,7 @@ mod dry_run;
 mod edits;
 mod history;
 pub mod log;
+mod outside;
 pub mod record;
 mod routes;
 mod values;
@@ -34,6 +35,16 @@ const BATCH: usize = 150;
 const LOST_BATCHES: usize = 5;
 const HISTORIES: &str = "applied,applied,applied,applied,applied,applied,applied,applied,applied,applied,\
     failed,failed,failed,imported,imported,tainted,large";
+
+/// Added to the histories when the cluster is asked, so that they make up about one case in seven.
+const OUTSIDE_STATE: [History; 6] = [
+    History::Taken,
+    History::Overwritten,
+    History::Overwritten,
+    History::Policed,
+    History::NoNamespace,
+    History::OverQuota,
+];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -65,6 +76,10 @@ pub struct Options {
     /// Instead of random edits, send the objects of `specimens/probes.yaml`.
     #[arg(long, requires = "dry_run")]
     probes: bool,
+    /// Also review each plan with this `kubeplan` command and all three of its evidence flags, and add the histories
+    /// that put something outside the state.
+    #[arg(long, conflicts_with = "dry_run")]
+    kubeplan: Option<PathBuf>,
     /// The version of the kubernetes provider.
     #[arg(long, default_value = PROVIDER_VERSIONS[0])]
     provider: String,
@@ -96,7 +111,12 @@ fn record_in(
     let built_in = specimens::all(model, namespace)?.into_iter().filter(|it| options.dry_run || !it.dry_run_only);
     let objects = built_in.map(|specimen| specimen.object).chain(custom.objects(namespace));
     let editor = Editor::new(model, objects, &options.kinds)?;
-    let histories = if options.dry_run { &[History::Applied][..] } else { &options.histories };
+    let kubeplan = options.kubeplan.as_deref();
+    let histories = &match kubeplan {
+        _ if options.dry_run => vec![History::Applied],
+        Some(_) => [&options.histories, &options.histories, &OUTSIDE_STATE[..]].concat(),
+        None => options.histories.clone(),
+    };
     let cases = Cases { api, model, mapping, editor, namespace };
     let mut swept = if options.sweep { cases.sweep(options.seed)? } else { Vec::new() };
     let mut rng = Rng::with_seed(options.seed);
@@ -105,7 +125,7 @@ fn record_in(
     if options.probes {
         let case = |probe: specimens::Specimen| Case::new(Route::Kubectl, probe.patch.to_string(), None, probe.object);
         let probes = specimens::probes(model, namespace)?.into_iter().map(case).collect();
-        let batch = Batch { api, model, mapping, provider, definition, namespace: namespace.into() };
+        let batch = Batch { api, model, mapping, provider, definition, namespace: namespace.into(), kubeplan };
         let file = options.out.join("probes.json");
         std::fs::write(&file, serde_json::to_vec(&dry_run::record(&batch, probes, namespace, true)?)?)?;
         return Ok(vec![file]);
@@ -122,7 +142,8 @@ fn record_in(
             parallel::map(&seeds, |seed| cases.draw(&mut Rng::with_seed(*seed), &options.routes, histories))?
         };
         batches += 1;
-        let batch = Batch { api, model, mapping, provider, definition, namespace: format!("{namespace}-{batches}") };
+        let batch =
+            Batch { api, model, mapping, provider, definition, namespace: format!("{namespace}-{batches}"), kubeplan };
         let recording =
             if options.dry_run { dry_run::record(&batch, drawn, namespace, false) } else { batch.record(drawn) };
         let recording = match recording {

@@ -10,6 +10,7 @@ use ureq::http::Method;
 use super::cases::Case;
 use super::history::{History, import_id};
 use super::log::{completed, errors};
+use super::outside;
 use super::routes::{self, CHART};
 use crate::api::Api;
 use crate::openapi::{Model, list, text};
@@ -27,6 +28,9 @@ pub struct Recording {
     pub plan: Value,
     /// The version that kubeplan is given, as if from a team's configuration.
     pub kubernetes_version: Option<String>,
+    /// The review with rendered charts, reads and dry runs, made between the plan and the apply.
+    #[serde(default)]
+    pub with_cluster: Option<kubeplan_engine::Report>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,12 +50,14 @@ pub struct Batch<'a> {
     /// The CRD of the custom kind. Every plan holds it, unchanged.
     pub definition: &'a Value,
     pub namespace: String,
+    /// The command that reviews each plan with the cluster.
+    pub kubeplan: Option<&'a std::path::Path>,
 }
 
 impl Batch<'_> {
     /// Leaves out the cases whose first apply or whose plan fails, and those that plan no change.
     pub fn record(&self, cases: Vec<Case>) -> Result<Recording> {
-        let namespaces = ["", "-limits", "-pods"].map(|suffix| format!("{}{suffix}", self.namespace));
+        let namespaces = ["", "-limits", "-pods", outside::FULL].map(|suffix| format!("{}{suffix}", self.namespace));
         let mut named = BTreeMap::new();
         for (index, mut case) in cases.into_iter().enumerate() {
             case.place(index, &self.namespace);
@@ -64,6 +70,7 @@ impl Batch<'_> {
         self.api
             .send(Method::POST, &format!("/api/v1/namespaces/{}/resourcequotas", self.namespace), &no_pods)?
             .required()?;
+        urls.extend(outside::seed(self.api, &self.namespace)?);
         let recording = self.apply_both(named);
         urls.extend(namespaces.map(|name| format!("/api/v1/namespaces/{name}")));
         parallel::map(&urls, |url| self.api.delete(url))?;
@@ -80,10 +87,14 @@ impl Batch<'_> {
 
         self.set_up(&terraform, &mut cases)?;
         self.attempt(&terraform, &mut cases)?;
+        for (case, object) in cases.values().filter_map(|case| Some((case, case.outside.as_ref()?))) {
+            self.api.send(Method::PATCH, &format!("{}?fieldManager=someone&force=true", self.url(case)?), object)?;
+        }
         let before = self.all_stored(&cases)?;
 
         self.plan(&terraform, &mut cases, |case| Some(&case.after), &[])?;
         let mut plan: Value = serde_json::from_slice(&terraform.succeed(&["show", "-json", "plan"])?)?;
+        let with_cluster = self.kubeplan.map(|kubeplan| outside::review(kubeplan, &terraform, &plan)).transpose()?;
         merge(&mut plan, &json!({"prior_state": null, "resource_drift": null}));
         plan["planned_values"] = json!({});
         let log = apply(&terraform)?;
@@ -99,7 +110,7 @@ impl Batch<'_> {
             let effect = if error.is_some() { "fails" } else { effect(before[&name].as_ref(), stored.as_ref()) };
             observed.insert(text(&change["address"]), Observed { case, effect: effect.into(), error, stored });
         }
-        Ok(Recording { observed, plan, kubernetes_version: None })
+        Ok(Recording { observed, plan, kubernetes_version: None, with_cluster })
     }
 
     /// Brings each case's first object into the cluster.

@@ -1,9 +1,7 @@
 //! Reads the log of `terraform apply -json` or `tofu apply -json`, a line at a time, and works out what happened to each
 //! resource of the plan.
 //!
-//! The log has secrets in clear, so only a few of its fields are read, and `mask` cleans each text.
-
-mod mask;
+//! The log has secrets in clear, so only a few of its fields are read, and a [`MessageMasker`] cleans each text.
 
 use std::collections::BTreeMap;
 
@@ -12,15 +10,15 @@ use serde::Deserialize;
 use crate::diff::DiffedChange;
 use crate::plan::Operation;
 use crate::report::{Apply, ApplyStatus, FORMAT_VERSION, ResourceResult, Route};
-use crate::secrets::{KnownSecrets, Redactor};
-use mask::Masker;
+use crate::secrets::{KnownSecrets, MessageMasker, Redactor};
+use crate::value::Value;
 
 const MOST_ERRORS: usize = 5;
 
 pub struct ApplyLog {
     /// Absent if the plan could not be read. No text of the log can then be shown.
-    masker: Option<Masker>,
-    names: Redactor,
+    masker: Option<MessageMasker>,
+    redactor: Redactor,
     /// By clear address.
     resources: BTreeMap<String, Progress>,
     errors: Vec<String>,
@@ -115,14 +113,22 @@ impl ApplyLog {
                 }
             }
         }
-        ApplyLog { masker: Some(Masker::new(changes, redactor)), ..log }
+        let mut masker = MessageMasker::default();
+        for change in changes.iter().filter(|change| change.operation != Operation::Keep) {
+            masker.add_shown(&change.resource.address);
+            [change.before(), change.after()]
+                .iter()
+                .for_each(|body| masker.add_shown(&redactor.show(body).to_string()));
+            masker.has_unknown_values |= change.after().any_leaf(&mut Value::is_unknown);
+        }
+        ApplyLog { masker: Some(masker), redactor, ..log }
     }
 
     /// Shows progress, but no message, since nothing says which of a message's words are secret.
     pub fn without_plan() -> Self {
         ApplyLog {
             masker: None,
-            names: Redactor::new(&KnownSecrets::default()),
+            redactor: Redactor::new(&KnownSecrets::default()),
             resources: BTreeMap::new(),
             errors: Vec::new(),
             has_events: false,
@@ -155,11 +161,11 @@ impl ApplyLog {
     }
 
     fn text(&self, text: &str) -> Option<String> {
-        self.masker.as_ref().filter(|_| self.foreign_address.is_none()).map(|masker| masker.mask(text))
+        self.masker.as_ref().filter(|_| self.foreign_address.is_none()).map(|masker| masker.mask(text, &self.redactor))
     }
 
     fn name(&self, address: &str) -> String {
-        self.masker.as_ref().map_or(&self.names, |masker| &masker.redactor).mask_name(address).into_owned()
+        self.redactor.mask_name(address).into_owned()
     }
 
     fn hook(&mut self, Event { kind, hook, .. }: &Event) -> String {

@@ -5,6 +5,7 @@ pub mod fingerprints;
 mod ids;
 mod notes;
 mod releases;
+mod sources;
 
 use std::borrow::Cow;
 
@@ -17,7 +18,7 @@ use crate::plan::{Operation, Plan};
 use crate::predict::PredictedChange;
 use crate::report::{
     Change, Drift, Effect, FORMAT_VERSION, Field, Finding, Fingerprints, HIDDEN_PART, Neighbour, ObjectName,
-    PlanStatus, Related, Report, Route, Shown, Side, Variation, Verdict,
+    PlanStatus, Related, Report, Route, Shown, Side, Sources, Variation, Verdict,
 };
 use crate::rules::{RawFinding, Rule};
 use crate::secrets::{FingerprintKey, Fingerprinter, Place, Redactor};
@@ -56,6 +57,7 @@ impl ReportBuilder<'_> {
                 && change.route != Route::Helm
                 && change.resource.is_planned
                 && !change.resource.is_data
+                && !change.resource.is_outside
         };
         let plan = PlanStatus {
             terraform_version: self
@@ -88,6 +90,7 @@ impl ReportBuilder<'_> {
             format_version: FORMAT_VERSION,
             verdict: Verdict::NoChanges,
             plan,
+            sources: Sources::default(),
             changes: report_changes.into_iter().flatten().collect(),
             findings,
             drift: drifted.iter().filter_map(|change| self.drift(change)).collect(),
@@ -290,6 +293,7 @@ impl ReportBuilder<'_> {
             change: report_change.map(|report_change| report_change.id.clone()),
             remedy: redactor.show_prose(&finding.remedy),
             snippet: finding.snippet.map(|snippet| redactor.mask_name(&snippet).into_owned()),
+            rests_on: finding.rests_on,
             checklist: rule.checklist,
             address,
             path,

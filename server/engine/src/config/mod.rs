@@ -85,6 +85,11 @@ struct Ignore {
 }
 
 impl Config {
+    /// A cluster's own version takes the place of the stated one.
+    pub(crate) fn for_version(&self, minor: Option<u32>) -> Config {
+        Config { kubernetes_version: minor.map(KubernetesVersion).or(self.kubernetes_version), ..self.clone() }
+    }
+
     /// Where a repository keeps the file.
     pub const PATH: &str = ".github/kubeplan.yml";
     /// kubeplan does not read a file of this name, and reports it as a mistake.

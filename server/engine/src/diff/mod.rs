@@ -33,9 +33,11 @@ pub fn run(objects: Objects, secrets: &mut KnownSecrets) -> Diffs {
     let Objects { changes, drift, outputs, crds, .. } = objects;
     let mut compare_all = |list: &[ObjectChange]| -> Vec<_> {
         let compare_one = |change| {
-            // Any cluster's CRD will do, because the diff takes only list keys and defaults from it.
+            // Any cluster's CRD will do, because the diff takes only list keys and defaults from it. A CRD from
+            // outside the plan is left out, so that a diff is the same with and without `--cluster`.
             let cursor = SchemaCursor::at_root(change, || {
                 crds.defining(change, &changes)
+                    .filter(|crd| !crd.resource.is_outside)
                     .find_map(|crd| CrdIndex::schema_of(&crd.latest().body, &change.latest().body))
             });
             change::compare_old_and_new(change, cursor, secrets)

@@ -2,8 +2,10 @@
 //! gathers that in the CI job, and the engine reviews the result.
 //!
 //! For Helm, [`crate::releases_to_render`] returns a [`ReleaseRequest`] for each release, and the `kubeplan-charts`
-//! crate answers each with a [`Rendering`]. Both hold secrets in clear, so neither can be printed or serialised.
+//! crate answers each with a [`Rendering`]. Both hold secrets in clear, so neither can be printed or serialised. [`cluster`]
+//! does the same for a cluster.
 
+pub mod cluster;
 mod request;
 mod yaml;
 
@@ -21,6 +23,8 @@ pub const GUESS: &str = "unknown0value";
 pub struct Evidence {
     /// By the address of the `helm_release`.
     pub releases: BTreeMap<String, Rendering>,
+    /// Only the clusters that the job was asked to look at.
+    pub clusters: BTreeMap<cluster::Alias, cluster::Cluster>,
     /// With a key, the Report gets a fingerprint of each value that it hides.
     pub fingerprint_key: Option<FingerprintKey>,
 }

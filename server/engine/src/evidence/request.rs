@@ -9,8 +9,12 @@ pub struct ReleaseRequest {
     pub old: Option<Release>,
     /// `None` for an uninstall, and for a release that does not change.
     pub new: Option<Release>,
-    /// The minor version from the team's configuration.
+    /// What Helm has really installed, if the job has read that from the cluster.
+    pub installed: Option<super::cluster::InstalledRelease>,
+    /// The minor version from the cluster, or else from the team's configuration.
     pub stated_kubernetes_version: Option<u32>,
+    /// The APIs are the cluster's own, and no other release in the plan can add one.
+    pub has_exact_apis: bool,
     /// The minor version to render for.
     pub kubernetes_version: u32,
 }

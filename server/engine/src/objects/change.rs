@@ -30,6 +30,8 @@ pub struct ObjectState {
     pub printed_copy: Option<Text>,
     /// A Secret's fields that Terraform has not marked.
     pub unmarked_data: Vec<&'static str>,
+    /// The live object's uid, if the provider keeps it in the state.
+    pub uid: Option<Text>,
 }
 
 /// What the plan says about one object. As in Terraform's `resource_changes`, an unchanged object has one too.
@@ -51,6 +53,8 @@ pub struct ObjectChange {
     /// they are known.
     pub hashed_drift: Option<Vec<String>>,
     pub provider_facts: ProviderFacts,
+    /// The cluster's copy of the object, with its status, if the job has read more than its metadata.
+    pub live: Option<Rc<Value>>,
     /// True for a Helm release whose rendered objects are not in the plan.
     pub lacks_manifest: bool,
     pub notes: Vec<String>,
@@ -84,6 +88,7 @@ impl ObjectChange {
             new,
             replace_paths: Vec::new(),
             provider_facts: ProviderFacts::default(),
+            live: None,
             hashed_drift: None,
             lacks_manifest: false,
             notes: Vec::new(),
@@ -146,6 +151,12 @@ impl ObjectChange {
             .as_ref()
             .zip(self.new.as_ref())
             .is_some_and(|(old, new)| old.name != new.name || new.name.name.is_none())
+    }
+
+    /// Whether this apply does something to the object.
+    pub fn is_acted_on(&self) -> bool {
+        !matches!(self.operation, Operation::Keep | Operation::Forget | Operation::Read)
+            && self.resource.deferred.is_none()
     }
 
     /// Whether it becomes one of the Report's changes.

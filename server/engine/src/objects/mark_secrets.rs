@@ -3,6 +3,7 @@
 use super::{ObjectChange, ObjectState};
 use crate::config::Config;
 use crate::plan::{Resource, Sides};
+use crate::report::ObjectName;
 use crate::secrets::detect::generated::Ids;
 use crate::secrets::{KnownSecrets, LAST_APPLIED, mark_attributes, mark_credentials, mark_credentials_and_generated};
 use crate::value::Value;
@@ -14,6 +15,18 @@ pub fn in_change(change: &mut ObjectChange, config: &Config, secrets: &mut Known
     if let Some(new) = &mut change.new {
         in_state(new, &change.resource, config, secrets);
     }
+}
+
+pub fn in_live_object(object: &mut Value, name: &ObjectName, config: &Config, secrets: &mut KnownSecrets) {
+    for hidden in config.hide.iter().filter(|hidden| hidden.applies_to(name)) {
+        hidden.path.mark(object);
+        secrets.add_marked(object);
+    }
+    // Field names such as `f:password` look like credentials, and these hold no values.
+    let managers = object.get_mut("metadata").map(|metadata| metadata.take("managedFields"));
+    mark_credentials(object, secrets);
+    managers.into_iter().filter(|it| !it.is_null()).for_each(|it| object.set("metadata.managedFields", it));
+    secrets.add_public(object);
 }
 
 pub fn in_outputs(outputs: &mut Sides, secrets: &mut KnownSecrets) {

@@ -2,6 +2,7 @@
 //! its new one, and marks the secrets in both.
 
 mod change;
+mod cluster;
 mod crd_index;
 mod mark_secrets;
 mod pair;
@@ -10,6 +11,7 @@ pub mod providers;
 mod render_requests;
 
 pub use change::{ObjectChange, ObjectState, UNKNOWN_NAMESPACE, label};
+pub use cluster::{ClusterView, Clusters, Lookup, cluster_requests};
 pub use crd_index::CrdIndex;
 pub use problem::{Doubt, Problem, ProblemKind};
 pub use providers::{ProviderFacts, Retry};
@@ -36,6 +38,7 @@ pub fn read(
     entries: Entries<'_>,
     plan: &Plan,
     evidence: &Evidence,
+    clusters: &Clusters<'_>,
     config: &Config,
     secrets: &mut KnownSecrets,
 ) -> Objects {
@@ -46,6 +49,7 @@ pub fn read(
     let secret_names = changes.iter().filter(|change| change.is("", "Secret")).flat_map(|secret| &secret.name().name);
     secret_names.for_each(|name| secrets.add_secret_name(name));
     changes.iter_mut().for_each(|change| mark_secrets::in_change(change, config, secrets));
+    cluster::add_outside_objects(&mut changes, clusters);
 
     let mut drift: Vec<ObjectChange> =
         drift.into_iter().flat_map(|entry| read_entry(entry, plan, &Evidence::default(), secrets)).collect();

@@ -4,7 +4,7 @@
 use std::fmt::Display;
 
 use crate::kube::KNOWN_VERSION;
-use crate::report::Path;
+use crate::report::{Basis, Path};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Problem {
@@ -20,6 +20,10 @@ pub struct Problem {
     pub since: Option<u32>,
     /// The last minor version of Kubernetes that has the problem.
     pub until: Option<u32>,
+    /// `None` if the problem follows from the plan alone.
+    pub rests_on: Option<Basis>,
+    /// A dry run passes all the same, because the provider or a later step of the API server causes the problem.
+    pub escapes_dry_run: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,6 +38,14 @@ pub enum ProblemKind {
     },
     /// Another field manager owns the field.
     Conflict,
+    /// An admission plugin, policy or webhook refuses the write.
+    Admission,
+    /// Admission refuses the delete. The description is a clause with no subject.
+    DeleteRefused,
+    /// The workload is accepted, and its pods are refused. The description is a clause with no subject.
+    PodsRefused,
+    /// The cluster has an object of this name already. The description is whole sentences.
+    Exists,
     /// `kubernetes_manifest` plans a different `object` once it knows a value, and Terraform stops before the request.
     Replanned,
     /// The API server stores something other than what `kubernetes_manifest` planned.
@@ -68,7 +80,25 @@ pub enum Doubt {
 impl Problem {
     pub fn new(kind: ProblemKind, path: Path, description: impl Display, fix: impl Display) -> Self {
         let (description, fix) = (description.to_string(), fix.to_string());
-        Problem { kind, path, description, fix, doubt: None, since: None, until: None }
+        Problem {
+            kind,
+            path,
+            description,
+            fix,
+            doubt: None,
+            since: None,
+            until: None,
+            rests_on: None,
+            escapes_dry_run: false,
+        }
+    }
+
+    pub fn resting_on(self, basis: Basis) -> Self {
+        Problem { rests_on: Some(basis), ..self }
+    }
+
+    pub fn escaping_dry_run(self) -> Self {
+        Problem { escapes_dry_run: true, ..self }
     }
 
     pub fn doubted(self, doubt: Option<Doubt>) -> Self {
@@ -88,6 +118,8 @@ impl Problem {
                 | ProblemKind::Missing
                 | ProblemKind::Immutable
                 | ProblemKind::Conflict
+                | ProblemKind::Admission
+                | ProblemKind::Exists
                 | ProblemKind::UnknownField { is_refused: true }
         )
     }

@@ -7,7 +7,8 @@ use foldhash::HashMap;
 use super::providers::Describer;
 use super::{ObjectChange, Objects};
 use crate::config::Config;
-use crate::evidence::{Purpose, ReleaseRequest};
+use crate::evidence::cluster::Cluster;
+use crate::evidence::{Evidence, Purpose, ReleaseRequest};
 use crate::kube::{KNOWN_VERSION, api_versions, schema};
 use crate::plan::{Operation, Plan, Sides};
 use crate::report::Route;
@@ -35,11 +36,12 @@ pub fn render_requests(
     objects: &Objects,
     mut attributes: HashMap<String, Sides>,
     plan: &Plan,
+    evidence: &Evidence,
     config: &Config,
     redactor: &Redactor,
 ) -> Vec<ReleaseRequest> {
     let all = &objects.changes;
-    let changed: Vec<&ObjectChange> = all.iter().filter(|it| it.name().kind.is_some() && is_changed(it)).collect();
+    let changed: Vec<&ObjectChange> = all.iter().filter(|it| it.name().kind.is_some() && it.is_acted_on()).collect();
     let mut served = HashMap::default();
     let mut requests = Vec::new();
     for release in all.iter().filter(|change| change.route == Route::HelmRelease && change.lacks_manifest) {
@@ -58,22 +60,25 @@ pub fn render_requests(
             let describer = Describer { resource, name: release.name(), code: &plan.configuration, config, redactor };
             let (mut old, mut new) = describer.sides(sides);
             let cluster = &release.name().cluster;
+            let live = evidence.clusters.get(cluster).filter(|live| live.version.is_some());
             let [before, after] = served.entry(cluster).or_insert_with(|| {
                 let in_cluster = || all.iter().filter(|change| change.name().cluster == *cluster);
                 [
-                    served_apis(in_cluster().map(ObjectChange::before), config),
-                    served_apis(in_cluster().map(ObjectChange::after), config),
+                    served_apis(in_cluster().map(ObjectChange::before), config, live),
+                    served_apis(in_cluster().map(ObjectChange::after), config, live),
                 ]
             });
             old.iter_mut().for_each(|old| old.api_versions.clone_from(before));
             new.iter_mut().for_each(|new| new.api_versions.clone_from(after));
-            let stated = config.kubernetes_version.map(|version| version.0);
+            let stated = live.and_then(|live| live.version).or(config.kubernetes_version.map(|version| version.0));
             requests.push(ReleaseRequest {
                 address: resource.address.clone(),
                 purpose,
                 old,
                 new,
+                installed: live.and_then(|live| live.releases.get(&resource.address)).cloned(),
                 stated_kubernetes_version: stated,
+                has_exact_apis: live.is_some() && !all.iter().any(|other| may_add_apis(other, release)),
                 kubernetes_version: stated.unwrap_or(KNOWN_VERSION),
             });
         }
@@ -81,8 +86,9 @@ pub fn render_requests(
     requests
 }
 
-fn is_changed(change: &ObjectChange) -> bool {
-    !matches!(change.operation, Operation::Keep | Operation::Forget | Operation::Read)
+fn may_add_apis(other: &ObjectChange, release: &ObjectChange) -> bool {
+    let is_other_release = other.route == Route::HelmRelease && other.index != release.index;
+    is_other_release && other.is_acted_on() && other.new.is_some() && other.name().cluster == release.name().cluster
 }
 
 /// Whether a rule could relate this changed object to one of an unchanged release's objects.
@@ -97,21 +103,22 @@ fn may_bear_on(object: &ObjectChange, release: &ObjectChange) -> bool {
         }
 }
 
-/// The built-in APIs, those of the team's configuration, and those that the plan's CRDs and objects prove.
-fn served_apis<'a>(objects: impl Iterator<Item = &'a Value>, config: &Config) -> Vec<String> {
+/// The cluster's APIs, and those of the plan's CRDs. Without a cluster, the built-in APIs, those of the team's
+/// configuration and those that the plan's objects prove take the place of the cluster's.
+fn served_apis<'a>(objects: impl Iterator<Item = &'a Value>, config: &Config, live: Option<&Cluster>) -> Vec<String> {
     let mut served = BTreeSet::new();
     let mut add =
         |api_version: &str, kind: &str| served.extend([api_version.to_owned(), format!("{api_version}/{kind}")]);
-    for (api_version, kind) in
-        api_versions::served_in(config.kubernetes_version.map_or(KNOWN_VERSION, |version| version.0))
-    {
-        add(api_version, kind);
+    let version = config.kubernetes_version.map_or(KNOWN_VERSION, |version| version.0);
+    match live {
+        Some(live) => live.apis.iter().for_each(|api| add(&api.api_version, &api.kind)),
+        None => api_versions::served_in(version).for_each(|(api_version, kind)| add(api_version, kind)),
     }
     for object in objects {
         let Some((api_version, kind)) = object.get("apiVersion").as_str().zip(object.get("kind").as_str()) else {
             continue;
         };
-        if schema::newest_version(kind).is_none() {
+        if live.is_none() && schema::newest_version(kind).is_none() {
             add(api_version, kind);
         }
         let versions = object.at("spec.versions").items().iter().filter(|it| it.get("served").is_true());
@@ -121,7 +128,7 @@ fn served_apis<'a>(objects: impl Iterator<Item = &'a Value>, config: &Config) ->
             add(&format!("{}/{version}", text("spec.group")), text("spec.names.kind"));
         }
     }
-    for stated in &config.api_versions {
+    for stated in config.api_versions.iter().filter(|_| live.is_none()) {
         // `example.com/v1/Vault` implies `example.com/v1`.
         let group_version = stated.rsplit_once('/').filter(|(_, kind)| kind.starts_with(char::is_uppercase));
         served.extend(

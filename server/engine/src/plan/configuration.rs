@@ -36,6 +36,7 @@ pub struct Block {
     pub is_data: bool,
     pub provider: String,
     pub expressions: Value,
+    depends_on: Value,
 }
 
 /// The cluster of a resource, which is its provider's alias.
@@ -128,6 +129,7 @@ impl Configuration {
             is_data: resource.get("mode").as_str() == Some("data"),
             provider,
             expressions: resource.take("expressions"),
+            depends_on: resource.take("depends_on"),
         };
         if ["kubernetes_", "kubectl_", "helm_"].iter().any(|start| block.resource_type.starts_with(start)) {
             let alias = self.alias_of(&block);
@@ -144,8 +146,23 @@ impl Configuration {
         }
     }
 
+    /// The alias of every cluster that the code uses.
+    pub fn aliases(&self) -> impl Iterator<Item = &Option<String>> {
+        self.all_clusters.iter()
+    }
+
     pub fn block(&self, address: &str) -> Option<&Block> {
         if self.blocks.is_empty() { None } else { self.blocks.get(&without_keys(address)) }
+    }
+
+    /// Whether the resource at `address` refers to the one at `other`, or lists it in `depends_on`. The plan does not show
+    /// every way in which one resource waits for another.
+    pub fn waits_for(&self, address: &str, other: &str) -> bool {
+        let other = without_keys(other);
+        self.block(address).is_some_and(|block| {
+            let listed = block.depends_on.items().iter().filter_map(Value::as_str);
+            references(&block.expressions).into_iter().chain(listed).any(|it| format!("{}{it}", block.module) == other)
+        })
     }
 
     pub(super) fn cluster_of(&self, address: &str) -> Cluster {

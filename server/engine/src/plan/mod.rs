@@ -6,6 +6,7 @@
 //! the sensitive and unknown marks.
 
 pub mod configuration;
+mod connections;
 mod input;
 mod marks;
 mod raw;
@@ -14,6 +15,7 @@ mod resource;
 use foldhash::HashMap;
 
 pub use configuration::Configuration;
+pub use connections::provider_settings;
 pub use input::{InputError, decode};
 pub use resource::{Operation, Resource};
 

@@ -45,6 +45,8 @@ pub struct Resource {
     /// False for a resource that only the state lists, as happens under `-target`.
     pub is_planned: bool,
     pub cluster: Cluster,
+    /// It stands for an object that the cluster has and that no resource of this plan manages. It has no address.
+    pub is_outside: bool,
 }
 
 impl Resource {
@@ -69,6 +71,17 @@ impl Resource {
             deferred: None,
             is_planned: true,
             cluster: configuration.cluster_of(&raw.address),
+            is_outside: false,
+        }
+    }
+
+    pub fn outside(alias: Option<String>) -> Self {
+        Resource {
+            actions: vec!["no-op".into()],
+            operation: Operation::Keep,
+            cluster: Cluster { alias, is_uncertain: false },
+            is_outside: true,
+            ..Resource::new(&RawResource::default(), &Configuration::default())
         }
     }
 

@@ -119,7 +119,12 @@ fn update(change: &DiffedChange, root: &'static Type, old: &Old, context: &PlanC
     }
     problems.extend(refused);
     if is_undone {
-        return Prediction { effect: Some(Effect::None), problems, notes: vec![RESTORES_LIVE_VALUES] };
+        return Prediction {
+            effect: Some(Effect::None),
+            problems,
+            notes: vec![RESTORES_LIVE_VALUES],
+            ..Prediction::default()
+        };
     }
     problems.extend(ignored_edits::kept_by_server(change, &differences));
     problems.extend(ignored_edits::dropped(change, live, &object, &problems));
@@ -133,7 +138,7 @@ fn update(change: &DiffedChange, root: &'static Type, old: &Old, context: &PlanC
         api_server::finish_update(&mut object, root, changes_template);
         problems.extend(inconsistent_result::problems(change, Some(root), &object, Some(live)));
     }
-    Prediction { effect: Some(effect), problems, notes }
+    Prediction { effect: Some(effect), problems, notes, ..Prediction::default() }
 }
 
 /// Whether the API server refuses the object of a failed Helm revision, either as invalid or as an update of the

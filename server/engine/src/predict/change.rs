@@ -16,6 +16,8 @@ pub struct PredictedChange {
     pub effect: Effect,
     /// Whether the cluster is altered, which can be true of a change that fails.
     pub reaches_cluster: bool,
+    /// The API server has accepted one of its pods in a dry run.
+    pub are_pods_admitted: bool,
 }
 
 impl PredictedChange {

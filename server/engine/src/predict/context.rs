@@ -61,6 +61,9 @@ impl<'a> PlanContext<'a> {
 
     /// Whether a claim is probably bound: before the apply, a pod mounts it or a volume of its class exists.
     pub fn is_bound(&self, claim: &DiffedChange) -> bool {
+        if let Some(live) = &claim.live {
+            return live.at("status.phase").as_str() == Some("Bound");
+        }
         let (cluster, namespace) = (claim.name().cluster.as_deref(), claim.name().namespace.as_deref());
         let class = claim.before().at("spec.storageClassName").as_str();
         let signs = self.signs_of_binding.get_or_init(|| self.changes.iter().flat_map(signs_of_binding).collect());

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::PredictedChange;
+use crate::objects::ProblemKind;
 use crate::plan::Operation;
 use crate::report::{Effect, Route, counted};
 
@@ -36,7 +37,10 @@ pub fn fail_releases(changes: &mut [PredictedChange]) {
 
 /// Corrects the effects of the objects, and returns a note for the release.
 fn end_upgrade(objects: &mut [&mut PredictedChange], is_atomic: bool) -> String {
-    let (mut has_stopped, mut applied) = (false, 0);
+    // Helm checks who owns each new object before it touches any.
+    let is_taken =
+        |object: &PredictedChange| object.problems.iter().any(|it| it.kind == ProblemKind::Exists && it.is_refusal());
+    let (mut has_stopped, mut applied) = (objects.iter().any(|object| is_taken(object)), 0);
     for object in objects {
         match object.effect {
             Effect::Fails => has_stopped |= object.old.is_none(),

@@ -3,12 +3,14 @@
 //! The prediction follows a change on its way into the cluster: what the provider sends (`request`), how the API server
 //! merges that into the live object (`merge`), which defaults it fills in (`api_server`), and what it then refuses
 //! (`validate`, `immutable`). The result is a list of [`Problem`]s, which the rules in `rules/apply` put into words.
+//! If the job has asked the cluster, `cluster` then corrects that list.
 
 mod api_server;
 mod api_versions;
 mod built_in;
 mod certainty;
 mod change;
+mod cluster;
 mod context;
 mod custom_resource;
 mod failed_release;
@@ -26,7 +28,7 @@ mod rollout;
 mod tests;
 mod validate;
 
-use crate::objects::{CrdIndex, Doubt, Problem, ProblemKind};
+use crate::objects::{Clusters, CrdIndex, Doubt, Problem, ProblemKind};
 pub use change::PredictedChange;
 pub use custom_resource::{newly_refused, serves};
 pub use failed_release::fail_releases;
@@ -34,8 +36,10 @@ pub use failed_release::fail_releases;
 use crate::config::Config;
 use crate::diff::{DiffedChange, Edit};
 use crate::kube::schema;
-use crate::plan::Operation;
-use crate::report::{Effect, Route};
+use crate::plan::{Operation, Plan};
+use crate::report::{Basis, Effect, Route};
+use crate::secrets::Redactor;
+use cluster::LiveCluster;
 use context::PlanContext;
 
 /// What the apply is predicted to do to one object.
@@ -45,35 +49,75 @@ struct Prediction {
     effect: Option<Effect>,
     problems: Vec<Problem>,
     notes: Vec<&'static str>,
+    cluster_notes: Vec<String>,
+    /// The effect that a dry run has shown.
+    tried_effect: Option<Effect>,
+    are_pods_admitted: bool,
 }
 
-pub fn run(mut changes: Vec<DiffedChange>, crds: &CrdIndex, config: &Config) -> Vec<PredictedChange> {
+pub fn run(
+    mut changes: Vec<DiffedChange>,
+    plan: &Plan,
+    crds: &CrdIndex,
+    clusters: &Clusters<'_>,
+    redactor: &Redactor,
+    config: &Config,
+) -> Vec<PredictedChange> {
     let resent: Vec<usize> = changes.iter().filter(|it| is_resent(it)).map(|it| it.index).collect();
     resent.iter().for_each(|at| changes[*at].operation = Operation::Update);
     let mut predictions: Vec<Prediction> = {
-        let context = PlanContext::of(&changes, crds, config);
-        changes.iter().map(|change| prediction(change, &context).unwrap_or_default()).collect()
+        let without_cluster = PlanContext::of(&changes, crds, config);
+        let configs: Vec<Config> = clusters.views().map(|view| config.for_version(view.cluster.version)).collect();
+        let of_clusters: Vec<_> = (clusters.views().zip(&configs))
+            .map(|(view, config)| {
+                let cluster = LiveCluster::new(view, &changes, &plan.configuration, redactor);
+                (view.alias, PlanContext::of(&changes, crds, config), cluster)
+            })
+            .collect();
+        let predict = |change| {
+            let view = cluster::cluster_of(change, clusters);
+            let Some((_, context, cluster)) = view.and_then(|view| of_clusters.iter().find(|it| it.0 == view.alias))
+            else {
+                return prediction(change, &without_cluster, None).unwrap_or_default();
+            };
+            let mut prediction = prediction(change, context, Some(cluster)).unwrap_or_default();
+            cluster.add_other_problems(&mut prediction, change);
+            prediction
+        };
+        changes.iter().map(predict).collect()
     };
-    for (at, problem) in other_objects::problems(&changes) {
+    for (at, problem) in other_objects::problems(&changes, &plan.configuration) {
         if is_written(&changes[at]) {
-            predictions[at].problems.push(problem);
+            add_unless_tried(&mut predictions[at].problems, problem);
         }
     }
     for at in resent {
         let fails = |it: &Problem| it.doubt != Some(Doubt::Remote) && it.would_refuse();
-        if !predictions[at].problems.iter().any(fails) {
+        let resets_drift = predictions[at].tried_effect.is_some_and(|effect| effect != Effect::None);
+        if !predictions[at].problems.iter().any(fails) && !resets_drift {
             (changes[at].operation, predictions[at]) = (Operation::Keep, Prediction::default());
         }
     }
     changes.into_iter().zip(predictions).map(|(change, prediction)| with_prediction(change, prediction)).collect()
 }
 
+/// A dry run's refusal says the same already. Only for a field, such as a node port, does reading say more: who has it.
+fn add_unless_tried(problems: &mut Vec<Problem>, problem: Problem) {
+    match problems.iter_mut().find(|tried| tried.rests_on == Some(Basis::DryRun) && tried.is_refusal()) {
+        Some(tried) if problem.is_refusal() && tried.path == problem.path && !problem.path.is_empty() => {
+            *tried = problem.resting_on(Basis::DryRun)
+        }
+        Some(_) => {}
+        None => problems.push(problem),
+    }
+}
+
 fn with_prediction(mut change: DiffedChange, prediction: Prediction) -> PredictedChange {
-    let effect = effect(&change, prediction.effect);
+    let effect = prediction.tried_effect.unwrap_or_else(|| effect(&change, prediction.effect));
     let reaches_cluster = effect != Effect::None && change.resource.deferred.is_none();
     let problems = change.provider_problems.drain(..).chain(prediction.problems).collect();
-    change.notes.extend(prediction.notes.into_iter().map(String::from));
-    PredictedChange { change, problems, effect, reaches_cluster }
+    change.notes.extend(prediction.notes.into_iter().map(String::from).chain(prediction.cluster_notes));
+    PredictedChange { change, problems, effect, reaches_cluster, are_pods_admitted: prediction.are_pods_admitted }
 }
 
 /// Whether the apply sends the object to the server.
@@ -93,7 +137,7 @@ fn is_resent(change: &DiffedChange) -> bool {
         && (change.provider_facts.is_put || change.provider_facts.retry.is_some())
 }
 
-fn prediction(change: &DiffedChange, context: &PlanContext) -> Option<Prediction> {
+fn prediction(change: &DiffedChange, context: &PlanContext, cluster: Option<&LiveCluster>) -> Option<Prediction> {
     if !is_written(change) {
         return None;
     }
@@ -103,7 +147,7 @@ fn prediction(change: &DiffedChange, context: &PlanContext) -> Option<Prediction
         None => custom_resource::prediction(change, context),
     };
     prediction.problems.extend(api_versions::problem(change, api_version, context.config));
-    prediction.problems.extend(immutable::of_team(change, context.config));
+    prediction.problems.extend(immutable::of_team(change, context.config).into_iter().map(Problem::escaping_dry_run));
     prediction.problems.extend(request::last_applied::problem(change));
     prediction.problems.extend(field_conflict::problems(change, context));
     prediction.problems.extend(planned_object::problems(change));
@@ -114,6 +158,7 @@ fn prediction(change: &DiffedChange, context: &PlanContext) -> Option<Prediction
     }
     let version = context.config.kubernetes_version.map(|version| version.0);
     prediction.problems.retain_mut(|problem| problem.holds_in(version));
+    cluster.into_iter().for_each(|cluster| cluster.correct(&mut prediction, change, context));
     // In a replacement, an immutable field does not stop the apply. It only explains why there is no update.
     let stops =
         |it: &Problem| it.is_refusal() && (it.kind != ProblemKind::Immutable || change.operation == Operation::Update);

@@ -78,6 +78,10 @@ impl Terminal {
 
     fn report(&mut self, report: &Report) -> fmt::Result {
         self.verdict(report)?;
+        if !report.sources.is_plan_only() {
+            self.prose(DIM, "Looked at ", &format!("{}.", report.sources.describe(true)))?;
+        }
+        report.sources.not_looked_at().try_for_each(|sentence| self.prose(DIM, "  ", sentence))?;
         let (checklist, findings): (Vec<&Finding>, Vec<&Finding>) =
             report.findings.iter().partition(|finding| finding.checklist);
         findings.into_iter().try_for_each(|finding| self.finding(finding))?;
@@ -203,7 +207,8 @@ impl Terminal {
         let (headline, rest) = finding.headline();
         writeln!(self.out)?;
         self.put(style.bold(), finding.severity.as_str())?;
-        self.prose(BOLD, &format!(" [{}] ", finding.rule), headline)?;
+        let basis = finding.rests_on.map(|basis| format!("({}) ", basis.describe())).unwrap_or_default();
+        self.prose(BOLD, &format!(" [{}] {basis}", finding.rule), headline)?;
         if !rest.is_empty() {
             self.prose(Style::new(), "  ", rest)?;
         }

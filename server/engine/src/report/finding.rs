@@ -28,6 +28,9 @@ pub struct Finding {
     /// Terraform code, ready to paste.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub snippet: Option<String>,
+    /// Absent if the finding rests on the plan alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rests_on: Option<super::Basis>,
     /// Advice on the code rather than on this change: shown folded, and never part of the verdict.
     #[serde(default, skip_serializing_if = "is_false")]
     pub checklist: bool,

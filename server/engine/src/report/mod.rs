@@ -17,6 +17,7 @@ mod path;
 mod prose;
 mod rule_ids;
 mod shown;
+mod sources;
 mod untrusted;
 mod verification;
 
@@ -25,10 +26,11 @@ pub use change::{Change, Effect, Field, Link, Neighbour, ObjectName, Related, Ro
 pub use finding::{Finding, Severity};
 pub use path::{Path, Step};
 pub use prose::{Span, code, counted, spans};
-pub(crate) use prose::{first_sentence, joined, on_one_line};
+pub(crate) use prose::{first_sentence, joined, listed, on_one_line};
 pub(crate) use rule_ids::RULE_IDS;
 pub use shown::{HIDDEN_PART, Shown, Syntax};
 pub(crate) use shown::{UNKNOWN_TEXT, write_list, write_map};
+pub use sources::{Basis, ClusterSource, Sources};
 pub use untrusted::ReadError;
 pub use verification::{Difference, Footnote, Match, Verification};
 
@@ -45,6 +47,8 @@ pub struct Report {
     pub format_version: u32,
     pub verdict: Verdict,
     pub plan: PlanStatus,
+    #[serde(default, skip_serializing_if = "Sources::is_plan_only")]
+    pub sources: Sources,
     pub changes: Vec<Change>,
     /// Worst first, with the findings of one change side by side.
     pub findings: Vec<Finding>,

@@ -26,6 +26,20 @@ pub(crate) fn joined(mut items: Vec<String>, conjunction: &str) -> String {
     }
 }
 
+/// How many items a sentence names before it counts the rest.
+const NAMED: usize = 6;
+
+/// `a`, `a and b`, `a, b and c`, or `a, b, … and 9 more`.
+pub(crate) fn listed(items: impl IntoIterator<Item = String>) -> String {
+    let mut items: Vec<String> = items.into_iter().collect();
+    if items.len() > NAMED {
+        let more = format!("{} more", items.len() - (NAMED - 1));
+        items.truncate(NAMED - 1);
+        items.push(more);
+    }
+    joined(items, "and")
+}
+
 /// Replaces backticks and control characters.
 pub(crate) fn on_one_line(text: &str) -> String {
     let harmless = |character: char| match character {

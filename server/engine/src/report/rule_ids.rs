@@ -3,6 +3,7 @@
 /// In alphabetical order. A test checks that `rules` has a rule for each id, and no other.
 pub const RULE_IDS: &[&str] = &[
     "address-churn",
+    "admission-refusal",
     "better-in-gitops",
     "budget-blocks-drain",
     "cascading-delete",

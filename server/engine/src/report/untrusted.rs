@@ -17,6 +17,7 @@ const MAX_NUMBER: usize = 1 << 30;
 const MAX_ITEMS: usize = 500_000;
 const MAX_ACTIONS: usize = 4;
 const MAX_RELATED: usize = 1000;
+const MAX_CLUSTERS: usize = 1000;
 const MAX_RULE_BYTES: usize = 200;
 
 /// The message never quotes the input, which may be a plan that was sent by mistake.
@@ -50,6 +51,7 @@ impl Report {
         let counts = [self.changes.len(), self.findings.len(), self.drift.len()];
         require(counts.iter().all(|count| *count <= MAX_ITEMS), "it has more than 500,000 changes or findings")?;
         require(self.plan.unchanged <= MAX_NUMBER, "its number of unchanged resources is too large")?;
+        check_sources(&self.sources)?;
         let changes = unique_ids(self.changes.iter().map(|change| &change.id))?;
         unique_ids(self.findings.iter().map(|finding| &finding.id))?;
         self.changes.iter().try_for_each(|change| check_change(change, &changes))?;
@@ -168,6 +170,18 @@ fn check_finding(finding: &Finding, changes: &HashSet<&String>) -> Checked {
     require(!finding.checklist || is_advice, "a warning or a danger is marked as part of the checklist")?;
     check_sentences([&finding.message, &finding.remedy])?;
     check_path(&finding.path)
+}
+
+fn check_sources(sources: &super::Sources) -> Checked {
+    require(sources.charts <= MAX_NUMBER, "its number of charts is too large")?;
+    require(sources.clusters.len() <= MAX_CLUSTERS, "it has more than 1,000 clusters")?;
+    sources.clusters.iter().try_for_each(|cluster| {
+        let is_version =
+            cluster.version.len() <= 12 && cluster.version.bytes().all(|it| it.is_ascii_digit() || it == b'.');
+        require(is_version, "a cluster's version is not a version")?;
+        require(cluster.not_looked_at.len() <= MAX_CLUSTERS, "a cluster has more than 1,000 sentences")?;
+        check_sentences(cluster.not_looked_at.iter().chain(&cluster.alias).chain([&cluster.name]))
+    })
 }
 
 fn check_actions(actions: &[String]) -> Checked {

@@ -3,22 +3,29 @@
 use std::cell::OnceCell;
 
 use crate::graph::Graph;
-use crate::plan::{Operation, Plan};
+use crate::objects::Clusters;
+use crate::plan::Plan;
 use crate::predict::PredictedChange;
 use crate::report::Effect;
 use crate::secrets::Redactor;
 
 pub(crate) struct Context<'a> {
     pub plan: &'a Plan,
-    /// Every object of the plan, changed or not.
+    /// Every object of the plan, changed or not, and those that were read from a cluster.
     pub changes: &'a [PredictedChange],
     pub redactor: &'a Redactor,
+    pub clusters: &'a Clusters<'a>,
     graph: OnceCell<Graph<'a>>,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(plan: &'a Plan, redactor: &'a Redactor, changes: &'a [PredictedChange]) -> Self {
-        Context { plan, changes, redactor, graph: OnceCell::new() }
+    pub fn new(
+        plan: &'a Plan,
+        redactor: &'a Redactor,
+        clusters: &'a Clusters<'a>,
+        changes: &'a [PredictedChange],
+    ) -> Self {
+        Context { plan, changes, redactor, clusters, graph: OnceCell::new() }
     }
 
     /// The graph is built on first use.
@@ -33,9 +40,6 @@ impl<'a> Context<'a> {
 
     /// The objects that the apply acts on.
     pub fn acted_on(&self) -> impl Iterator<Item = &'a PredictedChange> + use<'a> {
-        let is_acted_on = |change: &&PredictedChange| {
-            !matches!(change.operation, Operation::Keep | Operation::Forget | Operation::Read)
-        };
-        self.changes.iter().filter(is_acted_on).filter(|change| change.resource.deferred.is_none())
+        self.changes.iter().filter(|change| change.is_acted_on())
     }
 }

@@ -1,7 +1,7 @@
 //! What a rule's check returns: a finding that has no id yet, and whose secrets are not masked yet.
 
 use crate::predict::PredictedChange;
-use crate::report::{Effect, Path, Severity};
+use crate::report::{Basis, Effect, Path, Severity};
 
 /// A finding before it is masked. Its prose quotes the plan only through `code` and `label`.
 pub(crate) struct RawFinding {
@@ -19,6 +19,7 @@ pub(crate) struct RawFinding {
     pub names: Vec<String>,
     /// The effect that the change really has, and whether it reaches the cluster.
     pub outcome: Option<(Effect, bool)>,
+    pub rests_on: Option<Basis>,
 }
 
 impl RawFinding {
@@ -43,6 +44,7 @@ impl RawFinding {
             snippet: None,
             names: Vec::new(),
             outcome: None,
+            rests_on: None,
         }
     }
 
@@ -52,6 +54,10 @@ impl RawFinding {
 
     pub fn severity(self, severity: Severity) -> Self {
         RawFinding { severity: Some(severity), ..self }
+    }
+
+    pub fn resting_on(self, rests_on: Option<Basis>) -> Self {
+        RawFinding { rests_on, ..self }
     }
 
     pub fn snippet(self, snippet: String) -> Self {

@@ -24,6 +24,7 @@ pub mod detect;
 mod fingerprint;
 mod known;
 mod mark;
+mod message;
 mod redactor;
 pub mod replaced_text;
 mod search_cache;
@@ -33,6 +34,7 @@ mod show;
 pub use fingerprint::{FingerprintKey, Fingerprinter, Place};
 pub use known::{KnownSecrets, is_word_like};
 pub use mark::{mark_attributes, mark_credentials, mark_credentials_and_generated, mark_credentials_under};
+pub use message::MessageMasker;
 pub use redactor::Redactor;
 pub use secret_objects::LAST_APPLIED;
 

@@ -39,9 +39,9 @@ pub async fn copy(transaction: &mut PgConnection, original: Uuid, pull_id: i64) 
     let query = sqlx::query(
         "with copy as (
              insert into plans (id, repository_id, pull_id, copied_from, commit_sha, stack, is_sole, uploaded_by, digest,
-                                upload_digest, verdict, has_changes, errored, partial, effects, envelope)
+                                upload_digest, verdict, has_changes, errored, partial, sources, effects, envelope)
              select $1, repository_id, $3, id, commit_sha, stack, is_sole, uploaded_by, digest,
-                 upload_digest, verdict, has_changes, errored, partial, effects, envelope
+                 upload_digest, verdict, has_changes, errored, partial, sources, effects, envelope
              from plans original where id = $2 and not exists (
                  select from plans where (pull_id, commit_sha, stack) = ($3, original.commit_sha, original.stack)
                  and coalesce(copied_from = $2, true))

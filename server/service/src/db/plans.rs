@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use kubeplan_engine::report::Effect;
+use kubeplan_engine::report::{Effect, Sources};
 use sqlx::{PgConnection, PgExecutor};
 use uuid::Uuid;
 
@@ -32,6 +32,8 @@ pub struct Plan {
     pub errored: bool,
     pub partial: bool,
     #[sqlx(json)]
+    pub sources: Sources,
+    #[sqlx(json)]
     pub effects: BTreeMap<Effect, usize>,
     pub created_at: DateTime<Utc>,
 }
@@ -47,7 +49,7 @@ impl Plan {
 macro_rules! columns {
     () => {
         " p.id, p.sequence, p.repository_id, p.pull_id, p.branch, p.commit_sha, p.base_branch, p.stack, p.is_sole,
-          p.copied_from, p.uploaded_by, p.has_changes, p.errored, p.partial, p.effects, p.created_at "
+          p.copied_from, p.uploaded_by, p.has_changes, p.errored, p.partial, p.sources, p.effects, p.created_at "
     };
 }
 pub(super) use columns;
@@ -111,8 +113,8 @@ pub async fn insert(transaction: &mut PgConnection, key: &PlanKey<'_>, uploaded_
         "with touched as (update pulls set updated_at = now() where id = $3)
          insert into plans (id, repository_id, pull_id, branch, claimed_branch, commit_sha, stack, uploaded_by,
                             digest, verdict, has_changes, errored, partial, effects, envelope,
-                            base_branch, is_sole, upload_digest)
-         values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)",
+                            base_branch, is_sole, upload_digest, sources)
+         values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)",
     )
     .bind(id)
     .bind(key.repository_id)
@@ -132,6 +134,7 @@ pub async fn insert(transaction: &mut PgConnection, key: &PlanKey<'_>, uploaded_
     .bind(key.base_branch)
     .bind(key.is_sole)
     .bind(&rows.upload_digest)
+    .bind(sqlx::types::Json(&rows.sources))
     .execute(&mut *transaction)
     .await?;
     reports::insert(transaction, id, key.repository_id, rows).await?;

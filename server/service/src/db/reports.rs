@@ -5,7 +5,7 @@ use std::mem;
 
 use kubeplan_engine::Report;
 use kubeplan_engine::check::RuleFinding;
-use kubeplan_engine::report::{Change, Effect, ObjectName, PlanStatus, Verdict};
+use kubeplan_engine::report::{Change, Effect, ObjectName, PlanStatus, Sources, Verdict};
 use ring::digest;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -27,6 +27,7 @@ pub struct Rows {
     pub(super) verdict: Verdict,
     pub(super) has_changes: bool,
     pub(super) status: PlanStatus,
+    pub(super) sources: Sources,
     pub(super) effects: BTreeMap<Effect, usize>,
     pub(super) envelope: String,
     changes: Vec<ChangeRow>,
@@ -76,6 +77,7 @@ impl Rows {
             verdict: report.verdict,
             has_changes: report.has_changes(),
             status: report.plan.clone(),
+            sources: report.sources.clone(),
             effects,
             envelope,
             changes,

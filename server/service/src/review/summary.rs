@@ -94,6 +94,7 @@ impl Review {
             has_changes: stack.plan.has_changes,
             errored: stack.plan.errored,
             partial: stack.plan.partial,
+            sources: stack.plan.sources.clone(),
             effects: Tally(stack.plan.effects.clone()),
             remarks: stack.findings.iter().map(remark).collect(),
             ..StackSummary::default()

@@ -113,7 +113,7 @@ impl Job {
     }
 
     fn review_json(&self, plan: &[u8]) -> Review {
-        let requests = kubeplan_engine::releases_to_render(plan, &self.config).unwrap();
+        let requests = kubeplan_engine::releases_to_render(plan, &Default::default(), &self.config).unwrap();
         let evidence = kubeplan_charts::render(&requests, &self.options, &|| {});
         Review { report: kubeplan_engine::review_with(plan, &evidence, &self.config).unwrap() }
     }

@@ -24,6 +24,20 @@ pub struct ProviderFacts {
     pub retry: Option<Retry>,
     /// In a retry, the new or removed values of the keys that the failed revision did not change.
     pub untried_values: Rc<[Value]>,
+    /// For a Helm release and each of its objects, if the release's name is known.
+    pub release: Option<Rc<OwnRelease>>,
+    /// The chart has hooks, which may create objects that the release does not list.
+    pub has_hooks: bool,
+    /// The group and kind of each CRD that Helm installs from the chart's `crds/` folder in this apply.
+    pub installed_kinds: Rc<[(String, String)]>,
+}
+
+/// The Helm release that an object belongs to.
+#[derive(Debug)]
+pub struct OwnRelease {
+    pub name: String,
+    pub namespace: String,
+    pub takes_ownership: bool,
 }
 
 /// How a Helm upgrade relates to the failed one before it.

@@ -9,8 +9,8 @@ pub mod typed;
 
 use std::rc::Rc;
 
-pub use facts::{ProviderFacts, Retry};
-pub use helm::Describer;
+pub use facts::{OwnRelease, ProviderFacts, Retry};
+pub use helm::{Describer, metadata as release_metadata};
 pub use manifest::live_body;
 
 use super::{ObjectChange, ObjectState, UNKNOWN_NAMESPACE};
@@ -21,7 +21,7 @@ use crate::report::{ObjectName, Path, Route};
 use crate::secrets::KnownSecrets;
 use crate::value::{Secrecy, Value};
 
-const SERVER_METADATA: [&str; 6] =
+pub const SERVER_METADATA: [&str; 6] =
     ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
 
 /// The changes that one resource makes. There is one, except that a Helm release adds one for each rendered object.
@@ -61,9 +61,11 @@ pub fn unreadable(resource: Resource) -> ObjectChange {
 fn typed_change(resource: &Rc<Resource>, sides: Sides, configuration: &Configuration) -> ObjectChange {
     let expressions = configuration.block(&resource.address).map(|block| &block.expressions);
     let (old, new) = each_side(sides, |attributes| {
+        let uid = attributes.get("metadata").items().first().and_then(|metadata| metadata.get("uid").scalar_text());
         let converted = typed::to_object(&resource.resource_type, attributes, expressions);
-        converted.map_or_else(unknown_state, |converted| {
-            object_state(resource, converted.object, converted.settings, "default")
+        converted.map_or_else(unknown_state, |converted| ObjectState {
+            uid: uid.filter(|uid| !uid.is_empty()),
+            ..object_state(resource, converted.object, converted.settings, "default")
         })
     });
     let mut change = ObjectChange::new(resource, Route::Typed, old, new);

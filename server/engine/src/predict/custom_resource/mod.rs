@@ -108,7 +108,8 @@ pub fn prediction(change: &DiffedChange, context: &PlanContext) -> Prediction {
     certainty::of_partial_manifest(&mut found, change, context, || problems_of_old().unwrap_or_default());
     // The object may be applied before or after its changed CRD.
     let doubt = crd.changes("spec").then_some(Doubt::Possible);
-    prediction.problems.extend(found.into_iter().map(|problem| problem.doubted(doubt)));
+    let rests_on = crd.resource.is_outside.then_some(crate::report::Basis::Cluster);
+    prediction.problems.extend(found.into_iter().map(|problem| Problem { rests_on, ..problem.doubted(doubt) }));
     let mut differences = live.as_ref().map(|live| diff::as_stored(live, &object)).unwrap_or_default();
     if !differences.is_empty() || corrected.is_some() || change.resource.importing && live.is_some() {
         drop_unknown_fields(&mut differences, &prediction.problems);

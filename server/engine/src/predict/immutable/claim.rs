@@ -19,16 +19,20 @@ pub(super) fn update_result(update: &FieldUpdate) -> UpdateResult {
     }
 }
 
-/// `None` unless the provider reads the live object back into the plan.
+/// `None` unless the job or the provider has read the live object.
 fn is_bound(update: &FieldUpdate) -> Option<bool> {
+    if let Some(live) = &update.change.live {
+        return Some(live.at("status.phase").as_str() == Some("Bound"));
+    }
     let is_read_back = update.change.old.as_ref().is_some_and(|old| !old.server.is_null());
     (is_read_back || matches!(update.change.route, Route::Typed | Route::Manifest))
         .then(|| !update.live.at("spec.volumeName").is_null())
 }
 
 fn resize(update: &FieldUpdate) -> UpdateResult {
-    let class_name = match update.live.at("metadata.annotations").get("volume.beta.kubernetes.io/storage-class") {
-        Value::Null => update.live.at("spec.storageClassName"),
+    let live = update.change.live.as_deref().unwrap_or(update.live);
+    let class_name = match live.at("metadata.annotations").get("volume.beta.kubernetes.io/storage-class") {
+        Value::Null => live.at("spec.storageClassName"),
         annotated => annotated,
     };
     let is_its_class = |class: &&&DiffedChange| {

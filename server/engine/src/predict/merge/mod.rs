@@ -12,9 +12,17 @@ use crate::value::{Map, Text, Value};
 pub enum Method {
     /// The three-way patch of `kubectl apply` and Helm.
     StrategicPatch,
+    /// The same patch, applied to the real live object. It also resets the fields that have drifted.
+    ThreeWayPatch,
     ServerSideApply,
     /// Nothing is merged: the new object takes the place of the old.
     Put,
+}
+
+impl Method {
+    fn is_patch(self) -> bool {
+        matches!(self, Method::StrategicPatch | Method::ThreeWayPatch)
+    }
 }
 
 /// Types in which a strategic patch clears every field that the new configuration leaves out.
@@ -27,8 +35,7 @@ pub fn apply(live: &mut Value, old: &Value, new: &Value, of: Option<&'static Typ
     if method == Method::Put {
         return live.clone_from(new);
     }
-    let is_cleared =
-        method == Method::StrategicPatch && old != new && of.is_some_and(|of| CLEARED.contains(&of.name()));
+    let is_cleared = method.is_patch() && old != new && of.is_some_and(|of| CLEARED.contains(&of.name()));
     fields.retain(|name, _| wanted.get(name).is_some() || !is_cleared && old.get(name).is_null());
     for (name, value) in wanted.iter() {
         let (place, old) = (fields.entry(name), old.get(name));
@@ -68,9 +75,7 @@ fn items(live: &mut Value, old: &Value, new: &Value, list: &'static Field, metho
     let (Value::List(present), Value::List(wanted)) = (&mut *live, new) else {
         return live.clone_from(new);
     };
-    if method == Method::StrategicPatch
-        && [present, old.items(), wanted].iter().any(|items| duplicate_keys::has_any(items, list))
-    {
+    if method.is_patch() && [present, old.items(), wanted].iter().any(|items| duplicate_keys::has_any(items, list)) {
         return *present = duplicate_keys::patched(present, old.items(), wanted, list);
     }
     let places = |items: &[Value]| -> foldhash::HashMap<Vec<Text>, usize> {

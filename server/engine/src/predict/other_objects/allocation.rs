@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use crate::diff::DiffedChange;
 use crate::objects::{Doubt, ObjectState, Problem, ProblemKind};
-use crate::plan::Operation;
+use crate::plan::{Configuration, Operation};
 use crate::report::{Path, Step, code};
 use crate::value::{Text, Value};
 
@@ -58,11 +58,17 @@ struct Contenders<'a> {
     requesters: Vec<(&'a DiffedChange, Allocation<'a>)>,
 }
 
-pub fn problems(objects: &[&DiffedChange]) -> Vec<(usize, Problem)> {
+pub fn problems(objects: &[&DiffedChange], code: &Configuration) -> Vec<(usize, Problem)> {
     let mut contenders: HashMap<_, Contenders> = HashMap::default();
     for change in objects {
         let key = |allocation: &Allocation| (change.name().cluster.as_deref(), allocation.fix, allocation.text.clone());
-        for held in change.old_state().map(|old| allocations(change, live(old))).unwrap_or_default() {
+        for held in change
+            .live
+            .as_deref()
+            .or(change.old_state().map(live))
+            .map(|old| allocations(change, old))
+            .unwrap_or_default()
+        {
             contenders.entry(key(&held)).or_default().holders.push(change);
         }
         for requested in allocations(change, change.after()) {
@@ -81,7 +87,7 @@ pub fn problems(objects: &[&DiffedChange]) -> Vec<(usize, Problem)> {
         .values()
         .flat_map(|contenders| {
             contenders.requesters.iter().filter_map(|(requester, requested)| {
-                Some((requester.index, problem(requester, requested, contenders)?))
+                Some((requester.index, problem(requester, requested, contenders, code)?))
             })
         })
         .collect();
@@ -89,7 +95,12 @@ pub fn problems(objects: &[&DiffedChange]) -> Vec<(usize, Problem)> {
     found
 }
 
-fn problem(requester: &DiffedChange, requested: &Allocation, contenders: &Contenders) -> Option<Problem> {
+fn problem(
+    requester: &DiffedChange,
+    requested: &Allocation,
+    contenders: &Contenders,
+    terraform: &Configuration,
+) -> Option<Problem> {
     let is_same_object = |other: &DiffedChange| other.index != requester.index && other.name() == requester.name();
     let holder = contenders.holders.iter().find(|holder| !is_same_object(holder));
     let rival =
@@ -102,6 +113,7 @@ fn problem(requester: &DiffedChange, requested: &Allocation, contenders: &Conten
             let doubt = holder.provider_facts.retry.map(|_| Doubt::Possible);
             (format!("{} already has", holder.label()), doubt)
         }
+        Some(holder) if terraform.waits_for(&requester.resource.address, &holder.resource.address) => return None,
         Some(holder) => {
             (format!("{} releases in this same apply, possibly too late", holder.label()), Some(Doubt::Possible))
         }

@@ -6,12 +6,13 @@ mod quota;
 
 use crate::diff::DiffedChange;
 use crate::objects::{Problem, UNKNOWN_NAMESPACE};
+use crate::plan::Configuration;
 use crate::report::Route;
 
 /// Each problem comes with the index of the change that it is about.
-pub fn problems(changes: &[DiffedChange]) -> Vec<(usize, Problem)> {
+pub fn problems(changes: &[DiffedChange], code: &Configuration) -> Vec<(usize, Problem)> {
     let objects: Vec<&DiffedChange> = changes.iter().filter(|change| is_object_in_known_cluster(change)).collect();
-    let mut found = allocation::problems(&objects);
+    let mut found = allocation::problems(&objects, code);
     let mut namespaces: foldhash::HashMap<_, Vec<&DiffedChange>> = foldhash::HashMap::default();
     for change in &objects {
         if let Some(namespace) = change.name().namespace.as_deref().filter(|it| *it != UNKNOWN_NAMESPACE) {

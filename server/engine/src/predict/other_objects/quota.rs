@@ -1,14 +1,15 @@
 //! Checks object counts and requested storage against the ResourceQuotas in a namespace. Objects outside the plan also
-//! count against a quota, so every sum here is a lower bound.
+//! count against a quota, so a sum is a lower bound unless the job has read the quota's usage.
 
 use crate::diff::DiffedChange;
 use crate::kube::quantity::Quantity;
 use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::plan::Operation;
-use crate::report::{Path, code};
+use crate::report::{Basis, Path, code};
 use crate::value::Value;
 
 const OF_CLASS: &str = ".storageclass.storage.k8s.io/";
+const ANY_ORDER: &str = ". Each new object fits alone, so the error may name another of them";
 const FIX: &str = "Raise the quota first, in a separate apply, or reduce what the namespace uses.";
 
 /// `members` are the objects of one namespace.
@@ -26,12 +27,20 @@ fn problems_with_limit(quota: &DiffedChange, name: &str, members: &[&DiffedChang
     let highest = Quantity::of(quota.before().at("spec.hard").get(name))
         .filter(|_| matches!(quota.operation, Operation::Keep | Operation::Update | Operation::Forget))
         .map(|old| old.0.max(hard));
-    let (mut staying, mut growths) = (made_by_the_server(name, members), Vec::new());
+    let used = quota.live.as_ref().and_then(|live| Quantity::of(live.at("status.used").get(name)));
+    let (mut staying, mut growths) =
+        (used.map_or_else(|| made_by_the_server(name, members), |used| used.0), Vec::new());
     for change in members {
-        let [old, new] = [change.before(), change.after()].map(|object| usage(name, change, object));
-        let stays = matches!(change.operation, Operation::Keep | Operation::Update | Operation::Forget);
+        let [old, new] =
+            [change.live.as_deref().unwrap_or(change.before()), change.after()].map(|it| usage(name, change, it));
+        let is_adopted = change.operation == Operation::Create && change.live.is_some();
+        let stays = is_adopted || matches!(change.operation, Operation::Keep | Operation::Update | Operation::Forget);
         let kept = if stays { old.min(new) } else { 0 };
-        staying = staying.saturating_add(kept);
+        staying = match used {
+            Some(_) if !change.is_acted_on() => continue,
+            Some(_) => staying.saturating_sub(old - kept),
+            None => staying.saturating_add(kept),
+        };
         growths.extend((new > kept && change.index != quota.index).then_some((change, new - kept)));
     }
     let total = growths.iter().fold(staying, |sum, (_, growth)| sum.saturating_add(*growth));
@@ -41,23 +50,29 @@ fn problems_with_limit(quota: &DiffedChange, name: &str, members: &[&DiffedChang
     let is_marked =
         written.is_sensitive() || members.iter().any(|it| it.after().at("spec.resources").holds_sensitive());
     let needed = if is_marked { "more".into() } else { code(Quantity(total).spelled_like(written)) };
+    let who = if used.is_some() { "the namespace's objects" } else { "the plan's objects" };
     let description = format!(
-        "exceeds {}. Together, the plan's objects need {needed} of {}, and the quota allows {}",
+        "exceeds {}. Together, {who} need {needed} of {}, and the quota allows {}",
         quota.label(),
         code(name),
         code(written)
     );
+    let mut sum = staying;
     let problem = |(change, growth): (&&DiffedChange, i128)| {
-        let doubt = match highest {
-            Some(highest) if staying.saturating_add(growth) > highest => None,
-            Some(highest) if total > highest => Some(Doubt::OneOfSeveral),
-            _ => Some(Doubt::Possible),
+        sum = sum.saturating_add(growth);
+        let (doubt, order) = match highest {
+            Some(highest) if staying.saturating_add(growth) > highest => (None, ""),
+            // The sum is exact, so the apply certainly fails. The last objects in the plan stand for those that do not fit.
+            Some(highest) if total > highest && used.is_some() => (sum > highest).then_some((None, ANY_ORDER))?,
+            Some(highest) if total > highest => (Some(Doubt::OneOfSeveral), ""),
+            _ => (Some(Doubt::Possible), ""),
         };
         let path =
             Path::dotted(if name.ends_with("requests.storage") { "spec.resources.requests.storage" } else { "" });
-        (change.index, Problem::new(ProblemKind::Invalid, path, &description, FIX).doubted(doubt))
+        let problem = Problem::new(ProblemKind::Invalid, path, format!("{description}{order}"), FIX).doubted(doubt);
+        Some((change.index, Problem { rests_on: used.map(|_| Basis::Cluster), ..problem }))
     };
-    growths.into_iter().map(problem).collect()
+    growths.into_iter().filter_map(problem).collect()
 }
 
 /// Every namespace gets a ConfigMap with the cluster's certificate, and a ServiceAccount.

@@ -5,6 +5,7 @@ pub mod last_applied;
 mod manifest;
 mod typed;
 
+pub use expand::expanded;
 pub use manifest::complete_custom;
 
 use super::api_server;
@@ -19,6 +20,12 @@ pub struct Request {
     pub object: Value,
     /// The problems that the provider causes before it sends the request.
     pub problems: Vec<Problem>,
+}
+
+impl Request {
+    fn by_provider(self) -> Self {
+        Request { problems: self.problems.into_iter().map(Problem::escaping_dry_run).collect(), ..self }
+    }
 }
 
 /// The object as the API server holds it before the apply, as far as the plan shows. `configured` is the configuration
@@ -41,7 +48,7 @@ pub fn live(change: &DiffedChange, configured: &Value, root: &'static Type) -> O
 
 pub fn create(change: &DiffedChange, root: &'static Type) -> Request {
     let object = match change.route {
-        Route::Typed => return expand::expanded(change.after()),
+        Route::Typed => return expand::expanded(change.after()).by_provider(),
         Route::Manifest => manifest::complete(&change.latest().server, change.after(), root),
         _ => change.after().clone(),
     };
@@ -50,7 +57,7 @@ pub fn create(change: &DiffedChange, root: &'static Type) -> Request {
 
 pub fn update(change: &DiffedChange, configured: &Value, root: &'static Type, live: &Value) -> Request {
     match change.route {
-        Route::Typed => typed::update(change, root),
+        Route::Typed => typed::update(change, root).by_provider(),
         _ => Request { object: in_place(change, configured, root, live), problems: Vec::new() },
     }
 }

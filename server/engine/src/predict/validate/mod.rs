@@ -32,6 +32,8 @@ mod volume_sources;
 mod windows;
 mod workload;
 
+pub use service::DEFAULT_NODE_PORTS;
+
 use super::kubectl_live::ANOTHER_VALUE;
 use crate::config::Config;
 use crate::diff::DiffedChange;
@@ -115,6 +117,10 @@ pub fn of_custom_metadata(change: &DiffedChange, old: &Value) -> Vec<Problem> {
 /// kubectl provider keeps only hashes of live values.
 pub fn is_redacted(value: &Value) -> bool {
     value.as_str().is_some_and(|text| text.contains(REDACTED) || text == ANOTHER_VALUE)
+}
+
+pub fn holds_redaction(object: &Value) -> bool {
+    object.any_leaf(&mut is_redacted) || has_redacted_key(object)
 }
 
 /// The helm provider hashes a sensitive text even when it is part of a field's name.

@@ -9,7 +9,7 @@ use super::syntax::{Syntax, cidr, ip};
 use crate::objects::{Doubt, ProblemKind};
 use crate::report::code;
 
-const DEFAULT_NODE_PORTS: std::ops::RangeInclusive<i64> = 30_000..=32_767;
+pub const DEFAULT_NODE_PORTS: std::ops::RangeInclusive<i64> = 30_000..=32_767;
 const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 
 pub fn spec(check: &mut Check, at: &Cursor) {
@@ -125,13 +125,9 @@ fn node_port(check: &mut Check, at: &Cursor) {
         let description = format!("is {}, outside the default range of node ports", code(at.value));
         // A cluster can be set up with another range.
         let doubt = at.number("").is_some_and(|port| (1..=65_535).contains(&port)).then_some(Doubt::Possible);
-        check
-            .refuse(
-                at,
-                description,
-                "Use a port from 30000 to 32767, or leave the field out so that the API server chooses one.",
-            )
-            .doubt = doubt;
+        let fix = "Use a port from 30000 to 32767, or leave the field out so that the API server chooses one.";
+        let problem = check.refuse(at, description, fix);
+        (problem.doubt, problem.escapes_dry_run) = (doubt, true);
     }
 }
 

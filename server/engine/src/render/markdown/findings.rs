@@ -168,6 +168,7 @@ impl Entry<'_> {
             tags.push(some_of(self.stacks.iter().filter_map(|stack| stack.name.as_ref()).map(code)));
         }
         tags.push(prose(&finding.rule));
+        tags.extend(finding.rests_on.map(|basis| basis.describe().to_owned()));
         tags.extend(is_new.then(|| "**new**".to_owned()));
         let commands = |verb: &str, rest: &str| {
             let commands =

@@ -6,6 +6,7 @@ mod diffs;
 mod findings;
 mod heading;
 mod markup;
+mod sources;
 #[cfg(test)]
 mod tests;
 
@@ -17,7 +18,7 @@ pub use applies::{AppliedStack, applies_markdown};
 
 use super::Tally;
 use crate::check::ReviewedFinding;
-use crate::report::{Change, Field, Finding, ObjectName, Report};
+use crate::report::{Change, Field, Finding, ObjectName, Report, Sources};
 
 /// GitHub's limit for a comment and for a check run's summary, less room for a hidden marker.
 pub const MAX_COMMENT_BYTES: usize = 65_400;
@@ -51,6 +52,7 @@ pub struct StackSummary {
     pub has_changes: bool,
     pub errored: bool,
     pub partial: bool,
+    pub sources: Sources,
     /// Counts all of the stack's changes, including those that are not in `changes`.
     pub effects: Tally,
     pub remarks: Vec<Remark>,
@@ -131,6 +133,7 @@ impl From<&Report> for StackSummary {
             has_changes: report.has_changes(),
             errored: report.plan.errored,
             partial: report.plan.partial,
+            sources: report.sources.clone(),
             effects: report.changes.iter().map(|change| change.effect).collect(),
             remarks: report.findings.iter().map(remark).collect(),
             changes: report.changes.clone(),
@@ -152,6 +155,7 @@ impl Summary {
         let mut page = Page { text: String::new(), limit };
         heading::write(self, medium, &mut page);
         let findings_left_out = findings::write(self, medium, &mut page);
+        sources::write(self, &mut page);
         let mut changes_left_out = 0;
         if medium == Medium::Comment {
             changes_left_out = match findings_left_out {

@@ -1,8 +1,8 @@
 //! `chart-not-rendered`: Helm releases change, and the review was not asked to look inside them.
 
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Effect, Severity};
-use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {

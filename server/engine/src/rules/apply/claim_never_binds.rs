@@ -3,10 +3,10 @@
 
 use crate::graph::{Key, Node, Relation, View};
 use crate::plan::Operation;
-use crate::plan::configuration::references;
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Effect, Path, Route, Severity};
-use crate::rules::support::wording::{listed, singular_or_plural};
+use crate::rules::support::wording::singular_or_plural;
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
@@ -59,11 +59,7 @@ fn finding(context: &Context<'_>, change: &PredictedChange) -> Option<RawFinding
     }
     let users: Vec<&Node> = view.related_by(Relation::Mounts, claim).collect();
     let depends_on_claim = |user: &&Node| {
-        let block = context.plan.configuration.block(&user.change.resource.address);
-        let refers = block.is_some_and(|block| {
-            let is_claim = |reference: &&str| format!("{}{reference}", block.module) == change.resource.block_address();
-            references(&block.expressions).iter().any(is_claim)
-        });
+        let refers = context.plan.configuration.waits_for(&user.change.resource.address, &change.resource.address);
         refers && user.change.operation == Operation::Create
     };
     let waits = format!(

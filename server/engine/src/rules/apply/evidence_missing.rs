@@ -2,7 +2,7 @@
 
 use crate::objects::ProblemKind;
 use crate::plan::Operation;
-use crate::report::Severity;
+use crate::report::{Severity, code};
 use crate::rules::support::refusal;
 use crate::rules::{Context, RawFinding, Rule};
 
@@ -10,11 +10,11 @@ pub static RULE: Rule = Rule {
     id: "evidence-missing",
     severity: Severity::Danger,
     checklist: false,
-    summary: "`--render` was asked for, but a Helm chart could not be fetched or rendered.",
-    why: "Nothing is known about the release's objects, so the apply may delete or break any of them. The finding is a \
-          danger so that an outage of a chart repository cannot turn the check green.",
+    summary: "A Helm chart could not be fetched or rendered for `--render`, or a cluster could not be asked for `--cluster`.",
+    why: "Nothing is known about the release's objects, or about what the cluster would refuse. The finding is a danger \
+          so that an outage of a chart repository or an API server cannot turn the check green.",
     remedy: "Remove the cause that the finding names, and run the job again.",
-    acceptable: "When someone has compared the release's objects by hand.",
+    acceptable: "When someone has compared the release's objects by hand, or the review of the plan alone is enough.",
     check,
 };
 
@@ -28,5 +28,10 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
             if release.operation == Operation::Keep { finding.severity(Severity::Note) } else { finding }
         })
     });
-    findings.collect()
+    let of_clusters = context.clusters.missing().map(|(alias, missing)| {
+        let which = alias.as_ref().map(|alias| format!(" of the provider alias {}", code(alias))).unwrap_or_default();
+        let message = format!("The cluster{which} could not be asked, because {}.", missing.reason);
+        RawFinding::general(message, &missing.remedy).naming(alias.clone())
+    });
+    findings.chain(of_clusters).collect()
 }

@@ -39,7 +39,9 @@ fn finding(change: &PredictedChange) -> Option<RawFinding> {
     let problem = change.problems.iter().find(|problem| is_about_selector(change, problem))?;
     let is_certain = problem.doubt.is_none();
     let (label, from_to) = (change.label(), old_and_new(change));
-    let finding = |message: String| RawFinding::new(change, message, REMEDY).at(Path::dotted("spec.selector"));
+    let finding = |message: String| {
+        RawFinding::new(change, message, REMEDY).at(Path::dotted("spec.selector")).resting_on(problem.rests_on)
+    };
     match change.operation {
         // The cause is more than an edit to the selector, so use the problem's own description.
         Operation::Update

@@ -1,5 +1,6 @@
 //! Rules about the apply itself: it fails, or it does not do what the plan says.
 
+pub mod admission_refusal;
 pub mod change_ignored;
 pub mod chart_not_rendered;
 pub mod claim_never_binds;

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use crate::graph::Key;
 use crate::kube::schema;
-use crate::objects::UNKNOWN_NAMESPACE;
+use crate::objects::{ProblemKind, UNKNOWN_NAMESPACE};
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::{Effect, Route, Severity, code};
@@ -17,7 +17,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Danger,
     checklist: false,
     summary: "The plan creates an object that already exists: through `create_before_destroy` with an unchanged name, \
-              at a second Terraform address, or as a Namespace that already has objects in it.",
+              at a second Terraform address, or as a Namespace that already has objects in it. With `--cluster`, \
+              also any object or Helm release that the cluster has.",
     why: "A cluster cannot hold two objects with the same kind, namespace and name. Typed resources, \
           `kubernetes_manifest` and Helm refuse to create the second one. `kubectl_manifest` overwrites the existing \
           object, and destroying the other address then deletes the only copy.",
@@ -55,7 +56,7 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
             let release = releases.get(&change.resource.address).copied();
             findings.extend(match rival_of(new).or(is_left_running.then_some(change)) {
                 Some(rival) => created_again(change, rival, release),
-                None => there_already(context, change, release),
+                None => in_cluster(change).or_else(|| there_already(context, change, release)),
             });
         }
         if let Some(old) = change.old.as_ref().filter(|_| change.operation == Operation::Delete || is_renamed) {
@@ -73,6 +74,7 @@ fn is_owner(change: &PredictedChange) -> bool {
     !matches!(change.route, Route::Other | Route::Patch)
         && !change.resource.resource_type.starts_with("kubernetes_default_service_account")
         && change.resource.deferred.is_none()
+        && !change.resource.is_outside
         && name.name.is_some()
         && name.namespace.as_deref() != Some(UNKNOWN_NAMESPACE)
 }
@@ -148,6 +150,17 @@ fn created_again(
     })
 }
 
+/// Reports the create of an object that the job has found in the cluster.
+fn in_cluster(change: &PredictedChange) -> Option<RawFinding> {
+    let problem = change.problems.iter().find(|problem| problem.kind == ProblemKind::Exists)?;
+    let verb = if problem.doubt.is_none() { "will" } else { "may" };
+    let message = format!("{} {verb} fail at apply. {}", change.label(), problem.description);
+    let snippet = (change.route != Route::Helm).then(|| hcl::import(change));
+    let finding = RawFinding { snippet, ..RawFinding::new(change, message, &problem.fix).resting_on(problem.rests_on) };
+    let deletes_first = change.operation == (Operation::Replace { create_first: false });
+    Some(if problem.doubt.is_none() { finding.fails(deletes_first) } else { finding.severity(Severity::Warning) })
+}
+
 /// Reports the create of an object that no address manages, but that must already exist.
 fn there_already<'a>(
     context: &Context<'a>,
@@ -155,7 +168,9 @@ fn there_already<'a>(
     release: Option<&PredictedChange>,
 ) -> Option<RawFinding> {
     let (name, key) = (change.name().name.as_deref()?, Key::of(change, change.latest()));
-    if overwrites(change) || release.is_some_and(|release| release.setting("take_ownership").is_true()) {
+    let is_looked_up = change.live.is_some();
+    if overwrites(change) || is_looked_up || release.is_some_and(|release| release.setting("take_ownership").is_true())
+    {
         return None;
     }
     let proof = match (change.group(), change.kind(), name) {

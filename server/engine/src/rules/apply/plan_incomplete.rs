@@ -1,8 +1,9 @@
 //! `plan-incomplete`: the plan does not show everything, because it failed, is targeted, defers changes or invokes
 //! actions.
 
+use crate::report::listed;
 use crate::report::{Severity, code};
-use crate::rules::support::wording::{listed, singular_or_plural};
+use crate::rules::support::wording::singular_or_plural;
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {

@@ -1,9 +1,9 @@
 //! `budget-blocks-drain`: the plan leaves a PodDisruptionBudget that allows no eviction, so nodes cannot be drained.
 
 use crate::graph::{Graph, Node, Relation, View};
+use crate::report::listed;
 use crate::report::{Path, Severity, code};
 use crate::rules::support::replicas::{min_replicas, resolve_int_or_percent};
-use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {

@@ -3,9 +3,9 @@
 
 use crate::graph::{Graph, Node, Relation};
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Effect, Path, Severity};
 use crate::rules::support::crossplane::{self, Module};
-use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {

@@ -1,9 +1,9 @@
 //! `service-without-pods`: a Service that selects pods before the apply selects none after it.
 
 use crate::graph::{Graph, Node, Relation, Selector, View};
+use crate::report::listed;
 use crate::report::{Effect, Path, Severity, code};
 use crate::rules::support::replicas::as_count;
-use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {

@@ -2,9 +2,9 @@
 
 use crate::graph::{Graph, Key, Node, Part, Relation};
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Effect, Route, Severity, Variation};
 use crate::rules::support::replicas::as_count;
-use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {

@@ -11,10 +11,10 @@ pub mod unpinned_chart;
 pub mod unpinned_kube_context;
 pub mod unpinned_provider;
 
-use super::support::wording::listed;
 use super::{Context, RawFinding};
 use crate::plan::configuration::Provider;
 use crate::report::code;
+use crate::report::listed;
 use crate::value::Value;
 
 /// One note about all of `names`, which `message` gets as a list.

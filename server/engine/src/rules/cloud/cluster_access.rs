@@ -4,8 +4,9 @@
 use super::{Side, types};
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Severity, code};
-use crate::rules::support::wording::{listed, singular_or_plural};
+use crate::rules::support::wording::singular_or_plural;
 use crate::rules::{Context, RawFinding};
 use crate::value::Value;
 use crate::value::yaml::{self, Dialect};

@@ -9,10 +9,11 @@ use super::types::{self, Category, DeleteEffect};
 use crate::kube::workload::Pods;
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Route, Severity, code};
 use crate::rules::support::hcl;
 use crate::rules::support::replacement;
-use crate::rules::support::wording::{listed, singular_or_plural};
+use crate::rules::support::wording::singular_or_plural;
 use crate::rules::{Context, RawFinding};
 
 /// The labels by which a pod chooses a node pool.

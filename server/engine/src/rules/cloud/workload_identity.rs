@@ -8,8 +8,8 @@ use crate::graph::{Node, Relation};
 use crate::objects::{ObjectState, UNKNOWN_NAMESPACE};
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Route, Severity, code};
-use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding};
 use crate::value::{Text, Value};
 

@@ -5,6 +5,7 @@ use crate::predict::PredictedChange;
 use crate::report::{Path, Route, Severity, code};
 use crate::rules::support::replicas::as_count;
 use crate::rules::{Context, RawFinding, Rule};
+use crate::value::Value;
 
 pub static RULE: Rule = Rule {
     id: "hpa-conflict",
@@ -25,15 +26,25 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
             .hashed_drift
             .as_ref()
             .is_some_and(|fields| fields.is_empty() || fields.iter().any(|field| field == "spec.replicas"));
-        change.old.is_some() && (change.changes("spec.replicas") || has_drifted)
+        let differs =
+            live_replicas(change).is_some_and(|live| as_count(live) != as_count(change.after().at("spec.replicas")));
+        change.old.is_some() && (change.changes("spec.replicas") || has_drifted || differs)
     };
     context.with_effect().filter(may_reset).filter_map(|change| conflict(context.graph(), change)).collect()
+}
+
+/// The cluster's count, if the job has read it and the provider sends the code's count with every update.
+fn live_replicas(change: &PredictedChange) -> Option<&Value> {
+    let is_sent =
+        matches!(change.route, Route::Kubectl | Route::Helm) && as_count(change.after().at("spec.replicas")).is_some();
+    change.live.as_ref().filter(|_| is_sent).map(|live| live.at("spec.replicas"))
 }
 
 fn conflict(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
     let scaler = graph.after.related_by(Relation::Scales, graph.after.node(change)?).next()?;
     let (label, owner) = (change.label(), scaler.label());
-    let (from, to) = (change.before().at("spec.replicas"), change.after().at("spec.replicas"));
+    let (from, to) =
+        (live_replicas(change).unwrap_or(change.before().at("spec.replicas")), change.after().at("spec.replicas"));
     let message = match () {
         // Only a client-side apply takes a dropped field out of the live object.
         () if to.is_empty() && (change.route != Route::Kubectl && change.route != Route::Helm || from.is_empty()) => {

@@ -46,7 +46,7 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
 
 fn owner_by_marker(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
     let state = change.latest();
-    let copies = [Some(&state.body), change.old.as_ref().map(|old| &old.server)];
+    let copies = [Some(&state.body), change.old.as_ref().map(|old| &old.server), change.live.as_deref()];
     let (marker, value) = OWNER_MARKERS.iter().find_map(|marker| {
         let value = copies.iter().flatten().find_map(|copy| {
             Some(copy.get("metadata").get(marker.map).get(marker.key)).filter(|value| !value.is_empty())
@@ -89,7 +89,11 @@ fn owner_by_marker(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFin
         marker.owner,
         code(&name)
     );
-    Some(RawFinding::new(change, message, RULE.remedy).at(Path::dotted("metadata").with(marker.map).with(marker.key)))
+    let is_in_plan =
+        copies[..2].iter().flatten().any(|copy| !copy.get("metadata").get(marker.map).get(marker.key).is_empty());
+    let finding = RawFinding::new(change, message, RULE.remedy)
+        .resting_on((!is_in_plan).then_some(crate::report::Basis::Cluster));
+    Some(finding.at(Path::dotted("metadata").with(marker.map).with(marker.key)))
 }
 
 /// Another object of the plan tells its controller to manage this one.
@@ -101,7 +105,8 @@ fn owner_by_reference(graph: &Graph<'_>, change: &PredictedChange) -> Option<Raw
         // Report on the owner only if the owner is new and the managed object has no change of its own.
         None => {
             let object = managed.find_map(|reference| graph.after.find(reference.target))?;
-            (change.old.is_none() && object.change.operation == Operation::Keep).then_some((object, node))?
+            (change.old.is_none() && object.change.operation == Operation::Keep && !object.change.resource.is_outside)
+                .then_some((object, node))?
         }
     };
     let message = format!(

@@ -8,9 +8,10 @@ use foldhash::{HashMap, HashSet};
 use crate::kube::workload::Pods;
 use crate::plan::{Operation, Resource};
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Route, Severity, code};
 use crate::rules::support::hcl;
-use crate::rules::support::wording::{listed, singular_or_plural};
+use crate::rules::support::wording::singular_or_plural;
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {

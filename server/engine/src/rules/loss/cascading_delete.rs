@@ -4,8 +4,8 @@
 use crate::graph::{Graph, Node};
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Route, Severity, code};
-use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule, cloud};
 
 pub static RULE: Rule = Rule {
@@ -47,8 +47,12 @@ fn cascade<'a>(graph: &Graph<'a>, container: &Node<'a>) -> RawFinding {
         _ => format!("every {} in every namespace", code(container.body.at("spec.names.kind"))),
     };
     let mut message = format!("Deleting {} deletes {everything}.", container.label());
+    let is_cluster_read = meant_to_stay.iter().any(|node| node.change.resource.is_outside);
     message += &match names.is_empty() {
         true => " That includes objects that Terraform does not manage and that this plan cannot show.".to_owned(),
+        false if is_cluster_read => {
+            format!(" That includes {}, which this plan does not mean to delete.", listed(names.iter().cloned()))
+        }
         false => format!(
             " That includes {}, which the plan intends to keep, and any objects that Terraform does not manage.",
             listed(names.iter().cloned())

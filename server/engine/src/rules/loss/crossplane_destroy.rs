@@ -3,8 +3,8 @@
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::Severity;
+use crate::report::listed;
 use crate::rules::support::crossplane::{self, Module, setting};
-use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {

@@ -4,9 +4,9 @@
 use crate::graph::{Graph, Node};
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Path, Route, Severity, code};
 use crate::rules::support::replicas::as_count;
-use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule, cloud};
 use crate::value::Value;
 
@@ -57,9 +57,16 @@ fn claim(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
         Some(holder.body.at(if holder.key.group.is_empty() { RECLAIM } else { "reclaimPolicy" }).as_str()?.to_owned())
     };
     // The volume's policy takes precedence, because it may have been changed from the StorageClass's.
-    let policy = claim.references.iter().find_map(|reference| policy(graph.before.find(reference.target)?));
+    let live = change.live.as_deref().unwrap_or(&Value::Null);
+    let bound_to =
+        live.at("spec.volumeName").as_str().map(|name| claim.key.cluster_scoped(("", "PersistentVolume"), name));
+    let holders = bound_to.into_iter().chain(claim.references.iter().map(|reference| reference.target));
+    let policy = holders.filter_map(|key| graph.before.find(key)).find_map(policy);
     let (what, how) = (claim.label(), how_it_is_lost(change));
     let (severity, mut message) = match policy.as_deref() {
+        _ if live.at("status.phase").as_str() == Some("Pending") && bound_to.is_none() => {
+            (Severity::Warning, format!("{what} is {how}. It is not bound to a volume now, so it holds no data yet."))
+        }
         Some("Retain") => (
             Severity::Warning,
             format!(
@@ -95,11 +102,10 @@ fn claim(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
         _ => "Undo the change, or create a second claim and copy the data to it.".to_owned(),
     };
     Some(
-        RawFinding::new(change, message, remedy).severity(severity).at(change
-            .forcing_paths
-            .first()
-            .cloned()
-            .unwrap_or_default()),
+        RawFinding::new(change, message, remedy)
+            .resting_on(change.live.as_ref().map(|_| crate::report::Basis::Cluster))
+            .severity(severity)
+            .at(change.forcing_paths.first().cloned().unwrap_or_default()),
     )
 }
 

@@ -5,9 +5,9 @@ use foldhash::HashSet;
 use crate::kube::workload::Pods;
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Route, Severity};
 use crate::rules::support::replicas::as_count;
-use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule, cloud};
 
 pub static RULE: Rule = Rule {

@@ -3,9 +3,9 @@
 
 use crate::kube::workload::Pods;
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Path, Route, Severity, code};
 use crate::rules::support::new_values::{self, NewValue};
-use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 use crate::secrets::Redactor;
 use crate::secrets::detect::names::{self, Likelihood};

@@ -54,6 +54,7 @@ pub fn finding(change: &PredictedChange, problem: &Problem) -> RawFinding {
     let finding =
         RawFinding::new(change, format!("{headline}. {}.{versions}{aftermath}", describe(problem)), &problem.fix)
             .at(problem.path.clone())
+            .resting_on(problem.rests_on)
             .severity(severity(problem, Severity::Danger));
     if problem.doubt.is_none() { finding.fails(deletes_first) } else { finding }
 }

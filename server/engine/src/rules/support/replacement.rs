@@ -1,8 +1,9 @@
 //! Explains why Terraform replaces a resource, for Kubernetes objects and cloud resources alike.
 
-use super::wording::{listed, singular_or_plural};
+use super::wording::singular_or_plural;
 use crate::objects::ProblemKind;
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Path, Route, code};
 
 /// The fields whose change forces the replacement.

@@ -5,6 +5,7 @@ use actix_web::web::Data;
 use askama::Template;
 use kubeplan_engine::check::Conclusion;
 use kubeplan_engine::render::printable;
+use kubeplan_engine::report::Sources;
 use kubeplan_pages::card::{Card, CardExtras, anchor};
 use kubeplan_pages::diff::DiffBudget;
 
@@ -42,6 +43,17 @@ struct PullPage {
     aftermath: Option<Aftermath>,
     overlaps: Vec<Overlap>,
     review_body: ReviewBody,
+}
+
+impl PullPage {
+    /// What the review of each changed stack looked at. Stacks are named only if they differ in that.
+    fn sources(&self) -> Vec<(Option<&str>, &Sources)> {
+        let plans = || self.review.stacks.iter().map(|stack| &stack.plan).filter(|plan| plan.has_changes);
+        match plans().next() {
+            Some(first) if plans().all(|plan| plan.sources == first.sources) => vec![(None, &first.sources)],
+            _ => plans().map(|plan| (Some(plan.stack.as_str()), &plan.sources)).collect(),
+        }
+    }
 }
 
 pub async fn pull(state: Data<State>, request: HttpRequest) -> Page {

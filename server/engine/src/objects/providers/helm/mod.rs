@@ -82,6 +82,12 @@ pub fn changes(
         was_awaited: status.is_none() && release.old.as_ref().is_some_and(|old| old.settings.get("wait").is_true()),
         retry,
         untried_values: failed_upgrade::untried_values(&release, tried_values.as_deref()).into(),
+        release: release.name().name.clone().map(|name| {
+            let is_unknown = release.latest().body.get("namespace").is_unknown();
+            let unnamed = if is_unknown { crate::objects::UNKNOWN_NAMESPACE } else { "default" };
+            let namespace = release.name().namespace.clone().unwrap_or_else(|| unnamed.into());
+            Rc::new(super::OwnRelease { name, namespace, takes_ownership: release.setting("take_ownership").is_true() })
+        }),
         ..ProviderFacts::default()
     };
     if let Some((status, retry)) = status.zip(retry).filter(|_| is_upgrade) {
@@ -129,7 +135,7 @@ pub fn changes(
 }
 
 /// In provider 2.x `metadata` is a list of one.
-fn metadata(attributes: &Value) -> &Value {
+pub fn metadata(attributes: &Value) -> &Value {
     let metadata = attributes.get("metadata");
     metadata.items().first().unwrap_or(metadata)
 }

@@ -9,6 +9,7 @@ const LAST_APPLIED: &str = "f:kubectl.kubernetes.io/last-applied-configuration";
 #[derive(Debug, Clone)]
 pub struct Conflict {
     pub path: Path,
+    pub manager: String,
     /// The API server lets the `kubectl` manager take over what `kubectl apply` set, unless defaults were added to the
     /// value.
     pub may_be_handed_over: bool,
@@ -32,7 +33,11 @@ pub fn conflicts(live: &Value, new: &Value, managers: &Value, own_name: &str) ->
         let may_be_handed_over = own_name == "kubectl" && applies_client_side(entry);
         let mut note = |path: &Path, live: &Value, new: &Value| {
             if !may_be_handed_over || lacks_a_field_of(new, live) {
-                found.push(Conflict { path: path.clone(), may_be_handed_over });
+                found.push(Conflict {
+                    path: path.clone(),
+                    manager: entry.get("manager").to_string(),
+                    may_be_handed_over,
+                });
             }
         };
         each_overwritten(entry.get("fieldsV1"), live, new, &Path::default(), &mut note);

@@ -128,11 +128,13 @@ fn side(resource: &Resource, mut attributes: Value, notes: &mut Vec<String>) -> 
         Value::String(text) if resource.operation != Operation::Keep => Some(text),
         _ => None,
     };
+    let uid =
+        ["live_uid", "uid"].into_iter().find_map(|name| attributes.get(name).scalar_text().filter(|it| !it.is_empty()));
     if let Some(settings) = attributes.as_map_mut() {
         settings.retain(|key, _| !COMPUTED.contains(&key));
     }
     let state = object_state(resource, body, attributes, "default");
-    ObjectState { name: name.unwrap_or(state.name), printed_copy, ..state }
+    ObjectState { name: name.unwrap_or(state.name), printed_copy, uid, ..state }
 }
 
 /// The provider keeps hashes of the live fields, from the last apply and from now. The alekc provider hashes each field

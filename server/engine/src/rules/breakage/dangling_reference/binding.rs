@@ -3,10 +3,11 @@
 use crate::graph::{Graph, Key, Node, Relation, View};
 use crate::objects::label;
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Path, Severity, code};
 use crate::rules::RawFinding;
 use crate::rules::support::replicas::as_count;
-use crate::rules::support::wording::{listed, singular_or_plural};
+use crate::rules::support::wording::singular_or_plural;
 
 const KINDS: [&str; 2] = ["RoleBinding", "ClusterRoleBinding"];
 

@@ -5,10 +5,11 @@ use crate::objects::{Problem, ProblemKind};
 use crate::plan::Operation;
 use crate::predict;
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Path, Severity, code};
 use crate::rules::RawFinding;
 use crate::rules::support::refusal;
-use crate::rules::support::wording::{listed, singular_or_plural};
+use crate::rules::support::wording::singular_or_plural;
 
 /// More problems than this usually have one cause, so the rest are left out.
 const MAX_FINDINGS: usize = 5;

@@ -1,9 +1,10 @@
 //! `dangling-reference`: the plan removes something that another object still needs. This file checks references to
 //! objects, keys and Service ports. The submodules check role bindings, CRDs and container ports, and `cloud` checks
-//! cloud identities.
+//! cloud identities. `missing` checks new references against the cluster.
 
 mod binding;
 mod definition;
+mod missing;
 mod ports;
 
 use foldhash::HashSet;
@@ -26,7 +27,8 @@ pub static RULE: Rule = Rule {
           next restart, so the outage comes days after its cause.",
     remedy: "Remove the references first, and remove what they refer to in a later apply.",
     acceptable: "When something outside this plan provides the missing object under the same name. Optional references \
-                 raise no finding, and neither do references to objects that Terraform never managed.",
+                 raise no finding, and without `--cluster` neither do references to objects that Terraform never \
+                 managed.",
     check,
 };
 
@@ -34,7 +36,9 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let (graph, mut findings) = (context.graph(), crate::rules::cloud::lost_access(context));
     for node in graph.after.nodes() {
         let mut seen = HashSet::default();
-        let found = node.references.iter().filter_map(|reference| dangling(graph, node, reference));
+        let found = node.references.iter().filter_map(|reference| {
+            dangling(graph, node, reference).or_else(|| missing::finding(context, node, reference))
+        });
         findings.extend(found.filter(|finding| seen.insert(finding.names.clone())));
         if node.key.is("", "Service") {
             let ports = node.body.at("spec.ports").items().iter();

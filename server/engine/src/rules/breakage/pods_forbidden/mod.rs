@@ -6,23 +6,26 @@ mod quota;
 
 use crate::graph::{Graph, Key, Node, View};
 use crate::kube::pod_security::{self, Level};
+use crate::objects::{Problem, ProblemKind};
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Effect, Path, Severity};
 use crate::rules::support::pod_resources::LimitRanges;
+use crate::rules::support::refusal;
 use crate::rules::support::replicas::{as_count, min_replicas};
-use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 
 pub static RULE: Rule = Rule {
     id: "pods-forbidden",
     severity: Severity::Danger,
     checklist: false,
-    summary: "The Namespace's Pod Security level, a ResourceQuota or a LimitRange will refuse a workload's new pods.",
+    summary: "The Namespace's Pod Security level, a ResourceQuota or a LimitRange will refuse a workload's new pods. With \
+              `--cluster-dry-run`, also any policy or webhook that refuses them.",
     why: "These policies check pods, not workloads, so the API server accepts the Deployment and then refuses each \
           pod. The rollout hangs. When a policy is tightened, the running pods stay, and the failure appears only at \
           the next eviction.",
     remedy: "Make the pods comply before the policy applies to them, or loosen the policy.",
-    acceptable: "When an admission webhook corrects the pods, or the cluster exempts them. kubeplan counts only the \
+    acceptable: "When an admission webhook corrects the pods, or the cluster exempts them. Without `--cluster`, kubeplan counts only the \
                  policies and workloads in this plan.",
     check,
 };
@@ -58,18 +61,47 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         let namespace = if node.key.kind == "Namespace" { node.key.name } else { node.key.namespace };
         Key { cluster: node.key.cluster, namespace, ..Key::default() }
     });
-    namespaces.filter(|place| seen.insert(*place)).flat_map(|place| in_namespace(graph, place)).collect()
+    let by_reading = namespaces.filter(|place| seen.insert(*place)).flat_map(|place| in_namespace(graph, place));
+    let mut findings: Vec<RawFinding> = by_reading.collect();
+    for workload in context.with_effect().filter(|change| change.effect != Effect::Fails) {
+        let Some(problem) = workload.problems.iter().find(|it| it.kind == ProblemKind::PodsRefused) else { continue };
+        match findings.iter_mut().find(|finding| finding.change == Some(workload.index)) {
+            Some(foreseen) if problem.doubt.is_none() => foreseen.rests_on = problem.rests_on,
+            Some(_) => {}
+            None => findings.push(refused_in_dry_run(workload, problem)),
+        }
+    }
+    findings
+}
+
+fn refused_in_dry_run(workload: &PredictedChange, problem: &Problem) -> RawFinding {
+    let message = format!(
+        "The new pods of {} {} be refused. The API server accepts the change, but {}.",
+        workload.label(),
+        if problem.doubt.is_none() { "will" } else { "may" },
+        problem.description
+    );
+    let finding = RawFinding::new(workload, message, &problem.fix).resting_on(problem.rests_on);
+    finding.severity(refusal::severity(problem, Severity::Danger))
+}
+
+/// Whether a dry run has already judged the pods under this policy. It tries one pod, so it cannot judge a quota's sum.
+fn is_tried(workload: &PredictedChange, policy: &PredictedChange) -> bool {
+    let is_refused = workload.kind() == "Pod"
+        && workload.problems.iter().any(|it| it.kind == ProblemKind::Admission && it.is_refusal());
+    is_refused || workload.are_pods_admitted && !policy.is_reported() && policy.kind() != "ResourceQuota"
 }
 
 fn in_namespace<'a>(graph: &Graph<'a>, place: Key<'a>) -> Vec<RawFinding> {
-    let (before, after) = (Policies::of(&graph.before, place), Policies::of(&graph.after, place));
+    let (before, after) = (Policies::of(graph, &graph.before, place), Policies::of(graph, &graph.after, place));
     let (mut findings, mut refused_later_by_policy): (Vec<RawFinding>, Vec<(Refusal, Vec<String>)>) =
         (Vec::new(), Vec::new());
     for workload in graph.after.in_namespace_of(place).filter(|node| as_count(node.body.at("spec.replicas")) != Some(0))
     {
         let old = graph.before.node(workload.change);
         let creates_pods = creates_pods(graph, workload);
-        for refusal in after.refusals(workload, &before) {
+        for refusal in after.refusals(workload, &before).into_iter().filter(|it| !is_tried(workload.change, it.policy))
+        {
             if creates_pods {
                 findings.push(refused_now(workload, refusal));
                 continue;
@@ -139,7 +171,7 @@ fn refused_later(Refusal { policy, policy_label, reason, .. }: Refusal<'_>, work
 }
 
 impl<'v, 'a> Policies<'v, 'a> {
-    fn of(view: &'v View<'a>, place: Key<'a>) -> Self {
+    fn of(graph: &Graph<'a>, view: &'v View<'a>, place: Key<'a>) -> Self {
         let namespace = place.cluster_scoped(("", "Namespace"), place.namespace);
         let level =
             view.patches(namespace).chain(view.find(namespace)).find_map(|node| Some((Level::of(node.body)?, node)));
@@ -149,7 +181,9 @@ impl<'v, 'a> Policies<'v, 'a> {
         let limit_ranges: Vec<&Node> = of_kind("LimitRange").collect();
         let defaults =
             LimitRanges(limit_ranges.iter().flat_map(|range| limit_range::entries(range, "Container")).collect());
-        let quotas = of_kind("ResourceQuota").filter_map(|quota| quota::Quota::of(view, quota, &defaults)).collect();
+        let quotas = of_kind("ResourceQuota")
+            .filter_map(|quota| quota::Quota::of(view, &graph.before, quota, &defaults))
+            .collect();
         Policies { view, level, limit_ranges, defaults, quotas }
     }
 

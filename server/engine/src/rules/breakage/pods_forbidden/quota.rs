@@ -19,8 +19,10 @@ struct HardLimit<'a> {
     name: &'a str,
     written: &'a Value,
     hard: i128,
-    /// How much the plan's workloads use together.
+    /// How much the namespace's workloads use together, as far as that is known.
     used: i128,
+    /// The part of `used` that the quota's status counts, and that no known workload explains.
+    unexplained: i128,
 }
 
 /// What an entry of `spec.hard` limits: `requests` or `limits` of a resource, or `Some(None)` for the number of pods.
@@ -49,14 +51,18 @@ fn usage<'a>(name: &str, view: &View<'a>, workload: &Node<'a>, defaults: &LimitR
 
 impl<'v, 'a> Quota<'v, 'a> {
     /// None for a quota with scopes, which counts only some pods.
-    pub fn of(view: &View<'a>, node: &'v Node<'a>, defaults: &LimitRanges<'_>) -> Option<Self> {
+    pub fn of(view: &View<'a>, before: &View<'a>, node: &'v Node<'a>, defaults: &LimitRanges<'_>) -> Option<Self> {
         let limit = |(name, written): (&'a str, &'a Value)| {
             measured(name)?;
-            let used = view
-                .in_namespace_of(node.key)
-                .map(|workload| usage(name, view, workload, defaults))
-                .fold(0, i128::saturating_add);
-            Some(HardLimit { name, written, hard: Quantity::of(written)?.0, used })
+            let sum = |view: &View<'a>| {
+                view.in_namespace_of(node.key)
+                    .map(|workload| usage(name, view, workload, defaults))
+                    .fold(0, i128::saturating_add)
+            };
+            let counted = node.change.live.as_ref().and_then(|live| Quantity::of(live.at("status.used").get(name)));
+            let unexplained = counted.map_or(0, |counted| counted.0.saturating_sub(sum(before)).max(0));
+            let used = sum(view).saturating_add(unexplained);
+            Some(HardLimit { name, written, hard: Quantity::of(written)?.0, used, unexplained })
         };
         let spec = node.body.get("spec");
         let is_scoped = !spec.get("scopes").is_empty() || !spec.get("scopeSelector").is_empty();
@@ -88,7 +94,7 @@ impl HardLimit<'_> {
     fn has_room<'a>(&self, workload: &Node<'a>, after: &Policies<'_, 'a>) -> bool {
         let unchanged = after.view.in_namespace_of(workload.key).filter(|other| !other.change.is_reported());
         let usages = unchanged.chain([workload]).map(|it| usage(self.name, after.view, it, &after.defaults));
-        usages.fold(0, i128::saturating_add) <= self.hard
+        usages.fold(self.unexplained, i128::saturating_add) <= self.hard
     }
 
     /// A quota on CPU or memory requires every container to set that request or limit.
@@ -117,11 +123,16 @@ impl HardLimit<'_> {
         let mut old_limits = before.quotas.iter().flat_map(|quota| &quota.limits);
         let had_room = old_limits.any(|limit| limit.name == self.name && limit.used <= self.hard);
         if own > 0 && self.used > self.hard && (own > old || !had_room) {
+            let scope = if after.quotas.iter().any(|quota| quota.node.change.live.is_some()) {
+                "the namespace"
+            } else {
+                "this plan"
+            };
             let is_marked = self.written.is_sensitive() || workload.body.at("kind").is_sensitive();
             let total =
                 if is_marked { "more".to_owned() } else { code(Quantity(self.used).spelled_like(self.written)) };
             return Some((
-                format!("the workloads in this plan need {total} of {name} together, and the quota is {hard}"),
+                format!("the workloads in {scope} need {total} of {name} together, and the quota is {hard}"),
                 path,
             ));
         }

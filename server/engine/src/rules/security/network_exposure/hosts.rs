@@ -3,9 +3,9 @@
 use super::RULE;
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Path, Severity, code};
 use crate::rules::RawFinding;
-use crate::rules::support::wording::listed;
 use crate::value::Value;
 
 const PRIVATE_WORDS: [&str; 4] = ["internal", "private", "intranet", "tailscale"];

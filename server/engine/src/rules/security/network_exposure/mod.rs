@@ -5,9 +5,9 @@ mod hosts;
 mod policy;
 
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Path, Route, Severity, code};
 use crate::rules::support::new_values;
-use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 use crate::value::Value;
 

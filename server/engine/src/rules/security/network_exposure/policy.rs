@@ -3,8 +3,8 @@
 use crate::graph::{Graph, Node, Selector, View};
 use crate::predict::PredictedChange;
 use crate::report::Path;
+use crate::report::listed;
 use crate::rules::RawFinding;
-use crate::rules::support::wording::listed;
 use crate::value::Value;
 
 struct Direction {

@@ -7,10 +7,10 @@ use crate::graph::{Graph, Node, Relation};
 use crate::kube::pod_security::{self, ENFORCE_LABEL, Level};
 use crate::kube::workload::Pods;
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Path, Route, Severity, code};
 use crate::rules::support::new_values;
 use crate::rules::support::replicas::as_count;
-use crate::rules::support::wording::listed;
 use crate::rules::{Context, RawFinding, Rule};
 use crate::value::Value;
 

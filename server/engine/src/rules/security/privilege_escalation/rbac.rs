@@ -3,9 +3,10 @@
 use crate::graph::{Graph, Node, Relation, View};
 use crate::kube::pod_security::{self, Level};
 use crate::predict::PredictedChange;
+use crate::report::listed;
 use crate::report::{Path, Severity, code};
 use crate::rules::RawFinding;
-use crate::rules::support::wording::{listed, singular_or_plural};
+use crate::rules::support::wording::singular_or_plural;
 use crate::value::Value;
 
 const EVERYONE: [&str; 4] =

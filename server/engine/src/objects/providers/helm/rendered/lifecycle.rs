@@ -16,6 +16,8 @@ pub fn describe(release: &mut ObjectChange, old: &[Document<'_>], new: &[Documen
     let upgrades = release.operation == Operation::Update;
     // The provider's `disable_webhooks` is Helm's `--no-hooks`.
     if !release.setting("disable_webhooks").is_true() {
+        let runs_in_apply = |event: &str| event.ends_with("-install") || event.ends_with("-upgrade");
+        release.provider_facts.has_hooks = new.iter().any(|document| document.hook_events().any(runs_in_apply));
         let operations = [
             (uninstalls, old, "delete", "uninstall"),
             (installs, new, "install", "install"),
@@ -31,6 +33,8 @@ pub fn describe(release: &mut ObjectChange, old: &[Document<'_>], new: &[Documen
         }
     }
     if installs && !release.setting("skip_crds").is_true() {
+        let kind = |crd: &Value| (crd.at("spec.group").to_string(), crd.at("spec.names.kind").to_string());
+        release.provider_facts.installed_kinds = crds(new).map(kind).collect();
         let names = some_of(crds(new).map(name).collect());
         release.notes.extend(
             names.map(|names| format!("Helm first installs these CRDs from `crds/`, unless they exist: {names}.")),

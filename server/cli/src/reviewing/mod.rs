@@ -1,5 +1,7 @@
-//! What every command does before the engine sees a plan: it reads the plan, renders the Helm charts if asked to, and takes
-//! the fingerprint key from the environment.
+//! What every command does before the engine sees a plan: it reads the plan, renders the Helm charts and asks the clusters
+//! if it is told to, and takes the fingerprint key from the environment.
+
+mod cluster;
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
@@ -13,6 +15,9 @@ use kubeplan_environment::secret_variable;
 use ring::pbkdf2;
 
 use crate::plans::{Plan, ReadFlags};
+
+use cluster::ClusterFlags;
+use kubeplan_cluster::Session;
 
 const KEY_VARIABLE: &str = "KUBEPLAN_FINGERPRINT_KEY";
 /// Makes each guess at the key cost as much. Fingerprints are stored, so this number can never change.
@@ -35,19 +40,31 @@ pub struct ReviewFlags {
     pub reading: ReadFlags,
     #[command(flatten)]
     rendering: RenderFlags,
+    #[command(flatten)]
+    cluster: ClusterFlags,
 }
 
 impl ReviewFlags {
     /// The Report has the rules' own severities. [`Config::apply`] gives it the team's.
     pub fn review(&self, plan: &Plan, json: impl AsRef<[u8]>, config: &Config) -> anyhow::Result<Report> {
-        let evidence = self.evidence(plan, json.as_ref(), config)?;
+        let (mut evidence, session) = self.gather(plan, json.as_ref(), config)?;
+        if let Some(session) = session {
+            cluster::ask(session, json.as_ref(), &mut evidence, config)?;
+        }
         Ok(kubeplan_engine::review_with(json, &evidence, config)?)
     }
 
+    /// What the diffs of a plan depend on. The clusters are asked only what rendering needs.
     pub fn evidence(&self, plan: &Plan, json: &[u8], config: &Config) -> anyhow::Result<Evidence> {
-        let fingerprint_key = fingerprint_key()?;
-        let folders = self.reading.chdir.iter().cloned().chain(terraform_folders(&plan.path)).collect();
-        Ok(Evidence { fingerprint_key, ..self.rendering.evidence(json, folders, config)? })
+        Ok(self.gather(plan, json, config)?.0)
+    }
+
+    fn gather(&self, plan: &Plan, json: &[u8], config: &Config) -> anyhow::Result<(Evidence, Option<Session>)> {
+        let mut evidence = Evidence { fingerprint_key: fingerprint_key()?, ..Evidence::default() };
+        let folders: Vec<PathBuf> = self.reading.chdir.iter().cloned().chain(terraform_folders(&plan.path)).collect();
+        let session = self.cluster.connect(json, &folders, self.rendering.render, &mut evidence, config)?;
+        evidence.releases = self.rendering.evidence(json, folders, &evidence, config)?.releases;
+        Ok((evidence, session))
     }
 }
 
@@ -92,11 +109,17 @@ struct RenderFlags {
 
 impl RenderFlags {
     /// Without `--render`, this reaches nothing and returns no evidence.
-    fn evidence(&self, plan: &[u8], folders: Vec<PathBuf>, config: &Config) -> Result<Evidence, InputError> {
+    fn evidence(
+        &self,
+        plan: &[u8],
+        folders: Vec<PathBuf>,
+        known: &Evidence,
+        config: &Config,
+    ) -> Result<Evidence, InputError> {
         if !self.render {
             return Ok(Evidence::default());
         }
-        let requests = kubeplan_engine::releases_to_render(plan, config)?;
+        let requests = kubeplan_engine::releases_to_render(plan, known, config)?;
         let from_ci =
             || BASE_VARIABLES.iter().find_map(|name| std::env::var(name).ok().filter(|base| !base.is_empty()));
         let options = kubeplan_charts::Options {

@@ -1,20 +1,17 @@
-//! Masks a message of the apply's log.
+//! Masks a message of a provider or the API server.
 //!
-//! A provider's error can quote three kinds of secret. Those of the plan are found by the [`Redactor`]. The other two are
-//! not in the plan: values of the live object, and values that the apply itself makes, such as a `random_password`. So a
-//! dump of an object is left out, and a quoted or random-looking text is shown only if the plan shows it too.
+//! Such a message can quote three kinds of secret. Those of the plan are found by the [`Redactor`]. The other two are not in
+//! the plan: values of the live object, and values that the apply itself makes, such as a `random_password`. So a dump of
+//! an object is left out, and a quoted or random-looking text is shown only if the plan shows it too.
 
 use std::sync::LazyLock;
 
 use foldhash::HashSet;
 use regex::bytes::Regex;
 
-use crate::diff::DiffedChange;
-use crate::plan::Operation;
 use crate::report::HIDDEN_PART;
 use crate::secrets::detect::spelling;
 use crate::secrets::{self, Redactor};
-use crate::value::Value;
 
 const MAX_BYTES: usize = 4000;
 /// Longer messages are cut before they are searched. What is left is cut again, so no half of a secret stays.
@@ -27,32 +24,23 @@ static QUOTED: LazyLock<Regex> = LazyLock::new(|| secrets::pattern(r#"\\?"((?:[^
 static DUMP: LazyLock<Regex> =
     LazyLock::new(|| secrets::pattern(r#"\{(?:\s|\\*"|[A-Za-z][a-z]{2}[\w.]*:|[A-Z]{3}\w*:)|\bmap\["#));
 
-pub struct Masker {
-    pub redactor: Redactor,
-    /// The words of the plan's objects that are not hidden.
+#[derive(Default)]
+pub struct MessageMasker {
+    /// The words that the review shows anyway.
     shown_words: HashSet<String>,
     /// The apply works out values that the plan lacks, and any of those may be secret.
-    has_unknown_values: bool,
+    pub has_unknown_values: bool,
 }
 
-impl Masker {
-    pub fn new(changes: &[DiffedChange], redactor: Redactor) -> Self {
-        let mut shown_words = HashSet::default();
-        let mut has_unknown_values = false;
-        for change in changes.iter().filter(|change| change.operation != Operation::Keep) {
-            shown_words.extend(words(&change.resource.address).map(str::to_owned));
-            for body in [change.before(), change.after()] {
-                shown_words.extend(words(&redactor.show(body).to_string()).map(str::to_owned));
-            }
-            has_unknown_values |= change.after().any_leaf(&mut Value::is_unknown);
-        }
-        Masker { redactor, shown_words, has_unknown_values }
+impl MessageMasker {
+    pub fn add_shown(&mut self, text: &str) {
+        self.shown_words.extend(words(text).map(str::to_owned));
     }
 
-    pub fn mask(&self, message: &str) -> String {
+    pub fn mask(&self, message: &str, redactor: &Redactor) -> String {
         let message = &message[..message.floor_char_boundary(MAX_SEARCHED_BYTES)];
         // Secrets go first, because one may hold a brace or a quotation mark.
-        let mut text = without_dumps(&self.redactor.mask(message));
+        let mut text = without_dumps(&redactor.mask(message));
         let is_new = |word: &&str| !self.shown_words.contains(*word);
         let mut hidden: Vec<&str> = words(&text).filter(is_new).filter(|word| looks_generated(word)).collect();
         // A generated password has brackets and colons of its own, so only blanks can tell where it ends.
