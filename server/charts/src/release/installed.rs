@@ -21,9 +21,9 @@ pub fn replace_render(manifest: &mut Manifest, old: &mut Side<'_>, installed: &I
 }
 
 /// The old side of a release whose old chart cannot be fetched or rendered any more.
-pub fn without_render(request: &ReleaseRequest) -> Option<Manifest> {
+pub fn without_render(request: &ReleaseRequest, installed: &InstalledRelease) -> Option<Manifest> {
     let needs_old_chart = request.new.as_ref().is_some_and(|new| new.reuses_defaults);
-    let (installed, old) = request.installed.as_ref().zip(request.old.as_ref()).filter(|_| !needs_old_chart)?;
+    let old = request.old.as_ref().filter(|_| !needs_old_chart)?;
     let may_hold_secrets = installed.may_hold_unmarked_secrets || old.is_partial || !old.hidden.is_empty();
     let secret_probe =
         if may_hold_secrets { SecretProbe::Refused { stand_ins: Vec::new() } } else { SecretProbe::NotNeeded };

@@ -17,6 +17,7 @@ mod value_paths;
 
 use std::sync::Arc;
 
+use kubeplan_engine::evidence::cluster::InstalledRelease;
 use kubeplan_engine::evidence::{Purpose, ReleaseRequest, Rendering};
 use kubeplan_engine::report::code;
 
@@ -28,6 +29,8 @@ use side::Side;
 
 const ASSUMED: &str = "Git does not have the deployed version of this local chart, so the old objects are rendered from the \
     chart on the disk. An edit to the chart's own files does not show.";
+const LOOKS_OUTSIDE: &str = "The chart looks up objects outside the release, so the old objects are rendered too, and not \
+    taken from the cluster.";
 const PARTIAL: &str = "The plan does not hold all of the release's new values. The objects are rendered as if those did not \
     change, so the apply may differ.";
 const GUESSED: &str = "The objects are rendered with a guess for each value that is known only after apply, and the chart \
@@ -43,11 +46,24 @@ pub fn render(request: &ReleaseRequest, sources: &Sources, helm: &Helm<'_>) -> O
     if request.purpose == Purpose::LocalEdits && !rendering.is_edit_ignored {
         return None;
     }
-    rendering.missing = both_sides(request, sources, helm, &mut rendering).err();
+    rendering.missing = both_sides(request, request.installed.as_ref(), sources, helm, &mut rendering).err();
+    // The installed objects hold what `lookup` has found, and the new render does not. That would read as a change.
+    if request.installed.is_some() && rendering.new.as_ref().is_some_and(|new| new.looks_outside) {
+        let mut of_chart = Rendering { notes: vec![LOOKS_OUTSIDE.into()], ..Rendering::default() };
+        if both_sides(request, None, sources, helm, &mut of_chart).is_ok() {
+            return Some(of_chart);
+        }
+    }
     Some(rendering)
 }
 
-fn both_sides(request: &ReleaseRequest, sources: &Sources, helm: &Helm<'_>, rendering: &mut Rendering) -> Result<()> {
+fn both_sides(
+    request: &ReleaseRequest,
+    installed: Option<&InstalledRelease>,
+    sources: &Sources,
+    helm: &Helm<'_>,
+    rendering: &mut Rendering,
+) -> Result<()> {
     let (deployed, planned) = std::thread::scope(|scope| {
         let planned = scope.spawn(|| request.new.as_ref().map(|new| sources.planned(&new.chart)).transpose());
         let new_source = request.new.as_ref().map(|new| &new.chart);
@@ -61,18 +77,19 @@ fn both_sides(request: &ReleaseRequest, sources: &Sources, helm: &Helm<'_>, rend
         let Some((Deployed { chart, is_assumed, .. }, release)) = deployed.zip(request.old.as_ref()) else {
             return Ok(None);
         };
-        let is_assumed_for_diff = is_assumed && request.new.is_some() && request.installed.is_none();
+        let is_assumed_for_diff = is_assumed && request.new.is_some() && installed.is_none();
         rendering.notes.extend(is_assumed_for_diff.then(|| ASSUMED.to_owned()));
         let mut old = Side::new(request, release, chart, None, sources, helm);
         let mut manifest = old.render_deployed()?.map_err(|message| not_rendered(&old, &message))?;
-        if let Some(installed) = &request.installed {
+        if let Some(installed) = installed {
             installed::replace_render(&mut manifest, &mut old, installed, is_assumed);
         }
         rendering.old = Some(manifest);
         Ok(Some(old))
     });
     let old = old.or_else(|missing| {
-        rendering.old = Some(installed::without_render(request).ok_or(missing)?);
+        rendering.old =
+            Some(installed.and_then(|installed| installed::without_render(request, installed)).ok_or(missing)?);
         Ok(None)
     });
     // A chart that refuses its new values is worth reporting even if the old side is missing.

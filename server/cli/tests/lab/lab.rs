@@ -27,6 +27,7 @@ impl Lab {
         let mut ports = std::iter::repeat_with(|| fastrand::u16(20_000..30_000));
         let port = ports.find(|port| (0..3).all(|next| listen(port + next).is_ok())).unwrap();
         let up = cluster("up")
+            .env("LAB_AUDIT", "1")
             .env("LAB_PORT", port.to_string())
             .env("LAB_ETCD_PORT", (port + 1).to_string())
             .output()
@@ -45,6 +46,12 @@ impl Lab {
                 .collect::<Vec<_>>(),
         );
         lab
+    }
+
+    /// Every request of the user `reviewer`, as the API server has logged it.
+    pub fn audit_log(&self) -> Vec<serde_json::Value> {
+        let log = std::fs::read_to_string(format!("{FOLDER}/run/audit.log")).unwrap();
+        log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 }
 

@@ -1,7 +1,9 @@
 //! From a pull request to its apply, with real Terraform, OpenTofu and Helm, a real API server, and the fake GitHub.
+//! `cluster` tests what the review learns from that API server.
 //!
 //! Each test starts a lab of its own with `server/conformance/cluster`, which needs Linux and `micromamba`.
 
+mod cluster;
 #[path = "../client/job.rs"]
 #[allow(dead_code, reason = "the client's tests use the rest")]
 mod job;

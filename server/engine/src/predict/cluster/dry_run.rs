@@ -17,6 +17,8 @@ use crate::value::Value;
 /// Where an object is tried whose own namespace the apply has yet to create.
 const STAND_IN_NAMESPACE: &str = "default";
 
+const ONLY_VALIDATED: &str = "the namespace does not exist yet, and only validation can be tried elsewhere";
+
 struct Attempt<'t> {
     cluster: &'t LiveCluster<'t>,
     change: &'t DiffedChange,
@@ -89,9 +91,7 @@ impl Attempt<'_> {
     fn accepted(&self, prediction: &mut Prediction, stored: Option<&Value>) {
         let change = self.change;
         if self.is_in_stand_in {
-            self.cluster
-                .view
-                .note_untried(format!("the admission of {}", change.label()), "the namespace does not exist yet");
+            self.cluster.view.note_untried(change.label(), ONLY_VALIDATED);
         } else {
             prediction.are_pods_admitted = change.is("", "Pod");
         }
@@ -177,14 +177,14 @@ impl Attempt<'_> {
             Refusal::Invalid | Refusal::Conflict if self.desired.has_guesses && self.live.is_some() => {
                 return cluster.note_untried(change, request::UNKNOWN_VALUES);
             }
-            Refusal::Invalid | Refusal::Conflict => refused.by_field(change.operation == Operation::Update),
+            Refusal::Invalid | Refusal::Conflict => refused.by_field(self.live.is_some()),
             Refusal::Policy if self.is_in_stand_in && !answer.message().to_lowercase().contains("namespace") => {
                 let mut problem = refused.by_admission(ProblemKind::Admission, "is refused");
                 problem.description +=
                     ". Its namespace does not exist yet, so the dry run was in the namespace `default`";
                 vec![Problem { doubt: problem.doubt.or(Some(Doubt::Possible)), ..problem }]
             }
-            _ if self.is_in_stand_in => return cluster.note_untried(change, "the namespace does not exist yet"),
+            _ if self.is_in_stand_in => return cluster.note_untried(change, ONLY_VALIDATED),
             _ => vec![refused.by_admission(ProblemKind::Admission, "is refused")],
         };
         self.merge(prediction, found, sort);
@@ -290,6 +290,8 @@ fn without_bookkeeping(object: &Value) -> Value {
     if let Some(annotations) = object.at_mut("metadata.annotations").and_then(Value::as_map_mut) {
         annotations.retain(|key, _| !is_bookkeeping(key));
     }
+    // A PUT drops the finalizers, and their controllers put them back.
+    object.get_mut("metadata").map(|metadata| metadata.take("finalizers"));
     if object.at("metadata.annotations").is_empty() {
         object.get_mut("metadata").map(|metadata| metadata.take("annotations"));
     }

@@ -115,8 +115,8 @@ pub fn update(cluster: &LiveCluster, change: &DiffedChange, api: &Api, desired: 
     }
     if change.provider_facts.is_put || change.route == Route::Typed && REPLACED_WHOLE.contains(&change.kind()) {
         let mut object = desired.clone();
-        // A custom resource takes no PUT without one.
-        if root(change).is_none() {
+        // Most other kinds take no PUT without one. These do, and their status changes too often for one to hold.
+        if !["", "apps", "autoscaling", "batch"].contains(&change.group()) {
             object.set("metadata.resourceVersion", live.at("metadata.resourceVersion").clone());
         }
         return Some(Write::Replace { name, body: text(&object) });

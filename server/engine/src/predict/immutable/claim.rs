@@ -13,7 +13,11 @@ pub(super) fn update_result(update: &FieldUpdate) -> UpdateResult {
     match update.difference.path.fields().collect::<Vec<_>>()[..] {
         ["spec", "resources", "requests", "storage"] => resize(update),
         ["spec", "storageClassName" | "volumeName"] => once_set(update, fix),
-        ["spec", "volumeAttributesClassName"] if is_bound(update) != Some(false) => UpdateResult::Allowed,
+        ["spec", "volumeAttributesClassName"] if is_bound(update) == Some(true) => UpdateResult::Allowed,
+        ["spec", "volumeAttributesClassName"] if is_bound(update).is_none() => {
+            let problem = update.problem(2, "can change only if the claim is bound", "Wait until the claim is bound.");
+            UpdateResult::Refused(problem.doubted(Some(Doubt::Remote)))
+        }
         ["spec", ..] => update.refused(2, "is immutable", fix),
         _ => UpdateResult::Allowed,
     }

@@ -1,4 +1,5 @@
-//! Finds objects that are too large for client-side apply, which copies the whole object into an annotation.
+//! Finds objects that are too large for client-side apply, which copies the whole object into an annotation, or
+//! for the annotations that Helm adds.
 
 use crate::diff::DiffedChange;
 use crate::objects::{Problem, ProblemKind};
@@ -9,7 +10,30 @@ use crate::value::Value;
 
 pub const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+/// The keys `meta.helm.sh/release-name` and `meta.helm.sh/release-namespace`.
+const HELM_KEY_BYTES: usize = 55;
+
 pub fn problem(change: &DiffedChange) -> Option<Problem> {
+    of_client_side_apply(change).or_else(|| of_helm(change))
+}
+
+fn of_helm(change: &DiffedChange) -> Option<Problem> {
+    let release = change.provider_facts.release.as_ref().filter(|_| change.route == Route::Helm)?;
+    let own = change.after().at("metadata.annotations").entries().filter(|(key, _)| !key.starts_with("meta.helm.sh/"));
+    let own: usize = own.map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum();
+    let bytes = own + HELM_KEY_BYTES + release.name.len() + release.namespace.len();
+    (own <= ANNOTATION_BYTES && bytes > ANNOTATION_BYTES).then(|| {
+        let description = "holds more than 256 KiB once Helm has added the release's name and namespace";
+        Problem::new(
+            ProblemKind::Invalid,
+            Path::dotted("metadata.annotations"),
+            description,
+            "Move the large value to a ConfigMap.",
+        )
+    })
+}
+
+fn of_client_side_apply(change: &DiffedChange) -> Option<Problem> {
     let may_be_server_side = change.setting("server_side_apply").is_unknown();
     if change.route != Route::Kubectl || super::method(change) != Method::StrategicPatch || may_be_server_side {
         return None;

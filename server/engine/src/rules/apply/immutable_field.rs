@@ -30,7 +30,9 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         });
         found.map(|problem| refusal::finding(change, problem)).collect()
     };
-    context.acted_on().filter(|change| change.operation == Operation::Update).flat_map(findings).collect()
+    // A create is an update if it takes over an object that exists.
+    let may_update = |change: &&PredictedChange| matches!(change.operation, Operation::Update | Operation::Create);
+    context.acted_on().filter(may_update).flat_map(findings).collect()
 }
 
 #[cfg(test)]

@@ -43,6 +43,8 @@ fn finding(change: &PredictedChange) -> Option<RawFinding> {
         RawFinding::new(change, message, REMEDY).at(Path::dotted("spec.selector")).resting_on(problem.rests_on)
     };
     match change.operation {
+        // The create takes over a workload that exists.
+        Operation::Create => Some(RawFinding { remedy: REMEDY.into(), ..refusal::finding(change, problem) }),
         // The cause is more than an edit to the selector, so use the problem's own description.
         Operation::Update
             if !change.changes("spec.selector")

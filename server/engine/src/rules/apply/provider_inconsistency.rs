@@ -55,8 +55,9 @@ fn inconsistent_final_plan(change: &PredictedChange) -> Option<RawFinding> {
 }
 
 fn inconsistent_result(change: &PredictedChange) -> Option<RawFinding> {
-    let found: Vec<&Problem> =
+    let mut found: Vec<&Problem> =
         change.problems.iter().filter(|problem| problem.kind == ProblemKind::Inconsistent).collect();
+    found.sort_by_key(|problem| problem.doubt.is_some());
     let (first, others) = found.split_first()?;
     let verb = if first.doubt.is_none() { "will" } else { "may" };
     let more = match others {

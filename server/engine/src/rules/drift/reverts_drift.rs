@@ -51,7 +51,7 @@ fn revert(change: &PredictedChange) -> Option<RawFinding> {
                 restart_sentence(change)
             )
         }
-        (_, Some(fields)) if change.operation == Operation::Update => {
+        (_, Some(fields)) if change.operation == Operation::Update && !is_in_code(change, fields) => {
             let which = match fields.len() {
                 0 => "The provider keeps only a hash, so the plan does not show which fields changed".to_owned(),
                 _ => format!("The change was to {}", listed(fields.iter().map(code))),
@@ -68,6 +68,15 @@ fn revert(change: &PredictedChange) -> Option<RawFinding> {
         RawFinding::new(change, message, RULE.remedy)
             .at(reverts.first().map(|edit| edit.path.clone()).unwrap_or_default()),
     )
+}
+
+/// Whether the job has read the live object, and the code now has that object's value in each drifted field.
+fn is_in_code(change: &PredictedChange, fields: &[String]) -> bool {
+    let is_same = |live: &crate::value::Value, field: &String| {
+        let value = live.at(field).scalar_text();
+        value.is_some() && value == change.after().at(field).scalar_text()
+    };
+    change.live.as_ref().is_some_and(|live| !fields.is_empty() && fields.iter().all(|field| is_same(live, field)))
 }
 
 /// The edit's path, extended by the key if the edit adds or removes a map with one entry.
