@@ -31,6 +31,10 @@ const ASSUMED: &str = "Git does not have the deployed version of this local char
     chart on the disk. An edit to the chart's own files does not show.";
 const LOOKS_OUTSIDE: &str = "The chart looks up objects outside the release, so the old objects are rendered too, and not \
     taken from the cluster.";
+const LOOKED_UP: &str = "The chart looks up objects outside the release. What it finds there can show as removed or \
+    changed, though the apply keeps it.";
+const OLD_CHART_GONE: &str = "The deployed version of the chart cannot be fetched. The old objects come from the cluster, but \
+    an edit to the chart's `crds/` folder does not show.";
 const PARTIAL: &str = "The plan does not hold all of the release's new values. The objects are rendered as if those did not \
     change, so the apply may differ.";
 const GUESSED: &str = "The objects are rendered with a guess for each value that is known only after apply, and the chart \
@@ -53,6 +57,7 @@ pub fn render(request: &ReleaseRequest, sources: &Sources, helm: &Helm<'_>) -> O
         if both_sides(request, None, sources, helm, &mut of_chart).is_ok() {
             return Some(of_chart);
         }
+        rendering.notes.push(LOOKED_UP.into());
     }
     Some(rendering)
 }
@@ -73,6 +78,14 @@ fn both_sides(
         )
     });
     let planned = planned?;
+    // The installed objects take the place of this render, which then only shows what to hide in them.
+    let stand_in =
+        planned.clone().filter(|_| installed.is_some() && request.new.as_ref().is_some_and(|new| !new.reuses_defaults));
+    let deployed = deployed.or_else(|missing| {
+        let chart = stand_in.ok_or(missing)?;
+        rendering.notes.push(OLD_CHART_GONE.into());
+        Ok(Some(Deployed { chart, is_assumed: true, is_edited_here: false }))
+    });
     let old = deployed.and_then(|deployed| {
         let Some((Deployed { chart, is_assumed, .. }, release)) = deployed.zip(request.old.as_ref()) else {
             return Ok(None);

@@ -71,9 +71,6 @@ fn the_old_side_is_what_helm_installed_and_what_the_chart_looked_up_stays_hidden
     };
     write_chart("1.1.0", TEMPLATE);
     job.run(&format!("export TF_VAR_chart_version=1.1.0 && {PLAN}")).expect(0);
-    let text = review(TEMPLATE);
-    assert!(text.contains("looks up objects outside the release") && !text.contains("copied"), "{text}");
-
     // No git history has the old chart, so only the cluster knows that the old objects had these two keys.
     let widgets = r#"{{ if .Capabilities.APIVersions.Has "example.com/v1/Widget" }}widgets: served{{ end }}"#;
     let text = review(
@@ -83,6 +80,12 @@ fn the_old_side_is_what_helm_installed_and_what_the_chart_looked_up_stays_hidden
         &text,
         &["the plan, 1 Helm chart and the cluster `lab`", "-   edition", "-   copied", "+   widgets: served"],
     );
+
+    write_chart("1.0.0", TEMPLATE);
+    job.run("git init -qb main && git add shop && git -c user.name=a -c user.email=a@example.com commit -qm Install")
+        .expect(0);
+    let text = review(TEMPLATE);
+    assert!(text.contains("so the old objects are rendered too") && !text.contains("copied"), "{text}");
 
     write_chart(
         "1.1.0",

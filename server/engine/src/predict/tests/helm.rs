@@ -123,3 +123,26 @@ fn a_claim_that_a_failed_upgrade_expanded_cannot_shrink_back() {
     let undone = TestPlan::new().helm(side(&[&large], failed), side(&[&small], json!({"values": ["size: 1Gi"]})));
     undone.fires("immutable-field", Warning, "never shrink");
 }
+
+#[test]
+fn helms_own_annotations_count_against_the_limit() {
+    let annotated = |bytes: usize| {
+        let name = format!("a, annotations: {{k: {}}}", "x".repeat(bytes));
+        TestPlan::new().helm(rendered(&[]), rendered(&[&object("v1/ConfigMap", &name, "")]))
+    };
+    annotated(256 * 1024 - 62).fires("invalid-object", Danger, "once Helm has added");
+    annotated(256 * 1024 - 63).quiet("invalid-object");
+}
+
+#[test]
+fn a_claim_takes_an_attributes_class_only_if_it_is_bound() {
+    let claim = |more: &str| {
+        let spec = format!("spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}, {more}}}");
+        rendered(&[&object("v1/PersistentVolumeClaim", "a", &spec)])
+    };
+    TestPlan::new().helm(claim(""), claim("volumeAttributesClassName: fast")).fires(
+        "immutable-field",
+        Note,
+        "is bound",
+    );
+}
