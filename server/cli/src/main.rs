@@ -3,6 +3,7 @@
 mod applied;
 mod ci;
 mod client;
+mod close;
 mod comment;
 mod completions;
 #[cfg(feature = "serve")]
@@ -49,6 +50,8 @@ enum Command {
     Verify(Box<verify::Arguments>),
     /// Read the log of `terraform apply -json`, and report what the apply did.
     Applied(Box<applied::Arguments>),
+    /// Tell a server that a pull request is closed or merged, in a repository without the GitHub App.
+    Close(Box<close::Arguments>),
     /// Explain a rule, or list all rules.
     Explain(explain::Arguments),
     /// Run the server: the API, the dashboard and the GitHub App.
@@ -77,6 +80,7 @@ fn main() -> ExitCode {
         Command::Comment(arguments) => comment::run(&arguments),
         Command::Verify(arguments) => verify::run(&arguments),
         Command::Applied(arguments) => applied::run(&arguments),
+        Command::Close(arguments) => close::run(&arguments),
         Command::Token(arguments) => token::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
         Command::Explain(arguments) => explain::run(&arguments),

@@ -55,6 +55,12 @@ pub fn checked_out() -> Option<String> {
     git(&["rev-parse", "--verify", "HEAD"])
 }
 
+/// The committer date in RFC 3339, if the checkout has the commit.
+pub fn commit_date(commit: &str) -> Option<String> {
+    let date = git(&["log", "-1", "--no-show-signature", "--format=%cI", "--end-of-options", commit, "--"])?;
+    chrono::DateTime::parse_from_rfc3339(&date).is_ok().then_some(date)
+}
+
 /// The pull request's head, where the commit is a merge of it that Jenkins or GitHub made for CI.
 pub fn pull_head_of(commit: String) -> String {
     // In a shallow clone only the commit's own text names its parents.

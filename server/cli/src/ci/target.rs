@@ -6,7 +6,7 @@ use std::fmt;
 use anyhow::{Context, anyhow};
 use kubeplan_engine::render::printable;
 
-use super::Job;
+use super::{Job, git};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "What the plans are for (read from the CI system or from git by default)")]
@@ -44,6 +44,8 @@ pub struct Target {
     pub commit: String,
     base: Option<String>,
     run: Option<String>,
+    /// Only for a branch, whose commits the server orders by it.
+    committed_at: Option<String>,
 }
 
 /// What is applied: a commit of a branch, or a pull request before its merge.
@@ -99,8 +101,10 @@ impl TargetFlags {
             job.repository.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(&repository.to_string()));
         let is_own_pull =
             is_own_repository && pull_or_branch.0 == "pull" && job.pull.as_ref() == Some(&pull_or_branch.1);
+        let commit = self.commit(job)?;
         Ok(Target {
-            commit: self.commit(job)?,
+            committed_at: (pull_or_branch.0 == "branch").then(|| git::commit_date(&commit)).flatten(),
+            commit,
             base: given(&self.base).or(job.base.clone().filter(|_| is_own_pull)),
             run: job.run.clone().filter(|_| is_own_repository),
             repository,
@@ -123,7 +127,7 @@ impl TargetFlags {
 impl Target {
     /// What every call says about it, besides the commit.
     pub fn query(&self) -> Vec<(&str, &str)> {
-        let known = [("base", &self.base), ("run", &self.run)];
+        let known = [("base", &self.base), ("run", &self.run), ("committed_at", &self.committed_at)];
         let known = known.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)));
         [(self.pull_or_branch.0, self.pull_or_branch.1.as_str())].into_iter().chain(known).collect()
     }

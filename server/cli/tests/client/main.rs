@@ -5,6 +5,7 @@ mod applies;
 mod ci_systems;
 mod comment;
 mod gitlab;
+mod history;
 mod inputs;
 mod install;
 mod job;

@@ -1,10 +1,12 @@
 //! Lists a repository's acknowledgements for the audit log, including those that were withdrawn.
 
 use chrono::{DateTime, Utc};
-use sqlx::PgExecutor;
+use kubeplan_engine::check::Seen;
+use sqlx::postgres::PgRow;
+use sqlx::{FromRow, PgExecutor};
 use uuid::Uuid;
 
-use super::Result;
+use super::{Result, acknowledgements};
 
 #[derive(Debug, sqlx::FromRow)]
 pub struct Entry {
@@ -23,6 +25,22 @@ pub struct Entry {
     pub created_at: DateTime<Utc>,
     pub withdrawn_by: Option<String>,
     pub withdrawn_at: Option<DateTime<Utc>>,
+    #[sqlx(flatten, try_from = "SeenColumns")]
+    pub seen: Seen,
+}
+
+struct SeenColumns(Seen);
+
+impl FromRow<'_, PgRow> for SeenColumns {
+    fn from_row(row: &PgRow) -> Result<Self> {
+        acknowledgements::seen(row).map(SeenColumns)
+    }
+}
+
+impl From<SeenColumns> for Seen {
+    fn from(columns: SeenColumns) -> Self {
+        columns.0
+    }
 }
 
 /// Newest first, from the entry before `before`; of one pull request, where its id is given.

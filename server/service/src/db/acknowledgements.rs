@@ -54,6 +54,15 @@ pub async fn withdraw(db: impl PgExecutor<'_>, pull_id: i64, stack: &str, findin
     query.bind(pull_id).bind(stack).bind(finding_id).bind(&by.login).execute(db).await.map(drop)
 }
 
+pub(super) fn seen(row: &PgRow) -> Result<Seen> {
+    Ok(Seen {
+        plan_id: row.try_get::<Option<Uuid>, _>("plan_id")?.map(|id| id.as_u128()),
+        rule_severity: word(row.try_get("rule_severity")?)?,
+        shown_severity: row.try_get::<Option<&str>, _>("shown_severity")?.map(word).transpose()?,
+        hidden_values: row.try_get("hidden_values")?,
+    })
+}
+
 /// Those not withdrawn, newest first. The engine's `check` says whether each still covers its finding.
 pub async fn active(db: impl PgExecutor<'_>, pull: &Pull) -> Result<Vec<Acknowledgement>> {
     let read = |row: PgRow| {
@@ -61,12 +70,7 @@ pub async fn active(db: impl PgExecutor<'_>, pull: &Pull) -> Result<Vec<Acknowle
         Ok(Acknowledgement {
             stack: row.try_get("stack")?,
             finding_id: row.try_get("finding_id")?,
-            seen: Seen {
-                plan_id: row.try_get::<Option<Uuid>, _>("plan_id")?.map(|id| id.as_u128()),
-                rule_severity: word(row.try_get("rule_severity")?)?,
-                shown_severity: row.try_get::<Option<&str>, _>("shown_severity")?.map(word).transpose()?,
-                hidden_values: row.try_get("hidden_values")?,
-            },
+            seen: seen(&row)?,
             reason: row.try_get("reason")?,
             user_login: row.try_get("user_login")?,
             is_by_author: user_id.is_some() && user_id == pull.author_id,

@@ -2,7 +2,8 @@
 
 use chrono::{DateTime, Utc};
 use kubeplan_engine::check::Announcement;
-use sqlx::PgExecutor;
+use sqlx::postgres::PgRow;
+use sqlx::{PgExecutor, Row};
 
 use super::Result;
 
@@ -33,25 +34,37 @@ pub struct ScopeFilter<'a> {
     pub since: Option<DateTime<Utc>>,
 }
 
-/// Selects the rows of a table that an [`ScopeFilter`] lets through.
-macro_rules! select_in_scope {
-    ($select:literal, $filter:expr) => {
-        sqlx::query_as(concat!(
-            $select,
-            " where repository_id = $1 and commit_sha = $2 and scope = any($3)
-              and created_at >= coalesce($4, '-infinity')"
-        ))
-        .bind($filter.repository_id)
-        .bind($filter.commit)
-        .bind($filter.keys())
-        .bind($filter.since)
-    };
+/// Something that CI said about a commit.
+pub struct Said<T> {
+    commit: String,
+    scope: String,
+    at: DateTime<Utc>,
+    content: T,
 }
-pub(super) use select_in_scope;
+
+impl<T> Said<T> {
+    pub(super) fn from_row(row: &PgRow, content: T) -> Result<Self> {
+        Ok(Said {
+            commit: row.try_get("commit_sha")?,
+            scope: row.try_get("scope")?,
+            at: row.try_get("created_at")?,
+            content,
+        })
+    }
+}
 
 impl ScopeFilter<'_> {
-    pub(super) fn keys(&self) -> Vec<String> {
+    fn keys(&self) -> Vec<String> {
         self.scopes.iter().map(Scope::key).collect()
+    }
+
+    /// What counts, of what was said about the repository's commits.
+    pub fn select<T: Clone>(&self, all: &[Said<T>]) -> Vec<T> {
+        let keys = self.keys();
+        let counts = |said: &&Said<T>| {
+            said.commit == self.commit && keys.contains(&said.scope) && self.since.is_none_or(|since| said.at >= since)
+        };
+        all.iter().filter(counts).map(|said| said.content.clone()).collect()
     }
 }
 
@@ -88,9 +101,17 @@ pub async fn add(
 .map(announcement)
 }
 
+pub async fn at(db: impl PgExecutor<'_>, repository_id: i64, commits: &[&str]) -> Result<Vec<Said<Announcement>>> {
+    let read = |row: PgRow| {
+        let parts = (row.try_get("expected")?, row.try_get("failed")?, row.try_get("is_complete")?);
+        Said::from_row(&row, announcement(parts))
+    };
+    let query = sqlx::query("select * from announcements where repository_id = $1 and commit_sha = any($2)");
+    query.bind(repository_id).bind(commits).try_map(read).fetch_all(db).await
+}
+
 pub async fn of(db: impl PgExecutor<'_>, filter: &ScopeFilter<'_>) -> Result<Vec<Announcement>> {
-    let query = select_in_scope!("select expected, failed, is_complete from announcements", filter);
-    Ok(query.fetch_all(db).await?.into_iter().map(announcement).collect())
+    Ok(filter.select(&at(db, filter.repository_id, &[filter.commit]).await?))
 }
 
 /// The stack has a plan after all.

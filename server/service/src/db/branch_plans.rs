@@ -13,11 +13,16 @@ pub async fn lock(transaction: impl PgExecutor<'_>, repository_id: i64, branch: 
     super::lock(transaction, &format!("branch:{repository_id}:{branch}:{commit}")).await
 }
 
-pub async fn is_merged_into(db: impl PgExecutor<'_>, repository_id: i64, branch: &str) -> Result<bool> {
+/// Those of these branches that a pull request has been merged into.
+pub async fn merged_into(db: impl PgExecutor<'_>, repository_id: i64, branches: &[&str]) -> Result<Vec<String>> {
+    if branches.is_empty() {
+        return Ok(Vec::new());
+    }
     let query = sqlx::query_scalar(
-        "select exists (select from pulls where repository_id = $1 and base_branch = $2 and state = 'merged')",
+        "select branch from unnest($2::text[]) branch
+         where (select true from pulls where repository_id = $1 and base_branch = branch and state = 'merged' limit 1)",
     );
-    query.bind(repository_id).bind(branch).fetch_one(db).await
+    query.bind(repository_id).bind(branches).fetch_all(db).await
 }
 
 /// The branch's latest plans at the head that have no copy yet, of stacks that the pull request has not planned itself.

@@ -113,13 +113,14 @@ pub async fn containing_all(
     Ok(rows.into_iter().map(|(plan_id, body)| Ok((plan_id, decode(&body)?))))
 }
 
-/// The findings of one object in each of these plans.
-pub async fn findings(db: impl PgExecutor<'_>, plan_ids: &[Uuid], change_id: &str) -> Result<Vec<StoredFinding>> {
+/// The findings of the changes with these plans and ids.
+pub async fn findings(db: impl PgExecutor<'_>, wanted: &[(Uuid, &str)]) -> Result<Vec<StoredFinding>> {
+    let (plan_ids, ids): (Vec<Uuid>, Vec<&str>) = wanted.iter().copied().unzip();
     let query = sqlx::query_as(
         "select plan_id, body, object, hides, hidden_values from findings
-         where plan_id = any($1) and change_id = $2 order by position",
+         where plan_id = any($1) and (plan_id, change_id) in (select * from unnest($1, $2)) order by position",
     );
-    query.bind(plan_ids).bind(change_id).fetch_all(db).await?.into_iter().map(stored_finding).collect()
+    query.bind(plan_ids).bind(ids).fetch_all(db).await?.into_iter().map(stored_finding).collect()
 }
 
 /// The Reports of these plans without their changes and findings, in that order.

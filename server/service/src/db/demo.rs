@@ -8,7 +8,8 @@ use super::Result;
 /// Makes all that happened at a commit have happened at this time.
 pub async fn backdate(db: impl PgExecutor<'_>, commit: &str, time: DateTime<Utc>) -> Result<()> {
     let query = sqlx::query(
-        "with planned as (update plans set created_at = $2 where commit_sha = $1 returning id),
+        "with planned as (update plans set created_at = $2, pushed_at = $2 where commit_sha = $1 returning id),
+              moved as (update branch_pushes set pushed_at = $2 where commit_sha = $1),
               pushed as (update pushes set pushed_at = $2 where commit_sha = $1),
               updated as (update pulls set updated_at = $2 where head_sha = $1)
          update acknowledgements set created_at = $2 + interval '40 minutes' where plan_id in (select id from planned)",

@@ -30,6 +30,8 @@ pub struct Selection<'a> {
     pub author: Option<&'a str>,
     /// Each is found in the title, number, branch, author or repository.
     pub words: &'a [&'a str],
+    /// Pull requests with these numbers come first.
+    pub numbers: &'a [i32],
     pub offset: usize,
     pub limit: Option<usize>,
 }
@@ -39,7 +41,7 @@ pub async fn list(db: impl PgExecutor<'_>, selection: &Selection<'_>) -> Result<
     sqlx::query_as(
         "with chosen as materialized (
              select p.id, p.repository_id, p.number, p.head_sha, p.state, p.draft, p.title, p.author_login,
-                 p.created_at, p.updated_at,
+                 p.created_at, p.updated_at, p.number = any($7) as is_named,
                  md5(concat_ws('|', p.head_sha, p.updated_at, p.base_branch, p.retargeted_at, p.head_branch, p.author_id,
                      (select concat(count(*), max(id), max(withdrawn_at)) from acknowledgements where pull_id = p.id),
                      (select concat_ws(' ', count(*), count(base_branch), max(sequence)) from plans
@@ -47,7 +49,7 @@ pub async fn list(db: impl PgExecutor<'_>, selection: &Selection<'_>) -> Result<
                      (select concat(md5(content), is_misnamed) from configs
                       where repository_id = r.id and branch = coalesce(p.base_branch, r.default_branch)),
                      (select concat(head_sha, base_branch, cardinality(paths), config_error) from pull_files
-                      where pull_id = p.id),
+                      where pull_id = p.id and head_sha = p.head_sha),
                      (select concat_ws(' ', count(*), string_agg(distinct progress, ' ')) from workflow_runs
                       where repository_id = r.id and commit_sha = p.head_sha),
                      (select string_agg(concat(scope, expected, failed, is_complete, created_at), '' order by scope)
@@ -61,9 +63,9 @@ pub async fn list(db: impl PgExecutor<'_>, selection: &Selection<'_>) -> Result<
                and ((select true from plans where pull_id = p.id limit 1)
                     or (select true from announcements
                         where repository_id = r.id and commit_sha = p.head_sha and expected <> '{}' limit 1))
-             order by p.updated_at desc, p.id desc offset $5 limit $6)
+             order by is_named desc, p.updated_at desc, p.id desc offset $5 limit $6)
          select chosen.*, (select body from standings s where s.pull_id = chosen.id and s.stamp = chosen.stamp) as status
-         from chosen order by updated_at desc, id desc",
+         from chosen order by is_named desc, updated_at desc, id desc",
     )
     .bind(selection.repository_ids)
     .bind(selection.state)
@@ -71,6 +73,7 @@ pub async fn list(db: impl PgExecutor<'_>, selection: &Selection<'_>) -> Result<
     .bind(selection.words.iter().copied().map(containing).collect::<Vec<_>>())
     .bind(i64::try_from(selection.offset).unwrap_or(i64::MAX))
     .bind(selection.limit.and_then(|limit| i64::try_from(limit).ok()))
+    .bind(selection.numbers)
     .fetch_all(db)
     .await
 }

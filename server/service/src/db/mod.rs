@@ -8,6 +8,7 @@ pub mod applies;
 pub mod apply_statistics;
 pub mod approvals;
 pub mod branch_plans;
+pub mod branch_pushes;
 pub mod change_summaries;
 pub mod check_runs;
 pub mod commands;

@@ -7,9 +7,9 @@ use kubeplan_engine::report::{Effect, Sources};
 use sqlx::{PgConnection, PgExecutor};
 use uuid::Uuid;
 
-use super::Result;
 use super::pulls::Pull;
 use super::reports::{self, Rows};
+use super::{Result, column};
 use crate::base::names;
 
 #[derive(Debug, Clone, sqlx::FromRow)]
@@ -106,6 +106,15 @@ pub async fn repeated(
     query.bind(key.is_sole).bind(key.base_branch).bind(present_base).fetch_optional(db).await
 }
 
+/// CI has sent the same plan again. Its pull request counts as updated.
+pub async fn note_repeat(db: impl PgExecutor<'_>, id: Uuid) -> Result<()> {
+    let query = sqlx::query(
+        "with repeated as (update plans set repeated_at = clock_timestamp() where id = $1 returning pull_id)
+         update pulls set updated_at = now() where id = (select pull_id from repeated)",
+    );
+    query.bind(id).execute(db).await.map(drop)
+}
+
 /// Its pull request counts as updated.
 pub async fn insert(transaction: &mut PgConnection, key: &PlanKey<'_>, uploaded_by: &str, rows: &Rows) -> Result<Uuid> {
     let id = Uuid::now_v7();
@@ -113,8 +122,10 @@ pub async fn insert(transaction: &mut PgConnection, key: &PlanKey<'_>, uploaded_
         "with touched as (update pulls set updated_at = now() where id = $3)
          insert into plans (id, repository_id, pull_id, branch, claimed_branch, commit_sha, stack, uploaded_by,
                             digest, verdict, has_changes, errored, partial, effects, envelope,
-                            base_branch, is_sole, upload_digest, sources)
-         values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)",
+                            base_branch, is_sole, upload_digest, sources, pushed_at)
+         values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19,
+                 coalesce((select pushed_at from branch_pushes where (repository_id, branch, commit_sha) = ($2, $4, $6)),
+                          clock_timestamp()))",
     )
     .bind(id)
     .bind(key.repository_id)
@@ -148,19 +159,56 @@ pub struct CommitPlans {
     pub for_other_base: Vec<Plan>,
 }
 
+impl CommitPlans {
+    pub fn is_empty(&self) -> bool {
+        self.current.is_empty() && self.for_other_base.is_empty()
+    }
+}
+
+/// A plan that was found for the `n`th of several pushes, counted from 1.
+#[derive(sqlx::FromRow)]
+struct OfPush {
+    n: i64,
+    #[sqlx(flatten)]
+    plan: Plan,
+}
+
+fn by_push(found: Vec<OfPush>, pushes: usize) -> Vec<Vec<Plan>> {
+    let mut lists = vec![Vec::new(); pushes];
+    found.into_iter().for_each(|OfPush { n, plan }| lists[n as usize - 1].push(plan));
+    lists
+}
+
 /// With `up_to`, plans with a later sequence number are left out.
 pub async fn of_pull(db: impl PgExecutor<'_>, pull: &Pull, commit: &str, up_to: Option<i64>) -> Result<CommitPlans> {
+    Ok(of_pushes(db, &[(pull, commit)], up_to).await?.remove(0))
+}
+
+/// The same for each of these commits of pull requests.
+pub async fn of_pushes(
+    db: impl PgExecutor<'_>,
+    pushes: &[(&Pull, &str)],
+    up_to: Option<i64>,
+) -> Result<Vec<CommitPlans>> {
     // An earlier push is shown as it was planned, whatever the base was then.
-    let base = pull.base_branch.as_deref().filter(|_| commit == pull.head_sha);
-    let query = select!(
-        "distinct on (stack)",
-        "where pull_id = $1 and commit_sha = $2 and claimed_branch is null and not is_replaced and sequence <= $4
-         order by stack, coalesce(base_branch <> $3, false), sequence desc"
-    );
-    let query = query.bind(pull.id).bind(commit).bind(base).bind(up_to.unwrap_or(i64::MAX));
-    let counts = |plan: &Plan| plan.base_branch.as_deref().zip(base).is_none_or(|(made_for, base)| made_for == base);
-    let (current, for_other_base) = query.fetch_all(db).await?.into_iter().partition(counts);
-    Ok(CommitPlans { current, for_other_base })
+    let bases = column(pushes, |(pull, commit)| pull.base_branch.as_deref().filter(|_| *commit == pull.head_sha));
+    let query = sqlx::query_as(concat!(
+        "select n, found.* from unnest($1::bigint[], $2::text[], $3::text[]) with ordinality as wanted (pull, commit, base, n),
+         lateral (select distinct on (stack)",
+        columns!(),
+        "from plans p where pull_id = pull and commit_sha = commit and claimed_branch is null and not is_replaced
+             and sequence <= $4
+         order by stack, coalesce(base_branch <> base, false), sequence desc) found order by n, stack"
+    ));
+    let query = query.bind(column(pushes, |(pull, _)| pull.id)).bind(column(pushes, |(_, commit)| *commit));
+    let found = query.bind(&bases).bind(up_to.unwrap_or(i64::MAX)).fetch_all(db).await?;
+    let split = |(plans, base): (Vec<Plan>, Option<&str>)| {
+        let counts =
+            |plan: &Plan| plan.base_branch.as_deref().zip(base).is_none_or(|(made_for, base)| made_for == base);
+        let (current, for_other_base) = plans.into_iter().partition(counts);
+        CommitPlans { current, for_other_base }
+    };
+    Ok(by_push(found, pushes.len()).into_iter().zip(bases).map(split).collect())
 }
 
 /// The sequence number of the pull request's last plan up to that time, or 0.
@@ -193,17 +241,22 @@ pub async fn of_branch(db: impl PgExecutor<'_>, repository_id: i64, branch: &str
     query.bind(repository_id).bind(branch).bind(commit).fetch_all(db).await
 }
 
-/// The latest plan of each stack among the pushes before this one, those of the newest push first.
-pub async fn before(db: impl PgExecutor<'_>, pull_id: i64, commit: &str) -> Result<Vec<Plan>> {
-    let query = select!(
-        "",
-        "join (select distinct on (stack) id, pushed_at from plans join pushes using (pull_id, commit_sha)
-               where pull_id = $1 and claimed_branch is null and not is_replaced
-                 and pushed_at < (select pushed_at from pushes where pull_id = $1 and commit_sha = $2)
-               order by stack, pushed_at desc, sequence desc) earlier using (id)
-         order by pushed_at desc, sequence desc"
-    );
-    query.bind(pull_id).bind(commit).fetch_all(db).await
+/// For each of these pushes, the latest plan of each stack among the pushes before it, those of the newest push first.
+pub async fn before(db: impl PgExecutor<'_>, pushes: &[(&Pull, &str)]) -> Result<Vec<Vec<Plan>>> {
+    let query = sqlx::query_as(concat!(
+        "select n,",
+        columns!(),
+        "from unnest($1::bigint[], $2::text[]) with ordinality as wanted (pull, commit, n),
+         lateral (select distinct on (stack) id, place from plans join ordered_pushes using (pull_id, commit_sha)
+                  where pull_id = pull and claimed_branch is null and not is_replaced
+                    and (place, commit_sha)
+                        < (select place, commit_sha from ordered_pushes where pull_id = pull and commit_sha = commit)
+                  order by stack, place desc, commit_sha desc, sequence desc) earlier,
+         lateral (select * from plans where id = earlier.id offset 0) p
+         order by n, place desc, p.commit_sha desc, p.sequence desc"
+    ));
+    let query = query.bind(column(pushes, |(pull, _)| pull.id)).bind(column(pushes, |(_, commit)| *commit));
+    Ok(by_push(query.fetch_all(db).await?, pushes.len()))
 }
 
 /// Whether any plan of the pull request, at any commit, gave a reviewer something to read.

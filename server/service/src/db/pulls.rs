@@ -13,6 +13,8 @@ pub struct Pull {
     pub number: i32,
     pub head_sha: String,
     pub state: PullState,
+    /// It is closed only because CI sent nothing for too long.
+    pub is_aged_out: bool,
     pub title: Option<String>,
     pub author_id: Option<i64>,
     pub author_login: Option<String>,
@@ -72,6 +74,14 @@ pub async fn by_number(db: impl PgExecutor<'_>, repository_id: i64, number: i32)
     query.bind(repository_id).bind(number).fetch_optional(db).await
 }
 
+pub async fn by_numbers(db: impl PgExecutor<'_>, repository_id: i64, numbers: &[i32]) -> Result<Vec<Pull>> {
+    if numbers.is_empty() {
+        return Ok(Vec::new());
+    }
+    let query = sqlx::query_as("select * from pulls where repository_id = $1 and number = any($2)");
+    query.bind(repository_id).bind(numbers).fetch_all(db).await
+}
+
 pub async fn open_at(db: impl PgExecutor<'_>, repository_id: i64, head_sha: &str) -> Result<Vec<Pull>> {
     let query = sqlx::query_as("select * from pulls where repository_id = $1 and head_sha = $2 and state = 'open'");
     query.bind(repository_id).bind(head_sha).fetch_all(db).await
@@ -92,13 +102,38 @@ pub async fn merged_as(
 }
 
 /// For a repository that has no GitHub App, where only CI tells of a merge.
-pub async fn note_merge(db: impl PgExecutor<'_>, id: i64, commit: &str) -> Result<Pull> {
+pub async fn note_merge(db: impl PgExecutor<'_>, id: i64, commit: Option<&str>) -> Result<Pull> {
     let query = sqlx::query_as(
-        "update pulls set state = 'merged', merged_at = coalesce(merged_at, clock_timestamp()),
+        "update pulls set state = 'merged', is_aged_out = false, merged_at = coalesce(merged_at, clock_timestamp()),
              merge_commit_sha = coalesce(merge_commit_sha, $2), updated_at = now()
          where id = $1 returning *",
     );
     query.bind(id).bind(commit).fetch_one(db).await
+}
+
+/// Also for a repository that has no GitHub App. Returns whether the pull request has that state now.
+pub async fn set_state_unless_merged(db: impl PgExecutor<'_>, id: i64, state: PullState) -> Result<bool> {
+    let query = sqlx::query(
+        "update pulls set state = $2, is_aged_out = false, updated_at = now() where id = $1 and state <> 'merged'",
+    );
+    Ok(query.bind(id).bind(state).execute(db).await?.rows_affected() == 1)
+}
+
+/// Closes the open ones that no GitHub App follows, and that were last updated before `cutoff`.
+pub async fn age_out(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>) -> Result<()> {
+    let query = sqlx::query(
+        "update pulls set state = 'closed', is_aged_out = true where state = 'open' and updated_at < $1
+         and repository_id in (select id from repositories where installation_id is null)",
+    );
+    query.bind(cutoff).execute(db).await.map(drop)
+}
+
+/// CI has named the pull request, so it is in use after all.
+pub async fn reopen_if_aged_out(db: impl PgExecutor<'_>, pull: Pull) -> Result<Pull> {
+    if pull.is_aged_out && set_state_unless_merged(db, pull.id, PullState::Open).await? {
+        return Ok(Pull { state: PullState::Open, is_aged_out: false, ..pull });
+    }
+    Ok(pull)
 }
 
 /// Open or not.
@@ -149,7 +184,7 @@ pub async fn record(transaction: &mut PgConnection, repository_id: i64, describe
         return Ok(before);
     }
     if before.described_at.is_none() || before.head_sha != described.head_sha {
-        move_head(&mut *transaction, before.id, &described.head_sha).await?;
+        move_head(&mut *transaction, before.id, &described.head_sha, described.asked_at).await?;
     }
     if let Some(old_base) = before.base_branch.as_deref().filter(|base| *base != described.base_branch) {
         leave_base(&mut *transaction, &before, old_base, &described.head_sha).await?;
@@ -166,7 +201,7 @@ pub async fn record(transaction: &mut PgConnection, repository_id: i64, describe
     .await?;
     sqlx::query_as(
         "update pulls set state = $2, draft = $3, title = $4, author_id = $5, author_login = $6, head_branch = $7,
-             base_branch = $8, created_at = coalesce($9, created_at), described_at = $10,
+             base_branch = $8, created_at = coalesce($9, created_at), described_at = $10, is_aged_out = false,
              merged_at = $11, merge_commit_sha = $12, merged_by = coalesce($13, merged_by),
              updated_at = case when state = $2 then updated_at else now() end
          where id = $1 returning *",
@@ -215,14 +250,24 @@ pub async fn commented(db: impl PgExecutor<'_>, repository_id: i64) -> Result<Ve
     query.bind(repository_id).fetch_all(db).await
 }
 
-/// Makes this commit the head, and the newest push.
-pub async fn move_head(db: impl PgExecutor<'_>, id: i64, commit: &str) -> Result<()> {
+/// Makes this commit the head, and the newest push. It was known to be the head at `seen_at`.
+pub async fn move_head(db: impl PgExecutor<'_>, id: i64, commit: &str, seen_at: DateTime<Utc>) -> Result<()> {
     let query = sqlx::query(
         "with moved as (update pulls set head_sha = $2, updated_at = now() where id = $1)
-         insert into pushes values ($1, $2, clock_timestamp())
-         on conflict (pull_id, commit_sha) do update set pushed_at = excluded.pushed_at",
+         insert into pushes values ($1, $2, $3)
+         on conflict (pull_id, commit_sha) do update set pushed_at = $3",
     );
-    query.bind(id).bind(commit).execute(db).await.map(drop)
+    query.bind(id).bind(commit).bind(seen_at).execute(db).await.map(drop)
+}
+
+/// Records GitHub's word of a push. It places a commit that stopped being the head before the server could ask.
+pub async fn record_push(db: impl PgExecutor<'_>, id: i64, commit: &str, pushed_at: DateTime<Utc>) -> Result<()> {
+    // The event may be of an earlier time that the head was pushed.
+    let query = sqlx::query(
+        "insert into pushes values ($1, $2, $3) on conflict (pull_id, commit_sha) do update set pushed_at = $3
+         where pushes.pushed_at < $3 or $2 <> (select head_sha from pulls where id = $1)",
+    );
+    query.bind(id).bind(commit).bind(pushed_at).execute(db).await.map(drop)
 }
 
 /// Notes a commit that is not known to be the head. Until it is, it counts as older than the head.

@@ -202,6 +202,17 @@ pub async fn findings(db: impl PgExecutor<'_>, plan_ids: &[Uuid]) -> Result<Vec<
     query.bind(plan_ids).fetch_all(db).await?.into_iter().map(stored_finding).collect()
 }
 
+/// Those of these plans that have one of these ids.
+pub async fn findings_among(db: impl PgExecutor<'_>, plan_ids: &[Uuid], ids: &[&str]) -> Result<Vec<StoredFinding>> {
+    if plan_ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let query = sqlx::query_as(
+        "select plan_id, body, object, hides, hidden_values from findings where plan_id = any($1) and id = any($2)",
+    );
+    query.bind(plan_ids).bind(ids).fetch_all(db).await?.into_iter().map(stored_finding).collect()
+}
+
 pub(super) fn stored_finding(row: (Uuid, String, Option<String>, bool, Option<String>)) -> Result<StoredFinding> {
     let (plan_id, body, object, has_hidden_changes, hidden_values) = row;
     let (finding, object) = (decode(&body)?, object.as_deref().map(decode).transpose()?);

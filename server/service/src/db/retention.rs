@@ -23,7 +23,7 @@ pub async fn delete_old_plans(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>, li
                      and (r.installation_id is not null or updated_at >= $1))
                and not (p.branch is not null and p.branch = coalesce(r.default_branch, p.branch) and not exists (
                      select from plans later where later.repository_id = r.id and later.branch = p.branch
-                     and later.stack = p.stack and later.sequence > p.sequence))
+                     and later.stack = p.stack and (later.pushed_at, later.sequence) > (p.pushed_at, p.sequence)))
                and p.id not in (select plan_id from awaited)
              limit $2) returning repository_id),
          noted as (update repositories set had_plans = true where not had_plans and id in (select * from deleted))
@@ -32,17 +32,33 @@ pub async fn delete_old_plans(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>, li
     query.bind(cutoff).bind(limit).bind(super::approvals::MOST_MERGES).fetch_one(db).await.map(i64::unsigned_abs)
 }
 
-/// Deletes what was kept for commits that have no plan any more and head no open pull request.
+/// Deletes what was kept for commits that have no plan any more and head no open pull request. A stack's failure on a
+/// branch stays while it is newer than the stack's last plan.
 pub async fn delete_old_commits(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>) -> Result<()> {
     let query = sqlx::query(
         "with pushed as (
              delete from pushes using pulls where pulls.id = pull_id and pushed_at < $1 and commit_sha <> head_sha
              and not exists (select from plans where plans.pull_id = pulls.id and plans.commit_sha = pushes.commit_sha)),
+         listed as (
+             delete from pull_files files using pulls where pulls.id = pull_id and files.head_sha <> pulls.head_sha
+             and not exists (select from pushes where pull_id = pulls.id and commit_sha = files.head_sha)),
+         failures as (
+             select distinct repository_id, commit_sha from announcements join branch_pushes push
+                 using (repository_id, commit_sha), unnest(failed) failed_stack
+             where failed <> '{}' and push.pushed_at >= (
+                 select max(pushed_at) from plans
+                 where (repository_id, branch, stack) = (push.repository_id, push.branch, failed_stack))),
+         moved as (
+             delete from branch_pushes push where pushed_at < $1
+             and (repository_id, commit_sha) not in (select * from failures)
+             and not exists (select from plans where (repository_id, branch, commit_sha)
+                                                   = (push.repository_id, push.branch, push.commit_sha))),
          ran as (
              delete from workflow_runs run where created_at < $1 and not exists (
                  select from pulls where pulls.repository_id = run.repository_id and head_sha = run.commit_sha
                  and exists (select from plans where pull_id = pulls.id)))
-         delete from announcements said where created_at < $1 and not exists (
+         delete from announcements said where created_at < $1
+         and (repository_id, commit_sha) not in (select * from failures) and not exists (
              select from pulls where pulls.repository_id = said.repository_id and state = 'open'
              and head_sha = said.commit_sha)",
     );

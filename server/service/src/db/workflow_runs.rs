@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use kubeplan_engine::check::{RunProgress, RunUpload};
-use sqlx::PgExecutor;
+use sqlx::postgres::PgRow;
+use sqlx::{PgExecutor, Row};
 
-use super::announcements::{Scope, ScopeFilter, select_in_scope};
+use super::announcements::{Said, Scope, ScopeFilter};
 use super::{Result, word};
 
 pub async fn note(
@@ -24,12 +25,17 @@ pub async fn note(
 }
 
 /// A run that GitHub has not been asked about yet counts as running.
+pub async fn uploads_at(db: impl PgExecutor<'_>, repository_id: i64, commits: &[&str]) -> Result<Vec<Said<RunUpload>>> {
+    let read = |row: PgRow| {
+        let progress = row.try_get::<Option<&str>, _>("progress")?.map_or(Ok(RunProgress::Running), word)?;
+        Said::from_row(&row, RunUpload { run_id: row.try_get("run_id")?, stack: row.try_get("stack")?, progress })
+    };
+    let query = sqlx::query("select * from workflow_runs where repository_id = $1 and commit_sha = any($2)");
+    query.bind(repository_id).bind(commits).try_map(read).fetch_all(db).await
+}
+
 pub async fn uploads(db: impl PgExecutor<'_>, filter: &ScopeFilter<'_>) -> Result<Vec<RunUpload>> {
-    let query = select_in_scope!("select run_id, stack, coalesce(progress, 'running') from workflow_runs", filter);
-    let rows: Vec<(i64, String, String)> = query.fetch_all(db).await?;
-    rows.into_iter()
-        .map(|(run_id, stack, progress)| Ok(RunUpload { run_id, stack, progress: word(&progress)? }))
-        .collect()
+    Ok(filter.select(&uploads_at(db, filter.repository_id, &[filter.commit]).await?))
 }
 
 pub async fn set_progress(

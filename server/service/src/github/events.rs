@@ -1,12 +1,13 @@
 //! Reduces a webhook's payload to what the event is about. Jobs then read the current state from GitHub, so the order
 //! of events does not matter.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::models::User;
+use crate::base::names;
 
 /// Hidden in the App's comment, to tell it from other comments.
 pub const MARKER: &str = "<!-- kubeplan -->";
@@ -41,9 +42,13 @@ pub enum RepositoryEvent {
         number: i32,
         head_sha: String,
         merged_into: Option<String>,
+        /// Present if the event is the push of `head_sha`.
+        pushed_at: Option<DateTime<Utc>>,
     },
     Push {
         branch: String,
+        /// The new head, and when it was pushed. Absent for a branch that was deleted.
+        head: Option<(String, DateTime<Utc>)>,
     },
     Rerun {
         commit: String,
@@ -99,6 +104,12 @@ impl Payload<'_> {
     }
 }
 
+/// GitHub's times are in whole seconds. The time of arrival orders what happened within one.
+fn precise_time(stated: Option<DateTime<Utc>>) -> DateTime<Utc> {
+    let latest = stated.and_then(|second| second.checked_add_signed(TimeDelta::seconds(1)));
+    latest.map_or_else(Utc::now, |latest| latest.min(Utc::now()))
+}
+
 /// `None` for events and actions that ask nothing of us, known or not.
 pub fn read(name: &str, payload: &Value) -> Result<Option<Event>, MissingField> {
     let payload = Payload(payload);
@@ -123,9 +134,14 @@ pub fn read(name: &str, payload: &Value) -> Result<Option<Event>, MissingField> 
                 .at("/pull_request/base/ref")
                 .ok()
                 .filter(|_| !payload.text("/pull_request/merged_at").is_empty()),
+            pushed_at: matches!(payload.text("/action"), "opened" | "synchronize")
+                .then(|| precise_time(payload.at("/pull_request/updated_at").ok())),
         },
         ("push", _) if payload.text("/ref").starts_with("refs/heads/") => {
-            RepositoryEvent::Push { branch: payload.branch("/ref")? }
+            let commit = names::commit(payload.text("/after")).ok().filter(|_| payload.0["deleted"] != true);
+            let stated = payload.at("/repository/pushed_at").ok().and_then(|time| DateTime::from_timestamp(time, 0));
+            let head = commit.map(|commit| (commit, precise_time(stated)));
+            RepositoryEvent::Push { branch: payload.branch("/ref")?, head }
         }
         ("check_run", "rerequested") => RepositoryEvent::Rerun { commit: payload.at("/check_run/head_sha")? },
         ("check_suite", "rerequested") => RepositoryEvent::Rerun { commit: payload.at("/check_suite/head_sha")? },

@@ -1,8 +1,8 @@
 //! Compares two pushes of a pull request: which planned changes and findings are new, different or gone.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use kubeplan_engine::report::Finding;
+use kubeplan_engine::report::{Field, Finding, Path, Shown};
 use sqlx::PgPool;
 use uuid::Uuid;
 
@@ -11,7 +11,7 @@ use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
 use crate::error::Result;
 use crate::review::differences::{self, Difference, Status};
-use crate::review::{Review, StackReview};
+use crate::review::{Review, StackReview, StackState};
 
 #[derive(Debug)]
 pub struct Comparison {
@@ -26,9 +26,12 @@ pub struct StackComparison {
     /// Absent where that push has no plan of the stack.
     pub from_plan: Option<Uuid>,
     pub to_plan: Option<Uuid>,
-    /// The plan of `to` is awaited or has failed, so what it lacks is not counted as dropped.
-    pub incomplete: bool,
+    /// Unless a push's state is known, what its plan lacks is counted neither as added nor as dropped.
+    pub from_state: StackState,
+    pub to_state: StackState,
     pub differences: Vec<Difference>,
+    /// The outputs that differ, from what one push plans to what the other does.
+    pub outputs: Vec<Field>,
     /// How many changes both plans have alike.
     pub same: usize,
     pub new_findings: Vec<Finding>,
@@ -36,6 +39,11 @@ pub struct StackComparison {
 }
 
 impl Comparison {
+    /// Whether both pushes are known to have all their changes.
+    pub fn is_complete(&self) -> bool {
+        self.stacks.iter().all(|stack| stack.from_state.is_known() && stack.to_state.is_known())
+    }
+
     pub fn same(&self) -> usize {
         self.stacks.iter().map(|stack| stack.same).sum()
     }
@@ -60,32 +68,72 @@ pub async fn of_reviews(pool: &PgPool, from: &Review, to: &Review) -> Result<Com
     let all = || from.stacks.iter().chain(&to.stacks);
     let plan_ids: Vec<Uuid> = all().map(|stack| stack.plan.id).collect();
     let summaries = change_summaries::of_plans(pool, &plan_ids).await?;
+    let envelopes = change_summaries::envelopes(pool, &plan_ids).await?;
+    let outputs: HashMap<Uuid, Vec<Field>> =
+        plan_ids.iter().copied().zip(envelopes.into_iter().map(|envelope| envelope.outputs)).collect();
+    let states = [from, to].map(Review::states);
     let compare = |name: &String| {
         let [old, new] = [from, to].map(|review| review.stacks.iter().find(|stack| stack.plan.stack == *name));
-        let incomplete = new
-            .map_or(to.expectation.waiting.contains(name) || to.expectation.failed.contains(name), |new| {
-                new.plan.errored
-            });
+        let [from_state, to_state] = states.each_ref().map(|states| states.of(name));
         let (from_plan, to_plan) = (old.map(|old| old.plan.id), new.map(|new| new.plan.id));
         let (mut differences, same) = differences::between(&summaries, from_plan, to_plan);
-        differences.retain(|found| !incomplete || found.status != Status::Dropped);
+        let is_unsure = |found: &mut Difference| match found.status {
+            Status::Added => !from_state.is_known(),
+            Status::Dropped => !to_state.is_known(),
+            Status::Altered | Status::Hidden => false,
+        };
+        let unsure: HashSet<String> = differences.extract_if(.., is_unsure).map(|found| found.change.id).collect();
+        let mut new_findings = only_in(new, old);
+        new_findings.retain(|finding| finding.change.as_ref().is_none_or(|id| !unsure.contains(id)));
+
+        let [earlier, later] =
+            [from_plan, to_plan].map(|id| id.and_then(|id| outputs.get(&id)).map_or(&[][..], Vec::as_slice));
+        let [in_earlier, in_later] = [earlier, later].map(by_path);
+        let mut outputs = planned_values(earlier, later);
+        outputs.retain(|Field { path, .. }| {
+            (from_state.is_known() || in_earlier.contains_key(path))
+                && (to_state.is_known() || in_later.contains_key(path))
+        });
         StackComparison {
             stack: name.clone(),
             from_plan,
             to_plan,
-            incomplete,
+            from_state,
+            to_state,
             differences,
+            outputs,
             same,
-            new_findings: only_in(new, old),
-            resolved_findings: if incomplete { Vec::new() } else { only_in(old, new) },
+            new_findings,
+            resolved_findings: if to_state.is_known() { only_in(old, new) } else { Vec::new() },
         }
     };
-    let names: BTreeSet<&String> = all().map(|stack| &stack.plan.stack).collect();
+    let missing = states.iter().flat_map(|states| &states.0).filter(|(_, state)| !state.is_known());
+    let names: BTreeSet<&String> = all().map(|stack| &stack.plan.stack).chain(missing.map(|(name, _)| name)).collect();
     Ok(Comparison {
         from: from.commit.clone(),
         to: to.commit.clone(),
         stacks: names.into_iter().map(compare).collect(),
     })
+}
+
+/// The fields that two plans leave with different values, each from the earlier plan's value to the later one's. A plan
+/// that does not change a field leaves it as the other plan found it.
+pub fn planned_values(earlier: &[Field], later: &[Field]) -> Vec<Field> {
+    let from_to = |field: &Field, before: &Option<Shown>, after: &Option<Shown>| {
+        let (path, before, after) = (field.path.clone(), before.clone(), after.clone());
+        (before != after).then(|| Field { path, before, after, ..Field::default() })
+    };
+    let [in_earlier, in_later] = [earlier, later].map(by_path);
+    let planned = later.iter().filter_map(|new| match in_earlier.get(&new.path) {
+        Some(old) => from_to(new, &old.after, &new.after),
+        None => Some(new.clone()),
+    });
+    let reverted = earlier.iter().filter(|old| !in_later.contains_key(&old.path));
+    planned.chain(reverted.filter_map(|old| from_to(old, &old.after, &old.before))).collect()
+}
+
+fn by_path(fields: &[Field]) -> HashMap<&Path, &Field> {
+    fields.iter().map(|field| (&field.path, field)).collect()
 }
 
 /// A finding's id follows its object's diff, and its details may too. One that still says the same of the same object

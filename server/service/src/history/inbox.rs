@@ -64,7 +64,8 @@ impl Entry {
     }
 }
 
-/// Open pull requests come by their need of attention; any other by their last update.
+/// Open pull requests come by their need of attention; any other by their last update. One whose number is
+/// searched for comes first.
 pub async fn list(pool: &PgPool, repositories: &[Repository], filter: &Filter<'_>) -> Result<Inbox> {
     let is_open = filter.state == PullState::Open;
     if !is_open && (filter.verdict.is_some() || filter.needs_attention) {
@@ -73,11 +74,14 @@ pub async fn list(pool: &PgPool, repositories: &[Repository], filter: &Filter<'_
         ));
     }
     let by_id: HashMap<i64, &Repository> = repositories.iter().map(|repository| (repository.id, repository)).collect();
+    let words: Vec<&str> = filter.text.split_whitespace().collect();
+    let numbers: Vec<i32> = words.iter().filter_map(|word| word.trim_start_matches('#').parse().ok()).collect();
     let selection = Selection {
         repository_ids: &by_id.keys().copied().collect::<Vec<_>>(),
         state: filter.state,
         author: filter.author,
-        words: &filter.text.split_whitespace().collect::<Vec<_>>(),
+        words: &words,
+        numbers: &numbers,
         offset: if is_open { 0 } else { filter.offset },
         limit: (!is_open).then_some(filter.limit + 1),
     };
@@ -87,11 +91,11 @@ pub async fn list(pool: &PgPool, repositories: &[Repository], filter: &Filter<'_
     }
 
     let counts = is_open.then(|| {
-        entries.retain(|entry| filter.verdict.is_none() || entry.status.totals.verdict == filter.verdict);
+        entries.retain(|entry| filter.verdict.is_none_or(|wanted| entry.status.has_verdict(wanted)));
         let need_attention = entries.iter().filter(|entry| entry.needs_attention()).count();
         let counts = Counts { open: entries.len(), need_attention };
         entries.retain(|entry| !filter.needs_attention || entry.needs_attention());
-        entries.sort_by_key(|entry| (entry.draft, entry.status.attention));
+        entries.sort_by_key(|entry| (!numbers.contains(&entry.number), entry.draft, entry.status.attention));
         entries.drain(..filter.offset.min(entries.len()));
         counts
     });

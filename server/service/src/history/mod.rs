@@ -2,10 +2,13 @@
 //!
 //! Callers have checked access to the repositories that they pass in.
 
+pub mod acknowledgements;
 pub mod comparison;
 pub mod deletion;
 pub mod inbox;
 pub mod object;
+pub mod overlaps;
 pub mod pull_status;
+pub mod stacks;
 pub mod statistics;
 pub mod timeline;

@@ -8,7 +8,7 @@ use kubeplan_engine::render::Tally;
 use kubeplan_engine::report::{Effect, Finding, Severity, Verdict};
 use serde::{Deserialize, Serialize};
 
-use crate::review::{Review, StackReview};
+use crate::review::{Review, StackReview, StackState};
 
 /// What a pull request asks of its reviewers, most pressing first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -28,6 +28,8 @@ pub struct PullStatus {
     pub attention: Attention,
     /// The check's title.
     pub check: String,
+    pub failed_stacks: Vec<String>,
+    pub awaited_stacks: Vec<String>,
     #[serde(flatten)]
     pub totals: Totals,
 }
@@ -92,6 +94,20 @@ impl Totals {
     }
 }
 
+impl PullStatus {
+    /// For a filter. A failed stack is a danger, and nothing is fine while the check fails or a stack is awaited.
+    pub fn has_verdict(&self, wanted: Verdict) -> bool {
+        let is_of_plans = self.totals.verdict == Some(wanted);
+        match wanted {
+            Verdict::Danger => is_of_plans || !self.failed_stacks.is_empty(),
+            Verdict::Warning => is_of_plans,
+            Verdict::Ok | Verdict::NoChanges => {
+                is_of_plans && self.attention != Attention::Blocked && self.awaited_stacks.is_empty()
+            }
+        }
+    }
+}
+
 impl From<&Review> for PullStatus {
     fn from(review: &Review) -> Self {
         let (outcome, totals) = (review.outcome.clone(), Totals::of(&review.stacks));
@@ -101,6 +117,9 @@ impl From<&Review> for PullStatus {
             Conclusion::Waiting => Attention::Waiting,
             Conclusion::Success => Attention::Clear,
         };
-        PullStatus { attention, check: outcome.title, totals }
+        let states = review.states();
+        let [failed_stacks, awaited_stacks] =
+            [StackState::Failed, StackState::Awaited].map(|state| states.names_in(state));
+        PullStatus { attention, check: outcome.title, failed_stacks, awaited_stacks, totals }
     }
 }

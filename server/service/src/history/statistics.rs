@@ -1,19 +1,17 @@
-//! The figures on a repository's page: plans and findings by day, and the latest plan of each stack.
+//! The figures on a repository's page: plans and findings by day.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::Context;
-use chrono::{DateTime, Days, NaiveDate, Utc};
-use kubeplan_engine::report::{Drift, Effect, Severity, Verdict};
+use chrono::{Days, NaiveDate, Utc};
+use kubeplan_engine::report::Severity;
 use sqlx::PgPool;
-use uuid::Uuid;
 
 use crate::db::activity::{self, ActiveDay};
 use crate::db::repositories::Repository;
-use crate::db::{change_summaries, timeline};
 use crate::error::{Error, Result};
-use crate::review::{self, StackReview};
+use crate::review;
 
 const MOST_DAYS: u64 = 366;
 
@@ -93,42 +91,4 @@ async fn tally(pool: &PgPool, repository: &Repository, day: &ActiveDay) -> Resul
     )
     .await?;
     Ok(tally)
-}
-
-/// A stack's latest branch plan.
-#[derive(Debug)]
-pub struct Stack {
-    pub name: String,
-    pub plan_id: Uuid,
-    pub branch: String,
-    pub commit: String,
-    pub planned_at: DateTime<Utc>,
-    pub verdict: Verdict,
-    pub errored: bool,
-    pub effects: BTreeMap<Effect, usize>,
-    pub drift: Vec<Drift>,
-}
-
-/// By name. The default branch is preferred to any other.
-pub async fn stacks(pool: &PgPool, repository: &Repository) -> Result<Vec<Stack>> {
-    let plans = timeline::latest_of_branches(pool, repository.id, repository.default_branch.as_deref()).await?;
-    let config = review::config(pool, repository, None).await?.config;
-    let envelopes = change_summaries::envelopes(pool, &plans.iter().map(|plan| plan.id).collect::<Vec<_>>()).await?;
-    let mut stacks = Vec::new();
-    for (StackReview { plan, verdict, .. }, envelope) in
-        review::review_plans(pool, &config, plans, &[]).await?.into_iter().zip(envelopes)
-    {
-        stacks.push(Stack {
-            drift: envelope.drift,
-            name: plan.stack,
-            plan_id: plan.id,
-            branch: plan.branch.unwrap_or_default(),
-            commit: plan.commit_sha,
-            planned_at: plan.created_at,
-            verdict,
-            errored: plan.errored,
-            effects: plan.effects,
-        });
-    }
-    Ok(stacks)
 }

@@ -24,7 +24,7 @@ static REPOSITORY: LazyLock<ResourceDef> =
 static PLAN: LazyLock<ResourceDef> = LazyLock::new(|| ResourceDef::prefix(["/plans/{id}", "/api/v1/plans/{id}"]));
 
 /// CI may write to a repository that is not stored yet. `upload` decides these.
-static UPLOADS: LazyLock<[(Method, ResourceDef); 7]> = LazyLock::new(|| {
+static UPLOADS: LazyLock<[(Method, ResourceDef); 8]> = LazyLock::new(|| {
     [
         (Method::POST, ResourceDef::new("/api/v1/repos/{owner}/{repo}/plans")),
         (Method::POST, ResourceDef::new("/api/v1/repos/{owner}/{repo}/reports")),
@@ -33,6 +33,7 @@ static UPLOADS: LazyLock<[(Method, ResourceDef); 7]> = LazyLock::new(|| {
         (Method::POST, ResourceDef::new("/api/v1/repos/{owner}/{repo}/applies")),
         (Method::GET, ResourceDef::new("/api/v1/repos/{owner}/{repo}/approved-plans")),
         (Method::PUT, ResourceDef::new("/api/v1/repos/{owner}/{repo}/commits/{sha}/stacks")),
+        (Method::PUT, ResourceDef::new("/api/v1/repos/{owner}/{repo}/pulls/{number}/state")),
     ]
 });
 

@@ -1,5 +1,5 @@
 //! The job that runs every five minutes. It asks for missed webhook deliveries, refreshes the OIDC keys, deletes
-//! expired rows and prepares the inbox.
+//! expired rows, closes pull requests that have aged out and prepares the inbox.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -20,6 +20,8 @@ const CAUGHT_UP_TO: &str = "deliveries-caught-up-to";
 const OVERLAP: TimeDelta = TimeDelta::minutes(15);
 /// GitHub Enterprise Server keeps deliveries this long; github.com for 3 days.
 const KEPT: TimeDelta = TimeDelta::days(7);
+/// Without the App nothing says that a pull request has ended, so it is closed once CI has been silent for this long.
+const LONGEST_SILENCE: TimeDelta = TimeDelta::days(30);
 
 pub(super) async fn run(state: &State) -> Result<Next> {
     db::one_time_codes::delete_expired(&state.db).await?;
@@ -31,6 +33,7 @@ pub(super) async fn run(state: &State) -> Result<Next> {
     for (repository_id, commit) in db::workflow_runs::recently_running(&state.db).await? {
         enqueue_for_commit(&mut *state.db.acquire().await?, repository_id, &commit).await?;
     }
+    db::pulls::age_out(&state.db, Utc::now() - LONGEST_SILENCE).await?;
     super::retention::run(state).await?;
     if let Some(app) = state.app().await? {
         // Neither waits for the other to work.

@@ -7,7 +7,7 @@ use crate::base::names;
 use crate::db::check_runs::{self, Key};
 use crate::db::merge_groups::{self, MergeGroup};
 use crate::db::repositories::{self, Repository};
-use crate::db::{self, comments, configs, deliveries, pull_files, pulls, workflow_runs};
+use crate::db::{self, branch_pushes, comments, configs, deliveries, pull_files, pulls, workflow_runs};
 use crate::error::{Error, Result};
 use crate::github::events::{Event, RepositoryEvent};
 use crate::queue::{Job, enqueue, enqueue_for_commit, lock_job};
@@ -55,16 +55,26 @@ async fn repository(state: &State, installation: i64, github_id: i64, full_name:
 
 async fn handle_repository_event(state: &State, repository: Repository, what: RepositoryEvent) -> Result<()> {
     match what {
-        RepositoryEvent::Pull { number, head_sha, merged_into } => {
+        RepositoryEvent::Pull { number, head_sha, merged_into, pushed_at } => {
             let pull = pulls::ensure(&state.db, repository.id, number, &head_sha).await?;
             // A force-push may take the commit out of the pull request before its plan arrives.
-            pulls::note_push(&state.db, pull.id, &head_sha).await?;
+            match pushed_at {
+                Some(time) => pulls::record_push(&state.db, pull.id, &head_sha, time).await?,
+                None => pulls::note_push(&state.db, pull.id, &head_sha).await?,
+            }
             enqueue(&state.db, Job::Pull { id: pull.id }).await?;
             if let Some(branch) = merged_into {
                 branch_moved(state, &repository, branch).await?;
             }
         }
-        RepositoryEvent::Push { branch } => branch_moved(state, &repository, branch).await?,
+        RepositoryEvent::Push { branch, head } => {
+            if let Some((commit, pushed_at)) = head {
+                let mut transaction = state.db.begin().await?;
+                branch_pushes::record(&mut transaction, repository.id, &branch, &commit, pushed_at).await?;
+                transaction.commit().await?;
+            }
+            branch_moved(state, &repository, branch).await?
+        }
         RepositoryEvent::Rerun { commit } => rerun(state, &repository, &commit).await?,
         RepositoryEvent::MergeGroup { head_sha, head_branch, base_branch, destroyed } => {
             let pull_number = names::merge_queue_entry(&head_branch).map(|(_, number)| number);

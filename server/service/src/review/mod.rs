@@ -9,18 +9,20 @@ mod files;
 mod merge_group;
 mod notices;
 mod plan;
+mod push;
 mod summary;
 
 use kubeplan_engine::Config;
-use kubeplan_engine::check::{self, Expectation, Expected, Inputs, Outcome, ReviewedFinding, RunUpload};
+use kubeplan_engine::check::{self, Expectation, Inputs, Outcome, ReviewedFinding, RunUpload};
 use kubeplan_engine::report::{Verdict, code};
 use sqlx::{PgExecutor, PgPool};
 
 pub use plan::{PlanContext, StackReview, report, review_plans};
+pub use push::{PushPlans, StackState, StackStates};
 pub use summary::Detail;
 
-use crate::db::announcements::{self, Scope, ScopeFilter};
-use crate::db::plans::{self, Plan};
+use crate::db::announcements::{Scope, ScopeFilter};
+use crate::db::plans::Plan;
 use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
 use crate::db::{self, acknowledgements, workflow_runs};
@@ -65,16 +67,15 @@ pub fn pull_scopes<'a>(pull: &'a Pull, commit: &'a str) -> ScopeFilter<'a> {
     }
 }
 
-/// The pull request's branch, if what CI says about that branch counts for the pull request. The default branch, and
-/// any that pull requests are merged into, is planned for an environment of its own.
+/// The pull request's branch, if what CI says about that branch counts for the pull request.
 pub async fn own_branch<'a>(
     db: impl PgExecutor<'_>,
     repository: &Repository,
     pull: &'a Pull,
 ) -> Result<Option<&'a str>> {
-    let branch = pull.head_branch.as_deref().filter(|branch| repository.default_branch.as_deref() != Some(branch));
-    let Some(branch) = branch else { return Ok(None) };
-    Ok((!db::branch_plans::is_merged_into(db, repository.id, branch).await?).then_some(branch))
+    let Some(branch) = pull.head_branch.as_deref() else { return Ok(None) };
+    let environments = push::environment_branches(db, repository, &[branch]).await?;
+    Ok(environments.iter().all(|other| other != branch).then_some(branch))
 }
 
 pub fn branch_scopes<'a>(repository_id: i64, branch: &'a str, commit: &'a str) -> ScopeFilter<'a> {
@@ -109,28 +110,8 @@ impl Review {
     ) -> Result<Self> {
         // The pool would spend a round trip on taking each statement's connection back.
         let mut db = pool.acquire().await?;
-        let effective = config(&mut *db, repository, pull.base_branch.as_deref()).await?;
-        let plans::CommitPlans { current, for_other_base } = plans::of_pull(&mut *db, pull, commit, up_to).await?;
-        let earlier = plans::before(&mut *db, pull.id, commit).await?;
-        let files = db::pull_files::get(&mut *db, pull, commit).await?;
-        let paths = files.as_ref().filter(|files| files.complete).map(|files| files.paths.as_slice());
-        let mut filter = pull_scopes(pull, commit);
-        if own_branch(&mut *db, repository, pull).await?.is_none() {
-            filter.scopes.retain(|scope| !matches!(scope, Scope::Branch(_)));
-        }
-        let announced = announcements::of(&mut *db, &filter).await?;
-        // Where both a push and its pull request start a run, only the runs whose plans count have a say.
-        if !current.is_empty() && current.iter().all(|plan| plan.copied_from.is_none()) {
-            filter.scopes = vec![Scope::Pull(pull.number)];
-        }
-        let has_no_plan = current.is_empty() && for_other_base.is_empty();
-        let expected = Expected {
-            configured: effective.config.expected_stacks(paths),
-            announced,
-            planned_before: earlier.iter().chain(&for_other_base).map(|plan| plan.stack.clone()).collect(),
-            run_uploads: run_uploads(&mut *db, repository, &filter).await?,
-            needs_no_plan: has_no_plan && files::need_no_plan(&mut *db, repository, paths).await?,
-        };
+        let PushPlans { current, for_other_base, earlier, effective, files, expected } =
+            PushPlans::load_up_to(&mut db, repository, &[(pull, commit)], up_to).await?.remove(0);
 
         let (changed_files, proposed_error) = files.map(|files| (files.paths, files.config_error)).unwrap_or_default();
         let changes_config = changed_files.iter().any(|path| path == Config::PATH || path == Config::MISNAMED_PATH);
@@ -148,7 +129,7 @@ impl Review {
         });
         Ok(Review {
             commit: commit.to_owned(),
-            config: effective.config,
+            config: effective.config.clone(),
             outcome: decision.outcome,
             stacks: StackReview::zip(current, decision.stacks),
             earlier,
@@ -164,6 +145,10 @@ impl Review {
     /// The worst of its stacks'. Absent while there is no plan.
     pub fn verdict(&self) -> Option<Verdict> {
         self.stacks.iter().map(|stack| stack.verdict).max()
+    }
+
+    pub fn states(&self) -> StackStates {
+        StackStates::new(self.stacks.iter().map(|stack| &stack.plan), &self.earlier, &self.expectation)
     }
 
     pub fn findings(&self) -> impl Iterator<Item = (&StackReview, &ReviewedFinding)> {

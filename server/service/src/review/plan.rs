@@ -52,7 +52,7 @@ pub(super) async fn with_findings(db: impl PgExecutor<'_>, plans: &[Plan]) -> Re
     Ok(plans.iter().map(|plan| as_stack(plan, by_plan.remove(&plan.id).unwrap_or_default())).collect())
 }
 
-fn as_stack(plan: &Plan, findings: Vec<RuleFinding>) -> check::Stack {
+pub(super) fn as_stack(plan: &Plan, findings: Vec<RuleFinding>) -> check::Stack {
     let Plan { has_changes, errored, partial, is_sole, .. } = *plan;
     check::Stack {
         name: plan.stack.clone(),
@@ -84,7 +84,7 @@ impl PlanContext {
     /// With `change_id`, only the findings of that change are read.
     pub async fn review(&self, pool: &PgPool, plan: Plan, change_id: Option<&str>) -> Result<StackReview> {
         let stored = match change_id {
-            Some(id) => change_summaries::findings(pool, &[plan.id], id).await?,
+            Some(id) => change_summaries::findings(pool, &[(plan.id, id)]).await?,
             None => reports::findings(pool, &[plan.id]).await?,
         };
         let acknowledgements = match &self.pull {

@@ -49,7 +49,7 @@ impl Reporter {
     async fn note_merge(&mut self, state: &State) -> Result<()> {
         let is_merged = self.repository.installation().is_none() && self.deployment.branch.is_some();
         if let Some(pull) = self.pull.as_mut().filter(|pull| is_merged && pull.merged_at.is_none()) {
-            *pull = pulls::note_merge(&state.db, pull.id, &self.deployment.commit).await?;
+            *pull = pulls::note_merge(&state.db, pull.id, Some(&self.deployment.commit)).await?;
             let review = Review::of_pull(&state.db, &self.repository, pull, &pull.head_sha).await?;
             review::approval::record(&state.db, &self.repository, pull, &review).await?.ok();
         }

@@ -2,7 +2,7 @@
 //!
 //! GitHub is asked only what the database cannot say. While GitHub is down, as few uploads as possible are refused.
 
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 use kubeplan_engine::Config;
 
 use super::repository::{self, RepositoryRef};
@@ -37,6 +37,8 @@ pub struct AuthorizedUpload {
     pub uploaded_by: String,
     /// The base that CI planned the pull request's merge into, where it says so.
     pub planned_base: Option<String>,
+    /// The commit's date, where CI says it. It places the commit among those of its branch.
+    pub committed_at: Option<DateTime<Utc>>,
     /// What GitHub said on the way, to be stored with whatever is written.
     pub description: Option<pulls::Description>,
     /// The caller's branch, where GitHub could not say whether it is the pull request's.
@@ -99,6 +101,7 @@ impl AuthorizedUpload {
             commit,
             uploaded_by,
             planned_base: None,
+            committed_at: None,
             description: None,
             claimed_branch: None,
             base_branch: None,

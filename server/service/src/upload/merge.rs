@@ -61,7 +61,10 @@ pub async fn find_pull(state: &State, repository: &Repository, deployment: &Depl
     let Deployment { commit, branch, pull: number, .. } = deployment;
     let base = branch.as_deref().or(repository.default_branch.as_deref());
     let stored = match number {
-        Some(number) => pulls::by_number(&state.db, repository.id, *number).await?,
+        Some(number) => match pulls::by_number(&state.db, repository.id, *number).await? {
+            Some(pull) => Some(pulls::reopen_if_aged_out(&state.db, pull).await?),
+            None => None,
+        },
         None => pulls::merged_as(&state.db, repository.id, commit, base).await?,
     };
     let api = match state.api(repository).await? {

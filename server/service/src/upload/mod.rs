@@ -3,5 +3,6 @@
 pub mod applies;
 pub mod authorize;
 pub mod merge;
+pub mod pull_state;
 pub mod repository;
 pub mod store;

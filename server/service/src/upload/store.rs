@@ -3,6 +3,7 @@
 
 use std::time::Instant;
 
+use chrono::Utc;
 use kubeplan_engine::check::Announcement;
 use kubeplan_engine::report::{FORMAT_VERSION, ReadError, Verdict};
 use kubeplan_engine::{Config, Evidence, Report};
@@ -15,10 +16,10 @@ use crate::base::crypto;
 use crate::base::metrics::METRICS;
 use crate::db::announcements::{self, Scope};
 use crate::db::plans::{self, PlanKey};
-use crate::db::pulls::{self, Pull};
+use crate::db::pulls::{self, Pull, PullState};
 use crate::db::reports::Rows;
 use crate::db::repositories::{self, Repository};
-use crate::db::{self, branch_plans, workflow_runs};
+use crate::db::{self, activity, branch_plans, branch_pushes, workflow_runs};
 use crate::error::{Error, Result, blocking};
 use crate::queue::{self, Job};
 use crate::review;
@@ -128,6 +129,7 @@ async fn store(
         Target::Pull(number) => (Some(pull(&mut transaction, &repository, *number, authorized).await?), None),
         Target::Branch(branch) => {
             branch_plans::lock(&mut *transaction, repository.id, branch, commit).await?;
+            branch_pushes::note(&mut *transaction, repository.id, branch, commit, authorized.committed_at).await?;
             (None, Some(branch.as_str()))
         }
     };
@@ -144,7 +146,7 @@ async fn store(
     let present_base = pull.as_ref().and_then(|pull| pull.base_branch.as_deref());
     let repeated = plans::repeated(&mut *transaction, &key, present_base, &rows).await?;
     let id = match repeated {
-        Some(latest) => latest,
+        Some(latest) => plans::note_repeat(&mut *transaction, latest).await.map(|()| latest)?,
         None => plans::insert(&mut transaction, &key, &authorized.uploaded_by, &rows).await?,
     };
 
@@ -160,7 +162,8 @@ async fn store(
         // Running CI again is what people try when the comment is gone.
         (Some(pull), Some(_)) => db::comments::forget(&mut *transaction, pull.id).await?,
         (None, Some(original)) => branch_plans::renew_copies(&mut *transaction, original).await?,
-        (_, None) => {}
+        (None, None) => activity::forget_days_after(&mut *transaction, id).await?,
+        (Some(_), None) => {}
     }
     publish(&mut transaction, &repository, pull.as_ref(), commit).await?;
     transaction.commit().await?;
@@ -176,11 +179,14 @@ pub async fn announcement(
 ) -> Result<Announcement> {
     let mut transaction = state.db.begin().await?;
     let repository = repository(&mut transaction, &authorized.repository, &authorized.reference).await?;
+    let commit = &authorized.commit;
     let pull = match &authorized.target {
         Target::Pull(number) => Some(pull(&mut transaction, &repository, *number, authorized).await?),
-        Target::Branch(_) => None,
+        Target::Branch(branch) => {
+            branch_pushes::note(&mut *transaction, repository.id, branch, commit, authorized.committed_at).await?;
+            None
+        }
     };
-    let commit = &authorized.commit;
     let all = match pull.as_ref().is_some_and(|pull| is_for_other_base(authorized, pull)) {
         true => Announcement::default(),
         false => {
@@ -271,16 +277,21 @@ async fn pull(
     let pull = match &authorized.description {
         Some(description) => pulls::record(transaction, repository.id, description).await?,
         None => match pulls::lock(&mut *transaction, repository.id, number).await? {
-            Some(pull) if is_noted_head(&pull) => return Ok(pull),
-            Some(pull) => pull,
+            Some(pull) if is_noted_head(&pull) => return Ok(pulls::reopen_if_aged_out(transaction, pull).await?),
+            Some(pull) => pulls::reopen_if_aged_out(&mut *transaction, pull).await?,
             None => pulls::ensure(&mut *transaction, repository.id, number, commit).await?,
         },
     };
     if !pulls::has_push(&mut *transaction, pull.id, commit).await? {
         match repository.installation() {
             Some(_) => pulls::note_push(transaction, pull.id, commit).await?,
-            // With no GitHub to ask, the commit last seen for the first time is the head.
-            None => pulls::move_head(transaction, pull.id, commit).await?,
+            // With no GitHub to ask, the commit last seen for the first time is the head, and reopens a closed one.
+            None => {
+                pulls::move_head(&mut *transaction, pull.id, commit, Utc::now()).await?;
+                if pull.state == PullState::Closed && authorized.description.is_none() {
+                    pulls::set_state_unless_merged(transaction, pull.id, PullState::Open).await?;
+                }
+            }
         }
     }
     Ok(pull)

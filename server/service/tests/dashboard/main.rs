@@ -2,8 +2,10 @@
 
 mod access;
 mod appearance;
+mod arrival;
 mod history;
 mod paging;
+mod pushes;
 mod reviewing;
 mod settings;
 mod support;

@@ -26,7 +26,8 @@ impl Pull {
     }
 
     pub(super) fn emit(&self, action: &str) {
-        let shape = payloads::pull(&mut self.repository.github.state.lock(), self.repository.id, self.number);
+        let mut shape = payloads::pull(&mut self.repository.github.state.lock(), self.repository.id, self.number);
+        shape["updated_at"] = payloads::time(Utc::now()).into();
         self.repository.emit("pull_request", json!({"action": action, "number": self.number, "pull_request": shape}));
     }
 
@@ -70,6 +71,14 @@ impl Pull {
     /// The earlier commits leave the pull request.
     pub fn force_push(&self) -> String {
         self.push_changing(|pull, _| pull.commits.clear())
+    }
+
+    /// Takes back the commits after this one.
+    pub fn force_push_back_to(&self, commit: &str) {
+        self.change("synchronize", |pull| {
+            let position = pull.commits.iter().position(|own| own == commit).unwrap();
+            pull.commits.truncate(position + 1);
+        });
     }
 
     /// After this push the pull request changes just these files.

@@ -32,7 +32,7 @@ pub async fn load(state: &State) -> Result<()> {
         PULLS.iter().flat_map(|pull| pull.pushes.iter().map(move |push| (pull.repository, Some(pull), push)));
     let mut pushes: Vec<_> =
         of_pulls.chain(BRANCH_PLANS.iter().map(|(repository, push)| (*repository, None, push))).collect();
-    // History is ordered by arrival.
+    // Without GitHub, pushes are in the order in which they are first heard of.
     pushes.sort_by_key(|(_, _, push)| -push.hours_ago);
     for (repository, pull, push) in pushes {
         let name = RepositoryName::new(OWNER, repository)?;

@@ -11,11 +11,12 @@ use super::paging::{Page, Paging};
 use crate::auth::caller::Role;
 use crate::db::{acknowledgement_log, plans, pulls};
 use crate::error::{Error, Result};
+use crate::history::acknowledgements::{self, Logged, Validity};
 use crate::http::{access, body};
 use crate::review::{Review, acknowledge};
 use crate::state::State;
 
-/// An entry in the log of acknowledgements. The pull request's findings show whether the acknowledgement still applies.
+/// An entry in the log of acknowledgements.
 #[derive(Serialize, ToSchema)]
 pub struct Acknowledgement {
     id: i64,
@@ -35,10 +36,12 @@ pub struct Acknowledgement {
     withdrawn_by: Option<String>,
     #[schema(required)]
     withdrawn_at: Option<DateTime<Utc>>,
+    /// True if the finding is gone from the pull request's latest plan, or needs to be acknowledged again.
+    lapsed: bool,
 }
 
-impl From<acknowledgement_log::Entry> for Acknowledgement {
-    fn from(entry: acknowledgement_log::Entry) -> Self {
+impl From<Logged> for Acknowledgement {
+    fn from(Logged { entry, validity }: Logged) -> Self {
         Acknowledgement {
             id: entry.id,
             pull: entry.pull,
@@ -52,6 +55,7 @@ impl From<acknowledgement_log::Entry> for Acknowledgement {
             created_at: entry.created_at,
             withdrawn_by: entry.withdrawn_by,
             withdrawn_at: entry.withdrawn_at,
+            lapsed: validity == Validity::Lapsed,
         }
     }
 }
@@ -80,9 +84,8 @@ pub async fn list_acknowledgements(
         let pull = pulls::by_number(&state.db, repository.id, number).await?;
         pull_id = Some(pull.ok_or_else(|| Error::no_such("pull request"))?.id);
     }
-    let entries =
-        acknowledgement_log::page(&state.db, repository.id, pull_id, paging.after()?, paging.to_fetch()?).await?;
-    Ok(Json(paging.keyed(entries, |entry| entry.id)?.map(Acknowledgement::from)))
+    let entries = acknowledgements::page(&state.db, &repository, pull_id, paging.after()?, paging.to_fetch()?).await?;
+    Ok(Json(paging.keyed(entries, |logged| logged.entry.id)?.map(Acknowledgement::from)))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -128,7 +131,8 @@ pub async fn acknowledge(state: Data<State>, request: HttpRequest, payload: Payl
     acknowledge::accept(&mut transaction, &pull, &review, found, read, &person, &new.reason).await?;
     let newest = acknowledgement_log::page(&mut *transaction, repository.id, Some(pull.id), None, 1).await?.pop();
     transaction.commit().await?;
-    Ok(HttpResponse::Created().json(newest.map(Acknowledgement::from)))
+    Ok(HttpResponse::Created()
+        .json(newest.map(|entry| Acknowledgement::from(Logged { entry, validity: Validity::Holds }))))
 }
 
 #[derive(Deserialize, IntoParams)]

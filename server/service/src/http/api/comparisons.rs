@@ -1,9 +1,11 @@
 //! The API's operations that list and compare a pull request's pushes, and find overlaps with other pull requests.
 
+use std::collections::BTreeMap;
+
 use actix_web::HttpRequest;
 use actix_web::web::{Data, Json, Query};
 use chrono::{DateTime, Utc};
-use kubeplan_engine::report::{Effect, Finding};
+use kubeplan_engine::report::{Effect, Field, Finding};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
@@ -12,9 +14,10 @@ use super::objects::ChangeInBrief;
 use super::paging::{Page, Paging};
 use super::pulls::Totals;
 use super::report;
+use super::stacks::StackState;
 use crate::db;
 use crate::error::{Error, Result};
-use crate::history::{comparison, timeline};
+use crate::history::{comparison, overlaps, timeline};
 use crate::http::access;
 use crate::review::differences;
 use crate::state::State;
@@ -27,7 +30,9 @@ pub struct Push {
     #[serde(flatten)]
     totals: Totals,
     /// The latest plan of each stack, by the stack's name.
-    plan_ids: std::collections::BTreeMap<String, Uuid>,
+    plan_ids: BTreeMap<String, Uuid>,
+    /// The state of each stack that the push has or expects, or that an earlier push planned.
+    stacks: BTreeMap<String, StackState>,
 }
 
 /// List a pull request's pushes
@@ -40,7 +45,8 @@ pub async fn list_pushes(state: Data<State>, request: HttpRequest, paging: Query
         commit: push.commit,
         pushed_at: push.pushed_at,
         totals: push.totals.into(),
-        plan_ids: push.plans.into_iter().map(|plan| (plan.stack, plan.id)).collect(),
+        plan_ids: push.stacks.iter().filter_map(|stack| Some((stack.name.clone(), stack.plan?.0))).collect(),
+        stacks: push.stacks.into_iter().map(|stack| (stack.name, stack.state.into())).collect(),
     })))
 }
 
@@ -70,9 +76,16 @@ struct StackComparison {
     from_plan_id: Option<Uuid>,
     #[schema(required)]
     to_plan_id: Option<Uuid>,
-    /// True if the later plan has failed or has not arrived. Changes that it lacks are then not counted as dropped.
+    /// True if the later plan is partial, has failed or has not arrived. Changes that it lacks are then not counted as
+    /// dropped.
     incomplete: bool,
+    /// Unless this is `planned` or `not-needed`, changes that the earlier plan lacks are not counted as added.
+    from_state: StackState,
+    to_state: StackState,
     differences: Vec<Difference>,
+    /// The outputs that differ. `before` is what the earlier push plans, and `after` is what the later push plans.
+    #[schema(value_type = Vec<report::Field>)]
+    outputs: Vec<Field>,
     /// The number of changes that are the same in both plans.
     same: usize,
     #[schema(value_type = Vec<report::Finding>)]
@@ -111,7 +124,7 @@ pub async fn compare_pushes(state: Data<State>, request: HttpRequest, span: Quer
     let to = timeline::find(&pushes, span.to.as_deref().unwrap_or(&pull.head_sha))?;
     let from = match &span.from {
         Some(commit) => timeline::find(&pushes, commit)?,
-        None => (pushes.iter().find(|push| push.has_plans && push.pushed_at < to.pushed_at))
+        None => timeline::planned_before(&pushes, &to.commit_sha)
             .ok_or_else(|| Error::NotFound("no earlier push of this pull request has a plan".into()))?,
     };
     let compared = comparison::between(&state.db, &repository, &pull, &from.commit_sha, &to.commit_sha).await?;
@@ -119,7 +132,10 @@ pub async fn compare_pushes(state: Data<State>, request: HttpRequest, span: Quer
         stack: stack.stack,
         from_plan_id: stack.from_plan,
         to_plan_id: stack.to_plan,
-        incomplete: stack.incomplete,
+        incomplete: !stack.to_state.is_known(),
+        from_state: stack.from_state.into(),
+        to_state: stack.to_state.into(),
+        outputs: stack.outputs,
         differences: stack.differences.into_iter().map(Difference::from).collect(),
         same: stack.same,
         new_findings: stack.new_findings,
@@ -161,7 +177,7 @@ pub async fn list_overlaps(
     let (repository, pull) = access::pull(&request).await?;
     let plans = db::plans::of_pull(&state.db, &pull, &pull.head_sha, None).await?.current;
     let plan_ids: Vec<Uuid> = plans.iter().map(|plan| plan.id).collect();
-    let overlaps = db::objects::overlaps(&state.db, repository.id, pull.id, &plan_ids).await?;
+    let overlaps = overlaps::of_plans(&state.db, &repository, &pull, &plan_ids).await?;
     Ok(Json(paging.cut(overlaps)?.map(|other| Overlap {
         pull: other.pull,
         title: other.title,

@@ -11,6 +11,7 @@ mod document;
 mod objects;
 mod paging;
 mod plans;
+mod pull_state;
 mod pulls;
 mod report;
 mod repositories;
@@ -63,6 +64,7 @@ operations! {
     pulls::list_all_pulls,
     pulls::list_pulls,
     pulls::get_pull,
+    pull_state::set_pull_state,
     pulls::get_pull_markdown,
     pulls::list_pull_findings,
     comparisons::list_pushes,

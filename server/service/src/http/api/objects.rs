@@ -14,7 +14,7 @@ use super::report;
 use crate::db::change_summaries::ChangeSummary;
 use crate::db::objects;
 use crate::error::{Error, Result};
-use crate::history::object;
+use crate::history::object::{self, Fate};
 use crate::http::access;
 use crate::state::State;
 
@@ -73,7 +73,7 @@ pub async fn list_objects(
     ))
 }
 
-/// The last plan in which a pull request changed the object in one stack.
+/// The plan of the last push in which a pull request changed the object in one stack.
 #[derive(Serialize, ToSchema)]
 struct Occurrence {
     pull: i32,
@@ -86,8 +86,12 @@ struct Occurrence {
     stack: String,
     commit: String,
     planned_at: DateTime<Utc>,
-    /// True if a later plan of the same pull request and stack no longer changes the object.
+    /// True if a later plan of the same pull request no longer changes the object, or its last push needs no plan of
+    /// the stack.
     dropped: bool,
+    /// True if the pull request's last push may or may not have the change, because its plan of the stack is partial,
+    /// has failed or has not arrived.
+    unconfirmed: bool,
     #[schema(value_type = report::Change)]
     change: Change,
     #[schema(value_type = Vec<report::Finding>)]
@@ -106,13 +110,12 @@ pub async fn list_object_history(
     let repository = access::repository(&request).await?;
     let id = request.match_info().query("change_id");
     let entries = object::history(&state.db, &repository, id, paging.after()?, paging.to_fetch()?).await?;
-    if entries.is_empty() && objects::latest(&state.db, repository.id, id).await?.is_none() {
+    if entries.is_empty() && objects::latest_plan(&state.db, repository.id, id).await?.is_none() {
         return Err(Error::no_such("object"));
     }
     let page = paging.keyed(entries, |entry| entry.occurrence.plan_id)?;
-    super::large_json(page.map(|object::Entry { occurrence, change, findings }| {
-        let objects::Occurrence { plan_id, stack, commit, planned_at, pull, title, author, state, dropped } =
-            occurrence;
+    super::large_json(page.map(|object::Entry { occurrence, fate, change, findings }| {
+        let objects::Occurrence { plan_id, stack, commit, planned_at, pull, title, author, state, .. } = occurrence;
         Occurrence {
             pull,
             title,
@@ -122,7 +125,8 @@ pub async fn list_object_history(
             stack,
             commit,
             planned_at,
-            dropped,
+            dropped: fate == Fate::Dropped,
+            unconfirmed: matches!(fate, Fate::Unconfirmed(_)),
             change,
             findings,
         }

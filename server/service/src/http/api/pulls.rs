@@ -41,6 +41,16 @@ impl From<pulls::PullState> for PullState {
     }
 }
 
+impl From<PullState> for pulls::PullState {
+    fn from(state: PullState) -> Self {
+        match state {
+            PullState::Open => pulls::PullState::Open,
+            PullState::Closed => pulls::PullState::Closed,
+            PullState::Merged => pulls::PullState::Merged,
+        }
+    }
+}
+
 /// The totals over the latest plans of all stacks.
 #[derive(Serialize, ToSchema)]
 pub struct Totals {
@@ -102,7 +112,8 @@ pub struct ListedPull {
 pub struct PullQuery {
     #[param(default = "open")]
     state: Option<PullState>,
-    /// List only pull requests with this verdict. This filter works only for open pull requests.
+    /// List only pull requests with this verdict. This filter works only for open pull requests. `danger` includes
+    /// those with a failed stack. `ok` and `no-changes` leave out those whose check fails or waits for a named stack.
     #[param(value_type = Option<report::Verdict>)]
     verdict: Option<Verdict>,
     /// If true, list only open pull requests that need attention.
@@ -149,11 +160,7 @@ async fn list(
     paging: &Paging,
 ) -> Result<Json<Page<ListedPull>>> {
     let filter = inbox::Filter {
-        state: match query.state {
-            None | Some(PullState::Open) => pulls::PullState::Open,
-            Some(PullState::Closed) => pulls::PullState::Closed,
-            Some(PullState::Merged) => pulls::PullState::Merged,
-        },
+        state: query.state.map_or(pulls::PullState::Open, Into::into),
         text: query.q.as_deref().unwrap_or_default(),
         author: query.author.as_deref(),
         verdict: query.verdict,

@@ -24,6 +24,7 @@ macro_rules! stand_ins {
 stand_ins!(
     Report,
     Change,
+    Field,
     Finding,
     Drift,
     Verdict,

@@ -12,9 +12,10 @@ use uuid::Uuid;
 
 use super::paging::{Page, Paging};
 use super::report;
+use super::stacks::StackState;
 use crate::db::repositories;
 use crate::error::Result;
-use crate::history::statistics;
+use crate::history::{stacks, statistics};
 use crate::http::access;
 use crate::state::State;
 
@@ -80,7 +81,7 @@ pub struct Period {
 }
 
 /// The numbers of plans and findings in a period. A finding counts once for its pull request and stack, however many
-/// pushes repeat it.
+/// pushes repeat it. The findings of a plan that failed do not count.
 #[derive(Serialize, ToSchema)]
 pub struct Activity {
     /// The counts for each day in UTC, oldest first.
@@ -120,13 +121,19 @@ pub async fn get_activity(state: Data<State>, request: HttpRequest, period: Quer
     }))
 }
 
-/// A stack's latest plan on the default branch, or else on any branch.
+/// A stack's plan of the newest commit that has one, on the default branch or else on any branch.
 #[derive(Serialize, ToSchema)]
 pub struct Stack {
     name: String,
+    /// The stack's state at `unplanned_commit`, or else the state of this plan.
+    state: StackState,
+    /// The commit at which the stack has failed since this plan, or at which its next plan is awaited.
+    #[schema(required)]
+    unplanned_commit: Option<String>,
     plan_id: Uuid,
     branch: String,
     commit: String,
+    /// When CI last sent this plan.
     planned_at: DateTime<Utc>,
     #[schema(value_type = report::Verdict)]
     verdict: Verdict,
@@ -142,9 +149,22 @@ pub struct Stack {
     responses((status = 200, description = "The stacks that have a plan for a branch, ordered by name.",
         body = [Stack])))]
 pub async fn list_stacks(state: Data<State>, request: HttpRequest, paging: Query<Paging>) -> Result<Json<Page<Stack>>> {
-    let stacks = statistics::stacks(&state.db, &access::repository(&request).await?).await?;
-    Ok(Json(paging.cut(stacks)?.map(|stack| {
-        let statistics::Stack { name, plan_id, branch, commit, planned_at, verdict, errored, effects, drift } = stack;
-        Stack { name, plan_id, branch, commit, planned_at, verdict, errored, effects, drift }
-    })))
+    let all = stacks::list(&state.db, &access::repository(&request).await?).await?;
+    let planned = all.into_iter().filter_map(|stack| {
+        let stacks::StackPlan { plan, branch, planned_at, verdict, drift, .. } = stack.latest?;
+        Some(Stack {
+            name: stack.name,
+            state: stack.state.into(),
+            unplanned_commit: stack.unplanned.map(|said| said.commit),
+            plan_id: plan.id,
+            branch,
+            commit: plan.commit_sha,
+            planned_at,
+            verdict,
+            errored: plan.errored,
+            effects: plan.effects,
+            drift,
+        })
+    });
+    Ok(Json(paging.cut(planned)?))
 }

@@ -1,12 +1,13 @@
 //! The query parameters in which CI describes its job, for an upload and for an announcement alike.
 
 use actix_web::HttpRequest;
+use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use crate::auth::caller::Caller;
 use crate::base::names;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::http::access;
 use crate::upload::repository::RepositoryRef;
 
@@ -25,12 +26,17 @@ pub struct SenderQuery {
     /// name apart.
     #[param(max_length = 255, example = "gitlab.com/acme/infra")]
     origin: Option<String>,
+    /// The commit's committer date. Where the GitHub App has not told of the push, this date orders a branch's commits,
+    /// so that a late plan of an older commit does not pass for the newest. It is not used for a pull request.
+    #[param(value_type = Option<DateTime<Utc>>)]
+    committed_at: Option<String>,
 }
 
 pub struct Sender {
     pub reference: RepositoryRef,
     pub base: Option<String>,
     pub run_id: Option<i64>,
+    pub committed_at: Option<DateTime<Utc>>,
 }
 
 impl SenderQuery {
@@ -41,8 +47,15 @@ impl SenderQuery {
             reference: RepositoryRef { name: access::repository_name(request)?, origin },
             base: optional(&self.base, names::base_branch)?,
             run_id: optional(run, names::run_id)?,
+            committed_at: self.committed_at.as_deref().filter(|text| !text.is_empty()).map(commit_date).transpose()?,
         })
     }
+}
+
+fn commit_date(text: &str) -> Result<DateTime<Utc>> {
+    // curl leaves the `+` of a time zone as it is, which in a query is a space.
+    let date = DateTime::parse_from_rfc3339(&text.replace(' ', "+")).map(|date| date.to_utc());
+    date.map_err(|_| Error::Malformed("`committed_at` must be a time such as 2026-03-01T12:00:00Z".into()))
 }
 
 /// A parameter that CI may have left empty.

@@ -11,6 +11,7 @@ use crate::auth::caller::Caller;
 use crate::base::names;
 use crate::error::{Error, Result};
 use crate::http::{access, body};
+use crate::review;
 use crate::state::State;
 use crate::upload::authorize::{self, Target};
 use crate::upload::{repository, store};
@@ -42,6 +43,29 @@ pub struct Stacks {
     complete: Option<bool>,
 }
 
+/// How far a stack was planned at a commit. It is `not-needed` if no plan has come and nothing says that one will.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum StackState {
+    Planned,
+    PartlyPlanned,
+    Failed,
+    Awaited,
+    NotNeeded,
+}
+
+impl From<review::StackState> for StackState {
+    fn from(state: review::StackState) -> Self {
+        match state {
+            review::StackState::Planned => StackState::Planned,
+            review::StackState::PartlyPlanned => StackState::PartlyPlanned,
+            review::StackState::Failed => StackState::Failed,
+            review::StackState::Awaited => StackState::Awaited,
+            review::StackState::NotNeeded => StackState::NotNeeded,
+        }
+    }
+}
+
 /// Say which stacks to expect
 ///
 /// Each announcement adds to the commit's earlier announcements, so each job of a matrix can announce its own stacks.
@@ -57,7 +81,7 @@ pub async fn announce_stacks(
     payload: Payload,
 ) -> Result<Json<Stacks>> {
     let caller = access::bearer(&request).await?;
-    let Sender { reference, base, run_id } = sender.checked(&request, &caller)?;
+    let Sender { reference, base, run_id, committed_at } = sender.checked(&request, &caller)?;
     let commit = names::commit(request.match_info().query("sha"))?;
     let repository = repository::find(&state, &caller, &reference).await?;
     // A job speaks for its own pull request or branch; one on the default branch, like the admin, for all.
@@ -72,7 +96,8 @@ pub async fn announce_stacks(
     };
     let Announcement { expected, failed, is_complete } = match target {
         Some(target) => {
-            let authorized = authorize::authorize(&state, &caller, reference, target, commit, base).await?;
+            let mut authorized = authorize::authorize(&state, &caller, reference, target, commit, base).await?;
+            authorized.committed_at = committed_at;
             store::announcement(&state, &authorized, run_id, &read(&request, payload).await?).await?
         }
         None => {

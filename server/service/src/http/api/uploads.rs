@@ -189,13 +189,14 @@ impl Upload {
         sender: &SenderQuery,
     ) -> Result<Self> {
         let caller = access::bearer(request).await?;
-        let Sender { reference, base, run_id } = sender.checked(request, &caller)?;
+        let Sender { reference, base, run_id, committed_at } = sender.checked(request, &caller)?;
         let commit = names::commit(query.commit.as_deref().unwrap_or_default())?;
         let stack = query.stack.as_deref().map(names::stack).transpose()?;
         let target = super::target(query.pull.as_deref(), query.branch.as_deref())?;
         let target =
             target.ok_or_else(|| Error::Malformed("say what the plan is for, with `pull` or `branch`".into()))?;
-        let authorized = authorize::authorize(state, &caller, reference, target, commit, base).await?;
+        let mut authorized = authorize::authorize(state, &caller, reference, target, commit, base).await?;
+        authorized.committed_at = committed_at;
         Ok(Upload { caller, authorized, stack, run_id })
     }
 

@@ -6,10 +6,10 @@ use askama::Template;
 use kubeplan_engine::render::{self, Mark};
 use kubeplan_engine::report::{Change, Finding};
 use kubeplan_pages::card::{Card, CardExtras, anchor};
-use kubeplan_pages::diff::DiffBudget;
+use kubeplan_pages::diff::{Diff, DiffBudget, Source};
 
 use super::context::{PageContext, pull_path};
-use super::view::params::Pager;
+use super::view::params::{Pager, Params};
 use super::view::selection::CARDS_PER_PAGE;
 use super::view::wording;
 use super::{Page, page};
@@ -20,7 +20,7 @@ use crate::db::timeline::{self, Push};
 use crate::db::{change_summaries, visits};
 use crate::error::Result;
 use crate::history::comparison::{self, Comparison, StackComparison};
-use crate::history::timeline::find;
+use crate::history::timeline::{find, planned_before};
 use crate::http::access;
 use crate::review::differences::{Difference, Status};
 use crate::state::State;
@@ -36,6 +36,8 @@ struct ComparisonPage {
     pushes: Vec<Push>,
     /// Absent where there is no earlier push.
     comparison: Option<Comparison>,
+    /// The reader chose the later push as `from`. The comparison still goes from the earlier one.
+    is_swapped: bool,
     last_visit: Option<String>,
     cards: Vec<Card>,
     pager: Pager,
@@ -51,15 +53,28 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
     let chosen =
         |key| context.params.get(key).map(|commit| find(&pushes, commit).map(|push| &push.commit_sha)).transpose();
     let to = chosen("to")?.unwrap_or(&pull.head_sha);
-    let earlier = pushes.iter().skip_while(|push| push.commit_sha != *to).skip(1).find(|push| push.has_plans);
+    let earlier = planned_before(&pushes, to);
     let from = chosen("from")?.or(last_visit.as_ref().filter(|_| *to == pull.head_sha));
-    let comparison = match from.or(earlier.map(|push| &push.commit_sha)) {
+    let from = from.or(earlier.map(|push| &push.commit_sha));
+    let age = |commit: &String| pushes.iter().position(|push| push.commit_sha == *commit);
+    let is_swapped = from.and_then(age).is_some_and(|from| Some(from) < age(to));
+    let comparison = match from {
+        Some(from) if is_swapped => Some(comparison::between(&state.db, &repository, &pull, to, from).await?),
         Some(from) => Some(comparison::between(&state.db, &repository, &pull, from, to).await?),
         None => None,
     };
     let pager = Pager::default();
-    let mut shown =
-        ComparisonPage { context, repository, pull, pushes, comparison, last_visit, cards: Vec::new(), pager };
+    let mut shown = ComparisonPage {
+        context,
+        repository,
+        pull,
+        pushes,
+        comparison,
+        is_swapped,
+        last_visit,
+        cards: Vec::new(),
+        pager,
+    };
     (shown.cards, shown.pager) = shown.cards(&state).await?;
     page(&shown)
 }
@@ -67,8 +82,7 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
 impl ComparisonPage {
     async fn cards(&self, state: &State) -> Result<(Vec<Card>, Pager)> {
         let Some(comparison) = &self.comparison else { return Ok(Default::default()) };
-        // Links name both pushes, so that they keep their meaning.
-        let params = self.context.params.and("from", &comparison.from).and("to", &comparison.to);
+        let params = self.params(comparison);
         let number = params.page()?;
         let all = comparison.stacks.iter().flat_map(|stack| stack.differences.iter().map(move |found| (stack, found)));
         let mut rest = all.skip((number - 1) * CARDS_PER_PAGE);
@@ -87,15 +101,44 @@ impl ComparisonPage {
             let mut extras = self.extras(comparison, stack, difference);
             extras.whole_url = Some(params.with_all(&[("page", &number.to_string()), ("open", &extras.anchor)]));
             let change = sides[1].as_ref().or(sides[0].as_ref())?;
-            let lines = match (difference.status, &sides[0]) {
-                (Status::Altered, Some(old)) => altered_lines(old, change, &mut extras),
-                _ => render::listing(change),
+            let (change, lines) = match (difference.status, &sides[0]) {
+                (Status::Altered, Some(old)) => altered(old, change, &mut extras),
+                _ => (change.clone(), render::listing(change)),
             };
             let mut unlimited = DiffBudget::UNLIMITED;
             let budget = if params.is("open", &extras.anchor) { &mut unlimited } else { &mut budget };
-            Some(Card::with_lines(change, lines, extras, self.context.layout, budget))
+            Some(Card::with_lines(&change, lines, extras, self.context.layout, budget))
         };
         Ok((on_page.into_iter().zip(changes.chunks(2)).filter_map(card).collect(), pager))
+    }
+
+    /// Links name both pushes, so that they keep their meaning.
+    fn params(&self, comparison: &Comparison) -> Params {
+        self.context.params.and("from", &comparison.from).and("to", &comparison.to)
+    }
+
+    /// The values of the two fields, as the reader chose them.
+    fn chosen<'a>(&self, comparison: &'a Comparison) -> [(&'static str, &'static str, &'a str); 2] {
+        let (from, to) = (comparison.from.as_str(), comparison.to.as_str());
+        let (from, to) = if self.is_swapped { (to, from) } else { (from, to) };
+        [("from", "From", from), ("to", "to", to)]
+    }
+
+    /// The diff of each stack's outputs, on the first page only.
+    fn outputs<'a>(&self, comparison: &'a Comparison) -> Vec<(&'a str, Diff)> {
+        let wants_all = self.context.params.get("all").is_some();
+        let mut budget = if wants_all { DiffBudget::UNLIMITED } else { DiffBudget::SIDE_DIFFS };
+        let diff = |stack: &'a StackComparison| {
+            let source = Source {
+                anchor: &anchor(&stack.stack, "-outputs"),
+                lines: render::fields(&stack.outputs),
+                drifted: Vec::new(),
+                whole_url: Some(self.params(comparison).with("all", 1)),
+            };
+            (stack.stack.as_str(), Diff::new(source, Vec::new(), self.context.layout, &mut budget))
+        };
+        let is_shown = |stack: &&StackComparison| self.pager.previous.is_none() && !stack.outputs.is_empty();
+        comparison.stacks.iter().filter(is_shown).map(diff).collect()
     }
 
     fn extras(&self, comparison: &Comparison, stack: &StackComparison, difference: &Difference) -> CardExtras {
@@ -163,12 +206,22 @@ impl ComparisonPage {
     }
 }
 
-/// The two planned objects against each other, where that shows the difference.
-fn altered_lines(old: &Change, new: &Change, extras: &mut CardExtras) -> Vec<render::Line> {
-    let lines = render::between(old, new).filter(|lines| lines.iter().any(|line| line.mark != Mark::Context));
-    extras.remarks.push(match lines {
-        Some(_) => "The diff goes from what the earlier push planned to what the later one plans.".into(),
-        None => "The diff goes from the object in the cluster to what the later push plans.".into(),
-    });
-    lines.unwrap_or_else(|| render::listing(new))
+/// The two planned objects and their settings against each other, where that shows the difference.
+fn altered(old: &Change, new: &Change, extras: &mut CardExtras) -> (Change, Vec<render::Line>) {
+    let settings = comparison::planned_values(&old.settings, &new.settings);
+    let between = render::between(old, new).filter(|lines| lines.iter().any(|line| line.mark != Mark::Context));
+    let (remark, lines) = match between {
+        Some(lines) => ("The diff goes from what the earlier push planned to what the later one plans.", lines),
+        None if old.fields == new.fields && old.whole == new.whole && !settings.is_empty() => (
+            "Both pushes plan the same object. The settings go from what the earlier push planned to what the later one \
+             plans.",
+            Vec::new(),
+        ),
+        None => {
+            extras.remarks.push("The diff goes from the object in the cluster to what the later push plans.".into());
+            return (new.clone(), render::listing(new));
+        }
+    };
+    extras.remarks.push(remark.into());
+    (Change { settings, ..new.clone() }, lines)
 }

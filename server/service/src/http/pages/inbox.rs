@@ -68,6 +68,12 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
 
 impl InboxPage {
     fn is_filtered(&self) -> bool {
-        ["q", "repo", "author", "verdict"].iter().any(|key| self.context.params.get(key).is_some())
+        let is_given = |key: &str| self.context.params.get(key).is_some();
+        ["q", "repo", "author"].into_iter().any(is_given) || self.inbox.counts.is_some() && is_given("verdict")
+    }
+
+    /// Only open pull requests can be filtered by verdict.
+    fn link_to_ended(&self, show: &str) -> String {
+        self.context.params.with_all(&[("show", show), ("verdict", "")])
     }
 }

@@ -9,12 +9,13 @@ use super::view::chart::Chart;
 use super::view::params::Pager;
 use super::view::wording;
 use super::{Page, page};
-use crate::db::acknowledgement_log::{self as log, Entry};
 use crate::db::apply_statistics::{self, Accuracy, Miss};
 use crate::db::pulls::PullState;
 use crate::db::repositories::{self, Repository};
+use crate::history::acknowledgements::{self as log, Logged, Validity};
 use crate::history::inbox::{self, Filter, Inbox};
-use crate::history::statistics::{self, RuleCount, Stack};
+use crate::history::stacks::{self, Stack};
+use crate::history::statistics::{self, RuleCount};
 use crate::http::access;
 use crate::state::State;
 
@@ -58,7 +59,7 @@ struct RepositoryPage {
     rules: Vec<RuleCount>,
     stacks: Vec<Stack>,
     inbox: Inbox,
-    acknowledgements: Vec<Entry>,
+    acknowledgements: Vec<Logged>,
     accuracy: Accuracy,
     misses: Vec<Miss>,
 }
@@ -77,7 +78,7 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
     };
     let (mut activity, stacks, inbox) = tokio::try_join!(
         statistics::activity(db, &repository, days),
-        statistics::stacks(db, &repository),
+        stacks::list(db, &repository),
         inbox::list(db, std::slice::from_ref(&repository), &open),
     )?;
     activity.rules.truncate(COMMONEST_RULES);
@@ -88,7 +89,7 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
         rules: activity.rules,
         accuracy: apply_statistics::accuracy(db, repository.id).await?,
         misses: apply_statistics::misses(db, repository.id, MOST_MISSES).await?,
-        acknowledgements: log::page(db, repository.id, None, None, AT_A_GLANCE).await?,
+        acknowledgements: log::page(db, &repository, None, None, AT_A_GLANCE).await?,
         context,
         repository,
         days,
@@ -102,13 +103,13 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
 struct LogPage {
     context: PageContext,
     repository: Repository,
-    entries: Vec<Entry>,
+    entries: Vec<Logged>,
     pager: Pager,
 }
 
 pub async fn acknowledgements(state: Data<State>, request: HttpRequest) -> Page {
     let (context, repository) = (PageContext::of(&request).await?, access::repository(&request).await?);
-    let mut entries = log::page(&state.db, repository.id, None, context.params.parsed("before")?, PER_PAGE + 1).await?;
-    let pager = Pager::backwards(&context.params, &mut entries, PER_PAGE, |entry| entry.id.to_string());
+    let mut entries = log::page(&state.db, &repository, None, context.params.parsed("before")?, PER_PAGE + 1).await?;
+    let pager = Pager::backwards(&context.params, &mut entries, PER_PAGE, |logged| logged.entry.id.to_string());
     page(&LogPage { context, repository, entries, pager })
 }

@@ -17,13 +17,14 @@ use super::view::selection::{Item, Section, Selection};
 use crate::auth::caller::Role;
 use crate::db::applies;
 use crate::db::change_summaries::{self, ChangeSummary};
-use crate::db::objects::{self, Overlap};
+use crate::db::objects::Overlap;
 use crate::db::plans::Plan;
 use crate::db::pulls::{Pull, PullState};
 use crate::db::repositories::Repository;
 use crate::db::visits::{self, Viewed};
 use crate::error::{Result, blocking};
 use crate::history::comparison::Comparison;
+use crate::history::overlaps;
 use crate::review::StackReview;
 use crate::review::differences::{self, Status};
 
@@ -74,7 +75,7 @@ impl<'a> ReviewLoader<'a> {
             None => Vec::new(),
         };
         if let Some(pull) = self.pull.filter(|_| self.is_live) {
-            self.overlaps = objects::overlaps(db, self.repository.id, pull.id, &plan_ids).await?;
+            self.overlaps = overlaps::of_plans(db, self.repository, pull, &plan_ids).await?;
         }
 
         let mut found = match Search::of(&self.context.params) {

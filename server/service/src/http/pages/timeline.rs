@@ -6,13 +6,14 @@ use askama::Template;
 
 use super::context::PageContext;
 use super::view::params::Pager;
-use super::view::wording;
+use super::view::wording::{self, Badge};
 use super::{Page, page};
-use crate::db::acknowledgement_log::{self as log, Entry};
 use crate::db::pulls::Pull;
 use crate::db::repositories::Repository;
+use crate::history::acknowledgements::{self as log, Logged, Validity};
 use crate::history::timeline::{self, Push};
 use crate::http::access;
+use crate::review::StackState;
 use crate::state::State;
 
 const PER_PAGE: usize = 25;
@@ -26,7 +27,7 @@ struct TimelinePage {
     pull: Pull,
     /// One more than is shown, if there are more, for the last to be compared with.
     pushes: Vec<Push>,
-    acknowledgements: Vec<Entry>,
+    acknowledgements: Vec<Logged>,
     pager: Pager,
 }
 
@@ -35,7 +36,7 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
     let number = context.params.page()?;
     let pushes = timeline::pushes(&state.db, &repository, &pull, (number - 1) * PER_PAGE, PER_PAGE + 1).await?;
     page(&TimelinePage {
-        acknowledgements: log::page(&state.db, repository.id, Some(pull.id), None, MOST_ACKNOWLEDGEMENTS).await?,
+        acknowledgements: log::page(&state.db, &repository, Some(pull.id), None, MOST_ACKNOWLEDGEMENTS).await?,
         pager: Pager::numbered(&context.params, number, pushes.len() > PER_PAGE),
         context,
         repository,
@@ -47,11 +48,35 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
 impl TimelinePage {
     /// The next older push that has plans.
     fn before(&self, push: &Push) -> Option<&Push> {
-        self.pushes.iter().skip_while(|other| other.commit != push.commit).skip(1).find(|older| !older.plans.is_empty())
+        self.pushes.iter().skip_while(|other| other.commit != push.commit).skip(1).find(|older| older.has_plans())
+    }
+
+    /// The verdict of its plans, and what they leave unknown. A push is green only if nothing is missing.
+    fn badges(&self, push: &Push) -> Vec<Badge> {
+        let missing = match push.commit == self.pull.head_sha {
+            true => "awaited",
+            false => "without a plan",
+        };
+        let gaps = [
+            (StackState::Failed, "danger", "failed to plan"),
+            (StackState::Awaited, "waiting", missing),
+            (StackState::PartlyPlanned, "warning", "partly planned"),
+        ];
+        let gaps = gaps.into_iter().filter(|(state, ..)| push.count(*state) > 0).map(|(state, tone, words)| Badge {
+            tone,
+            text: format!("{} {words}", wording::counted(push.count(state), "stack")),
+        });
+        let mut badges: Vec<Badge> = gaps.collect();
+        if push.totals.dangers + push.totals.warnings > 0 || badges.is_empty() && push.has_plans() {
+            badges.push(wording::verdict(&push.totals));
+        } else if badges.is_empty() {
+            badges.push(Badge { tone: "none", text: "No plan".into() });
+        }
+        badges
     }
 
     /// Those given on one of its plans.
-    fn acknowledged_at(&self, push: &Push) -> Vec<&Entry> {
-        self.acknowledgements.iter().filter(|entry| entry.commit.as_ref() == Some(&push.commit)).collect()
+    fn acknowledged_at(&self, push: &Push) -> Vec<&Logged> {
+        self.acknowledgements.iter().filter(|logged| logged.entry.commit.as_ref() == Some(&push.commit)).collect()
     }
 }

@@ -6,7 +6,9 @@ pub use kubeplan_pages::words::{ago, drifted, effect, tally};
 
 use crate::db::pulls::PullState;
 use crate::history::comparison::Comparison;
-use crate::history::pull_status::{Attention, Totals};
+use crate::history::pull_status::{Attention, PullStatus, Totals};
+use crate::history::stacks::Stack;
+use crate::review::StackState;
 use crate::review::differences::Status;
 
 /// Which is also the name of its icon.
@@ -18,14 +20,29 @@ pub fn state(state: &PullState) -> &'static str {
     }
 }
 
-/// The verdict of a branch's plan.
-pub fn pending(verdict: &Verdict) -> &'static str {
-    match verdict {
-        Verdict::NoChanges => "Up to date",
-        Verdict::Ok => "Changes to apply",
-        Verdict::Warning => "Changes with warnings",
-        Verdict::Danger => "Dangerous changes",
+/// What a stack has at a commit, to follow the stack's name.
+pub fn stack_state(state: &StackState) -> &'static str {
+    match state {
+        StackState::Planned => "is planned",
+        StackState::PartlyPlanned => "is only partly planned",
+        StackState::Failed => "failed to plan",
+        StackState::Awaited => "has no plan",
+        StackState::NotNeeded => "needs no plan",
     }
+}
+
+/// How a stack stands on its branch.
+pub fn pending(stack: &Stack) -> Badge {
+    let (tone, text) = match (stack.state, stack.latest.as_ref().map(|latest| latest.verdict)) {
+        (StackState::Failed, _) | (_, None) => ("danger", "The plan failed"),
+        (_, Some(Verdict::Danger)) => ("danger", "Dangerous changes"),
+        (StackState::PartlyPlanned, _) => ("warning", "Partly planned"),
+        (_, Some(Verdict::Warning)) => ("warning", "Changes with warnings"),
+        (StackState::Awaited, _) => ("waiting", "Waiting for a plan"),
+        (_, Some(Verdict::Ok)) => ("ok", "Changes to apply"),
+        (_, Some(Verdict::NoChanges)) => ("no-changes", "Up to date"),
+    };
+    Badge { tone, text: text.into() }
 }
 
 /// Such as `2 added, 1 altered`.
@@ -37,9 +54,11 @@ pub fn differences(comparison: &Comparison) -> String {
         (Status::Hidden, "with hidden values that may differ"),
     ];
     let counts = kinds.iter().map(|(status, word)| (comparison.count(*status), word)).filter(|(count, _)| *count > 0);
-    let parts: Vec<String> = counts.map(|(count, word)| format!("{count} {word}")).collect();
+    let mut parts: Vec<String> = counts.map(|(count, word)| format!("{count} {word}")).collect();
+    let outputs: usize = comparison.stacks.iter().map(|stack| stack.outputs.len()).sum();
+    parts.extend((outputs > 0).then(|| format!("{} changed", counted(outputs, "output"))));
     match parts.is_empty() {
-        true if comparison.stacks.iter().any(|stack| stack.incomplete) => "no difference so far".into(),
+        true if !comparison.is_complete() => "no difference so far".into(),
         true => "the same objects change in the same way".into(),
         false => parts.join(", "),
     }
@@ -82,5 +101,15 @@ pub fn status(attention: &Attention, check: &str, totals: &Totals) -> Badge {
         Attention::Waiting => Badge { tone: "waiting", text: check.into() },
         Attention::Clear if totals.verdict.is_none() => Badge { tone: "no-changes", text: check.into() },
         _ => verdict(totals),
+    }
+}
+
+/// For a row of a list, which has no other place to say that the check fails.
+pub fn listed(PullStatus { attention, check, failed_stacks, totals, .. }: &PullStatus) -> Badge {
+    match attention {
+        Attention::Blocked if totals.dangers == 0 || !failed_stacks.is_empty() => {
+            Badge { tone: "danger", text: format!("Check fails: {check}") }
+        }
+        _ => status(attention, check, totals),
     }
 }
