@@ -3,6 +3,7 @@
 //!     cargo run --example fake_github -- http://127.0.0.1:8080 > github.env
 
 use kubeplan_testkit::FakeGitHub;
+use kubeplan_testkit::github::serve_controls;
 
 const REPOSITORY: &str = "acme/infra";
 
@@ -17,11 +18,12 @@ fn main() {
         let (name, value) = flag.trim_start_matches('-').split_once('=').unwrap();
         println!("export KUBEPLAN_{}='{value}'", name.to_uppercase().replace('-', "_"));
     }
-    for _ in 0..3 {
-        let pull = repository.open_pull("alice", &["main.tf"]);
+    let pulls: Vec<_> = (0..3).map(|_| repository.open_pull("alice", &["main.tf"])).collect();
+    for pull in &pulls {
         println!("HEAD_{0}={1} # {2}/{REPOSITORY}/pull/{0}", pull.number, pull.head(), github.url());
     }
     github.point_app_at(&server);
+    println!("CONTROLS={}", serve_controls(repository, pulls, server));
     loop {
         std::thread::park();
     }

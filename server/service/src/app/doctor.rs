@@ -167,6 +167,10 @@ fn app_failure(settings: &Settings, error: &github::Error) -> String {
         github::Error::Refused { status: 401, .. } => {
             "Check that the App ID and private key belong together, and that this machine's clock is right."
         }
+        github::Error::NotFound => {
+            "Check KUBEPLAN_GITHUB_API_URL, and that the App ID and private key belong together. If the App was \
+             deleted, register another at /setup."
+        }
         _ => "Check KUBEPLAN_GITHUB_API_URL and the network.",
     };
     format!("{}: {}. {remedy}", settings.hosts.api, error.to_string().trim_end_matches('.'))

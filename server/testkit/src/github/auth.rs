@@ -1,9 +1,10 @@
 //! Identifies who is calling the fake GitHub's API, and checks their permissions.
 
 use chrono::Utc;
+use serde_json::{Value, json};
 
 use super::http::{Reply, Request};
-use super::state::{APP_ID, GitHubState};
+use super::state::GitHubState;
 use super::{CLIENT_ID, keys};
 
 const LONGEST_JWT_SECONDS: i64 = 600;
@@ -38,17 +39,19 @@ pub fn actor(state: &GitHubState, request: &Request) -> Result<Actor, Reply> {
         let found = state.user_tokens.iter().find(|known| known.access == token && !known.is_expired);
         return Ok(Actor::User(found.ok_or_else(bad)?.login.clone()));
     }
-    match scheme.eq_ignore_ascii_case("bearer") && is_app_jwt(token) {
-        true => Ok(Actor::App),
-        false => Err(Reply::refusal(401, "A JSON web token could not be decoded")),
+    let id = state.app.id;
+    match keys::APP.verify(token).filter(|jwt| scheme.eq_ignore_ascii_case("bearer") && is_valid(jwt)) {
+        Some((_, claims)) if [json!(id), json!(id.to_string()), json!(CLIENT_ID)].contains(&claims["iss"]) => {
+            Ok(Actor::App)
+        }
+        Some(_) => Err(Reply::refusal(404, "Integration not found")),
+        None => Err(Reply::refusal(401, "A JSON web token could not be decoded")),
     }
 }
 
-fn is_app_jwt(token: &str) -> bool {
-    let Some((header, claims)) = keys::APP.verify(token) else { return false };
+fn is_valid((header, claims): &(Value, Value)) -> bool {
     let now = Utc::now().timestamp();
     header["alg"] == "RS256"
-        && (claims["iss"] == APP_ID || claims["iss"] == APP_ID.to_string().as_str() || claims["iss"] == CLIENT_ID)
         && claims["iat"].as_i64().is_some_and(|issued| issued <= now)
         && claims["exp"].as_i64().is_some_and(|expiry| (now..=now + LONGEST_JWT_SECONDS).contains(&expiry))
 }

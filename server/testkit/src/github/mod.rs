@@ -3,6 +3,7 @@
 //! Tests act as people do, through [`Repository`] and [`Pull`], and each act sends its signed webhook.
 
 mod auth;
+mod controls;
 mod faults;
 mod http;
 mod keys;
@@ -25,6 +26,7 @@ use actix_web::{App, HttpRequest, HttpServer};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
+pub use controls::serve_controls;
 pub use faults::{Call, Fault};
 pub use keys::{sign_as_issuer, sign_as_stranger};
 pub use pull::{MergeEntry, Pull};
@@ -156,6 +158,16 @@ impl FakeGitHub {
             .repositories
             .values_mut()
             .for_each(|stored| stored.installation.take_if(|own| *own == id).map_or((), drop));
+    }
+
+    /// Deletes the App with its installations, and sends no event. The next App that is registered has another id.
+    pub fn delete_app(&self) {
+        let mut state = self.state.lock();
+        state.app.id += 1;
+        state.installations.clear();
+        state.installation_tokens.clear();
+        state.user_tokens.clear();
+        state.repositories.values_mut().for_each(|stored| stored.installation = None);
     }
 
     /// The person is made if there is none.

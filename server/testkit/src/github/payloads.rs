@@ -4,7 +4,7 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::{Value, json};
 
 use super::CLIENT_ID;
-use super::state::{APP_ID, CheckRun, Comment, GitHubState};
+use super::state::{CheckRun, Comment, GitHubState};
 
 pub fn time(at: DateTime<Utc>) -> String {
     at.to_rfc3339_opts(SecondsFormat::Secs, true)
@@ -25,7 +25,7 @@ pub fn app(state: &mut GitHubState) -> Value {
     let owner = user(state, &state.app.owner.clone());
     json!({
         "owner": owner,
-        "id": APP_ID,
+        "id": state.app.id,
         "slug": state.app.slug,
         "name": state.app.slug,
         "client_id": CLIENT_ID,
@@ -39,7 +39,7 @@ pub fn installation(state: &mut GitHubState, id: i64) -> Value {
     let (account, suspended) = (state.installations[&id].account.clone(), state.installations[&id].suspended);
     json!({
         "id": id,
-        "app_id": APP_ID,
+        "app_id": state.app.id,
         "account": user(state, &account),
         "repository_selection": "selected",
         "permissions": state.app.permissions,
@@ -121,7 +121,7 @@ pub fn check_run(run: &CheckRun) -> Value {
         "status": if run.conclusion.is_some() { "completed" } else { "in_progress" },
         "conclusion": run.conclusion,
         "output": {"title": run.title, "summary": run.summary},
-        "app": {"id": APP_ID},
+        "app": {"id": run.app_id},
         "pull_requests": [],
     })
 }

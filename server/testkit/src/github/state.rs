@@ -33,6 +33,7 @@ pub struct GitHubState {
 
 #[derive(Debug, Clone)]
 pub struct AppSettings {
+    pub id: i64,
     pub slug: String,
     /// The login of the account that owns the App.
     pub owner: String,
@@ -113,6 +114,7 @@ pub struct Comment {
 #[derive(Debug, Clone, Default)]
 pub struct CheckRun {
     pub id: i64,
+    pub app_id: i64,
     pub name: String,
     pub commit: String,
     pub external_id: String,
@@ -160,6 +162,7 @@ impl GitHubState {
         GitHubState {
             url: url.to_owned(),
             app: AppSettings {
+                id: APP_ID,
                 slug: "kubeplan-test".into(),
                 owner: "acme".into(),
                 permissions: writes.into_iter().chain(reads).collect(),

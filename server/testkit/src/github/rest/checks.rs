@@ -22,7 +22,7 @@ pub fn route(state: &mut GitHubState, request: &Request, repository: i64, path: 
             if !state.repository(repository).commits.contains(&commit) || !body["name"].is_string() {
                 return Err(violation(state, 422, "A check run needs a name, and the SHA of a commit"));
             }
-            let mut run = CheckRun { id: state.new_id(), commit, ..CheckRun::default() };
+            let mut run = CheckRun { id: state.new_id(), app_id: state.app.id, commit, ..CheckRun::default() };
             update(&mut run, &body);
             let shape = payloads::check_run(&run);
             state.repository(repository).check_runs.push(run);
@@ -46,9 +46,10 @@ pub fn route(state: &mut GitHubState, request: &Request, repository: i64, path: 
             Ok(Reply::ok(payloads::check_run(run)))
         }
         ("GET", ["commits", commit, "check-runs"]) => {
-            let name = request.parameter("check_name");
+            let (name, app) = (request.parameter("check_name"), request.parameter("app_id"));
             let runs = state.repository(repository).check_runs.iter().rev();
             let runs = runs.filter(|run| run.commit == *commit && (name.is_empty() || run.name == name));
+            let runs = runs.filter(|run| app.is_empty() || run.app_id.to_string() == app);
             let most = if request.parameter("filter") == "all" { usize::MAX } else { 1 };
             Ok(request.counted_page("check_runs", runs.take(most).map(payloads::check_run).collect()))
         }
