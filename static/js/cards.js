@@ -1,20 +1,22 @@
-// An object's card: folding, links to its lines, and marking it as viewed.
+// An object's card: folding, loading the lines that were left out, and marking it as viewed.
 
-import { all, attempt, href, on, one } from "./dom.js";
-import { fetchPage } from "./pages.js";
+import { all, href, on, one } from "./dom.js";
+import { fetchPage, send } from "./pages.js";
 
 /**
  * Fetches the lines that the page left out. Findings and open folds stay as they are.
  * @param {HTMLElement} diff
  * @returns {Promise<HTMLElement>} the diff that takes its place
  */
-async function complete(diff) {
+export async function complete(diff) {
   const link = one("a.fold", diff);
   if (!link) {
     return diff;
   }
   const anchor = diff.dataset.anchor ?? "";
-  const page = await fetchPage(href(link));
+  const url = href(link);
+  url.searchParams.set("view", diff.matches(".split") ? "split" : "unified");
+  const page = await fetchPage(url);
   const whole = one(`.diff[data-anchor="${anchor}"]`, page) ?? one(".diff", page);
   if (!whole) {
     throw new Error("The rest of this diff is no longer available. Reload the page.");
@@ -53,55 +55,29 @@ function setOpen(card, isOpen) {
 }
 
 /**
- * Opens whatever hides it, and goes there.
+ * Opens whatever hides it.
  * @param {HTMLElement} element
  */
-export function reveal(element) {
+export function uncover(element) {
   for (let fold = element.closest("details"); fold; fold = fold.parentElement?.closest("details") ?? null) {
     fold.open = true;
   }
-  element.focus({ preventScroll: true });
-  element.scrollIntoView({ block: element.matches("article, .finding, .n") ? "start" : "nearest" });
 }
 
-/** The line whose number was last clicked, which is in sight already. */
-let clickedLine = "";
-
-/** Goes to what the address names, which may be a line that is not loaded. */
-async function followFragment() {
-  // Signing in on the way here drops the fragment.
-  const id = location.hash.slice(1) || (new URLSearchParams(location.search).get("at") ?? "");
-  const diff = all(".diff").find((candidate) => id.startsWith(`${candidate.dataset.anchor}-`));
-  if (diff && !document.getElementById(id)) {
-    await complete(diff);
-    // Makes it the page's target.
-    location.replace(location.hash);
-  }
-  const target = document.getElementById(id);
-  if (target && id !== clickedLine) {
-    reveal(target);
-  }
+/**
+ * Uncovers it, and goes there.
+ * @param {HTMLElement} element
+ */
+export function reveal(element) {
+  uncover(element);
+  element.focus({ preventScroll: true });
+  element.scrollIntoView({ block: element.matches("article, .finding, .n, #cards") ? "start" : "nearest" });
 }
 
 on("click", "a.fold", async (link, event) => {
   event.preventDefault();
   const diff = /** @type {HTMLElement} */ (link.closest(".diff"));
   one(`details.fold[data-start="${link.dataset.start}"]`, await complete(diff))?.setAttribute("open", "");
-});
-
-// The address then leads to the line from anywhere, whichever page its object is on.
-on("click", "a.n", (number, event) => {
-  event.preventDefault();
-  const { scrollX, scrollY } = window;
-  clickedLine = number.id;
-  location.replace(`#${number.id}`);
-  scrollTo(scrollX, scrollY);
-  const url = new URL(location.href);
-  const card = number.closest("#cards > .card");
-  if (card) {
-    url.searchParams.set("at", card.id);
-  }
-  history.replaceState(null, "", url);
 });
 
 on("click", ".collapse", (button) => {
@@ -126,7 +102,8 @@ on("submit", "form[data-viewed]", async (form, event) => {
   }
   const isViewed = button.ariaPressed !== "true";
   const body = new URLSearchParams({ viewed: String(isViewed) });
-  const response = await fetch(form.getAttribute("action") ?? "", { method: "POST", body, redirect: "manual" });
+  const action = new URL(form.getAttribute("action") ?? "", location.href);
+  const response = await send(action, { method: "POST", body, redirect: "manual" });
   if (response.type !== "opaqueredirect") {
     throw new Error("The Viewed mark could not be saved. Reload the page.");
   }
@@ -162,12 +139,6 @@ function watchCards() {
   all("#cards > .card").forEach((card) => atTop.observe(card));
 }
 
-function arrive() {
-  watchCards();
-  void attempt(followFragment);
-}
-
-addEventListener("hashchange", () => void attempt(followFragment));
-document.addEventListener("shown", arrive);
+document.addEventListener("shown", watchCards);
 document.addEventListener("extended", watchCards);
-arrive();
+watchCards();

@@ -42,9 +42,19 @@ export async function attempt(work) {
     await work();
   } catch (error) {
     if (error instanceof Error && error.name !== "AbortError") {
-      say(error.message, 12_000);
+      say("");
+      showFailure(error.message);
     }
   }
+}
+
+/**
+ * A failure stays until it is dismissed, or a later request succeeds.
+ * @param {string} message empty to take it away
+ */
+export function showFailure(message) {
+  one("#failure")?.toggleAttribute("hidden", !message);
+  one("#failure span")?.replaceChildren(message);
 }
 
 let silence = 0;

@@ -1,7 +1,7 @@
-// Takes a plan that is dropped, chosen or pasted.
+// Takes a plan that is dropped, chosen or pasted, and keeps its review while the reader looks up a rule.
 
-import { on, one, say } from "./dom.js";
-import { showDropped } from "./pages.js";
+import { href, on, one, say } from "./dom.js";
+import { fetchPage, hasDroppedPlan, showDropped } from "./pages.js";
 
 /** @param {Blob | undefined} plan */
 async function review(plan) {
@@ -31,4 +31,48 @@ on("change", "#plan-file", (input) => review(/** @type {HTMLInputElement} */ (in
 on("submit", "#paste", (form, event) => {
   event.preventDefault();
   return review(new Blob([form.querySelector("textarea")?.value ?? ""]));
+});
+
+/**
+ * The plan holds secrets, so it may be kept only in this page's memory. The rules are therefore shown in this page too,
+ * and this has the content of whichever path is not showing.
+ * @type {Map<string, { main: HTMLElement, title: string }>}
+ */
+const setAside = new Map();
+let shownPath = location.pathname;
+
+function showCurrentPath() {
+  const [main, next] = [one("main"), setAside.get(location.pathname)];
+  if (!main || !next) {
+    location.reload();
+    return;
+  }
+  setAside.set(shownPath, { main, title: document.title });
+  shownPath = location.pathname;
+  main.replaceWith(next.main);
+  document.title = next.title;
+  one(".top nav [aria-current]")?.removeAttribute("aria-current");
+  one(`.top nav [href="${shownPath}"]`)?.setAttribute("aria-current", "page");
+  scrollTo(0, 0);
+  document.dispatchEvent(new Event("shown"));
+}
+
+on("click", "a[href^='/rules']", async (link, event) => {
+  if (!hasDroppedPlan() || shownPath !== "/try") {
+    return;
+  }
+  event.preventDefault();
+  const page = await fetchPage(href(link));
+  const main = one("main", page);
+  if (main && shownPath === "/try") {
+    setAside.set("/rules", { main, title: page.title });
+    history.pushState(null, "", href(link));
+    showCurrentPath();
+  }
+});
+
+addEventListener("popstate", () => {
+  if (location.pathname !== shownPath) {
+    showCurrentPath();
+  }
 });

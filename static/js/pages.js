@@ -1,6 +1,6 @@
 // Fetches pages, to show them or parts of them without a reload. The server draws everything.
 
-import { all, href, on, one } from "./dom.js";
+import { all, href, on, one, showFailure } from "./dom.js";
 
 /**
  * A plan that is not stored. Every page of it is asked for by sending it again.
@@ -9,16 +9,48 @@ import { all, href, on, one } from "./dom.js";
 let droppedPlan = null;
 let underWay = new AbortController();
 
+export function hasDroppedPlan() {
+  return droppedPlan !== null;
+}
+
+/**
+ * Fetches, and puts a failure in the reader's words. If the session has ended, the sign-in form takes the page's place.
+ * @param {URL} url
+ * @param {RequestInit} [options]
+ * @param {URL} [afterSignIn] by default, where the reader is
+ */
+export async function send(url, options, afterSignIn) {
+  const response = await fetch(url, options).catch((error) => {
+    throw error instanceof TypeError ? new Error("kubeplan cannot be reached. Check your connection, and try again.") : error;
+  });
+  if (response.status !== 401) {
+    showFailure("");
+    return response;
+  }
+  if (droppedPlan) {
+    throw new Error("Your session has ended. To keep this plan, sign in from another tab, and try again here.");
+  }
+  if (afterSignIn) {
+    history.replaceState(null, "", afterSignIn);
+  } else {
+    document.dispatchEvent(new Event("signed-out"));
+  }
+  location.reload();
+  throw new DOMException("The session has ended.", "AbortError");
+}
+
 /**
  * @param {URL} url
  * @param {AbortSignal} [signal]
+ * @param {URL} [afterSignIn]
  */
-export async function fetchPage(url, signal) {
+export async function fetchPage(url, signal, afterSignIn) {
   const headers = { "content-type": "application/octet-stream" };
-  const response = await fetch(url, droppedPlan ? { signal, method: "POST", headers, body: droppedPlan } : { signal });
+  const plan = droppedPlan && url.pathname === "/try" ? { method: "POST", headers, body: droppedPlan } : {};
+  const response = await send(url, { signal, ...plan }, afterSignIn);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!response.ok) {
-    throw new Error(one("#problem, [role=alert]", page)?.textContent ?? `The server answered ${response.status}.`);
+    throw new Error(one("#problem", page)?.textContent ?? `The server answered ${response.status}. Try again.`);
   }
   return page;
 }
@@ -26,13 +58,14 @@ export async function fetchPage(url, signal) {
 /**
  * Puts another page's content in place of this one's. The field that is being typed in stays as it is.
  * @param {URL} url
+ * @param {unknown} [state] for the browser's history
  */
-export async function show(url) {
+export async function show(url, state = null) {
   underWay.abort();
   underWay = new AbortController();
   const main = one("main");
   main?.setAttribute("aria-busy", "true");
-  const page = await fetchPage(url, underWay.signal).finally(() => main?.removeAttribute("aria-busy"));
+  const page = await fetchPage(url, underWay.signal, url).finally(() => main?.removeAttribute("aria-busy"));
   const next = one("main", page);
   if (!main || !next) {
     return;
@@ -48,15 +81,21 @@ export async function show(url) {
     if (caret !== null && active instanceof HTMLInputElement) {
       active.setSelectionRange(caret, caret);
     }
+  } else if (twin?.matches(".card")) {
+    twin.focus({ preventScroll: true });
   }
-  history.replaceState(null, "", url);
+  history.replaceState(state, "", url);
   document.dispatchEvent(new Event("shown"));
 }
 
 /** @param {Blob} plan */
 export async function showDropped(plan) {
   droppedPlan = plan;
-  await show(new URL("/try", location.href));
+  await show(new URL("/try", location.href)).catch((error) => {
+    // A plan that was dropped since may have cut this one short.
+    droppedPlan = droppedPlan === plan ? null : droppedPlan;
+    throw error;
+  });
 }
 
 const TYPING_PAUSE = 200;
@@ -78,21 +117,44 @@ on("input", "form[data-live] :is([type=search], [type=text])", () => {
   pause = setTimeout(applyFilters, TYPING_PAUSE);
 });
 
-on("submit", "form[data-live]", (form, event) => {
-  event.preventDefault();
-  const url = new URL(location.pathname, location.href);
+/**
+ * Where sending the form would lead, without the fields that are empty.
+ * @param {HTMLElement} form
+ */
+function addressOf(form) {
+  const url = new URL(location.pathname + (form.getAttribute("action") ?? ""), location.href);
   for (const [name, value] of new FormData(/** @type {HTMLFormElement} */ (form))) {
     if (typeof value === "string" && value) {
       url.searchParams.set(name, value);
     }
   }
-  return show(url);
+  return url;
+}
+
+on("submit", "form[data-live], form.page-numbers", (form, event) => {
+  if (form.matches("[data-live]") || droppedPlan) {
+    event.preventDefault();
+    return show(addressOf(form));
+  }
+  return undefined;
 });
 
-on("click", "#cards + .pager [rel=next]", async (link, event) => {
-  event.preventDefault();
+const MORE = "#cards + .pager [rel=next]";
+
+/** Adds the next page's objects to the list, and returns them. */
+export async function extend() {
+  const link = one(MORE);
+  if (!link) {
+    return [];
+  }
   const page = await fetchPage(href(link));
+  // A filter has replaced the list meanwhile, or a second click has extended it.
+  if (!link.isConnected) {
+    return [];
+  }
   const cards = all("#cards > .card", page).filter((card) => !document.getElementById(card.id));
+  // Says that it came later, and from which page if the list has numbered pages.
+  cards.forEach((card) => (card.dataset.fromPage = href(link).searchParams.get("page") ?? ""));
   // The rest is of the plans that the reader began with, so they are told here, and at the top, of any newer ones.
   const notice = one("#outdated", page);
   if (notice && !one("#outdated")) {
@@ -105,23 +167,17 @@ on("click", "#cards + .pager [rel=next]", async (link, event) => {
   }
   one("#cards")?.append(...cards);
   link.replaceWith(...all(".pager [rel=next]", page));
-  cards[0]?.focus({ preventScroll: true });
+  one(".page-numbers")?.replaceWith(...all(".page-numbers", page));
   document.dispatchEvent(new Event("extended"));
-});
+  return cards;
+}
 
-on("click", ".layouts a", (link, event) => {
+on("click", MORE, async (_, event) => {
   event.preventDefault();
-  const url = href(link);
-  document.cookie = `kubeplan_view=${url.searchParams.get("view")}; path=/; max-age=31536000; samesite=lax`;
-  const card = document.activeElement?.closest(".card");
-  if (card) {
-    url.searchParams.set("at", card.id);
-    url.hash = card.id;
-  }
-  return show(url);
+  (await extend())[0]?.focus({ preventScroll: true });
 });
 
-on("click", "main a[href^='?']:not(.fold)", (link, event) => {
+on("click", "main a[href^='?']:not(.fold, .layouts a)", (link, event) => {
   const url = href(link);
   // "More objects" may have brought its target here already.
   if (url.hash && url.searchParams.has("at") && document.getElementById(url.hash.slice(1))) {

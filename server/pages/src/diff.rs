@@ -136,7 +136,7 @@ impl Diff {
                 let cut = range.start + fitting;
                 blocks.push(Block::Rows(table.rows(range.start..cut)));
                 if cut < range.end {
-                    let label = format!("Show {} more", counted(lines.len() - cut, "line"));
+                    let label = format!("Show {}", counted(lines.len() - cut, "more line"));
                     blocks.push(Block::Fold { start: cut, label, place: String::new(), rows: None });
                     break;
                 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
@@ -20,6 +20,8 @@ use crate::{db, oidc};
 
 const STORED_APP: &str = "github-app";
 const APP_ABSENCE_TRUSTED: Duration = Duration::from_millis(100);
+/// Another replica may register an App in place of the stored one.
+const STORED_APP_TRUSTED: Duration = Duration::from_secs(5);
 
 pub struct State {
     pub db: PgPool,
@@ -33,7 +35,8 @@ pub struct State {
     pub oidc: oidc::Verifier,
     pub limits: Limits,
     pub db_health: db::health::DbHealth,
-    app: OnceLock<Arc<App>>,
+    /// With the time when its credentials were last read.
+    app: Mutex<Option<(Arc<App>, Instant)>>,
     app_missed_at: Mutex<Option<Instant>>,
     breaker: github::Breaker,
 }
@@ -61,7 +64,7 @@ impl State {
             cipher: settings.secret_key()?.as_ref().map(Cipher::new),
             limits: Limits::new(&settings.operations),
             db_health: db::health::DbHealth::default(),
-            app: OnceLock::new(),
+            app: Mutex::default(),
             app_missed_at: Mutex::default(),
             breaker,
             settings,
@@ -70,8 +73,12 @@ impl State {
 
     /// The App of the settings, or else the one that any replica has registered.
     pub async fn app(&self) -> Result<Option<Arc<App>>> {
-        if let Some(app) = self.app.get() {
-            return Ok(Some(app.clone()));
+        if let Some((app, read_at)) = &mut *self.known_app() {
+            if self.settings.credentials.is_some() || read_at.elapsed() < STORED_APP_TRUSTED {
+                return Ok(Some(app.clone()));
+            }
+            // Only this caller reads them again.
+            *read_at = Instant::now();
         }
         let credentials = match &self.settings.credentials {
             _ if self.settings.demo => None,
@@ -80,15 +87,24 @@ impl State {
         };
         let Some(credentials) = credentials else { return Ok(None) };
         let Settings { hosts, timing, other_accounts, .. } = &self.settings;
-        let app = App::new(&hosts.api, timing.call_timeout, credentials, other_accounts)?;
-        Ok(Some(self.app.get_or_init(|| Arc::new(app)).clone()))
+        let mut known = self.known_app();
+        let app = match &*known {
+            Some((app, _)) if app.credentials.id == credentials.id => app.clone(),
+            _ => Arc::new(App::new(&hosts.api, timing.call_timeout, credentials, other_accounts)?),
+        };
+        *known = Some((app.clone(), Instant::now()));
+        Ok(Some(app))
     }
 
-    /// The same, but it may be a moment late to hear of a new App, so that not every upload has to look for one.
+    fn known_app(&self) -> MutexGuard<'_, Option<(Arc<App>, Instant)>> {
+        self.app.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The same as `app`, but it may be a moment late to hear of a new App, so that not every upload has to look for one.
     pub async fn app_cached(&self) -> Result<Option<Arc<App>>> {
         let missed_at = || self.app_missed_at.lock().unwrap_or_else(PoisonError::into_inner);
         if missed_at().is_some_and(|at| at.elapsed() < APP_ABSENCE_TRUSTED) {
-            return Ok(self.app.get().cloned());
+            return Ok(self.known_app().as_ref().map(|(app, _)| app.clone()));
         }
         let app = self.app().await?;
         *missed_at() = app.is_none().then(Instant::now);
@@ -98,7 +114,9 @@ impl State {
     pub async fn store_app(&self, cipher: &Cipher, credentials: &Credentials) -> Result<()> {
         let encrypted =
             cipher.encrypt(STORED_APP, serde_json::to_vec(credentials).context("cannot encode credentials")?)?;
-        Ok(db::shared_values::set(&self.db, STORED_APP, &encrypted).await?)
+        db::shared_values::set(&self.db, STORED_APP, &encrypted).await?;
+        *self.known_app() = None;
+        Ok(())
     }
 
     /// GitHub's API for this repository, if the App is installed on it.

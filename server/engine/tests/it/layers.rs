@@ -6,7 +6,8 @@ use regex::Regex;
 
 use crate::recorded::{files_in, in_project};
 
-const CRATES: [&str; 5] = ["server/engine/src", "server/charts/src", "server/cluster/src", "server/service/src", "server/cli/src"];
+const CRATES: [&str; 5] =
+    ["server/engine/src", "server/charts/src", "server/cluster/src", "server/service/src", "server/cli/src"];
 
 /// A source file without its tests, which may import anything.
 struct Module {

@@ -43,8 +43,13 @@ impl TokenAccess {
 
 /// Returns the token with its secret, which cannot be had again.
 pub async fn create(state: &State, new: NewToken) -> Result<(Token, String)> {
+    create_once(state, new, None).await
+}
+
+/// The same, but each `form_key` makes only one token.
+pub async fn create_once(state: &State, new: NewToken, form_key: Option<Uuid>) -> Result<(Token, String)> {
     let secret = format!("{PREFIX}{}", random_token());
-    Ok((store(state, new, Proof::SecretDigest(&sha256(&secret))).await?, secret))
+    Ok((store(state, new, Proof::Secret { digest: &sha256(&secret), form_key }).await?, secret))
 }
 
 /// Makes a token without a secret. For the admin only, since the server will fetch the issuer's keys.
@@ -107,7 +112,13 @@ async fn store(state: &State, mut new: NewToken, proof: Proof<'_>) -> Result<Tok
     new.name = new.name.trim().to_owned();
     new.scopes.sort();
     new.scopes.dedup();
-    let token = tokens::insert(&mut *state.db.acquire().await?, &new, proof).await?;
+    let token = tokens::insert(&mut *state.db.acquire().await?, &new, proof).await?.ok_or_else(|| {
+        Error::Conflict(
+            "this form was sent twice, and made its token the first time. If you did not get to copy that token, \
+             revoke it below and create another"
+                .into(),
+        )
+    })?;
     tracing::info!(token = %token.id, by = token.created_by, "a token was created");
     Ok(token)
 }

@@ -32,3 +32,12 @@ pub async fn pause(db: impl PgExecutor<'_>, id: i64, until: DateTime<Utc>) -> Re
 pub async fn ids(db: impl PgExecutor<'_>) -> Result<Vec<i64>> {
     sqlx::query_scalar("select id from installations").fetch_all(db).await
 }
+
+/// For a new App, which has no installation yet and cannot edit the comments and check runs of the one before it.
+pub async fn forget_all(db: impl PgExecutor<'_>) -> Result<()> {
+    let query = sqlx::query(
+        "with uncommented as (delete from comments), unchecked as (update check_runs set digest = null)
+         delete from installations",
+    );
+    query.execute(db).await.map(drop)
+}

@@ -21,6 +21,7 @@ pub mod health;
 pub mod inbox;
 pub mod installations;
 pub mod job_allowances;
+pub mod latest_uploads;
 pub mod listings;
 pub mod merge_groups;
 pub mod objects;

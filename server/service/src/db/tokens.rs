@@ -49,8 +49,15 @@ pub struct NewToken {
 }
 
 pub enum Proof<'a> {
-    SecretDigest(&'a [u8]),
-    Oidc { issuer: &'a str, claims: &'a Claims },
+    /// `form_key` names the dashboard's form that asks for the token.
+    Secret {
+        digest: &'a [u8],
+        form_key: Option<Uuid>,
+    },
+    Oidc {
+        issuer: &'a str,
+        claims: &'a Claims,
+    },
 }
 
 macro_rules! select {
@@ -65,16 +72,18 @@ macro_rules! select {
     };
 }
 
-pub async fn insert(transaction: &mut PgConnection, new: &NewToken, proof: Proof<'_>) -> Result<Token> {
+/// `None` if the same form has already made a token.
+pub async fn insert(transaction: &mut PgConnection, new: &NewToken, proof: Proof<'_>) -> Result<Option<Token>> {
     let id = Uuid::now_v7();
-    let (digest, issuer, claims) = match proof {
-        Proof::SecretDigest(digest) => (Some(digest), None, None),
-        Proof::Oidc { issuer, claims } => (None, Some(issuer), Some(Json(claims))),
+    let (digest, form_key, issuer, claims) = match proof {
+        Proof::Secret { digest, form_key } => (Some(digest), form_key, None, None),
+        Proof::Oidc { issuer, claims } => (None, None, Some(issuer), Some(Json(claims))),
     };
     sqlx::query(
-        "with made as (insert into api_tokens (id, name, scopes, secret_digest, issuer, claims, created_by, expires_at)
-                       values ($1, $2, $3, $4, $5, $6, $7, $8))
-         insert into api_token_repositories select distinct $1, unnest($9)",
+        "with made as (
+             insert into api_tokens (id, name, scopes, secret_digest, issuer, claims, created_by, expires_at, form_key)
+             values ($1, $2, $3, $4, $5, $6, $7, $8, $10) on conflict (form_key) do nothing returning id)
+         insert into api_token_repositories select distinct id, unnest($9) from made",
     )
     .bind(id)
     .bind(&new.name)
@@ -85,9 +94,10 @@ pub async fn insert(transaction: &mut PgConnection, new: &NewToken, proof: Proof
     .bind(&new.created_by)
     .bind(new.expires_at)
     .bind(&new.repository_ids)
+    .bind(form_key)
     .execute(&mut *transaction)
     .await?;
-    select!("where t.id = $1 group by t.id").bind(id).fetch_one(transaction).await
+    select!("where t.id = $1 group by t.id").bind(id).fetch_optional(transaction).await
 }
 
 pub async fn by_digest(db: impl PgExecutor<'_>, digest: &[u8]) -> Result<Option<Token>> {

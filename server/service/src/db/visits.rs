@@ -31,7 +31,7 @@ pub async fn last_visit(db: impl PgExecutor<'_>, pull_id: i64, reader: i64, head
     Ok(query.bind(pull_id).bind(reader).bind(head).fetch_optional(db).await?.flatten())
 }
 
-/// A change as it was when it was marked.
+/// A change as it was when it was marked. One change may have a mark from each plan.
 #[derive(sqlx::FromRow)]
 pub struct Viewed {
     pub stack: String,
@@ -50,13 +50,20 @@ pub async fn mark_viewed(db: impl PgExecutor<'_>, plan: &Plan, reader: i64, chan
     let query = sqlx::query(
         "insert into viewed_changes select $1, $2, $3, id, digest, plan_id from changes
          where (repository_id, id, plan_id) = ($4, $5, $6)
-         on conflict (pull_id, reader, stack, change_id) do update set digest = excluded.digest, plan_id = $6",
+         on conflict (pull_id, reader, stack, change_id, plan_id) do update set digest = excluded.digest",
     );
     let query = query.bind(plan.pull_id).bind(reader).bind(&plan.stack);
     Ok(query.bind(plan.repository_id).bind(change_id).bind(plan.id).execute(db).await?.rows_affected() == 1)
 }
 
+/// Removes the marks that hold for the change in this plan. Those of its other versions stay.
 pub async fn unmark_viewed(db: impl PgExecutor<'_>, plan: &Plan, reader: i64, change_id: &str) -> Result<()> {
-    let query = sqlx::query("delete from viewed_changes where (pull_id, reader, stack, change_id) = ($1, $2, $3, $4)");
-    query.bind(plan.pull_id).bind(reader).bind(&plan.stack).bind(change_id).execute(db).await.map(drop)
+    let query = sqlx::query(
+        "delete from viewed_changes mark using changes c
+         where (mark.pull_id, mark.reader, mark.stack, mark.change_id) = ($1, $2, $3, $5)
+           and (c.repository_id, c.id, c.plan_id) = ($4, $5, $6)
+           and mark.digest = c.digest and (not c.hides or mark.plan_id = $6)",
+    );
+    let query = query.bind(plan.pull_id).bind(reader).bind(&plan.stack);
+    query.bind(plan.repository_id).bind(change_id).bind(plan.id).execute(db).await.map(drop)
 }

@@ -77,7 +77,12 @@ impl App {
     }
 
     pub async fn profile(&self) -> Result<&AppProfile> {
-        self.profile.get_or_try_init(|| self.client.get("/app")).await
+        self.profile.get_or_try_init(|| self.current_profile()).await
+    }
+
+    /// Asks GitHub anew, which shows whether the App still exists.
+    pub async fn current_profile(&self) -> Result<AppProfile> {
+        self.client.get("/app").await
     }
 
     /// Anyone can install a public App, so it works only for its owner and for the accounts that were named.

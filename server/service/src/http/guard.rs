@@ -37,20 +37,28 @@ static UPLOADS: LazyLock<[(Method, ResourceDef); 7]> = LazyLock::new(|| {
 });
 
 pub async fn guard(
-    request: ServiceRequest,
+    mut request: ServiceRequest,
     next: Next<impl MessageBody + 'static>,
 ) -> actix_web::Result<ServiceResponse<BoxBody>> {
     let is_page = !["/api/", "/webhooks/", "/metrics", "/login"].iter().any(|other| request.path().starts_with(other));
     let response = match check(request.request()).await {
         Ok(()) => next.call(request).await?.map_into_boxed_body(),
-        Err(error) if is_page => request.into_response(pages::PageError::from(error).error_response()),
+        Err(error) if is_page => {
+            if matches!(error, Error::Unauthenticated(_)) {
+                pages::keep_unsent_form(&mut request).await;
+            }
+            request.into_response(pages::PageError::from(error).error_response())
+        }
         Err(error) => request.into_response(error.error_response()),
     };
     if is_page && response.status() == StatusCode::UNAUTHORIZED {
         let form = pages::sign_in_instead(response.request()).await;
         return Ok(response.into_response(form.unwrap_or_else(|error| error.error_response())));
     }
-    Ok(response)
+    Ok(match pages::naming_the_account(response.request(), response.response()).await {
+        Some(page) => response.into_response(page),
+        None => response,
+    })
 }
 
 async fn check(request: &HttpRequest) -> Result<()> {

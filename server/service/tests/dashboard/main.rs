@@ -2,8 +2,13 @@
 
 mod access;
 mod appearance;
+mod filters;
 mod history;
+mod marks;
 mod paging;
+mod place;
 mod reviewing;
+mod setting_up;
 mod settings;
+mod signing_in;
 mod support;

@@ -2,13 +2,10 @@
 
 use kubeplan_testkit::inflated_plan;
 
-use crate::support::{PULL, Team, setting};
-
-const MORE: &str = "#cards + .pager [rel=next]";
+use crate::support::{MORE, PULL, Team, numbered_objects};
 
 fn objects(value: &str) -> Vec<u8> {
-    let names: Vec<String> = (0..45).map(|number| format!("config-{number:02}")).collect();
-    setting(&names.iter().map(|name| (name.as_str(), value)).collect::<Vec<_>>())
+    numbered_objects(45, value)
 }
 
 #[tokio::test]

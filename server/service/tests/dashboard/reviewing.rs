@@ -1,9 +1,9 @@
 //! What a reviewer does on a review page, in Chromium.
 
 use kubeplan_testkit::{config_map_plan, scenario};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{PULL, REPOSITORY, Team, setting};
+use crate::support::{PULL, REPOSITORY, Team, long_objects, setting};
 
 const FOCUSED_OBJECT: &str = "document.activeElement.closest('.card')?.querySelector('h3 bdi').textContent";
 const ESCAPE: &str = "\u{e00c}";
@@ -134,15 +134,6 @@ async fn the_keyboard_moves_through_objects_and_findings() {
     browser.finish().await;
 }
 
-/// ConfigMaps of 600 keys, of which the first changes.
-fn long_objects(count: usize) -> Vec<u8> {
-    let data = |first: &str| {
-        let unchanged = (1..600).map(|key| (format!("key{key:03}"), json!("unchanged")));
-        Value::Object(unchanged.chain([("key000".into(), json!(first))]).collect())
-    };
-    config_map_plan((0..count).map(|number| (format!("config-{number:02}"), data("old"), data("new"))))
-}
-
 #[tokio::test]
 async fn what_a_page_leaves_out_is_loaded_on_demand_and_can_be_linked_to() {
     let team = Team::new().await;
@@ -246,7 +237,7 @@ async fn a_dropped_plan_is_read_and_not_stored() {
     let browser = team.browser("reader", "/try").await;
     browser.fill("#plan", "Terraform will perform the following actions:").await;
     browser.click("#paste button").await;
-    browser.sees("#status", "terraform show -json").await;
+    browser.sees("#failure", "terraform show -json").await;
 
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, scenario("secrets-everywhere")).unwrap();

@@ -31,6 +31,32 @@ async fn an_admin_makes_a_token_that_is_shown_once_and_revokes_it() {
 }
 
 #[tokio::test]
+async fn a_form_that_is_sent_twice_makes_one_token_and_a_long_name_fits_a_phone() {
+    let team = Team::new().await;
+    let settings = format!("{REPOSITORY}/settings");
+    let browser = team.browser("owner", &settings).await;
+    browser.set_viewport(375, "light").await;
+    browser.fill("#name", &"W".repeat(100)).await;
+    let key = browser.eval("document.querySelector('[name=key]').value").await;
+
+    // The lock holds the first answer back, as a slow link would.
+    let mut slow = team.server.database.connect().await;
+    sqlx::raw_sql("begin; lock table api_tokens").execute(&mut slow).await.unwrap();
+    let double_click = "(button => (setTimeout(() => button.click(), 100), setTimeout(() => button.click(), 600)))";
+    browser.eval(&format!("{double_click}(document.querySelector('.fields button'))")).await;
+    tokio::time::sleep(std::time::Duration::from_millis(1500)).await;
+    drop(slow);
+    browser.sees("#fresh", "Copy the token").await;
+    assert_eq!(browser.eval("document.documentElement.scrollWidth <= innerWidth").await, true);
+    browser.finish().await;
+
+    // As a browser without scripts would.
+    let again = [("name", "again"), ("days", "0"), ("read", "true"), ("key", key.as_str().unwrap())];
+    assert_has(&team.sign_in("owner").await.submit(&settings, &again).await.expect(409).text, "was sent twice");
+    assert_eq!(team.server.database.count("api_tokens").await, 1);
+}
+
+#[tokio::test]
 async fn only_a_repositorys_own_admins_touch_its_tokens() {
     let team = Team::new().await;
     team.github.add_repository("acme/other").grant("writer", "admin");

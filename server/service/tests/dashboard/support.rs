@@ -5,10 +5,12 @@ use std::time::Duration;
 use kubeplan_testkit::github::{Pull, Repository};
 use kubeplan_testkit::{Answer, Browser, Client, FakeGitHub, Sendable, TestServer, config_map_plan};
 use reqwest::{Method, RequestBuilder};
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub const REPOSITORY: &str = "/repos/acme/infra";
 pub const PULL: &str = "/repos/acme/infra/pulls/1";
+pub const MORE: &str = "#cards + .pager [rel=next]";
+pub const REASON_FIELD: &str = ".finding input[name=reason]";
 
 /// A repository with an admin, a writer and a reader, and a pull request by `author`.
 pub struct Team {
@@ -59,7 +61,7 @@ impl Team {
         let browser = Browser::start(&self.server.url).await;
         self.github.sign_in_as(login);
         browser.go(path).await;
-        browser.click("a[href^='/login/github']").await;
+        browser.click("#github").await;
         browser.sees(".account", login).await;
         browser
     }
@@ -125,6 +127,46 @@ impl Visitor {
 /// Sets the key `value` of each of these ConfigMaps, which was `old`.
 pub fn setting(values: &[(&str, &str)]) -> Vec<u8> {
     config_map_plan(values.iter().map(|(name, value)| (name, json!({"value": "old"}), json!({"value": value}))))
+}
+
+/// Sets the key `value` of the ConfigMaps `config-00`, `config-01` and so on.
+pub fn numbered_objects(count: usize, value: &str) -> Vec<u8> {
+    let names: Vec<String> = (0..count).map(|number| format!("config-{number:02}")).collect();
+    setting(&names.iter().map(|name| (name.as_str(), value)).collect::<Vec<_>>())
+}
+
+/// ConfigMaps of 600 keys, of which the first changes.
+pub fn long_objects(count: usize) -> Vec<u8> {
+    let data = |first: &str| {
+        let unchanged = (1..600).map(|key| (format!("key{key:03}"), json!("unchanged")));
+        Value::Object(unchanged.chain([("key000".into(), json!(first))]).collect())
+    };
+    config_map_plan((0..count).map(|number| (format!("config-{number:02}"), data("old"), data("new"))))
+}
+
+/// Until the element is displayed, and its top is within the window.
+pub async fn in_sight(browser: &Browser, selector: &str) {
+    let is_in_sight =
+        "(e, top = e?.getBoundingClientRect().top) => e?.checkVisibility() && top > -1 && top < innerHeight";
+    browser.until(&format!("({is_in_sight})(document.querySelector({}))", json!(selector))).await;
+}
+
+/// Until the first such field holds the text.
+pub async fn field_holds(browser: &Browser, selector: &str, text: &str) {
+    browser.until(&format!("document.querySelector({})?.value === {}", json!(selector), json!(text))).await;
+}
+
+/// Reloads, and waits for the new page.
+pub async fn reload(browser: &Browser) {
+    browser.eval("(window.isOld = true, location.reload())").await;
+    browser.until("!window.isOld").await;
+}
+
+/// Runs a snippet as a person would who pasted it into a shell, and returns what it printed.
+pub async fn run_snippet(snippet: &str, folder: &std::path::Path, variables: &[(&str, &str)]) -> String {
+    let mut shell = tokio::process::Command::new("sh");
+    shell.args(["-c", snippet]).current_dir(folder).env("no_proxy", "*").envs(variables.iter().copied());
+    String::from_utf8(shell.output().await.unwrap().stdout).unwrap()
 }
 
 /// What stands between each `before` and the next `after`.

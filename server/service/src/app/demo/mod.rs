@@ -65,7 +65,8 @@ pub async fn load(state: &State) -> Result<()> {
                 created_by: "demo-sre".into(),
             };
             let digest = crypto::sha256(crypto::random_token());
-            tokens::insert(&mut *state.db.acquire().await?, &new, Proof::SecretDigest(&digest)).await?;
+            tokens::insert(&mut *state.db.acquire().await?, &new, Proof::Secret { digest: &digest, form_key: None })
+                .await?;
         }
     }
     Ok(())

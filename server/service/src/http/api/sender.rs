@@ -21,9 +21,9 @@ pub struct SenderQuery {
     /// GitHub Actions already includes the run's id.
     #[param(value_type = Option<i64>, minimum = 1)]
     run: Option<String>,
-    /// The host and path of a project that is not on GitHub. The server uses this value to tell projects with the same
-    /// name apart.
-    #[param(max_length = 255, example = "gitlab.com/acme/infra")]
+    /// The host and path of a project that is not on GitHub, such as `gitlab.com/acme/infra`. The server uses this
+    /// value to tell projects with the same name apart.
+    #[param(max_length = 255)]
     origin: Option<String>,
 }
 

@@ -27,7 +27,7 @@ pub struct UploadQuery {
     #[param(required, pattern = "^[0-9a-fA-F]{7,64}$")]
     commit: Option<String>,
     /// The pull request's number. Give this or `branch`.
-    #[param(value_type = Option<i32>, minimum = 1)]
+    #[param(value_type = Option<i32>, minimum = 1, example = 1)]
     pull: Option<String>,
     /// The branch, for a plan that belongs to no pull request.
     #[param(max_length = 255)]

@@ -106,10 +106,14 @@ impl Operation {
         let token =
             if described.get("security").is_some() { "" } else { " -H \"Authorization: Bearer $KUBEPLAN_TOKEN\"" };
         let verb = if method == "GET" { String::new() } else { format!(" -X {method}") };
-        let data = if body.is_some() { " --data-binary @body.json" } else { "" };
+        let data = match &body {
+            Some(Type { schema: Some("TerraformPlan"), .. }) => " --data-binary @plan.json",
+            Some(_) => " --data-binary @body.json",
+            None => "",
+        };
         Operation {
             id: text(&described["operationId"]),
-            example: format!("curl{verb}{token}{data} \\\n  \"{api}{path}\""),
+            example: format!("curl{verb}{token}{data} \\\n  \"{api}{}\"", example_address(path, described)),
             summary: text(&described["summary"]),
             description: text(&described["description"]),
             parameters: items(&described["parameters"]).map(parameter).collect(),
@@ -119,6 +123,23 @@ impl Operation {
             body,
         }
     }
+}
+
+/// The path, and the query's parameters that are required or have an example. Each value is a shell variable, because
+/// curl would take `{owner}` for the word "owner", and make a repository of that name.
+fn example_address(path: &str, described: &'static Value) -> String {
+    let (mut address, mut separator) = (path.to_owned(), '?');
+    for parameter in items(&described["parameters"]) {
+        let name = text(&parameter["name"]);
+        let variable = format!("${}", name.to_uppercase());
+        if parameter["in"] == "path" {
+            address = address.replace(&format!("{{{name}}}"), &variable);
+        } else if parameter["required"] == true || parameter.get("example").is_some() {
+            address += &format!("{separator}{name}={variable}");
+            separator = '&';
+        }
+    }
+    address
 }
 
 impl Type {
@@ -133,6 +154,8 @@ impl Type {
             Type { schema: Some(name), ..Type::default() }
         } else if let Some(choice) = items(&schema["oneOf"]).find(|choice| choice["type"] != "null") {
             Type::of(choice)
+        } else if let Some(part) = items(&schema["allOf"]).next() {
+            Type::of(part)
         } else if schema["properties"].get("next_cursor").is_some() {
             within("page of", &schema["properties"]["items"]["items"])
         } else if let Some(item) = schema.get("items") {

@@ -6,6 +6,7 @@ use askama::Template;
 use kubeplan_engine::report::Verdict;
 
 use super::context::PageContext;
+use super::sent_so_far::SentSoFar;
 use super::view::params::Pager;
 use super::view::wording;
 use super::{Page, page};
@@ -33,6 +34,7 @@ struct InboxPage {
     repositories: Vec<Repository>,
     inbox: Inbox,
     unapplied: Vec<UnappliedMerge>,
+    sent_so_far: SentSoFar,
     pager: Pager,
 }
 
@@ -63,7 +65,10 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
     let is_first_view = number == 1 && ["q", "author", "verdict"].iter().all(|key| params.get(key).is_none());
     let ids: Vec<i64> = chosen.iter().filter(|_| is_first_view).map(|repository| repository.id).collect();
     let unapplied = apply_statistics::unapplied(&state.db, &ids, MOST_UNAPPLIED).await?;
-    page(&InboxPage { unapplied, pager: Pager::numbered(params, number, inbox.has_more), context, repositories, inbox })
+    let sent_so_far =
+        if inbox.entries.is_empty() { SentSoFar::load(&state.db, &ids).await? } else { SentSoFar::default() };
+    let pager = Pager::numbered(params, number, inbox.has_more);
+    page(&InboxPage { unapplied, sent_so_far, pager, context, repositories, inbox })
 }
 
 impl InboxPage {

@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use actix_web::cookie::Cookie;
+use actix_web::dev::ServiceRequest;
 use actix_web::http::{StatusCode, header};
 use actix_web::web::{Data, Form};
-use actix_web::{HttpRequest, HttpResponse};
+use actix_web::{HttpMessage, HttpRequest, HttpResponse};
 use askama::Template;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde::Deserialize;
+use url::{Position, Url};
 
 use super::context::cookie;
 use super::view::params::Params;
@@ -18,7 +20,7 @@ use crate::auth::session;
 use crate::base::crypto::{self, random_token};
 use crate::db::one_time_codes::{self, Purpose};
 use crate::db::sessions;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::http::access::{self, SESSION_COOKIE};
 use crate::state::State;
 
@@ -29,28 +31,60 @@ const ATTEMPT_LIFETIME: Duration = Duration::from_secs(600);
 #[derive(Template)]
 #[template(path = "login.html")]
 struct LoginPage<'a> {
-    has_github: bool,
+    /// GitHub sends the browser back to the public URL, so the sign-in must begin there too, for its cookie to be sent.
+    github_sign_in: Option<String>,
     next: &'a str,
     refusal: Option<&'a str>,
+    is_token_wrong: bool,
+    unsent_reason: &'a str,
 }
 
-async fn form(state: &State, status: StatusCode, next: &str, refusal: Option<&str>) -> Page {
-    Ok(html(status, &LoginPage { has_github: session::oauth(state).await?.is_some(), next: own_path(next), refusal }))
+impl<'a> LoginPage<'a> {
+    async fn new(state: &State, next: &'a str, refusal: Option<&'a str>) -> Result<Self> {
+        let github_sign_in = session::oauth(state).await?.map(|_| format!("{}/login/github", state.public_url));
+        Ok(LoginPage { github_sign_in, next: own_path(next), refusal, is_token_wrong: false, unsent_reason: "" })
+    }
 }
 
 async fn refuse(state: &State, next: &str, why: &str) -> Page {
-    form(state, StatusCode::UNAUTHORIZED, next, Some(why)).await
+    Ok(html(StatusCode::UNAUTHORIZED, &LoginPage::new(state, next, Some(why)).await?))
 }
 
-/// The form, in place of a page that needs credentials.
+/// What is worth keeping of a review page's form that came after the session's end.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct UnsentForm {
+    reason: String,
+    back: Option<String>,
+}
+
+/// Reads the form of a request that no handler will see, for `sign_in_instead`.
+pub async fn keep_unsent_form(request: &mut ServiceRequest) {
+    if let Ok(Form(form)) = request.extract::<Form<UnsentForm>>().await {
+        request.extensions_mut().insert(form);
+    }
+}
+
+/// The form, in place of a page that needs credentials. It leads on to that page, or to the page of a form.
 pub async fn sign_in_instead(request: &HttpRequest) -> Page {
-    let asked_for = request.uri().path_and_query().filter(|_| request.method().is_safe());
+    let UnsentForm { reason, back } = request.extensions().get().cloned().unwrap_or_default();
+    let next = match request.method().is_safe() {
+        true => request.uri().path_and_query().map(ToString::to_string),
+        false => back.or_else(|| referring_page(request)),
+    };
     let refusal = request.cookie(SESSION_COOKIE).map(|_| "Your session has ended. Sign in again.");
-    form(access::state(request), StatusCode::UNAUTHORIZED, asked_for.map_or("/", |path| path.as_str()), refusal).await
+    let page = LoginPage::new(access::state(request), next.as_deref().unwrap_or_default(), refusal).await?;
+    Ok(html(StatusCode::UNAUTHORIZED, &LoginPage { unsent_reason: reason.trim(), ..page }))
+}
+
+/// The path and query of the page that the request came from.
+fn referring_page(request: &HttpRequest) -> Option<String> {
+    let url = Url::parse(request.headers().get(header::REFERER)?.to_str().ok()?).ok()?;
+    Some(url[Position::BeforePath..].to_owned())
 }
 
 pub async fn show(state: Data<State>) -> Page {
-    form(&state, StatusCode::OK, "/", None).await
+    Ok(html(StatusCode::OK, &LoginPage::new(&state, "/", None).await?))
 }
 
 #[derive(Deserialize)]
@@ -61,10 +95,11 @@ pub struct TokenForm {
 }
 
 pub async fn with_token(state: Data<State>, given: Form<TokenForm>) -> Page {
-    match crypto::is_same_secret(&state.admin_token, given.token.trim()) {
-        true => as_admin(&state, &given.next).await,
-        false => refuse(&state, &given.next, "That is not the admin token.").await,
+    if crypto::is_same_secret(&state.admin_token, given.token.trim()) {
+        return as_admin(&state, &given.next).await;
     }
+    let page = LoginPage::new(&state, &given.next, Some("That is not the admin token.")).await?;
+    Ok(html(StatusCode::UNAUTHORIZED, &LoginPage { is_token_wrong: true, ..page }))
 }
 
 pub async fn with_code(state: Data<State>, request: HttpRequest) -> Page {
@@ -122,7 +157,9 @@ pub async fn sign_out(state: Data<State>, request: HttpRequest) -> Page {
     if let Some(session) = request.cookie(SESSION_COOKIE) {
         sessions::close(&state.db, session.value()).await?;
     }
-    Ok(go_to("/login", [removal(&state, SESSION_COOKIE)]))
+    // The page that refused this account now asks for another, and leads back to itself.
+    let back = Params::parse(request.query_string()).get("return").and_then(|_| referring_page(&request));
+    Ok(go_to(back.as_deref().map_or("/login", own_path), [removal(&state, SESSION_COOKIE)]))
 }
 
 fn callback_url(state: &State) -> String {

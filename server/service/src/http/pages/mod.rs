@@ -14,6 +14,7 @@ mod objects;
 mod repositories;
 mod review;
 mod review_loader;
+mod sent_so_far;
 mod settings;
 mod setup;
 mod timeline;
@@ -22,12 +23,12 @@ mod view;
 
 use actix_web::http::{StatusCode, header};
 use actix_web::web::{self, ServiceConfig};
-use actix_web::{HttpResponse, ResponseError};
+use actix_web::{HttpRequest, HttpResponse, ResponseError};
 use askama::Template;
 
-pub use login::sign_in_instead;
+pub use login::{keep_unsent_form, sign_in_instead};
 
-use super::problem;
+use super::{access, problem};
 use crate::error::Error;
 
 pub fn routes(config: &mut ServiceConfig) {
@@ -110,6 +111,20 @@ struct ErrorPage<'a> {
     status: StatusCode,
     detail: String,
     unsaved: Option<Unsaved<'a>>,
+    /// Who is signed in, where another account might be let in.
+    login: Option<&'a str>,
+}
+
+/// Goes with the response of a refusal's page, so that `naming_the_account` can draw that page again.
+#[derive(Clone)]
+struct Refusal(String);
+
+/// A 403 or 404 page again, with who is signed in and a way to change that. `None` for any other response.
+pub async fn naming_the_account<B>(request: &HttpRequest, response: &HttpResponse<B>) -> Option<HttpResponse> {
+    let Refusal(detail) = response.extensions().get().cloned()?;
+    request.cookie(access::SESSION_COOKIE).filter(|_| request.method().is_safe())?;
+    let (caller, status) = (access::reader(request).await.ok()?, response.status());
+    Some(html(status, &ErrorPage { status, detail, unsaved: None, login: caller.login() }))
 }
 
 /// What a person typed into a form that was refused, and the path of that form's page.
@@ -121,7 +136,11 @@ struct Unsaved<'a> {
 impl PageError {
     fn response_with(&self, unsaved: Option<Unsaved<'_>>) -> HttpResponse {
         let status = self.0.status_code();
-        let mut response = html(status, &ErrorPage { status, detail: problem::detail(&self.0), unsaved });
+        let page = ErrorPage { status, detail: problem::detail(&self.0), unsaved, login: None };
+        let mut response = html(status, &page);
+        if status == StatusCode::FORBIDDEN || status == StatusCode::NOT_FOUND {
+            response.extensions_mut().insert(Refusal(page.detail));
+        }
         if status == StatusCode::SERVICE_UNAVAILABLE || status == StatusCode::TOO_MANY_REQUESTS {
             response.headers_mut().insert(header::RETRY_AFTER, problem::retry_seconds(&self.0).into());
         }

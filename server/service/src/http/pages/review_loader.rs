@@ -11,9 +11,10 @@ use uuid::Uuid;
 
 use super::aftermath;
 use super::context::{PageContext, repository_path};
+use super::view::params::Params;
 use super::view::review_body::{BodySource, ReviewBody};
 use super::view::search::Search;
-use super::view::selection::{Item, Section, Selection};
+use super::view::selection::{Item, Section, Selection, ViewedMark};
 use crate::auth::caller::Role;
 use crate::db::applies;
 use crate::db::change_summaries::{self, ChangeSummary};
@@ -153,7 +154,8 @@ impl BodySource for ReviewLoader<'_> {
         CardExtras {
             badge: match (item.section.viewed.get(id), self.since_last_visit.and_then(|since| since.status(stack, id)))
             {
-                (Some(false), _) => Some("Changed since you viewed it"),
+                (Some(ViewedMark::Changed), _) => Some("Changed since you viewed it"),
+                (Some(ViewedMark::MayDiffer), _) => Some("May differ since you viewed it"),
                 (None, Some(Status::Added)) => Some("New since your last visit"),
                 (None, Some(Status::Altered)) => Some("Changed since your last visit"),
                 _ => None,
@@ -165,7 +167,10 @@ impl BodySource for ReviewLoader<'_> {
                 back: self.link(Some(anchor), anchor),
                 is_viewed: item.is_viewed(),
             }),
-            whole_url: Some(change_url),
+            whole_url: Some(match self.context.params.get("view") {
+                Some(view) => format!("{change_url}{}", Params::default().with("view", view)),
+                None => change_url,
+            }),
             outcome: (self.outcomes.iter())
                 .find(|outcome| outcome.stack == stack && outcome.result.address == item.summary.address)
                 .map(aftermath::card_outcome),
@@ -199,12 +204,18 @@ async fn find(db: &PgPool, plan_ids: &[Uuid], search: Search) -> Result<HashMap<
 }
 
 /// A mark holds while the change is the same. One with hidden values may differ unseen, so its mark holds for one plan.
-fn viewed(plan: &Plan, summaries: &[ChangeSummary], marks: &[Viewed]) -> HashMap<String, bool> {
-    let own = marks.iter().filter(|mark| mark.stack == plan.stack);
-    let marks: HashMap<&str, &Viewed> = own.map(|mark| (mark.change_id.as_str(), mark)).collect();
-    let marked = summaries.iter().filter_map(|summary| Some((summary, marks.get(summary.id.as_str())?)));
-    let holds = |summary: &ChangeSummary, mark: &Viewed| {
-        differences::status(summary, &mark.digest, mark.plan_id == plan.id).is_none()
+fn viewed(plan: &Plan, summaries: &[ChangeSummary], marks: &[Viewed]) -> HashMap<String, ViewedMark> {
+    let mut by_change: HashMap<&str, Vec<&Viewed>> = HashMap::new();
+    for mark in marks.iter().filter(|mark| mark.stack == plan.stack) {
+        by_change.entry(&mark.change_id).or_default().push(mark);
+    }
+    let best = |summary: &ChangeSummary| {
+        let judged = |mark: &&Viewed| match differences::status(summary, &mark.digest, mark.plan_id == plan.id) {
+            None => ViewedMark::Holds,
+            Some(Status::Hidden) => ViewedMark::MayDiffer,
+            Some(_) => ViewedMark::Changed,
+        };
+        Some((summary.id.clone(), by_change.get(summary.id.as_str())?.iter().map(judged).min()?))
     };
-    marked.map(|(summary, mark)| (summary.id.clone(), holds(summary, mark))).collect()
+    summaries.iter().filter_map(best).collect()
 }

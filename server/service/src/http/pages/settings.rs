@@ -54,11 +54,13 @@ pub struct TokenForm {
     #[serde(default)]
     read: bool,
     days: u16,
+    /// New each time that the form is drawn, so that sending one form twice can be told from sending two.
+    key: Option<Uuid>,
 }
 
 impl Default for TokenForm {
     fn default() -> Self {
-        TokenForm { name: String::new(), upload: true, read: false, days: 365 }
+        TokenForm { name: String::new(), upload: true, read: false, days: 365, key: None }
     }
 }
 
@@ -116,9 +118,10 @@ pub async fn create_token(state: Data<State>, request: HttpRequest, Form(form): 
         expires_at: (form.days > 0).then(|| Utc::now() + TimeDelta::days(form.days.into())),
         created_by: admin.login,
     };
-    let (status, form, outcome) = match tokens::create(&state, new).await {
+    let (status, form, outcome) = match tokens::create_once(&state, new, form.key).await {
         Ok(made) => (StatusCode::CREATED, TokenForm::default(), Ok(made)),
         Err(Error::Invalid(why)) => (StatusCode::UNPROCESSABLE_ENTITY, form, Err(why)),
+        Err(Error::Conflict(why)) => (StatusCode::CONFLICT, form, Err(why)),
         Err(other) => return Err(other.into()),
     };
     Ok(html(status, &SettingsPage { form, outcome: Some(outcome), ..SettingsPage::new(&request, repository).await? }))

@@ -7,8 +7,11 @@ use actix_web::web::{Data, Query};
 use askama::Template;
 use serde::Deserialize;
 
+use super::context::PageContext;
+use super::view::params::Params;
 use super::{Page, page, redirect};
 use crate::base::names::{self, RepositoryName};
+use crate::db::installations;
 use crate::db::one_time_codes::{self, Purpose};
 use crate::error::{Error, Result};
 use crate::github;
@@ -23,35 +26,62 @@ const LONGEST_APP_NAME: usize = 34;
 
 #[derive(Template)]
 #[template(path = "setup.html")]
-struct SetupPage<'a> {
+struct SetupPage {
+    context: PageContext,
     step: Step,
-    public_url: &'a str,
+    /// What GitHub says of the stored App, if a new one is to take its place.
+    lost_app: Option<github::Error>,
 }
 
 enum Step {
     /// Why it cannot be done yet.
     Blocked(&'static str),
-    ChooseOwner,
+    ChooseOwner {
+        is_name_wrong: bool,
+    },
     Register {
         action: String,
         manifest: String,
     },
-    Registered(Result<AppProfile, github::Error>),
+    Registered(github::Result<AppProfile>),
+}
+
+enum PresentApp {
+    Absent,
+    /// It was registered here, and GitHub no longer knows it or its key.
+    Lost(github::Error),
+    InUse(github::Result<AppProfile>),
+}
+
+async fn present_app(state: &State) -> Result<PresentApp> {
+    let Some(app) = state.app().await? else { return Ok(PresentApp::Absent) };
+    // An App in the settings would take precedence over a new one.
+    let is_stored = state.settings.credentials.is_none();
+    Ok(match state.with_breaker(app.current_profile()).await {
+        Err(error @ (github::Error::NotFound | github::Error::Refused { status: 401, .. })) if is_stored => {
+            PresentApp::Lost(error)
+        }
+        answer => PresentApp::InUse(answer),
+    })
 }
 
 #[derive(Deserialize)]
 pub struct OwnerQuery {
     /// Empty for the admin's own account.
     organization: Option<String>,
-    /// Whether people outside the organization are to sign in.
-    #[serde(default)]
-    outsiders: bool,
 }
 
 pub async fn show(state: Data<State>, request: HttpRequest, query: Query<OwnerQuery>) -> Page {
     access::admin(&request).await?;
-    let step = match (state.app().await?, &query.organization) {
-        (Some(app), _) => Step::Registered(state.with_breaker(app.profile()).await.cloned()),
+    let context = PageContext::of(&request).await?;
+    let lost_app = match present_app(&state).await? {
+        PresentApp::Absent => None,
+        PresentApp::Lost(error) => Some(error),
+        PresentApp::InUse(profile) => {
+            return page(&SetupPage { context, step: Step::Registered(profile), lost_app: None });
+        }
+    };
+    let step = match query.organization.as_deref().map(str::trim) {
         _ if state.settings.demo => Step::Blocked(
             "The demo cannot register a GitHub App, because its database is temporary. Run kubeplan serve without \
              --demo.",
@@ -60,20 +90,17 @@ pub async fn show(state: Data<State>, request: HttpRequest, query: Query<OwnerQu
             "kubeplan needs a key to encrypt the App's credentials. Set KUBEPLAN_SECRET_KEY to the same value on \
              every replica, and restart kubeplan. Generate the key with: openssl rand -hex 32",
         ),
-        (None, None) => Step::ChooseOwner,
-        (None, Some(organization)) => registration(&state, organization.trim(), query.outsiders).await?,
+        None => Step::ChooseOwner { is_name_wrong: false },
+        Some(organization) => registration(&state, organization, context.params.is("outsiders", "true")).await?,
     };
-    page(&SetupPage { step, public_url: &state.public_url })
+    page(&SetupPage { context, step, lost_app })
 }
 
+/// `outsiders` says whether people outside the organization are to sign in.
 async fn registration(state: &State, organization: &str, outsiders: bool) -> Result<Step> {
     let (settings, name) = match organization {
         "" => ("settings".to_owned(), "kubeplan".to_owned()),
-        _ if RepositoryName::new(organization, "any").is_err() => {
-            return Err(Error::Malformed(
-                "enter the organization's name as it appears in its GitHub URL, such as `acme`".into(),
-            ));
-        }
+        _ if RepositoryName::new(organization, "any").is_err() => return Ok(Step::ChooseOwner { is_name_wrong: true }),
         // An App's name is unique on all of GitHub.
         _ => (format!("organizations/{organization}/settings"), format!("kubeplan-{organization}")),
     };
@@ -86,35 +113,37 @@ async fn registration(state: &State, organization: &str, outsiders: bool) -> Res
     })
 }
 
-impl SetupPage<'_> {
+impl SetupPage {
     fn is_unreachable(&self) -> bool {
-        names::is_local(self.public_url)
+        names::is_local(&self.context.public_url)
     }
 }
 
-#[derive(Deserialize)]
-pub struct CallbackQuery {
-    code: String,
-    state: String,
-}
-
-pub async fn callback(state: Data<State>, request: HttpRequest, query: Query<CallbackQuery>) -> Page {
+pub async fn callback(state: Data<State>, request: HttpRequest) -> Page {
     access::admin(&request).await?;
-    let (None, Some(cipher)) = (state.app().await?, &state.cipher) else { return Ok(redirect("/setup")) };
+    let params = Params::parse(request.query_string());
+    let (Some(code), Some(cipher)) = (params.get("code"), &state.cipher) else { return Ok(redirect("/setup")) };
+    match present_app(&state).await? {
+        // GitHub cannot say just now whether the App is lost. Reloading the page tries again.
+        PresentApp::InUse(Err(error)) if !error.is_permanent() => return Err(Error::from(error).into()),
+        PresentApp::InUse(_) => return Ok(redirect("/setup")),
+        PresentApp::Absent | PresentApp::Lost(_) => {}
+    }
     let settings = &state.settings;
     let anonymous =
         github::Client::anonymous(&settings.hosts.api, settings.timing.call_timeout).map_err(Error::from)?;
 
     // The state is spent only with the commit, so that reloading the page retries after a failure of GitHub's.
     let mut transaction = state.db.begin().await?;
-    if !one_time_codes::redeem_code(&mut *transaction, Purpose::RegisterApp, &query.state).await? {
+    if !one_time_codes::redeem_code(&mut *transaction, Purpose::RegisterApp, params.text("state")).await? {
         return Err(Error::Forbidden(
             "this registration was not started on this server, or took over an hour; start again at /setup".into(),
         )
         .into());
     }
-    let registered = github::register(&anonymous, &query.code).await.map_err(Error::from)?;
+    let registered = github::register(&anonymous, code).await.map_err(Error::from)?;
     state.store_app(cipher, &registered.credentials).await?;
+    installations::forget_all(&mut *transaction).await?;
     queue::enqueue(&mut *transaction, Job::Maintenance).await?;
     transaction.commit().await?;
     Ok(redirect(&format!("{}/installations/new", registered.html_url)))

@@ -55,6 +55,15 @@ impl Params {
         format!("?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
     }
 
+    /// A relative link with `key` set, to the same place in the list.
+    pub fn in_place(&self, key: &str, value: &str) -> String {
+        format!("?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(self.and(key, value).0).finish())
+    }
+
+    pub fn without_position(&self) -> Self {
+        Params(self.0.iter().filter(|(name, _)| !POSITION.contains(&name.as_str())).cloned().collect())
+    }
+
     /// With `key` set.
     pub fn and(&self, key: &str, value: &str) -> Self {
         let others = self.0.iter().filter(|(name, _)| name != key).cloned();

@@ -13,7 +13,7 @@ use kubeplan_pages::diff::{Diff, DiffBudget, Layout, Source};
 use kubeplan_pages::finding::FindingView;
 
 use super::params::{Pager, Params};
-use super::selection::{FILTERS, Item, Section, Selection, finding_passes};
+use super::selection::{FILTERS, Item, MissingTarget, PageNumbers, Section, Selection, ViewedMark, finding_passes};
 use super::tree::Tree;
 use super::wording;
 
@@ -51,6 +51,8 @@ pub struct ReviewBody {
     cards: Vec<Card>,
     shown: std::ops::Range<usize>,
     pager: Pager,
+    page_numbers: Option<PageNumbers>,
+    missing_target: Option<MissingTarget>,
     outputs: Vec<SideDiff>,
     drift: Vec<SideDiff>,
     drifted: usize,
@@ -94,6 +96,7 @@ impl ReviewBody {
         };
         let cards = selection.on_page().iter().zip(changes).filter_map(card).collect();
 
+        let marks = || sections.iter().flat_map(|section| section.viewed.values());
         let summaries = || sections.iter().flat_map(|section| &section.summaries);
         let mut review_body = ReviewBody {
             params: params.clone(),
@@ -114,12 +117,13 @@ impl ReviewBody {
             total: summaries().count(),
             matching: selection.items.len(),
             is_filtered: selection.is_filtered(),
-            viewed: can_mark
-                .then(|| sections.iter().flat_map(|section| section.viewed.values()).filter(|holds| **holds).count()),
+            viewed: can_mark.then(|| marks().filter(|mark| **mark == ViewedMark::Holds).count()),
             tree: Tree::new(selection),
             cards,
             shown: selection.range(),
             pager: selection.pager(),
+            page_numbers: selection.page_numbers(),
+            missing_target: selection.missing_target(),
             outputs: Vec::new(),
             drift: Vec::new(),
             drifted: 0,
@@ -202,6 +206,22 @@ impl ReviewBody {
     /// The address without any filter.
     fn unfiltered(&self) -> String {
         self.params.with_all(&FILTERS.map(|key| (key, "")))
+    }
+
+    /// The same, at the object that this address names.
+    fn unfiltered_at_target(&self) -> String {
+        let target = self.params.text("at");
+        let changed: Vec<_> = FILTERS.iter().map(|key| (*key, "")).chain([("at", target)]).collect();
+        format!("{}#{target}", self.params.with_all(&changed))
+    }
+
+    /// A filter's value that no object has. Its list must offer it all the same, or it would read "Any".
+    fn unmatched(&self, key: &str) -> Option<&str> {
+        self.params.get(key).filter(|value| match key {
+            "effect" => !self.effects.keys().any(|effect| effect.as_str() == *value),
+            "kind" => !self.kinds.contains_key(*value),
+            _ => !self.stacks.iter().any(|stack| stack == value),
+        })
     }
 
     /// What the filter form must send along to keep.

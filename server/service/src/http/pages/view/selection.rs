@@ -7,7 +7,7 @@ use kubeplan_engine::Report;
 use kubeplan_engine::check::ReviewedFinding;
 use kubeplan_engine::render::{Place, sort_by_release};
 use kubeplan_engine::report::{Effect, Severity};
-use kubeplan_pages::card::anchor_prefix;
+use kubeplan_pages::card::{anchor, anchor_prefix};
 
 use super::params::{PINNED_PLAN, Pager, Params};
 use super::search::Search;
@@ -29,10 +29,33 @@ pub struct Section<'a> {
     pub findings: &'a [ReviewedFinding],
     pub summaries: Vec<ChangeSummary>,
     pub envelope: Report,
-    /// The ids of the changes that the reader has marked, and whether each is still as it was then.
-    pub viewed: HashMap<String, bool>,
+    /// By id, the changes that the reader has marked.
+    pub viewed: HashMap<String, ViewedMark>,
     /// The ids of the changes whose changed lines have the words that are searched for.
     pub found: HashSet<String>,
+}
+
+/// How a change compares with the one that the reader marked as viewed, from the closest to the furthest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ViewedMark {
+    Holds,
+    /// It looks the same, but has hidden values.
+    MayDiffer,
+    Changed,
+}
+
+/// Why the page lacks the object or the finding that its address names.
+#[derive(Clone, Copy)]
+pub enum MissingTarget {
+    FilteredOut,
+    Gone,
+}
+
+/// What the form that goes to a page by its number needs.
+pub struct PageNumbers {
+    pub current: usize,
+    pub last: usize,
+    pub carried: Params,
 }
 
 #[derive(Clone)]
@@ -54,7 +77,13 @@ impl<'a> Item<'a> {
     }
 
     pub fn is_viewed(&self) -> bool {
-        self.section.viewed.get(&self.summary.id) == Some(&true)
+        self.section.viewed.get(&self.summary.id) == Some(&ViewedMark::Holds)
+    }
+
+    /// Whether the anchor is its own, or that of one of its findings.
+    fn answers_to(&self, anchor: &str) -> bool {
+        let id = self.anchor.strip_suffix(&self.summary.id).and_then(|prefix| anchor.strip_prefix(prefix));
+        id.is_some_and(|id| id == self.summary.id || self.findings.iter().any(|reviewed| reviewed.finding.id == id))
     }
 
     /// The worst of its findings, if that is more than a note.
@@ -72,10 +101,11 @@ impl<'a> Item<'a> {
         let summary = self.summary;
         let has_finding = || self.findings.iter().any(|reviewed| finding_passes(reviewed, params));
         let has_words = |search: &Search| {
-            let messages = self.findings.iter().map(|reviewed| reviewed.finding.message.as_str());
             let title = summary.title();
+            let findings = self.findings.iter().map(|reviewed| &reviewed.finding);
+            let of_findings = findings.flat_map(|finding| [finding.message.as_str(), &finding.rule, &finding.id]);
             self.section.found.contains(&summary.id)
-                || search.finds([title.as_str(), &summary.address, self.section.stack].into_iter().chain(messages))
+                || search.finds([title.as_str(), &summary.address, self.section.stack].into_iter().chain(of_findings))
         };
         allows("effect", summary.effect.as_str())
             && allows("kind", summary.noun().unwrap_or_default())
@@ -134,13 +164,15 @@ impl<'a> Selection<'a> {
 
         // Marks change while a person reads. So they have no say in the order, and a page begins after an object
         // rather than at a number.
-        let is_listed = |item: &Item| params.get("unviewed").is_none() || !item.is_viewed();
+        let wanted = params.get("at").or(params.get("open"));
+        let is_wanted = |item: &Item| wanted.is_some_and(|anchor| item.answers_to(anchor));
+        // A link must lead to its object also for a reader who has viewed that.
+        let is_listed = |item: &Item| params.get("unviewed").is_none() || !item.is_viewed() || is_wanted(item);
         let last_read = params.get("after").and_then(|anchor| items.iter().position(|item| item.anchor == anchor));
         let passed = last_read.map(|last| items[..=last].iter().filter(|item| is_listed(item)).count());
         items.retain(is_listed);
 
-        let wanted = params.get("at").or(params.get("open"));
-        let start = match (wanted.and_then(|anchor| items.iter().position(|item| item.anchor == anchor)), passed) {
+        let start = match (items.iter().position(is_wanted), passed) {
             (Some(position), _) => position / CARDS_PER_PAGE * CARDS_PER_PAGE,
             (None, Some(passed)) => passed,
             (None, None) => (params.page()?.min(items.len().div_ceil(CARDS_PER_PAGE).max(1)) - 1) * CARDS_PER_PAGE,
@@ -153,10 +185,38 @@ impl<'a> Selection<'a> {
         self.start..self.items.len().min(self.start + CARDS_PER_PAGE)
     }
 
+    pub fn missing_target(&self) -> Option<MissingTarget> {
+        let wanted = self.params.get("at")?;
+        let is_general = |section: &Section| {
+            let mut general = section.findings.iter().filter(|reviewed| reviewed.finding.change.is_none());
+            general.any(|reviewed| anchor(section.stack, &reviewed.finding.id) == wanted)
+        };
+        if self.on_page().iter().any(|item| item.answers_to(wanted)) || self.sections.iter().any(is_general) {
+            return None;
+        }
+        let is_planned = self.sections.iter().flat_map(items_of).any(|item| item.answers_to(wanted));
+        Some(if is_planned { MissingTarget::FilteredOut } else { MissingTarget::Gone })
+    }
+
+    /// The id of the newest plan. It is empty for a plan that is not stored.
+    fn pinned_plan(&self) -> String {
+        let newest = self.sections.iter().filter_map(|section| section.plan).max_by_key(|plan| plan.sequence);
+        newest.map(|plan| plan.id.to_string()).unwrap_or_default()
+    }
+
+    /// `None` if one page holds everything.
+    pub fn page_numbers(&self) -> Option<PageNumbers> {
+        let last = self.items.len().div_ceil(CARDS_PER_PAGE);
+        (last > 1).then(|| PageNumbers {
+            current: self.range().end.div_ceil(CARDS_PER_PAGE),
+            last,
+            carried: self.params.without_position().and(PINNED_PLAN, &self.pinned_plan()),
+        })
+    }
+
     /// Links to the objects before and after this page's, in the same plans.
     pub fn pager(&self) -> Pager {
-        let newest = self.sections.iter().filter_map(|section| section.plan).max_by_key(|plan| plan.sequence);
-        let pinned = newest.map(|plan| plan.id.to_string()).unwrap_or_default();
+        let pinned = self.pinned_plan();
         let from = |position: usize| {
             let last_read = position.checked_sub(1).map_or("", |last| &self.items[last].anchor);
             self.params.with_all(&[("after", last_read), (PINNED_PLAN, &pinned)])
