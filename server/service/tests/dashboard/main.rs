@@ -3,9 +3,14 @@
 mod access;
 mod appearance;
 mod arrival;
+mod filters;
 mod history;
+mod marks;
 mod paging;
+mod place;
 mod pushes;
 mod reviewing;
+mod setting_up;
 mod settings;
+mod signing_in;
 mod support;
