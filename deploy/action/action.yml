@@ -98,6 +98,7 @@ runs:
         FINGERPRINT_KEY: ${{ inputs.fingerprint-key }}
         AGAINST: ${{ inputs.against }}
         JOB_TOKEN: ${{ inputs.github-token }}
+        PULL_HEAD: ${{ github.event.pull_request.head.sha }}
         JOB_STATUS: ${{ job.status }}
         KUBEPLAN_JOB_TOTAL: ${{ strategy.job-total }}
         TOKEN: ${{ inputs.token }}

@@ -17,6 +17,7 @@ mod review;
 mod reviewing;
 #[cfg(feature = "serve")]
 mod serve;
+mod source;
 mod team_config;
 mod token;
 mod upload;

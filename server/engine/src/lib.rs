@@ -26,5 +26,5 @@ pub use evidence::Evidence;
 pub use pipeline::{
     apply_log_reader, cluster_questions, clusters_to_ask, releases_to_render, review, review_with, verify,
 };
-pub use plan::InputError;
+pub use plan::{CodeModule, InputError, root_module, without_keys};
 pub use report::Report;

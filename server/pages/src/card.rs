@@ -3,7 +3,7 @@
 use askama::Template;
 use chrono::{DateTime, Utc};
 use kubeplan_engine::render::{self, Line, Mark, printable};
-use kubeplan_engine::report::{ApplyStatus, Change, Effect, ResourceResult, Route, Severity};
+use kubeplan_engine::report::{ApplyStatus, Change, Effect, Outline, ResourceResult, Route, Severity};
 use ring::digest::{SHA256, digest};
 
 use super::diff::{Diff, DiffBudget, Layout, Source};
@@ -98,6 +98,9 @@ pub struct Card {
     is_of_release: bool,
     /// Such a card starts collapsed.
     only_version_labels: bool,
+    outline: Option<Outline>,
+    /// The outline says it all, so the diff starts collapsed.
+    is_diff_collapsed: bool,
     diff: Diff,
     settings: Option<Diff>,
     map: Option<ObjectMap>,
@@ -122,6 +125,11 @@ impl Card {
         let has_findings = findings.iter().any(|view| view.finding.severity > Severity::Note);
         let only_version_labels = change.changes_only_version_labels() && findings.is_empty() && !extras.is_unfolded;
         let is_risky = has_findings || change.effect <= Effect::Replace;
+        let outline = change.outline.clone().filter(|outline| !outline.lines.is_empty());
+        let says_it_all =
+            |outline: &Outline| change.whole.is_none() && change.fields.iter().all(|it| outline.covers(it));
+        let is_diff_collapsed = findings.is_empty() && !extras.is_unfolded && outline.as_ref().is_some_and(says_it_all);
+        budget.charge(outline.iter().flat_map(|outline| &outline.lines).map(|line| line.text.len() + 60).sum());
         budget.charge(findings.iter().map(FindingView::bytes).sum());
 
         let [added, removed] =
@@ -158,6 +166,8 @@ impl Card {
             has_findings,
             is_of_release: change.route == Route::Helm,
             only_version_labels,
+            outline,
+            is_diff_collapsed,
             diff,
             settings,
             map,

@@ -235,7 +235,7 @@ impl<'a> Table<'a> {
             let numbers = |at: usize| match lines[at].mark {
                 Mark::Added => vec![Number::Absent, new(at)],
                 Mark::Removed => vec![old(at), Number::Absent],
-                Mark::Context | Mark::Remark => vec![unlinked(at), new(at)],
+                Mark::Context | Mark::Changed | Mark::Remark => vec![unlinked(at), new(at)],
             };
             return range.map(|at| vec![self.cell(at, numbers(at))]).collect();
         }
@@ -267,7 +267,7 @@ impl<'a> Table<'a> {
             tag: match line.mark {
                 Mark::Added => "ins",
                 Mark::Removed => "del",
-                Mark::Context | Mark::Remark => "code",
+                Mark::Context | Mark::Changed | Mark::Remark => "code",
             },
             numbers,
             pieces: pieces(line),

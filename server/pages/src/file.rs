@@ -10,6 +10,7 @@ use kubeplan_engine::report::{Change, Effect, Finding, Route, Severity, Sources,
 use crate::card::{Card, CardExtras, anchor};
 use crate::diff::{Diff, DiffBudget, Layout};
 use crate::finding::FindingView;
+use crate::first_screen::{Headlines, OverviewView, Raised, Target};
 use crate::words;
 
 const STYLES: [&str; 6] = [
@@ -29,8 +30,8 @@ struct File<'a> {
     verdict: String,
     effects: BTreeMap<Effect, usize>,
     sources: &'a Sources,
-    /// The findings about an object, each with its anchor in that object's card.
-    headlines: Vec<(String, &'a Finding)>,
+    headlines: Headlines,
+    overview: Option<OverviewView>,
     /// The findings about the plan as a whole, and those of them that are advice on the code.
     general: Vec<FindingView>,
     checklist: Vec<FindingView>,
@@ -56,7 +57,11 @@ pub fn html(report: &Report, stack: &str) -> String {
     sort_by_release(&mut changes, |change| Place {
         group: &change.address,
         is_release: change.route == Route::HelmRelease,
-        rank: (std::cmp::Reverse(findings_of(change).map(|finding| finding.severity).max()), change.effect),
+        rank: (
+            std::cmp::Reverse(findings_of(change).map(|finding| finding.severity).max()),
+            change.effect,
+            !change.name.is_workload(),
+        ),
     });
     let card = |change: &&Change| {
         let findings = findings_of(change).map(view).collect();
@@ -73,7 +78,9 @@ pub fn html(report: &Report, stack: &str) -> String {
         verdict,
         effects,
         sources: &report.sources,
-        headlines: of_changes.iter().filter(|one| !one.checklist).map(|one| (anchor(stack, &one.id), *one)).collect(),
+        headlines: headlines(report, stack),
+        overview: (!report.overview.is_empty())
+            .then(|| OverviewView { overview: report.overview.clone(), stacks: Vec::new() }),
         general: general.iter().filter(|finding| !finding.checklist).map(|finding| view(finding)).collect(),
         checklist: general.iter().filter(|finding| finding.checklist).map(|finding| view(finding)).collect(),
         links: changes.iter().map(|change| (anchor(stack, &change.id), *change)).collect(),
@@ -86,12 +93,29 @@ pub fn html(report: &Report, stack: &str) -> String {
     file.to_string()
 }
 
+fn headlines(report: &Report, stack: &str) -> Headlines {
+    let changes: HashMap<&str, &Change> = report.changes.iter().map(|change| (&*change.id, change)).collect();
+    let raised = report.findings.iter().filter(|finding| !finding.checklist).filter_map(|finding| {
+        let change = *changes.get(finding.change.as_deref()?)?;
+        Some(Raised { finding, kind: change.noun(), is_acknowledged: false, place: change })
+    });
+    Headlines::new(raised.collect(), |raised| Target {
+        url: format!("#{}", anchor(stack, &raised.finding.id)),
+        object: printable(&raised.place.title()).into_owned(),
+        stack: None,
+        source_url: None,
+        rule_url: None,
+    })
+}
+
 fn verdict(report: &Report) -> (&'static str, String) {
     let count = |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
     let counts = [(count(Severity::Danger), "danger"), (count(Severity::Warning), "warning")];
     let open: Vec<_> =
         counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).collect();
+    let has_failure = report.changes.iter().any(|change| change.effect == Effect::Fails);
     match report.verdict {
+        Verdict::Ok if has_failure => ("danger", "The apply will fail".into()),
         Verdict::Danger | Verdict::Warning => (report.verdict.as_str(), open.join(", ")),
         Verdict::Ok if report.findings.iter().any(Finding::is_about_unseen_objects) => {
             ("note", "Helm charts not looked at".into())

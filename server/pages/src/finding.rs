@@ -16,6 +16,8 @@ pub struct FindingView {
     pub control: AcknowledgeControl,
     /// The rule's name links to the dashboard's list of rules.
     pub links_rule: bool,
+    /// The finding's line in the repository.
+    pub source_url: Option<String>,
 }
 
 /// Whether the reader can acknowledge it.
@@ -45,6 +47,7 @@ impl FindingView {
             blocks: false,
             control: AcknowledgeControl::Nothing,
             links_rule: true,
+            source_url: None,
         }
     }
 

@@ -8,6 +8,7 @@ pub mod card;
 pub mod diff;
 pub mod file;
 pub mod finding;
+pub mod first_screen;
 mod highlight;
 mod object_map;
 pub mod words;

@@ -1,5 +1,6 @@
-//! Asks git for the checkout's branch, commit and remote, where the CI system does not name them.
+//! Asks git for the checkout's branch, commit and remote, where the CI system does not name them, and for the ids of files.
 
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use url::Url;
@@ -73,6 +74,16 @@ pub fn pull_head_of(commit: String) -> String {
         [base, head] if subject == format!("Merge {head} into {base}") => head.into(),
         _ => commit,
     }
+}
+
+/// The id of a commit, or of `COMMIT:FILE`.
+pub fn object_id(repository: &Path, name: &str) -> Option<String> {
+    git(&["-C", repository.to_str()?, "rev-parse", "--verify", "--quiet", "--end-of-options", name])
+}
+
+/// The id that the file would have if it were committed now.
+pub fn content_id(repository: &Path, file: &str) -> Option<String> {
+    git(&["-C", repository.to_str()?, "hash-object", "--", file])
 }
 
 fn git(arguments: &[&str]) -> Option<String> {

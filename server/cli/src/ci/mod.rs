@@ -1,7 +1,8 @@
 //! Reads the repository, pull request and commit of this job from the CI system's environment variables.
 
 pub mod actions;
-mod git;
+pub mod annotations;
+pub mod git;
 mod target;
 
 use std::fs;

@@ -19,7 +19,7 @@ use kubeplan_engine::render::{Medium, printable};
 use kubeplan_engine::report::{Verdict, counted};
 use kubeplan_engine::{Config, Report};
 
-use crate::ci::{self, Job, TargetFlags, actions};
+use crate::ci::{self, Job, TargetFlags, actions, annotations};
 use crate::forge::shared_comment::{self, Entries, Entry, Settling, SharedComment, Written};
 use crate::forge::{self, Access, Comments, Forge, PullRequest};
 use crate::http::{PlainHttp, RetryPolicy};
@@ -82,8 +82,10 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     };
     let has_stacks = config.config.expected_stacks(None).is_some();
     let files = if has_stacks { forge.changed_files(number)? } else { None };
+    let blob_url = pull.blob_url();
     let drawing = Drawing {
         commit: &pull.head,
+        blob_url: blob_url.as_deref(),
         config: &config.config,
         configured: config.config.expected_stacks(files.as_deref()).unwrap_or_default(),
         withholds_values: pull.is_public && !config.config.shows_values_in_public(),
@@ -112,7 +114,7 @@ fn without_pull(arguments: &Arguments, job: &Job, found: &Found) -> anyhow::Resu
     let (reports, unread) = review_all(found, &arguments.review, &config);
     let commit = job.commit.as_deref().unwrap_or_default();
     let withholds_values = job.is_public && !config.shows_values_in_public();
-    let drawing = Drawing { commit, config: &config, configured: Vec::new(), withholds_values };
+    let drawing = Drawing { commit, blob_url: None, config: &config, configured: Vec::new(), withholds_values };
     let own = entries(reports, &drawing, job, found, &Entries::new(), Utc::now());
     let verdict = tell_job(&drawing, &own, &[], Vec::new());
     ensure!(unread == 0, "{unread} of {} plans could not be reviewed", found.plans.len());
@@ -160,7 +162,7 @@ fn tell_job(
     acknowledgements: &[Acknowledgement],
     notices: Vec<String>,
 ) -> Verdict {
-    let mut worst = Verdict::NoChanges;
+    let (mut worst, mut unaccepted) = (Verdict::NoChanges, Vec::new());
     for (name, Entry { content, .. }) in own {
         let reviewed = drawing.review(name, content, acknowledgements);
         let open: Vec<_> = reviewed.findings.iter().filter(|reviewed| reviewed.fails_check()).collect();
@@ -174,7 +176,10 @@ fn tell_job(
         };
         plans::print_verdict(name, verdict, &rest);
         worst = worst.max(verdict);
+        let shown = reviewed.findings.into_iter().filter(|it| it.acknowledgement.is_none() && !content.lacks_plan);
+        unaccepted.extend(shown.map(|reviewed| reviewed.finding));
     }
+    annotations::write(unaccepted, drawing.commit, drawing.withholds_values);
     notices.iter().for_each(|notice| eprintln!("kubeplan: {}", printable(notice)));
     let summary = kubeplan_engine::render::Summary { notices, ..drawing.of_stacks(own, acknowledgements) };
     actions::add_summary(&summary.markdown_within(Medium::Comment, actions::MOST_SUMMARY_BYTES));

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use kubeplan_engine::check::{self, RuleFinding};
 use kubeplan_engine::render::{Since, StackSummary, Tally};
-use kubeplan_engine::report::{Change, Effect, Field, Finding, ObjectName, Path, Severity, Shown, Sources, Step};
+use kubeplan_engine::report::{
+    Change, Effect, Field, Finding, ObjectName, Overview, Path, Severity, Shown, Sources, Step,
+};
 use kubeplan_engine::{Config, Report};
 use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
@@ -33,6 +35,8 @@ pub struct StackState {
     partial: bool,
     #[serde(skip_serializing_if = "Sources::is_plan_only")]
     sources: Sources,
+    #[serde(skip_serializing_if = "Overview::is_empty")]
+    overview: Overview,
     effects: BTreeMap<Effect, usize>,
     pub findings: Vec<FindingState>,
     /// The most important first.
@@ -106,6 +110,7 @@ impl StackState {
             errored: report.plan.errored,
             partial: report.plan.partial,
             sources: report.sources.clone(),
+            overview: report.overview,
             effects: report.changes.iter().map(|change| change.effect).collect::<Tally>().0,
             digests: (report.changes.len() <= MOST_CHANGES).then(|| report.changes.iter().map(diff_digest).collect()),
             changes: most_important(report.changes, &findings),
@@ -171,6 +176,7 @@ impl StackState {
             errored: self.errored,
             partial: self.partial,
             sources: self.sources.clone(),
+            overview: self.overview.clone(),
             effects: Tally(self.effects.clone()),
             remarks: reviewed.findings.iter().map(remark).collect(),
             changes: self.changes.clone(),
@@ -191,19 +197,19 @@ impl Content for StackState {
         self.outputs.iter_mut().for_each(withhold);
         for change in &mut self.changes {
             change.fields.iter_mut().chain(&mut change.settings).for_each(withhold);
-            (change.object, change.notes) = (None, Vec::new());
+            (change.object, change.outline, change.notes) = Default::default();
         }
         for FindingState { finding, .. } in &mut self.findings {
             (finding.message, finding.remedy, finding.snippet, finding.path) = Default::default();
         }
-        self.digests = None;
+        (self.overview, self.digests) = Default::default();
     }
 
     fn shrink(&mut self, level: u32) -> bool {
         match level {
             0..4 => self.changes.truncate(50 >> (2 * level)),
             4 => {
-                (self.outputs, self.digests) = (Vec::new(), None);
+                (self.overview, self.outputs, self.digests) = Default::default();
                 self.findings.retain(|state| state.shown_severity > Severity::Note);
             }
             5 => {

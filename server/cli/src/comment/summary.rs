@@ -11,6 +11,7 @@ use crate::forge::shared_comment::Entries;
 
 pub struct Drawing<'a> {
     pub commit: &'a str,
+    pub blob_url: Option<&'a str>,
     pub config: &'a Config,
     /// The stacks of `kubeplan.yml` that the pull request concerns.
     pub configured: Vec<String>,
@@ -37,6 +38,7 @@ impl Drawing<'_> {
             commit: Some(short(self.commit).to_owned()).filter(|commit| is_hex(commit)),
             stacks: planned.iter().map(|(name, entry)| self.stack(name, &entry.content, acknowledgements)).collect(),
             failed: failed.into_iter().map(|(name, _)| name.clone()).collect(),
+            blob_url: self.blob_url.map(str::to_owned),
             withholds_values: self.withholds_values,
             ..Summary::default()
         }

@@ -30,6 +30,14 @@ pub struct PullRequest {
     pub is_public: bool,
 }
 
+impl PullRequest {
+    /// Where the files of its repository are.
+    pub fn blob_url(&self) -> Option<String> {
+        let (pulls, _number) = self.url.rsplit_once('/')?;
+        Some(format!("{}/blob", pulls.strip_suffix("/pull").or(pulls.strip_suffix("/merge_requests"))?))
+    }
+}
+
 pub struct Comment {
     pub id: i64,
     pub body: String,

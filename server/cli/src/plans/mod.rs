@@ -15,6 +15,7 @@ use kubeplan_engine::report::Verdict;
 use kubeplan_environment::given;
 
 pub use file::{Plan, ReadFlags, STANDARD_INPUT};
+pub use stacks::find;
 
 use crate::ci::{DEFAULT_STACK, Job};
 

@@ -35,7 +35,7 @@ pub fn find(inputs: &[PathBuf], name: Option<&str>, by_path: bool) -> anyhow::Re
     for input in inputs {
         ensure!(
             input != Path::new(STANDARD_INPUT),
-            "a plan on standard input has no path to name its stack after; upload that plan alone, without --by-path"
+            "a plan on standard input has no path to name its stack after; give that plan alone, without --by-path"
         );
         let plans = if input.is_dir() { plans_under(input)? } else { vec![Plan::at(input)?] };
         for plan in plans {
@@ -66,7 +66,7 @@ fn either<'a>(stack: &str, one: &'a Plan, other: &'a Plan) -> anyhow::Result<&'a
         (PlanFormat::Binary, PlanFormat::Json) => (one, other),
         (PlanFormat::Json, PlanFormat::Binary) => (other, one),
         _ => bail!(
-            "{} and {} would both be the stack {stack:?}; move one of the files, or upload each with its own --stack",
+            "{} and {} would both be the stack {stack:?}; move one of the files, or give each alone, with its own --stack",
             one.path.display(),
             other.path.display()
         ),

@@ -1,5 +1,5 @@
-//! What every command does before the engine sees a plan: it reads the plan, renders the Helm charts and asks the clusters
-//! if it is told to, and takes the fingerprint key from the environment.
+//! What every command does around the engine: it renders the Helm charts and asks the clusters if it is told to, takes the
+//! fingerprint key from the environment, and finds each finding's line.
 
 mod cluster;
 
@@ -15,6 +15,7 @@ use kubeplan_environment::secret_variable;
 use ring::pbkdf2;
 
 use crate::plans::{Plan, ReadFlags};
+use crate::source::Source;
 
 use cluster::ClusterFlags;
 use kubeplan_cluster::Session;
@@ -51,7 +52,16 @@ impl ReviewFlags {
         if let Some(session) = session {
             cluster::ask(session, json.as_ref(), &mut evidence, config)?;
         }
-        Ok(kubeplan_engine::review_with(json, &evidence, config)?)
+        let source = Source::find(json.as_ref(), &self.folders(plan));
+        let mut report = kubeplan_engine::review_with(json, &evidence, config)?;
+        if let Some(source) = source {
+            source.locate(&mut report);
+        }
+        Ok(report)
+    }
+
+    fn folders(&self, plan: &Plan) -> Vec<PathBuf> {
+        self.reading.chdir.iter().cloned().chain(terraform_folders(&plan.path)).collect()
     }
 
     /// What the diffs of a plan depend on. The clusters are asked only what rendering needs.
@@ -61,7 +71,7 @@ impl ReviewFlags {
 
     fn gather(&self, plan: &Plan, json: &[u8], config: &Config) -> anyhow::Result<(Evidence, Option<Session>)> {
         let mut evidence = Evidence { fingerprint_key: fingerprint_key()?, ..Evidence::default() };
-        let folders: Vec<PathBuf> = self.reading.chdir.iter().cloned().chain(terraform_folders(&plan.path)).collect();
+        let folders = self.folders(plan);
         let session = self.cluster.connect(json, &folders, self.rendering.render, &mut evidence, config)?;
         evidence.releases = self.rendering.evidence(json, folders, &evidence, config)?.releases;
         Ok((evidence, session))

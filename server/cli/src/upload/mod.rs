@@ -9,7 +9,7 @@ use anyhow::{Context, bail};
 use kubeplan_engine::render::printable;
 use kubeplan_engine::report::{Verdict, code};
 
-use crate::ci::{self, TargetFlags, actions};
+use crate::ci::{self, TargetFlags, actions, annotations};
 use crate::client::{RepositoryClient, ServerFlags};
 use crate::plans::{self, Found, JobPlans};
 use crate::reviewing::ReviewFlags;
@@ -80,6 +80,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     }
     uploads.sort_by_key(|(_, uploaded)| std::cmp::Reverse(uploaded.verdict));
     tell_actions(&uploads);
+    let findings = uploads.iter_mut().flat_map(|(_, uploaded)| std::mem::take(&mut uploaded.findings));
+    annotations::write(findings.collect(), &uploader.target.commit, job.is_public);
     if !failed.is_empty() {
         // Else the check would wait for them for ever.
         uploader.announce(&[], &failed, false).context("cannot report the stacks that failed")?;

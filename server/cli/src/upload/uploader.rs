@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::fs;
 use std::io::Write;
 
-use kubeplan_engine::report::Verdict;
+use kubeplan_engine::report::{Finding, Verdict};
 use ring::hmac;
 use ring::rand::{SecureRandom, SystemRandom};
 use serde::Deserialize;
@@ -24,6 +24,9 @@ pub struct Uploaded {
     pub verdict: Verdict,
     pub markdown: Option<String>,
     pub notice: Option<String>,
+    /// With the team's severities.
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
 }
 
 pub struct Uploader {
@@ -62,7 +65,8 @@ impl Uploader {
         query.push(("commit", &self.target.commit));
 
         let send = |configuration: &Configuration| {
-            let report = flags.review(plan, &json, &configuration.parse()?)?;
+            let config = configuration.parse()?;
+            let mut report = flags.review(plan, &json, &config)?;
             let hides =
                 report.fingerprints.is_none() && report.changes.iter().any(|change| change.has_hidden_changes());
             let repeat_key = hides.then(|| repeat_key(&json));
@@ -71,7 +75,10 @@ impl Uploader {
             query.extend(stack.map(|stack| ("stack", stack)));
             query.extend(repeat_key.as_deref().map(|key| ("repeat_key", key)));
             query.extend(with_markdown.then_some(("markdown", "true")));
-            self.client.post("reports", &query, &report, &plans::progress(name, "{bar:24} {bytes} of {total_bytes}"))
+            let progress = plans::progress(name, "{bar:24} {bytes} of {total_bytes}");
+            let uploaded: Uploaded = self.client.post("reports", &query, &report, &progress)?;
+            config.apply(&mut report, name);
+            anyhow::Ok(Uploaded { findings: report.findings, ..uploaded })
         };
         let mut configuration = self.configuration.borrow_mut();
         let known = match configuration.take() {

@@ -149,6 +149,17 @@ async fn the_action_can_name_a_single_plan_by_its_path() {
     assert_eq!(ran.stored(&workflow.server).await["stack"], "danger");
 }
 
+#[test]
+fn the_actions_cluster_input_becomes_flags() {
+    let job = Job::new("");
+    job.install("kubeplan", "echo \"$@\"");
+    let step = |inputs: &str| job.run(&format!("PLAN=plan.json {inputs} '{ACTION}'"));
+    assert!(!step("").expect(0).output.contains("--cluster"));
+    assert!(step("CLUSTER=read").expect(0).output.contains(" --cluster "));
+    assert!(step("CLUSTER=dry-run CONTEXT=east=a").expect(0).output.contains(" --cluster-dry-run --context=east=a "));
+    assert!(step("CLUSTER=yes").expect(2).output.contains("must be false, read or dry-run"));
+}
+
 #[tokio::test]
 async fn a_repository_that_the_app_lacks_is_said_to_get_no_comment() {
     let workflow = Workflow::on_pull_request(true).await;

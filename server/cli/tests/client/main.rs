@@ -14,5 +14,6 @@ mod operations;
 mod reports;
 mod retries;
 mod review;
+mod source;
 mod stub_server;
 mod token;

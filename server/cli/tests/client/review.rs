@@ -2,7 +2,7 @@
 
 use kubeplan_testkit::scenario;
 
-use crate::job::{DANGEROUS, Job};
+use crate::job::{DANGEROUS, Job, assert_has};
 
 const HIDING: &str = "hide: [{path: spec.template.spec.containers.image}]";
 const IMAGE: &str = "storefront:4.19.0";
@@ -71,4 +71,37 @@ fn the_html_file_holds_the_whole_review_and_loads_nothing() {
             "{page}"
         );
     }
+}
+
+#[test]
+fn several_plans_are_reviewed_and_one_that_cannot_be_read_stops_no_other() {
+    let job = Job::new("");
+    job.write("out/prod.json", scenario(DANGEROUS));
+    job.write("out/staging.json", job.read("plan.json"));
+    let ran = job.run("kubeplan review out --summary --fail-on danger").expect(1);
+    assert_has(&ran.output, &["==> prod <==\nDANGER", "\n\n==> staging <==\nOK"]);
+    assert_has(&job.run("kubeplan review out --format markdown").expect(0).output, &["`prod`", "`staging`"]);
+    let lines = job.run("kubeplan review out --format json").expect(0).output;
+    let verdict = |line| {
+        serde_json::from_str::<serde_json::Value>(line).map(|it| format!("{} {}", it["stack"], it["report"]["verdict"]))
+    };
+    assert_eq!(lines.lines().flat_map(verdict).collect::<Vec<_>>(), [r#""prod" "danger""#, r#""staging" "ok""#]);
+    job.run("kubeplan review out --format html").expect_failure("takes one plan");
+
+    job.write("out/eu.tfplan", "");
+    assert_has(&job.run("kubeplan review out").expect_failure("eu: The input is empty").output, &["==> staging <=="]);
+}
+
+#[test]
+fn the_summary_has_no_diff_and_one_object_has_no_other() {
+    let job = Job::new("");
+    job.write("plan.json", scenario(DANGEROUS));
+    let print = |flags: &str| job.run(&format!("kubeplan review plan.json {flags}")).expect(0).output;
+    assert!(print("").contains("\n  + ") && !print("--summary").contains("\n  + "));
+    assert_has(&print("--summary"), &["What to do: ", "At kubernetes_deployment_v1.cart"]);
+    let one = print("--object deployment/cart");
+    assert!(one.contains("\n  + ") && !one.contains("kubectl_manifest."), "{one}");
+    assert_eq!(one, print("--object kubernetes_deployment_v1.cart"));
+    job.run("kubeplan review plan.json --object nothing").expect_failure("no object that changes is named \"nothing\"");
+    job.run("kubeplan review plan.json --full --format json").expect_failure("need --format text");
 }

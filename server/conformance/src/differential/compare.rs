@@ -159,7 +159,7 @@ mod tests {
 
     fn assert_all_count_as(fixture: &str, figure: &str) {
         let tally = super::tally(&[format!("{}/../../fixtures/{fixture}", env!("CARGO_MANIFEST_DIR")).into()]).unwrap();
-        let (right, all) = tally.0[figure];
+        let (right, all) = tally.0[&format!("plan alone: {figure}")];
         assert_eq!(right, all);
     }
 }

@@ -4,6 +4,8 @@ mod crd_descriptions;
 pub mod fingerprints;
 mod ids;
 mod notes;
+mod outline;
+mod overview;
 mod releases;
 mod sources;
 
@@ -17,8 +19,8 @@ use crate::objects::ObjectChange;
 use crate::plan::{Operation, Plan};
 use crate::predict::PredictedChange;
 use crate::report::{
-    Change, Drift, Effect, FORMAT_VERSION, Field, Finding, Fingerprints, HIDDEN_PART, Neighbour, ObjectName,
-    PlanStatus, Related, Report, Route, Shown, Side, Sources, Variation, Verdict,
+    Change, Drift, Effect, FORMAT_VERSION, Field, Finding, Fingerprints, HIDDEN_PART, Neighbour, ObjectName, Overview,
+    Path, PlanStatus, Related, Report, Route, Shown, Side, Sources, Variation, Verdict,
 };
 use crate::rules::{RawFinding, Rule};
 use crate::secrets::{FingerprintKey, Fingerprinter, Place, Redactor};
@@ -71,6 +73,7 @@ impl ReportBuilder<'_> {
             unchanged: changes.iter().filter(is_unchanged).count(),
         };
         let mut ids = Ids::default();
+        let holders = self.holders(&changes);
         // Each change is dropped once the Report has its masked copy, so a large plan is not held twice.
         let mut report_changes: Vec<Option<Change>> =
             changes.into_iter().map(|change| change.is_reported().then(|| self.change(&change, &mut ids))).collect();
@@ -80,6 +83,8 @@ impl ReportBuilder<'_> {
                 report_change.related = related;
             }
         }
+        let with_id = |(index, subjects): (usize, _)| Some((report_changes[index].as_ref()?.id.clone(), subjects));
+        let holders = holders.into_iter().filter_map(with_id).collect();
         let mut findings: Vec<Finding> = findings
             .into_iter()
             .map(|(rule, finding)| self.finding(rule, finding, &report_changes, &mut ids))
@@ -91,6 +96,7 @@ impl ReportBuilder<'_> {
             verdict: Verdict::NoChanges,
             plan,
             sources: Sources::default(),
+            overview: Overview::default(),
             changes: report_changes.into_iter().flatten().collect(),
             findings,
             drift: drifted.iter().filter_map(|change| self.drift(change)).collect(),
@@ -101,6 +107,7 @@ impl ReportBuilder<'_> {
             add_hidden_edits(&mut collector, &fingerprints::outputs_place(), outputs.iter().zip(&report.outputs));
             Fingerprints { key_id: collector.fingerprinter.key.id(), outputs: collector.fingerprints }
         });
+        report.overview = overview::of(&report.changes, &holders);
         releases::set_version_labels_aside(&mut report.changes);
         if !report.has_changes() {
             report.findings.retain(|finding| !finding.checklist);
@@ -139,9 +146,13 @@ impl ReportBuilder<'_> {
                 _ => None,
             },
             related: None,
+            outline: self.outline(change, &fields),
             omits: self.omitted(change).any(|omitted| match (&change.old, &change.new) {
-                (Some(_), Some(_)) => change.edits().iter().any(|edit| omitted.touches(&edit.path)),
-                _ => omitted.is_in(&change.latest().body),
+                (Some(_), Some(_)) => change
+                    .edits()
+                    .iter()
+                    .any(|edit| edit.before.iter().chain(&edit.after).any(|side| omitted.is_in(&edit.path, side))),
+                _ => omitted.is_in(&Path::default(), &change.latest().body),
             }),
             deposed: resource.deposed.is_some(),
             fingerprints: Vec::new(),
@@ -293,6 +304,7 @@ impl ReportBuilder<'_> {
             change: report_change.map(|report_change| report_change.id.clone()),
             remedy: redactor.show_prose(&finding.remedy),
             snippet: finding.snippet.map(|snippet| redactor.mask_name(&snippet).into_owned()),
+            location: None,
             rests_on: finding.rests_on,
             checklist: rule.checklist,
             address,

@@ -43,10 +43,60 @@ pub(super) fn allows(pattern: Option<&NamePattern>, name: Option<&str>) -> bool 
     pattern.is_none_or(|pattern| name.is_some_and(|name| pattern.matches(name)))
 }
 
-/// A path such as `metadata.labels["helm.sh/chart"]` or `data.*`. It applies to every item of a list on the way.
+/// A path such as `metadata.labels["helm.sh/chart"]` or `data.*`. It applies to every item of a list on the way. A step `**`
+/// stands for any number of fields.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct PathPattern(Vec<NamePattern>);
+pub struct PathPattern(Vec<FieldPattern>);
+
+#[derive(Debug, Clone, PartialEq)]
+enum FieldPattern {
+    Name(NamePattern),
+    AnyDepth,
+}
+
+/// How many of a pattern's steps a path has matched. With `**` there can be several answers.
+#[derive(Clone)]
+struct Progress<'p> {
+    steps: &'p [FieldPattern],
+    positions: Vec<usize>,
+}
+
+impl<'p> Progress<'p> {
+    fn at(steps: &'p [FieldPattern], mut positions: Vec<usize>) -> Self {
+        let past_any_depth =
+            positions.iter().filter(|at| steps.get(**at) == Some(&FieldPattern::AnyDepth)).map(|at| at + 1);
+        positions.extend(past_any_depth.collect::<Vec<_>>());
+        positions.sort_unstable();
+        positions.dedup();
+        Progress { steps, positions }
+    }
+
+    /// What lies below a matching field matches too.
+    fn below(&self, field: &str) -> Self {
+        let next = |at: &usize| match self.steps.get(*at) {
+            Some(FieldPattern::Name(pattern)) => pattern.matches(field).then_some(at + 1),
+            Some(FieldPattern::AnyDepth) | None => Some(*at),
+        };
+        Progress::at(self.steps, self.positions.iter().filter_map(next).collect())
+    }
+
+    fn is_match(&self) -> bool {
+        self.positions.contains(&self.steps.len())
+    }
+
+    fn may_match(&self) -> bool {
+        !self.positions.is_empty()
+    }
+
+    /// Whether the pattern goes on by names alone, and not through a `**`.
+    fn names_something_below(&self) -> bool {
+        let is_after_any_depth = |at: &usize| {
+            self.steps[at.saturating_sub(1)..(at + 1).min(self.steps.len())].contains(&FieldPattern::AnyDepth)
+        };
+        !self.positions.iter().all(is_after_any_depth)
+    }
+}
 
 impl TryFrom<String> for PathPattern {
     type Error = String;
@@ -66,7 +116,12 @@ impl TryFrom<String> for PathPattern {
             if field.is_empty() {
                 return Err(mistake());
             }
-            fields.push(NamePattern::try_from(field.to_owned()).map_err(|_| mistake())?);
+            match field {
+                // A `**` at the end is a `*`, since whatever lies below a field goes with it.
+                "**" if !after.is_empty() && !rest.starts_with('[') => fields.push(FieldPattern::AnyDepth),
+                _ => fields.push(FieldPattern::Name(NamePattern::try_from(field.to_owned()).map_err(|_| mistake())?)),
+            }
+            fields.dedup_by(|a, b| *a == FieldPattern::AnyDepth && a == b);
             let after = after.strip_prefix("[*]").unwrap_or(after);
             rest = after.strip_prefix('.').unwrap_or(after);
         }
@@ -75,78 +130,78 @@ impl TryFrom<String> for PathPattern {
 }
 
 impl PathPattern {
+    fn progress(&self, path: &Path) -> Progress<'_> {
+        path.fields().fold(Progress::at(&self.0, vec![0]), |progress, field| progress.below(field))
+    }
+
     /// Whether the path is a matching field or lies below one.
     pub fn covers(&self, path: &Path) -> bool {
-        let mut fields = path.fields();
-        self.0.iter().all(|pattern| fields.next().is_some_and(|field| pattern.matches(field)))
+        self.progress(path).is_match()
     }
 
     /// Whether a change at the path can alter a matching field.
     pub fn touches(&self, path: &Path) -> bool {
-        self.0.iter().zip(path.fields()).all(|(pattern, field)| pattern.matches(field))
+        self.progress(path).may_match()
     }
 
-    /// Whether the value has a matching field.
-    pub(crate) fn is_in(&self, value: &Value) -> bool {
-        is_in(&self.0, value)
+    /// Whether the value at the path is a matching field, or has one.
+    pub(crate) fn is_in(&self, path: &Path, value: &Value) -> bool {
+        is_in(&self.progress(path), value)
     }
 
     /// Removes the matching fields from a changed field. Returns whether anything is left of it.
     pub(crate) fn leave_out(&self, field: &mut Field) -> bool {
-        if !self.touches(&field.path) {
-            return true;
-        }
-        let Some(rest @ [_, ..]) = self.0.get(field.path.fields().count()..) else { return false };
-        let mut is_left = false;
+        let progress = self.progress(&field.path);
+        let mut is_left = !progress.may_match();
         for side in field.before.iter_mut().chain(&mut field.after) {
-            is_left |= remove(rest, side);
+            is_left |= remove(&progress, side);
         }
         is_left
     }
 
     pub(crate) fn leave_out_of(&self, object: &mut Shown) {
-        remove(&self.0, object);
+        remove(&self.progress(&Path::default()), object);
     }
 
     /// Marks the matching values as sensitive. If the path continues into a string, the whole string is marked.
     pub(crate) fn mark(&self, object: &mut Value) {
-        mark(&self.0, object);
+        mark(&self.progress(&Path::default()), object);
     }
 }
 
 /// Removes the matching fields. Returns false if nothing is left of the value.
-fn remove(patterns: &[NamePattern], value: &mut Shown) -> bool {
-    match (patterns, value) {
-        ([], _) => return false,
-        ([pattern, rest @ ..], Shown::Map(entries)) if !entries.is_empty() => {
-            entries.retain_mut(|(key, member)| !pattern.matches(key) || remove(rest, member));
+fn remove(progress: &Progress<'_>, value: &mut Shown) -> bool {
+    match value {
+        _ if progress.is_match() => return false,
+        _ if !progress.may_match() => {}
+        Shown::Map(entries) if !entries.is_empty() => {
+            entries.retain_mut(|(key, member)| remove(&progress.below(key), member));
             return !entries.is_empty();
         }
-        (_, Shown::List(items)) => items.iter_mut().for_each(|item| _ = remove(patterns, item)),
-        (_, Shown::Document(_, content)) => _ = remove(patterns, content),
+        Shown::List(items) => items.iter_mut().for_each(|item| _ = remove(progress, item)),
+        Shown::Document(_, content) => _ = remove(progress, content),
         _ => {}
     }
     true
 }
 
-fn is_in(patterns: &[NamePattern], value: &Value) -> bool {
-    match (patterns, value) {
-        ([], _) => true,
-        (_, Value::List(items)) => items.iter().any(|item| is_in(patterns, item)),
-        ([pattern, rest @ ..], Value::Map(map)) => {
-            map.iter().any(|(key, member)| pattern.matches(key) && is_in(rest, member))
-        }
-        _ => false,
-    }
+fn is_in(progress: &Progress<'_>, value: &Value) -> bool {
+    let is_below = || {
+        value.items().iter().any(|item| is_in(progress, item))
+            || value.entries().any(|(key, member)| is_in(&progress.below(key), member))
+    };
+    progress.is_match() || progress.may_match() && is_below()
 }
 
-fn mark(patterns: &[NamePattern], value: &mut Value) {
-    match (patterns, value) {
-        ([_, ..], Value::List(items)) => items.iter_mut().for_each(|item| mark(patterns, item)),
-        ([pattern, rest @ ..], Value::Map(map)) => {
-            map.iter_mut().filter(|(key, _)| pattern.matches(key)).for_each(|(_, member)| mark(rest, member));
+fn mark(progress: &Progress<'_>, value: &mut Value) {
+    match value {
+        _ if !progress.may_match() => {}
+        Value::List(items) if !progress.is_match() => items.iter_mut().for_each(|item| mark(progress, item)),
+        Value::Map(map) if !progress.is_match() => {
+            map.iter_mut().for_each(|(key, member)| mark(&progress.below(key), member))
         }
-        (_, value) => value.mark(Secrecy::Marked),
+        _ if progress.is_match() || progress.names_something_below() => value.mark(Secrecy::Marked),
+        _ => {}
     }
 }
 

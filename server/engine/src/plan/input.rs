@@ -106,7 +106,7 @@ pub fn parse(text: &str) -> Result<RawPlan<'_>, InputError> {
 }
 
 /// The text from the first line that opens a JSON object.
-fn next_object(text: &str) -> Option<&str> {
+pub(super) fn next_object(text: &str) -> Option<&str> {
     let text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     if text.starts_with('{') { Some(text) } else { text.find("\n{").map(|at| &text[at + 1..]) }
 }

@@ -9,6 +9,7 @@ pub mod configuration;
 mod connections;
 mod input;
 mod marks;
+mod modules;
 mod raw;
 mod resource;
 
@@ -17,7 +18,8 @@ use foldhash::HashMap;
 pub use configuration::Configuration;
 pub use connections::provider_settings;
 pub use input::{InputError, decode};
-pub use resource::{Operation, Resource};
+pub use modules::{CodeModule, root_module};
+pub use resource::{Operation, Resource, without_keys};
 
 use crate::secrets::{self, KnownSecrets};
 use crate::value::Value;

@@ -62,7 +62,8 @@ fn of_manifest(change: &DiffedChange, context: &PlanContext) -> Vec<Problem> {
         let applied = last_applied.as_ref().and_then(|object| find(object, place)).filter(|value| !value.is_null());
         let live = change.old.as_ref().and_then(|old| find(&old.server, place));
         // The provider sends the live value of a field that the manifest only leaves out.
-        if edit.after.is_none() && find(&change.latest().server, place) == live {
+        let is_left_out = edit.after.as_ref().is_none_or(|after| matches!(after, Value::Map(map) if map.is_empty()));
+        if is_left_out && find(&change.latest().server, place) == live {
             return None;
         }
         let is_known = !edit.after.as_ref().is_some_and(Value::holds_unknown);

@@ -55,7 +55,7 @@ pub fn fold<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Folded<'a> {
 
 /// What equal edits share. `None` for a field that must be shown with its object, or whose hidden or unknown values may
 /// differ although they look alike.
-fn key(field: &Field) -> Option<String> {
+pub(super) fn key(field: &Field) -> Option<String> {
     let is_plain = |side: &Shown| !side.hides_something() && *side != Shown::Unknown;
     let is_foldable =
         field.lines.is_empty() && !field.forces_replacement && !field.drifted && !field.path.is_within("spec.selector");

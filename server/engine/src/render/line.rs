@@ -10,6 +10,8 @@ pub enum Mark {
     Context,
     Added,
     Removed,
+    /// Only in an outline: something stays, and is different.
+    Changed,
     /// A comment by kubeplan rather than text from the plan, such as `(reordered)`.
     Remark,
 }
@@ -19,6 +21,7 @@ impl Mark {
         match self {
             Mark::Added => '+',
             Mark::Removed => '-',
+            Mark::Changed => '!',
             Mark::Context | Mark::Remark => ' ',
         }
     }

@@ -1,6 +1,8 @@
 //! Stage 8: draws a Report for a terminal, as Markdown, or as lines for the dashboard. Renderers read only the Report
 //! and the rules' fixed texts, and never decide what changed.
 
+mod brief;
+mod causes;
 mod compact;
 mod emphasis;
 mod fold;
@@ -8,10 +10,13 @@ mod line;
 mod listing;
 mod markdown;
 mod order;
+mod sarif;
 mod summary;
 mod text;
 mod yaml;
 
+pub use brief::brief;
+pub use causes::by_cause;
 pub use compact::{diff, fields};
 pub use fold::{Fold, Folded, fold};
 pub use line::{Line, Mark, printable};
@@ -21,5 +26,6 @@ pub use markdown::{
     markdown,
 };
 pub use order::{Place, sort_by_release};
+pub use sarif::{SarifStack, sarif};
 pub use summary::{Tally, describe_actions, describe_apply, describe_change, describe_effect};
-pub use text::{text, verification_text};
+pub use text::{Extent, text, text_of, verification_text};

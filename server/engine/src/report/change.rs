@@ -31,6 +31,8 @@ pub struct Change {
     pub notes: Vec<String>,
     /// The changed fields. An object that is only created or deleted has none: see `object`.
     pub fields: Vec<Field>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outline: Option<super::Outline>,
     /// Changed settings that only Terraform reads, such as `wait_for_rollout`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub settings: Vec<Field>,
@@ -60,6 +62,17 @@ impl Change {
             Some(noun) => format!("{noun} {}", self.name.located()),
             None => self.address.clone(),
         }
+    }
+
+    /// Whether the text is the change's address, or is `NAME`, `NAMESPACE/NAME`, `KIND/NAME` or `KIND/NAMESPACE/NAME`.
+    pub fn is_named(&self, text: &str) -> bool {
+        let is_name = |text: &str| {
+            self.name.name.as_deref() == Some(text) || self.name.name.is_some() && self.name.qualified() == text
+        };
+        let is_kind = |text: &str| self.name.kind.as_deref().is_some_and(|kind| kind.eq_ignore_ascii_case(text));
+        self.address == text
+            || is_name(text)
+            || text.split_once(['/', ' ']).is_some_and(|(kind, name)| is_kind(kind) && is_name(name))
     }
 
     /// The object's kind, or `Helm release`.
@@ -105,6 +118,11 @@ pub struct ObjectName {
     pub name: Option<String>,
 }
 
+/// Whether the kind is a built-in one that runs pods.
+pub fn is_workload(kind: &str) -> bool {
+    ["CronJob", "DaemonSet", "Deployment", "Job", "Pod", "StatefulSet"].contains(&kind)
+}
+
 impl ObjectName {
     /// `namespace/name`, or the name alone.
     pub fn qualified(&self) -> String {
@@ -113,6 +131,10 @@ impl ObjectName {
             Some(namespace) => format!("{namespace}/{name}"),
             None => name.to_owned(),
         }
+    }
+
+    pub fn is_workload(&self) -> bool {
+        self.kind.as_deref().is_some_and(is_workload)
     }
 
     /// The qualified name, and the cluster where it has an alias.

@@ -13,6 +13,7 @@
 mod apply;
 mod change;
 mod finding;
+mod outline;
 mod path;
 mod prose;
 mod rule_ids;
@@ -22,8 +23,11 @@ mod untrusted;
 mod verification;
 
 pub use apply::{Apply, ApplyStatus, ResourceResult};
-pub use change::{Change, Effect, Field, Link, Neighbour, ObjectName, Related, Route, Side, TextLine, Variation};
-pub use finding::{Finding, Severity};
+pub use change::{
+    Change, Effect, Field, Link, Neighbour, ObjectName, Related, Route, Side, TextLine, Variation, is_workload,
+};
+pub use finding::{Finding, Location, Severity};
+pub use outline::{Outline, OutlineLine, Overview, Sign};
 pub use path::{Path, Step};
 pub use prose::{Span, code, counted, spans};
 pub(crate) use prose::{first_sentence, joined, listed, on_one_line};
@@ -49,6 +53,8 @@ pub struct Report {
     pub plan: PlanStatus,
     #[serde(default, skip_serializing_if = "Sources::is_plan_only")]
     pub sources: Sources,
+    #[serde(default, skip_serializing_if = "Overview::is_empty")]
+    pub overview: Overview,
     pub changes: Vec<Change>,
     /// Worst first, with the findings of one change side by side.
     pub findings: Vec<Finding>,

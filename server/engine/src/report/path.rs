@@ -30,7 +30,7 @@ impl Step {
 
     /// Whether this step selects `item`, which is at `position` in its list. A port with no `protocol` matches a key
     /// that says `TCP`, the default.
-    pub(crate) fn leads_to(&self, position: usize, item: &Shown) -> bool {
+    pub fn leads_to(&self, position: usize, item: &Shown) -> bool {
         match self {
             Step::Field(_) => false,
             Step::Index(index) => *index == position,

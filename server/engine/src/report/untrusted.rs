@@ -18,6 +18,7 @@ const MAX_ITEMS: usize = 500_000;
 const MAX_ACTIONS: usize = 4;
 const MAX_RELATED: usize = 1000;
 const MAX_CLUSTERS: usize = 1000;
+const MAX_FILE_BYTES: usize = 1000;
 const MAX_RULE_BYTES: usize = 200;
 
 /// The message never quotes the input, which may be a plan that was sent by mistake.
@@ -52,6 +53,10 @@ impl Report {
         require(counts.iter().all(|count| *count <= MAX_ITEMS), "it has more than 500,000 changes or findings")?;
         require(self.plan.unchanged <= MAX_NUMBER, "its number of unchanged resources is too large")?;
         check_sources(&self.sources)?;
+        for (_, sentences) in self.overview.sections() {
+            require(sentences.len() <= MAX_RELATED, "its overview has more than 1,000 sentences")?;
+            check_sentences(sentences)?;
+        }
         let changes = unique_ids(self.changes.iter().map(|change| &change.id))?;
         unique_ids(self.findings.iter().map(|finding| &finding.id))?;
         self.changes.iter().try_for_each(|change| check_change(change, &changes))?;
@@ -155,7 +160,7 @@ fn check_change(change: &Change, changes: &HashSet<&String>) -> Checked {
         require(named.all(|id| changes.contains(id)), "a related object names a change that the Report lacks")?;
     }
     check_actions(&change.actions)?;
-    check_sentences(&change.notes)?;
+    check_sentences(change.notes.iter().chain(change.outline.iter().flat_map(|it| &it.lines).map(|line| &line.text)))?;
     check_fields(change.fields.iter().chain(&change.settings))?;
     check_fingerprints(&change.fingerprints)
 }
@@ -169,6 +174,14 @@ fn check_finding(finding: &Finding, changes: &HashSet<&String>) -> Checked {
     let is_advice = finding.severity == super::Severity::Note;
     require(!finding.checklist || is_advice, "a warning or a danger is marked as part of the checklist")?;
     check_sentences([&finding.message, &finding.remedy])?;
+    if let Some(super::Location { file, line, commit }) = &finding.location {
+        let is_in_repository =
+            file.len() <= MAX_FILE_BYTES && file.split('/').all(|part| !["", ".", ".."].contains(&part));
+        require(is_in_repository && *line > 0, "a finding's location is not a line of a file in the repository")?;
+        let is_commit = commit.as_ref().is_none_or(|commit| is_hex(commit, 40) || is_hex(commit, 64));
+        require(is_commit, "a finding's location has a commit that is not 40 or 64 hexadecimal digits")?;
+        check_sentences([file])?;
+    }
     check_path(&finding.path)
 }
 

@@ -10,3 +10,4 @@ mod helm;
 mod planted_secrets;
 mod secrets;
 pub mod support;
+mod upgrades;

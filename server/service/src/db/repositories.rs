@@ -29,6 +29,14 @@ impl Repository {
         format!("{}/{}", self.owner, self.name)
     }
 
+    /// Where its files are, if its host is one whose addresses are known.
+    pub fn blob_url(&self, github_url: &str) -> Option<String> {
+        match &self.origin {
+            None => Some(format!("{github_url}/{}/blob", self.full_name())),
+            Some(origin) => origin.split('/').next()?.contains("gitlab").then(|| format!("https://{origin}/-/blob")),
+        }
+    }
+
     /// The installation through which the App can act on it now.
     pub fn installation(&self) -> Option<i64> {
         self.installation_id.filter(|_| !self.suspended && self.holds_name)

@@ -91,8 +91,8 @@ pub async fn of_reviews(pool: &PgPool, from: &Review, to: &Review) -> Result<Com
         let [in_earlier, in_later] = [earlier, later].map(by_path);
         let mut outputs = planned_values(earlier, later);
         outputs.retain(|Field { path, .. }| {
-            (from_state.is_known() || in_earlier.contains_key(path))
-                && (to_state.is_known() || in_later.contains_key(path))
+            (from_state.is_known() || in_earlier.contains_key(&key(path)))
+                && (to_state.is_known() || in_later.contains_key(&key(path)))
         });
         StackComparison {
             stack: name.clone(),
@@ -124,16 +124,21 @@ pub fn planned_values(earlier: &[Field], later: &[Field]) -> Vec<Field> {
         (before != after).then(|| Field { path, before, after, ..Field::default() })
     };
     let [in_earlier, in_later] = [earlier, later].map(by_path);
-    let planned = later.iter().filter_map(|new| match in_earlier.get(&new.path) {
+    let planned = later.iter().filter_map(|new| match in_earlier.get(&key(&new.path)) {
         Some(old) => from_to(new, &old.after, &new.after),
         None => Some(new.clone()),
     });
-    let reverted = earlier.iter().filter(|old| !in_later.contains_key(&old.path));
+    let reverted = earlier.iter().filter(|old| !in_later.contains_key(&key(&old.path)));
     planned.chain(reverted.filter_map(|old| from_to(old, &old.after, &old.before))).collect()
 }
 
-fn by_path(fields: &[Field]) -> HashMap<&Path, &Field> {
-    fields.iter().map(|field| (&field.path, field)).collect()
+fn by_path(fields: &[Field]) -> HashMap<String, &Field> {
+    fields.iter().map(|field| (key(&field.path), field)).collect()
+}
+
+/// A path can hold values, which have no hash.
+fn key(path: &Path) -> String {
+    serde_json::to_string(path).expect("a path's maps have strings for keys")
 }
 
 /// A finding's id follows its object's diff, and its details may too. One that still says the same of the same object

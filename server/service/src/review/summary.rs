@@ -41,6 +41,7 @@ impl Review {
         let mut summary = Summary {
             commit: Some(short_commit(&self.commit).to_owned()),
             url: Some(url),
+            blob_url: repository.blob_url(&state.settings.hosts.web),
             waiting: self.expectation.waiting.clone(),
             may_grow: self.expectation.completeness != Completeness::Complete,
             failed: self.expectation.failed.clone(),
@@ -82,7 +83,7 @@ impl Review {
         let (parts, plans): (Vec<_>, Vec<_>) = changed.map(|(part, stack)| (part, &stack.plan)).unzip();
         let most_of_each = MOST_CHANGES.div_ceil(plans.len().max(1));
         for (part, report) in parts.into_iter().zip(reports::abridged(&state.db, &plans, most_of_each).await?) {
-            (part.changes, part.outputs) = (report.changes, report.outputs);
+            (part.overview, part.changes, part.outputs) = (report.overview, report.changes, report.outputs);
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ mod access;
 mod appearance;
 mod arrival;
 mod filters;
+mod first_screen;
 mod history;
 mod marks;
 mod paging;

@@ -43,7 +43,7 @@ fn entries(summary: &Summary) -> Vec<Entry<'_>> {
     sort_by_release(&mut entries, |&Entry { change, ref stacks, has_finding }| Place {
         group: (&stacks[0].name, &change.address),
         is_release: change.route == Route::HelmRelease,
-        rank: (stacks[0].outdated.is_some(), !has_finding, change.effect),
+        rank: (stacks[0].outdated.is_some(), !has_finding, change.effect, !change.name.is_workload()),
     });
     entries
 }
@@ -93,8 +93,9 @@ impl Entry<'_> {
         let mut parts = vec![lines.join("\n")];
         parts.push(match change.whole {
             Some(_) if summary.withholds_values => String::new(),
-            Some(_) => diff(&render::diff(change), MAX_LINES_OF_WHOLE_OBJECT),
-            None => fields(summary, own),
+            Some(_) => diff(&render::brief(change, own), MAX_LINES_OF_WHOLE_OBJECT),
+            None if summary.withholds_values => fields(summary, own),
+            None => diff(&render::brief(change, own), MAX_LINES),
         });
         if own.len() < change.fields.len() {
             parts.push(format!(

@@ -1,16 +1,16 @@
 //! Writes the findings: GitHub alerts for those that need attention, and lists for the rest.
 
-use std::cmp::Reverse;
-
 use foldhash::HashMap;
 
 use super::markup::{alert, code, details, fenced, prose, some_of};
 use super::{Medium, Page, Remark, StackSummary, Summary};
-use crate::report::{Finding, Severity, counted};
+use crate::render::by_cause;
+use crate::report::{Finding, Severity, counted, first_sentence};
 use crate::rules;
 
 /// More alerts than this are a wall that nobody reads.
 const MAX_ALERTS: usize = 10;
+const MIN_REPEATS: usize = 4;
 /// A longer command would be cut short.
 const MAX_STACK_LIST_BYTES: usize = 255;
 /// The most commands shown for one finding. The comment offers the rest once these have been run.
@@ -26,6 +26,8 @@ struct Entry<'a> {
     stacks: Vec<&'a StackSummary>,
     /// Another stack has a finding with the same id, so a command must name the stack too.
     is_shared: bool,
+    /// An earlier entry has the same cause.
+    is_repeat: bool,
 }
 
 /// Worst first, with the findings of one cause side by side.
@@ -39,13 +41,13 @@ fn entries(summary: &Summary, is_wanted: impl Fn(&Finding) -> bool) -> Vec<Entry
             let state = (id, severity, message, remark.is_new, remark.is_blocking, &remark.acceptance, &stack.outdated);
             let index = *places.entry(state).or_insert(entries.len());
             if index == entries.len() {
-                entries.push(Entry { summary, remark, stacks: Vec::new(), is_shared: false });
+                entries.push(Entry { summary, remark, stacks: Vec::new(), is_shared: false, is_repeat: false });
             }
             entries[index].stacks.push(stack);
         }
     }
     entries.iter_mut().for_each(|entry| entry.is_shared = stacks_with[&*entry.remark.finding.id] > 1);
-    entries.sort_by_key(|entry| (entry.stacks[0].outdated.is_some(), Reverse(entry.remark.finding.severity)));
+    entries.sort_by_key(|entry| (entry.stacks[0].outdated.is_some(), entry.remark.finding.urgency()));
     entries
 }
 
@@ -55,11 +57,14 @@ pub fn write(summary: &Summary, medium: Medium, page: &mut Page) -> usize {
         .partition(|entry| entry.remark.finding.severity == Severity::Note);
     let (open, accepted): (Vec<_>, Vec<_>) = serious.into_iter().partition(|entry| entry.remark.acceptance.is_none());
 
+    let open = with_repeats_last(open);
+
     // Every finding gets one line before any finding gets a full alert.
     let lines: usize = open.iter().chain(&accepted).map(|entry| entry.line().len()).sum();
     let mut spare = page.room().saturating_sub(lines + LIST_OVERHEAD);
     let mut in_alerts = 0;
-    for cause in open.chunk_by(Entry::has_same_cause).take(MAX_ALERTS) {
+    let distinct = &open[..open.partition_point(|entry| !entry.is_repeat)];
+    for cause in distinct.chunk_by(Entry::has_same_cause).take(MAX_ALERTS) {
         let paragraphs: Vec<String> = cause.iter().map(Entry::paragraph).collect();
         let block = alert(medium, cause[0].remark.finding.severity, &paragraphs.join("\n\n"));
         let saved: usize = cause.iter().map(|entry| entry.line().len()).sum();
@@ -73,6 +78,18 @@ pub fn write(summary: &Summary, medium: Medium, page: &mut Page) -> usize {
     list(page, rest, Entry::line, |lines| format!("{lead}\n{lines}"))
         + list(page, &accepted, Entry::line, |lines| format!("Acknowledged:\n{lines}"))
         + list(page, &notes, Entry::note, |lines| details(&counted(notes.len(), "note"), &[lines.into()]))
+}
+
+/// A cause that many findings share gets one alert, so that the other causes get theirs.
+fn with_repeats_last(entries: Vec<Entry<'_>>) -> Vec<Entry<'_>> {
+    let kind = |remark: &'_ Remark| remark.object.as_ref().and_then(|object| object.kind.as_deref()).map(str::to_owned);
+    let kinds: Vec<Option<String>> = entries.iter().map(|entry| kind(entry.remark)).collect();
+    let groups = by_cause(0..entries.len(), |at| (&entries[*at].remark.finding, kinds[*at].as_deref()));
+    let repeats: foldhash::HashSet<usize> =
+        groups.iter().filter(|it| it.len() >= MIN_REPEATS).flat_map(|it| &it[1..]).copied().collect();
+    let (repeated, first): (Vec<_>, Vec<_>) = entries.into_iter().enumerate().partition(|(at, _)| repeats.contains(at));
+    let repeated = repeated.into_iter().map(|(_, entry)| Entry { is_repeat: true, ..entry });
+    first.into_iter().map(|(_, entry)| entry).chain(repeated).collect()
 }
 
 pub fn write_checklist(summary: &Summary, page: &mut Page) {
@@ -142,7 +159,10 @@ impl Entry<'_> {
     }
 
     fn line(&self) -> String {
-        let [headline, ..] = self.sentences();
+        let [mut headline, ..] = self.sentences();
+        if headline.ends_with("at apply.") && !self.summary.withholds_values {
+            headline += &format!(" {}", prose(first_sentence(self.remark.finding.headline().1).0));
+        }
         let accepted = self.remark.acceptance.as_ref().map(|given| match self.summary.withholds_values {
             true => format!(" Accepted by {}.", code(&given.by)),
             false => format!(" Accepted by {}: {}", code(&given.by), code(&given.reason)),
@@ -167,6 +187,12 @@ impl Entry<'_> {
         if self.summary.has_several_stacks() {
             tags.push(some_of(self.stacks.iter().filter_map(|stack| stack.name.as_ref()).map(code)));
         }
+        tags.extend(finding.location.as_ref().map(|location| {
+            match self.summary.blob_url.as_deref().and_then(|blob_url| location.url(blob_url)) {
+                Some(url) => format!("[{}]({url})", code(location)),
+                None => code(location),
+            }
+        }));
         tags.push(prose(&finding.rule));
         tags.extend(finding.rests_on.map(|basis| basis.describe().to_owned()));
         tags.extend(is_new.then(|| "**new**".to_owned()));

@@ -6,6 +6,7 @@ mod diffs;
 mod findings;
 mod heading;
 mod markup;
+mod overview;
 mod sources;
 #[cfg(test)]
 mod tests;
@@ -18,7 +19,7 @@ pub use applies::{AppliedStack, applies_markdown};
 
 use super::Tally;
 use crate::check::ReviewedFinding;
-use crate::report::{Change, Field, Finding, ObjectName, Report, Sources};
+use crate::report::{Change, Field, Finding, ObjectName, Overview, Report, Sources};
 
 /// GitHub's limit for a comment and for a check run's summary, less room for a hidden marker.
 pub const MAX_COMMENT_BYTES: usize = 65_400;
@@ -31,6 +32,8 @@ pub struct Summary {
     pub commit: Option<String>,
     /// The dashboard page with the full review.
     pub url: Option<String>,
+    /// Where the repository's files are, such as `https://github.com/acme/infra/blob`.
+    pub blob_url: Option<String>,
     pub stacks: Vec<StackSummary>,
     /// Stacks whose plans are yet to come.
     pub waiting: Vec<String>,
@@ -53,6 +56,7 @@ pub struct StackSummary {
     pub errored: bool,
     pub partial: bool,
     pub sources: Sources,
+    pub overview: Overview,
     /// Counts all of the stack's changes, including those that are not in `changes`.
     pub effects: Tally,
     pub remarks: Vec<Remark>,
@@ -134,6 +138,7 @@ impl From<&Report> for StackSummary {
             errored: report.plan.errored,
             partial: report.plan.partial,
             sources: report.sources.clone(),
+            overview: report.overview.clone(),
             effects: report.changes.iter().map(|change| change.effect).collect(),
             remarks: report.findings.iter().map(remark).collect(),
             changes: report.changes.clone(),
@@ -155,6 +160,7 @@ impl Summary {
         let mut page = Page { text: String::new(), limit };
         heading::write(self, medium, &mut page);
         let findings_left_out = findings::write(self, medium, &mut page);
+        overview::write(self, &mut page);
         sources::write(self, &mut page);
         let mut changes_left_out = 0;
         if medium == Medium::Comment {

@@ -79,6 +79,7 @@ fn summary(seed: u64) -> Summary {
     };
     let names = |random: &mut Rng| (0..random.usize(..12).saturating_sub(2)).map(|_| hostile(random)).collect();
     Summary {
+        blob_url: None,
         commit: Some("abc1234".into()),
         url: Some(URL.into()),
         stacks: (0..stacks).map(|_| stack(random, changes)).collect(),

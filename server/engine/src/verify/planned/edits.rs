@@ -108,8 +108,10 @@ impl ChangeCheck<'_> {
         };
         let results: Vec<_> = allowing.iter().map(has).collect();
         let paths: Vec<Path> = edits.iter().map(|edit| self.verifier.builder.redactor.show_path(&edit.path)).collect();
-        let is_omitted =
-            |edit: &&Edit| self.verifier.builder.omitted(self.change).any(|omitted| omitted.touches(&edit.path));
+        let is_omitted = |edit: &&Edit| {
+            let sides = || edit.before.iter().chain(&edit.after);
+            self.verifier.builder.omitted(self.change).any(|it| sides().any(|side| it.is_in(&edit.path, side)))
+        };
         match results.iter().find_map(|result| result.err()) {
             _ if results.contains(&Ok(true)) => {}
             Some(why) if edits.iter().any(is_omitted) => {

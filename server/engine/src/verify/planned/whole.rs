@@ -14,7 +14,8 @@ impl ChangeCheck<'_> {
         let at = Position::new(&fingerprints::object_place(change), &Path::default());
         let approvals = || allowing.iter().map(|index| &self.approved[*index]);
         let compare = |approved: &Approved<'_>| {
-            let is_omitted = self.verifier.builder.omitted(change).any(|omitted| omitted.is_in(&object));
+            let is_omitted =
+                self.verifier.builder.omitted(change).any(|omitted| omitted.is_in(&Path::default(), &object));
             let comparer = Comparer { may_omit: approved.change.omits || is_omitted, ..approved.comparer };
             let mut comparison = comparer.compare(&at, approved.change.object.as_ref(), Some(object.as_ref()));
             self.excuse_unknown_layers(approved, &mut comparison);

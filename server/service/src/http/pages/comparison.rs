@@ -105,6 +105,8 @@ impl ComparisonPage {
                 (Status::Altered, Some(old)) => altered(old, change, &mut extras),
                 _ => (change.clone(), render::listing(change)),
             };
+            // An outline compares the object with the cluster, and this page compares two pushes.
+            let change = Change { outline: None, ..change };
             let mut unlimited = DiffBudget::UNLIMITED;
             let budget = if params.is("open", &extras.anchor) { &mut unlimited } else { &mut budget };
             Some(Card::with_lines(&change, lines, extras, self.context.layout, budget))

@@ -23,7 +23,7 @@ pub struct PageContext {
     pub is_demo: bool,
     pub path: String,
     pub layout: Layout,
-    github_url: String,
+    pub github_url: String,
 }
 
 impl PageContext {

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use kubeplan_engine::Config;
 use kubeplan_engine::check::ReviewedFinding;
+use kubeplan_engine::report::{Finding, Severity};
 use kubeplan_pages::card::{CardExtras, ViewedForm, anchor};
 use kubeplan_pages::finding::{AcknowledgeControl, FindingView};
 use sqlx::PgPool;
@@ -114,7 +115,7 @@ impl<'a> ReviewLoader<'a> {
         let finding = &reviewed.finding;
         let anchor = anchor(&plan.stack, &finding.id);
         let blocks = self.pull.is_some() && reviewed.needs_acknowledgement;
-        let is_serious = blocks || finding.severity > kubeplan_engine::report::Severity::Note;
+        let is_serious = blocks || finding.severity > Severity::Note;
         let control = match self.context.caller.person(self.repository, Role::Write) {
             _ if !self.is_live || !is_serious && reviewed.acknowledgement.is_none() => AcknowledgeControl::Nothing,
             _ if plan.errored && reviewed.acknowledgement.is_none() => AcknowledgeControl::Refusal(
@@ -141,6 +142,7 @@ impl<'a> ReviewLoader<'a> {
             blocks,
             control,
             links_rule: true,
+            source_url: self.source_url(finding),
         }
     }
 }
@@ -185,6 +187,10 @@ impl BodySource for ReviewLoader<'_> {
             Some(plan) => self.finding_of(plan, reviewed, card),
             None => FindingView::plain(anchor(section.stack, &reviewed.finding.id), reviewed.finding.clone()),
         }
+    }
+
+    fn source_url(&self, finding: &Finding) -> Option<String> {
+        finding.location.as_ref()?.url(&self.repository.blob_url(&self.context.github_url)?)
     }
 }
 

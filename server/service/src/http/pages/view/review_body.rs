@@ -7,17 +7,18 @@ use std::collections::{BTreeMap, HashMap};
 use askama::Template;
 use kubeplan_engine::check::ReviewedFinding;
 use kubeplan_engine::render;
-use kubeplan_engine::report::{Change, Effect, Field, Severity};
+use kubeplan_engine::report::{Change, Effect, Field, Finding, Severity};
 use kubeplan_pages::card::{Card, CardExtras, anchor};
 use kubeplan_pages::diff::{Diff, DiffBudget, Layout, Source};
 use kubeplan_pages::finding::FindingView;
+use kubeplan_pages::first_screen::{Headlines, OverviewView, Raised, Target};
 
 use super::params::{Pager, Params};
 use super::selection::{FILTERS, Item, MissingTarget, PageNumbers, Section, Selection, ViewedMark, finding_passes};
 use super::tree::Tree;
 use super::wording;
 
-const MOST_HEADLINES: usize = 12;
+const MOST_OVERVIEWS: usize = 5;
 const MOST_GENERAL_FINDINGS: usize = 15;
 const MOST_DRIFTED: usize = 25;
 
@@ -25,6 +26,11 @@ const MOST_DRIFTED: usize = 25;
 pub trait BodySource {
     fn extras(&self, item: &Item<'_>) -> CardExtras;
     fn finding(&self, section: &Section<'_>, reviewed: &ReviewedFinding, card: Option<&str>) -> FindingView;
+
+    /// A plan that is not stored has no repository to link to.
+    fn source_url(&self, _: &Finding) -> Option<String> {
+        None
+    }
 }
 
 #[derive(Template)]
@@ -33,7 +39,8 @@ pub struct ReviewBody {
     params: Params,
     layout: Layout,
     has_stacks: bool,
-    headlines: Vec<Headline>,
+    headlines: Headlines,
+    overviews: Vec<OverviewView>,
     /// Where there are too many to list: each rule, its worst severity and how often it is raised.
     by_rule: Vec<(String, Severity, usize)>,
     /// Findings about a plan as a whole, and those of them that are advice on the code.
@@ -56,15 +63,6 @@ pub struct ReviewBody {
     outputs: Vec<SideDiff>,
     drift: Vec<SideDiff>,
     drifted: usize,
-}
-
-struct Headline {
-    url: String,
-    severity: Severity,
-    prose: String,
-    rule: String,
-    stack: String,
-    is_acknowledged: bool,
 }
 
 /// Fields that are no change of an object: a stack's outputs, or what drifted in one object.
@@ -102,7 +100,8 @@ impl ReviewBody {
             params: params.clone(),
             layout,
             has_stacks,
-            headlines: Vec::new(),
+            headlines: Headlines::default(),
+            overviews: overviews(selection),
             by_rule: Vec::new(),
             general: Vec::new(),
             checklist: Vec::new(),
@@ -128,39 +127,42 @@ impl ReviewBody {
             drift: Vec::new(),
             drifted: 0,
         };
-        review_body.add_headlines(selection);
+        review_body.add_headlines(selection, page);
         review_body.add_general_findings(selection, page);
         review_body.add_side_diffs(selection);
         review_body
     }
 
-    fn add_headlines(&mut self, selection: &Selection<'_>) {
-        let placed = selection.items.iter().enumerate();
-        let mut found: Vec<(usize, &ReviewedFinding)> =
-            placed.flat_map(|(at, item)| item.findings.iter().map(move |reviewed| (at, *reviewed))).collect();
-        found.retain(|(_, reviewed)| !reviewed.finding.checklist && finding_passes(reviewed, selection.params));
-        found.sort_by_key(|(_, reviewed)| (reviewed.acknowledgement.is_some(), Reverse(reviewed.finding.severity)));
-        if found.len() > MOST_HEADLINES {
-            let mut by_rule: HashMap<&str, (Severity, usize)> = HashMap::new();
-            for (_, ReviewedFinding { finding, .. }) in &found {
+    fn add_headlines(&mut self, selection: &Selection<'_>, page: &impl BodySource) {
+        let mut raised = Vec::new();
+        let mut by_rule: HashMap<&str, (Severity, usize)> = HashMap::new();
+        for (place, item) in selection.items.iter().enumerate() {
+            let shown = item.findings.iter().filter(|it| !it.finding.checklist && finding_passes(it, selection.params));
+            for ReviewedFinding { finding, acknowledgement, .. } in shown {
+                raised.push(Raised {
+                    finding,
+                    kind: item.summary.noun(),
+                    is_acknowledged: acknowledgement.is_some(),
+                    place,
+                });
                 let (worst, count) = by_rule.entry(&finding.rule).or_insert((finding.severity, 0));
                 (*worst, *count) = (finding.severity.max(*worst), *count + 1);
             }
+        }
+        self.headlines = Headlines::new(raised, |Raised { finding, place, .. }| {
+            let Item { section, summary, .. } = &selection.items[*place];
+            Target {
+                url: selection.link(*place, &anchor(section.stack, &finding.id)),
+                object: render::printable(&summary.title()).into_owned(),
+                stack: self.has_stacks.then(|| section.stack.to_owned()),
+                source_url: page.source_url(finding),
+                rule_url: Some(selection.params.with("rule", &finding.rule)),
+            }
+        });
+        if self.headlines.is_cut {
             self.by_rule = by_rule.into_iter().map(|(rule, (worst, count))| (rule.into(), worst, count)).collect();
             self.by_rule.sort_by_key(|(rule, worst, count)| (Reverse((*worst, *count)), rule.clone()));
         }
-        let headline = |(at, reviewed): (usize, &ReviewedFinding)| {
-            let (stack, finding) = (selection.items[at].section.stack, &reviewed.finding);
-            Headline {
-                url: selection.link(at, &anchor(stack, &finding.id)),
-                severity: finding.severity,
-                prose: finding.headline().0.into(),
-                rule: finding.rule.clone(),
-                stack: stack.into(),
-                is_acknowledged: reviewed.acknowledgement.is_some(),
-            }
-        };
-        self.headlines = found.into_iter().take(MOST_HEADLINES).map(headline).collect();
     }
 
     fn add_general_findings(&mut self, selection: &Selection<'_>, page: &impl BodySource) {
@@ -228,6 +230,23 @@ impl ReviewBody {
     fn carried(&self) -> Params {
         self.params.only(&["commit", "view", "namespace", "rule"])
     }
+}
+
+/// Stacks often get the same upgrade, and then share an overview. A filtered page has none, since it is about all objects.
+fn overviews(selection: &Selection<'_>) -> Vec<OverviewView> {
+    let is_filtered = FILTERS.iter().any(|key| *key != "stack" && selection.params.get(key).is_some());
+    let mut views: Vec<OverviewView> = Vec::new();
+    for Section { stack, envelope, .. } in
+        chosen_sections(selection).filter(|it| !is_filtered && !it.envelope.overview.is_empty())
+    {
+        let stack = (selection.sections.len() > 1).then(|| stack.to_string());
+        match views.iter_mut().find(|view| view.overview == envelope.overview) {
+            Some(view) => view.stacks.extend(stack),
+            None => views.push(OverviewView { overview: envelope.overview.clone(), stacks: Vec::from_iter(stack) }),
+        }
+    }
+    views.truncate(MOST_OVERVIEWS);
+    views
 }
 
 fn chosen_sections<'a>(selection: &'a Selection<'a>) -> impl Iterator<Item = &'a Section<'a>> {

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use kubeplan_engine::Report;
 use kubeplan_engine::check::ReviewedFinding;
 use kubeplan_engine::render::{Place, sort_by_release};
-use kubeplan_engine::report::{Effect, Severity};
+use kubeplan_engine::report::{Effect, Severity, is_workload};
 use kubeplan_pages::card::{anchor, anchor_prefix};
 
 use super::params::{PINNED_PLAN, Pager, Params};
@@ -91,9 +91,10 @@ impl<'a> Item<'a> {
         self.findings.iter().map(|reviewed| reviewed.finding.severity).max().filter(|worst| *worst > Severity::Note)
     }
 
-    /// Sorts the worst first. Acknowledging does not move it.
+    /// Sorts the worst first, and workloads before the rest. Acknowledging does not move it.
     fn rank(&self) -> Rank {
-        (Reverse(self.severity()), self.summary.effect)
+        let is_workload = self.summary.kind.as_deref().is_some_and(is_workload);
+        (Reverse(self.severity()), self.summary.effect, !is_workload)
     }
 
     fn passes(&self, params: &Params, search: Option<&Search>) -> bool {
@@ -116,7 +117,7 @@ impl<'a> Item<'a> {
     }
 }
 
-type Rank = (Reverse<Option<Severity>>, Effect);
+type Rank = (Reverse<Option<Severity>>, Effect, bool);
 
 pub fn finding_passes(reviewed: &ReviewedFinding, params: &Params) -> bool {
     params.get("severity").is_none_or(|wanted| wanted == reviewed.finding.severity.as_str())

@@ -1,7 +1,7 @@
 //! The words that the dashboard uses for verdicts, pull requests and comparisons.
 
-use kubeplan_engine::report::Verdict;
 pub use kubeplan_engine::report::counted;
+use kubeplan_engine::report::{Effect, Verdict};
 pub use kubeplan_pages::words::{ago, drifted, effect, tally};
 
 use crate::db::pulls::PullState;
@@ -86,6 +86,10 @@ pub fn verdict(totals: &Totals) -> Badge {
         Totals { verdict: None, .. } => ("waiting", "No plan yet".into()),
         Totals { dangers: 1.., .. } => ("danger", open.join(", ")),
         Totals { warnings: 1.., .. } => ("warning", open.join(", ")),
+        // The configuration ignores or lowers the finding, and the apply fails all the same.
+        Totals { acknowledged: 0, effects, .. } if effects.contains_key(&Effect::Fails) => {
+            ("danger", "The apply will fail".into())
+        }
         Totals { has_unseen_objects: true, .. } => ("note", "Helm charts not looked at".into()),
         Totals { acknowledged: 1.., .. } => ("ok", format!("{} acknowledged", counted(totals.acknowledged, "finding"))),
         _ if totals.changed_stacks.is_empty() => ("no-changes", "No changes".into()),
