@@ -19,6 +19,8 @@ inputs:
     default: "false"
   context:
     description: For cluster, the kubeconfig's context of each provider alias, as ALIAS=CONTEXT with one on each line. By default kubeplan connects where the provider does.
+  policy:
+    description: Files or folders of the checkout with more admission policies, one on each line. Prefer `policies` in kubeplan.yml, which a pull request cannot edit.
   fingerprint-key:
     description: A secret of at least 20 random characters. With it, verify can compare hidden values, and an acknowledgement holds while they stay the same.
   against:
@@ -95,6 +97,7 @@ runs:
         ALLOW_POSTRENDER: ${{ inputs.allow-postrender }}
         CLUSTER: ${{ inputs.cluster }}
         CONTEXT: ${{ inputs.context }}
+        POLICY: ${{ inputs.policy }}
         FINGERPRINT_KEY: ${{ inputs.fingerprint-key }}
         AGAINST: ${{ inputs.against }}
         JOB_TOKEN: ${{ inputs.github-token }}

@@ -13,6 +13,7 @@ mod fail_on;
 mod forge;
 mod http;
 mod plans;
+mod policy;
 mod review;
 mod reviewing;
 #[cfg(feature = "serve")]
@@ -42,7 +43,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Review a plan on this machine and print the result.
-    Review(review::Arguments),
+    Review(Box<review::Arguments>),
     /// Review plans in a CI job, and keep one comment on the pull request. It needs no server.
     Comment(Box<comment::Arguments>),
     /// Review plans in a CI job, and send the masked Reports to a kubeplan server.
@@ -53,6 +54,9 @@ enum Command {
     Applied(Box<applied::Arguments>),
     /// Tell a server that a pull request is closed or merged, in a repository without the GitHub App.
     Close(Box<close::Arguments>),
+    /// Work with the team's own policies.
+    #[command(subcommand)]
+    Policy(policy::Command),
     /// Explain a rule, or list all rules.
     Explain(explain::Arguments),
     /// Run the server: the API, the dashboard and the GitHub App.
@@ -84,6 +88,7 @@ fn main() -> ExitCode {
         Command::Close(arguments) => close::run(&arguments),
         Command::Token(arguments) => token::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
+        Command::Policy(command) => policy::run(&command),
         Command::Explain(arguments) => explain::run(&arguments),
         #[cfg(feature = "serve")]
         Command::Serve(arguments) => serve::run(*arguments),

@@ -1,7 +1,7 @@
 //! `kubeplan review`, which reviews plans on this machine and prints the result.
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
@@ -68,18 +68,21 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     ensure!(!plans.is_empty(), "found no plan in the given paths");
     ensure!(plans.len() == 1 || arguments.format != Format::Html, "--format html takes one plan");
 
-    let mut all = Vec::new();
+    let (mut all, mut unread) = (Vec::new(), Vec::new());
     for (stack, plan) in &plans {
-        match plan.json(&arguments.review.reading).and_then(|json| arguments.review.review(plan, json, &config)) {
+        match plan.json(&arguments.review.reading).and_then(|json| arguments.review.review(stack, plan, json, &config))
+        {
             Ok(mut report) => {
                 config.apply(&mut report, stack);
-                all.push(Reviewed { stack: stack.clone(), plan_file: plan.path.display().to_string(), report });
+                all.push(Reviewed { stack: stack.clone(), plan_file: plan_file(&plan.path), report });
             }
             Err(error) if plans.len() == 1 => return Err(error),
-            Err(error) => eprintln!("kubeplan: {}: {error:#}", printable(stack)),
+            Err(error) => {
+                eprintln!("kubeplan: {}: {error:#}", printable(stack));
+                unread.push(stack.clone());
+            }
         }
     }
-    let unread = plans.len() - all.len();
     let has_failed = all.iter().any(|Reviewed { stack, report, .. }| match arguments.fail_on {
         Some(level) => report.verdict >= level,
         None => config.sets_fail_on() && fails_check(report, &config, stack),
@@ -88,15 +91,23 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         all.retain(|reviewed| reviewed.report.changes.iter().any(|change| change.is_named(name)));
         ensure!(!all.is_empty(), "no object that changes is named {name:?}");
     }
-    match arguments.print(&all) {
+    match arguments.print(&all, &unread) {
         // The reader has seen enough, as `head` does.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
         printed => printed.context("cannot write the review")?,
     }
     // The process ends here, and freeing a large Report piece by piece takes a while.
     std::mem::forget(all);
-    ensure!(unread == 0, "{unread} of {} plans could not be reviewed", plans.len());
+    ensure!(unread.is_empty(), "{} of {} plans could not be reviewed", unread.len(), plans.len());
     Ok(ExitCode::from(u8::from(has_failed)))
+}
+
+/// SARIF takes only paths inside the repository.
+fn plan_file(path: &Path) -> String {
+    match path.file_name().filter(|_| path.is_absolute()).map_or(path, Path::new).display().to_string() {
+        name if name == plans::STANDARD_INPUT => "standard-input".into(),
+        name => name,
+    }
 }
 
 /// Whether the check would fail for this plan, before anyone has acknowledged a finding.
@@ -116,7 +127,7 @@ impl Arguments {
         }
     }
 
-    fn print(&self, all: &[Reviewed]) -> io::Result<()> {
+    fn print(&self, all: &[Reviewed], unread: &[String]) -> io::Result<()> {
         // The shape of the output depends on the command line alone, and not on how many plans a folder has today.
         let is_set = self.plans.len() > 1 || self.plans[0].is_dir();
         let colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
@@ -132,7 +143,8 @@ impl Arguments {
             }
             Format::Markdown if is_set => {
                 let stack = |it: &Reviewed| StackSummary { name: Some(it.stack.clone()), ..(&it.report).into() };
-                let summary = Summary { stacks: all.iter().map(stack).collect(), ..Summary::default() };
+                let summary =
+                    Summary { stacks: all.iter().map(stack).collect(), failed: unread.to_vec(), ..Summary::default() };
                 out.write_all(summary.markdown(Medium::Comment).as_bytes())?;
             }
             Format::Markdown => all.iter().try_for_each(|it| out.write_all(render::markdown(&it.report).as_bytes()))?,
@@ -151,7 +163,7 @@ impl Arguments {
             Format::Sarif => {
                 let stacks =
                     all.iter().map(|it| SarifStack { name: &it.stack, plan_file: &it.plan_file, report: &it.report });
-                writeln!(out, "{:#}", render::sarif(&stacks.collect::<Vec<_>>()))?;
+                writeln!(out, "{:#}", render::sarif(&stacks.collect::<Vec<_>>(), unread.is_empty()))?;
             }
         }
         out.flush()

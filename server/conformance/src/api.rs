@@ -60,6 +60,10 @@ impl Api {
     }
 
     pub fn send(&self, method: Method, path: &str, body: &Value) -> Result<Answer> {
+        Ok(self.send_for_warnings(method, path, body)?.0)
+    }
+
+    pub fn send_for_warnings(&self, method: Method, path: &str, body: &Value) -> Result<(Answer, Vec<String>)> {
         let content_type = match method {
             Method::PATCH if path.contains("force=true") => "application/apply-patch+yaml",
             Method::PATCH => "application/merge-patch+json",
@@ -72,12 +76,15 @@ impl Api {
             .body(if body.is_null() { Vec::new() } else { serde_json::to_vec(body)? })?;
         let mut response = self.agent.run(request).with_context(|| format!("requesting {path}"))?;
         let bytes = response.body_mut().with_config().limit(1 << 28).read_to_vec()?;
-        Ok(if response.status().is_success() {
+        let warnings =
+            response.headers().get_all("warning").iter().map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
+        let answer = if response.status().is_success() {
             Answer::Accepted(serde_json::from_slice(&bytes).with_context(|| format!("reading {path}"))?)
         } else {
             // A few odd objects make the server drop the request, and the proxy then answers with no Status.
             Answer::Refused(serde_json::from_slice(&bytes).unwrap_or_default())
-        })
+        };
+        Ok((answer, warnings.collect()))
     }
 
     pub fn get(&self, path: &str) -> Result<Value> {

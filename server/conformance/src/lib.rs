@@ -11,6 +11,7 @@ mod differential;
 mod openapi;
 mod parallel;
 mod pointer;
+mod policies;
 mod specimens;
 mod tables;
 mod terraform;
@@ -32,6 +33,8 @@ pub enum Command {
     Differential(differential::Options),
     /// Score earlier recordings again, without the lab, and list the wrong predictions.
     Compare(compare::Options),
+    /// Install admission policies, and list the objects on which kubeplan and the API server disagree.
+    Policies(policies::Options),
     /// Check `kubeplan review --render` against real applies of Helm charts.
     #[command(subcommand)]
     Charts(charts::Command),
@@ -47,6 +50,7 @@ impl Command {
                 compare::run(&compare::Options { files })
             }
             Command::Compare(options) => compare::run(&options),
+            Command::Policies(options) => in_lab(|api, model| policies::run(api, model, &options)),
             Command::Charts(command) => command.run(),
         }
     }

@@ -10,7 +10,8 @@ use crate::evidence::cluster::{Alias, ClusterRequest, Question};
 use crate::evidence::{Evidence, ReleaseRequest};
 use crate::objects::{Clusters, Objects};
 use crate::plan::{InputError, Plan, Sides};
-use crate::report::{Report, Verification};
+use crate::policy::TeamPolicies;
+use crate::report::{Report, Sources, Verification};
 use crate::secrets::{KnownSecrets, Redactor};
 use crate::verify::Approval;
 use crate::{diff, graph, objects, plan, predict, rules};
@@ -39,9 +40,11 @@ pub fn review_with(input: impl AsRef<[u8]>, evidence: &Evidence, config: &Config
     let Diffs { changes, drift, outputs, crds } = diffs;
 
     let mut changes = predict::run(changes, &plan, &crds, &clusters, &redactor, config);
-    let findings = rules::decide_effects(&plan, &redactor, &clusters, &mut changes);
+    let policies = TeamPolicies::read(config);
+    let team = rules::Team { policies: &policies, stack: &evidence.stack };
+    let findings = rules::decide_effects(&plan, &redactor, &clusters, team, &mut changes);
 
-    let context = rules::Context::new(&plan, &redactor, &clusters, &changes);
+    let context = rules::Context::new(&plan, &redactor, &clusters, team, &changes);
     let related_objects = graph::related_objects(context.graph(), &changes);
     let findings = findings.with_other_rules(&context);
     drop(context);
@@ -49,7 +52,7 @@ pub fn review_with(input: impl AsRef<[u8]>, evidence: &Evidence, config: &Config
 
     let builder =
         ReportBuilder { plan: &plan, config, redactor: &redactor, fingerprint_key: evidence.fingerprint_key.as_ref() };
-    let sources = builder.sources(&changes, &clusters);
+    let sources = Sources { policies: policies.summaries().len(), ..builder.sources(&changes, &clusters) };
     Ok(Report { sources, ..builder.report(changes, &drift, &outputs, findings, related_objects) })
 }
 

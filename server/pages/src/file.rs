@@ -44,7 +44,7 @@ struct File<'a> {
 
 pub fn html(report: &Report, stack: &str) -> String {
     let view = |finding: &Finding| FindingView {
-        links_rule: false,
+        rule_url: None,
         ..FindingView::plain(anchor(stack, &finding.id), finding.clone())
     };
     let (of_changes, general): (Vec<_>, Vec<_>) = report.findings.iter().partition(|finding| finding.change.is_some());

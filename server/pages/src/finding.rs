@@ -14,8 +14,7 @@ pub struct FindingView {
     /// It fails the check until it is acknowledged.
     pub blocks: bool,
     pub control: AcknowledgeControl,
-    /// The rule's name links to the dashboard's list of rules.
-    pub links_rule: bool,
+    pub rule_url: Option<String>,
     /// The finding's line in the repository.
     pub source_url: Option<String>,
 }
@@ -42,11 +41,11 @@ impl FindingView {
     pub fn plain(anchor: String, finding: Finding) -> Self {
         FindingView {
             anchor,
+            rule_url: Some(crate::words::rule_url(&finding.rule, None)),
             finding,
             acknowledgement: None,
             blocks: false,
             control: AcknowledgeControl::Nothing,
-            links_rule: true,
             source_url: None,
         }
     }

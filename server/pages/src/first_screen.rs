@@ -1,10 +1,14 @@
 //! What a review says before its diffs: each cause with its remedy, and the images, permissions and restarts.
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
 use askama::Template;
 use kubeplan_engine::render::by_cause;
 use kubeplan_engine::report::{Finding, Overview};
 
 const MOST_HEADLINES: usize = 12;
+const MOST_OF_A_RULE: usize = 2;
 const MOST_NAMED_OTHERS: usize = 5;
 
 /// A finding about an object.
@@ -48,8 +52,16 @@ impl Headlines {
     pub fn new<Place>(mut all: Vec<Raised<'_, Place>>, target: impl Fn(&Raised<'_, Place>) -> Target) -> Self {
         all.sort_by_key(|raised| raised.finding.urgency());
         let (acknowledged, open): (Vec<_>, Vec<_>) = all.into_iter().partition(|raised| raised.is_acknowledged);
-        let groups: Vec<_> =
+        let mut groups: Vec<_> =
             [open, acknowledged].into_iter().flat_map(|it| by_cause(it, |it| (it.finding, it.kind))).collect();
+        // Where some must be left out, one rule does not take the room of all others.
+        if groups.len() > MOST_HEADLINES {
+            let mut counts: HashMap<String, usize> = HashMap::new();
+            groups.sort_by_cached_key(|group| {
+                let count = counts.entry(group[0].finding.rule.clone()).and_modify(|count| *count += 1).or_insert(1);
+                (group[0].is_acknowledged, Reverse(group[0].finding.severity), *count > MOST_OF_A_RULE)
+            });
+        }
         let headline = |group: &Vec<Raised<'_, Place>>| Headline {
             finding: group[0].finding.clone(),
             target: target(&group[0]),

@@ -63,6 +63,14 @@ pub fn drifted(drift: &Drift) -> String {
     printable(&if drift.deleted { format!("{title} (deleted)") } else { title }).into_owned()
 }
 
+/// Where the dashboard explains a rule. A team's own policy is listed with its repository.
+pub fn rule_url(rule: &str, repository: Option<&str>) -> String {
+    match repository.filter(|_| rule.starts_with("policy/")) {
+        Some(repository) => format!("/rules?repo={repository}#{rule}"),
+        None => format!("/rules#{rule}"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use chrono::{TimeDelta, Utc};

@@ -1,10 +1,13 @@
 //! Which `.github/kubeplan.yml` applies to a branch. A mistake in the file never loosens a review.
 
+use std::collections::BTreeMap;
+
 use kubeplan_engine::Config;
 use kubeplan_engine::report::code;
 
 use crate::base::crypto::sha256;
 use crate::db::configs::Cached;
+use crate::db::policy_files;
 use crate::error::{Error, Result};
 
 #[derive(Default)]
@@ -21,12 +24,14 @@ pub struct ConfigFiles {
     pub valid: Option<String>,
     /// The present version, if it has a mistake. Only its `hide` counts.
     pub mistaken: Option<String>,
+    /// By path.
+    pub policies: BTreeMap<String, String>,
 }
 
 impl ConfigFiles {
-    /// Differs whenever either text does.
+    /// Differs whenever any text does.
     pub fn digest(&self) -> String {
-        hex::encode(&sha256(format!("{:?}", (&self.valid, &self.mistaken)))[..16])
+        hex::encode(&sha256(format!("{:?}", (&self.valid, &self.mistaken, &self.policies)))[..16])
     }
 }
 
@@ -50,7 +55,7 @@ pub fn effective(cached: Option<&Cached>) -> EffectiveConfig {
             return EffectiveConfig {
                 config,
                 mistake: None,
-                files: ConfigFiles { valid: Some(text(content)), mistaken: None },
+                files: ConfigFiles { valid: Some(text(content)), ..ConfigFiles::default() },
             };
         }
         Err(error) => error.to_string(),
@@ -60,7 +65,7 @@ pub fn effective(cached: Option<&Cached>) -> EffectiveConfig {
     let mut config = good_version.unwrap_or_default();
     let is_hide_readable = config.add_hide_of(content);
     let valid = cached.usable_content.as_deref().filter(|_| has_good_version).map(text);
-    let files = ConfigFiles { valid, mistaken: Some(text(content)) };
+    let files = ConfigFiles { valid, mistaken: Some(text(content)), ..ConfigFiles::default() };
     EffectiveConfig { config, mistake: Some(Mistake { message, has_good_version, is_hide_readable }), files }
 }
 
@@ -69,6 +74,17 @@ pub fn misnamed() -> String {
 }
 
 impl EffectiveConfig {
+    /// Only a review runs the policies, so [`effective`] leaves their files out.
+    pub async fn with_policies(mut self, db: &sqlx::PgPool, repository_id: i64, branch: &str) -> Result<Self> {
+        if self.config.policy_paths().next().is_some() {
+            for file in policy_files::of_branch(db, repository_id, branch).await? {
+                self.config.add_policy_file(&file.path, &file.content);
+            }
+            self.files.policies = self.config.policy_files().map(|(path, text)| (path.into(), text.into())).collect();
+        }
+        Ok(self)
+    }
+
     /// As prose.
     pub fn problem(&self) -> Option<String> {
         let Mistake { message, has_good_version, .. } = self.mistake.as_ref()?;

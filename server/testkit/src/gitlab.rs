@@ -21,6 +21,8 @@ const MEMBERS: [(&str, u32); 4] = [("project_bot", 20), ("author", 30), ("mainta
 struct State {
     notes: Vec<Value>,
     is_merged: bool,
+    /// By path. Every revision has the same.
+    files: std::collections::BTreeMap<String, String>,
 }
 
 /// Stops when it is dropped.
@@ -59,6 +61,10 @@ impl FakeGitLab {
     /// `user` is `author`, `maintainer` or `reporter`.
     pub fn comment(&self, user: &str, body: &str) {
         self.state().add_note(MEMBERS.iter().position(|(name, _)| *name == user).unwrap(), body);
+    }
+
+    pub fn set_file(&self, path: &str, content: &str) {
+        self.state().files.insert(path.into(), content.into());
     }
 
     pub fn merge(&self) {
@@ -118,6 +124,18 @@ fn answer(state: &mut State, request: &HttpRequest, body: &[u8]) -> HttpResponse
         ("GET", ["project"]) => json!({"visibility": "private"}),
         ("GET", ["project", "members", "all", id]) => member(id.parse().unwrap()),
         ("GET", ["project", "repository", "commits", MERGE_COMMIT, "merge_requests"]) => json!([state.merge_request()]),
+        ("GET", ["project", "repository", "files", file])
+            if let Some(content) = state.files.get(&file.replace("%2F", "/")) =>
+        {
+            json!({"encoding": "base64", "content": base64::Engine::encode(&base64::prelude::BASE64_STANDARD, content)})
+        }
+        ("GET", ["project", "repository", "tree"]) => {
+            let is_below = |file: &&String| {
+                file.split_once('/')
+                    .is_some_and(|(folder, _)| request.query_string().contains(&format!("path={folder}&")))
+            };
+            state.files.keys().filter(is_below).map(|file| json!({"type": "blob", "path": file})).collect()
+        }
         ("GET", ["project", "merge_requests", "7"]) => state.merge_request(),
         ("GET", ["project", "merge_requests", "7", "notes"]) if request.query_string().contains("sort=asc") => {
             json!(state.notes)

@@ -29,6 +29,8 @@ pub struct Configuration {
     pub digest: String,
     content: Option<String>,
     mistaken_content: Option<String>,
+    #[serde(default)]
+    policy_files: std::collections::BTreeMap<String, String>,
     version: String,
 }
 
@@ -44,6 +46,7 @@ impl Configuration {
             )
         })?;
         self.mistaken_content.iter().for_each(|content| _ = config.add_hide_of(content.as_bytes()));
+        self.policy_files.iter().for_each(|(path, text)| config.add_policy_file(path, text.as_bytes()));
         Ok(config)
     }
 

@@ -106,7 +106,13 @@ impl<'a> Commands<'a> {
                 if comment.is_edited {
                     return Err(Refusal::Edited);
                 }
-                command::may_acknowledge(self.config, state.errored, is_by_author, command.reason)?;
+                command::may_acknowledge(
+                    self.config,
+                    &reviewed.finding.rule,
+                    state.errored,
+                    is_by_author,
+                    command.reason,
+                )?;
                 let mut same = state.findings.iter().filter(|known| known.finding.id == command.finding_id);
                 if same.any(|known| comment.created_at.timestamp() <= known.acknowledgeable_after) {
                     return Err(Refusal::NewerPlan);

@@ -1,4 +1,4 @@
-//! Reads `.github/kubeplan.yml` from a pull request's base branch. The checkout has the pull request's own version, with
+//! Reads `.github/kubeplan.yml` and its policies from a pull request's base branch. The checkout has the pull request's own version, with
 //! which a pull request could turn off the rule that it breaks.
 
 use anyhow::{anyhow, ensure};
@@ -38,6 +38,17 @@ pub fn load(forge: &dyn Forge, pull: &PullRequest) -> anyhow::Result<PullConfig>
     };
     // To hide more is always safe.
     base.iter().chain(&proposed).for_each(|content| _ = config.add_hide_of(content));
+    for listed in config.policy_paths().map(str::to_owned).collect::<Vec<_>>() {
+        let mut files = match Config::is_policy_file(&listed) {
+            true => vec![listed],
+            false => forge.files_in(&listed, &pull.base)?,
+        };
+        files.retain(|file| Config::is_policy_file(file));
+        // The review reports a path that has no files.
+        for file in files.iter().filter(|_| files.len() <= Config::MAX_POLICY_FILES) {
+            forge.file(file, &pull.base)?.into_iter().for_each(|content| config.add_policy_file(file, &content));
+        }
+    }
     let mistake =
         mistake.map(|mistake| format!("`{}` in this pull request has a mistake: {}.", Config::PATH, code(mistake)));
     Ok(PullConfig { config, mistake })

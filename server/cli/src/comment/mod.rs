@@ -124,7 +124,7 @@ fn without_pull(arguments: &Arguments, job: &Job, found: &Found) -> anyhow::Resu
 /// One plan that cannot be read does not stop the others. Returns how many could not.
 fn review_all(found: &Found, flags: &ReviewFlags, config: &Config) -> (Reports, usize) {
     let review = |(stack, plan): (&String, &plans::Plan)| {
-        let report = plan.json(&flags.reading).and_then(|json| flags.review(plan, json, config));
+        let report = plan.json(&flags.reading).and_then(|json| flags.review(stack, plan, json, config));
         (stack.clone(), report.inspect_err(|error| eprintln!("kubeplan: {}: {error:#}", printable(stack))).ok())
     };
     let mut reports: Reports = found.plans.iter().map(review).collect();

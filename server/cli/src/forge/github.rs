@@ -108,6 +108,19 @@ impl Forge for GitHub {
         self.api.file(&["contents"].into_iter().chain(path.split('/')).collect::<Vec<_>>(), revision)
     }
 
+    fn files_in(&self, folder: &str, revision: &str) -> anyhow::Result<Vec<String>> {
+        let (mut folders, mut files) = (vec![folder.to_owned()], Vec::new());
+        while let Some(folder) = folders.pop() {
+            let path: Vec<&str> = ["contents"].into_iter().chain(folder.split('/')).collect();
+            // For a file, GitHub answers with an object and not a list.
+            let listed = self.api.find::<serde_json::Value>(&path, &[("ref", revision)])?.unwrap_or_default();
+            for entry in serde_json::from_value::<Vec<super::FolderEntry>>(listed).unwrap_or_default() {
+                if entry.r#type == "dir" { &mut folders } else { &mut files }.push(entry.path);
+            }
+        }
+        Ok(files)
+    }
+
     fn changed_files(&self, number: u32) -> anyhow::Result<Option<Vec<String>>> {
         #[derive(Deserialize)]
         struct File {

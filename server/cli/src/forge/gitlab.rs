@@ -113,6 +113,16 @@ impl Forge for GitLab {
         self.api.file(&["repository", "files", path], revision)
     }
 
+    fn files_in(&self, folder: &str, revision: &str) -> anyhow::Result<Vec<String>> {
+        let query = [("path", folder), ("ref", revision), ("recursive", "true")];
+        match self.api.list::<super::FolderEntry>(&["repository", "tree"], &query) {
+            Err(error) if crate::http::has_status(&error, &[404]) => Ok(Vec::new()),
+            listed => {
+                Ok(listed?.0.into_iter().filter(|entry| entry.r#type == "blob").map(|entry| entry.path).collect())
+            }
+        }
+    }
+
     fn changed_files(&self, number: u32) -> anyhow::Result<Option<Vec<String>>> {
         #[derive(Deserialize)]
         struct File {

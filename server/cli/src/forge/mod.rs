@@ -38,6 +38,13 @@ impl PullRequest {
     }
 }
 
+/// An entry of a folder, as both hosts list it.
+#[derive(serde::Deserialize)]
+struct FolderEntry {
+    path: String,
+    r#type: String,
+}
+
 pub struct Comment {
     pub id: i64,
     pub body: String,
@@ -65,6 +72,8 @@ pub trait Forge {
     /// The merged pull request that brought a commit to a branch.
     fn merged_pull(&self, commit: &str, base: Option<&str>) -> anyhow::Result<Option<u32>>;
     fn file(&self, path: &str, revision: &str) -> anyhow::Result<Option<Vec<u8>>>;
+    /// The paths of the files below a folder.
+    fn files_in(&self, folder: &str, revision: &str) -> anyhow::Result<Vec<String>>;
     /// `None` if there are too many to list.
     fn changed_files(&self, number: u32) -> anyhow::Result<Option<Vec<String>>>;
     fn may_write(&self, comment: &Comment) -> anyhow::Result<bool>;

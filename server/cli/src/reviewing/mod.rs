@@ -16,6 +16,7 @@ use ring::pbkdf2;
 
 use crate::plans::{Plan, ReadFlags};
 use crate::source::Source;
+use crate::team_config;
 
 use cluster::ClusterFlags;
 use kubeplan_cluster::Session;
@@ -37,6 +38,9 @@ const BASE_VARIABLES: [&str; 6] = [
 
 #[derive(clap::Args)]
 pub struct ReviewFlags {
+    /// Also run the ValidatingAdmissionPolicies in this file or folder. Repeat the flag for each path.
+    #[arg(long, value_name = "PATH")]
+    policy: Vec<PathBuf>,
     #[command(flatten)]
     pub reading: ReadFlags,
     #[command(flatten)]
@@ -47,12 +51,18 @@ pub struct ReviewFlags {
 
 impl ReviewFlags {
     /// The Report has the rules' own severities. [`Config::apply`] gives it the team's.
-    pub fn review(&self, plan: &Plan, json: impl AsRef<[u8]>, config: &Config) -> anyhow::Result<Report> {
+    pub fn review(&self, stack: &str, plan: &Plan, json: impl AsRef<[u8]>, config: &Config) -> anyhow::Result<Report> {
+        let mut config = config.clone();
+        self.policy.iter().try_for_each(|path| team_config::add_named_policies(&mut config, path))?;
+        let config = &config;
         let (mut evidence, session) = self.gather(plan, json.as_ref(), config)?;
+        evidence.stack = stack.to_owned();
         if let Some(session) = session {
             cluster::ask(session, json.as_ref(), &mut evidence, config)?;
         }
-        let source = Source::find(json.as_ref(), &self.folders(plan));
+        let own_folder = plan.path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let named: Vec<&Path> = self.reading.chdir.as_deref().into_iter().chain([own_folder]).collect();
+        let source = Source::find(json.as_ref(), &self.folders(plan), &named);
         let mut report = kubeplan_engine::review_with(json, &evidence, config)?;
         if let Some(source) = source {
             source.locate(&mut report);

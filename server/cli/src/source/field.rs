@@ -29,6 +29,28 @@ pub fn find(scope: &Scope<'_>, block: &Rc<Node>, change: &Change, path: &Path) -
     found.pop().filter(|_| !found.is_empty() || steps.len() == 1 || change.route == Route::Other)
 }
 
+/// Whether the code has another value than the plan, and so is not the code that was planned.
+pub fn contradicts(node: &Node, change: &Change, path: &Path) -> bool {
+    let below = |value: &'_ Shown, step: &Step| match (step, value) {
+        (Step::Field(name), _) => value.get(name).cloned(),
+        (_, Shown::List(items)) => {
+            items.iter().enumerate().find(|(at, item)| step.leads_to(*at, item)).map(|(_, item)| item.clone())
+        }
+        _ => None,
+    };
+    let planned = node
+        .text()
+        .and(change.object.clone())
+        .and_then(|object| path.0.iter().try_fold(object, |value, step| below(&value, step)));
+    match (node.text(), planned) {
+        (Some(written @ ("true" | "false")), Some(Shown::Bool(planned))) => written != planned.to_string(),
+        (Some(written), Some(planned @ Shown::String(_))) if path.fields().next_back() == Some("image") => {
+            !planned.hides_something() && written != planned.to_string()
+        }
+        _ => false,
+    }
+}
+
 /// The node at each step, as far as the steps can be followed. `planned` is the value that `start` has in the plan.
 fn follow(scope: &Scope<'_>, start: &Rc<Node>, steps: &[Step], mut planned: Option<&Shown>) -> Vec<Rc<Node>> {
     let mut found: Vec<Rc<Node>> = Vec::new();
@@ -73,8 +95,12 @@ fn release_value(scope: &Scope<'_>, block: &Node, steps: &[Step]) -> Option<Rc<N
     for sort in ["set_sensitive", "set_list", "set"] {
         let Some(settings) = block.member(sort) else { continue };
         for setting in scope.open(&settings)?.items()?.iter().rev() {
-            if scope.open(setting)?.member("name")?.text()? == name.join(".") {
-                return Some(setting.clone());
+            let own = scope.open(setting)?.member("name")?;
+            match own.text()?.strip_prefix(&name.join(".")) {
+                Some("") => return Some(setting.clone()),
+                // It sets an item of the list, and which one the finding means cannot be told.
+                Some(rest) if rest.starts_with(['[', '.']) => return None,
+                _ => {}
             }
         }
     }
@@ -84,7 +110,7 @@ fn release_value(scope: &Scope<'_>, block: &Node, steps: &[Step]) -> Option<Rc<N
             return found.pop();
         }
         // A value that cannot be told may hold the rest of the path.
-        scope.open(found.last().unwrap_or(values))?;
+        scope.open(found.last().unwrap_or(values)).filter(|node| !node.may_have_any_member())?;
     }
     None
 }

@@ -12,7 +12,7 @@ use hcl_edit::template::Element;
 use kubeplan_engine::CodeModule;
 
 use super::checkout::Checkout;
-use super::node::{Content, Node, PathPart};
+use super::node::{ANY_KEY, Content, Node, PathPart};
 
 /// A name that is declared twice, as in an override file, has no node.
 type Declarations = BTreeMap<String, Option<Rc<Node>>>;
@@ -27,7 +27,9 @@ pub struct Module {
 }
 
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let is_code = |name: &str| name.ends_with(".tf") && !name.starts_with('.');
+    let is_code = |name: &str| {
+        [".tf", ".tf.json", ".tofu", ".tofu.json"].iter().any(|end| name.ends_with(end)) && !name.starts_with('.')
+    };
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter(|entry| entry.file_name().to_str().is_some_and(is_code)).map(|entry| entry.path()).collect()
 }
@@ -36,7 +38,8 @@ impl Module {
     pub fn read(folder: &Path, checkout: &Checkout) -> Option<Self> {
         let mut module = Module { folder: folder.to_owned(), ..Module::default() };
         for path in files_in(folder) {
-            let (path, text) = checkout.read(&path)?;
+            // The other forms of file can override any block.
+            let (path, text) = checkout.read(&path).filter(|_| path.extension() == Some("tf".as_ref()))?;
             let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
             let file = File { path, text: &text, line_ends };
             hcl_edit::parser::parse_body(&text).ok()?.blocks().for_each(|block| module.declare(&file, block));
@@ -105,14 +108,15 @@ impl File<'_> {
     fn content(&self, expression: &Expression) -> Content {
         match expression {
             Expression::String(text) => Content::Scalar(text.to_string()),
+            Expression::Bool(flag) => Content::Scalar(flag.value().to_string()),
             Expression::Number(number) => Content::Scalar(number.value().to_string()),
             Expression::Array(items) => Content::List(items.iter().map(|it| self.node(it, self.content(it))).collect()),
             Expression::Object(members) => {
                 let member = |(key, value): (&ObjectKey, &hcl_edit::expr::ObjectValue)| {
-                    let name = key.as_ident().map(|it| it.as_str()).or_else(|| key.as_expr()?.as_str())?;
-                    Some((name.to_owned(), self.node(key, self.content(value.expr()))))
+                    let name = key.as_ident().map(|it| it.as_str()).or_else(|| key.as_expr()?.as_str());
+                    (name.unwrap_or(ANY_KEY).to_owned(), self.node(key, self.content(value.expr())))
                 };
-                Content::Map(members.iter().filter_map(member).collect())
+                Content::Map(members.iter().map(member).collect())
             }
             Expression::Parenthesis(inner) => self.content(inner.inner()),
             Expression::HeredocTemplate(heredoc) => {

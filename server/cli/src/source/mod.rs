@@ -33,7 +33,8 @@ pub struct Source {
 
 impl Source {
     /// The code in the first of `folders` that has the very resources and modules of the plan.
-    pub fn find(plan: &[u8], folders: &[PathBuf]) -> Option<Self> {
+    /// `named` are the folders that the user has tied to the plan: its own, and that of `--chdir`.
+    pub fn find(plan: &[u8], folders: &[PathBuf], named: &[&Path]) -> Option<Self> {
         let mut folders = folders.iter().filter(|folder| !hcl::files_in(folder).is_empty()).peekable();
         folders.peek()?;
         let planned = kubeplan_engine::root_module(plan)?;
@@ -41,7 +42,9 @@ impl Source {
             let folder = folder.canonicalize().ok()?;
             let checkout = Checkout::around(&folder);
             let root = Module::read(&folder, &checkout).filter(|module| module.is(&planned))?;
-            Some((checkout, folder, root))
+            let is_named = named.iter().any(|named| named.canonicalize().is_ok_and(|named| named.starts_with(&folder)));
+            let is_certain = is_named || !has_twin(&folder, &planned);
+            is_certain.then_some((checkout, folder, root))
         })?;
         let modules = [(root_folder.clone(), Some(Rc::new(root)))].into();
         Some(Source { checkout, root_folder, planned, modules })
@@ -75,6 +78,18 @@ impl Source {
         }
         let block = module.resources.get(rest)?.clone()?;
         let scope = Scope::new(&self.checkout, &self.root_folder, &module, &block, address);
-        Some(change.and_then(|change| field::find(&scope, &block, change, &finding.path)).unwrap_or(block))
+        let Some(change) = change else { return Some(block) };
+        Some(field::find(&scope, &block, change, &finding.path).unwrap_or(block))
+            .filter(|node| !field::contradicts(node, change, &finding.path))
     }
+}
+
+/// Environments often have the same resources, and then only `terraform init` tells which of them was planned.
+fn has_twin(folder: &Path, planned: &CodeModule) -> bool {
+    let is_initialised = |folder: &Path| folder.join(".terraform").is_dir();
+    let parent = folder.parent().filter(|_| !folder.join(".git").exists());
+    let siblings = parent.and_then(|parent| parent.read_dir().ok()).into_iter().flatten().flatten().map(|it| it.path());
+    siblings
+        .filter(|other| other != folder && is_initialised(other) >= is_initialised(folder) && !hcl::files_in(other).is_empty())
+        .any(|other| Module::read(&other, &Checkout::around(&other)).is_some_and(|module| module.is(planned)))
 }

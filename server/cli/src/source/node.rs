@@ -3,6 +3,9 @@
 use std::path::Path;
 use std::rc::Rc;
 
+/// YAML's merge key. It also stands for a key that is computed, since either can set any member.
+pub const ANY_KEY: &str = "<<";
+
 pub struct Node {
     pub file: Rc<Path>,
     /// Of the node's key, if the node has one.
@@ -58,6 +61,10 @@ impl Node {
             Content::Blocks(blocks) => only(blocks.iter())?.member(key),
             _ => None,
         }
+    }
+
+    pub fn may_have_any_member(&self) -> bool {
+        matches!(&self.content, Content::Map(members) if members.iter().any(|(key, _)| key == ANY_KEY))
     }
 
     pub fn items(&self) -> Option<&[Rc<Node>]> {

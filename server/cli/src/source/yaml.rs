@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use granit_parser::{Event, Parser};
 
-use super::node::{Content, Node, only};
+use super::node::{ANY_KEY, Content, Node, only};
 
 const MAX_DEPTH: usize = 200;
 
@@ -49,7 +49,7 @@ pub fn read(file: &Rc<Path>, text: &str, first_line: u32, is_template: bool) -> 
 fn mapping(keys_and_values: Vec<Node>) -> Content {
     let (mut rest, mut members) = (keys_and_values.into_iter(), Vec::new());
     while let Some((key, value)) = rest.next().zip(rest.next()) {
-        members.extend(key.text().map(|name| (name.to_owned(), Rc::new(Node { line: key.line, ..value }))));
+        members.push((key.text().unwrap_or(ANY_KEY).to_owned(), Rc::new(Node { line: key.line, ..value })));
     }
     Content::Map(members)
 }

@@ -66,7 +66,7 @@ impl Uploader {
 
         let send = |configuration: &Configuration| {
             let config = configuration.parse()?;
-            let mut report = flags.review(plan, &json, &config)?;
+            let mut report = flags.review(name, plan, &json, &config)?;
             let hides =
                 report.fingerprints.is_none() && report.changes.iter().any(|change| change.has_hidden_changes());
             let repeat_key = hides.then(|| repeat_key(&json));

@@ -149,6 +149,14 @@ async fn the_action_can_name_a_single_plan_by_its_path() {
     assert_eq!(ran.stored(&workflow.server).await["stack"], "danger");
 }
 
+#[tokio::test]
+async fn the_action_uploads_a_branchs_plan_outside_a_pull_request() {
+    let workflow = Workflow::on(|_| (json!({}), "refs/heads/main".into())).await;
+    let plan =
+        workflow.job.run(&format!("PULL= COMMIT= PULL_HEAD= PLAN=plan.json '{ACTION}'")).stored(&workflow.server).await;
+    assert_eq!(plan["branch"], "main");
+}
+
 #[test]
 fn the_actions_cluster_input_becomes_flags() {
     let job = Job::new("");

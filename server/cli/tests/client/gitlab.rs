@@ -5,10 +5,10 @@ use kubeplan_testkit::{TestServer, scenario};
 
 use crate::job::{DANGEROUS, Job, ROUTINE, apply_log, assert_has, offered_acknowledgements};
 
-const FOR_MERGE_REQUEST: &str = "CI_MERGE_REQUEST_IID=7 CI_COMMIT_SHA=1111111111111111111111111111111111111111";
+pub const FOR_MERGE_REQUEST: &str = "CI_MERGE_REQUEST_IID=7 CI_COMMIT_SHA=1111111111111111111111111111111111111111";
 const FOR_MERGE: &str = "CI_COMMIT_BRANCH=main CI_COMMIT_SHA=2222222222222222222222222222222222222222";
 
-fn job(gitlab: &FakeGitLab, server: &str) -> Job {
+pub fn job(gitlab: &FakeGitLab, server: &str) -> Job {
     let mut job = Job::new(server);
     job.set(&[
         ("GITLAB_CI", "true"),

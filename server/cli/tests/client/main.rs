@@ -11,6 +11,7 @@ mod install;
 mod job;
 mod network;
 mod operations;
+mod policies;
 mod reports;
 mod retries;
 mod review;

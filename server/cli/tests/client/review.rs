@@ -89,6 +89,8 @@ fn several_plans_are_reviewed_and_one_that_cannot_be_read_stops_no_other() {
     job.run("kubeplan review out --format html").expect_failure("takes one plan");
 
     job.write("out/eu.tfplan", "");
+    assert_has(&job.run("kubeplan review out --format markdown").expect(2).output, &["1 stack failed to plan"]);
+    assert_has(&job.run("kubeplan review out --format sarif").expect(2).output, &["\"executionSuccessful\": false"]);
     assert_has(&job.run("kubeplan review out").expect_failure("eu: The input is empty").output, &["==> staging <=="]);
 }
 

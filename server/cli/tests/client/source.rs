@@ -110,6 +110,26 @@ fn a_file_outside_the_repository_is_not_read() {
 }
 
 #[test]
+fn the_code_of_another_environment_or_with_an_unread_override_gives_no_line() {
+    let job = pod_job("kubectl_manifest.web");
+    for environment in ["prod", "staging"] {
+        job.write(&format!("{environment}/main.tf"), block("yaml_body = file(\"pod.yaml\")"));
+        job.write(&format!("{environment}/pod.yaml"), POD);
+    }
+    let has_line = |flags: &str| {
+        job.run(&format!("cd prod; kubeplan review ../plan.json {flags}")).expect(0).output.contains("pod.yaml:13")
+    };
+    assert!(!has_line("") && has_line("--chdir ."));
+    job.write("prod/.terraform/modules", "");
+    assert!(has_line(""));
+    job.write("prod/pod.yaml", POD.replace("privileged: true", "privileged: false"));
+    assert!(!has_line(""));
+    job.write("prod/pod.yaml", POD);
+    job.write("prod/a_override.tf.json", "{}");
+    assert!(!has_line(""));
+}
+
+#[test]
 fn a_typed_resources_block_is_chosen_by_its_name() {
     let job = Job::new("");
     let container =
@@ -133,10 +153,13 @@ fn a_releases_value_is_found_in_the_last_file_that_sets_it() {
     job.write("plan.json", plan("helm_release.db", json!({"name": "db", "chart": "db", "values": [values]})));
     job.write("a.yaml", values);
     job.write("b.yaml", format!("replicas: 1\n{values}"));
+    job.write("merging.yaml", "base: &base {a: b}\nauth: {<<: *base}\n");
     job.write("c.yaml", "auth: {user: other}\n");
     let cases = [
         ("values = [file(\"a.yaml\"), file(\"b.yaml\"), file(\"c.yaml\")]", "b.yaml:4"),
         ("values = [file(\"a.yaml\"), var.more]", "main.tf:1"),
+        ("values = [file(\"a.yaml\"), yamlencode({ (var.key) = {} })]", "main.tf:1"),
+        ("values = [file(\"a.yaml\"), file(\"merging.yaml\")]", "main.tf:1"),
         ("values = [file(\"a.yaml\")]\nset = [\n{ name = \"auth.password\" }]", "main.tf:4"),
     ];
     for (body, expected) in cases {

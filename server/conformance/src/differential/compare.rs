@@ -27,13 +27,17 @@ impl Tally {
         *right += usize::from(holds);
         *all += 1;
     }
+
+    pub fn print(&self) {
+        for (figure, (right, all)) in &self.0 {
+            println!("{figure}: {right} of {all} ({:.1}%)", 100.0 * *right as f64 / *all as f64);
+        }
+    }
 }
 
 /// Prints every disagreement, then the figures.
 pub fn run(options: &Options) -> Result<()> {
-    for (figure, (right, all)) in tally(&options.files)?.0 {
-        println!("{figure}: {right} of {all} ({:.1}%)", 100.0 * right as f64 / all as f64);
-    }
+    tally(&options.files)?.print();
     Ok(())
 }
 

@@ -1,11 +1,11 @@
 //! Differential testing: plans and applies random edits with real Terraform, and compares the results with kubeplan's
 //! predictions.
 
-mod cases;
+pub mod cases;
 pub mod compare;
 mod custom;
 mod dry_run;
-mod edits;
+pub mod edits;
 mod history;
 pub mod log;
 mod outside;

@@ -296,10 +296,11 @@ impl ReportBuilder<'_> {
                 report_change.whole.and(report_change.object.as_ref()),
             )
         });
-        let origin = (rule.id, diff, address.as_ref().filter(|_| report_change.is_none()), &path, names);
+        let rule_id = finding.own_rule.unwrap_or_else(|| rule.id.to_owned());
+        let origin = (&rule_id, diff, address.as_ref().filter(|_| report_change.is_none()), &path, names);
         Finding {
             id: ids.unique(&serde_json::to_string(&origin).unwrap_or_default(), &message),
-            rule: rule.id.to_owned(),
+            rule: rule_id,
             severity: finding.severity.unwrap_or(rule.severity),
             change: report_change.map(|report_change| report_change.id.clone()),
             remedy: redactor.show_prose(&finding.remedy),

@@ -4,27 +4,44 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+use super::outline::KEPT;
 use crate::report::{Change, Effect, Overview, Shown, Side, Sign, code, counted, listed};
 
-/// The diffs of a smaller plan are as quick to read.
+/// The diffs of a smaller plan are as quick to read, but for that of a new workload.
 const MIN_CHANGES: usize = 3;
 const MAX_SENTENCES: usize = 10;
 
+const STOP: &str = "All pods stop in";
+const RESTART: &str = "All pods stop and start again in";
+const ROLL: &str = "New pods roll out in";
+
 /// `holders` has the subjects that each role is bound to, by the id of the role's change.
 pub fn of(changes: &[Change], holders: &HashMap<String, BTreeSet<String>>) -> Overview {
-    if changes.len() < MIN_CHANGES {
+    if changes.len() < MIN_CHANGES && !changes.iter().any(|it| it.whole == Some(Side::After) && it.name.is_workload()) {
         return Overview::default();
     }
     let applied = || changes.iter().filter(|change| !matches!(change.effect, Effect::None | Effect::Fails));
-    let with_effect = |effect| applied().filter(move |change| change.effect == effect && change.name.is_workload());
-    let restarts = [(Effect::Replace, "All pods stop and start again in"), (Effect::Rollout, "New pods roll out in")];
-    let restart = |(effect, lead)| {
-        Some(listed(with_effect(effect).map(label))).filter(|it| !it.is_empty()).map(|it| format!("{lead} {it}."))
+    let restart = |lead| {
+        let workloads = applied().filter(|change| change.name.is_workload() && restart_of(change) == Some(lead));
+        Some(listed(workloads.map(label))).filter(|it| !it.is_empty()).map(|it| format!("{lead} {it}."))
     };
     Overview {
         images: at_most(images(applied())),
         permissions: at_most(permissions(applied(), holders)),
-        restarts: restarts.into_iter().filter_map(restart).collect(),
+        restarts: [STOP, RESTART, ROLL].into_iter().filter_map(restart).collect(),
+    }
+}
+
+fn restart_of(workload: &Change) -> Option<&'static str> {
+    let is_zero = |side: &Option<Shown>| side.as_ref().is_some_and(|count| count.to_string() == "0");
+    let strategy = workload.object.as_ref().and_then(|object| object.get("spec")?.get("strategy")?.get("type"));
+    match workload.effect {
+        _ if workload.fields.iter().any(|field| field.path.is_within("spec.replicas") && is_zero(&field.after)) => {
+            Some(STOP)
+        }
+        Effect::Rollout if strategy.is_none_or(|strategy| strategy.to_string() != "Recreate") => Some(ROLL),
+        Effect::Rollout | Effect::Replace => Some(RESTART),
+        _ => None,
     }
 }
 
@@ -112,6 +129,14 @@ fn permissions<'c>(
             .map(|it| format!(", for {},", listed(it.iter().map(code))));
         for (sign, sentences) in [(Sign::Added, &mut gains), (Sign::Removed, &mut losses)] {
             let what = listed(outline.lines.iter().filter(|line| line.sign == sign).map(|line| code(&line.text)));
+            let kept = outline
+                .lines
+                .iter()
+                .filter_map(|line| line.text.strip_prefix(KEPT).filter(|_| line.sign == Sign::Changed));
+            let what = match listed(kept.map(code)) {
+                kept if sign == Sign::Removed && !kept.is_empty() => format!("{what}, and keeps {kept}"),
+                _ => what,
+            };
             let verb = match (sign, is_binding) {
                 (Sign::Added, true) => "grants",
                 (Sign::Added, false) => "gains",

@@ -16,6 +16,7 @@ impl ReportBuilder<'_> {
             ..cluster
         };
         Sources {
+            policies: 0,
             charts: changes.iter().filter(is_rendered).count(),
             clusters: clusters.views().map(ClusterView::source).map(masked).collect(),
         }

@@ -36,6 +36,8 @@ pub enum Refusal {
     SeveralStacks(String),
     #[error("that stack failed to plan, so its findings cannot be acknowledged; fix the error and plan again")]
     PlanErrored,
+    #[error("the repository's configuration enforces that rule, so its findings cannot be acknowledged")]
+    Enforced,
     #[error("an acknowledgement needs a reason of up to {LONGEST_REASON} characters")]
     NoReason,
     #[error("replace the word `{PLACEHOLDER}` with why the finding is acceptable")]
@@ -101,10 +103,17 @@ pub fn find<'f>(
 }
 
 /// Whether a person with write access may acknowledge a finding for this reason.
-pub fn may_acknowledge(config: &Config, has_errored: bool, is_author: bool, reason: &str) -> Result<(), Refusal> {
+pub fn may_acknowledge(
+    config: &Config,
+    rule: &str,
+    has_errored: bool,
+    is_author: bool,
+    reason: &str,
+) -> Result<(), Refusal> {
     let reason = reason.trim();
     match () {
         () if has_errored => Err(Refusal::PlanErrored),
+        () if config.enforces(rule) => Err(Refusal::Enforced),
         () if reason.is_empty() || reason.chars().count() > LONGEST_REASON => Err(Refusal::NoReason),
         () if reason.trim_matches(|c: char| !c.is_alphanumeric()).eq_ignore_ascii_case(PLACEHOLDER) => {
             Err(Refusal::PlaceholderReason)

@@ -52,6 +52,8 @@ pub struct ReviewedFinding {
     pub hidden_values: Option<String>,
     /// It reaches the team's `check.fail_on`.
     pub needs_acknowledgement: bool,
+    /// The configuration's `enforce` lists its rule, so no acknowledgement covers it.
+    pub is_enforced: bool,
     /// The newest acknowledgement that covers it.
     pub acknowledgement: Option<Acknowledgement>,
 }
@@ -75,7 +77,7 @@ impl Stack {
         let mut findings: Vec<_> =
             self.findings.into_iter().filter_map(|raised| raised.review(config, &self.name)).collect();
         findings.sort_by_key(|reviewed| (reviewed.finding.checklist, Reverse(reviewed.finding.severity)));
-        for reviewed in &mut findings {
+        for reviewed in findings.iter_mut().filter(|reviewed| !reviewed.is_enforced) {
             let covers = |given: &&Acknowledgement| {
                 given.stack == self.name
                     && given.finding_id == reviewed.finding.id
@@ -114,6 +116,7 @@ impl RuleFinding {
         let checklist = finding.checklist && severity == Severity::Note;
         Some(ReviewedFinding {
             rule_severity: finding.severity,
+            is_enforced: config.enforces(&finding.rule),
             finding: Finding { severity, checklist, ..finding },
             object,
             has_hidden_changes,

@@ -1,12 +1,13 @@
 //! Reads `.github/kubeplan.yml`, in which a team tunes its reviews, and applies its severities and ignores to a Report.
 //!
-//! `pattern` matches names and field paths, and `merge_policy` holds the keys for pull requests. For a file that has
-//! a mistake, `error` words the message and `invalid_file` still reads `hide`.
+//! `pattern` matches names and field paths, `merge_policy` holds the keys for pull requests, and `policies` those for
+//! the team's own rules. For a file that has a mistake, `error` words the message and `invalid_file` still reads `hide`.
 
 mod error;
 mod invalid_file;
 mod merge_policy;
 mod pattern;
+mod policies;
 
 use std::collections::BTreeMap;
 
@@ -15,7 +16,9 @@ use serde::Deserialize;
 
 pub use error::ConfigError;
 pub(crate) use pattern::{FieldSelector, NamePattern, PathPattern};
+pub(crate) use policies::ShortPolicy;
 
+use crate::kube::syntax::Syntax;
 use crate::report::{Finding, ObjectName, RULE_IDS, Report, Severity};
 use pattern::allows;
 
@@ -34,6 +37,12 @@ pub struct Config {
     rules: BTreeMap<RuleId, Level>,
     #[serde(deserialize_with = "or_default")]
     ignore: Vec<Ignore>,
+    #[serde(deserialize_with = "or_default")]
+    enforce: Vec<RuleId>,
+    #[serde(deserialize_with = "or_default")]
+    policies: Vec<policies::PolicyEntry>,
+    #[serde(skip)]
+    policy_files: BTreeMap<String, std::sync::Arc<str>>,
     /// Fields left out of diffs.
     #[serde(deserialize_with = "or_default")]
     pub(crate) omit: Vec<FieldSelector>,
@@ -119,10 +128,14 @@ impl Config {
     /// The severity that the team gives a finding about `object`. Returns `None` if the rule is off or the finding is
     /// ignored.
     pub fn severity(&self, finding: &Finding, object: Option<&ObjectName>, stack: &str) -> Option<Severity> {
+        if self.enforces(&finding.rule) {
+            return Some(finding.severity);
+        }
         if self.ignore.iter().any(|ignore| ignore.matches(finding, object, stack)) {
             return None;
         }
-        match self.rules.iter().find(|(rule, _)| rule.0 == finding.rule).map(|(_, level)| level) {
+        // `policy/NAME` sorts after `policy`, and wins over it.
+        match self.rules.iter().rfind(|(rule, _)| rule.covers(&finding.rule)).map(|(_, level)| level) {
             Some(Level::Off) => None,
             None => Some(finding.severity),
             Some(Level::Note) => Some(Severity::Note),
@@ -159,7 +172,7 @@ fn or_default<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(i
 impl Ignore {
     fn matches(&self, finding: &Finding, object: Option<&ObjectName>, stack: &str) -> bool {
         let part = |of: fn(&ObjectName) -> &Option<String>| object.and_then(|object| of(object).as_deref());
-        self.rule.as_ref().is_none_or(|rule| rule.0 == finding.rule)
+        self.rule.as_ref().is_none_or(|rule| rule.covers(&finding.rule))
             && allows(self.stack.as_ref(), Some(stack))
             && allows(self.kind.as_ref(), part(|object| &object.kind))
             && allows(self.namespace.as_ref(), part(|object| &object.namespace))
@@ -168,11 +181,20 @@ impl Ignore {
     }
 }
 
+impl RuleId {
+    /// `policy` covers every `policy/NAME`.
+    fn covers(&self, rule: &str) -> bool {
+        rule.strip_prefix(&self.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+}
+
 impl TryFrom<String> for RuleId {
     type Error = String;
 
     fn try_from(id: String) -> Result<Self, String> {
-        match RULE_IDS.contains(&id.as_str()) {
+        match RULE_IDS.contains(&id.as_str())
+            || id.strip_prefix("policy/").is_some_and(|name| Syntax::DnsSubdomain.accepts(name))
+        {
             true => Ok(RuleId(id)),
             false => Err(format!("there is no rule `{id}`; run `kubeplan explain` to list the rules")),
         }

@@ -25,6 +25,8 @@ pub struct Evidence {
     pub releases: BTreeMap<String, Rendering>,
     /// Only the clusters that the job was asked to look at.
     pub clusters: BTreeMap<cluster::Alias, cluster::Cluster>,
+    /// The name of the plan's stack, which a team's policies can ask for.
+    pub stack: String,
     /// With a key, the Report gets a fingerprint of each value that it hides.
     pub fingerprint_key: Option<FingerprintKey>,
 }

@@ -6,14 +6,12 @@ mod key;
 mod neighbours;
 mod reference;
 mod related;
-mod selector;
 mod view;
 
 pub use key::Key;
 pub use neighbours::{ask_for_neighbours, look_up};
 pub use reference::{Need, Part, Reference, Relation};
 pub use related::{RelatedObjects, related_objects};
-pub use selector::Selector;
 pub use view::{Node, View};
 
 use crate::objects::ObjectState;

@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::key::ANY_CLUSTER;
-use super::{Key, Part, Reference, Relation, Selector, extract};
+use super::{Key, Part, Reference, Relation, extract};
+use crate::kube::selector::Selector;
 use crate::kube::workload::Pods;
 use crate::objects::{ObjectState, UNKNOWN_NAMESPACE, label};
 use crate::predict::PredictedChange;

@@ -1,14 +1,17 @@
 //! What kubeplan knows about Kubernetes before it reads a plan. Most of that knowledge is in the tables under
 //! `server/engine/tables`, which `server/conformance` generates from a real API server.
 //!
-//! [`tsv`] reads those tables, and [`schema`] answers questions about the built-in kinds from them. [`api_versions`], [`manifest`],
-//! [`quantity`], [`workload`] and [`pod_security`] are written by hand.
+//! [`tsv`] reads those tables, and [`schema`] answers questions about the built-in kinds from them. The other modules are
+//! written by hand.
 
 pub mod api_versions;
+pub mod go_regex;
 pub mod manifest;
 pub mod pod_security;
 pub mod quantity;
 pub mod schema;
+pub mod selector;
+pub mod syntax;
 pub mod tsv;
 pub mod workload;
 

@@ -44,6 +44,8 @@ pub enum ProblemKind {
     DeleteRefused,
     /// The workload is accepted, and its pods are refused. The description is a clause with no subject.
     PodsRefused,
+    /// About what an admission policy does to other objects. The description follows the policy's name.
+    RefusesOthers,
     /// The cluster has an object of this name already. The description is whole sentences.
     Exists,
     /// `kubernetes_manifest` plans a different `object` once it knows a value, and Terraform stops before the request.

@@ -92,7 +92,8 @@ impl Reconstruction<'_> {
             let may_be_dropped = of.is_some()
                 && !new.is_null()
                 && field.map_or(!self.is_server_side, validate::depends_on_version)
-                && !has_any(&self.live, &path);
+                && !has_any(&self.live, &path)
+                && !has_any(&self.applied, &path);
             if is_unhashed || may_be_dropped || self.hashes.ignores(&path) {
                 return old.clone();
             }

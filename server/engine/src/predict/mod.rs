@@ -2,9 +2,10 @@
 //!
 //! The prediction follows a change on its way into the cluster: what the provider sends (`request`), how the API server
 //! merges that into the live object (`merge`), which defaults it fills in (`api_server`), and what it then refuses
-//! (`validate`, `immutable`). The result is a list of [`Problem`]s, which the rules in `rules/apply` put into words.
+//! (`validate`, `immutable`, `admission`). The result is a list of [`Problem`]s, which the rules in `rules/apply` put into words.
 //! If the job has asked the cluster, `cluster` then corrects that list.
 
+mod admission;
 mod api_server;
 mod api_versions;
 mod built_in;
@@ -29,6 +30,7 @@ mod tests;
 mod validate;
 
 use crate::objects::{Clusters, CrdIndex, Doubt, Problem, ProblemKind};
+pub use admission::{Admission, Step as AdmissionStep};
 pub use change::PredictedChange;
 pub use custom_resource::{newly_refused, serves};
 pub use failed_release::fail_releases;
@@ -52,6 +54,8 @@ struct Prediction {
     cluster_notes: Vec<String>,
     /// The effect that a dry run has shown.
     tried_effect: Option<Effect>,
+    /// The API server has accepted the write in a dry run.
+    is_admitted: bool,
     are_pods_admitted: bool,
 }
 
@@ -91,6 +95,7 @@ pub fn run(
             add_unless_tried(&mut predictions[at].problems, problem);
         }
     }
+    admission::planned_policies::add_problems(&changes, &mut predictions, clusters, redactor);
     for at in resent {
         let fails = |it: &Problem| it.doubt != Some(Doubt::Remote) && it.would_refuse();
         let resets_drift = predictions[at].tried_effect.is_some_and(|effect| effect != Effect::None);

@@ -27,9 +27,20 @@ pub fn by_cause<'f, Item>(
     groups
 }
 
-/// The message without the names and values that it quotes, and without its object's kind.
+/// The headline and the remedy without the name of the finding's own object, and the rest without any quoted value.
 fn wording(finding: &Finding, kind: Option<&str>) -> String {
-    let words =
-        spans(&finding.message).filter_map(|span| if let Span::Words(words) = span { Some(words) } else { None });
-    words.flat_map(str::split_whitespace).filter(|word| Some(*word) != kind).collect::<Vec<_>>().join(" ")
+    let (headline, rest) = finding.headline();
+    let mut words: Vec<&str> = Vec::new();
+    for (prose, keeps_values) in [(headline, true), (rest, false), (&finding.remedy, true)] {
+        for span in spans(prose) {
+            match span {
+                Span::Words(own) => words.extend(own.split_whitespace()),
+                Span::Code(_)
+                    if words.pop_if(|last| kind.and_then(|kind| kind.rsplit(' ').next()) == Some(*last)).is_some() => {}
+                Span::Code(value) if keeps_values && Some(value) != finding.address.as_deref() => words.push(value),
+                Span::Code(_) => {}
+            }
+        }
+    }
+    words.join(" ")
 }

@@ -17,7 +17,8 @@ pub struct SarifStack<'a> {
     pub report: &'a Report,
 }
 
-pub fn sarif(stacks: &[SarifStack<'_>]) -> Json {
+/// `is_complete` is false if another plan could not be reviewed.
+pub fn sarif(stacks: &[SarifStack<'_>], is_complete: bool) -> Json {
     let findings = || stacks.iter().flat_map(|stack| stack.report.findings.iter().map(move |finding| (stack, finding)));
     let ids: BTreeSet<&str> = findings().map(|(_, finding)| finding.rule.as_str()).collect();
     let rule = |rule: &rules::Rule| {
@@ -35,6 +36,7 @@ pub fn sarif(stacks: &[SarifStack<'_>]) -> Json {
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "kubeplan", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "invocations": [{"executionSuccessful": is_complete}],
             "results": findings().map(|(stack, finding)| result(stack, finding)).collect::<Vec<_>>(),
         }],
     })

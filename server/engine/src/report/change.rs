@@ -64,13 +64,15 @@ impl Change {
         }
     }
 
-    /// Whether the text is the change's address, or is `NAME`, `NAMESPACE/NAME`, `KIND/NAME` or `KIND/NAMESPACE/NAME`.
+    /// Whether the text is the address of the change, of its block or of its module, or is `NAME`, `NAMESPACE/NAME`, `KIND/NAME` or `KIND/NAMESPACE/NAME`.
     pub fn is_named(&self, text: &str) -> bool {
         let is_name = |text: &str| {
             self.name.name.as_deref() == Some(text) || self.name.name.is_some() && self.name.qualified() == text
         };
         let is_kind = |text: &str| self.name.kind.as_deref().is_some_and(|kind| kind.eq_ignore_ascii_case(text));
-        self.address == text
+        self.address
+            .strip_prefix(text)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', '.']) && text.contains('.'))
             || is_name(text)
             || text.split_once(['/', ' ']).is_some_and(|(kind, name)| is_kind(kind) && is_name(name))
     }

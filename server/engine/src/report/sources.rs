@@ -9,6 +9,9 @@ use super::{code, counted, joined};
 pub struct Sources {
     /// How many Helm releases had their charts rendered.
     pub charts: usize,
+    /// How many of the team's own policies were run.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub policies: usize,
     /// The clusters that answered.
     pub clusters: Vec<ClusterSource>,
 }
@@ -32,7 +35,7 @@ pub struct ClusterSource {
 
 impl Sources {
     pub fn is_plan_only(&self) -> bool {
-        self.charts == 0 && self.clusters.is_empty()
+        self.charts == 0 && self.policies == 0 && self.clusters.is_empty()
     }
 
     /// Such as ``the plan, 2 Helm charts and the cluster `prod` (Kubernetes 1.34, 12 dry runs)``. A context's name can
@@ -48,6 +51,7 @@ impl Sources {
         };
         let mut parts = vec!["the plan".to_owned()];
         parts.extend((self.charts > 0).then(|| counted(self.charts, "Helm chart")));
+        parts.extend((self.policies > 0).then(|| format!("{} of the team's policies", self.policies)));
         parts.extend(self.clusters.iter().map(cluster));
         joined(parts, "and")
     }
@@ -74,4 +78,8 @@ impl Basis {
             Basis::DryRun => "from a dry run",
         }
     }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }

@@ -186,7 +186,7 @@ fn check_finding(finding: &Finding, changes: &HashSet<&String>) -> Checked {
 }
 
 fn check_sources(sources: &super::Sources) -> Checked {
-    require(sources.charts <= MAX_NUMBER, "its number of charts is too large")?;
+    require(sources.charts.max(sources.policies) <= MAX_NUMBER, "its number of charts or of policies is too large")?;
     require(sources.clusters.len() <= MAX_CLUSTERS, "it has more than 1,000 clusters")?;
     sources.clusters.iter().try_for_each(|cluster| {
         let is_version =

@@ -2,9 +2,11 @@
 
 use std::cell::OnceCell;
 
+use super::policy::Results;
 use crate::graph::Graph;
 use crate::objects::Clusters;
 use crate::plan::Plan;
+use crate::policy::TeamPolicies;
 use crate::predict::PredictedChange;
 use crate::report::Effect;
 use crate::secrets::Redactor;
@@ -15,7 +17,16 @@ pub(crate) struct Context<'a> {
     pub changes: &'a [PredictedChange],
     pub redactor: &'a Redactor,
     pub clusters: &'a Clusters<'a>,
+    pub team: Team<'a>,
     graph: OnceCell<Graph<'a>>,
+    policy_results: OnceCell<Results>,
+}
+
+/// What only the team's own policies need.
+#[derive(Clone, Copy)]
+pub(crate) struct Team<'a> {
+    pub policies: &'a TeamPolicies,
+    pub stack: &'a str,
 }
 
 impl<'a> Context<'a> {
@@ -23,9 +34,14 @@ impl<'a> Context<'a> {
         plan: &'a Plan,
         redactor: &'a Redactor,
         clusters: &'a Clusters<'a>,
+        team: Team<'a>,
         changes: &'a [PredictedChange],
     ) -> Self {
-        Context { plan, changes, redactor, clusters, graph: OnceCell::new() }
+        Context { plan, changes, redactor, clusters, team, graph: OnceCell::new(), policy_results: OnceCell::new() }
+    }
+
+    pub(super) fn policy_results(&self) -> &Results {
+        self.policy_results.get_or_init(|| Results::of(self))
     }
 
     /// The graph is built on first use.

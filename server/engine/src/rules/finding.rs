@@ -20,6 +20,8 @@ pub(crate) struct RawFinding {
     /// The effect that the change really has, and whether it reaches the cluster.
     pub outcome: Option<(Effect, bool)>,
     pub rests_on: Option<Basis>,
+    /// `policy/NAME`, in place of the rule's id.
+    pub own_rule: Option<String>,
 }
 
 impl RawFinding {
@@ -45,6 +47,7 @@ impl RawFinding {
             names: Vec::new(),
             outcome: None,
             rests_on: None,
+            own_rule: None,
         }
     }
 

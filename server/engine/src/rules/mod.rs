@@ -9,11 +9,12 @@ mod context;
 mod drift;
 mod finding;
 mod loss;
+mod policy;
 mod run;
 mod security;
 mod support;
 
-pub(crate) use context::Context;
+pub(crate) use context::{Context, Team};
 pub(crate) use finding::RawFinding;
 pub(crate) use run::decide_effects;
 
@@ -42,6 +43,9 @@ static RULES: &[&Rule] = &[
     &loss::forced_replacement::RULE,
     &loss::address_churn::RULE,
     &loss::object_deleted::RULE,
+    &policy::ERROR,
+    &policy::VIOLATION,
+    &policy::UNDECIDED,
     &breakage::service_without_pods::RULE,
     &breakage::dangling_reference::RULE,
     &breakage::pods_forbidden::RULE,
@@ -117,7 +121,9 @@ pub fn all() -> &'static [&'static Rule] {
     RULES
 }
 
+/// Every `policy/NAME` has the rule `policy`.
 pub fn find(id: &str) -> Option<&'static Rule> {
+    let id = if id.starts_with("policy/") { "policy" } else { id };
     RULES.iter().copied().find(|rule| rule.id == id)
 }
 

@@ -1,6 +1,6 @@
 //! Runs the rules: first those that decide how each change ends, then those that describe the result.
 
-use super::{Context, DECIDING, RULES, RawFinding, Rule};
+use super::{Context, DECIDING, RULES, RawFinding, Rule, Team};
 use crate::objects::Clusters;
 use crate::plan::Plan;
 use crate::predict::PredictedChange;
@@ -17,13 +17,14 @@ pub(crate) fn decide_effects(
     plan: &Plan,
     redactor: &Redactor,
     clusters: &Clusters<'_>,
+    team: Team<'_>,
     changes: &mut [PredictedChange],
 ) -> Findings {
     let mut findings = Findings::default();
     let mut rules = DECIDING.iter().peekable();
     while rules.peek().is_some() {
         // One context, with its graph, serves every rule up to the next one that corrects an effect.
-        let (context, mut outcomes) = (Context::new(plan, redactor, clusters, changes), Vec::new());
+        let (context, mut outcomes) = (Context::new(plan, redactor, clusters, team, changes), Vec::new());
         while let Some(rule) = rules.next_if(|_| outcomes.is_empty()) {
             for finding in (rule.check)(&context) {
                 outcomes.extend(finding.change.zip(finding.outcome));

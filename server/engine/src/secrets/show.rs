@@ -4,7 +4,7 @@ use super::redactor::hide;
 use super::{KnownSecrets, Redactor, Span, mark, replaced_text};
 use crate::report::{ObjectName, Path, Shown, Span as Prose, Step, spans};
 use crate::value::yaml::Dialect;
-use crate::value::{Value, document};
+use crate::value::{Secrecy, Value, document};
 
 const MAX_QUOTE_BYTES: usize = 300;
 
@@ -34,6 +34,23 @@ impl Redactor {
             }
             Value::Unknown | Value::ServerSet => Shown::Unknown,
             Value::Sensitive(..) => Shown::Hidden,
+        }
+    }
+
+    /// Marks every value of which [`Redactor::show`] hides any part.
+    pub fn mark_hidden(&self, name: &str, value: &mut Value) {
+        let is_hidden = match value {
+            Value::List(items) => return items.iter_mut().for_each(|item| self.mark_hidden(name, item)),
+            Value::Map(map) if map.iter().any(|(key, _)| self.mask_name(key) != key) => return *value = Value::Unknown,
+            Value::Map(map) => return map.iter_mut().for_each(|(key, member)| self.mark_hidden(key, member)),
+            Value::String(text) => {
+                !self.spans(text).is_empty() || self.show_document(name, text, document::MAX_DEPTH).is_some()
+            }
+            Value::Number(number) => self.show_number(number) == Shown::Hidden,
+            _ => false,
+        };
+        if is_hidden {
+            value.mark(Secrecy::Marked);
         }
     }
 

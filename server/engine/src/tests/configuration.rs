@@ -103,3 +103,27 @@ fn a_file_with_nothing_in_it_or_from_windows_is_read() {
         Config::parse(text).unwrap();
     }
 }
+
+/// The parser names a map's keys when it meets one that it does not know, so the schema cannot fall behind it.
+#[test]
+fn the_json_schema_has_the_keys_and_the_rules_that_the_parser_has() {
+    let schema: serde_json::Value =
+        serde_json::from_str(include_str!("../../../../static/kubeplan.schema.json")).unwrap();
+    let maps = [
+        ("{zz: 1}", ""),
+        ("ignore: [{zz: 1}]", "/properties/ignore/items"),
+        ("policies: [{zz: 1}]", "/properties/policies/items/anyOf/1"),
+        ("hide: [{zz: 1}]", "/definitions/fields"),
+        ("stacks: [{zz: 1}]", "/properties/stacks/items"),
+        ("check: {zz: 1}", "/properties/check"),
+        ("comment: {zz: 1}", "/properties/comment"),
+        ("acknowledging: {zz: 1}", "/properties/acknowledging"),
+    ];
+    for (text, pointer) in maps {
+        let message = crate::Config::parse(text).unwrap_err().message;
+        let known: std::collections::BTreeSet<&str> = message.split('`').skip(3).step_by(2).collect();
+        let described = schema.pointer(pointer).unwrap()["properties"].as_object().unwrap().keys().map(String::as_str);
+        assert_eq!(known, described.collect(), "{text}");
+    }
+    assert_eq!(schema["definitions"]["rule"]["anyOf"][0]["enum"], serde_json::json!(crate::report::RULE_IDS));
+}

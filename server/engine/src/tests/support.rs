@@ -62,6 +62,12 @@ impl TestPlan {
         TestPlan { config: Config::parse(text).expect("test configuration parses"), ..self }
     }
 
+    /// The team's policies, as the documents of one file.
+    pub fn policies(mut self, documents: &[&str]) -> Self {
+        self.config.add_policy_file("policies.yaml", documents.join("\n---\n").as_bytes());
+        self
+    }
+
     pub fn kubectl(self, actions: &[&str], before: Option<&str>, after: Option<&str>) -> Self {
         let side = |text: Option<&str>| text.map(|text| json!({"yaml_body": text}));
         let address = format!("kubectl_manifest.r{}", self.changes.len());
@@ -109,7 +115,8 @@ impl TestPlan {
     pub fn review(&self) -> Report {
         let mut plan = json!({"format_version": "1.2", "planned_values": {}, "resource_changes": self.changes});
         self.top.iter().for_each(|(key, value)| plan[key] = value.clone());
-        let mut report = crate::review(plan.to_string().as_bytes(), &self.config).expect("a test plan is a plan");
+        let evidence = crate::Evidence { stack: "default".into(), ..Default::default() };
+        let mut report = crate::review_with(plan.to_string(), &evidence, &self.config).expect("a test plan is a plan");
         self.config.apply(&mut report, "default");
         report
     }

@@ -148,3 +148,49 @@ fn two_stars_in_a_path_stand_for_any_depth() {
     let hidden = plan.config("hide: [{path: '**.size'}]").fields();
     assert!(hidden.iter().all(|field| field.contains("size") != field.contains("new")), "{hidden:?}");
 }
+
+#[test]
+fn a_narrowed_wildcard_says_what_is_kept() {
+    let pods = |verbs: &str| role(&format!("{{apiGroups: [''], resources: [pods], verbs: [{verbs}]}}"));
+    assert_eq!(
+        outline(&TestPlan::new().update(&pods("'*'"), &pods("get"))),
+        ["removed pods: every verb", "changed keeps pods: get"]
+    );
+}
+
+#[test]
+fn a_field_that_goes_in_two_places_is_named_in_both() {
+    let twice = |size: &str| {
+        let part = format!("{{type: object, properties: {{storage: {{type: object, properties: {{{size}}}}}}}}}");
+        definition(&format!("properties: {{backup: {part}, primary: {part}}}"))
+    };
+    let plan = TestPlan::new().update(&twice("size: {type: string}"), &twice(""));
+    assert_eq!(outline(&plan), ["removed spec.backup.storage.size", "removed spec.primary.storage.size"]);
+}
+
+#[test]
+fn the_overview_tells_of_downtime_and_of_a_single_new_workloads_image() {
+    let recreated = |image| with_image("a", image).replace("replicas: 2", "strategy: {type: Recreate}");
+    let stopped = deployment("b", "", "").replace("replicas: 2", "replicas: 0");
+    let plan =
+        TestPlan::new().update(&recreated("a:1.1"), &recreated("a:1.2")).update(&deployment("b", "", ""), &stopped);
+    let overview = plan.create(&config_map("a", "b")).review().overview;
+    assert_eq!(
+        overview.restarts,
+        ["All pods stop in Deployment `shop/b`.", "All pods stop and start again in Deployment `shop/a`."]
+    );
+    assert_eq!(
+        TestPlan::new().create(&deployment("c", "", "")).review().overview.images,
+        ["`web:1` is new in Deployment `shop/c`."]
+    );
+}
+
+#[test]
+fn findings_whose_headlines_name_other_values_have_other_causes() {
+    let upgrades = [("a", "web"), ("b", "web"), ("c", "web"), ("d", "web"), ("e", "postgres")];
+    let upgraded = |plan: TestPlan, (name, image)| {
+        plan.update(&with_image(name, &format!("{image}:1.0.0")), &with_image(name, &format!("{image}:2.0.0")))
+    };
+    let text = render::text_of(&upgrades.into_iter().fold(TestPlan::new(), upgraded).review(), Extent::Summary, false);
+    assert!(text.matches("[major-upgrade]").count() == 2 && text.contains("3 more like it"), "{text}");
+}

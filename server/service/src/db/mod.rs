@@ -28,6 +28,7 @@ pub mod merge_groups;
 pub mod objects;
 pub mod one_time_codes;
 pub mod plans;
+pub mod policy_files;
 pub mod pull_files;
 pub mod pulls;
 pub mod queue;

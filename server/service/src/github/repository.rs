@@ -25,6 +25,14 @@ pub struct RepositoryApi {
     base: String,
 }
 
+#[derive(Deserialize)]
+pub struct FolderEntry {
+    pub path: String,
+    /// Such as `file` or `dir`.
+    pub r#type: String,
+    pub sha: String,
+}
+
 pub struct CheckRunRequest {
     pub details_url: String,
     /// Absent while it is in progress.
@@ -57,9 +65,19 @@ impl RepositoryApi {
         self.client.get(&self.base).await
     }
 
+    async fn contents(&self, path: &str, revision: &str) -> Result<Option<Value>> {
+        const IN_PATH: &AsciiSet = &RESERVED.remove(b'/');
+        let (path, revision) = (utf8_percent_encode(path, IN_PATH), utf8_percent_encode(revision, RESERVED));
+        optional(self.client.get(&format!("{}/contents/{path}?ref={revision}", self.base)).await)
+    }
+
+    /// Empty unless the path is that of a folder.
+    pub async fn folder(&self, path: &str, revision: &str) -> Result<Vec<FolderEntry>> {
+        Ok(serde_json::from_value(self.contents(path, revision).await?.unwrap_or_default()).unwrap_or_default())
+    }
+
     pub async fn file(&self, path: &str, revision: &str) -> Result<Option<Vec<u8>>> {
-        let url = format!("{}/contents/{path}?ref={}", self.base, utf8_percent_encode(revision, RESERVED));
-        let Some(file) = optional(self.client.get::<Value>(&url).await)? else { return Ok(None) };
+        let Some(file) = self.contents(path, revision).await? else { return Ok(None) };
         let encoded = file["content"].as_str().filter(|_| file["encoding"] == "base64");
         let content = encoded.and_then(|lines| BASE64_STANDARD.decode(lines.replace('\n', "")).ok());
         content.map(Some).ok_or_else(|| Error::Refused {

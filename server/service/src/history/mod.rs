@@ -8,6 +8,7 @@ pub mod deletion;
 pub mod inbox;
 pub mod object;
 pub mod overlaps;
+pub mod policies;
 pub mod pull_status;
 pub mod stacks;
 pub mod statistics;

@@ -32,6 +32,7 @@ pub async fn serve(path: web::Path<String>) -> Result<HttpResponse> {
     let content_type = match path.rsplit_once('.') {
         Some((_, "css")) => "text/css",
         Some((_, "js")) => "text/javascript",
+        Some((_, "json")) => "application/json",
         Some((_, "svg")) => "image/svg+xml",
         _ => "application/octet-stream",
     };

@@ -36,7 +36,7 @@ pub async fn accept(
 ) -> Result<()> {
     let reason = reason.trim();
     let is_author = person.id.is_some() && person.id == pull.author_id;
-    command::may_acknowledge(&review.config, stack.plan.errored, is_author, reason)?;
+    command::may_acknowledge(&review.config, &reviewed.finding.rule, stack.plan.errored, is_author, reason)?;
     if read.id != stack.plan.id {
         let as_read = review::review_plans(&mut *transaction, &review.config, vec![read.clone()], &[]).await?;
         let mut same =

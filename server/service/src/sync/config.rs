@@ -49,9 +49,18 @@ pub async fn refresh(
         _ => cached.as_ref().and_then(|cached| cached.usable_content.clone()),
     };
     let fetched = Cached { content, is_misnamed, usable_content, fetched_at };
+    let config = team_config::effective(Some(&fetched)).config;
+    let known_files = db::policy_files::of_branch(&state.db, repository.id, branch).await?;
+    let fetch = super::policy_files::fetch(api, &config, branch, &known_files);
+    let files = match if is_client_waiting { state.with_breaker(fetch).await } else { fetch.await } {
+        Ok(files) => files,
+        Err(error) => return Ok(Err(error)),
+    };
     let shows_values = |cached| team_config::effective(cached).config.shows_values_in_public();
     let mut transaction = state.db.begin().await?;
-    db::configs::set(&mut *transaction, repository.id, branch, &fetched).await?;
+    if db::configs::set(&mut *transaction, repository.id, branch, &fetched).await? && files != known_files {
+        db::policy_files::replace(&mut transaction, repository.id, branch, &files).await?;
+    }
     if has_changed {
         if !repository.private && shows_values(cached.as_ref()) && !shows_values(Some(&fetched)) {
             queue::enqueue(&mut *transaction, Job::WithdrawValues { repository_id: repository.id }).await?;

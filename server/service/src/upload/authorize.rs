@@ -184,7 +184,10 @@ pub async fn config_of(
     };
     let cached = db::configs::get(&state.db, repository.id, branch).await?;
     if cached.as_ref().is_some_and(|cached| state.settings.timing.is_fresh(cached.fetched_at)) {
-        return team_config::effective(cached.as_ref()).for_upload();
+        return team_config::effective(cached.as_ref())
+            .with_policies(&state.db, repository.id, branch)
+            .await?
+            .for_upload();
     }
     let fetched = match state.api(repository).await? {
         Some(api) => sync::config::refresh(state, &api, repository, branch, true).await?,
@@ -192,7 +195,9 @@ pub async fn config_of(
     };
     match (db::configs::get(&state.db, repository.id, branch).await?, fetched) {
         (None, Err(source)) => Err(Error::NeverFetched { needed: "the repository's configuration", source }),
-        (cached, _) => team_config::effective(cached.as_ref()).for_upload(),
+        (cached, _) => {
+            team_config::effective(cached.as_ref()).with_policies(&state.db, repository.id, branch).await?.for_upload()
+        }
     }
 }
 

@@ -63,6 +63,7 @@ pub async fn plan(
     evidence: Evidence,
 ) -> Result<Stored> {
     let key = state.admin_token.clone();
+    let evidence = Evidence { stack: labels.stack.unwrap_or(DEFAULT_STACK).to_owned(), ..evidence };
     let make = move |config: &Config| {
         let upload_digest = crypto::keyed_digest(&key, plan.as_ref());
         Ok((review(plan, &evidence, config)?, upload_digest))

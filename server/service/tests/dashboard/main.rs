@@ -9,6 +9,7 @@ mod history;
 mod marks;
 mod paging;
 mod place;
+mod policies;
 mod pushes;
 mod reviewing;
 mod setting_up;

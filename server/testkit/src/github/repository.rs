@@ -60,6 +60,12 @@ impl Repository {
         self.set_config_on("main", content);
     }
 
+    /// Pushes to `main` a commit that writes one file.
+    pub fn set_file(&self, path: &str, content: impl Into<Vec<u8>>) {
+        self.with(|stored| stored.files.insert(("main".into(), path.into()), content.into()));
+        self.push("main");
+    }
+
     /// Pushes to `main` a commit that renames one file.
     pub fn move_file(&self, from: &str, to: &str) {
         self.with(|stored| {

@@ -8,6 +8,8 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
+pub use permissions::KEPT;
+
 use super::ReportBuilder;
 use crate::predict::PredictedChange;
 use crate::report::{Field, Outline, OutlineLine, Path, Route, Shown, Sign, on_one_line};

@@ -8,6 +8,8 @@ use crate::report::{OutlineLine, Shown, Sign};
 /// A role with more combinations than this is shown as a diff.
 const MAX_GRANTS: usize = 20_000;
 
+pub const KEPT: &str = "keeps ";
+
 const RULE_FIELDS: [&str; 5] = ["apiGroups", "nonResourceURLs", "resourceNames", "resources", "verbs"];
 
 /// One verb on one resource. A URL has the group `None`, and `name` is `None` for every object.
@@ -72,7 +74,12 @@ pub fn of_role(before: &Shown, after: &Shown) -> Option<Vec<OutlineLine>> {
     let lines = |sign, own: &BTreeSet<Grant>, other| {
         describe(own.iter().filter(|grant| !grant.is_in(other))).into_iter().map(move |text| line(sign, text))
     };
-    Some(lines(Sign::Removed, &old, &new).chain(lines(Sign::Added, &new, &old)).collect())
+    // A wildcard that goes seems to leave nothing, unless what stays of it is named.
+    let lost: BTreeSet<Grant> = old.iter().filter(|grant| !grant.is_in(&new)).cloned().collect();
+    let kept = describe(new.iter().filter(|grant| grant.is_in(&lost)))
+        .into_iter()
+        .map(|text| line(Sign::Changed, format!("{KEPT}{text}")));
+    Some(lines(Sign::Removed, &old, &new).chain(lines(Sign::Added, &new, &old)).chain(kept).collect())
 }
 
 /// Such as `deployments.apps, pods: get, list`. Resources that have the same verbs and names share a line.

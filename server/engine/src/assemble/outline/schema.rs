@@ -7,6 +7,9 @@ use foldhash::HashMap;
 use super::{ABSENT, items, keys, line, member};
 use crate::report::{OutlineLine, Shown, Sign, counted};
 
+/// A field that is removed or tightened in up to this many places gets a line for each.
+const MAX_NAMED_LOSSES: usize = 5;
+
 const UPPER_BOUNDS: [&str; 4] = ["maxItems", "maxLength", "maxProperties", "maximum"];
 const LOWER_BOUNDS: [&str; 4] = ["minItems", "minLength", "minProperties", "minimum"];
 
@@ -170,8 +173,14 @@ impl Walk {
     /// A type that a schema embeds in many places changes in all of them, and gets one line.
     fn lines(self, prefix: &str) -> Vec<OutlineLine> {
         let (mut groups, mut places) = (Vec::<(usize, usize)>::new(), HashMap::default());
+        let mut counts: HashMap<_, usize> = HashMap::default();
+        for (sign, path, text) in &self.found {
+            *counts.entry((sign, &path[path.len().saturating_sub(2)..], text)).or_default() += 1;
+        }
         for (at, (sign, path, text)) in self.found.iter().enumerate() {
-            let group = *places.entry((sign, &path[path.len().saturating_sub(2)..], text)).or_insert(groups.len());
+            let alike = (sign, &path[path.len().saturating_sub(2)..], text);
+            let is_named_alone = *sign <= Sign::Tightened && counts[&alike] <= MAX_NAMED_LOSSES;
+            let group = *places.entry((alike, is_named_alone.then_some(at))).or_insert(groups.len());
             match groups.get_mut(group) {
                 Some((shortest, count)) => {
                     (*shortest, *count) =

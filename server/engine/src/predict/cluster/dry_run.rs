@@ -116,6 +116,7 @@ impl Attempt<'_> {
     /// The API server's response shows what the apply stores.
     fn take_outcome(&self, prediction: &mut Prediction, stored: &Value) {
         let change = self.change;
+        prediction.is_admitted = true;
         if change.route == Route::Manifest {
             let (stored, live) = (as_provider_reads(stored), self.live.map(as_provider_reads));
             let found = inconsistent_result::problems(change, request::root(change), &stored, live.as_ref());

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use cel::extractors::This;
 use cel::{Context, Env, ExecutionError, IdedExpr};
 use foldhash::HashMap;
-use regex::bytes::RegexBuilder;
 
 use super::schema::member_schema;
+use crate::kube::go_regex::GoRegex;
 use crate::objects::{Problem, ProblemKind};
 use crate::predict::immutable::USE_NEW_NAME;
 use crate::report::{Path, code};
@@ -19,7 +19,6 @@ use crate::value::Value;
 const MAX_RULE_LENGTH: usize = 1024;
 const MAX_RULE_DEPTH: u16 = 16;
 const MAX_STEPS: usize = 100_000;
-const MAX_PATTERN_SIZE: usize = 1 << 20;
 
 const LOOPS: [&str; 6] = ["all", "exists", "exists_one", "existsOne", "filter", "map"];
 /// String formats that the API server's CEL converts to other types.
@@ -113,10 +112,7 @@ impl Rules {
 
 /// Whether Go's regular expressions match the text. `None` if Rust's might give a different answer.
 pub fn matches(text: &str, pattern: &str) -> Option<bool> {
-    // Inside brackets these are operators here, and plain characters in Go.
-    let differs_from_go = ["&&", "--", "~~", "[["].iter().any(|operator| pattern.contains(operator));
-    let regex = RegexBuilder::new(pattern).unicode(false).size_limit(MAX_PATTERN_SIZE).build().ok()?;
-    (text.is_ascii() && !differs_from_go).then(|| regex.is_match(text.as_bytes()))
+    GoRegex::new(pattern).map(|regex| regex.is_match(text))
 }
 
 fn longest_list(value: &Value) -> usize {

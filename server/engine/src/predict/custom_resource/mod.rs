@@ -3,6 +3,8 @@
 pub mod cel;
 mod schema;
 
+pub use schema::fill_defaults;
+
 use super::built_in::drop_unknown_fields;
 use super::merge::{self, Method};
 use super::{PlanContext, Prediction, certainty, inconsistent_result, kubectl_live, request, validate};

@@ -4,9 +4,9 @@
 use std::fmt::Display;
 
 use super::cel::{self, Rules};
+use crate::kube::syntax::Syntax;
 use crate::kube::workload::named;
 use crate::objects::{Doubt, Problem, ProblemKind};
-use crate::predict::validate::Syntax;
 use crate::report::{Path, Step, code};
 use crate::value::Value;
 

@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::check::Check;
 use super::cursor::Cursor;
-use super::syntax::Syntax;
+use crate::kube::syntax::Syntax;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 

@@ -2,7 +2,7 @@
 
 use super::check::Check;
 use super::cursor::Cursor;
-use super::syntax::Syntax;
+use crate::kube::syntax::Syntax;
 
 pub fn webhooks(check: &mut Check, root: &Cursor) {
     check.unique(root.items("webhooks"), "name");

@@ -4,9 +4,9 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use super::cursor::Cursor;
-use super::syntax::Syntax;
 use crate::diff::DiffedChange;
 use crate::kube::KNOWN_VERSION;
+use crate::kube::syntax::Syntax;
 use crate::objects::{Problem, ProblemKind};
 use crate::plan::Operation;
 use crate::predict::merge::Method;

@@ -2,9 +2,9 @@
 
 use super::check::Check;
 use super::cursor::Cursor;
-use super::syntax::Syntax;
 use crate::kube::KNOWN_VERSION;
 use crate::kube::quantity::Quantity;
+use crate::kube::syntax::Syntax;
 use crate::report::code;
 
 const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];

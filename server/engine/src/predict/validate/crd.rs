@@ -2,8 +2,8 @@
 
 use super::check::Check;
 use super::cursor::Cursor;
-use super::syntax::Syntax;
 use super::{admission, structural};
+use crate::kube::syntax::Syntax;
 use crate::report::code;
 
 const APPROVAL: &str = "api-approved.kubernetes.io";

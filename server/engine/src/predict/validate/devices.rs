@@ -2,7 +2,7 @@
 
 use super::check::Check;
 use super::cursor::Cursor;
-use super::syntax::Syntax;
+use crate::kube::syntax::Syntax;
 
 pub fn claim(check: &mut Check, at: &Cursor) {
     check.at_most_items(at, "requests", 32);

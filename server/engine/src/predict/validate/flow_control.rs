@@ -2,7 +2,7 @@
 
 use super::check::Check;
 use super::cursor::Cursor;
-use super::syntax::Syntax;
+use crate::kube::syntax::Syntax;
 
 const SUBJECTS: [(&str, &str); 3] = [("Group", "group"), ("ServiceAccount", "serviceAccount"), ("User", "user")];
 const VERBS: [&str; 10] =

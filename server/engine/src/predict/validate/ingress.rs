@@ -2,7 +2,7 @@
 
 use super::check::Check;
 use super::cursor::Cursor;
-use super::syntax::{Syntax, cidr, ip, is_domain_path};
+use crate::kube::syntax::{Syntax, cidr, ip, is_domain_path};
 use crate::report::code;
 
 pub fn ingress(check: &mut Check, root: &Cursor) {

@@ -2,8 +2,8 @@
 
 use super::check::Check;
 use super::cursor::Cursor;
-use super::syntax::is_domain_path;
 use super::workload::selects_template;
+use crate::kube::syntax::is_domain_path;
 use crate::report::code;
 
 pub fn job(check: &mut Check, root: &Cursor) {

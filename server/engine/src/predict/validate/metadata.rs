@@ -2,7 +2,7 @@
 
 use super::check::Check;
 use super::cursor::Cursor;
-use super::syntax::Syntax;
+use crate::kube::syntax::Syntax;
 use crate::report::Route;
 use crate::value::Value;
 

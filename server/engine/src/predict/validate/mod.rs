@@ -27,7 +27,6 @@ mod scheduling;
 mod service;
 mod storage;
 mod structural;
-mod syntax;
 mod volume_sources;
 mod windows;
 mod workload;
@@ -46,7 +45,6 @@ use check::Check;
 use cursor::Cursor;
 pub use dropped_fields::depends_on_version;
 pub use metadata::ANNOTATION_BYTES;
-pub use syntax::Syntax;
 
 const REDACTED: &str = "(sensitive value";
 

@@ -2,8 +2,8 @@
 
 use super::check::{Check, listed};
 use super::cursor::Cursor;
-use super::syntax::Syntax;
 use super::{container, metadata};
+use crate::kube::syntax::Syntax;
 use crate::objects::{Doubt, ProblemKind};
 use crate::report::code;
 use crate::value::Value;

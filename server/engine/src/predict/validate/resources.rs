@@ -3,8 +3,8 @@
 use super::check::Check;
 use super::cursor::Cursor;
 use super::metadata;
-use super::syntax::Syntax;
 use crate::kube::quantity::Quantity;
+use crate::kube::syntax::Syntax;
 use crate::objects::Doubt;
 use crate::report::code;
 

@@ -3,7 +3,7 @@
 use super::check::Check;
 use super::cursor::Cursor;
 use super::metadata;
-use super::syntax::Syntax;
+use crate::kube::syntax::Syntax;
 
 pub fn toleration(check: &mut Check, at: &Cursor) {
     match at.text_or("operator", "Equal") {

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use super::check::Check;
 use super::cursor::Cursor;
 use super::metadata;
-use super::syntax::{Syntax, cidr, ip};
+use crate::kube::syntax::{Syntax, cidr, ip};
 use crate::objects::{Doubt, ProblemKind};
 use crate::report::code;
 

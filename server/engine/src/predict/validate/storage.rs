@@ -5,8 +5,8 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::check::{Check, listed};
 use super::cursor::Cursor;
-use super::syntax::Syntax;
 use crate::kube::quantity::Quantity;
+use crate::kube::syntax::Syntax;
 use crate::objects::ProblemKind;
 use crate::report::{Route, code};
 use crate::value::Value;

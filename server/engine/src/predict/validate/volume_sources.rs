@@ -3,7 +3,7 @@
 use super::check::Check;
 use super::cursor::Cursor;
 use super::storage::syntax_ignoring_case;
-use super::syntax::Syntax;
+use crate::kube::syntax::Syntax;
 
 pub fn csi(check: &mut Check, at: &Cursor) {
     const SECRETS: [&str; 4] =

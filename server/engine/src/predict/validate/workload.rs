@@ -3,7 +3,7 @@
 use super::check::Check;
 use super::cursor::Cursor;
 use super::metadata::{self, missed_key};
-use super::syntax::{Syntax, percent};
+use crate::kube::syntax::{Syntax, percent};
 use crate::objects::ProblemKind;
 use crate::report::code;
 use crate::value::Value;

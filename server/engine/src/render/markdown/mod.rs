@@ -85,7 +85,7 @@ impl Remark {
             finding: reviewed.finding.clone(),
             object: reviewed.object.clone(),
             is_new: false,
-            is_blocking: reviewed.needs_acknowledgement && can_be_acknowledged,
+            is_blocking: reviewed.needs_acknowledgement && can_be_acknowledged && !reviewed.is_enforced,
             acceptance: (reviewed.acknowledgement.as_ref())
                 .map(|given| Acceptance { by: given.user_login.clone(), reason: given.reason.clone() }),
         }

@@ -5,8 +5,8 @@ use std::fmt::{self, Write};
 use anstyle::Style;
 use foldhash::{HashMap, HashSet};
 
-use super::Extent;
 use super::terminal::{BOLD, DIM, GREEN, RED, Terminal, YELLOW};
+use super::{Extent, named};
 use crate::render::{self, Fold, Folded, Place, describe_actions, describe_change, sort_by_release};
 use crate::report::{Change, Effect, Field, Report, Route, Shown, code, first_sentence};
 
@@ -31,8 +31,13 @@ impl Terminal {
             }
             false => render::fold(changes.iter().copied()),
         };
+        let mut only_images = Vec::new();
         if !extent.is_uncut() {
             let is_in_overview = shared_images(report);
+            let has_only_images = |it: &&&Change| {
+                !it.fields.is_empty() && it.fields.iter().all(&is_in_overview) && it.effect == Effect::Update
+            };
+            only_images.extend(changes.iter().filter(has_only_images).map(|change| change.title()));
             folds.retain(|fold| !is_in_overview(fold.field));
             own_fields.iter_mut().for_each(|fields| fields.retain(|field| !is_in_overview(field)));
         }
@@ -70,6 +75,10 @@ impl Terminal {
             }
         }
         self.indent = "";
+        if !only_images.is_empty() {
+            self.heading("Only the image changes")?;
+            self.put_line(DIM, &format!("  {}", named(only_images)))?;
+        }
         self.new_labels(&labelled)?;
         shared.remove(&None).into_iter().flatten().try_for_each(|folds| self.shared_edit(folds))
     }

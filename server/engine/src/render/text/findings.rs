@@ -5,10 +5,10 @@ use std::fmt::{self, Write};
 use anstyle::Style;
 use foldhash::HashMap;
 
-use super::Extent;
 use super::terminal::{BOLD, CYAN, DIM, RED, Terminal, YELLOW};
+use super::{Extent, named};
 use crate::render::by_cause;
-use crate::report::{Change, Finding, Report, Severity, code, listed};
+use crate::report::{Change, Finding, Report, Severity, code};
 
 /// Fewer findings of one cause are each drawn in full.
 const MIN_GROUP: usize = 4;
@@ -22,7 +22,8 @@ impl Terminal {
     ) -> fmt::Result {
         let changes: HashMap<&str, &Change> = report.changes.iter().map(|change| (&*change.id, change)).collect();
         let change_of = |finding: &Finding| changes.get(finding.change.as_deref()?).copied();
-        let findings: Vec<&Finding> = findings.into_iter().collect();
+        let mut findings: Vec<&Finding> = findings.into_iter().collect();
+        findings.sort_by_key(|finding| finding.urgency());
         let groups =
             by_cause(findings.iter().copied(), |finding| (*finding, change_of(finding).and_then(Change::noun)));
         let groups = groups.into_iter().filter(|group| group.len() >= MIN_GROUP && !extent.is_uncut());
@@ -38,7 +39,7 @@ impl Terminal {
             let mut titles: Vec<String> =
                 others.iter().filter_map(|it| change_of(it)).map(|it| code(it.title())).collect();
             titles.dedup();
-            let sentence = format!("{} more like it, which `--full` shows: {}.", others.len(), listed(titles));
+            let sentence = format!("{} more like it, which `--full` shows, for {}.", others.len(), named(titles));
             self.prose(Style::new(), "  ", &sentence)?;
         }
         Ok(())

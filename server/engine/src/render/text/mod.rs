@@ -10,7 +10,7 @@ use std::fmt;
 use anstyle::Style;
 
 use super::Tally;
-use crate::report::{Change, Effect, Finding, Report, Verdict};
+use crate::report::{Change, Effect, Finding, Report, Verdict, joined};
 use terminal::{BOLD, DIM, GREEN, RED, Terminal, YELLOW};
 pub use verification::verification_text;
 
@@ -45,6 +45,16 @@ pub fn text_of(report: &Report, extent: Extent<'_>, colour: bool) -> String {
     }
     .expect("a string takes any write");
     terminal.out.trim_start_matches('\n').to_owned()
+}
+
+/// Objects that have no lines of their own are still named, unless they are very many.
+fn named(mut titles: Vec<String>) -> String {
+    const MOST: usize = 50;
+    if titles.len() > MOST {
+        let more = titles.split_off(MOST - 1).len();
+        titles.push(format!("{more} more"));
+    }
+    joined(titles, "and")
 }
 
 impl Terminal {

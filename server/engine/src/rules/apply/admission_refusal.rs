@@ -1,5 +1,5 @@
 //! `admission-refusal`: the cluster refuses a valid object, or its delete. `predict` finds these problems in the cluster's
-//! answers, and this rule reports them.
+//! answers and in the plan's own policies, and this rule reports them.
 
 use crate::objects::{Problem, ProblemKind};
 use crate::predict::PredictedChange;
@@ -12,8 +12,8 @@ pub static RULE: Rule = Rule {
     severity: Severity::Danger,
     checklist: false,
     summary: "The cluster refuses a write or a delete: its namespace is missing, or a quota, an admission policy or a \
-              webhook says no. The rule needs `--cluster` or `--cluster-dry-run`.",
-    why: "The cause is outside Terraform's state, so the plan succeeds and the apply stops halfway.",
+              webhook says no. Without `--cluster` or `--cluster-dry-run`, the rule knows only the policies that are in the plan.",
+    why: "Terraform does not ask admission when it plans, so the plan succeeds and the apply stops halfway.",
     remedy: "Make the change comply, or remove the cause that the finding names before the apply.",
     acceptable: "When the policy exempts the identity that applies, and not the identity that reviews.",
     check,
@@ -28,7 +28,18 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
             _ => refused_delete(change, problem),
         })
     });
-    findings.collect()
+    let of_policies = context.changes.iter().flat_map(|policy| {
+        refusal::problems(policy, |it| it.kind == ProblemKind::RefusesOthers).map(move |problem| {
+            let message = format!("{} {}.", policy.label(), problem.description);
+            let finding = match policy.is_acted_on() {
+                true => RawFinding::new(policy, message, &problem.fix),
+                false => RawFinding::general(message, &problem.fix).naming([policy.label()]),
+            };
+            finding.severity(refusal::severity(problem, Severity::Danger))
+        })
+    });
+    let changes_something = context.acted_on().next().is_some();
+    findings.chain(of_policies.filter(|_| changes_something)).collect()
 }
 
 fn refused_delete(change: &PredictedChange, problem: &Problem) -> RawFinding {

@@ -1,6 +1,7 @@
 //! `service-without-pods`: a Service that selects pods before the apply selects none after it.
 
-use crate::graph::{Graph, Node, Relation, Selector, View};
+use crate::graph::{Graph, Node, Relation, View};
+use crate::kube::selector::Selector;
 use crate::report::listed;
 use crate::report::{Effect, Path, Severity, code};
 use crate::rules::support::replicas::as_count;

@@ -86,7 +86,7 @@ pub async fn upload_plan(
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ReportQuery {
-    /// The `digest` of the configuration that the Report was made under. It is required if that configuration has `hide`.
+    /// The `digest` of the configuration that the Report was made under. It is required if that configuration has `hide` or `policies`.
     #[param(max_length = 64)]
     config: Option<String>,
     /// Any text that is the same only for two uploads of the same plan file. It lets the server recognise a repeat of a
@@ -119,11 +119,11 @@ pub async fn upload_report(
     let (config, files) = upload.authorized.config(&state).await?;
     let is_current = match &made.config {
         Some(digest) => *digest == files.digest(),
-        None => Config::default().hides_as_much_as(&config),
+        None => Config::default().hides_as_much_as(&config) && !config.has_policies(),
     };
     if !is_current {
         return Err(Error::Conflict(format!(
-            "the Report was not made under the base branch's present {}, so it may show values that the team hides; \
+            "the Report was not made under the base branch's present {}, so it may show values that the team hides or skip its policies; \
              get `configuration`, review the plan under it, and send its digest as `config`",
             Config::PATH
         )));
@@ -145,6 +145,8 @@ pub struct Configuration {
     /// The present version, if that has a mistake. Its `hide` applies too, and the rest of it does not.
     #[schema(required)]
     mistaken_content: Option<String>,
+    /// The text of each file that `policies` lists, by the file's path.
+    policy_files: std::collections::BTreeMap<String, String>,
     /// The server's version.
     version: &'static str,
 }
@@ -170,7 +172,13 @@ pub async fn get_configuration(
         }
     };
     let (digest, version) = (files.digest(), env!("CARGO_PKG_VERSION"));
-    Ok(Json(Configuration { digest, content: files.valid, mistaken_content: files.mistaken, version }))
+    Ok(Json(Configuration {
+        digest,
+        content: files.valid,
+        mistaken_content: files.mistaken,
+        policy_files: files.policies,
+        version,
+    }))
 }
 
 /// An upload whose body has not been read yet.

@@ -8,6 +8,8 @@ use kubeplan_engine::rules::{self, Rule};
 use super::context::PageContext;
 use super::view::wording;
 use super::{Page, page};
+use crate::history::policies::{self, OwnPolicies};
+use crate::http::access;
 
 const EFFECTS: [(Effect, &str); 8] = [
     (Effect::Fails, "The apply fails for this object, whatever Terraform plans."),
@@ -25,12 +27,18 @@ const EFFECTS: [(Effect, &str); 8] = [
 struct RulesPage {
     context: PageContext,
     rules: Vec<&'static Rule>,
+    /// The repositories that have policies of their own.
+    own: Vec<OwnPolicies>,
 }
 
 pub async fn rules(request: HttpRequest) -> Page {
     let mut rules = rules::all().to_vec();
     rules.sort_by_key(|rule| (rule.checklist, std::cmp::Reverse(rule.severity), rule.id));
-    page(&RulesPage { context: PageContext::of(&request).await?, rules })
+    let context = PageContext::of(&request).await?;
+    let mut repositories = access::repositories(&request).await?;
+    repositories.retain(|it| context.params.get("repo").is_none_or(|name| name == it.full_name()));
+    let own = policies::of_repositories(&access::state(&request).db, repositories).await?;
+    page(&RulesPage { context, rules, own })
 }
 
 #[derive(Template)]

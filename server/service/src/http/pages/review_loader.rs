@@ -118,6 +118,9 @@ impl<'a> ReviewLoader<'a> {
         let is_serious = blocks || finding.severity > Severity::Note;
         let control = match self.context.caller.person(self.repository, Role::Write) {
             _ if !self.is_live || !is_serious && reviewed.acknowledgement.is_none() => AcknowledgeControl::Nothing,
+            _ if reviewed.is_enforced => AcknowledgeControl::Refusal(
+                "The repository's configuration enforces this rule, so nobody can acknowledge the finding.",
+            ),
             _ if plan.errored && reviewed.acknowledgement.is_none() => AcknowledgeControl::Refusal(
                 "This stack failed to plan, so its findings cannot be acknowledged. Fix the error and plan again.",
             ),
@@ -141,7 +144,7 @@ impl<'a> ReviewLoader<'a> {
             acknowledgement: reviewed.acknowledgement.clone(),
             blocks,
             control,
-            links_rule: true,
+            rule_url: Some(kubeplan_pages::words::rule_url(&finding.rule, Some(&self.repository.full_name()))),
             source_url: self.source_url(finding),
         }
     }

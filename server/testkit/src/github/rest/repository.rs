@@ -52,6 +52,19 @@ pub fn route(state: &mut GitHubState, request: &Request, actor: &Actor, id: i64,
 
 fn contents(state: &mut GitHubState, request: &Request, id: i64, path: &str) -> Outcome {
     let revision = Some(request.parameter("ref")).filter(|given| !given.is_empty()).unwrap_or_else(|| "main".into());
+    let files = state.repository(id).files.iter().filter(|((own, _), _)| *own == revision);
+    let entry = |((_, file), content): (&(String, String), &Vec<u8>)| {
+        let below = file.strip_prefix(path)?.strip_prefix('/')?;
+        let (name, kind) = below.split_once('/').map_or((below, "file"), |(folder, _)| (folder, "dir"));
+        Some((
+            name.to_owned(),
+            json!({"type": kind, "path": format!("{path}/{name}"), "sha": BASE64_STANDARD.encode(content)}),
+        ))
+    };
+    let listed: std::collections::BTreeMap<_, _> = files.filter_map(entry).collect();
+    if !listed.is_empty() {
+        return Ok(Reply::ok(listed.into_values().collect()));
+    }
     let content = state.repository(id).files.get(&(revision, path.to_owned())).ok_or_else(Reply::not_found)?;
     if content.len() > LARGEST_FILE_IN_JSON {
         return Ok(Reply::ok(json!({"type": "file", "path": path, "encoding": "none", "content": ""})));

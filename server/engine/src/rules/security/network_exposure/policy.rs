@@ -1,6 +1,7 @@
 //! Finds the traffic that a changed or deleted NetworkPolicy no longer blocks.
 
-use crate::graph::{Graph, Node, Selector, View};
+use crate::graph::{Graph, Node, View};
+use crate::kube::selector::Selector;
 use crate::predict::PredictedChange;
 use crate::report::Path;
 use crate::report::listed;

@@ -49,7 +49,7 @@ mod tests {
     #[test]
     fn narrowing_by_the_stored_json_loses_no_word_of_a_recorded_plan() {
         let reports =
-            scenario_names().into_iter().map(|name| kubeplan_engine::review(&scenario(&name), &Default::default()));
+            scenario_names().into_iter().map(|name| kubeplan_engine::review(scenario(&name), &Default::default()));
         let changes: Vec<_> = reports.flat_map(|report| report.unwrap().changes).collect();
         assert!(changes.len() > 50);
         for change in changes {

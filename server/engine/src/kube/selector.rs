@@ -11,17 +11,18 @@ pub struct Selector<'a> {
 impl<'a> Selector<'a> {
     /// The selector by which an object picks pods.
     pub fn of(kind: &str, object: &'a Value) -> Option<Self> {
-        let structured = |selector: &'a Value| Selector {
-            labels: selector.at("matchLabels"),
-            expressions: selector.at("matchExpressions"),
-        };
         match (kind, object.at("spec.selector")) {
             ("Service", _) if object.at("spec.type").as_str() == Some("ExternalName") => None,
             ("Service", labels) if !labels.is_empty() => Some(Selector { labels, expressions: &Value::Null }),
-            ("PodDisruptionBudget", selector) if !selector.is_null() => Some(structured(selector)),
-            ("NetworkPolicy", _) => Some(structured(object.at("spec.podSelector"))),
+            ("PodDisruptionBudget", selector) if !selector.is_null() => Some(Selector::structured(selector)),
+            ("NetworkPolicy", _) => Some(Selector::structured(object.at("spec.podSelector"))),
             _ => None,
         }
+    }
+
+    /// From a map with `matchLabels` and `matchExpressions`.
+    pub fn structured(selector: &'a Value) -> Self {
+        Selector { labels: selector.at("matchLabels"), expressions: selector.at("matchExpressions") }
     }
 
     pub fn selects_all(self) -> bool {
@@ -47,10 +48,14 @@ impl<'a> Selector<'a> {
 
     /// `None` if an unknown value decides the answer.
     pub fn matches(self, labels: &Value) -> Option<bool> {
-        let label = |key: &str| if labels.is_unknown() { labels } else { labels.get(key) };
-        let by_label = self.labels.entries().map(|(key, wanted)| same(label(key), wanted));
+        self.matches_by(|key| (!labels.is_unknown()).then(|| labels.get(key)))
+    }
+
+    /// `label` gives `None` if it is unknown whether there is such a label.
+    pub fn matches_by<'v>(self, label: impl Fn(&str) -> Option<&'v Value>) -> Option<bool> {
+        let by_label = self.labels.entries().map(|(key, wanted)| same(label(key)?, wanted));
         let by_expression = self.expressions.items().iter().map(|expression| {
-            let actual = label(expression.get("key").as_str()?);
+            let actual = label(expression.get("key").as_str()?)?;
             let values = expression.get("values");
             let is_listed = || {
                 let found = values.items().iter().any(|value| same(actual, value) == Some(true));
@@ -59,7 +64,6 @@ impl<'a> Selector<'a> {
             match expression.get("operator").as_str()? {
                 "In" => is_listed(),
                 "NotIn" => is_listed().map(|is_listed| !is_listed),
-                _ if labels.is_unknown() => None,
                 "Exists" => Some(!actual.is_null()),
                 "DoesNotExist" => Some(actual.is_null()),
                 _ => None,

@@ -1,0 +1,343 @@
+use serde_json::json;
+
+use crate::Config;
+use crate::check::{Acknowledgement, Seen, Stack};
+use crate::report::Severity::{Danger, Note, Warning};
+use crate::report::{Effect, Finding};
+use crate::tests::support::{TestPlan, config_map, definition, deployment, namespace, object, service};
+
+const RULE: &str = "policy/ours";
+const OUR_IMAGES: &str = "object.spec.template.spec.containers.all(c, c.image.startsWith('ours/'))";
+
+/// `covered` is such as `apps/deployments CREATE,UPDATE`, and `more` is YAML for the rest of the spec.
+fn policy(covered: &str, expression: &str, more: &str) -> String {
+    let ((group, resource), operations) =
+        covered.split_once(' ').map(|(it, rest)| (it.split_once('/').unwrap(), rest)).unwrap();
+    let rule =
+        format!("{{apiGroups: ['{group}'], apiVersions: [v1], resources: ['{resource}'], operations: [{operations}]}}");
+    let validation =
+        if expression.starts_with('{') { expression.to_owned() } else { json!({"expression": expression}).to_string() };
+    let spec = format!("{{matchConstraints: {{resourceRules: [{rule}]}}, validations: [{validation}], {more}}}");
+    format!(
+        "{{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {{name: ours}}, spec: {spec}}}"
+    )
+}
+
+fn binding(action: &str, more: &str) -> String {
+    let spec = format!("{{policyName: ours, validationActions: [{action}], {more}}}");
+    format!(
+        "{{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {{name: ours}}, spec: {spec}}}"
+    )
+}
+
+fn our_images() -> String {
+    policy("apps/deployments CREATE,UPDATE", OUR_IMAGES, "")
+}
+
+fn web(image: &str) -> String {
+    deployment("web", "", "").replace("web:1", image)
+}
+
+#[track_caller]
+fn passes(plan: &TestPlan) {
+    let is_of_policy = |it: &&Finding| it.rule.starts_with("policy") || it.rule == "admission-refusal";
+    let report = plan.review();
+    assert_eq!(report.findings.iter().find(is_of_policy), None);
+}
+
+#[test]
+fn a_violation_has_the_bindings_severity_and_the_offending_field() {
+    let plan = TestPlan::new().create(&web("theirs/web"));
+    for (action, severity) in [("Deny", Danger), ("Warn", Warning), ("Audit", Note)] {
+        let finding = plan.clone().policies(&[&our_images(), &binding(action, "")]).fires(
+            RULE,
+            severity,
+            "failed expression: object.spec",
+        );
+        assert_eq!(finding.path.to_string(), "spec.template.spec.containers[app].image");
+    }
+    let report = plan.policies(&[&our_images()]).review();
+    assert_eq!(
+        (report.changes[0].effect, report.findings[0].severity, report.sources.policies),
+        (Effect::Create, Danger, 1)
+    );
+    passes(&TestPlan::new().create(&web("ours/web")).policies(&[&our_images()]));
+}
+
+#[test]
+fn a_policy_sees_defaults_on_every_route() {
+    let defaults = "object.spec.type == 'ClusterIP' && object.spec.ports[0].protocol == 'TCP' && object.metadata.namespace == 'default'";
+    let typed =
+        json!({"actions": ["create"], "after": {"metadata": [{"name": "web"}], "spec": [{"port": [{"port": 80}]}]}});
+    let bare = service("web", "").replace(", namespace: shop", "");
+    for plan in [TestPlan::new().create(&bare), TestPlan::new().resource("kubernetes_service_v1.web", typed)] {
+        passes(&plan.clone().policies(&[&policy("/services CREATE", defaults, "")]));
+        plan.policies(&[&policy("/services CREATE", &format!("!({defaults})"), "")]).fires(RULE, Danger, "breaks");
+    }
+    let rendered = |image| crate::tests::support::rendered(&[&web(image)]);
+    TestPlan::new()
+        .helm(rendered("ours/web"), rendered("theirs/web"))
+        .policies(&[&our_images()])
+        .fires(RULE, Danger, "shop/web");
+}
+
+#[test]
+fn a_policy_for_pods_judges_a_workloads_template() {
+    let of_pods = policy(
+        "/pods CREATE",
+        "object.spec.containers.all(c, c.image.startsWith('ours/')) && object.spec.volumes.all(v, !has(v.hostPath))",
+        "",
+    );
+    let finding =
+        TestPlan::new().create(&web("theirs/web")).policies(&[&of_pods]).fires(RULE, Danger, "A pod of Deployment");
+    assert_eq!(finding.path.to_string(), "spec.template.spec.containers[app].image");
+    passes(&TestPlan::new().create(&web("ours/web")).policies(&[&of_pods]));
+}
+
+#[test]
+fn an_old_violation_is_quiet_until_the_change_touches_it_or_adds_another() {
+    let (old, plan) = (web("theirs/web:1"), TestPlan::new().policies(&[&our_images()]));
+    passes(&plan.clone().update(&old, &old.replace("replicas: 2", "replicas: 3")));
+    passes(&plan.clone().replace(&old, &old.replace("replicas: 2", "replicas: 3")));
+    plan.clone().update(&old, &web("theirs/web:2")).fires(RULE, Danger, "breaks");
+    let with_proxy = old.replace("containers: [", "containers: [{name: proxy, image: 'theirs/proxy'}, ");
+    assert_eq!(
+        plan.update(&old, &with_proxy).fires(RULE, Danger, "breaks").path.to_string(),
+        "spec.template.spec.containers[proxy].image"
+    );
+}
+
+#[test]
+fn a_policy_on_the_change_itself_is_never_an_old_violation() {
+    let (old, new) = (web("a"), web("a").replace("replicas: 2", "replicas: 1"));
+    let about_changes = [
+        policy("apps/deployments UPDATE", "object.spec.replicas >= oldObject.spec.replicas", ""),
+        policy("apps/deployments UPDATE", "false", ""),
+        policy(
+            "apps/deployments CREATE,UPDATE",
+            "kubeplan.effect != 'update' || object.metadata.namespace != 'shop'",
+            "",
+        ),
+    ];
+    about_changes
+        .iter()
+        .for_each(|it| drop(TestPlan::new().update(&old, &new).policies(&[it]).fires(RULE, Danger, "breaks")));
+    let no_deletes = policy("apps/deployments DELETE", "oldObject.metadata.name != 'web' || object != null", "");
+    for plan in [TestPlan::new().delete(&old), TestPlan::new().replace(&old, &new)] {
+        plan.policies(&[&no_deletes]).fires(RULE, Danger, "Deleting Deployment");
+    }
+}
+
+#[test]
+fn a_short_policy_asks_for_the_effect_the_stack_and_the_address() {
+    let config = "policies:\n- name: ours\n  deny: kubeplan.stack == 'default' && kubeplan.effect == 'delete' && kubeplan.address.startsWith('aws_')";
+    let bucket = |action| {
+        TestPlan::new().resource("aws_s3_bucket.a", json!({"actions": [action], "before": {"a": 1}, "after": null}))
+    };
+    bucket("delete").config(config).fires(RULE, Danger, "`aws_s3_bucket.a` breaks the policy `ours`");
+    passes(&TestPlan::new().delete(&web("a")).config(config));
+    bucket("delete").config(&config.replace("deny", "warn")).fires(RULE, Warning, "breaks");
+    bucket("delete").config(&config.replace("kubeplan.stack", "stack")).fires(
+        "policy-error",
+        Danger,
+        "uses `stack`, which is not declared",
+    );
+}
+
+#[test]
+fn selectors_conditions_and_parameters_decide_what_is_covered() {
+    let bad = web("theirs/web");
+    let in_production = binding("Deny", "matchResources: {namespaceSelector: {matchLabels: {env: prod}}}");
+    let plan = TestPlan::new().create(&bad).policies(&[&our_images(), &in_production]);
+    plan.fires("policy-undecided", Warning, "the plan does not have those of this namespace");
+    plan.clone().keep(&namespace("env: prod")).fires(RULE, Danger, "breaks");
+    passes(&plan.keep(&namespace("env: dev")));
+
+    let plan = TestPlan::new().create(&bad);
+    passes(
+        &plan
+            .clone()
+            .policies(&[&our_images(), &binding("Deny", "matchResources: {objectSelector: {matchLabels: {a: b}}}")]),
+    );
+    let conditional = |condition| {
+        policy(
+            "apps/deployments CREATE",
+            "false",
+            &format!("matchConditions: [{{name: a, expression: \"{condition}\"}}]"),
+        )
+    };
+    passes(&plan.clone().policies(&[&conditional("object.metadata.name != 'web'")]));
+    plan.clone().policies(&[&conditional("request.userInfo.username != 'admin'")]).fires(
+        "policy-undecided",
+        Warning,
+        "a match condition",
+    );
+
+    let limited = policy(
+        "apps/deployments CREATE",
+        "object.spec.replicas <= int(params.data.most)",
+        "paramKind: {apiVersion: v1, kind: ConfigMap}",
+    );
+    let with_parameter = binding("Deny", "paramRef: {name: settings, parameterNotFoundAction: Deny}");
+    passes(&plan.clone().policies(&[&limited, &with_parameter, &config_map("most", "2")]));
+    plan.clone().policies(&[&limited, &with_parameter, &config_map("most", "1")]).fires(RULE, Danger, "breaks");
+    plan.policies(&[&limited, &with_parameter]).fires("policy-undecided", Warning, "parameter is not among");
+}
+
+#[test]
+fn an_error_is_a_violation_unless_the_policy_ignores_failures() {
+    let plan = TestPlan::new().create(&web("a"));
+    let erring = |more| policy("apps/deployments CREATE", "object.metadata.labels.owner != ''", more);
+    plan.clone().policies(&[&erring("")]).fires(RULE, Danger, "no such key: labels");
+    passes(&plan.policies(&[&erring("failurePolicy: Ignore")]));
+}
+
+#[test]
+fn an_absent_field_of_a_custom_resource_proves_nothing_without_its_crd() {
+    let plan = TestPlan::new().create(&object("example.com/v1/Vault", "a", "spec: {size: 1}"));
+    let plan = plan.policies(&[&policy("example.com/vaults CREATE", "has(object.spec.tier)", "")]);
+    plan.fires("policy-undecided", Warning, "may give `spec.tier` a default");
+    passes(&plan.clone().keep(&definition("properties: {size: {type: integer}, tier: {type: string, default: a}}")));
+    plan.keep(&definition("properties: {size: {type: integer}, tier: {type: string}}")).fires(RULE, Danger, "breaks");
+}
+
+#[test]
+fn an_unknown_value_matters_only_to_a_policy_that_needs_it() {
+    let change = json!({
+        "actions": ["create"], "after": {"metadata": [{"name": "a", "labels": {"tier": "web"}}], "data": {"known": "1"}},
+        "after_unknown": {"data": {"open": true}},
+    });
+    let with = |expression| {
+        TestPlan::new().resource("kubernetes_config_map_v1.a", change.clone()).policies(&[&policy(
+            "/configmaps CREATE",
+            expression,
+            "",
+        )])
+    };
+    passes(&with("object.metadata.labels.tier == 'web' && has(object.data.open)"));
+    with("object.data.open == 'a'").fires("policy-undecided", Warning, "`data.open` is known only after apply");
+    with("object.data.open == 'a' && object.data.known == '2'").fires(RULE, Danger, "breaks");
+}
+
+#[test]
+fn no_result_and_no_message_depends_on_a_secret() {
+    type Holder = fn(&str) -> String;
+    let holders: [(&str, &str, Holder); 3] = [
+        ("/secrets", "object.data.a", |secret| object("v1/Secret", "a", &format!("stringData: {{a: {secret}}}"))),
+        ("/configmaps", "object.data.url", |secret| config_map("url", &format!("postgres://app:{secret}@db/app"))),
+        ("/configmaps", "object.data['a.yaml']", |secret| {
+            config_map("a.yaml", &format!("user: app\npassword: {secret}\n"))
+        }),
+    ];
+    for (resource, field, holder) in holders {
+        for test in [format!("{field}.contains('Mango')"), format!("{field}.size() % 2 == 0"), "false".into()] {
+            let validation =
+                json!({"expression": test, "message": "Fixed", "messageExpression": format!("{field}.upperAscii()")});
+            let policy = policy(&format!("{resource} CREATE"), &validation.to_string(), "");
+            let [one, other] = ["Mango-Stilt-77", "Zr7aQ-plain-91xk4"]
+                .map(|secret| TestPlan::new().create(&holder(secret)).policies(&[&policy]).outputs());
+            assert_eq!(one, other, "{test}");
+            assert!(one.contains("Fixed"), "{one}");
+        }
+    }
+}
+
+#[test]
+fn a_policy_that_cannot_be_run_is_a_danger() {
+    let cases = [
+        (our_images().replace("startsWith", "startswith"), "calls `startswith`"),
+        (our_images().replace("validations", "validation"), "`spec.validation` is not a field"),
+        (our_images().replace("UPDATE", "update"), "cannot be `update`"),
+        (our_images().replace("apiVersions: [v1], ", ""), "has no `apiVersions`"),
+        (
+            format!("{}\n---\n{}", our_images(), binding("Deny", "").replace("policyName: ours", "policyName: our")),
+            "no policy is named `our`",
+        ),
+        ("kind: [".into(), "not valid YAML"),
+        (config_map("a", "b"), "have no `ValidatingAdmissionPolicy`"),
+        (
+            policy("apps/deployments CREATE", "lists.range(2000).all(a, lists.range(2000).all(b, true))", ""),
+            "too costly",
+        ),
+    ];
+    for (file, words) in cases {
+        let findings = TestPlan::new().create(&web("ours/web")).policies(&[&file]).findings("policy-error");
+        assert!(
+            findings.iter().any(|it| it.severity == Danger && it.message.contains(words)),
+            "{words}: {findings:#?}"
+        );
+    }
+    TestPlan::new().create(&web("a")).config("policies: [./rules/]").fires(
+        "policy-error",
+        Danger,
+        "No policy was read from `rules`",
+    );
+}
+
+#[test]
+fn a_violation_can_be_regraded_ignored_and_acknowledged_unless_it_is_enforced() {
+    let report = TestPlan::new().create(&web("theirs/web")).policies(&[&our_images()]).review();
+    let reviewed = |config: &str, given: &[Acknowledgement]| {
+        Stack::sole("prod", &report).review(&Config::parse(config).unwrap(), given).findings
+    };
+    let severity =
+        |config| reviewed(config, &[]).iter().find(|it| it.finding.rule == RULE).map(|it| it.finding.severity);
+    assert_eq!(severity("rules: {policy: note}"), Some(Note));
+    assert_eq!(severity("rules: {policy: note, policy/ours: warning, policy/our: danger}"), Some(Warning));
+    assert_eq!(severity("ignore: [{rule: policy/ours, reason: a}]"), None);
+    assert_eq!(
+        severity("{enforce: [policy/ours], rules: {policy: note}, ignore: [{stack: '*', reason: a}]}"),
+        Some(Danger)
+    );
+
+    let open = reviewed("", &[]).remove(0);
+    let (finding_id, seen, created_at) = (open.finding.id.clone(), Seen::of(&open, 0), std::time::UNIX_EPOCH);
+    let given = [Acknowledgement {
+        stack: "prod".into(),
+        finding_id,
+        seen,
+        reason: "a".into(),
+        user_login: "b".into(),
+        is_by_author: false,
+        created_at,
+    }];
+    assert!(!reviewed("", &given)[0].fails_check() && reviewed("enforce: [policy]", &given)[0].fails_check());
+}
+
+#[test]
+fn a_policy_that_the_plan_holds_fails_the_apply_also_for_an_old_violation() {
+    let (held, bad) = (TestPlan::new().keep(&our_images()).keep(&binding("Deny", "")), web("theirs/web"));
+    for plan in [held.clone().create(&bad), held.clone().update(&bad, &bad.replace("replicas: 2", "replicas: 3"))] {
+        plan.fires(
+            "admission-refusal",
+            Danger,
+            "will fail at apply. `spec.template.spec.containers[app].image` is refused by",
+        );
+        assert_eq!(plan.review().changes[0].effect, Effect::Fails);
+    }
+    passes(&held.create(&web("ours/web")));
+    passes(&TestPlan::new().keep(&our_images()).keep(&binding("Warn", "")).create(&bad));
+    passes(&TestPlan::new().keep(&our_images()).create(&bad));
+    let no_deletes = TestPlan::new().keep(&policy("apps/deployments DELETE", "false", "")).keep(&binding("Deny", ""));
+    no_deletes.delete(&bad).fires("admission-refusal", Danger, "Deleting Deployment `shop/web` will fail");
+}
+
+#[test]
+fn a_policy_that_the_plan_adds_or_tightens_lists_what_it_would_refuse() {
+    let (lax, bad) = (our_images().replace("ours/", ""), web("theirs/web"));
+    let added = TestPlan::new().keep(&our_images()).create(&binding("Deny", ""));
+    let tightened = TestPlan::new().update(&lax, &our_images()).keep(&binding("Deny", ""));
+    for plan in [added, tightened] {
+        let listing = plan.clone().keep(&bad).keep(&deployment("fine", "", "").replace("web:1", "ours/a"));
+        listing.fires(
+            "admission-refusal",
+            Warning,
+            "refuse 1 object of this plan at their next update or replacement: Deployment `shop/web`.",
+        );
+        plan.create(&bad).fires("admission-refusal", Warning, "the order of the apply decides");
+    }
+    let reworded = our_images().replace("c, c.image", "it, it.image");
+    let plan = TestPlan::new().update(&our_images(), &reworded).keep(&binding("Deny", ""));
+    passes(&plan.clone().keep(&bad));
+    plan.create(&bad).fires("admission-refusal", Danger, "will fail");
+}
