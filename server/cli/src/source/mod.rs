@@ -90,6 +90,8 @@ fn has_twin(folder: &Path, planned: &CodeModule) -> bool {
     let parent = folder.parent().filter(|_| !folder.join(".git").exists());
     let siblings = parent.and_then(|parent| parent.read_dir().ok()).into_iter().flatten().flatten().map(|it| it.path());
     siblings
-        .filter(|other| other != folder && is_initialised(other) >= is_initialised(folder) && !hcl::files_in(other).is_empty())
+        .filter(|other| {
+            other != folder && is_initialised(other) >= is_initialised(folder) && !hcl::files_in(other).is_empty()
+        })
         .any(|other| Module::read(&other, &Checkout::around(&other)).is_some_and(|module| module.is(planned)))
 }

@@ -43,7 +43,8 @@ pub fn run(api: &Api, mut model: Model, options: &Options) -> Result<()> {
         true => probes::check(api, &model, &namespace),
         false => Installed::read(&options.library, &namespace).and_then(|installed| {
             installed.install(api, &mut model, &namespace)?;
-            compare(&installed, &cases::draw(api, &model, &installed, options, &namespace)?, &namespace)
+            let cases = cases::draw(api, &model, &installed, options, &namespace)?;
+            [false, true].into_iter().try_for_each(|is_in_plan| compare(&installed, &cases, &namespace, is_in_plan))
         }),
     };
     installed::remove_all(api, &namespace)?;
@@ -51,8 +52,8 @@ pub fn run(api: &Api, mut model: Model, options: &Options) -> Result<()> {
     outcome
 }
 
-/// kubeplan reviews a plan that holds the policies, with bindings that deny.
-fn compare(installed: &Installed, cases: &[Case], namespace: &str) -> Result<()> {
+/// kubeplan gets the policies with bindings that deny, either in the plan or as the team's file.
+fn compare(installed: &Installed, cases: &[Case], namespace: &str, is_in_plan: bool) -> Result<()> {
     let resource = |name: String, actions: &str, sides: [Option<&Value>; 2]| {
         let [before, after] =
             sides.map(|side| side.map(|it| json!({"yaml_body": it.to_string(), "server_side_apply": true})));
@@ -60,7 +61,15 @@ fn compare(installed: &Installed, cases: &[Case], namespace: &str) -> Result<()>
         json!({"address": format!("kubectl_manifest.{name}"), "mode": "managed", "type": "kubectl_manifest", "change": change})
     };
     let own_namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
-    let held: Vec<Value> = installed.objects("Deny").into_iter().chain([own_namespace]).collect();
+    let (mut held, mut config) = (vec![own_namespace], Config::default());
+    match (is_in_plan, installed.objects("Deny")) {
+        (true, objects) => held.extend(objects),
+        (false, objects) => config.add_policy_file(
+            "all.yaml",
+            objects.iter().map(|it| format!("---\n{it}\n")).collect::<String>().as_bytes(),
+        ),
+    }
+    println!("With the policies in {}:", if is_in_plan { "the plan" } else { "the team's files" });
     let held: Vec<Value> =
         held.iter().enumerate().map(|(at, it)| resource(format!("held_{at}"), "no-op", [Some(it); 2])).collect();
     let mut answers: BTreeMap<usize, [BTreeSet<String>; 2]> = BTreeMap::new();
@@ -73,16 +82,22 @@ fn compare(installed: &Installed, cases: &[Case], namespace: &str) -> Result<()>
         }
         let report = kubeplan_engine::review(
             json!({"format_version": "1.2", "resource_changes": changes}).to_string(),
-            &Config::default(),
+            &config,
         )?;
-        for Finding { address, message, severity, .. } in
-            report.findings.iter().filter(|it| it.rule == "admission-refusal")
-        {
+        // The lab runs no controller's pods past the policies.
+        let is_verdict = |it: &&Finding| {
+            (it.rule == "admission-refusal" || it.rule.starts_with("policy")) && !it.message.starts_with("A pod of")
+        };
+        for Finding { address, message, severity, .. } in report.findings.iter().filter(is_verdict) {
             let case = address.as_deref().and_then(|it| it.strip_prefix("kubectl_manifest.case_")?.parse().ok());
-            match case.zip(message.split("ValidatingAdmissionPolicy `").nth(1).and_then(|rest| rest.split('`').next()))
-            {
+            match case.zip(
+                message
+                    .split(if is_in_plan { "AdmissionPolicy `" } else { "the policy `" })
+                    .nth(1)
+                    .and_then(|rest| rest.split('`').next()),
+            ) {
                 Some((case, policy)) => {
-                    _ = answers.entry(case).or_default()[usize::from(*severity == Severity::Note)]
+                    _ = answers.entry(case).or_default()[usize::from(*severity != Severity::Danger)]
                         .insert(policy.to_owned())
                 }
                 None if group == 0 => println!("{message}"),

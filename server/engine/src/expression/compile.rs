@@ -96,7 +96,8 @@ impl Expression {
             return Err(format!("is longer than kubeplan's limit of {MAX_BYTES} bytes"));
         }
         // This environment has no macros, so they stay calls.
-        let parse = || Env::default().parser().enable_ident_escape_syntax(true).max_recursion_depth(MAX_DEPTH).parse(text);
+        let parse =
+            || Env::default().parser().enable_ident_escape_syntax(true).max_recursion_depth(MAX_DEPTH).parse(text);
         let parsed = std::thread::scope(|scope| {
             std::thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, parse).ok()?.join().ok()
         });

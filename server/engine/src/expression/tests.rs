@@ -35,7 +35,8 @@ fn each_probe_gets_the_api_servers_answer() {
 /// Kubernetes 1.34 runs these in a stored policy, but does not yet accept them in a new one.
 #[test]
 fn the_newest_functions_of_lists_are_known() {
-    let sorting = "[3, 1, 2].sort() == [1, 2, 3] && ['bb', 'a'].sortBy(s, s.size()) == ['a', 'bb'] && [1, 2].reverse() == [2, 1]";
+    let sorting =
+        "[3, 1, 2].sort() == [1, 2, 3] && ['bb', 'a'].sortBy(s, s.size()) == ['a', 'bb'] && [1, 2].reverse() == [2, 1]";
     let cutting = "[1, 1, 2].distinct() == [1, 2] && [[1], [2]].flatten() == [1, 2] && [1, 2, 3].slice(1, 2) == [2]";
     let answers = [sorting, cutting, "[1].slice(0, 2) == [1]"].map(|text| answer(text, &Value::Null));
     assert_eq!(answers, ["true", "true", "error"]);

@@ -17,6 +17,8 @@ const TOKEN_VOLUME: &str = r#"{"name": "kube-api-access-x7k2p", "projected": {"d
     {"downwardAPI": {"items": [{"path": "namespace", "fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.namespace"}}]}}]}}"#;
 const TOKEN_MOUNT: &str = r#"{"name": "kube-api-access-x7k2p", "mountPath": "/var/run/secrets/kubernetes.io/serviceaccount", "readOnly": true}"#;
 
+const ANY_UID: &str = "6f1c2a9e-3b7d-4e58-9a40-c2d5e8f17b63";
+
 fn root_of(object: &Value) -> Option<&'static Type> {
     schema::root(object.get("apiVersion").as_str()?, object.get("kind").as_str()?)
 }
@@ -126,6 +128,7 @@ fn finished(mut object: Value, root: Option<&'static Type>, custom: Option<&Valu
     match root {
         Some(root) => {
             name_token(&mut object);
+            add_what_the_server_picks(&mut object, root.name());
             as_go_writes(&mut object, root);
         }
         None => {
@@ -182,6 +185,31 @@ fn name_token(object: &mut Value) {
             .into_iter()
             .flat_map(Value::items_mut)
             .for_each(|it| replace(it.get_mut("volumeMounts"), TOKEN_MOUNT));
+    }
+}
+
+/// Policies compare a Job's labels with its selector, and the result is the same for every uid.
+fn add_what_the_server_picks(object: &mut Value, kind: &str) {
+    let name = object.at("metadata.name").clone();
+    for place in ["metadata.labels", "spec.selector.matchLabels", "spec.template.metadata.labels"]
+        .into_iter()
+        .filter(|_| kind == "Job")
+    {
+        let labels = object.at_mut(place).and_then(Value::as_map_mut).into_iter().flat_map(Map::iter_mut);
+        for (key, label) in labels.filter(|(_, label)| **label == Value::ServerSet) {
+            *label = if key.ends_with("job-name") { name.clone() } else { ANY_UID.into() };
+        }
+    }
+    // The admission plugin `StorageObjectInUseProtection` adds these.
+    let finalizer = match kind {
+        "PersistentVolume" => "kubernetes.io/pv-protection".into(),
+        "PersistentVolumeClaim" => "kubernetes.io/pvc-protection".into(),
+        "VolumeAttributesClass" => "kubernetes.io/vac-protection".into(),
+        _ => return,
+    };
+    let own = object.at("metadata.finalizers");
+    if !own.is_unknown() && !own.items().contains(&finalizer) {
+        object.set("metadata.finalizers", Value::List([own.items(), &[finalizer]].concat()));
     }
 }
 
