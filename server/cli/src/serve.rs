@@ -46,7 +46,10 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         LogFormat::Text => filtered.with(log.with_ansi(io::stderr().is_terminal())).init(),
         LogFormat::Json => filtered.with(log.json().flatten_event(true)).init(),
     }
-    tokio::runtime::Runtime::new()?.block_on(serve(settings))?;
+    let runtime = tokio::runtime::Runtime::new()?;
+    runtime.block_on(serve(settings))?;
+    // Dropping the runtime would wait for every review that is still running.
+    runtime.shutdown_background();
     Ok(ExitCode::SUCCESS)
 }
 

@@ -13,6 +13,7 @@ use crate::plan::{InputError, Plan, Sides};
 use crate::policy::TeamPolicies;
 use crate::report::{Report, Sources, Verification};
 use crate::secrets::{KnownSecrets, Redactor};
+use crate::value::yaml::AliasBudget;
 use crate::verify::Approval;
 use crate::{diff, graph, objects, plan, predict, rules};
 
@@ -26,6 +27,7 @@ pub fn review(input: impl AsRef<[u8]>, config: &Config) -> Result<Report, InputE
 
 /// Like [`review`], with what the CI job has found out beside the plan.
 pub fn review_with(input: impl AsRef<[u8]>, evidence: &Evidence, config: &Config) -> Result<Report, InputError> {
+    let _budget = AliasBudget::for_plan(input.as_ref());
     let mut secrets = KnownSecrets::default();
 
     let text = plan::decode(input.as_ref())?;
@@ -58,6 +60,7 @@ pub fn review_with(input: impl AsRef<[u8]>, evidence: &Evidence, config: &Config
 
 /// The clusters that the plan changes. It runs stages 1 and 2.
 pub fn clusters_to_ask(input: &[u8], config: &Config) -> Result<Vec<ClusterRequest>, InputError> {
+    let _budget = AliasBudget::for_plan(input);
     let text = plan::decode(input)?;
     let PlanOnly { plan, objects, releases, .. } = plan_only(&text, config)?;
     Ok(objects::cluster_requests(&objects.changes, &releases, &plan, plan::provider_settings(&text)?))
@@ -69,6 +72,7 @@ pub fn releases_to_render(
     evidence: &Evidence,
     config: &Config,
 ) -> Result<Vec<ReleaseRequest>, InputError> {
+    let _budget = AliasBudget::for_plan(input);
     let text = plan::decode(input)?;
     if !text.contains("helm_release") {
         return Ok(Vec::new());
@@ -83,6 +87,7 @@ pub fn cluster_questions(
     evidence: &Evidence,
     config: &Config,
 ) -> Result<BTreeMap<Alias, BTreeSet<Question>>, InputError> {
+    let _budget = AliasBudget::for_plan(input);
     let (plan, diffs, redactor, clusters) = diffs(input, evidence, config)?;
     let changes = predict::run(diffs.changes, &plan, &diffs.crds, &clusters, &redactor, config);
     graph::ask_for_neighbours(&graph::Graph::new(&changes), &changes, &clusters);
@@ -96,6 +101,7 @@ pub fn verify(
     config: &Config,
     approvals: &[Approval],
 ) -> Result<Verification, InputError> {
+    let _budget = AliasBudget::for_plan(input);
     let (plan, diffs, redactor, _) = diffs(input, evidence, config)?;
     let builder =
         ReportBuilder { plan: &plan, config, redactor: &redactor, fingerprint_key: evidence.fingerprint_key.as_ref() };
@@ -104,6 +110,7 @@ pub fn verify(
 
 /// Prepares to read the log of a plan's apply. It runs stages 1 to 3, to learn which values are secret.
 pub fn apply_log_reader(input: &[u8], config: &Config) -> Result<ApplyLog, InputError> {
+    let _budget = AliasBudget::for_plan(input);
     let evidence = Evidence::default();
     let (_, diffs, redactor, _) = diffs(input, &evidence, config)?;
     Ok(ApplyLog::new(&diffs.changes, redactor))

@@ -10,12 +10,15 @@ pub struct UnfinishedUpload(BufReader<TcpStream>);
 impl UnfinishedUpload {
     /// Sends the headers of an upload of `length` bytes, and none of those.
     pub async fn begin(server: &Client, token: &str, length: usize) -> Self {
+        let target = "/api/v1/repos/acme/infra/plans?pull=1&commit=abc1234";
+        Self::begin_post(server, target, &format!("Authorization: Bearer {token}"), length).await
+    }
+
+    /// Like [`Self::begin`], for any route. `header` is one line.
+    pub async fn begin_post(server: &Client, target: &str, header: &str, length: usize) -> Self {
         let host = server.url.trim_start_matches("http://");
         let mut upload = UnfinishedUpload(BufReader::new(TcpStream::connect(host).await.unwrap()));
-        let head = format!(
-            "POST /api/v1/repos/acme/infra/plans?pull=1&commit=abc1234 HTTP/1.1\r\n\
-             Host: {host}\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}\r\n\r\n"
-        );
+        let head = format!("POST {target} HTTP/1.1\r\nHost: {host}\r\n{header}\r\nContent-Length: {length}\r\n\r\n");
         upload.send(head.as_bytes()).await;
         upload
     }

@@ -130,6 +130,25 @@ async fn it_is_started_again_when_it_alone_is_killed_or_stopped() {
     assert!(!home.pid_file().exists() && !sockets.exists());
 }
 
+#[tokio::test]
+async fn the_server_ends_though_its_database_hangs() {
+    let home = Home::new();
+    let (server, admin) = home.serve();
+    let page = upload(&admin).await;
+    let (postmaster, sockets) = home.postmaster();
+    // Only Linux lists a process's children. Elsewhere the postmaster alone hangs.
+    let backends = fs::read_to_string(format!("/proc/{postmaster}/task/{postmaster}/children")).unwrap_or_default();
+    let all: Vec<u32> = backends.split_whitespace().map(|pid| pid.parse().unwrap()).chain([postmaster]).collect();
+    all.iter().for_each(|process| signal("STOP", *process));
+    let status = server.terminate();
+    all.iter().for_each(|process| signal("CONT", *process));
+    assert!(status.success());
+
+    eventually("PostgreSQL to end", async || (!sockets.exists()).then_some(())).await;
+    let (_server, admin) = home.serve();
+    assert_shows(&admin, &page).await;
+}
+
 #[test]
 fn without_its_programs_the_server_says_how_to_install_them() {
     let home = Home::new();

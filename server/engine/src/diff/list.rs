@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::DiffTag;
 
 use super::SchemaCursor;
 use super::compare::Differ;
 use crate::report::{Shown, Step, Variation};
-use crate::value::{Text, Value};
+use crate::value::{Text, Value, sequence};
 
 /// The fields that usually identify an item, for lists whose schema names no key.
 const USUAL_KEYS: [&str; 3] = ["name", "key", "id"];
@@ -198,7 +198,7 @@ fn overlap(old: &Value, new: &Value) -> Option<usize> {
 fn aligned(old: &[Value], new: &[Value], old_hashes: &[u64], new_hashes: &[u64]) -> Vec<Pair> {
     let mut pairs = Vec::new();
     let (mut from, mut to) = (0, 0);
-    for step in capture_diff_slices(Algorithm::Myers, old_hashes, new_hashes) {
+    for step in sequence::steps(old_hashes, new_hashes) {
         if let (DiffTag::Equal, old_range, new_range) = step.as_tag_tuple() {
             pair_changed(old, new, from..old_range.start, to..new_range.start, &mut pairs);
             (from, to) = (old_range.end, new_range.end);

@@ -1,8 +1,9 @@
 //! Compares multi-line strings line by line, as `git diff` does.
 
-use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
+use similar::{DiffTag, group_diff_ops};
 
 use crate::report::TextLine;
+use crate::value::sequence;
 
 /// How many unchanged lines are shown on each side of a change.
 const CONTEXT: usize = 2;
@@ -26,7 +27,7 @@ pub fn lines(before: Masked<'_>, after: Masked<'_>) -> Vec<TextLine> {
             text: text.trim_end_matches(['\n', '\r']).into(),
         }
     };
-    let steps = capture_diff_slices(Algorithm::Myers, &split(before.clear), &split(after.clear));
+    let steps = sequence::steps(&split(before.clear), &split(after.clear));
     let mut lines = Vec::new();
     for (tag, old_range, new_range) in group_diff_ops(steps, CONTEXT).iter().flatten().map(|step| step.as_tag_tuple()) {
         if tag == DiffTag::Equal {

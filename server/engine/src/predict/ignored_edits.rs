@@ -1,17 +1,18 @@
 //! Finds edits that have no effect, because the object that the API server stores keeps its old value.
 
-use crate::diff::DiffedChange;
-use crate::diff::Edit;
+use foldhash::HashSet;
+
+use crate::diff::{DiffedChange, Edit};
 use crate::objects::{Problem, ProblemKind};
 use crate::report::Route;
-use crate::value::Value;
-use crate::value::find;
+use crate::value::{Finder, Value};
 
 /// Removals that the server undoes.
 pub fn kept_by_server(change: &DiffedChange, differences: &[Edit]) -> Vec<Problem> {
+    let changed: HashSet<&str> = differences.iter().filter_map(|edit| edit.path.fields().next_back()).collect();
     let kept = |edit: &Edit| {
         let name = edit.path.fields().next_back()?;
-        let is_changed = |name| differences.iter().any(|difference| difference.path.fields().next_back() == Some(name));
+        let is_changed = |name| changed.contains(name);
         let (description, fix) = match name {
             "serviceAccountName" if !is_changed(name) => (
                 "keeps its old value, because the API server copies it back from the deprecated `serviceAccount` field",
@@ -42,12 +43,13 @@ pub fn kept_by_server(change: &DiffedChange, differences: &[Edit]) -> Vec<Proble
 
 /// New values that are not stored, for a reason that none of the `explained` problems gives.
 pub fn dropped(change: &DiffedChange, live: &Value, stored: &Value, explained: &[Problem]) -> Vec<Problem> {
+    let (mut live, mut stored) = (Finder::new(live), Finder::new(stored));
     let dropped = |edit: &Edit| {
         let wanted = edit.after.as_ref().filter(|it| edit.variation.is_none() && !it.holds_unknown())?;
-        let held = find(stored, &edit.path)?;
+        let held = stored.find(&edit.path)?;
         let is_lost = held.is_null() || held.scalar_text().zip(wanted.scalar_text()).is_some_and(|(a, b)| a != b);
         let overlaps = |other: &Problem| other.path.fields().zip(edit.path.fields()).all(|(a, b)| a == b);
-        let is_dropped = is_lost && Some(held) == find(live, &edit.path) && !explained.iter().any(overlaps);
+        let is_dropped = is_lost && Some(held) == live.find(&edit.path) && !explained.iter().any(overlaps);
         let description = match change.route {
             Route::Typed => "is left out by the provider or dropped by the API server, given the object's other fields",
             _ => "is dropped by the API server, given the object's other fields",

@@ -5,15 +5,16 @@ use crate::diff::Edit;
 use crate::objects::{Doubt, Problem, ProblemKind};
 use crate::plan::Operation;
 use crate::report::Route;
-use crate::value::find;
+use crate::value::Finder;
 
 pub fn problems(change: &DiffedChange) -> Vec<Problem> {
     let planned = &change.latest().server;
     if change.route != Route::Manifest || change.operation != Operation::Update || planned.is_null() {
         return Vec::new();
     }
+    let mut planned = Finder::new(planned);
     let problem = |edit: &Edit| {
-        let (wanted, planned) = (edit.after.as_ref()?, find(planned, &edit.path)?);
+        let (wanted, planned) = (edit.after.as_ref()?, planned.find(&edit.path)?);
         if wanted.is_unknown() && !planned.is_unknown() {
             let description = "is known only after apply, but the provider has planned to keep its old value";
             let fix = "Apply again after the failure, when the value is known. To avoid the failure, first apply the \

@@ -1,11 +1,12 @@
 //! Draws a whole object as YAML, with its changed fields marked in place.
 
 use foldhash::HashMap;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::DiffTag;
 
 use super::yaml::{Label, Writer, in_reading_order, step_to};
 use super::{Line, Mark, emphasis};
 use crate::report::{Change, Field, Path, Shown, Side, Step, Variation};
+use crate::value::sequence;
 
 pub fn listing(change: &Change) -> Vec<Line> {
     let Some(object) = &change.object else { return super::fields(&change.fields) };
@@ -35,7 +36,7 @@ pub fn between(earlier: &Change, later: &Change) -> Option<Vec<Line>> {
     let [old_texts, new_texts] = [&old, &new].map(|lines| lines.iter().map(|line| &line.text).collect::<Vec<_>>());
     let mut lines = Vec::new();
     let mut add = |from: &[Line], mark| lines.extend(from.iter().map(|line| Line { mark, ..line.clone() }));
-    for step in capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts) {
+    for step in sequence::steps(&old_texts, &new_texts) {
         match step.as_tag_tuple() {
             (DiffTag::Equal, _, kept) => add(&new[kept], Mark::Context),
             (_, removed, added) => {

@@ -218,3 +218,31 @@ fn the_name_of_a_secret_in_the_plan_is_shown() {
     assert!(pointing.outputs().contains("hidden"));
     assert!(!pointing.keep(&object("v1/Secret", "lighthouse", "")).outputs().contains("hidden"));
 }
+
+#[test]
+fn what_a_secret_replaces_is_hidden_in_a_long_text_too() {
+    let text = |indent: &str, word: &str| {
+        let line = |at| if at == 700 { format!("say {word} now\n") } else { format!("{indent}deny 10.0.{at}.0/24;\n") };
+        json!({"metadata": [{"name": "app"}], "data": {"app.conf": (0..1500).map(line).collect::<String>()}})
+    };
+    let change =
+        json!({"actions": ["update"], "before": text("  ", "quincejelly"), "after": text("    ", "marmalade")});
+    let plan = TestPlan::new().keep(&object("v1/Secret", "db", "stringData: {password: marmalade}"));
+    let shown = plan.resource("kubernetes_config_map_v1.app", change).outputs();
+    assert!(shown.contains("say ‹hidden› now") && shown.contains("deny 10.0.699.0/24;"));
+    assert!(!shown.contains("quincejelly") && !shown.contains("marmalade"));
+}
+
+#[test]
+fn a_plan_whose_aliases_pass_the_limit_says_so() {
+    let with_aliases = |at: usize| {
+        let fields = format!("spec: {{a: &a {}, b: [{}]}}", "x".repeat(30_000), ["*a"; 120].join(", "));
+        let body = object("example.com/v1/Widget", &format!("w{at}"), &fields);
+        json!({"actions": ["no-op"], "after": {"yaml_body": body}})
+    };
+    let plan =
+        (0..20).fold(TestPlan::new(), |plan, at| plan.resource(&format!("kubectl_manifest.w{at}"), with_aliases(at)));
+    let last = object("v1/Secret", "db", "stringData: {a: &a marmalade, b: *a}");
+    let shown = plan.create(&last).outputs();
+    assert!(shown.contains("aliases of the whole plan") && !shown.contains("marmalade"));
+}

@@ -2,18 +2,19 @@
 //! secrets, so it cannot be serialised: only [`crate::secrets`] turns it into something that a Report can hold.
 //!
 //! `json` and [`yaml`] read text into a value, and [`document`] decides whether a string holds either. `map` is the map
-//! type, and `find` follows a Report's path.
+//! type, `find` follows a Report's path, and [`sequence`] compares two lists or texts.
 
 pub mod document;
 mod find;
 mod json;
 mod map;
+pub mod sequence;
 pub mod yaml;
 
 use std::fmt;
 
 pub use compact_str::CompactString as Text;
-pub use find::find;
+pub use find::{Finder, find};
 pub use map::Map;
 
 use crate::report::{HIDDEN_PART, UNKNOWN_TEXT, write_list, write_map};

@@ -24,6 +24,7 @@ use crate::{db, http};
 
 const SIGN_IN_LINK_LIFETIME: Duration = Duration::from_secs(3600);
 const TIME_TO_FINISH_REQUESTS: Duration = Duration::from_secs(20);
+const TIME_TO_FINISH_JOBS: Duration = Duration::from_secs(8);
 const SECONDS_TO_SEND_LAST_ANSWERS: u64 = 3;
 /// A client that is refused in the middle of its body needs time to finish it, or it sees only a broken connection.
 const LINGER: Duration = Duration::from_secs(5);
@@ -105,7 +106,9 @@ impl Server {
         tracing::info!("stopping");
         // A database connection lives on the thread that opened it, so no HTTP thread may end before all work has.
         let _drained = tokio::time::timeout(TIME_TO_FINISH_REQUESTS, self.state.limits.drain()).await;
-        self.workers.stop().await;
+        if tokio::time::timeout(TIME_TO_FINISH_JOBS, self.workers.stop()).await.is_err() {
+            tracing::warn!("jobs are still running, and will be run again");
+        }
         self.http.stop(true).await;
         tokio::time::timeout(Duration::from_secs(2), self.state.db.close()).await.ok();
         spawn_blocking(move || drop(self.postgres)).await.ok();

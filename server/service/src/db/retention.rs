@@ -75,3 +75,41 @@ pub async fn delete_old_details(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>) 
     );
     query.bind(cutoff).execute(db).await.map(drop)
 }
+
+/// Deletes what only served the review of pull requests that have ended and have no plan left, and caches that are old.
+///
+/// A command stays for as long as GitHub may deliver its comment again. A check run stays for as long as GitHub shows it,
+/// 400 days, so that its text can be taken back. A branch's configuration stays while its file is broken, because only the
+/// stored copy then says what to hide.
+pub async fn delete_old_working_data(db: impl PgExecutor<'_>, cutoff: DateTime<Utc>) -> Result<()> {
+    let query = sqlx::query(
+        "with ended as materialized (
+             select id, repository_id, number, updated_at from pulls
+             where state <> 'open' and updated_at < $1 and not exists (select from plans where pull_id = pulls.id)),
+         visited as (delete from visits where pull_id in (select id from ended)),
+         viewed as (delete from viewed_changes where pull_id in (select id from ended)),
+         listed as (delete from pull_files where pull_id in (select id from ended)),
+         summed as (delete from standings where pull_id in (select id from ended)),
+         commanded as (
+             delete from commands where pull_id in (select id from ended where updated_at < now() - interval '8 days')),
+         queued as (
+             delete from merge_groups g where destroyed and created_at < least($1, now() - interval '410 days')
+             and not exists (select from plans where (repository_id, branch, commit_sha)
+                                                   = (g.repository_id, g.head_branch, g.head_sha))
+             returning repository_id, head_sha),
+         checked as (
+             delete from check_runs
+             where (repository_id, subject) in (
+                     select repository_id, 'pull/' || number from ended where updated_at < now() - interval '410 days')
+                or subject = $2 and (repository_id, commit_sha) in (select * from queued)),
+         tallied as (delete from day_tallies where date < ($1 at time zone 'UTC')::date)
+         delete from configs c using repositories r
+         where r.id = c.repository_id and c.branch <> r.default_branch and fetched_at < $1
+           and content is not distinct from usable_content
+           and not exists (select from pulls where repository_id = r.id and base_branch = c.branch
+                           and id not in (select id from ended))
+           and not exists (select from plans where repository_id = r.id and branch = c.branch)
+           and not exists (select from merge_groups where repository_id = r.id and base_branch = c.branch and not destroyed)",
+    );
+    query.bind(cutoff).bind(super::check_runs::OF_MERGE_GROUP).execute(db).await.map(drop)
+}

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
 use chrono::{DateTime, TimeDelta, Utc};
-use http::header::{ACCEPT, AUTHORIZATION};
+use http::header::{ACCEPT, AUTHORIZATION, ETAG, IF_NONE_MATCH};
 use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, Uri};
 use octocrab::{FromResponse, OctoBody, Octocrab, Page, ReqwestClientConfig};
 use secrecy::{ExposeSecret, SecretString};
@@ -16,6 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::auth::{AppKey, Auth, InstallationToken};
+use super::etags::{Etags, TaggedAnswer};
 use super::{Error, Result};
 use crate::base::metrics::METRICS;
 
@@ -43,6 +44,7 @@ pub struct Client {
     timeout: Duration,
     auth: Arc<Auth>,
     pause: Arc<Mutex<Pause>>,
+    etags: Arc<Etags>,
 }
 
 #[derive(Default)]
@@ -62,7 +64,14 @@ impl Client {
         // Unlike octocrab's own transport, reqwest obeys HTTPS_PROXY and NO_PROXY.
         let octocrab = Arc::new(builder.build_with_reqwest(ReqwestClientConfig::Default).map_err(cause)?);
         let base = base.parse().map_err(cause)?;
-        Ok(Client { octocrab, base, timeout, auth: Auth::Anonymous.into(), pause: Arc::default() })
+        Ok(Client {
+            octocrab,
+            base,
+            timeout,
+            auth: Auth::Anonymous.into(),
+            pause: Arc::default(),
+            etags: Arc::default(),
+        })
     }
 
     /// A client that shares this one's connections, and has rate limits of its own.
@@ -146,7 +155,7 @@ impl Client {
     }
 
     async fn call(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Response<String>> {
-        let exchange = async { self.exchange(method, path, self.bearer().await?, body).await };
+        let exchange = async { self.conditional_exchange(method, path, body).await };
         let response = tokio::time::timeout(self.timeout, exchange).await.map_err(|_| Error::TimedOut)??;
         let (status, headers) = (response.status(), response.headers());
         if let Some((installation, remaining)) = self.installation().zip(number(headers, "x-ratelimit-remaining")) {
@@ -161,6 +170,29 @@ impl Client {
         self.pause().strikes = 0;
         if let Some(reset) = exhausted_until(headers) {
             self.pause_until(reset);
+        }
+        Ok(response)
+    }
+
+    /// Asks with the ETag of the last answer, and takes that answer's body if GitHub says that it still holds.
+    async fn conditional_exchange(
+        &self,
+        method: &Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Response<String>> {
+        // The ETag of a full page stays the same when a further page appears.
+        let is_conditional = method == Method::GET && !path.contains("per_page=");
+        let key = self.installation().filter(|_| is_conditional).map(|id| (id, path.to_owned()));
+        let known = key.as_ref().and_then(|key| self.etags.get(key));
+        let etag = known.as_ref().map(|known| &known.etag);
+        let mut response = self.exchange(method, path, self.bearer().await?, etag, body).await?;
+        if let (StatusCode::NOT_MODIFIED, Some(known)) = (response.status(), known) {
+            (*response.status_mut(), *response.body_mut()) = (StatusCode::OK, known.body);
+        } else if let (StatusCode::OK, Some(key), Some(etag)) = (response.status(), key, response.headers().get(ETAG)) {
+            // A copy, since the header shares the connection's whole buffer.
+            let etag = HeaderValue::from_bytes(etag.as_bytes()).map_err(cause)?;
+            self.etags.remember(key, TaggedAnswer { etag, body: response.body().clone() });
         }
         Ok(response)
     }
@@ -182,7 +214,7 @@ impl Client {
 
     async fn new_installation_token(&self, id: i64, app: &AppKey) -> Result<InstallationToken> {
         let path = format!("/app/installations/{id}/access_tokens");
-        let response = self.exchange(&Method::POST, &path, Some(app.jwt()), Some(&json!({}))).await?;
+        let response = self.exchange(&Method::POST, &path, Some(app.jwt()), None, Some(&json!({}))).await?;
         if response.status().is_success() {
             return parse(response).await;
         }
@@ -196,6 +228,7 @@ impl Client {
         method: &Method,
         path: &str,
         bearer: Option<SecretString>,
+        etag: Option<&HeaderValue>,
         body: Option<&Value>,
     ) -> Result<Response<String>> {
         let request = http::Request::builder().method(method).uri(path);
@@ -207,6 +240,7 @@ impl Client {
             value.set_sensitive(true);
             request.headers_mut().insert(AUTHORIZATION, value);
         }
+        request.headers_mut().extend(etag.map(|etag| (IF_NONE_MATCH, etag.clone())));
         let (head, body) = self.octocrab.execute(request).await.map_err(cause)?.into_parts();
         let text = self.octocrab.body_to_string(Response::new(body)).await.map_err(cause)?;
         Ok(Response::from_parts(head, text))

@@ -5,6 +5,7 @@ mod auth;
 mod breaker;
 mod client;
 mod error;
+mod etags;
 pub mod events;
 mod hosts;
 pub mod models;

@@ -21,6 +21,8 @@ const FIRST_GUESS: usize = 256 << 10;
 /// A client that is slower than this, over its whole body, counts as stalled.
 const SLOWEST_BYTES_PER_SECOND: f64 = 32_768.0;
 const LARGEST_JSON: usize = 1 << 20;
+/// No more than a connection buffers anyway. Most webhook deliveries are smaller, so large ones cannot hold them up.
+const LARGEST_UNRESERVED: usize = 64 << 10;
 
 /// A plan, with the memory that its review may use.
 pub struct Plan {
@@ -87,6 +89,15 @@ pub async fn plan(request: &HttpRequest, payload: Payload, caller: &Caller) -> R
         Ok(Plan { bytes, reservation })
     })
     .await
+}
+
+/// A webhook's body, with the memory that it takes. It may wait its turn for that memory.
+pub async fn delivery(request: &HttpRequest, payload: Payload, limit: usize) -> Result<(Vec<u8>, Option<Reservation>)> {
+    let reservation = match declared_length(request).unwrap_or(limit) {
+        length if length <= LARGEST_UNRESERVED || length > limit => None,
+        length => Some(state(request).limits.memory.to_receive_delivery(length).await?),
+    };
+    Ok((raw(request, payload, limit).await?, reservation))
 }
 
 /// Byte for byte as it was sent.

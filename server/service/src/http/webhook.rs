@@ -29,8 +29,9 @@ pub async fn receive(state: Data<State>, request: HttpRequest, payload: Payload)
         signature.ok_or_else(|| Error::Unauthenticated("X-Hub-Signature-256 is missing or malformed".into()))?;
     let name = header("x-github-event").unwrap_or_default().to_owned();
 
-    let body = body::raw(&request, payload, LARGEST_PAYLOAD).await?;
+    let (body, reservation) = body::delivery(&request, payload, LARGEST_PAYLOAD).await?;
     let event = blocking(move || {
+        let _reservation = reservation;
         if !crypto::is_signed(&secret, &body, &signature) {
             return Err(Error::Unauthenticated("the signature does not match; check the webhook secret".into()));
         }

@@ -29,11 +29,12 @@ pub(super) async fn run(state: &State) -> Result<()> {
         }
     };
     retention::delete_old_details(&state.db, cutoff).await?;
+    retention::delete_old_commits(&state.db, cutoff).await?;
+    retention::delete_old_working_data(&state.db, cutoff).await?;
     if plans > 0 {
         if is_through {
             objects::restore_from_older(&state.db, cutoff).await?;
         }
-        retention::delete_old_commits(&state.db, cutoff).await?;
         tracing::info!(plans, days, "old plans were deleted");
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! The memory budget that all uploads share. An upload waits until its share is free.
+//! The memory budget that all uploads and webhook deliveries share. Each waits until its share is free.
 //!
 //! An upload holds one share while its body arrives, and trades it for another while it is reviewed. Nothing waits
 //! for the first while it holds the second, so there is no deadlock, and a slow client never holds up a review.
@@ -20,6 +20,8 @@ const RETRY_AFTER: Duration = Duration::from_secs(5);
 pub struct Memory {
     receiving: Stage,
     reviewing: Stage,
+    /// Apart from the uploads, because anyone can send a delivery: its signature is checked only once it has arrived.
+    deliveries: Pool,
     /// Two, since each can hold a decompressor's window of up to 128 MiB.
     measuring: Pool,
     queue_timeout: Duration,
@@ -68,7 +70,8 @@ impl Stage {
 impl Memory {
     pub fn new(bytes: usize, queue_timeout: Duration) -> Self {
         Memory {
-            receiving: Stage::new(bytes / 8 * 3),
+            receiving: Stage::new(bytes / 16 * 5),
+            deliveries: Pool::new(bytes / 16 / UNIT),
             reviewing: Stage::new(bytes / 8 * 5),
             measuring: Pool::new(2),
             queue_timeout,
@@ -78,6 +81,10 @@ impl Memory {
 
     pub async fn to_receive(&self, body_bytes: usize) -> Result<Reservation> {
         self.take(self.receiving.share(body_bytes)).await
+    }
+
+    pub async fn to_receive_delivery(&self, body_bytes: usize) -> Result<Reservation> {
+        self.take((&self.deliveries, body_bytes.div_ceil(UNIT).min(self.deliveries.units))).await
     }
 
     /// A turn at finding out how large a compressed body is.
@@ -90,8 +97,8 @@ impl Memory {
     }
 
     pub fn reserved_bytes(&self) -> usize {
-        [&self.receiving, &self.reviewing].iter().map(|stage| stage.small.held() + stage.large.held()).sum::<usize>()
-            * UNIT
+        let of_uploads = [&self.receiving, &self.reviewing].map(|stage| stage.small.held() + stage.large.held());
+        (of_uploads.iter().sum::<usize>() + self.deliveries.held()) * UNIT
     }
 
     /// Sends away those that wait, so that they go to another replica.
@@ -108,7 +115,7 @@ impl Memory {
             biased;
             Ok(permit) = pool.free.clone().acquire_many_owned(units) => Ok(Reservation { _permit: permit }),
             _ = is_closing.wait_for(|is_closing| *is_closing) => Err(busy("this server is shutting down")),
-            () = tokio::time::sleep(self.queue_timeout) => Err(busy("other uploads are using all of the server's \
+            () = tokio::time::sleep(self.queue_timeout) => Err(busy("other requests are using all of the server's \
                                                                      memory budget")),
         }
     }

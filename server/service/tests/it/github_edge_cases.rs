@@ -142,3 +142,18 @@ async fn a_job_on_a_comment_that_sends_the_default_branch_is_told_what_it_can_do
     let answer = job.upload(REPOSITORY, &format!("pull=1&commit={on_main}"), scenario(ROUTINE)).await;
     answer.expect_problem(422, "check the pull request out");
 }
+
+#[tokio::test]
+async fn reading_an_unchanged_pull_request_again_costs_no_quota() {
+    let fixture = Fixture::new().await;
+    fixture.plan("prod", ROUTINE).await;
+    let path = format!("/pulls/{}", fixture.pull.number);
+    let reads = || fixture.github.calls().into_iter().filter(|call| call.line.ends_with(&path)).map(|call| call.status);
+    let before = reads().count();
+    fixture.plan("staging", ROUTINE).await;
+    assert!(reads().count() > before && reads().skip(before).all(|status| status == 304));
+
+    fixture.pull.set_title("A new title");
+    fixture.plan("test", ROUTINE).await;
+    assert!(fixture.page().await.contains("A new title"));
+}

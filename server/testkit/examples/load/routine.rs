@@ -81,7 +81,7 @@ pub async fn uploads(bench: &Bench) {
 pub async fn upload_to_comment(bench: &Bench) {
     let (repository, releases) = (bench.repository.as_ref().unwrap(), Releases::new());
     let pulls: Vec<_> = (0..PULLS).map(|_| repository.open_pull("alice", &["main.tf"])).collect();
-    let calls = || bench.github.as_ref().unwrap().calls().len();
+    let calls = || bench.github.as_ref().unwrap().calls().iter().filter(|call| call.status != 304).count();
     for what in ["a new comment", "an edited comment"] {
         sleep(PAUSE).await;
         let calls_before = calls();
@@ -99,6 +99,9 @@ pub async fn upload_to_comment(bench: &Bench) {
         }
         sleep(PAUSE).await;
         let each = (calls() - calls_before) as f64 / PULLS as f64;
-        println!("Upload to {what}: {}; {each:.1} calls to GitHub for the push and its plan", Timings(timings));
+        println!(
+            "Upload to {what}: {}; {each:.1} calls that count against the quota for the push and its plan",
+            Timings(timings)
+        );
     }
 }

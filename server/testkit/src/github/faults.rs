@@ -130,12 +130,12 @@ fn within_quota(state: &mut GitHubState, request: &Request) -> Reply {
     }
     let now = Utc::now().timestamp();
     let (left, reset) = state.faults.quota.filter(|(_, reset)| *reset > now).unwrap_or((HOURLY_QUOTA, now + 3600));
-    let remaining = left.saturating_sub(1);
-    state.faults.quota = Some((remaining, reset));
     let reply = match left {
         0 => Reply::refusal(403, "API rate limit exceeded for installation"),
-        _ => web::route(state, request),
+        _ => web::route(state, request).conditional(request),
     };
+    let remaining = left.saturating_sub((reply.status != 304).into());
+    state.faults.quota = Some((remaining, reset));
     (reply.with("x-ratelimit-limit", HOURLY_QUOTA).with("x-ratelimit-used", HOURLY_QUOTA - remaining))
         .with("x-ratelimit-remaining", remaining)
         .with("x-ratelimit-reset", reset)

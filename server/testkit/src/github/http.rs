@@ -1,6 +1,7 @@
 //! The fake GitHub's request and reply types, which are independent of the HTTP server.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use actix_web::http::StatusCode;
 use actix_web::web::Bytes;
@@ -108,6 +109,15 @@ impl Reply {
     pub fn with(mut self, header: &'static str, value: impl ToString) -> Self {
         self.headers.push((header, value.to_string()));
         self
+    }
+
+    /// Gives a successful answer an ETag, and empties it if the caller has that ETag.
+    pub fn conditional(self, request: &Request) -> Self {
+        if request.method != "GET" || self.status != 200 {
+            return self;
+        }
+        let etag = format!("W/\"{:x}\"", BuildHasherDefault::<DefaultHasher>::default().hash_one(&self.body));
+        if request.header("if-none-match") == etag { Self::empty(304) } else { self }.with("etag", etag)
     }
 
     pub fn into_response(self) -> HttpResponse {

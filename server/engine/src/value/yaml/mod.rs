@@ -1,8 +1,10 @@
 //! Reads YAML into a [`Value`], within limits on depth and on what aliases may expand to. [`parse`] follows the
 //! specification, and [`go`] also accepts what the Terraform providers' parser accepts.
 
+mod alias_budget;
 pub mod go;
 
+pub use alias_budget::AliasBudget;
 use foldhash::HashMap;
 use granit_parser::{Event, Options, Parser, ScalarStyle, Tag};
 
@@ -31,6 +33,8 @@ pub enum YamlError {
     TooDeep,
     #[error("its YAML aliases expand to more than kubeplan's limit of {} MiB. Review it in the source code", MAX_ALIAS_BYTES >> 20)]
     TooManyAliases,
+    #[error("the YAML aliases of the whole plan expand to more than kubeplan's limit of {} MiB. Review it in the source code", alias_budget::BYTES >> 20)]
+    TooManyAliasesInPlan,
 }
 
 /// Reads every document in the text, and leaves out the empty ones.
@@ -119,6 +123,7 @@ impl Builder {
         self.copied += bytes;
         match () {
             () if self.copied > MAX_ALIAS_BYTES => Err(Some(YamlError::TooManyAliases)),
+            () if !alias_budget::spend(bytes) => Err(Some(YamlError::TooManyAliasesInPlan)),
             () if self.open.len() + depth > MAX_DEPTH => Err(Some(YamlError::TooDeep)),
             () => Ok(()),
         }
@@ -226,6 +231,18 @@ mod tests {
             read("a: &a {x: 1, z: 2}\nb: {z: 3, <<: *a}", Dialect::Yaml11),
             "{a: {x: 1, z: 2}, b: {x: 1, z: 3}}"
         );
+    }
+
+    #[test]
+    fn the_texts_of_one_review_share_a_budget_for_aliases() {
+        let text = format!("a: &a {}\nb: [*a, *a]", "x".repeat(1 << 20));
+        let budget = super::AliasBudget::for_plan(b"");
+        let read = std::iter::repeat_with(|| parse(&text, Dialect::Yaml11)).take(30).take_while(Result::is_ok).count();
+        assert_eq!(read, 21);
+        assert_eq!(parse("a: &a 1\nb: *a", Dialect::Yaml11), Err(YamlError::TooManyAliasesInPlan));
+        assert!(parse("a: 1", Dialect::Yaml11).is_ok());
+        drop(budget);
+        assert!(parse(&text, Dialect::Yaml11).is_ok());
     }
 
     #[test]

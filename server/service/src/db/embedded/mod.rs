@@ -19,6 +19,7 @@ use nix::unistd::Pid;
 
 const USER: &str = "kubeplan";
 const TIMEOUT: Duration = Duration::from_secs(120);
+const TIME_TO_STOP: Duration = Duration::from_secs(8);
 const POLL: Duration = Duration::from_millis(20);
 
 /// Runs the server until standard input closes, which it does however kubeplan ends, kill -9 included. A server that
@@ -130,9 +131,14 @@ impl PrivatePostgres {
 
 impl Drop for PrivatePostgres {
     fn drop(&mut self) {
-        // Waiting closes the supervisor's standard input first.
-        if let Err(error) = self.supervisor.wait() {
-            tracing::warn!(%error, "the private PostgreSQL may still be running");
+        drop(self.supervisor.stdin.take());
+        let deadline = Instant::now() + TIME_TO_STOP;
+        while matches!(self.supervisor.try_wait(), Ok(None)) {
+            if Instant::now() > deadline {
+                // The supervisor keeps asking it to stop, and so does the next start.
+                return tracing::warn!("the private PostgreSQL is still running");
+            }
+            sleep(POLL);
         }
     }
 }

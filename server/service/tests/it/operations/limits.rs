@@ -155,3 +155,21 @@ async fn a_nul_is_kept_in_a_plan_and_refused_in_a_name() {
     let accepted = json!({"finding_id": "a\0b", "reason": "c\0d"});
     post(&server, &format!("{REPO}/pulls/1/acknowledgements"), accepted).await.expect_problem(404, "no finding");
 }
+
+#[tokio::test]
+async fn large_webhook_bodies_share_a_budget_and_hold_up_nothing_else() {
+    let github = kubeplan_testkit::FakeGitHub::start();
+    let builder = TestServer::builder().github(&github).flags(["--memory-budget-bytes=268435456", "--queue-timeout=1"]);
+    let server = builder.start().await;
+    let deliver = async |length: usize| {
+        let request = server.anonymous().request(Method::POST, "/webhooks/github");
+        request.header("x-hub-signature-256", "sha256=00").body(vec![b' '; length]).answer().await.status
+    };
+    let held =
+        UnfinishedUpload::begin_post(&server, "/webhooks/github", "X-Hub-Signature-256: sha256=00", 20 * MIB).await;
+    eventually("the budget to be used up", async || (deliver(MIB / 8).await == 503).then_some(())).await;
+    assert_eq!(deliver(30_000).await, 401);
+    server.upload("someone/else", PULL, padded(MIB)).await.expect(201);
+    drop(held);
+    eventually("the budget to be free", async || (deliver(MIB / 8).await == 401).then_some(())).await;
+}

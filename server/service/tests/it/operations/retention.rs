@@ -55,3 +55,32 @@ async fn an_object_stays_in_the_search_while_any_plan_has_it() {
     assert_eq!(server.database.count("plans where branch = 'topic'").await, 0);
     assert_eq!(texts(&list(&server, &search).await, "name").join(" "), found);
 }
+
+#[tokio::test]
+async fn what_only_served_an_ended_pull_request_goes_with_its_plans() {
+    let fixture = Fixture::new().await;
+    fixture.pull.set_base("release");
+    fixture.plan("prod", DANGEROUS).await;
+    fixture.acknowledge_all("bob").await;
+    fixture.page().await;
+    let open = fixture.repository.open_pull("alice", &["prod/main.tf"]);
+    fixture.server.upload_to(&open, "prod", scenario(ROUTINE)).await.expect(201);
+    fixture.pull.close();
+    fixture.server.wait_until_idle().await;
+    let tables = ["commands", "visits", "pull_files", "configs", "check_runs", "acknowledgements", "pulls"];
+    let mut server = fixture.server;
+    let age = "update plans set created_at = created_at - interval '220 days';
+               update pulls set updated_at = updated_at - interval '220 days';
+               update configs set fetched_at = fetched_at - interval '220 days'";
+    // GitHub shows a check run for 400 days, so the row that can take its text back lasts longer.
+    for expected in [[1, 1, 2, 2, 2, 3, 2], [0, 0, 1, 1, 2, 3, 2], [0, 0, 1, 1, 1, 3, 2]] {
+        let mut counts = Vec::new();
+        for table in tables {
+            counts.push(server.database.count(table).await);
+        }
+        assert_eq!(counts, expected);
+        server.database.execute(age).await;
+        server = server.stop().await.flags(["--retention-days=30"]).start().await;
+        server.wait_until_idle().await;
+    }
+}
