@@ -10,6 +10,7 @@ mod expression;
 mod graph;
 mod kube;
 mod objects;
+mod parallel;
 mod pipeline;
 mod plan;
 pub mod policy;

@@ -32,10 +32,10 @@ pub fn review_with(input: impl AsRef<[u8]>, evidence: &Evidence, config: &Config
 
     let text = plan::decode(input.as_ref())?;
     let (plan, entries) = plan::read(&text, &mut secrets)?;
-    let clusters = Clusters::new(evidence, config, &mut secrets);
-    let objects = objects::read(entries, &plan, evidence, &clusters, config, &mut secrets);
     drop(text);
     drop(input);
+    let clusters = Clusters::new(evidence, config, &mut secrets);
+    let objects = objects::read(entries, &plan, evidence, &clusters, config, &mut secrets);
 
     let mut diffs = diff::run(objects, &mut secrets);
     let redactor = diffs.finish_secret_search(secrets);

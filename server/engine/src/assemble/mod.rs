@@ -16,6 +16,7 @@ use crate::diff::text::{self, Masked};
 use crate::diff::{DiffedChange, Edit, SchemaCursor};
 use crate::graph::RelatedObjects;
 use crate::objects::ObjectChange;
+use crate::parallel;
 use crate::plan::{Operation, Plan};
 use crate::predict::PredictedChange;
 use crate::report::{
@@ -75,8 +76,10 @@ impl ReportBuilder<'_> {
         let mut ids = Ids::default();
         let holders = self.holders(&changes);
         // Each change is dropped once the Report has its masked copy, so a large plan is not held twice.
-        let mut report_changes: Vec<Option<Change>> =
-            changes.into_iter().map(|change| change.is_reported().then(|| self.change(&change, &mut ids))).collect();
+        let masked = parallel::map(changes, |change| change.is_reported().then(|| self.change(&change)));
+        let mut identified =
+            |(change, identity): (Change, String)| Change { id: ids.unique(&identity, &change.address), ..change };
+        let mut report_changes: Vec<Option<Change>> = masked.into_iter().map(|it| it.map(&mut identified)).collect();
         for (index, related) in related_objects.into_iter().enumerate() {
             let related = related.map(|related| self.related(related, &report_changes));
             if let Some(report_change) = &mut report_changes[index] {
@@ -116,7 +119,8 @@ impl ReportBuilder<'_> {
         report
     }
 
-    fn change(&self, change: &PredictedChange, ids: &mut Ids) -> Change {
+    /// The change without an id, and the text to make its id from.
+    fn change(&self, change: &PredictedChange) -> (Change, String) {
         let (resource, redactor) = (&change.resource, self.redactor);
         let name = redactor.show_name(change.name());
         let address = redactor.mask_name(&resource.address).into_owned();
@@ -129,7 +133,7 @@ impl ReportBuilder<'_> {
         let former =
             change.former_resource.as_ref().map(|former| &former.address).or(resource.previous_address.as_ref());
         let mut shown = Change {
-            id: ids.unique(&identity, &address),
+            id: String::new(),
             previous_address: former.map(|former| redactor.mask_name(former).into()),
             resource_type: resource.resource_type.clone(),
             route: change.route,
@@ -161,7 +165,7 @@ impl ReportBuilder<'_> {
             fields,
         };
         shown.fingerprints = self.fingerprints(change, &shown).unwrap_or_default();
-        shown
+        (shown, identity)
     }
 
     pub fn fingerprinter(&self) -> Option<Fingerprinter<'_>> {

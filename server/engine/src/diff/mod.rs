@@ -32,7 +32,7 @@ pub struct Diffs {
 pub fn run(objects: Objects, secrets: &mut KnownSecrets) -> Diffs {
     let Objects { changes, drift, outputs, crds, .. } = objects;
     let mut compare_all = |list: &[ObjectChange]| -> Vec<_> {
-        let compare_one = |change| {
+        secrets.map_in_parallel(list.iter(), |change, secrets| {
             // Any cluster's CRD will do, because the diff takes only list keys and defaults from it. A CRD from
             // outside the plan is left out, so that a diff is the same with and without `--cluster`.
             let cursor = SchemaCursor::at_root(change, || {
@@ -41,8 +41,7 @@ pub fn run(objects: Objects, secrets: &mut KnownSecrets) -> Diffs {
                     .find_map(|crd| CrdIndex::schema_of(&crd.latest().body, &change.latest().body))
             });
             change::compare_old_and_new(change, cursor, secrets)
-        };
-        list.iter().map(compare_one).collect()
+        })
     };
     let (of_changes, of_drift) = (compare_all(&changes), compare_all(&drift));
 

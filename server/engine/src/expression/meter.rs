@@ -28,6 +28,11 @@ impl Meter {
         Meter { left_of_one: Cell::new(0), left_of_others, patterns: RefCell::default() }
     }
 
+    /// For one of several threads, which judges `part` of `whole` objects.
+    pub fn keep_share(&self, part: usize, whole: usize) {
+        self.left_of_others.set(self.left_of_others.get() / whole.max(1) * part);
+    }
+
     pub(super) fn start_expression(&self) {
         let left = self.left_of_others.get() + self.left_of_one.get();
         self.left_of_one.set(left.min(STEPS_OF_ONE));

@@ -1,7 +1,7 @@
 //! One Kubernetes object, before and after the apply, in the same form whichever provider manages it.
 
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Problem, ProviderFacts};
 use crate::plan::{Operation, Resource};
@@ -38,9 +38,9 @@ pub struct ObjectState {
 pub struct ObjectChange {
     /// Its position in the list of all changes. Later stages refer to a change by this index.
     pub index: usize,
-    pub resource: Rc<Resource>,
+    pub resource: Arc<Resource>,
     /// The resource that managed the object before, if that is a different resource.
-    pub former_resource: Option<Rc<Resource>>,
+    pub former_resource: Option<Arc<Resource>>,
     pub route: Route,
     /// This can differ from the resource's operation: a Helm upgrade creates and deletes objects, and a patch only ever
     /// updates one.
@@ -54,7 +54,7 @@ pub struct ObjectChange {
     pub hashed_drift: Option<Vec<String>>,
     pub provider_facts: ProviderFacts,
     /// The cluster's copy of the object, with its status, if the job has read more than its metadata.
-    pub live: Option<Rc<Value>>,
+    pub live: Option<Arc<Value>>,
     /// True for a Helm release whose rendered objects are not in the plan.
     pub lacks_manifest: bool,
     pub notes: Vec<String>,
@@ -73,14 +73,14 @@ impl fmt::Debug for ObjectChange {
 
 impl ObjectChange {
     pub(super) fn new(
-        resource: &Rc<Resource>,
+        resource: &Arc<Resource>,
         route: Route,
         old: Option<ObjectState>,
         new: Option<ObjectState>,
     ) -> Self {
         ObjectChange {
             index: 0,
-            resource: Rc::clone(resource),
+            resource: Arc::clone(resource),
             former_resource: None,
             route,
             operation: resource.operation,

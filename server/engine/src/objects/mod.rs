@@ -35,7 +35,7 @@ pub struct Objects {
 }
 
 pub fn read(
-    entries: Entries<'_>,
+    entries: Entries,
     plan: &Plan,
     evidence: &Evidence,
     clusters: &Clusters<'_>,
@@ -44,11 +44,12 @@ pub fn read(
 ) -> Objects {
     let Entries { changes, drift, mut outputs } = entries;
 
-    let mut changes =
-        pair::by_identity(changes.into_iter().flat_map(|entry| read_entry(entry, plan, evidence, secrets)));
+    let changes =
+        secrets.map_in_parallel(changes.into_iter(), |entry, secrets| read_entry(entry, plan, evidence, secrets));
+    let mut changes = pair::by_identity(changes.into_iter().flatten());
     let secret_names = changes.iter().filter(|change| change.is("", "Secret")).flat_map(|secret| &secret.name().name);
     secret_names.for_each(|name| secrets.add_secret_name(name));
-    changes.iter_mut().for_each(|change| mark_secrets::in_change(change, config, secrets));
+    secrets.map_in_parallel(changes.iter_mut(), |change, secrets| mark_secrets::in_change(change, config, secrets));
     cluster::add_outside_objects(&mut changes, clusters);
 
     let mut drift: Vec<ObjectChange> =
@@ -61,7 +62,7 @@ pub fn read(
     Objects { crds: CrdIndex::of(&changes), changes, drift, outputs, _made_by_read: () }
 }
 
-fn read_entry(entry: Entry<'_>, plan: &Plan, evidence: &Evidence, secrets: &mut KnownSecrets) -> Vec<ObjectChange> {
+fn read_entry(entry: Entry, plan: &Plan, evidence: &Evidence, secrets: &mut KnownSecrets) -> Vec<ObjectChange> {
     match entry.sides(secrets) {
         Ok(sides) => providers::changes(entry.resource, sides, &plan.configuration, evidence, secrets),
         Err(_) => vec![providers::unreadable(entry.resource)],

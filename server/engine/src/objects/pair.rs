@@ -1,7 +1,7 @@
 //! Pairs each old object with its new one by kind, namespace and name. Terraform pairs them by resource address, which
 //! hides that an object is renamed, or moves to another resource.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -17,7 +17,7 @@ pub fn by_identity(changes: impl Iterator<Item = ObjectChange>) -> Vec<ObjectCha
         may_share_cluster,
     );
     // If exactly one delete and one create of a kind are left in a resource, they are a rename.
-    let resource_and_kind = |change: &ObjectChange| Some((Rc::as_ptr(&change.resource), change.name().kind.clone()));
+    let resource_and_kind = |change: &ObjectChange| Some((Arc::as_ptr(&change.resource), change.name().kind.clone()));
     let mut counts: HashMap<_, usize> = HashMap::default();
     for change in changes.iter().flatten().filter(|change| is_create_or_delete(change)) {
         *counts.entry(resource_and_kind(change)).or_default() += 1;
@@ -99,7 +99,7 @@ fn join<Key: std::hash::Hash + Eq>(
 
 fn merge(old: ObjectChange, new: &mut ObjectChange) {
     new.old = old.old;
-    if Rc::ptr_eq(&old.resource, &new.resource) {
+    if Arc::ptr_eq(&old.resource, &new.resource) {
         // Helm creates a release's new objects before it removes the old ones.
         new.operation = match new.resource.operation {
             replace @ Operation::Replace { .. } => replace,

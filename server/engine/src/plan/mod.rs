@@ -14,6 +14,7 @@ mod raw;
 mod resource;
 
 use foldhash::HashMap;
+use serde_json::value::RawValue;
 
 pub use configuration::Configuration;
 pub use connections::provider_settings;
@@ -47,26 +48,31 @@ pub struct Sides {
     pub after: Value,
 }
 
-/// A resource whose values are still text, so that only one is parsed at a time.
-pub struct Entry<'a> {
+/// A resource whose values are still text, so that only a few are parsed at a time. The texts are copies, so that the rest
+/// of the plan, which is most of it, can be freed first.
+pub struct Entry {
     pub resource: Resource,
-    change: RawChange<'a>,
+    before: Option<Box<RawValue>>,
+    after: Option<Box<RawValue>>,
+    after_unknown: Option<Box<RawValue>>,
+    before_sensitive: Option<Box<RawValue>>,
+    after_sensitive: Option<Box<RawValue>>,
 }
 
-/// The parts of a plan that hold values. They borrow the plan's text.
-pub struct Entries<'a> {
+/// The parts of a plan that hold values.
+pub struct Entries {
     /// Terraform's `resource_changes`, and the resources of the state that the plan does not list.
-    pub changes: Vec<Entry<'a>>,
-    pub drift: Vec<Entry<'a>>,
+    pub changes: Vec<Entry>,
+    pub drift: Vec<Entry>,
     /// The root outputs that change, by name.
     pub outputs: Sides,
 }
 
 /// Reads a plan, and adds the sensitive values of its variables, outputs and state to `secrets`.
-pub fn read<'a>(text: &'a str, secrets: &mut KnownSecrets) -> Result<(Plan, Entries<'a>), InputError> {
+pub fn read(text: &str, secrets: &mut KnownSecrets) -> Result<(Plan, Entries), InputError> {
     let raw = input::parse(text)?;
     let configuration = Configuration::read(raw.configuration, &raw.variables, secrets);
-    let entry = |raw: RawResource<'a>| Entry { resource: Resource::new(&raw, &configuration), change: raw.change };
+    let entry = |raw: RawResource<'_>| Entry::new(Resource::new(&raw, &configuration), &raw.change);
     let is_persistent = |raw: &RawResource<'_>| raw.mode.as_str() != Some("ephemeral");
 
     let mut changes: Vec<Entry> = raw.resource_changes.into_iter().flatten().filter(is_persistent).map(entry).collect();
@@ -114,22 +120,44 @@ pub fn read<'a>(text: &'a str, secrets: &mut KnownSecrets) -> Result<(Plan, Entr
     Ok((plan, Entries { changes, drift, outputs }))
 }
 
-impl Entries<'_> {
+impl Entries {
     /// The values of the current resources of one type that this apply may act on, by address.
     pub fn sides_of_type(&self, resource_type: &str, secrets: &mut KnownSecrets) -> HashMap<String, Sides> {
-        let is_wanted = |Entry { resource, .. }: &&Entry<'_>| {
+        let is_wanted = |Entry { resource, .. }: &&Entry| {
             resource.resource_type == resource_type && resource.deposed.is_none() && resource.deferred.is_none()
         };
-        let with_address = |entry: &Entry<'_>| Some((entry.resource.address.clone(), entry.sides(secrets).ok()?));
+        let with_address = |entry: &Entry| Some((entry.resource.address.clone(), entry.sides(secrets).ok()?));
         self.changes.iter().filter(is_wanted).filter_map(with_address).collect()
     }
 }
 
-impl Entry<'_> {
+impl Entry {
+    fn new(resource: Resource, change: &RawChange<'_>) -> Self {
+        let copy = |raw: Raw<'_>| raw.map(RawValue::to_owned);
+        let copy_marks = |raw: Raw<'_>| copy(raw.filter(|_| marks::marks_something(raw)));
+        let is_repeated = resource.operation == Operation::Keep && change.after.is_some();
+        Entry {
+            before: copy(change.before.filter(|_| !is_repeated)),
+            after: copy(change.after),
+            after_unknown: copy_marks(change.after_unknown),
+            before_sensitive: copy_marks(change.before_sensitive),
+            after_sensitive: copy_marks(change.after_sensitive),
+            resource,
+        }
+    }
+
     /// Parses the resource's values, and adds the sensitive ones to `secrets`. Fails for values nested past
     /// serde_json's limit of 128 levels.
     pub fn sides(&self, secrets: &mut KnownSecrets) -> serde_json::Result<Sides> {
-        let (change, resource_type) = (&self.change, &self.resource.resource_type);
+        let resource_type = &self.resource.resource_type;
+        let change = &RawChange {
+            before: self.before.as_deref(),
+            after: self.after.as_deref(),
+            after_unknown: self.after_unknown.as_deref(),
+            before_sensitive: self.before_sensitive.as_deref(),
+            after_sensitive: self.after_sensitive.as_deref(),
+            ..RawChange::default()
+        };
         if self.resource.operation != Operation::Keep {
             return read_sides(change, resource_type, secrets);
         }
@@ -170,13 +198,13 @@ fn read_marked(
 /// Collects the state's secrets, and returns the managed resources that the plan does not list.
 fn read_state<'a>(
     state: Vec<RawStateResource<'a>>,
-    changes: &[Entry<'_>],
+    changes: &[Entry],
     secrets: &mut KnownSecrets,
 ) -> Vec<RawResource<'a>> {
     let mut planned = HashMap::default();
-    for Entry { resource, change } in changes {
+    for Entry { resource, before_sensitive, .. } in changes {
         for address in resource.previous_address.iter().chain([&resource.address]) {
-            planned.insert(address.as_str(), text(change.before_sensitive));
+            planned.insert(address.as_str(), text(before_sensitive.as_deref()));
         }
     }
     let mut unplanned = Vec::new();

@@ -1,6 +1,6 @@
 //! Compiles a `ValidatingAdmissionPolicy`, and reads its bindings.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::matching::{self, Matcher};
 use super::request::Target;
@@ -129,7 +129,7 @@ impl Binding {
 
 /// A policy with one of its bindings, and the objects that the binding may take as parameters.
 pub struct Bound {
-    pub policy: Rc<Policy>,
+    pub policy: Arc<Policy>,
     pub binding: Binding,
     pub parameters: Vec<Value>,
 }

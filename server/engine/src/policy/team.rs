@@ -1,7 +1,7 @@
 //! Reads the team's own policies: the files and the short entries under `policies` in the configuration.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::definition::{BINDING_KIND, Binding, Bound, POLICY_KIND, Policy};
 use super::matching::Matcher;
@@ -70,7 +70,7 @@ impl TeamPolicies {
     fn bind(&mut self, objects: &[(&str, Value)]) {
         let of_kind =
             |kind: &'static str| objects.iter().filter(move |(_, object)| object.get("kind").as_str() == Some(kind));
-        let mut policies: BTreeMap<String, Option<Rc<Policy>>> = BTreeMap::new();
+        let mut policies: BTreeMap<String, Option<Arc<Policy>>> = BTreeMap::new();
         for (file, object) in of_kind(POLICY_KIND) {
             let name = object.at("metadata.name").to_string();
             let is_repeat = policies.contains_key(&name);
@@ -81,7 +81,7 @@ impl TeamPolicies {
             let compiled = compiled.map_err(|fault| {
                 self.note(format!("The policy {} in {} was not run, because {fault}.", code(&name), code(file)))
             });
-            policies.entry(name).or_insert(compiled.ok().map(Rc::new));
+            policies.entry(name).or_insert(compiled.ok().map(Arc::new));
         }
         let mut bindings = Vec::new();
         for (file, object) in of_kind(BINDING_KIND) {

@@ -3,7 +3,7 @@
 //! Helm goes through the objects in order. It stops at a create that fails, but carries on past an update that fails.
 //! Either way it then skips the deletions. Under `atomic` it undoes what it has done.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -19,7 +19,7 @@ const ROLLED_BACK: &str = "Helm makes this change, and undoes it when the releas
 pub fn fail_releases(changes: &mut [PredictedChange]) {
     let mut by_release: HashMap<_, Vec<&mut PredictedChange>> = HashMap::default();
     for change in changes.iter_mut().filter(|change| matches!(change.route, Route::Helm | Route::HelmRelease)) {
-        by_release.entry(Rc::as_ptr(&change.resource)).or_default().push(change);
+        by_release.entry(Arc::as_ptr(&change.resource)).or_default().push(change);
     }
     for mut objects in by_release.into_values() {
         let mut releases: Vec<_> = objects.extract_if(.., |change| change.route == Route::HelmRelease).collect();

@@ -38,6 +38,7 @@ pub use failed_release::fail_releases;
 use crate::config::Config;
 use crate::diff::{DiffedChange, Edit};
 use crate::kube::schema;
+use crate::parallel;
 use crate::plan::{Operation, Plan};
 use crate::report::{Basis, Effect, Route};
 use crate::secrets::Redactor;
@@ -69,26 +70,9 @@ pub fn run(
 ) -> Vec<PredictedChange> {
     let resent: Vec<usize> = changes.iter().filter(|it| is_resent(it)).map(|it| it.index).collect();
     resent.iter().for_each(|at| changes[*at].operation = Operation::Update);
-    let mut predictions: Vec<Prediction> = {
-        let without_cluster = PlanContext::of(&changes, crds, config);
-        let configs: Vec<Config> = clusters.views().map(|view| config.for_version(view.cluster.version)).collect();
-        let of_clusters: Vec<_> = (clusters.views().zip(&configs))
-            .map(|(view, config)| {
-                let cluster = LiveCluster::new(view, &changes, &plan.configuration, redactor);
-                (view.alias, PlanContext::of(&changes, crds, config), cluster)
-            })
-            .collect();
-        let predict = |change| {
-            let view = cluster::cluster_of(change, clusters);
-            let Some((_, context, cluster)) = view.and_then(|view| of_clusters.iter().find(|it| it.0 == view.alias))
-            else {
-                return prediction(change, &without_cluster, None).unwrap_or_default();
-            };
-            let mut prediction = prediction(change, context, Some(cluster)).unwrap_or_default();
-            cluster.add_other_problems(&mut prediction, change);
-            prediction
-        };
-        changes.iter().map(predict).collect()
+    let mut predictions = match clusters.views().next() {
+        None => predictions_from_plan(&changes, crds, config),
+        Some(_) => predictions_with_clusters(&changes, plan, crds, clusters, redactor, config),
     };
     for (at, problem) in other_objects::problems(&changes, &plan.configuration) {
         if is_written(&changes[at]) {
@@ -104,6 +88,43 @@ pub fn run(
         }
     }
     changes.into_iter().zip(predictions).map(|(change, prediction)| with_prediction(change, prediction)).collect()
+}
+
+fn predictions_from_plan(changes: &[DiffedChange], crds: &CrdIndex, config: &Config) -> Vec<Prediction> {
+    let parts = parallel::in_parts(changes, |part| {
+        let context = PlanContext::of(changes, crds, config);
+        part.into_iter().map(|change| prediction(change, &context, None).unwrap_or_default()).collect::<Vec<_>>()
+    });
+    parts.into_iter().flatten().collect()
+}
+
+/// On one thread, because what a cluster is asked depends on the order of the questions.
+fn predictions_with_clusters(
+    changes: &[DiffedChange],
+    plan: &Plan,
+    crds: &CrdIndex,
+    clusters: &Clusters<'_>,
+    redactor: &Redactor,
+    config: &Config,
+) -> Vec<Prediction> {
+    let without_cluster = PlanContext::of(changes, crds, config);
+    let configs: Vec<Config> = clusters.views().map(|view| config.for_version(view.cluster.version)).collect();
+    let of_clusters: Vec<_> = (clusters.views().zip(&configs))
+        .map(|(view, config)| {
+            let cluster = LiveCluster::new(view, changes, &plan.configuration, redactor);
+            (view.alias, PlanContext::of(changes, crds, config), cluster)
+        })
+        .collect();
+    let predict = |change| {
+        let view = cluster::cluster_of(change, clusters);
+        let Some((_, context, cluster)) = view.and_then(|view| of_clusters.iter().find(|it| it.0 == view.alias)) else {
+            return prediction(change, &without_cluster, None).unwrap_or_default();
+        };
+        let mut prediction = prediction(change, context, Some(cluster)).unwrap_or_default();
+        cluster.add_other_problems(&mut prediction, change);
+        prediction
+    };
+    changes.iter().map(predict).collect()
 }
 
 /// A dry run's refusal says the same already. Only for a field, such as a node port, does reading say more: who has it.

@@ -1,6 +1,8 @@
 //! Collects the text of every secret in a plan, so that the `Redactor` can hide its copies elsewhere. A text that is
 //! also an ordinary word is often left out, because hiding every copy of it would make the review unreadable.
 
+use std::sync::Arc;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use foldhash::HashSet;
@@ -9,6 +11,7 @@ use super::detect::vocabulary::COMMON_WORDS;
 use super::detect::{names, placeholders, spelling};
 use super::mark;
 use super::search_cache::SearchCache;
+use crate::parallel;
 use crate::value::{Secrecy, Text, Value, document};
 
 /// A shorter text occurs by chance too often to be searched for.
@@ -31,10 +34,12 @@ pub struct KnownSecrets {
     /// The kinds of the plan's objects, which are never secret.
     pub(super) kinds: HashSet<Text>,
     /// The names of the plan's Secrets. In `secret: db`, such a name is a reference and not a credential.
-    pub(super) secret_names: HashSet<Text>,
+    secret_names: HashSet<Text>,
     pub(super) search_cache: SearchCache,
     /// How many documents deep the search is, where a string in one document holds another.
     depth: usize,
+    /// While one thread searches a part of the plan: what was known before the plan was split.
+    earlier: Option<Arc<KnownSecrets>>,
 }
 
 impl KnownSecrets {
@@ -43,7 +48,57 @@ impl KnownSecrets {
     }
 
     pub fn has(&self, text: &str) -> bool {
-        self.texts.contains(text)
+        self.texts.contains(text) || self.earlier.as_ref().is_some_and(|earlier| earlier.has(text))
+    }
+
+    pub(super) fn is_secret_name(&self, text: &str) -> bool {
+        self.earlier.as_deref().unwrap_or(self).secret_names.contains(text)
+    }
+
+    /// Like [`parallel::map`], for work that finds secrets.
+    pub fn map_in_parallel<Item: Send, Output: Send>(
+        &mut self,
+        items: impl ExactSizeIterator<Item = Item>,
+        work: impl Fn(Item, &mut KnownSecrets) -> Output + Sync,
+    ) -> Vec<Output> {
+        if items.len() < parallel::MIN_ITEMS {
+            return items.map(|item| work(item, self)).collect();
+        }
+        let earlier = Arc::new(std::mem::take(self));
+        let parts = parallel::in_parts(items, |part| {
+            let search_cache = earlier.search_cache.clone();
+            let mut found = KnownSecrets { earlier: Some(Arc::clone(&earlier)), search_cache, ..Self::default() };
+            let outputs: Vec<Output> = part.into_iter().map(|item| work(item, &mut found)).collect();
+            (outputs, KnownSecrets { earlier: None, ..found })
+        });
+        *self = Arc::into_inner(earlier).expect("every part has let go of it");
+        let mut all = Vec::new();
+        for (outputs, found) in parts {
+            self.merge(found);
+            all.extend(outputs);
+        }
+        all
+    }
+
+    fn merge(&mut self, other: KnownSecrets) {
+        // With no `..`, a new field cannot be forgotten here.
+        let KnownSecrets {
+            texts,
+            generated,
+            derived,
+            public,
+            kinds,
+            secret_names,
+            search_cache: _,
+            depth: _,
+            earlier: _,
+        } = other;
+        self.texts.extend(texts);
+        self.generated.extend(generated);
+        self.derived.extend(derived);
+        self.public.extend(public);
+        self.kinds.extend(kinds);
+        self.secret_names.extend(secret_names);
     }
 
     /// Adds a secret and the credentials inside it, because a part can be copied on its own.

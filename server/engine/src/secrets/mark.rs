@@ -200,7 +200,7 @@ impl Marker<'_> {
                 && text.trim().contains('\n')
                 && matches!(document::parse(name, text, Dialect::Yaml12), Ok(None))
         };
-        let names_secret = || hint.own < Some(Likelihood::Certain) && self.secrets.secret_names.contains(text);
+        let names_secret = || hint.own < Some(Likelihood::Certain) && self.secrets.is_secret_name(text);
         hint.hides(text) && !names_secret() || is_file_of_secrets() || logins::holds_password(name, hint, text)
     }
 

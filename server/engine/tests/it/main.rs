@@ -4,6 +4,7 @@
 mod apply_log;
 mod documentation;
 mod input;
+mod large_plans;
 mod layers;
 mod marks;
 mod matrix;

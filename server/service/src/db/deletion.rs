@@ -32,7 +32,7 @@ pub async fn delete_plans(transaction: &mut PgConnection, repository_id: i64, id
                 or plans.branch = (select head_branch from pulls where id = later.pull_id))",
         // These two quote a finding, and so perhaps the value that the plan is deleted for.
         "update acknowledgements set headline = 'The plan was deleted.' where plan_id = any($2)",
-        "delete from standings where pull_id in (select pull_id from plans where id = any($2))",
+        "delete from pull_statuses where pull_id in (select pull_id from plans where id = any($2))",
         // The next search lists the objects anew, from the plans that are left.
         "delete from objects where repository_id = $1",
         "update repositories set had_plans = true where id = $1",

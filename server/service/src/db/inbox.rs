@@ -1,14 +1,16 @@
-//! Lists pull requests for the inbox, each with its cached status. The cache is the table `standings`.
+//! Chooses and orders the pull requests of one page of the inbox.
 
 use chrono::{DateTime, Utc};
-use sqlx::PgExecutor;
+use sqlx::postgres::{PgArguments, PgRow};
+use sqlx::query::QueryAs;
+use sqlx::{FromRow, PgExecutor, Postgres};
 
+use super::pull_statuses::is_listed;
 use super::pulls::PullState;
-use super::{Result, column, containing};
+use super::{Result, containing};
 
 #[derive(sqlx::FromRow)]
 pub struct PullRow {
-    pub id: i64,
     pub repository_id: i64,
     pub number: i32,
     pub head_sha: String,
@@ -18,10 +20,8 @@ pub struct PullRow {
     pub author_login: Option<String>,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
-    /// Differs whenever anything does that the pull request's review is made from.
-    pub stamp: String,
-    /// As JSON; absent where none was cached under that stamp.
-    pub status: Option<String>,
+    /// As JSON.
+    pub status: String,
 }
 
 pub struct Selection<'a> {
@@ -33,63 +33,84 @@ pub struct Selection<'a> {
     /// Pull requests with these numbers come first.
     pub numbers: &'a [i32],
     pub offset: usize,
-    pub limit: Option<usize>,
+    pub limit: usize,
 }
 
-/// Those that CI has sent something for, the last updated first.
-pub async fn list(db: impl PgExecutor<'_>, selection: &Selection<'_>) -> Result<Vec<PullRow>> {
-    sqlx::query_as(
-        "with chosen as materialized (
-             select p.id, p.repository_id, p.number, p.head_sha, p.state, p.draft, p.title, p.author_login,
-                 p.created_at, p.updated_at, p.number = any($7) as is_named,
-                 md5(concat_ws('|', p.head_sha, p.updated_at, p.base_branch, p.retargeted_at, p.head_branch, p.author_id,
-                     (select concat(count(*), max(id), max(withdrawn_at)) from acknowledgements where pull_id = p.id),
-                     (select concat_ws(' ', count(*), count(base_branch), max(sequence)) from plans
-                      where pull_id = p.id and commit_sha = p.head_sha),
-                     (select concat(md5(content), is_misnamed) from configs
-                      where repository_id = r.id and branch = coalesce(p.base_branch, r.default_branch)),
-                     (select concat(head_sha, base_branch, cardinality(paths), config_error) from pull_files
-                      where pull_id = p.id and head_sha = p.head_sha),
-                     (select concat_ws(' ', count(*), string_agg(distinct progress, ' ')) from workflow_runs
-                      where repository_id = r.id and commit_sha = p.head_sha),
-                     (select string_agg(concat(scope, expected, failed, is_complete, created_at), '' order by scope)
-                      from announcements
-                      where repository_id = r.id and commit_sha = p.head_sha))) as stamp
-             from pulls p join repositories r on r.id = p.repository_id
-             where p.repository_id = any($1) and p.state = $2
-               and ($3::text is null or lower(p.author_login) = lower($3))
-               and concat_ws(' ', p.title, '#' || p.number, p.head_branch, p.author_login, r.owner || '/' || r.name)
-                   ilike all($4)
-               and ((select true from plans where pull_id = p.id limit 1)
-                    or (select true from announcements
-                        where repository_id = r.id and commit_sha = p.head_sha and expected <> '{}' limit 1))
-             order by is_named desc, p.updated_at desc, p.id desc offset $5 limit $6)
-         select chosen.*, (select body from standings s where s.pull_id = chosen.id and s.stamp = chosen.stamp) as status
-         from chosen order by is_named desc, updated_at desc, id desc",
-    )
-    .bind(selection.repository_ids)
-    .bind(selection.state)
-    .bind(selection.author.map(super::storable))
-    .bind(selection.words.iter().copied().map(containing).collect::<Vec<_>>())
-    .bind(i64::try_from(selection.offset).unwrap_or(i64::MAX))
-    .bind(selection.limit.and_then(|limit| i64::try_from(limit).ok()))
-    .bind(selection.numbers)
-    .fetch_all(db)
-    .await
+/// What a [`Selection`] asks of `pulls p`.
+macro_rules! is_selected {
+    () => {
+        " p.repository_id = any($1) and p.state = $2
+          and ($3::text is null or lower(p.author_login) = lower($3))
+          and (cardinality($4) = 0 or concat_ws(' ', p.title, '#' || p.number, p.head_branch, p.author_login,
+                   (select owner || '/' || name from repositories where id = p.repository_id)) ilike all($4)) "
+    };
 }
 
-/// Caches each status, as JSON, under the `stamp` that its pull request had when it was listed.
-pub async fn cache(db: impl PgExecutor<'_>, statuses: &[(&PullRow, String)]) -> Result<()> {
-    // In order, so that two of these cannot deadlock.
-    sqlx::query(
-        "insert into standings
-         select id, stamp, body from unnest($1, $2, $3) as given (id, stamp, body) join pulls using (id) order by id
-         on conflict (pull_id) do update set stamp = excluded.stamp, body = excluded.body",
-    )
-    .bind(column(statuses, |(listed, _)| listed.id))
-    .bind(column(statuses, |(listed, _)| listed.stamp.as_str()))
-    .bind(column(statuses, |(_, status)| status.as_str()))
-    .execute(db)
-    .await
-    .map(drop)
+impl Selection<'_> {
+    fn query<T: for<'r> FromRow<'r, PgRow>>(&self, sql: &'static str) -> QueryAs<'_, Postgres, T, PgArguments> {
+        sqlx::query_as(sql)
+            .bind(self.repository_ids)
+            .bind(self.state)
+            .bind(self.author.map(super::storable))
+            .bind(self.words.iter().copied().map(containing).collect::<Vec<_>>())
+            .bind(i64::try_from(self.offset).unwrap_or(i64::MAX))
+            .bind(i64::try_from(self.limit).unwrap_or(i64::MAX))
+            .bind(self.numbers)
+    }
+}
+
+/// The ids of one page, the last updated first. It needs no status.
+pub async fn by_update(db: impl PgExecutor<'_>, selection: &Selection<'_>) -> Result<Vec<i64>> {
+    let query = selection.query(concat!(
+        "select id from pulls p where",
+        is_selected!(),
+        "and",
+        is_listed!(),
+        "order by number = any($7) desc, updated_at desc, id desc offset $5 limit $6"
+    ));
+    Ok(query.fetch_all(db).await?.into_iter().map(|(id,)| id).collect())
+}
+
+pub struct StatusFilter<'a> {
+    pub verdict: Option<&'a str>,
+    /// A pull request that is not a draft needs attention if its status has at most this `attention`.
+    pub least_pressing: i16,
+    pub needs_attention: bool,
+}
+
+#[derive(sqlx::FromRow)]
+pub struct Ranked {
+    pub ids: Vec<i64>,
+    /// These two count all pages, and ignore [`StatusFilter::needs_attention`].
+    pub count: i64,
+    pub need_attention: i64,
+}
+
+/// One page, the most pressing first and drafts last.
+pub async fn by_attention(
+    db: impl PgExecutor<'_>,
+    selection: &Selection<'_>,
+    filter: &StatusFilter<'_>,
+) -> Result<Ranked> {
+    let query = selection.query(concat!(
+        "with matching as (
+             select id, number, draft, updated_at, attention, not draft and attention <= $9 as needs_attention
+             from pulls p join pull_statuses on pull_id = id where",
+        is_selected!(),
+        "and ($8::text is null or $8 = any(verdicts)))
+         select count(*), count(*) filter (where needs_attention) as need_attention, array(
+             select id from matching where needs_attention or not $10
+             order by number = any($7) desc, draft, attention, updated_at desc, id desc offset $5 limit $6) as ids
+         from matching"
+    ));
+    query.bind(filter.verdict).bind(filter.least_pressing).bind(filter.needs_attention).fetch_one(db).await
+}
+
+/// In the order of the ids.
+pub async fn rows(db: impl PgExecutor<'_>, ids: &[i64]) -> Result<Vec<PullRow>> {
+    let query = sqlx::query_as(
+        "select repository_id, number, head_sha, state, draft, title, author_login, created_at, updated_at, body as status
+         from pulls join pull_statuses on pull_id = id where id = any($1) order by array_position($1, id)",
+    );
+    query.bind(ids).fetch_all(db).await
 }

@@ -30,6 +30,7 @@ pub mod one_time_codes;
 pub mod plans;
 pub mod policy_files;
 pub mod pull_files;
+pub mod pull_statuses;
 pub mod pulls;
 pub mod queue;
 pub mod reports;

@@ -287,6 +287,14 @@ pub async fn has_push(db: impl PgExecutor<'_>, id: i64, commit: &str) -> Result<
     query.bind(id).bind(commit).fetch_one(db).await
 }
 
+pub async fn set_described_at(db: impl PgExecutor<'_>, id: i64, time: DateTime<Utc>) -> Result<Pull> {
+    sqlx::query_as("update pulls set described_at = $2 where id = $1 returning *")
+        .bind(id)
+        .bind(time)
+        .fetch_one(db)
+        .await
+}
+
 pub async fn touch(db: impl PgExecutor<'_>, id: i64) -> Result<()> {
     sqlx::query("update pulls set updated_at = now() where id = $1").bind(id).execute(db).await.map(drop)
 }

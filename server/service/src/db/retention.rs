@@ -89,7 +89,6 @@ pub async fn delete_old_working_data(db: impl PgExecutor<'_>, cutoff: DateTime<U
          visited as (delete from visits where pull_id in (select id from ended)),
          viewed as (delete from viewed_changes where pull_id in (select id from ended)),
          listed as (delete from pull_files where pull_id in (select id from ended)),
-         summed as (delete from standings where pull_id in (select id from ended)),
          commanded as (
              delete from commands where pull_id in (select id from ended where updated_at < now() - interval '8 days')),
          queued as (

@@ -1,5 +1,5 @@
 //! Reduces a webhook's payload to what the event is about. Jobs then read the current state from GitHub, so the order
-//! of events does not matter.
+//! of events does not matter. The one exception is a [`HeadMove`].
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::de::DeserializeOwned;
@@ -44,6 +44,8 @@ pub enum RepositoryEvent {
         merged_into: Option<String>,
         /// Present if the event is the push of `head_sha`.
         pushed_at: Option<DateTime<Utc>>,
+        /// Present if the event is a push to a pull request that stays open.
+        head_move: Option<HeadMove>,
     },
     Push {
         branch: String,
@@ -71,6 +73,18 @@ pub enum RepositoryEvent {
         id: i64,
         created: bool,
     },
+}
+
+/// What a `synchronize` event says, which can spare a call to GitHub. A stored format: add to it, never rename.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct HeadMove {
+    pub before: String,
+    pub after: String,
+    pub base_branch: String,
+    pub repository: String,
+    pub is_private: bool,
+    /// By GitHub's clock, rounded down to a second.
+    pub at: DateTime<Utc>,
 }
 
 /// A comment that speaks to kubeplan.
@@ -136,6 +150,9 @@ pub fn read(name: &str, payload: &Value) -> Result<Option<Event>, MissingField> 
                 .filter(|_| !payload.text("/pull_request/merged_at").is_empty()),
             pushed_at: matches!(payload.text("/action"), "opened" | "synchronize")
                 .then(|| precise_time(payload.at("/pull_request/updated_at").ok())),
+            head_move: (payload.text("/action") == "synchronize" && payload.text("/pull_request/state") == "open")
+                .then(|| head_move(&payload).ok())
+                .flatten(),
         },
         ("push", _) if payload.text("/ref").starts_with("refs/heads/") => {
             let commit = names::commit(payload.text("/after")).ok().filter(|_| payload.0["deleted"] != true);
@@ -169,6 +186,17 @@ pub fn read(name: &str, payload: &Value) -> Result<Option<Event>, MissingField> 
         full_name: payload.at("/repository/full_name")?,
         what,
     }))
+}
+
+fn head_move(payload: &Payload<'_>) -> Result<HeadMove, MissingField> {
+    Ok(HeadMove {
+        before: payload.at("/before")?,
+        after: payload.at("/pull_request/head/sha")?,
+        base_branch: payload.at("/pull_request/base/ref")?,
+        repository: payload.at("/pull_request/base/repo/full_name")?,
+        is_private: payload.at("/pull_request/base/repo/private")?,
+        at: payload.at("/pull_request/updated_at")?,
+    })
 }
 
 fn comment(payload: &Payload<'_>, action: &str) -> Result<Option<RepositoryEvent>, MissingField> {

@@ -8,14 +8,12 @@ use kubeplan_engine::report::Verdict;
 use sqlx::PgPool;
 
 use super::pull_status::{Attention, PullStatus};
-use crate::db::inbox::{self, PullRow, Selection};
-use crate::db::pulls::{self, PullState};
-use crate::db::repositories::{self, Repository};
+use super::stored_statuses;
+use crate::db::inbox::{self, PullRow, Ranked, Selection, StatusFilter};
+use crate::db::pull_statuses;
+use crate::db::pulls::PullState;
+use crate::db::repositories::Repository;
 use crate::error::{Error, Result};
-use crate::review::Review;
-
-/// How many standings are cached in one commit.
-const BATCH: usize = 200;
 
 pub struct Filter<'a> {
     pub state: PullState,
@@ -77,81 +75,48 @@ pub async fn list(pool: &PgPool, repositories: &[Repository], filter: &Filter<'_
     let words: Vec<&str> = filter.text.split_whitespace().collect();
     let numbers: Vec<i32> = words.iter().filter_map(|word| word.trim_start_matches('#').parse().ok()).collect();
     let selection = Selection {
-        repository_ids: &by_id.keys().copied().collect::<Vec<_>>(),
+        repository_ids: &repositories.iter().map(|repository| repository.id).collect::<Vec<_>>(),
         state: filter.state,
         author: filter.author,
         words: &words,
         numbers: &numbers,
-        offset: if is_open { 0 } else { filter.offset },
-        limit: (!is_open).then_some(filter.limit + 1),
+        offset: filter.offset,
+        limit: filter.limit + 1,
     };
-    let mut entries = Vec::new();
-    for batch in inbox::list(pool, &selection).await?.chunks(BATCH) {
-        entries.extend(with_statuses(pool, &by_id, batch).await?);
-    }
-
-    let counts = is_open.then(|| {
-        entries.retain(|entry| filter.verdict.is_none_or(|wanted| entry.status.has_verdict(wanted)));
-        let need_attention = entries.iter().filter(|entry| entry.needs_attention()).count();
-        let counts = Counts { open: entries.len(), need_attention };
-        entries.retain(|entry| !filter.needs_attention || entry.needs_attention());
-        entries.sort_by_key(|entry| (!numbers.contains(&entry.number), entry.draft, entry.status.attention));
-        entries.drain(..filter.offset.min(entries.len()));
-        counts
-    });
-    let has_more = entries.len() > filter.limit;
-    entries.truncate(filter.limit);
-    Ok(Inbox { entries, has_more, counts })
-}
-
-/// Sums up the open pull requests that have changed, so that a reader finds few left to wait for.
-pub async fn prepare(pool: &PgPool) -> Result<()> {
-    let all_open = Filter {
-        state: PullState::Open,
-        text: "",
-        author: None,
-        verdict: None,
-        needs_attention: false,
-        offset: 0,
-        limit: 0,
-    };
-    list(pool, &repositories::all(pool).await?, &all_open).await.map(drop)
-}
-
-async fn with_statuses(
-    pool: &PgPool,
-    repositories: &HashMap<i64, &Repository>,
-    batch: &[PullRow],
-) -> Result<Vec<Entry>> {
-    let (mut entries, mut to_cache) = (Vec::new(), Vec::new());
-    for listed in batch {
-        let repository = repositories[&listed.repository_id];
-        let status = match listed.status.as_deref().and_then(|json| serde_json::from_str(json).ok()) {
-            Some(cached) => cached,
-            None => {
-                // The stamp was read first, so what is cached under it is never older than it.
-                let pull = pulls::get(pool, listed.id).await?;
-                let status = PullStatus::from(&Review::of_pull(pool, repository, &pull, &listed.head_sha).await?);
-                to_cache
-                    .push((listed, serde_json::to_string(&status).context("cannot encode a pull request's status")?));
-                status
-            }
+    // A reader never gets an old status. Few are left to make here, because the server makes them as changes arrive.
+    let (mut ids, counts) = if is_open {
+        let mut outdated = pull_statuses::outdated_and_open(pool).await?;
+        outdated.retain(|pull| pull.repository_id.is_some_and(|id| by_id.contains_key(&id)));
+        stored_statuses::update(pool, &outdated).await?;
+        let of_status = StatusFilter {
+            verdict: filter.verdict.map(Verdict::as_str),
+            least_pressing: Attention::Look as i16,
+            needs_attention: filter.needs_attention,
         };
-        entries.push(Entry {
-            repository: repository.full_name(),
-            number: listed.number,
-            title: listed.title.clone(),
-            author: listed.author_login.clone(),
-            state: listed.state,
-            draft: listed.draft,
-            commit: listed.head_sha.clone(),
-            created_at: listed.created_at,
-            updated_at: listed.updated_at,
-            status,
-        });
-    }
-    if !to_cache.is_empty() {
-        inbox::cache(pool, &to_cache).await?;
-    }
-    Ok(entries)
+        let Ranked { ids, count, need_attention } = inbox::by_attention(pool, &selection, &of_status).await?;
+        (ids, Some(Counts { open: count as usize, need_attention: need_attention as usize }))
+    } else {
+        let ids = inbox::by_update(pool, &selection).await?;
+        stored_statuses::update(pool, &pull_statuses::outdated_among(pool, &ids).await?).await?;
+        (ids, None)
+    };
+    let has_more = ids.len() > filter.limit;
+    ids.truncate(filter.limit);
+    let entries = inbox::rows(pool, &ids).await?.into_iter().map(|row| entry(by_id[&row.repository_id], row));
+    Ok(Inbox { entries: entries.collect::<Result<_>>()?, has_more, counts })
+}
+
+fn entry(repository: &Repository, row: PullRow) -> Result<Entry> {
+    Ok(Entry {
+        repository: repository.full_name(),
+        number: row.number,
+        title: row.title,
+        author: row.author_login,
+        state: row.state,
+        draft: row.draft,
+        commit: row.head_sha,
+        created_at: row.created_at,
+        updated_at: row.updated_at,
+        status: serde_json::from_str(&row.status).context("cannot read a pull request's status")?,
+    })
 }

@@ -12,4 +12,5 @@ pub mod policies;
 pub mod pull_status;
 pub mod stacks;
 pub mod statistics;
+pub mod stored_statuses;
 pub mod timeline;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::review::{Review, StackReview, StackState};
 
-/// What a pull request asks of its reviewers, most pressing first.
+/// What a pull request asks of its reviewers, most pressing first. The database stores the variant's position.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Attention {

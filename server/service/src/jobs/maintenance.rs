@@ -1,5 +1,5 @@
 //! The job that runs every five minutes. It asks for missed webhook deliveries, refreshes the OIDC keys, deletes
-//! expired rows, closes pull requests that have aged out and prepares the inbox.
+//! expired rows and closes pull requests that have aged out.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -10,7 +10,6 @@ use super::{Next, installation};
 use crate::db;
 use crate::error::Result;
 use crate::github::App;
-use crate::history::inbox;
 use crate::queue::enqueue_for_commit;
 use crate::state::State;
 
@@ -40,7 +39,6 @@ pub(super) async fn run(state: &State) -> Result<Next> {
         let keys = state.oidc.prefetch().await;
         catch_up(state, &app).await.and(keys)?;
     }
-    inbox::prepare(&state.db).await?;
     Ok(Next::RunAgainAt(Utc::now() + INTERVAL))
 }
 

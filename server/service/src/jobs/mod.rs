@@ -10,6 +10,7 @@ mod pull;
 mod pull_files;
 mod retention;
 mod runner;
+mod statuses;
 mod webhook;
 mod workflow_runs;
 
@@ -30,7 +31,10 @@ enum Next {
 /// Hands a job to its handler.
 async fn run(job: &Job, state: &State) -> Result<Next> {
     match job {
-        Job::Pull { id } => return pull::sync(state, *id).await,
+        Job::Pull { id } => return pull::sync(state, *id, None).await,
+        Job::Push { pull_id, head_move } => {
+            return pull::sync(state, *pull_id, serde_json::from_value(head_move.clone()).ok()).await;
+        }
         Job::Maintenance => return maintenance::run(state).await,
         Job::Recheck { pull_id } => pull::recheck(state, *pull_id).await?,
         Job::Applies { pull_id } => publish::applies::publish(state, *pull_id).await?,

@@ -9,6 +9,7 @@ use crate::db::pulls::{self, Pull, PullState};
 use crate::db::repositories::{self, Repository};
 use crate::db::{self, branch_plans, check_runs};
 use crate::error::{Error, Result};
+use crate::github::events::HeadMove;
 use crate::github::{self, RepositoryApi};
 use crate::queue::{Job, enqueue, lock_job};
 use crate::review::{self, Review};
@@ -24,7 +25,7 @@ pub(super) struct RefreshedPull {
     pub listing: github::Result<()>,
 }
 
-pub(super) async fn sync(state: &State, id: i64) -> Result<Next> {
+pub(super) async fn sync(state: &State, id: i64, head_move: Option<HeadMove>) -> Result<Next> {
     // Waiting also lets the plans of many stacks share one edit.
     let gap = state.settings.timing.write_gap;
     let next_write = db::comments::get(&state.db, id).await?.map(|last| last.written_at + gap);
@@ -35,8 +36,15 @@ pub(super) async fn sync(state: &State, id: i64) -> Result<Next> {
     let stored = pulls::get(&state.db, id).await?;
     let repository = repositories::get(&state.db, stored.repository_id).await?;
     let is_on_github = repository.github_id.is_some();
-    let Some(RefreshedPull { api, repository, pull, listing }) = refresh(state, repository, stored.number).await?
-    else {
+    let moved = match head_move {
+        Some(head_move) => sync::pull::follow_push(&state.db, &repository, stored.number, &head_move).await?,
+        None => None,
+    };
+    let refreshed = match (moved, state.api(&repository).await?) {
+        (Some(pull), Some(api)) => Some(with_config_and_files(state, api, repository, pull).await?),
+        _ => refresh(state, repository, stored.number).await?,
+    };
+    let Some(RefreshedPull { api, repository, pull, listing }) = refreshed else {
         let why = "The App is not installed on this repository, or is suspended there.";
         pulls::set_sync_error(&state.db, id, is_on_github.then_some(why)).await?;
         return Ok(Next::Done);
@@ -144,11 +152,20 @@ pub(super) async fn refresh(state: &State, mut repository: Repository, number: i
     let mut transaction = state.db.begin().await?;
     let pull = pulls::record(&mut transaction, repository.id, &sync::pull::description(seen, asked_at)).await?;
     transaction.commit().await?;
-    let base_branch = pull.base_branch.as_deref().unwrap_or(&seen.base.branch);
-    sync::config::refresh(state, &api, &repository, base_branch, false).await??;
+    with_config_and_files(state, api, repository, pull).await.map(Some)
+}
+
+/// `pull` has been described by GitHub, and so has a base.
+async fn with_config_and_files(
+    state: &State,
+    api: RepositoryApi,
+    repository: Repository,
+    pull: Pull,
+) -> Result<RefreshedPull> {
+    sync::config::refresh(state, &api, &repository, pull.base_branch.as_deref().unwrap_or_default(), false).await??;
     copy_branch_plans(state, &repository, &pull).await?;
     let listing = pull_files::refresh(state, &api, &pull).await?;
-    Ok(Some(RefreshedPull { api, repository, pull, listing }))
+    Ok(RefreshedPull { api, repository, pull, listing })
 }
 
 /// A plan of the pull request's own branch at its head counts, for a stack that has no plan of the merge.

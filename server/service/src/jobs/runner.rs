@@ -41,6 +41,7 @@ impl TaskHandler for Attempt {
 }
 
 async fn perform(attempt: Attempt, state: &State) -> db::Result<()> {
+    let (job, attempt) = (&attempt.job, Attempt { job: attempt.job.general_form(), failures: attempt.failures });
     // The lock goes with its connection, so a killed server holds up nobody.
     let mut lock = state.db.begin().await?;
     if !db::try_lock(&mut *lock, &attempt.job.key()).await? {
@@ -53,7 +54,8 @@ async fn perform(attempt: Attempt, state: &State) -> db::Result<()> {
         tracing::warn!(job = key, until = %time, "a job is delayed because it has called GitHub too often");
         return attempt.queue(&state.db, Some(time)).await;
     }
-    let (result, calls) = github::counting_calls(super::run(&attempt.job, state)).await;
+    // Boxed, because the handlers' futures nest too deeply for the compiler to lay them out inside the worker's.
+    let (result, calls) = github::counting_calls(Box::pin(super::run(job, state))).await;
     call_budget::spend(&mut *lock, timing, &key, calls).await?;
     let next = match result {
         // An admin has deleted what the job is about.
@@ -120,6 +122,7 @@ fn backoff(first: Duration, earlier_failures: u32) -> Duration {
 pub struct Workers {
     stop: watch::Sender<bool>,
     task: JoinHandle<()>,
+    statuses: JoinHandle<()>,
 }
 
 impl Workers {
@@ -127,6 +130,10 @@ impl Workers {
     pub async fn start(state: Arc<State>) -> anyhow::Result<Self> {
         let (stop, stopped) = watch::channel(false);
         let mut first = Some(worker(&state, stopped.clone()).await.context("cannot set up the job queue")?);
+        let statuses = tokio::spawn({
+            let state = state.clone();
+            async move { super::statuses::keep_updated(&state).await }
+        });
         // A worker ends when the database goes away, and a new one takes over when it is back.
         let task = tokio::spawn(async move {
             while !*stopped.borrow() {
@@ -141,12 +148,13 @@ impl Workers {
                 }
             }
         });
-        Ok(Workers { stop, task })
+        Ok(Workers { stop, task, statuses })
     }
 
     /// Lets running jobs finish, for a few seconds.
     pub async fn stop(self) {
         self.stop.send_replace(true);
+        self.statuses.abort();
         self.task.await.ok();
     }
 }

@@ -55,14 +55,18 @@ async fn repository(state: &State, installation: i64, github_id: i64, full_name:
 
 async fn handle_repository_event(state: &State, repository: Repository, what: RepositoryEvent) -> Result<()> {
     match what {
-        RepositoryEvent::Pull { number, head_sha, merged_into, pushed_at } => {
+        RepositoryEvent::Pull { number, head_sha, merged_into, pushed_at, head_move } => {
             let pull = pulls::ensure(&state.db, repository.id, number, &head_sha).await?;
             // A force-push may take the commit out of the pull request before its plan arrives.
             match pushed_at {
                 Some(time) => pulls::record_push(&state.db, pull.id, &head_sha, time).await?,
                 None => pulls::note_push(&state.db, pull.id, &head_sha).await?,
             }
-            enqueue(&state.db, Job::Pull { id: pull.id }).await?;
+            let job = match head_move {
+                Some(head_move) => Job::Push { pull_id: pull.id, head_move: serde_json::json!(head_move) },
+                None => Job::Pull { id: pull.id },
+            };
+            enqueue(&state.db, job).await?;
             if let Some(branch) = merged_into {
                 branch_moved(state, &repository, branch).await?;
             }

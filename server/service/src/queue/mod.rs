@@ -20,6 +20,11 @@ pub enum Job {
     Pull {
         id: i64,
     },
+    /// The same after a push. `head_move` is the event's `HeadMove` as JSON.
+    Push {
+        pull_id: i64,
+        head_move: serde_json::Value,
+    },
     /// A write to it timed out a while ago, and may have landed since.
     Recheck {
         pull_id: i64,
@@ -61,7 +66,7 @@ pub enum Job {
         remote: GitHubRepository,
         commit: String,
     },
-    /// Missed deliveries, signing keys, expired rows and the inbox. It queues itself again.
+    /// Missed deliveries, signing keys and expired rows. It queues itself again.
     #[serde(rename = "upkeep")]
     Maintenance,
 }
@@ -71,6 +76,7 @@ impl Job {
     pub fn key(&self) -> String {
         match self {
             Job::Pull { id } => format!("pull:{id}"),
+            Job::Push { pull_id, head_move } => format!("push:{pull_id}:{}", head_move["after"]),
             Job::Recheck { pull_id } => format!("recheck:{pull_id}"),
             Job::Applies { pull_id } => format!("applies:{pull_id}"),
             Job::MergeGroup { id } => format!("merge-group:{id}"),
@@ -82,6 +88,14 @@ impl Job {
             Job::DeleteComment { remote, number } => format!("delete-comment:{}:{number}", remote.full_name),
             Job::ClearChecks { remote, commit } => format!("clear-checks:{}:{commit}", remote.full_name),
             Job::Maintenance => "upkeep".into(),
+        }
+    }
+
+    /// The job whose lock and budget this one uses, and which takes its place if it is delayed or fails.
+    pub fn general_form(&self) -> Job {
+        match self {
+            Job::Push { pull_id, .. } => Job::Pull { id: *pull_id },
+            other => other.clone(),
         }
     }
 }

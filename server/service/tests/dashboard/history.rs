@@ -1,6 +1,6 @@
 //! What the pages say across pull requests, pushes and time, and of large plans.
 
-use kubeplan_testkit::{Sendable, config_map_plan, scenario, scenario_names};
+use kubeplan_testkit::{Sendable, config_map_plan, eventually, scenario, scenario_names};
 use reqwest::Method;
 use serde_json::json;
 
@@ -16,12 +16,13 @@ async fn inbox(visitor: &Visitor, query: &str) -> Vec<u32> {
 async fn the_inbox_is_summed_up_before_anyone_asks() {
     let team = Team::new().await;
     team.upload("prod", scenario("selector-three-ways")).await;
-    // Maintenance first runs as a server starts.
-    let server = team.server.stop().await.start().await;
+    let server = team.server;
     server.wait_until_idle().await;
-    assert_eq!(server.database.count("standings where body like '%\"blocked\"%'").await, 1);
+    eventually("the status to be made", async || (server.database.count("status_changes").await == 0).then_some(()))
+        .await;
+    assert_eq!(server.database.count("pull_statuses where body like '%\"blocked\"%'").await, 1);
 
-    server.database.execute("update standings set body = replace(body, 'Deployment', 'Summed-up')").await;
+    server.database.execute("update pull_statuses set body = replace(body, 'Deployment', 'Summed-up')").await;
     assert_has(&server.get("/").await.expect(200).text, "Summed-up");
 }
 

@@ -157,3 +157,25 @@ async fn reading_an_unchanged_pull_request_again_costs_no_quota() {
     fixture.plan("test", ROUTINE).await;
     assert!(fixture.page().await.contains("A new title"));
 }
+
+#[tokio::test]
+async fn a_push_is_taken_from_its_webhook_unless_an_event_is_missing() {
+    let fixture = Fixture::new().await;
+    let reads = || fixture.github.calls().iter().filter(|call| call.line.ends_with("/pulls/1")).count();
+    for misses_a_push in [false, true] {
+        fixture.plan("prod", ROUTINE).await;
+        // GitHub's times are whole seconds, and only a later second is known to be later.
+        tokio::time::sleep(std::time::Duration::from_millis(1100)).await;
+        let before = reads();
+        fixture.github.hold_webhooks();
+        if misses_a_push {
+            fixture.pull.push();
+        }
+        let head = fixture.pull.push();
+        fixture.github.release_webhooks(|held| drop(held.drain(..held.len() - 1)));
+
+        assert_eq!(fixture.check().await, "in_progress");
+        assert_eq!(fixture.server.database.count(&format!("pulls where head_sha = '{head}'")).await, 1);
+        assert_eq!(reads() > before, misses_a_push);
+    }
+}

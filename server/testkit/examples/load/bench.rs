@@ -1,6 +1,7 @@
 //! Starts the server that the load benchmark measures, with a durable PostgreSQL of its own.
 
 use std::fs::{self, File};
+use std::process::Command;
 
 use kubeplan_testkit::{FakeGitHub, ServerProcess, TestServer};
 use reqwest::RequestBuilder;
@@ -20,12 +21,9 @@ pub struct Bench {
 }
 
 impl Bench {
-    /// With the default settings, but for the limit on one token's requests.
     pub async fn start(binary: &str, github: Option<FakeGitHub>) -> Self {
         let folder = TempDir::new().unwrap();
-        let builder = github.iter().fold(TestServer::builder(), |builder, github| builder.github(github));
-        let mut command = ServerProcess::command(binary);
-        command.arg("serve").args(builder.all_flags()).arg("--requests-per-minute=0");
+        let mut command = serve(binary, github.as_ref());
         command.arg("--data-dir").arg(folder.path().join("data"));
         let server = ServerProcess::spawn(command.stderr(File::create(folder.path().join("log")).unwrap()));
         let repository = github.as_ref().map(|github| {
@@ -38,13 +36,24 @@ impl Bench {
         Bench { server, repository, github, http, token, folder }
     }
 
-    pub fn upload(&self, query: &str, plan: impl Into<reqwest::Body>) -> RequestBuilder {
-        let url = format!("{}/api/v1/repos/{REPOSITORY}/plans?{query}", self.server.url);
-        self.http.post(url).bearer_auth(&self.token).body(plan)
+    /// Another server on the same database.
+    pub fn replica(&self, binary: &str) -> ServerProcess {
+        let mut command = serve(binary, self.github.as_ref());
+        command.arg("--database-url").arg(self.database_url()).arg("--public-url").arg(&self.server.url);
+        ServerProcess::spawn(command.stderr(File::create(self.folder.path().join("replica.log")).unwrap()))
     }
 
-    pub async fn store(&self, query: &str, plan: impl Into<reqwest::Body>) {
-        let response = self.upload(query, plan).send().await.unwrap();
+    /// `path` is such as `plans?pull=1&commit=abc1234`.
+    pub fn upload(&self, path: &str, body: impl Into<reqwest::Body>) -> RequestBuilder {
+        self.upload_to(&self.server, path, body)
+    }
+
+    pub fn upload_to(&self, server: &ServerProcess, path: &str, body: impl Into<reqwest::Body>) -> RequestBuilder {
+        self.http.post(format!("{}/api/v1/repos/{REPOSITORY}/{path}", server.url)).bearer_auth(&self.token).body(body)
+    }
+
+    pub async fn store(&self, path: &str, body: impl Into<reqwest::Body>) {
+        let response = self.upload(path, body).send().await.unwrap();
         assert_eq!(response.status(), 201, "{:?}", response.text().await);
         response.bytes().await.unwrap();
     }
@@ -57,10 +66,31 @@ impl Bench {
         files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum()
     }
 
-    /// `VmRSS` is the server's resident memory now, and `VmHWM` its peak.
-    pub fn megabytes(&self, field: &str) -> f64 {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.server.id())).unwrap();
-        let line = status.lines().find(|line| line.starts_with(field)).unwrap();
-        line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
+    pub fn database_process(&self) -> u32 {
+        self.postmaster_line(0).parse().unwrap()
     }
+
+    pub fn database_url(&self) -> String {
+        format!("postgres://kubeplan@localhost/postgres?host={}", self.postmaster_line(4))
+    }
+
+    fn postmaster_line(&self, index: usize) -> String {
+        let text = fs::read_to_string(self.folder.path().join("data/postgres/postmaster.pid")).unwrap();
+        text.lines().nth(index).unwrap().to_owned()
+    }
+}
+
+/// With the default settings, but for the limit on one token's requests.
+fn serve(binary: &str, github: Option<&FakeGitHub>) -> Command {
+    let builder = github.iter().fold(TestServer::builder(), |builder, github| builder.github(github));
+    let mut command = ServerProcess::command(binary);
+    command.arg("serve").args(builder.all_flags()).arg("--requests-per-minute=0");
+    command
+}
+
+/// `VmRSS` is a server's resident memory now, and `VmHWM` its peak.
+pub fn megabytes(server: &ServerProcess, field: &str) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{}/status", server.id())).unwrap();
+    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
 }

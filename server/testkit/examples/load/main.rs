@@ -2,18 +2,22 @@
 
 mod bench;
 mod large;
+mod releases;
 mod routine;
 mod scale;
+mod soak;
 
 use std::time::Duration;
 
-use bench::Bench;
+use bench::{Bench, megabytes};
 use kubeplan_testkit::FakeGitHub;
+use releases::Releases;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let mut arguments = std::env::args().skip(1);
-    let binary = arguments.next().expect("usage: load BINARY [idle|uploads|github|comment|large|burst|scale]...");
+    let binary =
+        arguments.next().expect("usage: load BINARY [idle|uploads|github|plans|comment|large|burst|scale|soak]...");
     let parts: Vec<String> = arguments.collect();
     let is_wanted = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
     let with_app = || Bench::start(&binary, Some(FakeGitHub::start()));
@@ -22,13 +26,16 @@ async fn main() {
     if is_wanted("idle") {
         let bench = with_app().await;
         tokio::time::sleep(Duration::from_secs(5)).await;
-        println!("Idle: {:.0} MB resident", bench.megabytes("VmRSS"));
+        println!("Idle: {:.0} MB resident", megabytes(&bench.server, "VmRSS"));
     }
     if is_wanted("uploads") {
-        routine::uploads(&without_app().await).await;
+        routine::uploads(&without_app().await, Releases::as_reports(&binary)).await;
     }
     if is_wanted("github") {
-        routine::uploads(&with_app().await).await;
+        routine::uploads(&with_app().await, Releases::as_reports(&binary)).await;
+    }
+    if is_wanted("plans") {
+        routine::uploads(&with_app().await, Releases::as_plans()).await;
     }
     if is_wanted("comment") {
         routine::upload_to_comment(&with_app().await).await;
@@ -43,5 +50,8 @@ async fn main() {
     }
     if is_wanted("scale") {
         scale::ten_thousand_repositories(&without_app().await).await;
+    }
+    if is_wanted("soak") {
+        soak::run(&with_app().await, &binary).await;
     }
 }

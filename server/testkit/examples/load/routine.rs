@@ -1,45 +1,33 @@
-//! The load benchmark's small uploads: plans of routine releases, no two alike.
+//! The load benchmark's small uploads.
 
-use std::cell::Cell;
 use std::time::Duration;
 
-use futures_util::stream::{self, StreamExt};
-use kubeplan_testkit::{Timings, scenario};
+use futures_util::stream::{self, Stream, StreamExt};
+use kubeplan_testkit::Timings;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::bench::Bench;
+use crate::bench::{Bench, megabytes};
+use crate::releases::{Release, Releases};
 
 const PULLS: usize = 20;
 const STACKS: usize = 10;
-const RATE: u32 = 300;
+const RATE: u32 = 500;
 const CONNECTIONS: usize = 16;
 const RUN: Duration = Duration::from_secs(10);
 /// For the server to catch up with a push, as it does while CI plans.
 const PAUSE: Duration = Duration::from_secs(2);
-const RELEASED: &str = "4.19.0";
 
-struct Releases {
-    plan: String,
-    made: Cell<usize>,
+/// The times at which uploads are due at a fixed rate. Each is yielded when it has come.
+pub fn at_rate(rate: u32, time: Duration) -> impl Stream<Item = Instant> {
+    let began = Instant::now();
+    let due = (0..rate * time.as_secs() as u32).map(move |number| began + Duration::from_secs(number.into()) / rate);
+    stream::iter(due).then(async |due| {
+        sleep_until(due).await;
+        due
+    })
 }
 
-impl Releases {
-    fn new() -> Self {
-        let plan = String::from_utf8(scenario("routine-release")).unwrap();
-        assert!(plan.contains(RELEASED));
-        Releases { plan, made: Cell::new(0) }
-    }
-
-    /// Its number, its version and its plan.
-    fn next(&self) -> (usize, String, String) {
-        let number = self.made.replace(self.made.get() + 1);
-        let version = format!("5.{number}.0");
-        let plan = self.plan.replace(RELEASED, &version);
-        (number, version, plan)
-    }
-}
-
-pub async fn uploads(bench: &Bench) {
+pub async fn uploads(bench: &Bench, releases: Releases) {
     let open = |number| match &bench.repository {
         Some(repository) => {
             let pull = repository.open_pull("alice", &["main.tf"]);
@@ -47,10 +35,12 @@ pub async fn uploads(bench: &Bench) {
         }
         None => format!("pull={number}&commit={number:040}"),
     };
-    let (pulls, releases): (Vec<String>, _) = ((1..=PULLS).map(open).collect(), Releases::new());
+    let pulls: Vec<String> = (1..=PULLS).map(open).collect();
     let upload = async |due: Instant| {
-        let (number, _, plan) = releases.next();
-        bench.store(&format!("{}&stack=s{}", pulls[number % PULLS], number / PULLS % STACKS), plan).await;
+        let Release { number, body, .. } = releases.next();
+        bench
+            .store(&format!("{}?{}&stack=s{}", releases.route, pulls[number % PULLS], number / PULLS % STACKS), body)
+            .await;
         due.elapsed()
     };
     let flat_out = async |time: Duration| {
@@ -62,24 +52,18 @@ pub async fn uploads(bench: &Bench) {
     flat_out(RUN / 5).await;
 
     // Timed from when each is due, so that a slow answer cannot hide those that it delays.
-    let began = Instant::now();
-    let due = (0..RATE * RUN.as_secs() as u32).map(|number| began + Duration::from_secs(number.into()) / RATE);
-    let on_time = stream::iter(due).then(async |due| {
-        sleep_until(due).await;
-        due
-    });
-    let paced = Timings(on_time.map(&upload).buffer_unordered(100).collect().await);
+    let paced = Timings(at_rate(RATE, RUN).map(&upload).buffer_unordered(100).collect().await);
     let app = if bench.repository.is_some() { "with" } else { "without" };
-    println!("{RATE} uploads a second, {app} the App: {paced}");
+    println!("{RATE} {} a second, {app} the App: {paced}", releases.route);
 
     let (rate, timings) = flat_out(RUN).await;
     println!("Flat out on {CONNECTIONS} connections, {app} the App: {rate:.0} a second, {timings}");
-    println!("Resident after that: {:.0} MB", bench.megabytes("VmRSS"));
+    println!("Resident after that: {:.0} MB", megabytes(&bench.server, "VmRSS"));
 }
 
 /// A pull request's first plan, then the plan of its next push.
 pub async fn upload_to_comment(bench: &Bench) {
-    let (repository, releases) = (bench.repository.as_ref().unwrap(), Releases::new());
+    let (repository, releases) = (bench.repository.as_ref().unwrap(), Releases::as_plans());
     let pulls: Vec<_> = (0..PULLS).map(|_| repository.open_pull("alice", &["main.tf"])).collect();
     let calls = || bench.github.as_ref().unwrap().calls().iter().filter(|call| call.status != 304).count();
     for what in ["a new comment", "an edited comment"] {
@@ -89,8 +73,8 @@ pub async fn upload_to_comment(bench: &Bench) {
         sleep(PAUSE).await;
         let mut timings = Vec::new();
         for pull in &pulls {
-            let ((_, version, plan), began) = (releases.next(), Instant::now());
-            bench.store(&format!("pull={}&commit={}", pull.number, pull.head()), plan).await;
+            let (Release { version, body, .. }, began) = (releases.next(), Instant::now());
+            bench.store(&format!("plans?pull={}&commit={}", pull.number, pull.head()), body).await;
             while !pull.bot_comments().iter().any(|comment| comment.body.contains(&version)) {
                 assert!(began.elapsed() < RUN, "no comment came");
                 sleep(Duration::from_millis(1)).await;

@@ -19,6 +19,9 @@ pub async fn ten_thousand_repositories(bench: &Bench) {
     let each = (bench.database_bytes() - empty) as f64 / 1000.0 / REPOSITORIES as f64;
     println!("{REPOSITORIES} repositories: filled at {rate:.0} uploads a second; {each:.1} kB for each with its plan");
 
+    let began = Instant::now();
+    bench.server.get("/").await.expect(200);
+    println!("The first visit to the inbox, at once: {:.0} ms", began.elapsed().as_secs_f64() * 1000.0);
     for path in ["/repos/acme/r5000/pulls/1", "/api/v1/repos", "/"] {
         let mut timings = Vec::new();
         for _ in 0..10 {

@@ -1,6 +1,6 @@
 //! Every kind of page over a year of plans: from connecting to the last byte, one request at a time.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use kubeplan_testkit::{ADMIN_TOKEN, Client, Database, Sendable, scenario, scenario_names};
 use reqwest::Method;
@@ -48,6 +48,10 @@ pub async fn fill(server: &Client, database: &Database) {
         server.upload("bench/recorded", &query, scenario(&name)).await.expect(201);
     }
     database.execute(include_str!("history.sql")).await;
+    database.execute("analyze").await;
+    while database.count("status_changes").await > 0 {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
     database.execute("vacuum analyze").await;
     database.execute("checkpoint").await;
     for rows in ["plans", "changes", "findings", "pulls", "pulls where state = 'open'", "acknowledgements"] {

@@ -59,3 +59,6 @@ insert into acknowledgements (pull_id, stack, finding_id, rule, headline, plan_i
 select pull_id, stack, f.id, rule, 'A danger.', p.id, 'Agreed beforehand.', 'reviewer', p.created_at
 from pulls join plans p on p.pull_id = pulls.id and commit_sha = head_sha join findings f on f.plan_id = p.id
 where state = 'merged' and severity = 'danger' order by p.created_at;
+
+-- Triggers are off for the copy.
+insert into status_changes (pull_id) select id from pulls;

@@ -28,7 +28,13 @@ impl Pull {
     pub(super) fn emit(&self, action: &str) {
         let mut shape = payloads::pull(&mut self.repository.github.state.lock(), self.repository.id, self.number);
         shape["updated_at"] = payloads::time(Utc::now()).into();
-        self.repository.emit("pull_request", json!({"action": action, "number": self.number, "pull_request": shape}));
+        let mut event = json!({"action": action, "number": self.number, "pull_request": shape});
+        let after = self.head();
+        let before = self.with(|pull| std::mem::replace(&mut pull.announced_head, after.clone()));
+        if action == "synchronize" {
+            (event["before"], event["after"]) = (before.into(), after.into());
+        }
+        self.repository.emit("pull_request", event);
     }
 
     fn change(&self, action: &str, change: impl FnOnce(&mut StoredPull)) {

@@ -85,6 +85,8 @@ pub struct StoredPull {
     pub is_from_fork: bool,
     /// The last is the head.
     pub commits: Vec<String>,
+    /// The head that the last webhook named, which is the next push's `before`.
+    pub announced_head: String,
     pub files: Vec<String>,
     pub is_closed: bool,
     pub is_locked: bool,

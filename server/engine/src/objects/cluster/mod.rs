@@ -10,7 +10,7 @@ mod sources;
 mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
@@ -46,7 +46,7 @@ impl<'e> Clusters<'e> {
                     let mut object = Value::deserialize(item).unwrap_or_default();
                     let name = outside::name_of(alias, question, &object);
                     mark_secrets::in_live_object(&mut object, &name, config, secrets);
-                    Rc::new(object)
+                    Arc::new(object)
                 };
                 objects.insert(question, items.iter().map(&mut read).collect());
             }
@@ -54,6 +54,11 @@ impl<'e> Clusters<'e> {
             (alias, ClusterView { alias, cluster, objects, open, has_open_reads, untried })
         };
         Clusters { evidence: &evidence.clusters, views: reached.map(view).collect() }
+    }
+
+    pub fn none() -> Self {
+        static NONE: BTreeMap<Alias, Cluster> = BTreeMap::new();
+        Clusters { evidence: &NONE, views: BTreeMap::new() }
     }
 
     pub fn views(&self) -> impl Iterator<Item = &ClusterView<'e>> {

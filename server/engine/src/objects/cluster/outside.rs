@@ -1,7 +1,7 @@
 //! Adds the cluster's objects to the plan's, as objects that do not change. Every rule then sees across stacks.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
@@ -47,13 +47,13 @@ pub fn add_outside_objects(changes: &mut Vec<ObjectChange>, clusters: &Clusters<
             if let Some((.., object)) =
                 live.filter(|it| it.0 != Detail::Metadata && !change.resource.cluster.is_uncertain)
             {
-                change.live = Some(Rc::clone(object));
+                change.live = Some(Arc::clone(object));
             }
             if change.route != Route::Patch {
                 planned.extend(identities);
             }
         }
-        let resource = Rc::new(Resource::outside(view.alias.clone()));
+        let resource = Arc::new(Resource::outside(view.alias.clone()));
         for (identity, (_, name, object)) in found {
             let of_release = |key| object.at("metadata.annotations").get(key).as_str().map(str::to_owned);
             // Nothing tells what the plan makes of an object whose chart was not rendered.
@@ -63,13 +63,13 @@ pub fn add_outside_objects(changes: &mut Vec<ObjectChange>, clusters: &Clusters<
             }
             let state = ObjectState { name, body: without_server_fields(object), ..ObjectState::default() };
             let change = ObjectChange::new(&resource, Route::Kubectl, None, Some(state));
-            changes.push(ObjectChange { index: changes.len(), live: Some(Rc::clone(object)), ..change });
+            changes.push(ObjectChange { index: changes.len(), live: Some(Arc::clone(object)), ..change });
         }
     }
 }
 
-fn most_detailed_copies<'v>(view: &'v ClusterView<'_>) -> BTreeMap<Identity, (Detail, ObjectName, &'v Rc<Value>)> {
-    let mut found: BTreeMap<Identity, (Detail, ObjectName, &Rc<Value>)> = BTreeMap::new();
+fn most_detailed_copies<'v>(view: &'v ClusterView<'_>) -> BTreeMap<Identity, (Detail, ObjectName, &'v Arc<Value>)> {
+    let mut found: BTreeMap<Identity, (Detail, ObjectName, &Arc<Value>)> = BTreeMap::new();
     for (question, objects) in &view.objects {
         let Some(detail) = detail_of(question) else { continue };
         for object in objects {

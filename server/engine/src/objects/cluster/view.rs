@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::evidence::cluster::{Action, Alias, Answer, Api, Cluster, Detail, Filter, Question, Write};
 use crate::objects::{ObjectChange, ObjectState, UNKNOWN_NAMESPACE};
@@ -13,7 +13,7 @@ pub struct ClusterView<'e> {
     pub alias: &'e Alias,
     pub cluster: &'e Cluster,
     /// The objects of each answer, with their secrets marked.
-    pub(super) objects: BTreeMap<&'e Question, Vec<Rc<Value>>>,
+    pub(super) objects: BTreeMap<&'e Question, Vec<Arc<Value>>>,
     pub(super) open: RefCell<BTreeSet<Question>>,
     pub(super) has_open_reads: Cell<bool>,
     /// The labels of the objects that got no dry run, by the reason.
@@ -102,7 +102,7 @@ impl<'e> ClusterView<'e> {
         namespace: Option<&str>,
         detail: Detail,
         filter: Filter,
-    ) -> Option<&[Rc<Value>]> {
+    ) -> Option<&[Arc<Value>]> {
         let api = self.api(group, kind).filter(|_| !matches!(namespace, Some("" | UNKNOWN_NAMESPACE)))?;
         match self.ask(api, namespace.filter(|_| api.is_namespaced), Action::List { detail, filter })? {
             (Answer::Objects { .. }, items) => Some(items),
@@ -113,7 +113,7 @@ impl<'e> ClusterView<'e> {
     /// The answer, and the object that the API server would have stored.
     pub fn dry_run(&self, api: &Api, namespace: Option<&str>, write: Write) -> Option<(&'e Answer, Option<&Value>)> {
         let (answer, objects) = self.ask(api, namespace, Action::DryRun(write))?;
-        Some((answer, objects.first().map(Rc::as_ref)))
+        Some((answer, objects.first().map(Arc::as_ref)))
     }
 
     /// `reason` completes "No dry run judged X, because".
@@ -121,7 +121,7 @@ impl<'e> ClusterView<'e> {
         self.untried.borrow_mut().entry(reason).or_default().insert(label);
     }
 
-    fn ask(&self, api: &Api, namespace: Option<&str>, action: Action) -> Option<(&'e Answer, &[Rc<Value>])> {
+    fn ask(&self, api: &Api, namespace: Option<&str>, action: Action) -> Option<(&'e Answer, &[Arc<Value>])> {
         let question = Question { api: api.clone(), namespace: namespace.map(str::to_owned), action };
         let Some((question, answer)) = self.cluster.answers.get_key_value(&question) else {
             // A dry run is made from what has been read, so it waits for the open reads.

@@ -1,6 +1,6 @@
 //! What a provider's own attributes say about an object, apart from its old and new state.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::kubectl::hashes::LiveHashes;
 use super::kubectl::managed_fields::Conflict;
@@ -23,13 +23,13 @@ pub struct ProviderFacts {
     /// The release's last operation did not succeed, so its old manifest may never have reached the cluster.
     pub retry: Option<Retry>,
     /// In a retry, the new or removed values of the keys that the failed revision did not change.
-    pub untried_values: Rc<[Value]>,
+    pub untried_values: Arc<[Value]>,
     /// For a Helm release and each of its objects, if the release's name is known.
-    pub release: Option<Rc<OwnRelease>>,
+    pub release: Option<Arc<OwnRelease>>,
     /// The chart has hooks, which may create objects that the release does not list.
     pub has_hooks: bool,
     /// The group and kind of each CRD that Helm installs from the chart's `crds/` folder in this apply.
-    pub installed_kinds: Rc<[(String, String)]>,
+    pub installed_kinds: Arc<[(String, String)]>,
 }
 
 /// The Helm release that an object belongs to.

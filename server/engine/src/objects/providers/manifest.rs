@@ -1,7 +1,7 @@
 //! Reads a `kubernetes_manifest`, which holds its object twice: `manifest` as the author wrote it, and `object` as the
 //! API server has it. The diff covers the author's fields, starting from their live values.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{each_side, object_state};
 use crate::objects::{ObjectChange, ObjectState};
@@ -9,7 +9,7 @@ use crate::plan::{Operation, Resource, Sides};
 use crate::report::{Path, Route};
 use crate::value::{Map, Value};
 
-pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
+pub fn change(resource: &Arc<Resource>, sides: Sides) -> ObjectChange {
     let (mut old, new) = each_side(sides, |mut attributes| {
         let (manifest, mut server) = (attributes.take("manifest"), attributes.take("object"));
         drop_empty_maps(&mut server);

@@ -7,7 +7,7 @@ mod manifest;
 mod patch;
 pub mod typed;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub use facts::{OwnRelease, ProviderFacts, Retry};
 pub use helm::{Describer, metadata as release_metadata};
@@ -32,7 +32,7 @@ pub fn changes(
     evidence: &Evidence,
     secrets: &mut KnownSecrets,
 ) -> Vec<ObjectChange> {
-    let resource = Rc::new(resource);
+    let resource = Arc::new(resource);
     let exists = !sides.before.is_null() || !sides.after.is_null();
     let change = match resource.resource_type.as_str() {
         _ if resource.is_data || !exists => other(&resource, sides),
@@ -48,7 +48,7 @@ pub fn changes(
 
 /// A resource whose values cannot be read at all.
 pub fn unreadable(resource: Resource) -> ObjectChange {
-    let resource = Rc::new(resource);
+    let resource = Arc::new(resource);
     let mut change = other(&resource, Sides { before: Value::Null, after: Value::Unknown });
     change.notes.push(
         "The resource's values cannot be read, and are not shown. They are nested more than 128 levels deep, or are \
@@ -58,7 +58,7 @@ pub fn unreadable(resource: Resource) -> ObjectChange {
     change
 }
 
-fn typed_change(resource: &Rc<Resource>, sides: Sides, configuration: &Configuration) -> ObjectChange {
+fn typed_change(resource: &Arc<Resource>, sides: Sides, configuration: &Configuration) -> ObjectChange {
     let expressions = configuration.block(&resource.address).map(|block| &block.expressions);
     let (old, new) = each_side(sides, |attributes| {
         let uid = attributes.get("metadata").items().first().and_then(|metadata| metadata.get("uid").scalar_text());
@@ -75,7 +75,7 @@ fn typed_change(resource: &Rc<Resource>, sides: Sides, configuration: &Configura
 }
 
 /// A resource that is not a Kubernetes object is shown by its attributes.
-fn other(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
+fn other(resource: &Arc<Resource>, sides: Sides) -> ObjectChange {
     let (old, new) = each_side(sides, |body| ObjectState { body, ..ObjectState::default() });
     let new = new.or_else(|| old.is_none().then(ObjectState::default));
     let mut change = ObjectChange::new(resource, Route::Other, old, new);

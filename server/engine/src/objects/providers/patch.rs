@@ -1,6 +1,6 @@
 //! Reads the resources that patch a few fields of an object which they do not own, such as `kubernetes_labels`.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -37,7 +37,7 @@ pub fn is_patch(resource_type: &str) -> bool {
     find(resource_type).is_some()
 }
 
-pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
+pub fn change(resource: &Arc<Resource>, sides: Sides) -> ObjectChange {
     // A side that does not exist is the same patch with nothing in it.
     let or_emptied =
         |own: &Value, other: &Value| side(resource, if own.is_null() { emptied(other) } else { own.clone() });

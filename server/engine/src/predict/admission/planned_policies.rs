@@ -1,7 +1,7 @@
 //! Runs the admission policies that the plan itself holds. The cluster enforces them, so their refusals fail the apply.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::super::Prediction;
 use super::{Admission, Step};
@@ -89,7 +89,7 @@ fn versions<'a>(changes: &'a [DiffedChange], predictions: &mut [Prediction], red
                 |it: &Binding| Some(&it.policy_name) == policy.name().name.as_ref() && it.severity == Severity::Danger;
             let mut bindings = bindings.filter(|(_, binding)| is_own(binding) && !side(policy).is_null()).peekable();
             let compiled = match bindings.peek().map(|_| Policy::compile(&shown(side(policy)), false)) {
-                Some(Ok(compiled)) => Rc::new(compiled),
+                Some(Ok(compiled)) => Arc::new(compiled),
                 Some(Err(fault)) if is_after => {
                     let description = format!("was not run on the plan's objects, because {fault}");
                     let problem = Problem::new(

@@ -7,11 +7,13 @@ use foldhash::HashSet;
 
 use super::{ERROR, UNDECIDED, VIOLATION};
 use crate::expression::{FieldRead, Stop};
-use crate::objects::UNKNOWN_NAMESPACE;
+use crate::objects::{Clusters, UNKNOWN_NAMESPACE};
+use crate::parallel;
 use crate::policy::{Bound, Mistake, Objection, Operation, Outcome};
 use crate::predict::{Admission, AdmissionStep as Step, PredictedChange};
 use crate::report::{Effect, Path, Route, Severity, code, listed};
-use crate::rules::{Context, RawFinding};
+use crate::rules::{Context, RawFinding, Team};
+use crate::secrets::Redactor;
 use crate::value::{Map, Value};
 
 /// Each rule takes its own findings out.
@@ -22,8 +24,10 @@ pub struct Results {
     pub undecided: Cell<Vec<RawFinding>>,
 }
 
-#[derive(Default)]
-struct Run {
+/// The policies' findings for some of the changes.
+struct Run<'a> {
+    team: Team<'a>,
+    redactor: &'a Redactor,
     results: Results,
     /// The labels of the changes for which each policy was too costly.
     too_costly: BTreeMap<String, Vec<String>>,
@@ -33,12 +37,16 @@ struct Run {
 
 impl Results {
     pub fn of(context: &Context<'_>) -> Self {
-        let (policies, mut run) = (context.team.policies, Run::default());
-        if !policies.bound.is_empty() || !policies.short.is_empty() {
-            let admission = Admission::new(context.changes.iter().map(|it| &**it), context.clusters, context.redactor);
-            context.with_effect().for_each(|change| run.change(context, &admission, change));
+        let (policies, mut results) = (context.team.policies, Results::default());
+        let mut too_costly: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for run in runs(context) {
+            results.violations.get_mut().extend(run.results.violations.take());
+            results.undecided.get_mut().extend(run.results.undecided.take());
+            run.too_costly
+                .into_iter()
+                .for_each(|(policy, labels)| too_costly.entry(policy).or_default().extend(labels));
         }
-        let costly = run.too_costly.into_iter().map(|(policy, labels)| Mistake {
+        let costly = too_costly.into_iter().map(|(policy, labels)| Mistake {
             message: format!("The policy {} was too costly to run on {}.", code(policy), listed(labels)),
             severity: ERROR.severity,
         });
@@ -47,14 +55,36 @@ impl Results {
             RawFinding::general(&it.message, ERROR.remedy).severity(it.severity).naming([it.message.clone()])
         };
         let mistakes = policies.mistakes.iter().filter(|_| context.with_effect().next().is_some());
-        run.results.errors.set(mistakes.chain(&costly).map(finding).collect());
-        run.results
+        results.errors.set(mistakes.chain(&costly).map(finding).collect());
+        results
     }
 }
 
-impl Run {
-    fn change(&mut self, context: &Context<'_>, admission: &Admission<'_>, change: &PredictedChange) {
-        let (policies, facts) = (context.team.policies, facts_of(context, change, change.effect));
+fn runs<'a>(context: &Context<'a>) -> Vec<Run<'a>> {
+    let Context { team, redactor, changes, .. } = *context;
+    if team.policies.bound.is_empty() && team.policies.short.is_empty() {
+        return Vec::new();
+    }
+    let judged: Vec<&PredictedChange> = context.with_effect().collect();
+    let run = |part: &[&PredictedChange], clusters: &Clusters<'_>| {
+        let admission = Admission::new(changes.iter().map(|it| &**it), clusters, redactor);
+        admission.meter.keep_share(part.len(), judged.len());
+        let (results, too_costly, said) = Default::default();
+        let mut run = Run { team, redactor, results, too_costly, said };
+        part.iter().for_each(|change| run.change(&admission, change));
+        run
+    };
+    match context.clusters.views().next() {
+        None => parallel::in_parts(judged.iter().copied(), |part| run(&part, &Clusters::none())),
+        // Only one thread can ask a cluster.
+        Some(_) => vec![run(&judged, context.clusters)],
+    }
+}
+
+impl Run<'_> {
+    fn change(&mut self, admission: &Admission<'_>, change: &PredictedChange) {
+        let (team, redactor) = (self.team, self.redactor);
+        let (policies, facts) = (team.policies, facts_of(team, redactor, change, change.effect));
         for (short, stop) in policies.short_objections(&facts, &admission.meter) {
             let (outcome, message) = match stop {
                 None => (Outcome::Violated, short.message().to_owned()),
@@ -77,7 +107,7 @@ impl Run {
             let has_old = step != Step::Own(Operation::Delete) && change.route != Route::Patch && !change.is_renamed();
             let old = LazyCell::new(|| {
                 let old = has_old.then(|| admission.request_for_old(change, step)).flatten()?;
-                Some((old, facts_of(context, change, Effect::None)))
+                Some((old, facts_of(team, redactor, change, Effect::None)))
             });
             for bound @ Bound { policy, binding, .. } in covering {
                 let of_old = LazyCell::new(|| {
@@ -162,7 +192,7 @@ fn is_touched_by_patch(objection: &Objection, change: &PredictedChange) -> bool 
 }
 
 /// The variable `kubeplan`.
-fn facts_of(context: &Context<'_>, change: &PredictedChange, effect: Effect) -> Value {
+fn facts_of(team: Team<'_>, redactor: &Redactor, change: &PredictedChange, effect: Effect) -> Value {
     let name = change.name();
     let is_object = name.kind.is_some();
     let mut facts = Value::Map(Map::from_iter([
@@ -179,10 +209,10 @@ fn facts_of(context: &Context<'_>, change: &PredictedChange, effect: Effect) -> 
                 .map_or("".into(), |it| if it == UNKNOWN_NAMESPACE { Value::Unknown } else { it.into() }),
         ),
         ("resourceType", change.resource.resource_type.as_str().into()),
-        ("stack", context.team.stack.into()),
+        ("stack", team.stack.into()),
     ]));
     for key in ["address", "name", "namespace"] {
-        facts.get_mut(key).into_iter().for_each(|value| context.redactor.mark_hidden(key, value));
+        facts.get_mut(key).into_iter().for_each(|value| redactor.mark_hidden(key, value));
     }
     facts
 }

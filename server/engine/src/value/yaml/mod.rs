@@ -246,6 +246,19 @@ mod tests {
     }
 
     #[test]
+    fn a_share_of_the_budget_that_is_spent_spends_all_of_it() {
+        let text = format!("a: &a {}\nb: [*a, *a]", "x".repeat(1 << 20));
+        let _budget = super::AliasBudget::for_plan(b"");
+        let share = super::AliasBudget::share(16);
+        let read =
+            || std::iter::repeat_with(|| parse(&text, Dialect::Yaml11)).take(9).take_while(Result::is_ok).count();
+        let (read, left) = std::thread::scope(|scope| scope.spawn(|| share.spend_on(read)).join().unwrap());
+        assert_eq!(read, 1);
+        share.settle(left);
+        assert_eq!(parse("a: &a 1\nb: *a", Dialect::Yaml11), Err(YamlError::TooManyAliasesInPlan));
+    }
+
+    #[test]
     fn limits_hold() {
         let level = |n: usize| format!("l{}: &l{} [{}]\n", n + 1, n + 1, vec![format!("*l{n}"); 9].join(","));
         let bomb = format!("l0: &l0 [x]\n{}", (0..12).map(level).collect::<String>());

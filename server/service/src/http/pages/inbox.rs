@@ -57,14 +57,20 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
         offset: (number - 1) * PER_PAGE,
         limit: PER_PAGE,
     };
-    let is_chosen = |repository: &&Repository| {
-        params.get("repo").is_none_or(|name| repository.full_name().eq_ignore_ascii_case(name))
+    let chosen = match params.get("repo") {
+        Some(name) => {
+            let named = repositories.iter().find(|repository| repository.full_name().eq_ignore_ascii_case(name));
+            named.map(std::slice::from_ref).unwrap_or_default()
+        }
+        None => &repositories,
     };
-    let chosen: Vec<Repository> = repositories.iter().filter(is_chosen).cloned().collect();
-    let inbox = inbox::list(&state.db, &chosen, &filter).await?;
     let is_first_view = number == 1 && ["q", "author", "verdict"].iter().all(|key| params.get(key).is_none());
     let ids: Vec<i64> = chosen.iter().filter(|_| is_first_view).map(|repository| repository.id).collect();
-    let unapplied = apply_statistics::unapplied(&state.db, &ids, MOST_UNAPPLIED).await?;
+    let (inbox, unapplied) = tokio::join!(
+        inbox::list(&state.db, chosen, &filter),
+        apply_statistics::unapplied(&state.db, &ids, MOST_UNAPPLIED)
+    );
+    let (inbox, unapplied) = (inbox?, unapplied?);
     let sent_so_far =
         if inbox.entries.is_empty() { SentSoFar::load(&state.db, &ids).await? } else { SentSoFar::default() };
     let pager = Pager::numbered(params, number, inbox.has_more);

@@ -12,7 +12,7 @@ mod set;
 mod strvals;
 mod values;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -41,7 +41,7 @@ const REUSED_DEFAULTS: &str = "With `reuse_values = true`, the new version of th
     such as its image tags, in place of its own.";
 
 pub fn changes(
-    resource: &Rc<Resource>,
+    resource: &Arc<Resource>,
     mut sides: Sides,
     evidence: &Evidence,
     secrets: &mut KnownSecrets,
@@ -86,7 +86,11 @@ pub fn changes(
             let is_unknown = release.latest().body.get("namespace").is_unknown();
             let unnamed = if is_unknown { crate::objects::UNKNOWN_NAMESPACE } else { "default" };
             let namespace = release.name().namespace.clone().unwrap_or_else(|| unnamed.into());
-            Rc::new(super::OwnRelease { name, namespace, takes_ownership: release.setting("take_ownership").is_true() })
+            Arc::new(super::OwnRelease {
+                name,
+                namespace,
+                takes_ownership: release.setting("take_ownership").is_true(),
+            })
         }),
         ..ProviderFacts::default()
     };

@@ -4,7 +4,7 @@ pub mod hashes;
 mod import;
 pub mod managed_fields;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{each_side, identity, object_state};
 use crate::objects::{ObjectChange, ObjectState, ProviderFacts};
@@ -34,7 +34,7 @@ const COMPUTED: [&str; 12] = [
 const DERIVED: [(&str, &str); 4] =
     [("api_version", "apiVersion"), ("kind", "kind"), ("name", "metadata.name"), ("namespace", "metadata.namespace")];
 
-pub fn change(resource: &Rc<Resource>, sides: Sides) -> ObjectChange {
+pub fn change(resource: &Arc<Resource>, sides: Sides) -> ObjectChange {
     let hashed_drift = hashed_drift(&sides);
     let is_yaml_unknown = sides.after.get("yaml_body").is_unknown();
     let mut notes = Vec::new();

@@ -28,12 +28,18 @@ pub fn words(name: &str) -> Vec<Text> {
 }
 
 fn push_word(word: &str, words: &mut Vec<Text>) {
-    let inside = |stem: &str| Some(word.find(stem)?).map(|at| at..at + stem.len());
+    // `contains` starts much sooner than `find` and `rfind` do, and most words hold no stem.
+    let inside = |stem: &str| word.contains(stem).then(|| word.find(stem))?.map(|at| at..at + stem.len());
     let stem =
         (word.len() > 5 && word.len() <= MAX_NAME_BYTES).then(|| EMBEDDED_KEYWORDS.iter().find_map(inside)).flatten();
     let Some(mut stem) = stem else {
         // `pass` and `key` are inside too many words to be split off, unless a variant follows, as in `DBPASSPROD`.
-        let end = |stem: &&str| word.rfind(stem).map(|at| at + stem.len()).filter(|end| VARIANTS.has(&word[*end..]));
+        let end = |stem: &&str| {
+            word.contains(stem)
+                .then(|| word.rfind(stem))?
+                .map(|at| at + stem.len())
+                .filter(|end| VARIANTS.has(&word[*end..]))
+        };
         let (start, variant) = word.split_at(["pass", "pwd", "pw", "key"].iter().find_map(end).unwrap_or(word.len()));
         return words.extend([start, variant].into_iter().filter(|part| !part.is_empty()).map(Text::from));
     };
