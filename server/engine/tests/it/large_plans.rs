@@ -50,6 +50,7 @@ fn a_recorded_plan_has_the_same_changes_however_it_is_split() {
         let mut split = review_resources(plan, resources);
         split.changes.retain(|change| !change.address.contains(".filler"));
         assert!(split.changes == alone.changes, "{name}");
-        assert!(!alone.has_changes() || split.findings == alone.findings, "{name}");
+        let of_changes = |report: Report| report.findings.into_iter().filter(|it| it.change.is_some() && !it.checklist);
+        assert!(of_changes(split).eq(of_changes(alone)), "{name}");
     }
 }

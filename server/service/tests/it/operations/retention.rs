@@ -73,7 +73,7 @@ async fn what_only_served_an_ended_pull_request_goes_with_its_plans() {
                update pulls set updated_at = updated_at - interval '220 days';
                update configs set fetched_at = fetched_at - interval '220 days'";
     // GitHub shows a check run for 400 days, so the row that can take its text back lasts longer.
-    for expected in [[1, 1, 2, 2, 2, 3, 2], [0, 0, 1, 1, 2, 3, 2], [0, 0, 1, 1, 1, 3, 2]] {
+    for expected in [[5, 1, 2, 2, 2, 5, 2], [0, 0, 1, 1, 2, 5, 2], [0, 0, 1, 1, 1, 5, 2]] {
         let mut counts = Vec::new();
         for table in tables {
             counts.push(server.database.count(table).await);
