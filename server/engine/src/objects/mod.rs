@@ -52,12 +52,15 @@ pub fn read(
     secrets.map_in_parallel(changes.iter_mut(), |change, secrets| mark_secrets::in_change(change, config, secrets));
     cluster::add_outside_objects(&mut changes, clusters);
 
-    let mut drift: Vec<ObjectChange> =
-        drift.into_iter().flat_map(|entry| read_entry(entry, plan, &Evidence::default(), secrets)).collect();
-    for change in &mut drift {
-        use_live_values(change);
-        mark_secrets::in_change(change, config, secrets);
-    }
+    let drift = secrets.map_in_parallel(drift.into_iter(), |entry, secrets| {
+        let mut changes = read_entry(entry, plan, &Evidence::default(), secrets);
+        for change in &mut changes {
+            use_live_values(change);
+            mark_secrets::in_change(change, config, secrets);
+        }
+        changes
+    });
+    let drift = drift.into_iter().flatten().collect();
     mark_secrets::in_outputs(&mut outputs, secrets);
     Objects { crds: CrdIndex::of(&changes), changes, drift, outputs, _made_by_read: () }
 }

@@ -45,7 +45,7 @@ pub enum RepositoryEvent {
         /// Present if the event is the push of `head_sha`.
         pushed_at: Option<DateTime<Utc>>,
         /// Present if the event is a push to a pull request that stays open.
-        head_move: Option<HeadMove>,
+        head_move: Option<Box<HeadMove>>,
     },
     Push {
         branch: String,
@@ -151,7 +151,7 @@ pub fn read(name: &str, payload: &Value) -> Result<Option<Event>, MissingField> 
             pushed_at: matches!(payload.text("/action"), "opened" | "synchronize")
                 .then(|| precise_time(payload.at("/pull_request/updated_at").ok())),
             head_move: (payload.text("/action") == "synchronize" && payload.text("/pull_request/state") == "open")
-                .then(|| head_move(&payload).ok())
+                .then(|| head_move(&payload).ok().map(Box::new))
                 .flatten(),
         },
         ("push", _) if payload.text("/ref").starts_with("refs/heads/") => {

@@ -1,15 +1,24 @@
 //! Puts the entries of `set`, `set_list` and `set_sensitive` into a release's values.
 
+use std::collections::BTreeMap;
+
 use super::strvals::{self, Assignment, Fault, Place, Typing};
-use crate::value::{Map, Value, yaml};
+use crate::value::{Text, Value, yaml};
 
 /// A longer name is cut off here, so that the values do not nest without bound.
 const MOST_PLACES: usize = 60;
 
 pub struct Assignments {
-    pub values: Value,
+    values: Node,
     /// How many more list items may be passed over. Real lists end up full, so few are.
     spare_items: usize,
+}
+
+/// The values while keys are added in any order, which in a [`Value`]'s sorted map would take quadratic time.
+enum Node {
+    Leaf(Value),
+    Map(BTreeMap<Text, Node>),
+    List(Vec<Node>),
 }
 
 /// Why the provider refuses an entry.
@@ -23,7 +32,11 @@ pub enum Refusal {
 
 impl Assignments {
     pub fn new(values: Value, count: usize) -> Self {
-        Assignments { values, spare_items: 64 + 4 * count }
+        Assignments { values: values.into(), spare_items: 64 + 4 * count }
+    }
+
+    pub fn into_values(self) -> Value {
+        self.values.into()
     }
 
     /// A refused entry is put in as it is written, so that the diff shows it.
@@ -57,7 +70,7 @@ impl Assignments {
         let read = read.and_then(Result::ok).map(|mut document| document.take(name));
         // The keys of a map would be parts of a secret.
         let read = read.filter(|read| !(read.is_container() && value.is_sensitive()));
-        *member(&mut self.values, name) = read.map_or_else(|| value.clone(), |read| read.marked_like(value));
+        *member(&mut self.values, name) = read.map_or_else(|| value.clone(), |read| read.marked_like(value)).into();
         if is_refused { Err(Refusal::NotYaml) } else { Ok(()) }
     }
 
@@ -74,7 +87,8 @@ impl Assignments {
         let is_obstructed = is_obstructed(&self.values, &places);
         let mut place = &mut self.values;
         for step in places.into_iter().take(MOST_PLACES) {
-            let skipped = |index: usize| index.saturating_sub(place.items().len());
+            let length = if let Node::List(items) = place { items.len() } else { 0 };
+            let skipped = |index: usize| index.saturating_sub(length);
             place = match step {
                 Place::Index(index) if skipped(index) <= self.spare_items => {
                     self.spare_items -= skipped(index);
@@ -84,48 +98,72 @@ impl Assignments {
                 Place::Key(key) => member(place, &key),
             };
         }
-        *place = value;
+        *place = value.into();
         if is_obstructed { Err(Refusal::Obstructed) } else { Ok(()) }
     }
 }
 
 /// Helm overwrites only the last place, and a list's item that it needs as a map. A key that holds `null` is in the way.
-fn is_obstructed(values: &Value, places: &[Place]) -> bool {
-    let (mut value, mut is_item) = (values, false);
+fn is_obstructed(values: &Node, places: &[Place]) -> bool {
+    // A map with a key such as `[9]` stands in for a list that is too sparse to hold.
+    let is_sparse_list =
+        |map: &BTreeMap<Text, Node>| map.range(Text::from("[")..).next().is_some_and(|(key, _)| key.starts_with('['));
+    let (mut node, mut is_item) = (values, false);
     for place in places {
-        let next = match (place, value) {
-            (Place::Key(key), Value::Map(map)) => map.get(key),
-            (Place::Index(index), Value::List(items)) => items.get(*index).filter(|item| !item.is_null()),
-            // A map with such a key stands in for a list that is too sparse to hold.
-            (Place::Index(_), Value::Map(map)) if map.iter().any(|(key, _)| key.starts_with('[')) => None,
+        let next = match (place, node) {
+            (Place::Key(key), Node::Map(map)) => map.get(key.as_str()),
+            (Place::Index(index), Node::List(items)) => {
+                items.get(*index).filter(|item| !matches!(item, Node::Leaf(value) if value.is_null()))
+            }
+            (Place::Index(_), Node::Map(map)) if is_sparse_list(map) => None,
             (Place::Key(_), _) if is_item => None,
-            _ => return !value.is_unknown(),
+            _ => return !matches!(node, Node::Leaf(value) if value.is_unknown()),
         };
         let Some(next) = next else { return false };
-        (value, is_item) = (next, matches!(place, Place::Index(_)));
+        (node, is_item) = (next, matches!(place, Place::Index(_)));
     }
     false
 }
 
-fn member<'a>(place: &'a mut Value, key: &str) -> &'a mut Value {
+fn member<'a>(place: &'a mut Node, key: &str) -> &'a mut Node {
     match place {
-        Value::Map(map) => map.entry(key),
+        Node::Map(map) => map.entry(key.into()).or_insert(Node::Leaf(Value::Null)),
         other => {
-            *other = Value::Map(Map::default());
+            *other = Node::Map(BTreeMap::new());
             member(other, key)
         }
     }
 }
 
-fn item(place: &mut Value, index: usize) -> &mut Value {
+fn item(place: &mut Node, index: usize) -> &mut Node {
     match place {
-        Value::List(items) => {
-            items.resize(items.len().max(index + 1), Value::Null);
+        Node::List(items) => {
+            items.resize_with(items.len().max(index + 1), || Node::Leaf(Value::Null));
             &mut items[index]
         }
         other => {
-            *other = Value::List(Vec::new());
+            *other = Node::List(Vec::new());
             item(other, index)
+        }
+    }
+}
+
+impl From<Value> for Node {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::Map(map) => Node::Map(map.into_iter().map(|(key, member)| (key, member.into())).collect()),
+            Value::List(items) => Node::List(items.into_iter().map(Node::from).collect()),
+            leaf => Node::Leaf(leaf),
+        }
+    }
+}
+
+impl From<Node> for Value {
+    fn from(node: Node) -> Self {
+        match node {
+            Node::Map(map) => Value::Map(map.into_iter().map(|(key, member)| (key, member.into())).collect()),
+            Node::List(items) => Value::List(items.into_iter().map(Value::from).collect()),
+            Node::Leaf(leaf) => leaf,
         }
     }
 }
@@ -145,18 +183,16 @@ mod tests {
         for (name, text) in [(r"a.example\.com/x", "007"), ("b[1].c", "true"), ("d", r"{1,x\,y}"), ("e", "1,f=2")] {
             merged.assign(name, &text.into(), Typing::Auto).unwrap();
         }
-        assert_eq!(
-            merged.values.to_string(),
-            "{a: {example.com/x: 007}, b: [null, {c: true}], d: [1, x,y], e: 1, f: 2}"
-        );
-        assert_eq!(merged.values.get("e").as_i64(), Some(1));
+        let values = merged.into_values();
+        assert_eq!(values.to_string(), "{a: {example.com/x: 007}, b: [null, {c: true}], d: [1, x,y], e: 1, f: 2}");
+        assert_eq!(values.get("e").as_i64(), Some(1));
     }
 
     #[test]
     fn a_huge_index_makes_no_huge_list() {
         let mut merged = empty();
         merged.assign("a[60000][60000]", &"x".into(), Typing::Auto).unwrap();
-        assert_eq!(merged.values.to_string(), "{a: {[60000]: {[60000]: x}}}");
+        assert_eq!(merged.into_values().to_string(), "{a: {[60000]: {[60000]: x}}}");
     }
 
     #[test]
@@ -164,8 +200,8 @@ mod tests {
         let mut merged = empty();
         merged.assign_list("zones", &Value::List(vec!["east,west".into(), "3".into()])).unwrap();
         merged.assign_literal("image.tag", &"[a, b]".into()).unwrap();
-        assert_eq!(merged.values.to_string(), "{image.tag: [a, b], zones: [east, west, 3]}");
-        assert_eq!(merged.assign_literal("a", &"b: c".into()), Err(Refusal::NotYaml));
+        assert_eq!(merged.into_values().to_string(), "{image.tag: [a, b], zones: [east, west, 3]}");
+        assert_eq!(empty().assign_literal("a", &"b: c".into()), Err(Refusal::NotYaml));
     }
 
     #[test]

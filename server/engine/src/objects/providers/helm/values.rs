@@ -122,7 +122,7 @@ pub fn effective(attributes: &mut Value, merging: Merging, secrets: &mut KnownSe
             merged.problems.push(problem(path, refusal).doubted(is_unsure.then_some(Doubt::Possible)));
         }
     }
-    Merged { values: if is_whole { assignments.values } else { Value::Unknown }, ..merged }
+    Merged { values: if is_whole { assignments.into_values() } else { Value::Unknown }, ..merged }
 }
 
 impl Merged {
@@ -196,7 +196,17 @@ pub fn numbers_to_floats(value: &mut Value) {
 pub fn merge(base: &mut Value, over: Value) {
     match (base, over) {
         (Value::Map(base), Value::Map(over)) => {
-            over.into_iter().for_each(|(key, value)| merge(base.entry(&key), value))
+            // One by one, new keys would each move the rest of the map.
+            let mut new = Vec::new();
+            for (key, value) in over {
+                match base.get_mut(&key) {
+                    Some(old) => merge(old, value),
+                    None => new.push((key, value)),
+                }
+            }
+            if !new.is_empty() {
+                *base = std::mem::take(base).into_iter().chain(new).collect();
+            }
         }
         (base, over) => *base = over,
     }
