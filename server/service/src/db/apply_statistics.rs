@@ -26,7 +26,9 @@ pub async fn unapplied(db: impl PgExecutor<'_>, repository_ids: &[i64], limit: i
                  (select min(covers_until) from applies where repository_id = r.id),
                  (select least(first.created_at, merged_at) from verifications first left join pulls on pulls.id = pull_id
                   where first.repository_id = r.id order by first.created_at limit 1)) as since
-             from repositories r where id = any($1))
+             from repositories r join unnest($1) wanted (id) using (id)
+             where exists (select from applies where repository_id = r.id)
+                or exists (select from verifications where repository_id = r.id))
          select repository, number, title, m.merged_at, array_agg(stack order by stack) as stacks,
              bool_or(exists (select from apply_pulls join applies on applies.id = apply_id
                              where pull_id = m.pull_id and stack = m.stack)) as has_failed,

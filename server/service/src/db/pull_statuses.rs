@@ -22,8 +22,6 @@ pub(super) use is_listed;
 #[derive(sqlx::FromRow)]
 pub struct Outdated {
     pub pull_id: i64,
-    /// Absent for a pull request that has been deleted.
-    pub repository_id: Option<i64>,
     pub is_listed: bool,
     change_ids: Vec<i64>,
 }
@@ -37,7 +35,7 @@ pub struct StatusRow {
 macro_rules! outdated {
     ($rest:literal) => {
         sqlx::query_as(concat!(
-            "select pull_id, p.repository_id, change_ids,",
+            "select pull_id, change_ids,",
             is_listed!(),
             "as is_listed from (select pull_id, array_agg(id) as change_ids from status_changes group by pull_id) changed
              left join lateral (select * from pulls where id = pull_id offset 0) p on true ",
@@ -51,8 +49,13 @@ pub async fn first_outdated(db: impl PgExecutor<'_>, limit: usize) -> Result<Vec
     outdated!("order by p.state <> 'open', pull_id desc limit $1").bind(limit as i64).fetch_all(db).await
 }
 
-pub async fn outdated_and_open(db: impl PgExecutor<'_>) -> Result<Vec<Outdated>> {
-    outdated!("where p.state = 'open' order by pull_id").fetch_all(db).await
+/// The ids of the open pull requests in these repositories whose status is out of date.
+pub async fn outdated_and_open(db: impl PgExecutor<'_>, repository_ids: &[i64]) -> Result<Vec<i64>> {
+    let query = sqlx::query_scalar(
+        "select id from pulls
+         where id in (select pull_id from status_changes) and state = 'open' and repository_id in (select unnest($1))",
+    );
+    query.bind(repository_ids).fetch_all(db).await
 }
 
 pub async fn outdated_among(db: impl PgExecutor<'_>, pull_ids: &[i64]) -> Result<Vec<Outdated>> {

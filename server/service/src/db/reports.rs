@@ -196,8 +196,10 @@ pub async fn findings(db: impl PgExecutor<'_>, plan_ids: &[Uuid]) -> Result<Vec<
     if plan_ids.is_empty() {
         return Ok(Vec::new());
     }
+    // With `= any`, a connection that planned this while the table was small would go on reading all of it.
     let query = sqlx::query_as(
-        "select plan_id, body, object, hides, hidden_values from findings where plan_id = any($1) order by position",
+        "select plan_id, body, object, hides, hidden_values from (select distinct unnest($1)) wanted (plan),
+         lateral (select * from findings where plan_id = plan offset 0) found order by position",
     );
     query.bind(plan_ids).fetch_all(db).await?.into_iter().map(stored_finding).collect()
 }

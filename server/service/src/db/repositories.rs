@@ -95,7 +95,10 @@ pub async fn claim_for_origin(db: impl PgExecutor<'_>, id: i64, origin: &str) ->
 }
 
 pub async fn all(db: impl PgExecutor<'_>) -> Result<Vec<Repository>> {
-    select!("where holds_name order by lower(owner), lower(name)").fetch_all(db).await
+    let mut all: Vec<Repository> = select!("where holds_name").fetch_all(db).await?;
+    // For thousands of names, PostgreSQL takes several times as long to sort them as to read them.
+    all.sort_by_cached_key(|repository| (repository.owner.to_lowercase(), repository.name.to_lowercase()));
+    Ok(all)
 }
 
 /// The repository of this name, made without GitHub's word if there is none.

@@ -25,6 +25,8 @@ pub struct Filter<'a> {
     pub needs_attention: bool,
     pub offset: usize,
     pub limit: usize,
+    /// If more open pull requests than this have changed since they were ranked, the list does not wait for them.
+    pub most_to_wait_for: usize,
 }
 
 #[derive(Debug)]
@@ -47,6 +49,8 @@ pub struct Inbox {
     pub has_more: bool,
     /// Only open pull requests are counted.
     pub counts: Option<Counts>,
+    /// How many open pull requests may be missing or out of order, because the list did not wait for them.
+    pub unranked: usize,
 }
 
 /// Of all that match, but for `needs_attention`.
@@ -83,11 +87,13 @@ pub async fn list(pool: &PgPool, repositories: &[Repository], filter: &Filter<'_
         offset: filter.offset,
         limit: filter.limit + 1,
     };
-    // A reader never gets an old status. Few are left to make here, because the server makes them as changes arrive.
+    let mut unranked = 0;
     let (mut ids, counts) = if is_open {
-        let mut outdated = pull_statuses::outdated_and_open(pool).await?;
-        outdated.retain(|pull| pull.repository_id.is_some_and(|id| by_id.contains_key(&id)));
-        stored_statuses::update(pool, &outdated).await?;
+        // Usually there are few, because the server makes statuses as changes arrive.
+        match pull_statuses::outdated_and_open(pool, selection.repository_ids).await? {
+            outdated if outdated.len() > filter.most_to_wait_for => unranked = outdated.len(),
+            outdated => stored_statuses::update_among(pool, &outdated).await?,
+        }
         let of_status = StatusFilter {
             verdict: filter.verdict.map(Verdict::as_str),
             least_pressing: Attention::Look as i16,
@@ -96,14 +102,16 @@ pub async fn list(pool: &PgPool, repositories: &[Repository], filter: &Filter<'_
         let Ranked { ids, count, need_attention } = inbox::by_attention(pool, &selection, &of_status).await?;
         (ids, Some(Counts { open: count as usize, need_attention: need_attention as usize }))
     } else {
-        let ids = inbox::by_update(pool, &selection).await?;
-        stored_statuses::update(pool, &pull_statuses::outdated_among(pool, &ids).await?).await?;
-        (ids, None)
+        (inbox::by_update(pool, &selection).await?, None)
     };
+    // No row shows an old status.
+    if !is_open || unranked > 0 {
+        stored_statuses::update_among(pool, &ids).await?;
+    }
     let has_more = ids.len() > filter.limit;
     ids.truncate(filter.limit);
     let entries = inbox::rows(pool, &ids).await?.into_iter().map(|row| entry(by_id[&row.repository_id], row));
-    Ok(Inbox { entries: entries.collect::<Result<_>>()?, has_more, counts })
+    Ok(Inbox { entries: entries.collect::<Result<_>>()?, has_more, counts, unranked })
 }
 
 fn entry(repository: &Repository, row: PullRow) -> Result<Entry> {

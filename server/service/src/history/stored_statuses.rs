@@ -1,6 +1,7 @@
 //! Keeps the stored status of each pull request up to date, so that the inbox can rank them without reading any review.
 
 use anyhow::Context;
+use futures_util::stream::{self, StreamExt, TryStreamExt};
 use kubeplan_engine::report::Verdict;
 use sqlx::PgPool;
 
@@ -12,6 +13,8 @@ use crate::review::Review;
 
 /// How many statuses are stored in one commit.
 const BATCH: usize = 200;
+/// Each takes a connection.
+const AT_ONCE: usize = 4;
 
 /// Updates one batch, unless another replica is doing so. Returns whether more may be left.
 pub async fn update_some(pool: &PgPool) -> Result<bool> {
@@ -25,23 +28,32 @@ pub async fn update_some(pool: &PgPool) -> Result<bool> {
     Ok(outdated.len() == BATCH)
 }
 
-pub(super) async fn update(pool: &PgPool, outdated: &[Outdated]) -> Result<()> {
+/// Updates those of these pull requests' statuses that are out of date.
+pub(super) async fn update_among(pool: &PgPool, pull_ids: &[i64]) -> Result<()> {
+    match pull_ids {
+        [] => Ok(()),
+        _ => update(pool, &pull_statuses::outdated_among(pool, pull_ids).await?).await,
+    }
+}
+
+async fn update(pool: &PgPool, outdated: &[Outdated]) -> Result<()> {
     for batch in outdated.chunks(BATCH) {
-        let mut statuses = Vec::new();
-        for pull in batch {
-            let status = match pull.is_listed {
-                true => status_row(pool, pull.pull_id).await,
-                false => Ok(None),
-            };
-            statuses.push(match status {
-                // An admin has just deleted the repository.
-                Err(Error::Database(sqlx::Error::RowNotFound)) => (pull, None),
-                status => (pull, status?),
-            });
-        }
+        let made: Vec<_> = batch.iter().map(|pull| new_status(pool, pull)).collect();
+        let statuses: Vec<_> = stream::iter(made).buffer_unordered(AT_ONCE).try_collect().await?;
         pull_statuses::store(pool, &statuses).await?;
     }
     Ok(())
+}
+
+async fn new_status<'a>(pool: &PgPool, pull: &'a Outdated) -> Result<(&'a Outdated, Option<StatusRow>)> {
+    if !pull.is_listed {
+        return Ok((pull, None));
+    }
+    match status_row(pool, pull.pull_id).await {
+        // An admin has just deleted the repository.
+        Err(Error::Database(sqlx::Error::RowNotFound)) => Ok((pull, None)),
+        status => Ok((pull, status?)),
+    }
 }
 
 async fn status_row(pool: &PgPool, pull_id: i64) -> Result<Option<StatusRow>> {

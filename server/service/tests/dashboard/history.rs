@@ -27,6 +27,32 @@ async fn the_inbox_is_summed_up_before_anyone_asks() {
 }
 
 #[tokio::test]
+async fn the_inbox_does_not_wait_for_a_backlog_but_the_api_does() {
+    let team = Team::new().await;
+    team.upload("prod", scenario("selector-three-ways")).await;
+    let server = team.server;
+    server.wait_until_idle().await;
+    server.get("/").await.expect(200);
+
+    // As if another replica were at work on the backlog.
+    let mut other_replica = server.database.connect().await;
+    let take_turn = "select pg_advisory_lock(hashtextextended('update-pull-statuses', 0))";
+    sqlx::raw_sql(take_turn).execute(&mut other_replica).await.unwrap();
+    let backlog = "update pull_statuses set body = replace(body, 'Deployment', 'Out-of-date');
+                   insert into status_changes (pull_id) select id from pulls;
+                   insert into pulls (repository_id, number, head_sha)
+                   select repository_id, new, 'abc1234' from pulls, generate_series(100, 159) new";
+    server.database.execute(backlog).await;
+
+    let page = server.get("/").await.expect(200).text;
+    assert_has(&page, "61 open pull requests have just changed");
+    assert_has(&page, "Deployment");
+    assert!(!page.contains("Out-of-date"));
+    server.get("/api/v1/pulls").await.expect(200);
+    assert!(!server.get("/").await.expect(200).text.contains("have just changed"));
+}
+
+#[tokio::test]
 async fn the_inbox_puts_first_what_needs_attention_and_follows_every_input() {
     let team = Team::new().await;
     team.upload("prod", scenario("selector-three-ways")).await;

@@ -51,7 +51,8 @@ async fn main() {
     if is_wanted("scale") {
         scale::ten_thousand_repositories(&without_app().await).await;
     }
-    if is_wanted("soak") {
+    // It takes longer than all the others together, so it runs only by name.
+    if parts.iter().any(|part| part == "soak") {
         soak::run(&with_app().await, &binary).await;
     }
 }

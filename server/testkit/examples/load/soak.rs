@@ -14,7 +14,8 @@ use crate::bench::{Bench, megabytes};
 use crate::releases::{Release, Releases};
 use crate::routine::at_rate;
 
-const MINUTES: u32 = 10;
+/// Long enough for the caches to fill, so that the memory can be seen to level off.
+const MINUTES: u32 = 20;
 const MINUTE: Duration = Duration::from_secs(60);
 const RATE: u32 = 100;
 const STACKS: usize = 10;

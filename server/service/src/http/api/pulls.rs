@@ -167,6 +167,7 @@ async fn list(
         needs_attention: query.needs_attention.unwrap_or_default(),
         offset: paging.offset()?,
         limit: paging.to_fetch()?,
+        most_to_wait_for: usize::MAX,
     };
     let listed = |entry: inbox::Entry| ListedPull {
         needs_attention: entry.needs_attention(),

@@ -18,6 +18,8 @@ use crate::http::access;
 use crate::state::State;
 
 const PER_PAGE: usize = 30;
+/// That many take about a tenth of a second to rank.
+const MOST_TO_WAIT_FOR: usize = 50;
 const MOST_UNAPPLIED: i64 = 30;
 const MOST_REPOSITORIES_OFFERED: usize = 200;
 const VERDICTS: [(Verdict, &str); 4] = [
@@ -56,6 +58,7 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
         needs_attention: params.is("show", "attention"),
         offset: (number - 1) * PER_PAGE,
         limit: PER_PAGE,
+        most_to_wait_for: MOST_TO_WAIT_FOR,
     };
     let chosen = match params.get("repo") {
         Some(name) => {

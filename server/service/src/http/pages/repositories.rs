@@ -75,6 +75,7 @@ pub async fn show(state: Data<State>, request: HttpRequest) -> Page {
         needs_attention: false,
         offset: 0,
         limit: AT_A_GLANCE,
+        most_to_wait_for: usize::MAX,
     };
     let (mut activity, stacks, inbox) = tokio::try_join!(
         statistics::activity(db, &repository, days),
