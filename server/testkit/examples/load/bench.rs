@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::process::Command;
+use std::time::Duration;
 
 use kubeplan_testkit::{FakeGitHub, ServerProcess, TestServer};
 use reqwest::RequestBuilder;
@@ -32,7 +33,8 @@ impl Bench {
         });
         let asked = json!({"name": "ci", "repositories": [REPOSITORY], "scopes": ["upload"]});
         let token = server.post("/api/v1/tokens", asked.to_string()).await.expect(201).field("secret");
-        let http = reqwest::Client::builder().no_proxy().build().unwrap();
+        // The server closes a connection that is idle for five seconds, perhaps just as it is used again.
+        let http = reqwest::Client::builder().no_proxy().pool_idle_timeout(Duration::from_secs(2)).build().unwrap();
         Bench { server, repository, github, http, token, folder }
     }
 

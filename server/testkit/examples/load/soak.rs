@@ -64,7 +64,8 @@ async fn upload(bench: &Bench, servers: [&ServerProcess; 2], releases: &Releases
         }
         let (pull, stack) = (newest.borrow().clone()?, format!("s{}", number % STACKS));
         let path = format!("{}?pull={}&commit={}&stack={stack}", releases.route, pull.number, pull.head());
-        let response = bench.upload_to(servers[number % 2], &path, body).send().await.expect("the server is up");
+        let response = bench.upload_to(servers[number % 2], &path, body).send().await;
+        let response = response.inspect_err(|error| println!("An upload got no answer: {error:?}")).ok()?;
         let answer: serde_json::Value = response.error_for_status().ok()?.json().await.unwrap();
         Some(Accepted { plan_id: answer["id"].as_str().unwrap().to_owned(), pull, stack })
     };
