@@ -2,6 +2,7 @@
 //! fingerprint key from the environment, and finds each finding's line.
 
 mod cluster;
+mod memory;
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use kubeplan_engine::{Config, Evidence, InputError, Report};
 use kubeplan_environment::secret_variable;
 use ring::pbkdf2;
 
+use self::memory::ReturnedOnDrop;
 use crate::plans::{Plan, ReadFlags};
 use crate::source::Source;
 use crate::team_config;
@@ -63,7 +65,7 @@ impl ReviewFlags {
         let own_folder = plan.path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let named: Vec<&Path> = self.reading.chdir.as_deref().into_iter().chain([own_folder]).collect();
         let source = Source::find(json.as_ref(), &self.folders(plan), &named);
-        let mut report = kubeplan_engine::review_with(json, &evidence, config)?;
+        let mut report = kubeplan_engine::review_with(ReturnedOnDrop::new(json), &evidence, config)?;
         if let Some(source) = source {
             source.locate(&mut report);
         }

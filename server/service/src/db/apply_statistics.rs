@@ -1,7 +1,7 @@
 //! Questions across applies: which merges were never applied, and how often kubeplan's predictions were right.
 
 use chrono::{DateTime, Utc};
-use sqlx::PgExecutor;
+use sqlx::{PgExecutor, PgPool};
 
 use super::Result;
 
@@ -19,7 +19,10 @@ pub struct UnappliedMerge {
 }
 
 /// Newest first. A repository counts from its first `verify` or `applied` on, since nothing is known of earlier merges.
-pub async fn unapplied(db: impl PgExecutor<'_>, repository_ids: &[i64], limit: i64) -> Result<Vec<UnappliedMerge>> {
+pub async fn unapplied(pool: &PgPool, repository_ids: &[i64], limit: i64) -> Result<Vec<UnappliedMerge>> {
+    let mut transaction = pool.begin().await?;
+    // With thousands of repositories, PostgreSQL would take longer to compile this query than to run it.
+    sqlx::query("set local jit = off").execute(&mut *transaction).await?;
     let query = sqlx::query_as(
         "with tracked as materialized (
              select id, owner || '/' || name as repository, least(
@@ -38,7 +41,8 @@ pub async fn unapplied(db: impl PgExecutor<'_>, repository_ids: &[i64], limit: i
          join pulls on pulls.id = m.pull_id
          group by repository, number, title, m.merged_at order by m.merged_at desc limit $2",
     );
-    query.bind(repository_ids).bind(limit).fetch_all(db).await
+    let merges = query.bind(repository_ids).bind(limit).fetch_all(&mut *transaction).await?;
+    transaction.commit().await.map(|()| merges)
 }
 
 /// Counts resources. Each counts once for a pull request, by the first apply that reached it, so a retry hides no miss.
