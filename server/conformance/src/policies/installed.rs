@@ -105,7 +105,8 @@ impl Installed {
     }
 
     pub fn install(&self, api: &Api, model: &mut Model, namespace: &str) -> Result<()> {
-        for object in self.objects("Warn") {
+        for mut object in self.objects("Warn") {
+            put_expressions_on_one_line(&mut object);
             create(api, model, &object, namespace)?.required()?;
             if object["kind"] == "CustomResourceDefinition" {
                 model.add_definition(&object);
@@ -116,6 +117,17 @@ impl Installed {
         let has_custom_parameter = self.others.iter().any(|it| it["kind"] == "CustomResourceDefinition");
         std::thread::sleep(Duration::from_secs(if has_custom_parameter { 35 } else { 3 }));
         Ok(())
+    }
+}
+
+/// An error's warning quotes its expression, and the API server drops a warning that has a line break in it.
+fn put_expressions_on_one_line(policy: &mut Value) {
+    for validation in policy.pointer_mut("/spec/validations").and_then(Value::as_array_mut).into_iter().flatten() {
+        let expression = text(&validation["expression"]);
+        // A comment would swallow the lines after it.
+        if !expression.split_whitespace().any(|word| word.starts_with("//")) {
+            validation["expression"] = json!(expression.replace('\n', " "));
+        }
     }
 }
 
