@@ -54,18 +54,29 @@ pub(super) fn in_object(reads: &[Read<'_>], object: &Value) -> Vec<FieldRead> {
     reads.iter().filter_map(with_path).collect()
 }
 
-fn find_paths(value: &Value, steps: &mut Vec<Step>, paths: &mut HashMap<*const Value, Option<Path>>) {
+/// A [`Step`] that costs nothing to make, because most lead to no value that was read.
+enum Descent<'a> {
+    Member(&'a str),
+    Item(usize, &'a Value),
+}
+
+fn find_paths<'a>(value: &'a Value, descents: &mut Vec<Descent<'a>>, paths: &mut HashMap<*const Value, Option<Path>>) {
     if let Some(path) = paths.get_mut(&std::ptr::from_ref(value)) {
-        *path = Some(Path(steps.clone()));
+        let step = |descent: &Descent<'_>| match *descent {
+            Descent::Member(key) => key.into(),
+            Descent::Item(_, item) if matches!(item.get("name"), Value::String(_)) => named(item),
+            Descent::Item(position, _) => Step::Index(position),
+        };
+        *path = Some(Path(descents.iter().map(step).collect()));
     }
-    let item = |(position, item)| match Value::get(item, "name") {
-        Value::String(_) => (named(item), item),
-        _ => (Step::Index(position), item),
+    let mut descend = |descent, below| {
+        descents.push(descent);
+        find_paths(below, descents, paths);
+        descents.pop();
     };
-    let members = value.entries().map(|(key, member)| (key.into(), member));
-    for (step, below) in members.chain(value.items().iter().enumerate().map(item)) {
-        steps.push(step);
-        find_paths(below, steps, paths);
-        steps.pop();
+    match value {
+        Value::Map(map) => map.iter().for_each(|(key, member)| descend(Descent::Member(key), member)),
+        Value::List(items) => items.iter().enumerate().for_each(|(at, item)| descend(Descent::Item(at, item), item)),
+        _ => {}
     }
 }
