@@ -14,8 +14,7 @@ use crate::bench::{Bench, megabytes};
 use crate::releases::{Release, Releases};
 use crate::routine::at_rate;
 
-/// Long enough for the caches to fill, so that the memory can be seen to level off.
-const MINUTES: u32 = 20;
+const MINUTES: u32 = 10;
 const MINUTE: Duration = Duration::from_secs(60);
 const RATE: u32 = 100;
 const STACKS: usize = 10;

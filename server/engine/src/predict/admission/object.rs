@@ -130,6 +130,10 @@ fn finished(mut object: Value, root: Option<&'static Type>, custom: Option<&Valu
             name_token(&mut object);
             add_what_the_server_picks(&mut object, root.name());
             as_go_writes(&mut object, root);
+            // Go writes this list even when there is none, so `has(object.rules)` is always true.
+            if matches!(root.name(), "Role" | "ClusterRole") && object.get("rules").is_null() {
+                object.set("rules", Value::Null);
+            }
         }
         None => {
             object.drop_nulls();

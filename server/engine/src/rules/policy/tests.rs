@@ -82,6 +82,15 @@ fn a_policy_sees_defaults_on_every_route() {
 }
 
 #[test]
+fn a_role_without_rules_has_null_for_them() {
+    let role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: idle, namespace: shop}}";
+    let of_rules = "!has(object.rules) || object.rules.all(rule, has(rule.verbs))";
+    let plan =
+        TestPlan::new().create(role).policies(&[&policy("rbac.authorization.k8s.io/roles CREATE", of_rules, "")]);
+    plan.fires(RULE, Danger, "ends in an error");
+}
+
+#[test]
 fn a_policy_for_pods_judges_a_workloads_template() {
     let of_pods = policy(
         "/pods CREATE",
