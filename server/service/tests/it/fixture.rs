@@ -44,6 +44,8 @@ impl Fixture {
 
     /// Returns the plan's id.
     pub async fn upload(&self, stack: &str, plan: Vec<u8>) -> String {
+        // A real plan takes longer than a webhook. One that overtook a change of base would count for the old base.
+        self.server.wait_until_idle().await;
         let id = self.server.upload_to(&self.pull, stack, plan).await.expect(201).field("id");
         self.announce(json!({"expected": [stack]})).await;
         self.server.wait_until_idle().await;
