@@ -17,6 +17,15 @@
     - metadata: {annotations: {seccomp.security.alpha.kubernetes.io/pod: docker/default}}
     - metadata: {annotations: {controller.kubernetes.io/pod-deletion-cost: high}}
     - metadata: {annotations: {controller.kubernetes.io/pod-deletion-cost: "-5"}}
+    - spec: {containers: [{<<: *app, ports: &twice [{containerPort: 80}, {containerPort: 80}]}]}
+    - spec: {hostNetwork: true, containers: [{<<: *app, ports: *twice}]}
+    - spec: {hostNetwork: true, containers: [{<<: *app, ports: [{containerPort: 80}, {containerPort: 80, protocol: UDP}]}]}
+    - spec: {containers: [{<<: *app, ports: [{containerPort: 0}]}]}
+    - spec: {hostAliases: [{ip: 192.0.2.1, hostnames: [""]}]}
+    - spec: {securityContext: {seccompProfile: {type: RuntimeDefault, localhostProfile: ""}}}
+    - spec: {securityContext: {appArmorProfile: {type: RuntimeDefault, localhostProfile: ""}}}
+    - spec: {volumes: [{name: a, quobyte: {registry: a, volume: a}}]}
+    - spec: {volumes: [{name: a, quobyte: {registry: "a:1,b:2", volume: a}}]}
     - spec: {nodeName: a, schedulingGates: [{name: a}]}
     - spec: {securityContext: {runAsUser: 2147483647}}
     - spec: {securityContext: {fsGroup: 2147483648}}
@@ -109,6 +118,10 @@
   variants:
     - endpoints: [{addresses: [127.0.0.1]}]
     - endpoints: [{addresses: [192.0.2.1], hints: {forZones: [{name: a}, {name: a}]}}]
+    - endpoints: [{addresses: [192.0.2.1], hints: {forNodes: [{name: a}, {name: a}]}}]
+    - endpoints: [{addresses: [192.0.2.1], nodeName: ""}]
+    - endpoints: [{addresses: [192.0.2.1], hostname: ""}]
+    - endpoints: [{addresses: [192.0.2.1], zone: ""}]
     - {addressType: FQDN, endpoints: [{addresses: [db]}]}
     - {addressType: FQDN, endpoints: [{addresses: [db.example.com.]}]}
 - object: {apiVersion: networking.k8s.io/v1, kind: Ingress, spec: {defaultBackend: {resource: {kind: Bucket, name: a}}}}
@@ -146,6 +159,8 @@
     - spec: {hard: {hugepages-2Mi: 2Mi}}
     - spec: {scopes: [BestEffort], hard: {limits.cpu: null, hugepages-2Mi: 2Mi}}
     - spec: {scopes: null, scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: Exists}]}, hard: {secrets: 1}}
+    - spec: {scopes: null, scopeSelector: &volumes {matchExpressions: [{scopeName: VolumeAttributesClass, operator: Exists}]}}
+    - spec: {scopes: null, scopeSelector: *volumes, hard: {pods: null, limits.cpu: null, requests.storage: 1Gi}}
 - object: {apiVersion: v1, kind: LimitRange, spec: {limits: [{type: Container, min: {cpu: 1}, max: {cpu: 2}, maxLimitRequestRatio: {cpu: 2}}]}}
   variants:
     - spec: {limits: [{type: Container, min: {cpu: 1}, max: {cpu: 2}, maxLimitRequestRatio: {cpu: 3}}]}
@@ -157,6 +172,8 @@
     - spec: {dataSource: {kind: PersistentVolumeClaim, name: a}}
     - spec: {dataSource: {kind: PersistentVolumeClaim, name: b}}
     - spec: {dataSourceRef: {name: null}}
+    - spec: {dataSourceRef: null, dataSource: {kind: PersistentVolumeClaim}}
+    - spec: {dataSourceRef: null, dataSource: {kind: Other}}
 - object:
     apiVersion: v1
     kind: PersistentVolume
@@ -284,6 +301,14 @@
     - spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: a, namespace: a}}}}}
     - spec: {versions: [{name: v1, served: true, storage: true}]}
     - spec: {versions: [{<<: *version, deprecationWarning: old}]}
+    - spec: {versions: [{<<: *version, selectableFields: [{jsonPath: spec.a}]}]}
+    - spec: {versions: [{<<: *version, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {a: {type: string}}, oneOf: [{required: [a]}, {properties: {a: {pattern: b}}}]}}}}}]}
+    - spec: {versions: [{<<: *version, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, oneOf: [{type: object}]}}}}}]}
+    - spec: {versions: [{<<: *version, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {a: {type: string}}, allOf: [{properties: {a: {description: b}}}]}}}}}]}
+    - spec: {versions: [{<<: *version, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: string, not: {title: a}}}}}}]}
+    - spec: {versions: [{<<: *version, schema: {openAPIV3Schema: {type: object, properties: {spec: {x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}]}}}}}]}
+    - spec: {versions: [{<<: *version, schema: {openAPIV3Schema: {type: object, properties: {spec: {x-kubernetes-int-or-string: true, allOf: [{anyOf: [{type: integer}, {type: string}]}, {pattern: a}]}}}}}]}
+    - spec: {versions: [{<<: *version, schema: {openAPIV3Schema: {type: object, properties: {spec: {x-kubernetes-int-or-string: true, anyOf: [{type: string}, {type: integer}]}}}}}]}
     - spec: {versions: [{<<: *version, additionalPrinterColumns: [{name: A, type: string, jsonPath: .spec.a}]}]}
     - spec: {versions: [{<<: *version, additionalPrinterColumns: [{name: A, type: string, jsonPath: spec.a}]}]}
     - spec: {versions: [{<<: *version, additionalPrinterColumns: [{name: A, type: object, jsonPath: .spec.a}]}]}
@@ -331,6 +356,10 @@
     - spec: {type: Exempt, limited: null}
     - spec: {limited: null}
     - spec: {limited: {limitResponse: {queuing: {queues: 7}}}}
+    - spec: {limited: {limitResponse: {queuing: {queues: 181}}}}
+    - spec: {limited: {limitResponse: {queuing: {queues: 182}}}}
+    - spec: {limited: {limitResponse: {queuing: {queues: 1024, handSize: 6}}}}
+    - spec: {limited: {limitResponse: {queuing: {queues: 10000001, handSize: 1}}}}
     - spec: {limited: {limitResponse: {queuing: null}}}
     - spec: {limited: {limitResponse: {type: Reject}}}
 - object:
@@ -354,5 +383,9 @@
     spec: {driver: gpu.example.com, nodeName: a, pool: {name: a, resourceSliceCount: 1}, devices: [{name: a, attributes: {model: {string: a}}}]}
   variants:
     - spec: {allNodes: true}
+    - spec: {perDeviceNodeSelection: false}
+    - spec: {perDeviceNodeSelection: false, nodeName: null}
+    - spec: {pool: {name: a/b}}
+    - spec: {pool: {name: a_b}}
     - spec: {devices: [{name: a}, {name: a}]}
     - spec: {devices: [{name: a, attributes: {model: {}}}]}

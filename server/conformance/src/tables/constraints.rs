@@ -65,6 +65,7 @@ const OVERSTATED: &[(&str, &str, &str)] = &[
 ];
 const BAD_TEXT: &str = "/Not Valid/../at all!";
 const HUGE: i64 = 2_000_000_000;
+const LONG: usize = 20_000;
 
 #[derive(Default)]
 pub struct Constraints {
@@ -105,7 +106,11 @@ impl Constraints {
             return Ok(());
         }
         let probes = match field.holds.as_str() {
-            "string" => vec![json!(BAD_TEXT)],
+            // An empty string says nothing new about a field that cannot be left out.
+            "string" if matches!(left_out, Some(Answer::Refused(_))) && matches!(field.shape, Shape::Single) => {
+                vec![json!(BAD_TEXT), json!("a".repeat(LONG))]
+            }
+            "string" => vec![json!(BAD_TEXT), json!("a".repeat(LONG)), json!("")],
             "integer" => vec![json!(-7), json!(0), json!(HUGE)],
             "int-or-string" => vec![json!(BAD_TEXT), json!(-7)],
             _ => Vec::new(),
@@ -119,7 +124,8 @@ impl Constraints {
             let named = match trial.send(Some(value))? {
                 Answer::Accepted(_) => None,
                 Answer::Refused(status) => {
-                    Some(causes(&status).flat_map(|(_, message)| constraints(trial, &probe, &message)).collect())
+                    let named = |(blamed, message): (String, String)| constraints(trial, &probe, &blamed, &message);
+                    Some(causes(&status).flat_map(named).collect())
                 }
             };
             self.record(trial, &probe, named);
@@ -163,7 +169,22 @@ fn causes(status: &Value) -> impl Iterator<Item = (String, String)> {
 }
 
 /// The constraints that one cause of a refusal shows.
-fn constraints(trial: &Trial, probe: &Value, message: &str) -> Vec<String> {
+fn constraints(trial: &Trial, probe: &Value, blamed: &str, message: &str) -> Vec<String> {
+    let is_blamed = blamed.trim_end_matches("[0]").rsplit('.').next() == Some(trial.name);
+    let is_required = is_blamed && message.starts_with("Required value");
+    if probe == "" {
+        let is_about_it = message.starts_with("Unsupported value: \"\"")
+            || message.starts_with("Invalid value: \"\"")
+                && SYNTAXES.iter().map(|(words, _)| *words).chain(["empty"]).any(|words| message.contains(words));
+        return (is_about_it || is_required).then(|| "not-empty".into()).into_iter().collect();
+    }
+    if probe.as_str().is_some_and(|text| text.len() == LONG) {
+        let most = message.strip_prefix("Too long: may not be more than ").and_then(|rest| rest.split(' ').next());
+        return most.filter(|_| is_blamed).map(|most| format!("longest {most}")).into_iter().collect();
+    }
+    if probe == 0 && is_required {
+        return vec!["not-zero".into()];
+    }
     if let Some(number) = probe.as_i64() {
         let is_about_it = message.starts_with(&format!("Invalid value: {number}:"));
         return bound(number, message).filter(|_| is_about_it).into_iter().collect();

@@ -78,7 +78,7 @@ fn update(change: &DiffedChange, root: &'static Type, old: &Old, context: &PlanC
         // The cluster never took what was invalid in the failed revision, so the update cannot keep it.
         let never_stored = validate::of_built_in(change, live, &Value::Null, context.config);
         problems.retain(|problem| {
-            !never_stored.contains(problem) || !find(change.after(), &problem.path).is_some_and(Value::is_null)
+            !never_stored.contains(problem) || find(change.after(), &problem.path).is_some_and(|it| !it.is_null())
         });
     }
     problems.iter_mut().for_each(|problem| explain_field_from_live_object(problem, change, &object));

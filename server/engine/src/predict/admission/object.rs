@@ -147,16 +147,7 @@ fn finished(mut object: Value, root: Option<&'static Type>, custom: Option<&Valu
         object.set("status", Value::ServerSet);
     }
     match (change.route, &change.provider_facts.release) {
-        (Route::Helm, Some(release)) => {
-            set_entry(&mut object, "metadata.labels", "app.kubernetes.io/managed-by", "Helm".into());
-            set_entry(&mut object, "metadata.annotations", "meta.helm.sh/release-name", release.name.as_str().into());
-            set_entry(
-                &mut object,
-                "metadata.annotations",
-                "meta.helm.sh/release-namespace",
-                release.namespace.as_str().into(),
-            );
-        }
+        (Route::Helm, Some(release)) => request::mark_as_owned_by(release, &mut object),
         (Route::Kubectl, _) if request::method(change) != Method::ServerSideApply => {
             set_entry(&mut object, "metadata.annotations", last_applied::ANNOTATION, Value::ServerSet);
         }

@@ -91,16 +91,7 @@ pub fn desired(change: &DiffedChange, namespace: Option<&str>, live: Option<&Val
     }
     match (change.route, &change.provider_facts.release) {
         (Route::Helm, None) => return Err(UNKNOWN_VALUES),
-        (Route::Helm, Some(release)) => {
-            set_entry(&mut object, "metadata.labels", "app.kubernetes.io/managed-by", "Helm".into());
-            set_entry(&mut object, "metadata.annotations", "meta.helm.sh/release-name", release.name.as_str().into());
-            set_entry(
-                &mut object,
-                "metadata.annotations",
-                "meta.helm.sh/release-namespace",
-                release.namespace.as_str().into(),
-            );
-        }
+        (Route::Helm, Some(release)) => request::mark_as_owned_by(release, &mut object),
         (Route::Kubectl, _) if field_manager(change).is_none() => add_last_applied(&mut object),
         _ => {}
     }

@@ -13,6 +13,7 @@ use super::merge::{self, Method};
 use crate::diff::DiffedChange;
 use crate::kube::schema::Type;
 use crate::objects::Problem;
+use crate::objects::providers::OwnRelease;
 use crate::report::Route;
 use crate::value::Value;
 
@@ -90,6 +91,16 @@ pub fn method(change: &DiffedChange) -> Method {
 pub fn turns_server_side(change: &DiffedChange) -> bool {
     let was_server_side = change.old.as_ref().is_some_and(|old| old.settings.get("server_side_apply").is_true());
     change.route == Route::Kubectl && method(change) == Method::ServerSideApply && !was_server_side
+}
+
+/// Adds the label and the annotations by which Helm knows an object as a release's own.
+pub fn mark_as_owned_by(release: &OwnRelease, object: &mut Value) {
+    api_server::set_entry(object, "metadata.labels", "app.kubernetes.io/managed-by", "Helm".into());
+    for (key, name) in
+        [("meta.helm.sh/release-name", &release.name), ("meta.helm.sh/release-namespace", &release.namespace)]
+    {
+        api_server::set_entry(object, "metadata.annotations", key, name.as_str().into());
+    }
 }
 
 fn remove(object: &mut Value, dotted: &str) {

@@ -131,6 +131,7 @@ pub fn policy_binding(check: &mut Check, at: &Cursor) {
 
 pub fn api_service(check: &mut Check, root: &Cursor) {
     let spec = root.get("spec");
+    check.require(&spec, "version", "");
     let parts = spec.text("version").zip(spec.text_or("group", ""));
     if root.text("metadata.name").zip(parts).is_some_and(|(name, parts)| name.split_once('.') != Some(parts)) {
         check.refuse(

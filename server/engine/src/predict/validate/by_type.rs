@@ -92,6 +92,7 @@ pub fn check_type(check: &mut Check, at: &Cursor, type_name: &str) {
         "PriorityClass" => workload::priority_class,
         "PriorityLevelConfiguration" => flow_control::priority_level,
         "Probe" => container::probe,
+        "QuobyteVolumeSource" => volume_sources::quobyte,
         "ReplicationController" => workload::replication_controller,
         "PodResourceClaim" => pod::resource_claim,
         "ResourceFieldSelector" => container::resource_field,

@@ -201,7 +201,10 @@ pub fn profile(check: &mut Check, at: &Cursor) {
     }
     match at.text("type") {
         Some("Localhost") => check.require(at, "localhostProfile", " with the type `Localhost`"),
-        Some(_) => check.forbid(at, "localhostProfile", "unless the type is `Localhost`"),
-        None => {}
+        Some(_) if at.value.get("localhostProfile").as_str().is_some() => {
+            let description = "is not allowed unless the type is `Localhost`";
+            check.refuse(&at.get("localhostProfile"), description, "Remove `localhostProfile`.");
+        }
+        _ => {}
     }
 }

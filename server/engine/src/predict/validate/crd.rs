@@ -28,6 +28,9 @@ pub fn definition(check: &mut Check, root: &Cursor) {
     for version in versions {
         check.require(&version, "schema", "");
         structural::root(check, &version.get("schema.openAPIV3Schema"));
+        check.unique(version.items("selectableFields"), "jsonPath");
+        check.at_most_items(&version, "selectableFields", 8);
+        version.items("selectableFields").for_each(|field| path_below(check, &field.get("jsonPath"), &["."]));
         if !version.is_true("deprecated") && !version.value.get("deprecated").is_unknown() {
             check.forbid(&version, "deprecationWarning", "unless the version is `deprecated`");
         }

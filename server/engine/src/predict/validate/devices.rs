@@ -42,12 +42,17 @@ pub fn configuration(check: &mut Check, at: &Cursor) {
     check.require(at, "opaque", "");
     if at.has("opaque") {
         ["opaque.driver", "opaque.parameters"].into_iter().for_each(|name| check.require(at, name, ""));
-        super::volume_sources::driver_name(check, &at.get("opaque.driver"));
+        super::storage::syntax_ignoring_case(check, &at.get("opaque.driver"), Syntax::DnsSubdomain);
+        check.text(&at.get("opaque.driver"), |name| name.len() <= 63, "at most 63 characters");
     }
 }
 
 pub fn slice(check: &mut Check, at: &Cursor) {
-    check.exactly_one(at, &["nodeName", "nodeSelector", "allNodes", "perDeviceNodeSelection"]);
+    let is_per_device = at.is_true("perDeviceNodeSelection") || at.value.get("perDeviceNodeSelection").is_unknown();
+    let placements = ["nodeName", "nodeSelector", "allNodes", "perDeviceNodeSelection"];
+    check.exactly_one(at, if is_per_device { &placements } else { &placements[..3] });
+    let is_pool = |name: &str| name.is_empty() || name.split('/').all(|part| Syntax::DnsSubdomain.accepts(part));
+    check.text(&at.get("pool.name"), is_pool, "lower-case host names, with `/` between them");
     check.at_most_items(at, "devices", 128);
     check.unique(at.items("devices"), "name");
     check.at_most_items(at, "nodeSelector.nodeSelectorTerms", 1);

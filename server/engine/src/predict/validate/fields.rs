@@ -23,21 +23,6 @@ use crate::value::Value;
 /// Indexed by [`Type::number`].
 static CONSTRAINTS: LazyLock<Vec<Vec<Constraint>>> = LazyLock::new(load);
 
-/// In most fields an empty string means that the field is not set. In these fields it is an invalid value.
-const NEVER_EMPTY: [&str; 12] = [
-    "appProtocol",
-    "fsGroupChangePolicy",
-    "gmsaCredentialSpec",
-    "ingressClassName",
-    "ipFamilyPolicy",
-    "loadBalancerClass",
-    "mountPropagation",
-    "preemptionPolicy",
-    "runAsUserName",
-    "runtimeClassName",
-    "selectPolicy",
-    "volumeMode",
-];
 const TIMES: [&str; 3] = ["acquireTime", "renewTime", "timeAdded"];
 
 struct Constraint {
@@ -51,7 +36,11 @@ enum Requirement {
     Required,
     NotNegative,
     NotZero,
+    /// Unlike in most fields, an empty string does not mean that the field is left out.
+    NotEmpty,
     AtMost(i64),
+    /// In bytes.
+    Longest(usize),
     OneOf(Vec<&'static str>),
     Syntax(Syntax),
 }
@@ -61,10 +50,12 @@ fn load() -> Vec<Vec<Constraint>> {
     for [id, name, requirement, except] in rows(include_str!("../../../tables/constraints.tsv")) {
         let requirement = match requirement.split_once(' ') {
             Some(("one-of", choices)) => Some(Requirement::OneOf(words(choices).collect())),
+            Some(("longest", bytes)) => bytes.parse().ok().map(Requirement::Longest),
             Some((_, most)) => most.parse().ok().map(Requirement::AtMost),
             None if requirement == "required" => Some(Requirement::Required),
             None if requirement == "not-negative" => Some(Requirement::NotNegative),
             None if requirement == "not-zero" => Some(Requirement::NotZero),
+            None if requirement == "not-empty" => Some(Requirement::NotEmpty),
             None => Syntax::named(requirement).map(Requirement::Syntax),
         };
         let Some(of) = schema::type_by_id(id) else { continue };
@@ -141,6 +132,14 @@ impl Requirement {
                 return check.found[count..].iter_mut().for_each(|it| it.doubt = may_be_new.then_some(Doubt::Possible));
             }
             (Requirement::Syntax(syntax), _) => return check.syntax(at, *syntax),
+            (Requirement::NotEmpty, _) if at.value.as_str() == Some("") => {
+                check.refuse(at, "cannot be an empty string", "Leave it out when it has no value.");
+                return;
+            }
+            (Requirement::Longest(most), _) if at.text("").is_some_and(|text| text.len() > *most) => {
+                check.refuse(at, format_args!("is longer than {most} bytes"), "Shorten the value.");
+                return;
+            }
             (Requirement::NotNegative, Some(..0)) => "Use a number that is not negative.".into(),
             (Requirement::NotZero, Some(0)) => "Use a number above 0.".into(),
             (Requirement::AtMost(511), Some(512..)) => {
@@ -182,9 +181,6 @@ fn element(check: &mut Check, at: &Cursor, old: &Value, field: &'static Field, o
         (Holds::Object(of), Value::Map(_)) => return walk(check, at, old, of, Some(outer)),
         (Holds::String, Value::String(text)) if field.is_bytes && !is_base64(text) => {
             ("base64", "Encode the value as base64.")
-        }
-        (Holds::String, Value::String(text)) if text.is_empty() && NEVER_EMPTY.contains(&field.name) => {
-            ("either left out or set to a value that is not empty", "Leave the field out when it has no value.")
         }
         (Holds::String, Value::String(text))
             if TIMES.contains(&field.name) && text.as_bytes().get(10) != Some(&b'T') =>

@@ -7,6 +7,8 @@ use crate::kube::syntax::Syntax;
 const SUBJECTS: [(&str, &str); 3] = [("Group", "group"), ("ServiceAccount", "serviceAccount"), ("User", "user")];
 const VERBS: [&str; 10] =
     ["*", "create", "delete", "deletecollection", "get", "list", "patch", "proxy", "update", "watch"];
+/// The API server chooses all of a flow's queues from one hash.
+const MOST_HASH_BITS: f64 = 60.0;
 
 pub fn schema(check: &mut Check, root: &Cursor) {
     let spec = root.get("spec");
@@ -75,14 +77,19 @@ pub fn priority_level(check: &mut Check, root: &Cursor) {
         _ => {}
     }
     let size = |name, default| response.number_or(name, default).map(|size| if size == 0 { default } else { size });
-    if size("queuing.handSize", 8)
-        .zip(size("queuing.queues", 64))
-        .is_some_and(|(hand, queues)| hand > queues && queues > 0)
-    {
+    let Some((hand @ 1.., queues @ 1..)) = size("queuing.handSize", 8).zip(size("queuing.queues", 64)) else { return };
+    if hand > queues {
         check.refuse(
             &response.get("queuing.handSize"),
             "is more than `queues`",
             "Lower `handSize`, which defaults to 8.",
         );
+    } else if (queues as f64).log2() * hand as f64 > MOST_HASH_BITS {
+        check.refuse(
+            &response.get("queuing"),
+            format_args!("needs more than {MOST_HASH_BITS} bits of a hash to choose {hand} of {queues} queues"),
+            "Lower `queues`, or `handSize`, which defaults to 8.",
+        );
     }
+    check.within(&response.get("queuing.queues"), 0..=10_000_000);
 }

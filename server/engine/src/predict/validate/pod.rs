@@ -26,7 +26,9 @@ pub fn spec(check: &mut Check, at: &Cursor) {
     // Init containers run one at a time, so they may share a port.
     let running: Vec<Cursor> = at.items("containers").filter(|container| container.has("ports")).collect();
     let ports = running.iter().flat_map(|container| container.items("ports"));
-    check.unique_by(ports, &[("hostPort", ""), ("protocol", "TCP"), ("hostIP", "")]);
+    // With `hostNetwork`, a Pod's `hostPort` defaults to its `containerPort`.
+    let on_node = if check.kind == "Pod" && at.is_true("hostNetwork") { "containerPort" } else { "hostPort" };
+    check.unique_by(ports, &[(on_node, ""), ("protocol", "TCP"), ("hostIP", "")]);
     for container in containers() {
         claims(check, at, &container);
         mounts(check, at, &container);

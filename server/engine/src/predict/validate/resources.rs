@@ -195,6 +195,14 @@ pub fn quota(check: &mut Check, at: &Cursor) {
                 "cannot be limited in a quota whose scope selects pods",
                 "Put this resource in a quota without scopes.",
             );
+        } else if scopes().any(|scope| scope == "VolumeAttributesClass")
+            && !["persistentvolumeclaims", "requests.storage"].contains(&name)
+        {
+            check.refuse(
+                &amount,
+                "cannot be limited in the scope `VolumeAttributesClass`",
+                "Limit only `persistentvolumeclaims` and `requests.storage` in this scope.",
+            );
         }
         not_negative(check, &amount);
         if COUNTED.contains(&name) || is_extended(name) && !name.starts_with("requests.") {

@@ -30,6 +30,10 @@ pub fn spec(check: &mut Check, at: &Cursor) {
             check.require(at, "ports", ", unless the Service is headless");
         }
     }
+    // A headless Service without a selector gets no address, so any policy suits it.
+    if of_type != "ExternalName" && !(is_headless && at.lacks("selector")) {
+        dual_stack(check, at);
+    }
     if check.is_create && at.has("clusterIPs") && at.is_unsent("clusterIP") {
         check.refuse(&at.get("clusterIP"), "is required with `clusterIPs`", "Set `clusterIP`.").kind =
             ProblemKind::Missing;
@@ -83,6 +87,14 @@ fn families(check: &mut Check, at: &Cursor) {
     }
     if check.is_create && at.text("ipFamilyPolicy") == Some("SingleStack") {
         ["clusterIPs", "ipFamilies"].into_iter().for_each(|list| check.at_most_items(at, list, 1));
+    }
+}
+
+fn dual_stack(check: &mut Check, at: &Cursor) {
+    if at.text("ipFamilyPolicy") == Some("RequireDualStack") {
+        let description = "is `RequireDualStack`, which needs a cluster with both IPv4 and IPv6 for Services";
+        let fix = "Use `PreferDualStack`, unless the cluster is dual-stack.";
+        check.refuse(&at.get("ipFamilyPolicy"), description, fix).doubt = Some(Doubt::Possible);
     }
 }
 
@@ -154,6 +166,7 @@ pub fn endpoint_slice(check: &mut Check, at: &Cursor) {
     for endpoint in at.items("endpoints") {
         check.at_most_items(&endpoint, "addresses", 100);
         check.unique(endpoint.items("hints.forZones"), "name");
+        check.unique(endpoint.items("hints.forNodes"), "name");
         for name in endpoint.items("addresses").filter(|_| at.text("addressType") == Some("FQDN")) {
             let is_domain = |name: &str| {
                 name.trim_end_matches('.').contains('.') && Syntax::DnsSubdomain.accepts(name.trim_end_matches('.'))

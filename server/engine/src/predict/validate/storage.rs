@@ -105,8 +105,21 @@ fn size_and_modes(check: &mut Check, at: &Cursor, size: &str) {
 
 pub fn claim(check: &mut Check, at: &Cursor) {
     size_and_modes(check, at, "resources.requests.storage");
+    let source = at.get("dataSource");
+    // The API server drops a `dataSource` of any other kind.
+    if matches!(
+        source.text_or("apiGroup", "").zip(source.text("kind")),
+        Some(("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot"))
+    ) {
+        check.require(&source, "name", "");
+    }
     let reference = at.get("dataSourceRef");
     // The API server drops a reference that names a namespace, unless a feature gate is on.
+    if reference.has("namespace") && check.kind == "PersistentVolumeClaim" {
+        let fix = "Keep the source in the claim's own namespace, unless `CrossNamespaceVolumeDataSource` is on. \
+            Without that feature gate, the API server drops all of `dataSourceRef`, and the volume starts empty.";
+        super::dropped_fields::note_dropped(check, &reference.get("namespace"), false, fix);
+    }
     if !reference.has("") || !reference.lacks("namespace") {
         return;
     }
@@ -196,7 +209,7 @@ pub fn attributes_class(check: &mut Check, root: &Cursor) {
 pub fn node_drivers(check: &mut Check, at: &Cursor) {
     check.unique(at.items("drivers"), "name");
     for driver in at.items("drivers") {
-        super::volume_sources::driver_name(check, &driver.get("name"));
+        syntax_ignoring_case(check, &driver.get("name"), Syntax::DnsSubdomain);
         check.distinct(&driver, "topologyKeys");
     }
 }

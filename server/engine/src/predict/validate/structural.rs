@@ -52,9 +52,31 @@ fn schema(check: &mut Check, at: &Cursor) {
     }
     default(check, at);
     list(check, at);
+    alternatives(check, at);
     at.items("x-kubernetes-validations").for_each(|rule| check.require(&rule, "rule", ""));
     at.entries("properties").for_each(|(_, property)| schema(check, &property));
     ["items", "additionalProperties"].into_iter().for_each(|inner| schema(check, &at.get(inner)));
+}
+
+/// Under `allOf`, `anyOf`, `oneOf` and `not`, a schema may constrain a value, but not define one.
+fn alternatives(check: &mut Check, at: &Cursor) {
+    let is_int_or_string = at.items("anyOf").map(|it| it.text("type")).eq([Some("integer"), Some("string")]);
+    let lists = ["allOf", "anyOf", "oneOf"].into_iter().filter(|list| !(*list == "anyOf" && is_int_or_string));
+    for alternative in lists.flat_map(|list| at.items(list)).chain([at.get("not")]) {
+        constraints_only(check, &alternative);
+    }
+}
+
+fn constraints_only(check: &mut Check, at: &Cursor) {
+    if at.value.as_map().is_none() {
+        return;
+    }
+    for keyword in ["type", "description", "title"] {
+        check.forbid(at, keyword, "under `allOf`, `anyOf`, `oneOf` or `not`");
+    }
+    alternatives(check, at);
+    at.entries("properties").for_each(|(_, property)| constraints_only(check, &property));
+    constraints_only(check, &at.get("items"));
 }
 
 fn default(check: &mut Check, at: &Cursor) {

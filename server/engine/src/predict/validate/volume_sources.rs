@@ -8,7 +8,7 @@ use crate::kube::syntax::Syntax;
 pub fn csi(check: &mut Check, at: &Cursor) {
     const SECRETS: [&str; 4] =
         ["controllerExpandSecretRef", "controllerPublishSecretRef", "nodeExpandSecretRef", "nodePublishSecretRef"];
-    driver_name(check, &at.get("driver"));
+    syntax_ignoring_case(check, &at.get("driver"), Syntax::DnsSubdomain);
     for secret in SECRETS.into_iter().filter(|name| at.has(name)).map(|name| at.get(name)) {
         check.require(&secret, "name", "");
         check.syntax(&secret.get("name"), Syntax::DnsSubdomain);
@@ -17,11 +17,6 @@ pub fn csi(check: &mut Check, at: &Cursor) {
             check.syntax(&secret.get("namespace"), Syntax::DnsLabel);
         }
     }
-}
-
-pub fn driver_name(check: &mut Check, at: &Cursor) {
-    syntax_ignoring_case(check, at, Syntax::DnsSubdomain);
-    check.text(at, |name| name.len() <= 63, "at most 63 characters");
 }
 
 pub fn iscsi(check: &mut Check, at: &Cursor) {
@@ -33,6 +28,11 @@ pub fn iscsi(check: &mut Check, at: &Cursor) {
     if at.is_true("chapAuthDiscovery") || at.is_true("chapAuthSession") {
         check.require(at, "secretRef", " with CHAP");
     }
+}
+
+pub fn quobyte(check: &mut Check, at: &Cursor) {
+    let has_ports = |servers: &str| servers.is_empty() || servers.split(',').all(|server| server.contains(':'));
+    check.text(&at.get("registry"), has_ports, "`HOST:PORT`, or several of those with commas between them");
 }
 
 pub fn fibre_channel(check: &mut Check, at: &Cursor) {
