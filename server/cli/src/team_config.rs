@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use kubeplan_engine::Config;
 use kubeplan_engine::render::printable;
 use walkdir::WalkDir;
@@ -49,7 +49,10 @@ pub fn read(path: &Path) -> anyhow::Result<Config> {
     let root = root_of(path)?;
     for listed in config.policy_paths().map(str::to_owned).collect::<Vec<_>>() {
         // The review reports a path that has no files.
-        for file in yaml_files(&root.join(listed), Config::is_policy_file).unwrap_or_default() {
+        let files = yaml_files(&root.join(listed), Config::is_policy_file);
+        for file in
+            files.inspect_err(|error| eprintln!("kubeplan: {}", printable(&error.to_string()))).unwrap_or_default()
+        {
             add_policy_file(&mut config, &file.strip_prefix(&root)?.to_string_lossy(), &file)?;
         }
     }
@@ -72,10 +75,14 @@ pub fn add_named_policies(config: &mut Config, path: &Path) -> anyhow::Result<()
 
 pub fn yaml_files(path: &Path, is_wanted: fn(&str) -> bool) -> anyhow::Result<Vec<PathBuf>> {
     let entries = WalkDir::new(path).sort_by_file_name().into_iter().collect::<Result<Vec<_>, _>>();
-    let files = entries
-        .with_context(|| format!("cannot read {}", path.display()))?
-        .into_iter()
-        .map(walkdir::DirEntry::into_path);
+    let entries = entries.with_context(|| format!("cannot read {}", path.display()))?;
+    if let Some(link) = entries.iter().find(|it| it.depth() > 0 && it.path_is_symlink() && it.path().is_dir()) {
+        bail!(
+            "{} is a link to a folder, which kubeplan does not follow; name that folder itself",
+            link.path().display()
+        );
+    }
+    let files = entries.into_iter().map(walkdir::DirEntry::into_path);
     let files: Vec<PathBuf> = files.filter(|file| file.is_file() && is_wanted(&file.to_string_lossy())).collect();
     ensure!(
         files.len() <= Config::MAX_POLICY_FILES,

@@ -38,6 +38,7 @@ pub fn run(Command::Test { paths, config }: &Command) -> anyhow::Result<ExitCode
         Config::PATH
     );
     policies.errors().for_each(|error| println!("FAILED  {}", printable(error)));
+    policies.notes().for_each(|note| println!("note    {}", printable(note)));
     let mut passed = 0;
     for path in test_files {
         let text = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -64,6 +65,9 @@ pub fn run(Command::Test { paths, config }: &Command) -> anyhow::Result<ExitCode
 fn load(paths: &[PathBuf], named_config: Option<&Path>) -> anyhow::Result<(Config, Vec<PathBuf>)> {
     let file = team_config::find(named_config, Path::new("."))?;
     let mut config = file.as_deref().map(team_config::read).transpose()?.unwrap_or_default();
+    paths
+        .iter()
+        .try_for_each(|path| path.metadata().map(drop).with_context(|| format!("cannot read {}", path.display())))?;
     let mut places = paths.to_vec();
     for path in paths.iter().filter(|path| !Config::is_policy_test(&path.to_string_lossy())) {
         if path.is_file() || !team_config::yaml_files(path, Config::is_policy_file)?.is_empty() {

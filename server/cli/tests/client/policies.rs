@@ -42,6 +42,8 @@ fn a_wrong_answer_a_wrong_name_and_a_broken_policy_each_fail_the_test() {
     job.run("kubeplan policy test").expect_failure("found no policy");
     job.write(".github/kubeplan.yml", "policies: [no-debug.yaml]");
     job.write("no-debug.yaml", NO_DEBUG);
+    job.run("kubeplan policy test misspelt.test.yaml").expect_failure("cannot read misspelt.test.yaml");
+    job.run("mkdir a b; ln -s ../b a/link; kubeplan policy test a").expect_failure("is a link to a folder");
     let test = "policy: no-debug\ncases:\n- {name: debug, stack: prod, expect: deny, object: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {level: debug}}}";
     let cases = [
         (test.to_owned(), 0, "1 case passed"),

@@ -72,19 +72,26 @@ impl<'a> Evaluation<'a> {
     /// One item can decide, whatever is wrong with the others. The result rests on the items that do.
     fn quantify(&mut self, each: &'a Loop, turns: &[Turn<'a>], range: Option<&'a Value>) -> Result<bool, Stop> {
         let decisive = each.sort == LoopSort::Exists;
-        let mut result = Ok(!decisive);
+        let (mut result, mut compared) = (Ok(!decisive), Vec::new());
         for turn in turns {
             let start = self.read_count();
             match self.with_turn(each, turn, |own| own.condition(&each.body)) {
-                Ok(answer) if answer != decisive => self.forget_reads(start..self.read_count()),
+                Ok(answer) if answer != decisive => {
+                    let reads = self.reads.iter_mut().flat_map(|reads| reads.drain(start..));
+                    let is_plain = !matches!(turn.value, Datum::List(_) | Datum::Map(_));
+                    let is_item = |value| turn.stored.is_some_and(|item| std::ptr::eq(item, value));
+                    compared.extend(reads.filter(|read| is_plain && !is_item(read.value)));
+                }
                 decided @ (Ok(_) | Err(Stop::TooCostly)) if self.reads.is_none() => return decided,
                 _ if result == Ok(decisive) => {}
                 Err(Stop::Error(_)) if result.is_err() => {}
                 answer => result = answer,
             }
         }
-        if let Some(range) = range.filter(|_| result == Ok(!decisive)) {
-            self.note(range, Sort::Presence);
+        if result == Ok(!decisive) {
+            range.into_iter().for_each(|range| self.note(range, Sort::Presence));
+            // As the image in `prefixes.exists(prefix, image.startsWith(prefix))`.
+            compared.into_iter().for_each(|read| self.note(read.value, read.sort));
         }
         result
     }

@@ -117,6 +117,10 @@ impl Binding {
         }
     }
 
+    pub fn denies_without_parameter(&self) -> bool {
+        self.parameter_reference.get("parameterNotFoundAction").as_str() == Some("Deny")
+    }
+
     /// Whether `paramRef` names or selects the object, in whichever namespace the object is.
     pub fn refers_to(&self, object: &Value) -> bool {
         let (name, selector) = (self.parameter_reference.get("name"), self.parameter_reference.get("selector"));

@@ -34,7 +34,18 @@ pub struct Objection {
 impl Objection {
     /// The most specific field that is certainly part of the cause.
     pub fn path(&self) -> Path {
-        let causes = self.reads.iter().filter(|read| !read.is_one_of_many && !read.path.is_within("kind"));
+        // In `list.filter(…).size() == list.size()`, the items that were read are the good ones.
+        let is_below_whole = |read: &FieldRead| {
+            let is_whole = |it: &&FieldRead| matches!(&it.seen, Seen::Value(value) if value.is_container());
+            self.reads
+                .iter()
+                .filter(is_whole)
+                .any(|whole| read.path != whole.path && read.path.starts_with(&whole.path))
+        };
+        let causes = self
+            .reads
+            .iter()
+            .filter(|read| !read.is_one_of_many && !read.path.is_within("kind") && !is_below_whole(read));
         causes.rev().map(|read| &read.path).max_by_key(|path| path.0.len()).cloned().unwrap_or_default()
     }
 }
@@ -56,9 +67,10 @@ impl Bound {
         // Without a namespace, the reference is to the object's own.
         let namespace = Some(self.binding.parameter_reference.get("namespace")).filter(|it| !it.is_null());
         let namespace = namespace.unwrap_or(request.subject().at("metadata.namespace"));
-        let is_in_reach =
-            |it: &&Value| it.at("metadata.namespace").is_null() || it.at("metadata.namespace") == namespace;
-        let mut parameters = self.parameters.iter().filter(is_in_reach).peekable();
+        // A parameter that names no namespace is cluster-scoped, or gets its namespace when it is installed.
+        let is_there = self.parameters.iter().any(|it| it.at("metadata.namespace") == namespace);
+        let namespace = if is_there { namespace } else { &Value::Null };
+        let mut parameters = self.parameters.iter().filter(|it| it.at("metadata.namespace") == namespace).peekable();
         if parameters.peek().is_none() {
             return self.judge_with(request, &Value::Unknown, kubeplan, doubt.or(Some(NO_PARAMETER)), meter);
         }
@@ -156,6 +168,7 @@ fn unknown_cause(reads: &[FieldRead]) -> String {
         }
         _ => None,
     };
-    let otherwise = "the policy needs something that kubeplan does not have, such as the user who applies or a regular expression that only Go reads";
+    let otherwise = "the policy needs something that kubeplan does not have, such as a hidden value, the namespace's \
+        labels, the user who applies or a regular expression that only Go reads";
     reads.iter().find_map(cause).unwrap_or(otherwise.into())
 }

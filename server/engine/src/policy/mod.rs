@@ -8,6 +8,7 @@ mod judge;
 mod matching;
 mod request;
 mod team;
+mod typos;
 
 pub(crate) use definition::{BINDING_KIND, Binding, Bound, GROUP, POLICY_KIND, Policy};
 pub(crate) use judge::{Objection, Outcome};

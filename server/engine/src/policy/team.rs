@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use super::definition::{BINDING_KIND, Binding, Bound, POLICY_KIND, Policy};
 use super::matching::Matcher;
+use super::typos::{self, check};
 use crate::config::{Config, ShortPolicy};
 use crate::expression::{Datum, Evaluation, Expression, Meter, Names, Stop};
 use crate::kube::manifest;
-use crate::kube::schema::{self, Shape, Type};
-use crate::kube::syntax::Syntax;
-use crate::report::{Path, Severity, code, listed};
+use crate::report::{Severity, code, listed};
 use crate::value::Value;
 
 #[derive(Default)]
@@ -51,9 +50,23 @@ impl TeamPolicies {
                 Err(error) => team.note(format!("No policy was read from {}, because {error}.", code(file))),
             }
         }
+        for (file, object) in objects.iter().filter(|(_, object)| typos::is_misspelt_kind(object)) {
+            team.note(format!(
+                "An object in {} was not used, because {} is not a kind.",
+                code(file),
+                code(object.get("kind"))
+            ));
+        }
+        if team.mistakes.is_empty()
+            && config.policy_files().next().is_some()
+            && objects.iter().all(|(_, it)| it.get("kind").as_str() != Some(POLICY_KIND))
+        {
+            team.note(format!("The policy files have no {}.", code(POLICY_KIND)));
+        }
         team.bind(&objects);
         for short in config.short_policies() {
-            match Expression::compile(short.condition(), Names { inputs: &["kubeplan"], variables: &[] }) {
+            let names = Names { inputs: &["kubeplan"], variables: &[] };
+            match typos::check_effects(short.condition()).and_then(|()| Expression::compile(short.condition(), names)) {
                 Ok(expression) => team.short.push((short.clone(), expression)),
                 Err(fault) => {
                     team.note(format!("The policy {} was not run, because its expression {fault}.", code(&short.name)))
@@ -70,13 +83,19 @@ impl TeamPolicies {
     fn bind(&mut self, objects: &[(&str, Value)]) {
         let of_kind =
             |kind: &'static str| objects.iter().filter(move |(_, object)| object.get("kind").as_str() == Some(kind));
+        let has_bindings = of_kind(BINDING_KIND).next().is_some();
         let mut policies: BTreeMap<String, Option<Arc<Policy>>> = BTreeMap::new();
         for (file, object) in of_kind(POLICY_KIND) {
             let name = object.at("metadata.name").to_string();
             let is_repeat = policies.contains_key(&name);
-            let compiled = check(object, "matchConstraints.resourceRules").and_then(|()| match is_repeat {
-                true => Err("another policy has the same name".into()),
-                false => Policy::compile(object, true),
+            let lacks = |field| object.get("spec").get(field).is_empty();
+            let compiled = check(object, "matchConstraints.resourceRules").and_then(|()| match () {
+                () if is_repeat => Err("another policy has the same name".into()),
+                () if lacks("validations") && lacks("auditAnnotations") => Err("it has no `spec.validations`".into()),
+                () if !has_bindings && !lacks("paramKind") => {
+                    Err("it has a `paramKind`, and so needs a binding".into())
+                }
+                () => Policy::compile(object, true),
             });
             let compiled = compiled.map_err(|fault| {
                 self.note(format!("The policy {} in {} was not run, because {fault}.", code(&name), code(file)))
@@ -98,7 +117,7 @@ impl TeamPolicies {
             }
         }
         // Whoever gives policies and no binding at all wants them run.
-        if of_kind(BINDING_KIND).next().is_none() {
+        if !has_bindings {
             let everywhere = |name: &String| Binding {
                 policy_name: name.clone(),
                 severity: Severity::Danger,
@@ -114,9 +133,6 @@ impl TeamPolicies {
                 message: format!("These policies were not run, because no binding names them: {unbound}."),
                 severity: Severity::Note,
             });
-        }
-        if policies.is_empty() && !objects.is_empty() {
-            self.note(format!("The policy files have no {}.", code(POLICY_KIND)));
         }
         for binding in bindings {
             let Some(policy) = policies[&binding.policy_name].clone() else { continue };
@@ -147,6 +163,11 @@ impl TeamPolicies {
         self.mistakes.iter().filter(|it| it.severity == Severity::Danger).map(|it| it.message.as_str())
     }
 
+    /// Sentences on the policies that are left out on purpose, as far as kubeplan can tell.
+    pub fn notes(&self) -> impl Iterator<Item = &str> {
+        self.mistakes.iter().filter(|it| it.severity == Severity::Note).map(|it| it.message.as_str())
+    }
+
     /// Each short entry whose condition is not false, with why kubeplan cannot say that it is true.
     pub(crate) fn short_objections(&self, kubeplan: &Value, meter: &Meter) -> Vec<(&ShortPolicy, Option<Stop>)> {
         let inputs = [kubeplan];
@@ -158,49 +179,4 @@ impl TeamPolicies {
         });
         objections.collect()
     }
-}
-
-/// No API server checks a team's files, and a misspelt key would turn a policy off.
-fn check(object: &Value, required: &str) -> Result<(), String> {
-    let root = schema::root(&object.get("apiVersion").to_string(), &object.get("kind").to_string());
-    let spec = root.and_then(|root| root.field("spec")?.inner()).ok_or("its `apiVersion` is not that of its kind")?;
-    check_fields(object.get("spec"), spec, &Path::dotted("spec"))?;
-    match object.at("metadata.name").as_str() {
-        _ if object.get("spec").at(required).is_empty() => Err(format!("it has no `spec.{required}`")),
-        Some(name) if name.len() <= ShortPolicy::MAX_NAME_BYTES && Syntax::DnsSubdomain.accepts(name) => Ok(()),
-        _ => Err(format!("its name is not a DNS subdomain of at most {} characters", ShortPolicy::MAX_NAME_BYTES)),
-    }
-}
-
-fn check_fields(value: &Value, of: &'static Type, path: &Path) -> Result<(), String> {
-    const CHOICES: [(&str, &[&str]); 5] = [
-        ("failurePolicy", &["Fail", "Ignore"]),
-        ("operations", &["*", "CREATE", "UPDATE", "DELETE", "CONNECT"]),
-        ("operator", &["In", "NotIn", "Exists", "DoesNotExist"]),
-        ("scope", &["*", "Cluster", "Namespaced"]),
-        ("validationActions", &["Deny", "Warn", "Audit"]),
-    ];
-    let needed =
-        ["apiGroups", "apiVersions", "operations", "resources"].into_iter().filter(|key| of.field(key).is_some());
-    if let Some(key) = needed.into_iter().find(|key| value.get(key).is_empty()) {
-        return Err(format!("an entry of {} has no `{key}`", code(path)));
-    }
-    for (key, member) in value.entries().filter(|(_, member)| !member.is_null()) {
-        let path = path.with(key);
-        let field = of.field(key).ok_or_else(|| format!("{} is not a field", code(&path)))?;
-        if (field.shape == Shape::List) != matches!(member, Value::List(_)) {
-            return Err(format!(
-                "{} must {}be a list",
-                code(&path),
-                if field.shape == Shape::List { "" } else { "not " }
-            ));
-        }
-        for item in if field.shape == Shape::List { member.items() } else { std::slice::from_ref(member) } {
-            if CHOICES.iter().any(|(own, choices)| *own == key && !choices.contains(&&*item.to_string())) {
-                return Err(format!("{} cannot be {}", code(&path), code(item)));
-            }
-            field.inner().map_or(Ok(()), |inner| check_fields(item, inner, &path))?;
-        }
-    }
-    Ok(())
 }

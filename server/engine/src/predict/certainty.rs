@@ -2,7 +2,8 @@
 //! may hold different values, and adds the reason to the problem's description.
 
 use super::kubectl_live::ANOTHER_VALUE;
-use super::{PlanContext, request};
+use super::{PlanContext, request, validate};
+use crate::config::Config;
 use crate::diff::DiffedChange;
 use crate::objects::{Doubt, Problem, ProblemKind, Retry};
 use crate::plan::Operation;
@@ -106,10 +107,6 @@ pub fn of_partial_manifest(
         return;
     }
     let is_missing = |problem: &Problem| problem.kind == ProblemKind::Missing;
-    // An author who means to write a whole object may forget a detail or two, but not one of its main parts.
-    let is_main_part = |problem: &Problem, object: &Value| {
-        is_missing(problem) && problem.path.0.len() <= 2 && find(object, &problem.path).is_none_or(Value::is_null)
-    };
     match change.operation {
         Operation::Create if !context.is_certainly_new(change) => {
             let is_set_up_as_patch =
@@ -133,4 +130,17 @@ pub fn of_partial_manifest(
         }
         _ => {}
     }
+}
+
+/// Whether a `kubectl_manifest` of a built-in kind can only be a patch to an object that exists.
+pub fn is_partial_manifest(change: &DiffedChange) -> bool {
+    let problems = || validate::of_built_in(change, change.after(), &Value::Null, &Config::default());
+    change.route == Route::Kubectl && problems().iter().any(|it| is_main_part(it, change.after()))
+}
+
+/// An author who means to write a whole object may forget a detail or two, but not one of its main parts.
+fn is_main_part(problem: &Problem, object: &Value) -> bool {
+    problem.kind == ProblemKind::Missing
+        && problem.path.0.len() <= 2
+        && find(object, &problem.path).is_none_or(Value::is_null)
 }

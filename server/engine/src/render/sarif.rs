@@ -21,16 +21,16 @@ pub struct SarifStack<'a> {
 pub fn sarif(stacks: &[SarifStack<'_>], is_complete: bool) -> Json {
     let findings = || stacks.iter().flat_map(|stack| stack.report.findings.iter().map(move |finding| (stack, finding)));
     let ids: BTreeSet<&str> = findings().map(|(_, finding)| finding.rule.as_str()).collect();
-    let rule = |rule: &rules::Rule| {
+    let rule = |(id, rule): (&str, &rules::Rule)| {
         json!({
-            "id": rule.id,
+            "id": id,
             "shortDescription": {"text": rule.summary},
             "fullDescription": {"text": rule.why},
             "help": {"text": format!("{} When it is fine: {}", rule.remedy, rule.acceptable)},
             "defaultConfiguration": {"level": level(rule.severity)},
         })
     };
-    let rules: Vec<Json> = ids.into_iter().filter_map(rules::find).map(rule).collect();
+    let rules: Vec<Json> = ids.into_iter().filter_map(|id| Some((id, rules::find(id)?))).map(rule).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",

@@ -6,14 +6,15 @@ pub mod planned_policies;
 
 use foldhash::HashMap;
 
+use super::certainty::is_partial_manifest;
 use crate::diff::DiffedChange;
 use crate::evidence::cluster::Detail;
-use crate::expression::Meter;
+use crate::expression::{Meter, Seen};
 use crate::kube::schema;
 use crate::kube::workload::template_path;
-use crate::objects::{Clusters, CrdIndex, ObjectState, UNKNOWN_NAMESPACE};
+use crate::objects::{Clusters, CrdIndex, ObjectState};
 use crate::plan::Operation as Planned;
-use crate::policy::{Bound, Objection, Operation, Request, Target};
+use crate::policy::{Bound, Objection, Operation, Outcome, Request, Target};
 use crate::report::{Path, Route};
 use crate::secrets::Redactor;
 use crate::value::Value;
@@ -27,6 +28,14 @@ pub struct Admission<'a> {
     clusters: &'a Clusters<'a>,
     redactor: &'a Redactor,
     pub meter: Meter,
+}
+
+/// A request in one state of its namespace. There are two if the plan relabels the namespace, because the apply may send
+/// the request before or after that.
+pub struct Occasion {
+    pub request: Request,
+    /// Whether the namespace is like this before the apply, and whether it is after the apply.
+    pub holds: [bool; 2],
 }
 
 /// One of the requests that a change leads to.
@@ -54,6 +63,11 @@ impl Step {
             || template_path(change.kind()).is_some_and(|path| change.changes(path));
         steps.extend((starts_pods && Step::has_pods(change)).then_some(Step::Pod));
         steps
+    }
+
+    /// Whether the apply writes an object of which not even the kind is known, so that no request can be made.
+    pub fn are_unknown(change: &DiffedChange) -> bool {
+        matches!(change.route, Route::Kubectl | Route::Manifest) && change.name().kind.is_none() && change.is_acted_on()
     }
 
     fn has_pods(change: &DiffedChange) -> bool {
@@ -103,7 +117,7 @@ impl<'a> Admission<'a> {
         policies.iter().filter(|item| covers(item.as_ref())).collect()
     }
 
-    pub fn request(&self, change: &DiffedChange, step: Step) -> Option<Request> {
+    pub fn requests(&self, change: &DiffedChange, step: Step) -> Vec<Occasion> {
         let schema = self.definition(change).and_then(|crd| CrdIndex::schema_of(crd, &change.latest().body));
         let (object, old_object) = match step {
             Step::Own(Operation::Create) => (object::created(change, schema), Value::Null),
@@ -111,20 +125,39 @@ impl<'a> Admission<'a> {
             Step::Own(Operation::Delete) => (Value::Null, object::live(change, schema)),
             Step::Pod => (object::pod_of(change, &object::created(change, None)), Value::Null),
         };
-        let state = if step == Step::Own(Operation::Delete) { change.old_state()? } else { change.latest() };
-        Some(self.finished(change, state, self.target(change, step)?, [object, old_object]))
+        let state = if step == Step::Own(Operation::Delete) { change.old_state() } else { Some(change.latest()) };
+        self.occasions(change, state, step, [object, old_object])
     }
 
-    /// The request that would create the object, or its pod, as it is before the apply.
-    pub fn request_for_old(&self, change: &DiffedChange, step: Step) -> Option<Request> {
+    /// The requests that would create or update the object, or create its pod, as the object is before the apply.
+    pub fn requests_for_old(&self, change: &DiffedChange, step: Step) -> Vec<Occasion> {
         let schema = self.definition(change).and_then(|crd| CrdIndex::schema_of(crd, change.before()));
-        let (state, live) = (change.old_state()?, object::live(change, schema));
-        let (object, step) = if step == Step::Pod {
-            (object::pod_of(change, &live), step)
-        } else {
-            (live, Step::Own(Operation::Create))
+        let live = object::live(change, schema);
+        let objects = match step {
+            Step::Pod => [object::pod_of(change, &live), Value::Null],
+            Step::Own(Operation::Update) => [live.clone(), live],
+            Step::Own(_) => [live, Value::Null],
         };
-        Some(self.finished(change, state, self.target(change, step)?, [object, Value::Null]))
+        self.occasions(change, change.old_state(), step, objects)
+    }
+
+    /// What a policy says of one of a change's requests. `kubeplan` is the value of that variable.
+    pub fn judge(&self, bound: &Bound, change: &DiffedChange, request: &Request, kubeplan: &Value) -> Vec<Objection> {
+        let mut objections = bound.judge(request, kubeplan, &self.meter);
+        let rests_on_absence =
+            |it: &&mut Objection| it.outcome == Outcome::Violated && it.reads.iter().any(|it| it.seen == Seen::Absent);
+        for objection in objections.iter_mut().filter(rests_on_absence).filter(|_| is_partial_manifest(change)) {
+            objection.outcome = Outcome::Undecided("the YAML holds only a part of an object".into());
+        }
+        objections
+    }
+
+    /// The Namespace of a change, if the apply alters its labels or annotations.
+    pub fn relabelled_namespace(&self, change: &DiffedChange, name: &str) -> Option<&'a DiffedChange> {
+        let namespace = *self.namespaces.get(&(change.name().cluster.as_deref(), name))?;
+        let differs = |field: &&str| namespace.before().at(field) != namespace.after().at(field);
+        let has_both = !namespace.before().is_null() && !namespace.after().is_null();
+        (has_both && ["metadata.labels", "metadata.annotations"].iter().any(differs)).then_some(namespace)
     }
 
     fn definition(&self, change: &DiffedChange) -> Option<&'a Value> {
@@ -169,36 +202,58 @@ impl<'a> Admission<'a> {
         })
     }
 
-    /// Puts the objects in their namespace, and hides their secrets from the policy.
-    fn finished(&self, change: &DiffedChange, state: &ObjectState, target: Target, mut objects: [Value; 2]) -> Request {
+    fn occasions(
+        &self,
+        change: &DiffedChange,
+        state: Option<&ObjectState>,
+        step: Step,
+        objects: [Value; 2],
+    ) -> Vec<Occasion> {
+        let Some((state, target)) = state.zip(self.target(change, step)) else { return Vec::new() };
         let of_release = change.provider_facts.release.as_ref().map(|release| release.namespace.as_str());
-        let namespace =
-            target.is_namespaced.then(|| state.name.namespace.as_deref().or(of_release).unwrap_or("default"));
-        let mut namespace_object = namespace.map(|name| self.namespace(change, name)).unwrap_or_default();
-        self.redactor.mark_hidden("", &mut namespace_object);
+        let name = target.is_namespaced.then(|| state.name.namespace.as_deref().or(of_release).unwrap_or("default"));
+        let occasion = |namespace: Option<&Value>, objects, holds| {
+            let namespace = name.map(|name| object::namespace(name, namespace)).unwrap_or_default();
+            Occasion { request: self.finished(change, target.clone(), objects, namespace), holds }
+        };
+        match name.and_then(|name| self.relabelled_namespace(change, name)) {
+            Some(namespace) => vec![
+                occasion(Some(namespace.before()), objects.clone(), [true, false]),
+                occasion(Some(namespace.after()), objects, [false, true]),
+            ],
+            None => vec![occasion(name.and_then(|name| self.namespace(change, name)), objects, [true, true])],
+        }
+    }
+
+    /// Puts the objects in their namespace, and hides their secrets from the policy.
+    fn finished(
+        &self,
+        change: &DiffedChange,
+        target: Target,
+        mut objects: [Value; 2],
+        mut namespace: Value,
+    ) -> Request {
+        self.redactor.mark_hidden("", &mut namespace);
         for object in objects.iter_mut().filter(|object| object.as_map().is_some()) {
             // A document that is sensitive as a whole still shows these.
             for shown in ["apiVersion", "kind", "metadata.name"] {
                 object.at_mut(shown).into_iter().for_each(Value::unmark);
             }
-            match namespace {
-                Some(_) => object.set("metadata.namespace", namespace_object.at("metadata.name").clone()),
-                None => drop(object.get_mut("metadata").map(|metadata| metadata.take("namespace"))),
+            match target.is_namespaced {
+                true => object.set("metadata.namespace", namespace.at("metadata.name").clone()),
+                false => drop(object.get_mut("metadata").map(|metadata| metadata.take("namespace"))),
             }
             self.redactor.mark_hidden("", object);
         }
         let has_defaults =
             schema::is_namespaced(&target.group, &target.kind).is_some() || self.definition(change).is_some();
         let [object, old_object] = objects;
-        Request::new(target, object, old_object, namespace_object, has_defaults)
+        Request::new(target, object, old_object, namespace, has_defaults)
     }
 
-    fn namespace(&self, change: &DiffedChange, name: &str) -> Value {
+    fn namespace(&self, change: &DiffedChange, name: &str) -> Option<&Value> {
         let planned = self.namespaces.get(&(change.name().cluster.as_deref(), name)).map(|it| &it.latest().body);
-        let live = || self.clusters.of(change)?.get(("", "Namespace"), "", name, Detail::Whole).found();
-        let mut namespace = object::namespace(planned.or_else(live));
-        namespace.set("metadata.name", if name == UNKNOWN_NAMESPACE { Value::Unknown } else { name.into() });
-        namespace
+        planned.or_else(|| self.clusters.of(change)?.get(("", "Namespace"), "", name, Detail::Whole).found())
     }
 }
 

@@ -7,6 +7,7 @@ use super::super::request::{self, last_applied};
 use crate::diff::DiffedChange;
 use crate::kube::schema::{self, Holds, Shape, Type};
 use crate::kube::workload::template_path;
+use crate::objects::UNKNOWN_NAMESPACE;
 use crate::report::Route;
 use crate::value::{Map, Value};
 
@@ -63,6 +64,18 @@ pub fn pod_of(workload: &DiffedChange, object: &Value) -> Value {
     let root = schema::root("v1", "Pod").expect("the tables have Pod");
     let of_controller = ["metadata.name", "metadata.generateName", "metadata.ownerReferences", "metadata.uid"];
     of_controller.into_iter().for_each(|field| pod.set(field, Value::ServerSet));
+    let of_controller: &[&str] = match workload.kind() {
+        "CronJob" => {
+            &["batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name", "controller-uid", "job-name"]
+        }
+        "DaemonSet" => &["controller-revision-hash", "pod-template-generation"],
+        "Deployment" => &["pod-template-hash"],
+        "StatefulSet" => {
+            &["apps.kubernetes.io/pod-index", "controller-revision-hash", "statefulset.kubernetes.io/pod-name"]
+        }
+        _ => &[],
+    };
+    of_controller.iter().for_each(|label| set_entry(&mut pod, "metadata.labels", label, Value::ServerSet));
     pod.set("apiVersion", "v1".into());
     pod.set("kind", "Pod".into());
     create(&mut pod, root);
@@ -72,7 +85,7 @@ pub fn pod_of(workload: &DiffedChange, object: &Value) -> Value {
 }
 
 /// The API server gives a policy the namespace without `kind` and `apiVersion`.
-pub fn namespace(known: Option<&Value>) -> Value {
+pub fn namespace(name: &str, known: Option<&Value>) -> Value {
     let mut namespace = Value::Map(Map::from_iter([("spec", Value::ServerSet), ("status", Value::ServerSet)]));
     for field in ["metadata.labels", "metadata.annotations"] {
         let value = known.map_or(Value::Unknown, |it| it.at(field).clone());
@@ -83,6 +96,7 @@ pub fn namespace(known: Option<&Value>) -> Value {
     known.into_iter().for_each(|it| {
         set_entry(&mut namespace, "metadata.labels", "kubernetes.io/metadata.name", it.at("metadata.name").clone())
     });
+    namespace.set("metadata.name", if name == UNKNOWN_NAMESPACE { Value::Unknown } else { name.into() });
     namespace
 }
 
@@ -217,6 +231,10 @@ fn as_go_writes(value: &mut Value, of: &'static Type) {
         if map.get(field.name).is_none() {
             map.insert(field.name, Value::Map(Map::default()));
         }
+    }
+    // The default depends on the image's tag, which is not always known.
+    if of.name() == "Container" && map.get("imagePullPolicy").is_none() {
+        map.insert("imagePullPolicy", Value::ServerSet);
     }
     map.retain(|name, member| {
         let Some(field) = of.field(name) else { return false };

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::super::Prediction;
-use super::{Admission, Step};
+use super::{Admission, Occasion, Step};
 use crate::diff::DiffedChange;
+use crate::kube::schema;
 use crate::objects::{Clusters, Doubt, Problem, ProblemKind};
-use crate::policy::{BINDING_KIND, Binding, Bound, GROUP, Objection, Operation, Outcome, POLICY_KIND, Policy, Request};
+use crate::policy::{BINDING_KIND, Binding, Bound, GROUP, Objection, Operation, Outcome, POLICY_KIND, Policy};
 use crate::report::{Effect, Path, Severity, code, counted, listed};
 use crate::secrets::Redactor;
 use crate::value::Value;
@@ -52,6 +53,11 @@ pub(in crate::predict) fn add_problems(
             for cause in refusing_later(&admission, versions, change) {
                 newly_refused.entry(cause).or_default().push(change.label());
             }
+        } else if Step::are_unknown(change) {
+            let description = "may be refused by the plan's admission policies. kubeplan cannot tell, because the object \
+                is known only after apply";
+            let problem = Problem::new(ProblemKind::Admission, Path::default(), description, COMPLY);
+            prediction.problems.push(problem.doubted(Some(Doubt::Remote)));
         } else if !prediction.problems.iter().any(Problem::is_refusal) {
             let found = Step::all_of(change)
                 .into_iter()
@@ -104,13 +110,17 @@ fn versions<'a>(changes: &'a [DiffedChange], predictions: &mut [Prediction], red
                 _ => continue,
             };
             for (of_binding, binding) in bindings {
-                let is_parameter =
-                    |it: &&'a DiffedChange| compiled.takes_as_parameter(side(it)) && binding.refers_to(side(it));
-                let parameters: Vec<&DiffedChange> = changes.iter().filter(is_here).filter(is_parameter).collect();
+                let is_parameter = |object: &Value| compiled.takes_as_parameter(object) && binding.refers_to(object);
+                let here = || changes.iter().filter(is_here);
+                let parameters: Vec<&DiffedChange> = here().filter(|it| is_parameter(side(it))).collect();
+                if is_after && parameters.is_empty() && binding.denies_without_parameter() {
+                    let removed = here().filter(|it| is_parameter(it.before()) && !it.after().is_unknown());
+                    removed.for_each(|it| predictions[it.index].problems.push(lost_parameter(policy)));
+                }
                 let changed =
                     [policy, of_binding].into_iter().chain(parameters.iter().copied()).find(|it| it.is_acted_on());
                 if is_after || changed.is_some() {
-                    let parameters = parameters.into_iter().map(|it| shown(side(it))).collect();
+                    let parameters = parameters.into_iter().map(|it| in_namespace(shown(side(it)), it)).collect();
                     let bound = Bound { policy: compiled.clone(), binding, parameters };
                     versions.push(Version {
                         bound,
@@ -126,29 +136,57 @@ fn versions<'a>(changes: &'a [DiffedChange], predictions: &mut [Prediction], red
     versions
 }
 
-/// What a policy says of one request, by the policy's index in the plan.
-type Answers<'v> = BTreeMap<usize, Vec<(&'v Version<'v>, Objection)>>;
+fn lost_parameter(policy: &DiffedChange) -> Problem {
+    let description = format!(
+        "is a parameter of {}, which refuses every request that it covers once it finds no parameter",
+        policy.label()
+    );
+    let fix = "Keep the parameter, or remove the binding in an earlier apply.";
+    Problem::new(ProblemKind::RefusesOthers, Path::default(), description, fix).doubted(Some(Doubt::Possible))
+}
 
+/// The code may leave a parameter's namespace to the provider.
+fn in_namespace(mut parameter: Value, change: &DiffedChange) -> Value {
+    let is_namespaced = schema::is_namespaced(change.group(), change.kind()) == Some(true);
+    if is_namespaced && parameter.at("metadata.namespace").is_null() {
+        let of_release = change.provider_facts.release.as_ref().map(|release| release.namespace.as_str());
+        parameter
+            .set("metadata.namespace", change.name().namespace.as_deref().or(of_release).unwrap_or("default").into());
+    }
+    parameter
+}
+
+struct Answer<'v> {
+    version: &'v Version<'v>,
+    objection: Objection,
+    /// Whether the cluster gives this answer before the apply, and whether it does after the apply.
+    holds: [bool; 2],
+}
+
+/// What each policy says of one request, with its refusals first.
 fn answers<'v>(
     admission: &Admission<'_>,
+    change: &DiffedChange,
     covering: Vec<&'v Version<'v>>,
-    request: impl FnOnce() -> Option<Request>,
-) -> Answers<'v> {
-    let mut answers = Answers::new();
-    let Some(request) = (!covering.is_empty()).then(request).flatten() else { return answers };
-    for version in covering {
-        for objection in version.bound.judge(&request, &Value::Null, &admission.meter) {
-            answers.entry(version.policy.index).or_default().push((version, objection));
+    occasions: impl FnOnce() -> Vec<Occasion>,
+) -> Vec<Vec<Answer<'v>>> {
+    let mut by_policy: BTreeMap<usize, Vec<Answer<'v>>> = BTreeMap::new();
+    for Occasion { request, holds: [before, after] } in (!covering.is_empty()).then(occasions).unwrap_or_default() {
+        for &version in &covering {
+            let holds = [before && version.holds_before, after && version.holds_after];
+            let objections = admission.judge(&version.bound, change, &request, &Value::Null);
+            for objection in objections.into_iter().filter(|_| holds.contains(&true)) {
+                by_policy.entry(version.policy.index).or_default().push(Answer { version, objection, holds });
+            }
         }
     }
-    answers.values_mut().for_each(|all| all.sort_by_key(|(_, objection)| objection.outcome != Outcome::Violated));
-    answers
+    by_policy.values_mut().for_each(|all| all.sort_by_key(|answer| answer.objection.outcome != Outcome::Violated));
+    by_policy.into_values().collect()
 }
 
 /// Whether the policy refuses the request before the apply, and whether it does after the apply.
-fn refuses(objections: &[(&Version<'_>, Objection)]) -> [bool; 2] {
-    let refusing = || objections.iter().filter(|(_, objection)| objection.outcome == Outcome::Violated);
-    [refusing().any(|(version, _)| version.holds_before), refusing().any(|(version, _)| version.holds_after)]
+fn refuses(answers: &[Answer<'_>]) -> [bool; 2] {
+    [0, 1].map(|side| answers.iter().any(|answer| answer.objection.outcome == Outcome::Violated && answer.holds[side]))
 }
 
 fn problems(
@@ -158,7 +196,8 @@ fn problems(
     step: Step,
     prediction: &Prediction,
 ) -> Vec<Problem> {
-    let answers = answers(admission, admission.covering(versions, change, step), || admission.request(change, step));
+    let covering = admission.covering(versions, change, step);
+    let answers = answers(admission, change, covering, || admission.requests(change, step));
     // A dry run has asked the policies that the cluster has now, and those that it has after the apply may differ.
     let is_admitted = match step {
         Step::Pod => prediction.are_pods_admitted,
@@ -166,19 +205,22 @@ fn problems(
     };
     let may_not_be_sent =
         step == Step::Own(Operation::Update) && (prediction.effect == Some(Effect::None) || change.edits().is_empty());
-    let problem = |objections: &Vec<(&Version<'_>, Objection)>| {
-        let ((version, objection), [before, after]) = (&objections[0], refuses(objections));
+    let problem = |answers: &Vec<Answer<'_>>| {
+        let (Answer { version, objection, .. }, [before, after]) = (&answers[0], refuses(answers));
         if is_admitted && (before || !after) {
             return None;
         }
-        let (policy, message) = (version.policy.label(), code(&objection.message));
+        let (policy, message) = (version.policy.label(), code(objection.message.trim_end_matches('.')));
         let (reason, doubt) = match &objection.outcome {
             Outcome::TooCostly => (format!("{policy}, which is too costly for kubeplan to run"), Some(Doubt::Remote)),
             Outcome::Undecided(why) => {
                 (format!("{policy}: {message}. kubeplan cannot tell, because {why}"), Some(Doubt::Remote))
             }
             Outcome::Violated if before != after => (
-                format!("{policy}: {message}. This plan also changes that policy, so the order of the apply decides"),
+                format!(
+                    "{policy}: {message}. This plan also changes {}, so the order of the apply decides",
+                    if version.changed.is_some() { "that policy" } else { "the namespace" }
+                ),
                 Some(Doubt::Possible),
             ),
             // A webhook often completes a pod before any policy sees it.
@@ -196,19 +238,20 @@ fn problems(
         };
         Some(Problem::new(kind, step.path(change, objection), description, COMPLY).doubted(doubt))
     };
-    answers.values().filter_map(problem).collect()
+    answers.iter().filter_map(problem).collect()
 }
 
 /// The changes that make a policy refuse an object which the apply leaves as it is.
 fn refusing_later(admission: &Admission<'_>, versions: &[Version<'_>], change: &DiffedChange) -> Vec<usize> {
-    let steps = [Step::Own(Operation::Create), Step::Pod];
+    let steps = [Step::Own(Operation::Create), Step::Own(Operation::Update), Step::Pod];
+    let relabelled = admission.relabelled_namespace(change, change.name().namespace.as_deref().unwrap_or_default());
     let mut causes = Vec::new();
-    for step in steps.into_iter().take(1 + usize::from(Step::has_pods(change))).filter(|_| !change.after().is_null()) {
+    for step in steps.into_iter().take(2 + usize::from(Step::has_pods(change))).filter(|_| !change.after().is_null()) {
         let mut covering = admission.covering(versions, change, step);
-        covering.retain(|version| version.changed.is_some());
-        let answers = answers(admission, covering, || admission.request_for_old(change, step));
-        let tightened = answers.values().filter(|objections| refuses(objections) == [false, true]);
-        causes.extend(tightened.filter_map(|objections| Some(objections[0].0.changed?.index)));
+        covering.retain(|version| version.changed.or(relabelled).is_some());
+        let answers = answers(admission, change, covering, || admission.requests_for_old(change, step));
+        let tightened = answers.iter().filter(|answers| refuses(answers) == [false, true]);
+        causes.extend(tightened.filter_map(|answers| Some(answers[0].version.changed.or(relabelled)?.index)));
     }
     causes.sort_unstable();
     causes.dedup();

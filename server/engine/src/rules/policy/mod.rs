@@ -1,5 +1,6 @@
 //! The rules for a team's own policies. One run of the policies, in `run`, gives the findings of all three.
 
+mod old_violations;
 mod run;
 #[cfg(test)]
 mod tests;

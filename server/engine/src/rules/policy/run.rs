@@ -1,17 +1,19 @@
 //! Runs the team's policies on every change, and words what they say.
 
 use std::cell::{Cell, LazyCell};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
+use super::old_violations::{is_touched_by_patch, without_old};
 use super::{ERROR, UNDECIDED, VIOLATION};
-use crate::expression::{FieldRead, Stop};
+use crate::expression::Stop;
 use crate::objects::{Clusters, UNKNOWN_NAMESPACE};
 use crate::parallel;
-use crate::policy::{Bound, Mistake, Objection, Operation, Outcome};
+use crate::policy::{Mistake, Objection, Operation, Outcome};
 use crate::predict::{Admission, AdmissionStep as Step, PredictedChange};
-use crate::report::{Effect, Path, Route, Severity, code, listed};
+use crate::report::{Effect, ObjectName, Path, Route, Severity, code, listed};
 use crate::rules::{Context, RawFinding, Team};
 use crate::secrets::Redactor;
 use crate::value::{Map, Value};
@@ -31,8 +33,6 @@ struct Run<'a> {
     results: Results,
     /// The labels of the changes for which each policy was too costly.
     too_costly: BTreeMap<String, Vec<String>>,
-    /// Several bindings, or the two requests of a replacement, can meet the same objection.
-    said: HashSet<(usize, String, String)>,
 }
 
 impl Results {
@@ -69,8 +69,7 @@ fn runs<'a>(context: &Context<'a>) -> Vec<Run<'a>> {
     let run = |part: &[&PredictedChange], clusters: &Clusters<'_>| {
         let admission = Admission::new(changes.iter().map(|it| &**it), clusters, redactor);
         admission.meter.keep_share(part.len(), judged.len());
-        let (results, too_costly, said) = Default::default();
-        let mut run = Run { team, redactor, results, too_costly, said };
+        let mut run = Run { team, redactor, results: Results::default(), too_costly: BTreeMap::new() };
         part.iter().for_each(|change| run.change(&admission, change));
         run
     };
@@ -81,71 +80,111 @@ fn runs<'a>(context: &Context<'a>) -> Vec<Run<'a>> {
     }
 }
 
-impl Run<'_> {
+/// An objection to a change, before it is put into words.
+struct Raised<'p> {
+    subject: String,
+    policy: &'p str,
+    severity: Severity,
+    objection: Objection,
+    path: Path,
+}
+
+impl<'a> Run<'a> {
     fn change(&mut self, admission: &Admission<'_>, change: &PredictedChange) {
-        let (team, redactor) = (self.team, self.redactor);
-        let (policies, facts) = (team.policies, facts_of(team, redactor, change, change.effect));
-        for (short, stop) in policies.short_objections(&facts, &admission.meter) {
+        let facts = facts_of(self.team, self.redactor, change, change.name());
+        let mut raised = self.by_short_entries(admission, change, &facts);
+        // A replacement under a new name deletes the object that has the old name.
+        if let Some(old) = change.old.as_ref().filter(|old| old.name != *change.name()) {
+            raised.extend(self.by_short_entries(
+                admission,
+                change,
+                &facts_of(self.team, self.redactor, change, &old.name),
+            ));
+        }
+        for step in Step::all_of(change) {
+            raised.extend(self.by_bound_policies(admission, change, step, &facts));
+        }
+        // Several bindings, or the two requests of a replacement, can meet the same objection. The worst one stands.
+        raised.sort_by_key(|it| (it.objection.outcome != Outcome::Violated, Reverse(it.severity)));
+        let mut said = HashSet::default();
+        raised.retain(|it| said.insert((it.policy, it.objection.message.clone())));
+        raised.into_iter().for_each(|it| self.add(change, it));
+        if Step::are_unknown(change) {
+            self.add_for_unknown_object(change);
+        }
+    }
+
+    fn by_short_entries(&self, admission: &Admission<'_>, change: &PredictedChange, facts: &Value) -> Vec<Raised<'a>> {
+        let objections = self.team.policies.short_objections(facts, &admission.meter).into_iter();
+        let raised = objections.map(|(short, stop)| {
             let (outcome, message) = match stop {
                 None => (Outcome::Violated, short.message().to_owned()),
                 Some(Stop::Error(error)) => (Outcome::Violated, format!("the expression ends in an error: {error}")),
                 Some(Stop::Unknown) => (
-                    Outcome::Undecided("the object's name or namespace is not known".into()),
+                    Outcome::Undecided("the object's kind, name or namespace is not known".into()),
                     short.message().to_owned(),
                 ),
                 Some(Stop::TooCostly) => (Outcome::TooCostly, String::new()),
             };
             let objection = Objection { outcome, validation: 0, message, reads: Vec::new() };
-            self.add(change, change.label(), (&short.name, short.severity()), &objection, Path::default());
-        }
-        for step in Step::all_of(change) {
-            let mut covering = admission.covering(&policies.bound, change, step);
-            let Some(request) = (!covering.is_empty()).then(|| admission.request(change, step)).flatten() else {
-                continue;
-            };
-            covering.sort_by_key(|bound| std::cmp::Reverse(bound.binding.severity));
-            let has_old = step != Step::Own(Operation::Delete) && change.route != Route::Patch && !change.is_renamed();
-            let old = LazyCell::new(|| {
-                let old = has_old.then(|| admission.request_for_old(change, step)).flatten()?;
-                Some((old, facts_of(team, redactor, change, Effect::None)))
-            });
-            for bound @ Bound { policy, binding, .. } in covering {
-                let of_old = LazyCell::new(|| {
-                    old.as_ref().map(|(old, facts)| bound.judge(old, facts, &admission.meter)).unwrap_or_default()
-                });
-                let objections = bound.judge(&request, &facts, &admission.meter).into_iter();
-                for objection in
-                    objections.filter_map(|it| without_old(it, &of_old)).filter(|it| is_touched_by_patch(it, change))
-                {
-                    let subject = match step {
-                        Step::Pod => format!("A pod of {}", change.label()),
-                        Step::Own(Operation::Delete) => format!("Deleting {}", change.label()),
-                        Step::Own(_) => change.label(),
-                    };
-                    self.add(
-                        change,
-                        subject,
-                        (&policy.name, binding.severity),
-                        &objection,
-                        step.path(change, &objection),
-                    );
-                }
+            Raised {
+                subject: change.label(),
+                policy: &short.name,
+                severity: short.severity(),
+                objection,
+                path: Path::default(),
             }
-        }
+        });
+        raised.collect()
     }
 
-    fn add(
-        &mut self,
+    fn by_bound_policies(
+        &self,
+        admission: &Admission<'_>,
         change: &PredictedChange,
-        subject: String,
-        (policy, severity): (&str, Severity),
-        objection: &Objection,
-        path: Path,
-    ) {
-        if !self.said.insert((change.index, policy.to_owned(), objection.message.clone())) {
-            return;
+        step: Step,
+        facts: &Value,
+    ) -> Vec<Raised<'a>> {
+        let covering = admission.covering(&self.team.policies.bound, change, step);
+        let occasions = if covering.is_empty() { Vec::new() } else { admission.requests(change, step) };
+        let has_old = step != Step::Own(Operation::Delete) && change.route != Route::Patch && !change.is_renamed();
+        let old = LazyCell::new(|| {
+            let as_created = if step == Step::Pod { step } else { Step::Own(Operation::Create) };
+            let mut facts = facts.clone();
+            facts.set("effect", Effect::None.as_str().into());
+            facts.set("actions", Value::List(vec!["no-op".into()]));
+            (if has_old { admission.requests_for_old(change, as_created) } else { Vec::new() }, facts)
+        });
+        let mut raised = Vec::new();
+        for bound in covering {
+            let of_old = LazyCell::new(|| {
+                let (occasions, facts) = &*old;
+                occasions.iter().flat_map(|it| admission.judge(bound, change, &it.request, facts)).collect::<Vec<_>>()
+            });
+            let objections = occasions.iter().flat_map(|it| admission.judge(bound, change, &it.request, facts));
+            for objection in
+                objections.filter_map(|it| without_old(it, &of_old)).filter(|it| is_touched_by_patch(it, change))
+            {
+                let subject = match step {
+                    Step::Pod => format!("A pod of {}", change.label()),
+                    Step::Own(Operation::Delete) => format!("Deleting {}", change.label()),
+                    Step::Own(_) => change.label(),
+                };
+                let path = step.path(change, &objection);
+                raised.push(Raised {
+                    subject,
+                    policy: &bound.policy.name,
+                    severity: bound.binding.severity,
+                    objection,
+                    path,
+                });
+            }
         }
-        let (name, message) = (code(policy), code(&objection.message));
+        raised
+    }
+
+    fn add(&mut self, change: &PredictedChange, Raised { subject, policy, severity, objection, path }: Raised<'_>) {
+        let (name, message) = (code(policy), code(objection.message.trim_end_matches('.')));
         let names = [policy.to_owned(), objection.validation.to_string()];
         match &objection.outcome {
             Outcome::Violated => {
@@ -163,44 +202,37 @@ impl Run<'_> {
             Outcome::Undecided(why) => {
                 let message =
                     format!("{subject} may break the policy {name}. {message}. kubeplan cannot tell, because {why}.");
-                let severity = if severity == Severity::Danger { Severity::Warning } else { Severity::Note };
-                let finding = RawFinding::new(change, message, UNDECIDED.remedy);
-                self.results.undecided.get_mut().push(finding.at(path).severity(severity).naming(names));
+                self.results.undecided.get_mut().push(undecided(change, message, severity).at(path).naming(names));
             }
             Outcome::TooCostly => self.too_costly.entry(policy.to_owned()).or_default().push(change.label()),
         }
     }
+
+    fn add_for_unknown_object(&mut self, change: &PredictedChange) {
+        if let Some(worst) = self.team.policies.bound.iter().map(|bound| bound.binding.severity).max() {
+            let message = format!(
+                "{} may break the team's policies. kubeplan cannot tell, because the object is known only after apply.",
+                change.label()
+            );
+            self.results.undecided.get_mut().push(undecided(change, message, worst));
+        }
+    }
 }
 
-/// `None` if the object as it is today meets the same objection, for the same fields and values.
-fn without_old(mut objection: Objection, of_old: &[Objection]) -> Option<Objection> {
-    let is_same = |old: &&Objection| old.validation == objection.validation && old.outcome == objection.outcome;
-    let known: Vec<&Objection> =
-        of_old.iter().filter(is_same).filter(|old| old.outcome != Outcome::TooCostly).collect();
-    let is_old = |read: &FieldRead| known.iter().any(|old| old.reads.contains(read));
-    objection.reads.retain(|read| !is_old(read));
-    (known.is_empty() || !objection.reads.is_empty()).then_some(objection)
-}
-
-/// A patch has no old object to compare with, so only an objection to the patched fields can be new.
-fn is_touched_by_patch(objection: &Objection, change: &PredictedChange) -> bool {
-    let is_patched = |read: &FieldRead| {
-        let dotted = read.path.fields().take(2).collect::<Vec<_>>().join(".");
-        !change.latest().body.at(&dotted).is_null()
-    };
-    change.route != Route::Patch || objection.outcome == Outcome::Violated || objection.reads.iter().any(is_patched)
+fn undecided(change: &PredictedChange, message: String, if_violated: Severity) -> RawFinding {
+    let severity = if if_violated == Severity::Danger { Severity::Warning } else { Severity::Note };
+    RawFinding::new(change, message, UNDECIDED.remedy).severity(severity)
 }
 
 /// The variable `kubeplan`.
-fn facts_of(team: Team<'_>, redactor: &Redactor, change: &PredictedChange, effect: Effect) -> Value {
-    let name = change.name();
+fn facts_of(team: Team<'_>, redactor: &Redactor, change: &PredictedChange, name: &ObjectName) -> Value {
     let is_object = name.kind.is_some();
     let mut facts = Value::Map(Map::from_iter([
         ("actions", Value::List(change.resource.actions.iter().map(|action| action.as_str().into()).collect())),
         ("address", change.resource.address.as_str().into()),
-        ("effect", effect.as_str().into()),
-        ("group", change.group().into()),
-        ("kind", change.kind().into()),
+        ("effect", change.effect.as_str().into()),
+        ("group", name.group.as_deref().unwrap_or_default().into()),
+        ("kind", name.kind.as_deref().unwrap_or_default().into()),
         ("name", name.name.as_deref().map_or(if is_object { Value::Unknown } else { "".into() }, Value::from)),
         (
             "namespace",
@@ -211,6 +243,9 @@ fn facts_of(team: Team<'_>, redactor: &Redactor, change: &PredictedChange, effec
         ("resourceType", change.resource.resource_type.as_str().into()),
         ("stack", team.stack.into()),
     ]));
+    if !is_object && Step::are_unknown(change) {
+        ["group", "kind", "name", "namespace"].into_iter().for_each(|key| facts.set(key, Value::Unknown));
+    }
     for key in ["address", "name", "namespace"] {
         facts.get_mut(key).into_iter().for_each(|value| redactor.mark_hidden(key, value));
     }

@@ -1,3 +1,7 @@
+//! Tests the team's own policies. `in_plan` tests those that the plan holds.
+
+mod in_plan;
+
 use serde_json::json;
 
 use crate::Config;
@@ -36,6 +40,11 @@ fn our_images() -> String {
 
 fn web(image: &str) -> String {
     deployment("web", "", "").replace("web:1", image)
+}
+
+fn unknown_object() -> TestPlan {
+    let change = json!({"actions": ["create"], "after": {}, "after_unknown": {"yaml_body": true}});
+    TestPlan::new().resource("kubectl_manifest.unknown", change)
 }
 
 #[track_caller]
@@ -262,6 +271,13 @@ fn a_policy_that_cannot_be_run_is_a_danger() {
             format!("{}\n---\n{}", our_images(), binding("Deny", "").replace("policyName: ours", "policyName: our")),
             "no policy is named `our`",
         ),
+        (our_images().replace("spec: {match", "validations: [], spec: {match"), "not a field at the top level"),
+        (our_images().replace("'deployments'", "'deployment'"), "a resource is plural"),
+        (our_images().replace("'deployments'", "'Deployments'"), "a resource is plural"),
+        (our_images().replace("'apps'", "'apps/v1'"), "a group has no version"),
+        (format!("{}\n---\n{}", our_images(), our_images().replace("Admission", "Admision")), "is not a kind"),
+        (policy("apps/deployments CREATE", "true", "paramKind: {apiVersion: v1, kind: ConfigMap}"), "needs a binding"),
+        ("# nothing yet".into(), "have no `ValidatingAdmissionPolicy`"),
         ("kind: [".into(), "not valid YAML"),
         (config_map("a", "b"), "have no `ValidatingAdmissionPolicy`"),
         (
@@ -314,39 +330,118 @@ fn a_violation_can_be_regraded_ignored_and_acknowledged_unless_it_is_enforced() 
 }
 
 #[test]
-fn a_policy_that_the_plan_holds_fails_the_apply_also_for_an_old_violation() {
-    let (held, bad) = (TestPlan::new().keep(&our_images()).keep(&binding("Deny", "")), web("theirs/web"));
-    for plan in [held.clone().create(&bad), held.clone().update(&bad, &bad.replace("replicas: 2", "replicas: 3"))] {
-        plan.fires(
-            "admission-refusal",
+fn a_short_policy_with_a_misspelt_effect_is_an_error() {
+    for condition in ["kubeplan.effect == 'replaced'", "kubeplan.effect in ['delete', 'replaced']"] {
+        let config = format!("policies:\n- name: ours\n  deny: {condition}");
+        TestPlan::new().create(&web("a")).config(&config).fires(
+            "policy-error",
             Danger,
-            "will fail at apply. `spec.template.spec.containers[app].image` is refused by",
+            "`replaced`, which is not an effect",
         );
-        assert_eq!(plan.review().changes[0].effect, Effect::Fails);
     }
-    passes(&held.create(&web("ours/web")));
-    passes(&TestPlan::new().keep(&our_images()).keep(&binding("Warn", "")).create(&bad));
-    passes(&TestPlan::new().keep(&our_images()).create(&bad));
-    let no_deletes = TestPlan::new().keep(&policy("apps/deployments DELETE", "false", "")).keep(&binding("Deny", ""));
-    no_deletes.delete(&bad).fires("admission-refusal", Danger, "Deleting Deployment `shop/web` will fail");
 }
 
 #[test]
-fn a_policy_that_the_plan_adds_or_tightens_lists_what_it_would_refuse() {
-    let (lax, bad) = (our_images().replace("ours/", ""), web("theirs/web"));
-    let added = TestPlan::new().keep(&our_images()).create(&binding("Deny", ""));
-    let tightened = TestPlan::new().update(&lax, &our_images()).keep(&binding("Deny", ""));
-    for plan in [added, tightened] {
-        let listing = plan.clone().keep(&bad).keep(&deployment("fine", "", "").replace("web:1", "ours/a"));
-        listing.fires(
-            "admission-refusal",
-            Warning,
-            "refuse 1 object of this plan at their next update or replacement: Deployment `shop/web`.",
-        );
-        plan.create(&bad).fires("admission-refusal", Warning, "the order of the apply decides");
-    }
-    let reworded = our_images().replace("c, c.image", "it, it.image");
-    let plan = TestPlan::new().update(&our_images(), &reworded).keep(&binding("Deny", ""));
-    passes(&plan.clone().keep(&bad));
-    plan.create(&bad).fires("admission-refusal", Danger, "will fail");
+fn a_short_policy_sees_the_old_name_of_a_replacement() {
+    let config = "policies:\n- name: ours\n  deny: kubeplan.namespace == 'shop' && kubeplan.effect == 'replace'";
+    let moved = web("a").replace("namespace: shop", "namespace: other");
+    TestPlan::new().replace(&web("a"), &moved).config(config).fires(RULE, Danger, "breaks");
+}
+
+#[test]
+fn an_object_that_is_known_only_after_apply_passes_no_policy_in_silence() {
+    unknown_object().policies(&[&our_images()]).fires("policy-undecided", Warning, "known only after apply");
+    let config = "policies:\n- name: ours\n  deny: kubeplan.kind == 'Deployment'";
+    unknown_object().config(config).fires("policy-undecided", Warning, "kind, name or namespace is not known");
+    passes(&unknown_object().config(&format!("{config} && kubeplan.effect == 'delete'")));
+}
+
+#[test]
+fn a_default_that_depends_on_an_unknown_image_is_there_but_unknown() {
+    let change = json!({
+        "actions": ["create"], "after": {"metadata": [{"name": "a"}], "spec": [{"container": [{"name": "a"}]}]},
+        "after_unknown": {"spec": [{"container": [{"image": true}]}]},
+    });
+    let never = policy("/pods CREATE", "object.spec.containers.all(c, c.imagePullPolicy != 'Never')", "");
+    let plan = TestPlan::new().resource("kubernetes_pod_v1.a", change).policies(&[&never]);
+    plan.fires("policy-undecided", Warning, "known only after apply");
+    plan.quiet(RULE);
+}
+
+#[test]
+fn a_binding_that_cannot_be_told_does_not_hide_one_that_denies() {
+    let unsure = binding("Deny", "matchResources: {namespaceSelector: {matchLabels: {env: prod}}}");
+    let plan = TestPlan::new().create(&web("theirs/web")).policies(&[&our_images(), &unsure, &binding("Deny", "")]);
+    plan.fires(RULE, Danger, "breaks");
+    plan.quiet("policy-undecided");
+}
+
+#[test]
+fn what_a_policy_asks_about_the_apply_is_never_old() {
+    let (old, new) = (web("a"), web("b"));
+    let of = |expression| policy("apps/deployments CREATE,UPDATE", expression, "");
+    TestPlan::new()
+        .replace(&old, &new)
+        .policies(&[&of("!('delete' in kubeplan.actions)")])
+        .fires(RULE, Danger, "breaks");
+    let by_admin = of("request.userInfo.username == 'admin'");
+    TestPlan::new().update(&old, &new).policies(&[&by_admin]).fires(
+        "policy-undecided",
+        Warning,
+        "the user who applies",
+    );
+}
+
+#[test]
+fn a_plan_cannot_exempt_itself_by_relabelling_the_namespace() {
+    let in_production = binding("Deny", "matchResources: {namespaceSelector: {matchLabels: {env: prod}}}");
+    let plan = TestPlan::new().update(&namespace("env: prod"), &namespace("env: dev")).create(&web("theirs/web"));
+    plan.policies(&[&our_images(), &in_production]).fires(RULE, Danger, "breaks");
+}
+
+#[test]
+fn a_field_that_a_partial_manifest_lacks_proves_nothing() {
+    let patch = TestPlan::new().create(&object("apps/v1/Deployment", "a", "spec: {replicas: 9}"));
+    patch.clone().policies(&[&our_images()]).fires("policy-undecided", Warning, "only a part of an object");
+    let few = policy("apps/deployments CREATE", "object.spec.replicas < 5", "");
+    patch.policies(&[&few]).fires(RULE, Danger, "breaks");
+}
+
+#[test]
+fn a_violation_points_to_the_field_that_was_compared_or_to_no_single_item() {
+    let two = |image| web(image).replace("containers: [", "containers: [{name: proxy, image: 'ours/proxy'}, ");
+    let of = |expression: &str| {
+        let expression = expression.replace("CONTAINERS", "object.spec.template.spec.containers");
+        TestPlan::new().policies(&[&policy("apps/deployments CREATE,UPDATE", &expression, "")])
+    };
+    let path = |plan: TestPlan| plan.create(&two("theirs/web")).fires(RULE, Danger, "breaks").path.to_string();
+    let by_prefixes = of("CONTAINERS.all(c, ['ours/', 'mirror/'].exists(prefix, c.image.startsWith(prefix)))");
+    assert_eq!(path(by_prefixes.clone()), "spec.template.spec.containers[app].image");
+    by_prefixes.update(&two("theirs/web:1"), &two("theirs/web:2")).fires(RULE, Danger, "breaks");
+    let by_count = of("CONTAINERS.filter(c, c.image.startsWith('ours/')).size() == CONTAINERS.size()");
+    assert_eq!(path(by_count), "spec.template.spec.containers");
+}
+
+#[test]
+fn a_missing_field_stays_an_old_violation_when_it_gets_a_sibling() {
+    let account = |labels| {
+        format!(
+            "{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: a, namespace: shop, labels: {{{labels}}}}}}}"
+        )
+    };
+    let owned = policy(
+        "/serviceaccounts CREATE,UPDATE",
+        "has(object.metadata.labels) && 'owner' in object.metadata.labels",
+        "",
+    );
+    let plan = TestPlan::new().policies(&[&owned]);
+    passes(&plan.clone().update(&account(""), &account("tier: web")));
+    passes(&plan.clone().update(&account("tier: web"), &account("")));
+    plan.update(&account("owner: a"), &account("")).fires(RULE, Danger, "breaks");
+}
+
+#[test]
+fn a_pod_has_the_labels_that_its_controller_adds() {
+    let of_pods = policy("/pods CREATE", "'pod-template-hash' in object.metadata.labels", "");
+    passes(&TestPlan::new().create(&web("a")).policies(&[&of_pods]));
 }
