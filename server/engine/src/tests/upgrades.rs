@@ -56,7 +56,7 @@ fn a_crd_is_compared_by_the_fields_that_it_loses_restricts_and_gains() {
     );
     let expected = [
         "removed spec.old",
-        "tightened spec.size: maximum 5 (was 9)",
+        "tightened spec.size has maximum: 5 (was 9)",
         "tightened spec.tier: no longer takes b",
         "tightened spec.size: required",
         "added spec.new (boolean)",

@@ -39,15 +39,6 @@ pub async fn add(
     query.bind(is_retry.then_some([RETRY_FLAG])).execute(db).await.map(drop)
 }
 
-/// Whether a first attempt at the job has not begun, and is due within two seconds.
-pub async fn is_due_soon(db: impl PgExecutor<'_>, key: &str) -> Result<bool> {
-    let query = sqlx::query_scalar(
-        "select exists (select from graphile_worker.jobs where key = $1 and flags is null and attempts = 0
-                        and locked_at is null and run_at < now() + interval '2 seconds')",
-    );
-    query.bind(key).fetch_one(db).await
-}
-
 /// A job that was replaced while its server was being killed is left behind, never to run.
 pub async fn delete_abandoned(db: impl PgExecutor<'_>) -> Result<()> {
     let query = sqlx::query(

@@ -149,7 +149,6 @@ pub(super) async fn refresh(state: &State, mut repository: Repository, number: i
         api = state.api(&repository).await?.ok_or(github::Error::NotFound)?;
     }
 
-    // This also waits for an upload that is being stored, and that counts on this run to publish it.
     let mut transaction = state.db.begin().await?;
     let pull = pulls::record(&mut transaction, repository.id, &sync::pull::description(seen, asked_at)).await?;
     transaction.commit().await?;

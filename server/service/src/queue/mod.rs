@@ -125,16 +125,6 @@ pub async fn enqueue(db: impl PgExecutor<'_>, job: Job) -> db::Result<()> {
     Attempt::first(job).queue(db, None).await
 }
 
-/// Queues the job of a pull request whose row this transaction has locked. A job that is about to begin will do as it is:
-/// it waits for that lock before it reads any plan. Looking for that job costs a fraction of what queueing it does.
-pub async fn enqueue_for_locked_pull(transaction: &mut PgConnection, id: i64) -> db::Result<()> {
-    let job = Job::Pull { id };
-    match db::queue::is_due_soon(&mut *transaction, &job.key()).await? {
-        true => Ok(()),
-        false => enqueue(transaction, job).await,
-    }
-}
-
 /// Waits for a run of the job that is under way, and lets no other begin until the transaction ends.
 pub async fn lock_job(transaction: impl PgExecutor<'_>, job: &Job) -> db::Result<()> {
     db::lock(transaction, &job.key()).await

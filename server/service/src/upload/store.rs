@@ -21,8 +21,9 @@ use crate::db::reports::Rows;
 use crate::db::repositories::{self, Repository};
 use crate::db::{self, activity, branch_plans, branch_pushes, workflow_runs};
 use crate::error::{Error, Result, blocking};
+use crate::queue::{self, Job};
+use crate::review;
 use crate::state::State;
-use crate::{queue, review};
 
 pub const DEFAULT_STACK: &str = "default";
 
@@ -306,7 +307,7 @@ async fn publish(
 ) -> Result<()> {
     match pull {
         _ if repository.installation_id.is_none() => Ok(()),
-        Some(pull) => Ok(queue::enqueue_for_locked_pull(transaction, pull.id).await?),
+        Some(pull) => Ok(queue::enqueue(transaction, Job::Pull { id: pull.id }).await?),
         None => Ok(queue::enqueue_for_commit(transaction, repository.id, commit).await?),
     }
 }

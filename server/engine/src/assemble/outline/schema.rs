@@ -43,7 +43,7 @@ pub fn of_crd(before: &Shown, after: &Shown) -> Vec<OutlineLine> {
             lines.push(match (key, member(new, key)) {
                 ("served", Shown::Bool(false)) => line(Sign::Removed, format!("{name} is no longer served")),
                 (_, Shown::List(_) | Shown::Map(_)) => line(Sign::Changed, format!("{name}: its {key} change")),
-                (_, value) => line(Sign::Changed, format!("{name}: {}", edit(key, member(old, key), value))),
+                (_, value) => line(Sign::Changed, format!("{name} {}", edit(key, member(old, key), value))),
             });
         }
         let mut walk = Walk::default();
@@ -68,11 +68,12 @@ fn count_fields(schema: &Shown) -> usize {
     keys(properties).map(|name| 1 + count_fields(member(properties, name))).chain(below.map(count_fields)).sum()
 }
 
+/// Spells the keyword as the CRD's YAML does, so that a reader can search for it there.
 fn edit(keyword: &str, old: &Shown, new: &Shown) -> String {
     match (old, new) {
-        (Shown::Null, _) => format!("{keyword} {new}"),
-        (_, Shown::Null) => format!("no {keyword} (was {old})"),
-        _ => format!("{keyword} {new} (was {old})"),
+        (Shown::Null, _) => format!("has {keyword}: {new}"),
+        (_, Shown::Null) => format!("has no {keyword} (was {old})"),
+        _ => format!("has {keyword}: {new} (was {old})"),
     }
 }
 
@@ -138,7 +139,7 @@ impl Walk {
                     if [before, after].iter().all(|it| ["null", "atomic"].contains(&&*it.to_string())) => {}
                 _ => {
                     let sign = if is_tightened(keyword, before, after) { Sign::Tightened } else { Sign::Changed };
-                    self.note(sign, None, format!(": {}", edit(keyword, before, after)));
+                    self.note(sign, None, format!(" {}", edit(keyword, before, after)));
                 }
             }
         }
