@@ -2,6 +2,7 @@
 //! pod.
 
 use crate::graph::{Key, Node, Relation, View};
+use crate::kube::workload::Pods;
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::listed;
@@ -58,9 +59,17 @@ fn finding(context: &Context<'_>, change: &PredictedChange) -> Option<RawFinding
         return None;
     }
     let users: Vec<&Node> = view.related_by(Relation::Mounts, claim).collect();
+    // A pod that already waits for the claim binds it.
+    let is_new_user = |user: &&Node| {
+        let volumes = Pods::of(user.change.before()).map_or(&[][..], |pods| pods.spec().get("volumes").items());
+        user.change.operation == Operation::Create
+            || volumes
+                .iter()
+                .all(|volume| volume.at("persistentVolumeClaim.claimName").as_str() != Some(claim.key.name))
+    };
     let depends_on_claim = |user: &&Node| {
-        let refers = context.plan.configuration.waits_for(&user.change.resource.address, &change.resource.address);
-        refers && user.change.operation == Operation::Create
+        is_new_user(user)
+            && context.plan.configuration.waits_for(&user.change.resource.address, &change.resource.address)
     };
     let waits = format!(
         "Terraform waits until the claim is bound, but {} binds a claim only when a pod uses it",
@@ -72,12 +81,12 @@ fn finding(context: &Context<'_>, change: &PredictedChange) -> Option<RawFinding
             let users = listed(users.iter().map(|user| user.label()));
             (
                 "will",
-                format!("{users} {} created only after that wait", singular_or_plural(count, "is", "are")),
+                format!("{users} {} the claim only after that wait", singular_or_plural(count, "gets", "get")),
                 Severity::Danger,
             )
         }
         // The plan does not show every way in which one resource depends on another.
-        _ if users.iter().all(|user| user.change.operation == Operation::Create) => (
+        _ if users.iter().all(is_new_user) => (
             "may",
             "The wait times out if the workload that mounts the claim also depends on it in Terraform".to_owned(),
             Severity::Note,
@@ -116,10 +125,15 @@ mod tests {
         let late = claimed("WaitForFirstConsumer", true);
         late.fires(RULE, Warning, "No workload");
         late.clone().keep(&web).quiet(RULE);
-        let mounted = late.create(&web);
-        mounted.fires(RULE, Note, "may fail");
         let block = json!({"address": "kubectl_manifest.r2", "expressions": {"yaml_body": {"references": [CLAIM]}}});
-        mounted.top("configuration", json!({"root_module": {"resources": [block]}})).fires(RULE, Danger, "will fail");
+        for mounted in [late.clone().create(&web), late.update(&deployment("web", "", ""), &web)] {
+            mounted.fires(RULE, Note, "may fail");
+            mounted.top("configuration", json!({"root_module": {"resources": [block]}})).fires(
+                RULE,
+                Danger,
+                "will fail",
+            );
+        }
     }
 
     #[test]

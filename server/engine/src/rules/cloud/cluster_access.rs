@@ -91,7 +91,8 @@ fn accesses(changes: &[PredictedChange], side: Side) -> Vec<Access<'_>> {
         } else if is_type(source, ASSOCIATION) {
             let is_admin =
                 own.get("policy_arn").as_str().is_some_and(|policy| policy.ends_with("/AmazonEKSClusterAdminPolicy"));
-            if is_admin && types::attribute(own, "access_scope.type").as_str() == Some("cluster") {
+            let is_orphaned = side == Side::After && lost_entry_of(changes, source).is_some();
+            if is_admin && !is_orphaned && types::attribute(own, "access_scope.type").as_str() == Some("cluster") {
                 add(own.get("principal_arn").clone(), AccessLevel::Admin);
             }
         } else if reads_aws_auth && is_aws_auth(source) {
@@ -118,6 +119,44 @@ fn accesses(changes: &[PredictedChange], side: Side) -> Vec<Access<'_>> {
         }
     }
     all
+}
+
+/// EKS deletes an access entry's policies with it, also those that Terraform means to keep.
+fn lost_entry_of<'a>(changes: &'a [PredictedChange], association: &PredictedChange) -> Option<&'a PredictedChange> {
+    let is_own = |entry: &&PredictedChange| {
+        ["cluster_name", "principal_arn"].iter().all(|name| entry.before().get(name) == association.before().get(name))
+    };
+    let is_kept = is_type(association, ASSOCIATION) && !association.is_acted_on();
+    changes.iter().filter(|entry| is_kept && is_type(entry, ENTRY) && types::is_lost(entry)).find(is_own)
+}
+
+/// An access entry alone only lets its principal sign in.
+fn may_have_permissions(changes: &[PredictedChange], access: &Access<'_>) -> bool {
+    let is_for_principal = |association: &PredictedChange| {
+        let principal = Side::After.of(association).get("principal_arn");
+        principal.is_unknown() || principal.as_str().map(without_path) == access.principal.as_str().map(without_path)
+    };
+    !is_type(access.source, ENTRY)
+        || !access.source.after().get("kubernetes_groups").items().is_empty()
+        || changes.iter().any(|change| is_type(change, ASSOCIATION) && is_for_principal(change))
+}
+
+/// Where a cluster takes access entries, EKS makes one for the role of each managed node group and Fargate profile.
+fn may_have_entry_from_eks(context: &Context<'_>, access: &Access<'_>) -> bool {
+    let takes_entries = |cluster: &PredictedChange| {
+        types::attribute(cluster.after(), "access_config.authentication_mode")
+            .as_str()
+            .is_some_and(|it| it.starts_with("API"))
+    };
+    let has_role = |change: &PredictedChange| {
+        let roles = ["node_role_arn", "pod_execution_role_arn"].map(|name| change.after().get(name).as_str());
+        change.resource.resource_type.starts_with("aws_eks_")
+            && roles
+                .into_iter()
+                .flatten()
+                .any(|role| Some(without_path(role)) == access.principal.as_str().map(without_path))
+    };
+    is_aws_auth(access.source) && in_cluster(context, access, takes_entries) && context.changes.iter().any(has_role)
 }
 
 fn level_of_groups(groups: &Value) -> AccessLevel {
@@ -179,8 +218,11 @@ pub fn lost(context: &Context<'_>) -> Vec<RawFinding> {
     let (before, after) = (accesses(context.changes, Side::Before), accesses(context.changes, Side::After));
     let stays = |old: &Access<'_>| {
         let is_enough = |new: &Access<'_>| old.level == AccessLevel::Member || new.level == old.level;
+        let may_stay_admin = |new: &Access<'_>| {
+            old.level == AccessLevel::Admin && is_aws_auth(old.source) && may_have_permissions(context.changes, new)
+        };
         after.iter().any(|new| match old.has_same_principal(new) {
-            Some(is_same) => is_same && (is_enough(new) || old.level == AccessLevel::Admin && is_aws_auth(old.source)),
+            Some(is_same) => is_same && (is_enough(new) || may_stay_admin(new)),
             None => is_enough(new) || is_aws_auth(new.source),
         })
     };
@@ -188,7 +230,8 @@ pub fn lost(context: &Context<'_>) -> Vec<RawFinding> {
     let mut losses: Vec<_> = before.iter().filter(|old| !stays(old) && is_needed(old)).collect();
     losses.sort_by_key(|old| (old.source.index, old.level as u8));
     let finding = |losses: &[&Access<'_>]| {
-        let (source, names) = (losses[0].source, losses.iter().map(|old| old.label()));
+        let names = losses.iter().map(|old| old.label());
+        let source = lost_entry_of(context.changes, losses[0].source).unwrap_or(losses[0].source);
         let cause = cluster_ignoring_aws_auth(context.changes, Side::After).filter(|_| is_aws_auth(source));
         let why = match cause {
             Some(cluster) => {
@@ -206,6 +249,13 @@ pub fn lost(context: &Context<'_>) -> Vec<RawFinding> {
         };
         let who = listed(names.clone());
         let (severity, message) = match losses[0].level {
+            AccessLevel::Node if losses.iter().all(|old| may_have_entry_from_eks(context, old)) => (
+                Severity::Warning,
+                format!(
+                    "The nodes with the role {who} may lose their access to the cluster. {why}. EKS usually makes an \
+                     access entry for managed nodes, which `aws eks list-access-entries` shows."
+                ),
+            ),
             AccessLevel::Node => (
                 Severity::Danger,
                 format!(

@@ -1,7 +1,7 @@
 //! Reads the resources that let a ServiceAccount act as a cloud identity, into one shape for AWS, Google Cloud and
 //! Azure.
 
-use super::Side;
+use super::{Side, types};
 use crate::predict::PredictedChange;
 use crate::value::{Text, Value};
 
@@ -58,7 +58,7 @@ pub struct Grant<'a> {
     pub identity: Option<Text>,
     /// Each as `namespace:name`, perhaps with wildcards. None where they are known only after apply.
     pub accounts: Option<Vec<String>>,
-    /// The OIDC providers that a role trusts.
+    /// The OIDC providers that a role trusts, a credential's issuer, or the workload identity pools of a binding.
     pub issuers: Vec<Text>,
 }
 
@@ -66,6 +66,25 @@ impl Grant<'_> {
     pub fn admits(&self, account: &str) -> Option<bool> {
         Some(self.accounts.as_ref()?.iter().any(|pattern| is_like(pattern, account)))
     }
+
+    pub fn admits_any_in(&self, namespace: &str) -> Option<bool> {
+        Some(self.accounts.as_ref()?.iter().any(|it| is_like(it.split(':').next().unwrap_or_default(), namespace)))
+    }
+
+    /// `None` if the issuers are not known. `of_cluster` is from [`issuer_of`].
+    pub fn trusts(&self, of_cluster: &str) -> Option<bool> {
+        let is_same = |issuer: &Text| {
+            let provider = issuer.split_once(":oidc-provider/").map(|(_, url)| url);
+            issuer == of_cluster || provider.is_some() && provider == of_cluster.strip_prefix("https://")
+        };
+        (!self.issuers.is_empty()).then(|| self.issuers.iter().any(is_same))
+    }
+}
+
+/// What the tokens of a cluster's ServiceAccounts name as their origin.
+pub fn issuer_of(cluster: &Value) -> Option<&str> {
+    let attributes = ["identity.oidc.issuer", "oidc_issuer_url", "workload_identity_config.workload_pool"];
+    attributes.into_iter().find_map(|name| types::attribute(cluster, name).as_str().filter(|it| !it.is_empty()))
 }
 
 pub fn all(changes: &[PredictedChange], side: Side) -> Vec<Grant<'_>> {
@@ -91,11 +110,12 @@ pub fn all(changes: &[PredictedChange], side: Side) -> Vec<Grant<'_>> {
             | "google_service_account_iam_binding"
             | "google_service_account_iam_policy" => {
                 let email = text("service_account_id").and_then(|id| id.rsplit('/').next());
-                (Federation::Google, email.map(Text::from), workload_identity_users(attributes))
+                (Federation::Google, email.map(Text::from), workload_identity_users(attributes, &mut issuers))
             }
             "azurerm_federated_identity_credential" | "azuread_application_federated_identity_credential" => {
                 let owner = text("user_assigned_identity_id").or(text("parent_id"));
                 let is_owner = |other: &&PredictedChange| owner.is_some() && side.of(other).get("id").as_str() == owner;
+                issuers.extend(text("issuer").map(Text::from));
                 let account = text("subject").map(|claim| Vec::from_iter(account_of(claim)));
                 (Federation::Azure, changes.iter().find(is_owner).and_then(|owner| identity(owner, side)), account)
             }
@@ -129,10 +149,14 @@ fn trusted(policy: &Value, issuers: &mut Vec<Text>) -> Option<Vec<String>> {
         }
         issuers.extend(one_or_many(statement.at("Principal.Federated")).iter().filter_map(Value::scalar_text));
         let conditions = statement.get("Condition").entries();
-        let mut on_subject = conditions.flat_map(|(test, keys)| {
-            keys.entries().filter(|(key, _)| key.ends_with(":sub")).map(move |(_, values)| (test, values))
-        });
+        let on_claims =
+            conditions.flat_map(|(test, keys)| keys.entries().map(move |(key, values)| (key, test, values)));
+        let on_claims: Vec<_> = on_claims.filter(|(key, ..)| key.contains('.') && !key.ends_with(":aud")).collect();
+        let mut on_subject =
+            on_claims.iter().filter(|(key, ..)| key.ends_with(":sub")).map(|(_, test, values)| (*test, *values));
         match (on_subject.next(), on_subject.next()) {
+            // IAM reads no other claim of a ServiceAccount's token, so this is for a CI system's tokens.
+            (None, _) if !on_claims.is_empty() => {}
             (None, _) => accounts.push("*".to_owned()),
             (Some((test, values)), None) if test.ends_with("StringEquals") || test.ends_with("StringLike") => {
                 // `StringEquals` treats `*` literally, and no ServiceAccount has one in its name.
@@ -154,7 +178,7 @@ fn account_of(subject: &str) -> Option<String> {
     subject.strip_prefix(START).or_else(|| is_any().then_some("*")).map(str::to_owned)
 }
 
-fn workload_identity_users(attributes: &Value) -> Option<Vec<String>> {
+fn workload_identity_users(attributes: &Value, pools: &mut Vec<Text>) -> Option<Vec<String>> {
     let policy: Option<Value> =
         attributes.get("policy_data").as_str().and_then(|policy| serde_json::from_str(policy).ok());
     let bindings = policy.as_ref().map_or(std::slice::from_ref(attributes), |policy| policy.get("bindings").items());
@@ -166,7 +190,8 @@ fn workload_identity_users(attributes: &Value) -> Option<Vec<String>> {
         for member in one_or_many(binding.get("member")).iter().chain(one_or_many(binding.get("members"))) {
             let member = member.as_str()?;
             // Other forms name a namespace, a cluster or a pool.
-            let (_, account) = member.strip_suffix(']')?.split_once(".svc.id.goog[")?;
+            let (pool, account) = member.strip_suffix(']')?.split_once('[')?;
+            pools.push(pool.trim_start_matches("serviceAccount:").into());
             accounts.push(account.replace('/', ":"));
         }
     }

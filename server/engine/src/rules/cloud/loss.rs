@@ -5,6 +5,7 @@ use foldhash::HashSet;
 
 use super::connection::Connections;
 use super::referrers::{Referrer, referrers};
+use super::successors::Successors;
 use super::types::{self, Category, DeleteEffect};
 use crate::kube::workload::Pods;
 use crate::plan::Operation;
@@ -73,6 +74,7 @@ fn findings(context: &Context<'_>, lost: &[&PredictedChange]) -> Vec<RawFinding>
         return Vec::new();
     }
     let connections = Connections::of(&context.plan.configuration, context.changes);
+    let successors = Successors::in_plan(context);
     let finding = |(change, referrers): (&&PredictedChange, Vec<Referrer<'_>>)| {
         let category = types::category_of(change)?;
         let mut loss = Loss::new(change, category);
@@ -84,7 +86,7 @@ fn findings(context: &Context<'_>, lost: &[&PredictedChange]) -> Vec<RawFinding>
         if category != Category::Setting {
             loss.add_referrers(&referrers);
         }
-        Some(loss.finding())
+        Some(loss.finding(successors.of(change)))
     };
     lost.iter().zip(referrers(lost, context.changes)).filter_map(finding).collect()
 }
@@ -218,10 +220,15 @@ impl<'a> Loss<'a> {
         });
     }
 
-    fn finding(self) -> RawFinding {
+    fn finding(self, successor: Option<&PredictedChange>) -> RawFinding {
         let change = self.change;
         let is_deleted = change.operation == Operation::Delete;
+        let is_instance = change.resource.address.contains('[');
         let undo = match is_deleted {
+            true if successor.is_some() => "If only the resource's address changes, add a `moved` block.",
+            true if is_instance => {
+                "To stop managing this instance without deleting it, run `terraform state rm` on its address before the apply."
+            }
             true => "To stop managing the resource without deleting it, use a `removed` block with `destroy = false`.",
             false => replacement::cause(change).1,
         };
@@ -247,8 +254,10 @@ impl<'a> Loss<'a> {
         // The names go into the id, so an acknowledgement covers the loss of these objects and no others.
         let finding =
             if is_container(self.category) || holds_data(self.category) { finding.naming(self.names) } else { finding };
-        let can_be_forgotten =
-            is_deleted && !change.resource.address.contains('[') && change.resource.deposed.is_none();
+        if let Some(successor) = successor.filter(|_| self.severity > Severity::Note) {
+            return finding.snippet(hcl::moved(&change.resource.address, &successor.resource.address));
+        }
+        let can_be_forgotten = is_deleted && !is_instance && change.resource.deposed.is_none();
         match can_be_forgotten && self.severity == Severity::Danger {
             true => finding.snippet(hcl::removed(&change.resource)),
             false => finding.at(change.forcing_paths.first().cloned().unwrap_or_default()),

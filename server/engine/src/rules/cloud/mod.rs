@@ -6,6 +6,7 @@ mod connection;
 mod grants;
 pub mod loss;
 mod referrers;
+mod successors;
 #[cfg(test)]
 mod tests;
 mod types;

@@ -2,8 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::Side;
 use super::grants::{self, Federation, Grant};
-use super::{Side, types};
+use super::types::{self, Category};
 use crate::graph::{Node, Relation};
 use crate::objects::{ObjectState, UNKNOWN_NAMESPACE};
 use crate::plan::Operation;
@@ -12,6 +13,8 @@ use crate::report::listed;
 use crate::report::{Route, Severity, code};
 use crate::rules::{Context, RawFinding};
 use crate::value::{Text, Value};
+
+const POD_IDENTITY: &str = "pods.eks.amazonaws.com";
 
 /// For `dangling-reference`.
 pub fn lost(context: &Context<'_>) -> Vec<RawFinding> {
@@ -22,12 +25,13 @@ pub fn lost(context: &Context<'_>) -> Vec<RawFinding> {
     let mut findings = Vec::new();
     for user in context.changes.iter().filter(|user| user.is("", "ServiceAccount") || user.lacks_manifest) {
         let annotations = annotations(user, Side::After);
-        let mut losses: Vec<_> =
-            annotations.iter().filter_map(|annotation| identities.lost_annotated_identity(user, annotation)).collect();
-        // An annotation takes over from an association.
-        if annotations.is_empty() {
-            losses.extend(identities.lost_association(user));
-        }
+        let by_annotation = annotations.iter().filter_map(|it| identities.lost_annotated_identity(user, it));
+        // EKS prefers an association to an annotation, for the pods that start while both exist.
+        let losses: Vec<_> = match identities.lost_association(user) {
+            Some(loss) if !annotations.iter().any(|it| identities.may_grant(user, it)) => vec![loss],
+            None if identities.association(user, Side::Before).is_some() => Vec::new(),
+            _ => by_annotation.collect(),
+        };
         findings.extend(losses.into_iter().map(|loss| loss.finding(context, user)));
     }
     findings
@@ -55,6 +59,13 @@ pub fn widened(context: &Context<'_>) -> Vec<RawFinding> {
 struct IdentityAnnotation<'a> {
     federation: Federation,
     identity: &'a Value,
+}
+
+impl IdentityAnnotation<'_> {
+    fn is_served_by(&self, grant: &Grant<'_>, identity: &str) -> bool {
+        let is_named = |own: &str| own == identity || identity.rsplit_once('/').is_some_and(|(_, name)| name == own);
+        grant.federation == self.federation && grant.identity.as_deref().is_none_or(is_named)
+    }
 }
 
 /// The identity annotations of a ServiceAccount, or those in the values of a release that has no rendered manifest.
@@ -92,6 +103,8 @@ struct Identities<'a> {
     after: Vec<Grant<'a>>,
     /// The identities and OIDC providers that the apply removes, by their ARN, email address or client id.
     gone: HashMap<Text, &'a PredictedChange>,
+    /// That of the plan's cluster, if the plan has exactly one and keeps it.
+    issuer: Option<&'a str>,
 }
 
 struct LostIdentity<'a> {
@@ -130,7 +143,9 @@ impl<'a> Identities<'a> {
                 };
                 Some((name.filter(|name| !has_successor(lost, name))?, lost))
             });
+        let clusters: Vec<_> = changes.iter().filter(|it| types::category_of(it) == Some(Category::Cluster)).collect();
         Identities {
+            issuer: if let [only] = clusters[..] { grants::issuer_of(only.after()) } else { None },
             gone: gone.collect(),
             before: grants::all(changes, Side::Before),
             after: grants::all(changes, Side::After),
@@ -150,11 +165,7 @@ impl<'a> Identities<'a> {
                 worked_before: true,
             });
         }
-        let is_for = |grant: &&Grant<'_>, identity: &str| {
-            let is_named =
-                |own: &str| own == identity || identity.rsplit_once('/').is_some_and(|(_, name)| name == own);
-            grant.federation == annotation.federation && grant.identity.as_deref().is_none_or(is_named)
-        };
+        let is_for = |grant: &&Grant<'_>, identity: &str| annotation.is_served_by(grant, identity);
         let now: Vec<&Grant> = self.after.iter().filter(|grant| is_for(grant, identity)).collect();
         if let Some(role) = now
             .first()
@@ -163,6 +174,26 @@ impl<'a> Identities<'a> {
             let cause = self.gone[&role.issuers[0]];
             let what = format!("assumes {} through {}, {}", role.source.label(), cause.label(), fate(cause));
             return Some(LostIdentity { cause, what, worked_before: true });
+        }
+        let earlier = || self.before.iter().filter(|grant| is_for(grant, identity));
+        let loss = |was: &Grant<'a>, what| {
+            let what =
+                format!("can no longer act as {}, since {} {what}", code(annotation.identity), was.source.label());
+            Some(LostIdentity { cause: was.source, what, worked_before: true })
+        };
+        let has_stayed = annotations(user, Side::Before).iter().any(|old| old.identity == annotation.identity);
+        if let Some(issuer) = self.issuer.filter(|_| has_stayed && !now.is_empty())
+            && now.iter().all(|grant| grant.trusts(issuer) == Some(false))
+            && let Some(was) = earlier().find(|grant| grant.trusts(issuer) == Some(true))
+        {
+            return loss(was, "no longer trusts this cluster's tokens");
+        }
+        // Only the chart knows the name of a release's ServiceAccount.
+        if user.route == Route::HelmRelease {
+            let namespace = user.name().namespace.as_deref().filter(|_| has_stayed)?;
+            let was = earlier().find(|grant| grant.admits_any_in(namespace) == Some(true))?;
+            let is_shut_out = now.iter().all(|grant| grant.admits_any_in(namespace) == Some(false));
+            return loss(was, "no longer allows any ServiceAccount in its namespace").filter(|_| is_shut_out);
         }
         let own = account(user, user.new_state())?;
         if now.iter().any(|grant| grant.admits(&own) != Some(false)) {
@@ -178,14 +209,7 @@ impl<'a> Identities<'a> {
         // Only a role's trust policy is all in one place. Other grants may be made outside this plan.
         let role = now.first().filter(|_| annotation.federation == Federation::AwsRole);
         match (was, role) {
-            (Some(was), _) if is_unchanged => {
-                let what = format!(
-                    "can no longer act as {}, since {} no longer allows this ServiceAccount",
-                    code(annotation.identity),
-                    was.source.label()
-                );
-                Some(LostIdentity { cause: was.source, what, worked_before: true })
-            }
+            (Some(was), _) if is_unchanged => loss(was, "no longer allows this ServiceAccount"),
             _ if is_unchanged || !user.is_reported() => None,
             (_, Some(role)) => {
                 let what = format!(
@@ -206,24 +230,57 @@ impl<'a> Identities<'a> {
         }
     }
 
+    /// Whether an annotation may give the pods an AWS role after the apply.
+    fn may_grant(&self, user: &PredictedChange, annotation: &IdentityAnnotation<'_>) -> bool {
+        let Some((identity, own)) = annotation.identity.as_str().zip(account(user, user.new_state())) else {
+            return true;
+        };
+        let mut roles = self.after.iter().filter(|grant| annotation.is_served_by(grant, identity));
+        !self.gone.contains_key(identity) && roles.all(|role| role.admits(&own) != Some(false))
+    }
+
     /// EKS Pod Identity needs no annotation: an association names the ServiceAccount.
+    fn association(&self, user: &PredictedChange, side: Side) -> Option<&Grant<'a>> {
+        let is_after = side == Side::After;
+        let own = account(user, if is_after { user.new_state() } else { user.old_state() })?;
+        let grants = if is_after { &self.after } else { &self.before };
+        grants.iter().find(|it| it.federation == Federation::AwsPodIdentity && it.admits(&own).unwrap_or(is_after))
+    }
+
     fn lost_association(&self, user: &'a PredictedChange) -> Option<LostIdentity<'a>> {
-        let (old, own) = (account(user, user.old_state())?, account(user, user.new_state())?);
-        let is_association = |grant: &&Grant<'_>| grant.federation == Federation::AwsPodIdentity;
-        let was = self.before.iter().filter(is_association).find(|grant| grant.admits(&old) == Some(true))?;
-        let (cause, what) =
-            match self.after.iter().filter(is_association).find(|grant| grant.admits(&own) != Some(false)) {
-                Some(association) => {
-                    let role = *self.gone.get(association.identity.as_ref()?)?;
-                    (role, format!("is associated with {}, {}", role.label(), fate(role)))
+        let (was, own) = (self.association(user, Side::Before)?, account(user, user.new_state())?);
+        let (cause, what) = match self.association(user, Side::After) {
+            Some(association) => {
+                let identity = association.identity.as_ref()?;
+                match self.gone.get(identity) {
+                    Some(role) => (*role, format!("is associated with {}, {}", role.label(), fate(role))),
+                    None => {
+                        let role = self
+                            .after
+                            .iter()
+                            .find(|it| it.identity.as_ref() == Some(identity) && drops_pod_identity(it.source))?;
+                        (
+                            role.source,
+                            format!(
+                                "is associated with {}, which no longer trusts `{POD_IDENTITY}`",
+                                role.source.label()
+                            ),
+                        )
+                    }
                 }
-                None => (
-                    if old == own { was.source } else { user },
-                    format!("loses the role that {} gave it", was.source.label()),
-                ),
-            };
+            }
+            None => (
+                if was.admits(&own) == Some(true) { was.source } else { user },
+                format!("loses the role that {} gave it", was.source.label()),
+            ),
+        };
         Some(LostIdentity { cause, what, worked_before: true })
     }
+}
+
+fn drops_pod_identity(role: &PredictedChange) -> bool {
+    let trusts = |side: Side| side.of(role).get("assume_role_policy").as_str().map(|it| it.contains(POD_IDENTITY));
+    trusts(Side::Before) == Some(true) && trusts(Side::After) == Some(false)
 }
 
 fn fate(lost: &PredictedChange) -> &'static str {

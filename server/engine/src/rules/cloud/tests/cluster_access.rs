@@ -63,3 +63,27 @@ fn an_access_entry_does_not_outlive_its_role() {
     replaced.clone().kept("aws_eks_access_entry.a", &entry("STANDARD")).fires(LOST, Warning, "stops working");
     replaced.replaced("aws_eks_access_entry.a", &entry("STANDARD")).quiet(LOST);
 }
+
+#[test]
+fn managed_nodes_may_have_an_entry_that_the_plan_does_not_show() {
+    let cluster = |mode: &str| json!({"name": "prod", "access_config": [{"authentication_mode": mode}]});
+    let unmapped =
+        TestPlan::new().kept("aws_eks_node_group.a", &json!({"node_role_arn": ROLE})).delete(&aws_auth("system:nodes"));
+    unmapped.clone().kept("aws_eks_cluster.a", &cluster("API_AND_CONFIG_MAP")).fires(
+        LOST,
+        Warning,
+        "EKS usually makes",
+    );
+    unmapped.kept("aws_eks_cluster.a", &cluster("CONFIG_MAP")).fires(LOST, Danger, "can no longer sign in");
+}
+
+#[test]
+fn an_admin_needs_both_an_entry_and_its_policy() {
+    let (address, entry) =
+        ("aws_eks_access_entry.a", json!({"cluster_name": "prod", "principal_arn": ROLE, "type": "STANDARD"}));
+    let bare = TestPlan::new().update(&aws_auth("system:masters"), &aws_auth("")).created(address, &entry);
+    bare.fires(LOST, Warning, "stops being cluster-admin");
+    let associated = TestPlan::new().kept("aws_eks_access_policy_association.a", &admin_policy("cluster"));
+    let finding = associated.replaced(address, &entry).fires(LOST, Warning, "stops being cluster-admin");
+    assert_eq!(finding.address.as_deref(), Some(address));
+}

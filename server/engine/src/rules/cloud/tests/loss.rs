@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn every_type_weighs_the_same_deleted_as_replaced() {
-    let attributes = json!({"id": "a"});
+    let attributes = json!({"id": "a", "disable_on_destroy": true});
     for [name, category] in crate::kube::tsv::rows(include_str!("../types.tsv")) {
         let address = format!("{}.a", name.replace('*', "other"));
         let expected = match category {
@@ -108,4 +108,24 @@ fn a_node_pool_evicts_its_pods() {
         .keep(&deployment("web", "", "nodeSelector: {cloud.google.com/gke-nodepool: general}"));
     let finding = plan.fires("forced-replacement", Warning, "are evicted");
     assert!(finding.message.contains("The pods of Deployment `shop/train` select"), "{}", finding.message);
+}
+
+#[test]
+fn the_advice_fits_a_renamed_resource_and_a_single_instance() {
+    let bucket = json!({"bucket": "logs", "region": "eu-west-1"});
+    let deleted = TestPlan::new().deleted("aws_s3_bucket.old", &bucket);
+    let snippet =
+        |new| deleted.clone().created("aws_s3_bucket.new", new).fires("data-loss", Danger, "lost").snippet.unwrap();
+    assert_eq!(snippet(&bucket), "moved {\n  from = aws_s3_bucket.old\n  to   = aws_s3_bucket.new\n}\n");
+    assert!(snippet(&json!({"bucket": "logs", "region": "us-east-1"})).starts_with("removed"));
+    let instance = TestPlan::new().deleted("aws_s3_bucket.all[0]", &bucket).fires("data-loss", Danger, "lost");
+    assert!(instance.remedy.contains("terraform state rm") && instance.snippet.is_none());
+}
+
+#[test]
+fn a_google_api_is_turned_off_only_where_the_state_says_so() {
+    let deleted =
+        |flag: Json| TestPlan::new().deleted("google_project_service.a", &json!({"disable_on_destroy": flag}));
+    deleted(json!(true)).fires("object-deleted", Warning, "turned off for the whole project");
+    assert_eq!([json!(false), Json::Null].map(|flag| worst(&deleted(flag))), [None; 2]);
 }

@@ -128,3 +128,55 @@ fn a_replaced_azure_identity_has_another_id() {
         "a different name or id",
     );
 }
+
+#[test]
+fn an_association_comes_before_an_annotation() {
+    let (address, association) = (
+        "aws_eks_pod_identity_association.a",
+        json!({"namespace": "shop", "service_account": "orders", "role_arn": ROLE}),
+    );
+    let for_pods = json!({"name": "orders", "arn": ROLE,
+        "assume_role_policy": json!({"Statement": [{"Principal": {"Service": "pods.eks.amazonaws.com"}}]}).to_string()});
+    let plan = TestPlan::new().keep(&annotated("orders"));
+    let associated = plan.clone().kept(address, &association);
+    associated.clone().updated("aws_iam_role.a", &trusting("shop:orders"), &for_pods).quiet(RULE);
+    associated.updated("aws_iam_role.a", &for_pods, &trusting("shop:other")).fires(RULE, Danger, "no longer trusts");
+    let unassociated = plan.deleted(address, &association);
+    unassociated.clone().kept("aws_iam_role.a", &for_pods).fires(RULE, Danger, "loses the role");
+    unassociated.kept("aws_iam_role.a", &trusting("shop:orders")).quiet(RULE);
+}
+
+#[test]
+fn a_release_needs_a_trust_policy_that_admits_its_namespace() {
+    let values = json!({"values": [json!({"serviceAccount": {"annotations": {"eks.amazonaws.com/role-arn": ROLE}}}).to_string()]});
+    let changed = |account| {
+        TestPlan::new()
+            .updated("aws_iam_role.a", &trusting("shop:orders"), &trusting(account))
+            .helm(values.clone(), values.clone())
+    };
+    changed("billing:orders").fires(RULE, Danger, "no longer allows any ServiceAccount in its namespace");
+    changed("shop:checkout").quiet(RULE);
+}
+
+#[test]
+fn a_grant_must_go_on_trusting_the_plans_cluster() {
+    let cluster = json!({"identity": [{"oidc": [{"issuer": "https://oidc.example.com"}]}]});
+    let own = trusting("shop:orders");
+    let other: Json = serde_json::from_str(&own.to_string().replace("oidc.example", "other.example")).unwrap();
+    let plan = TestPlan::new().kept("aws_eks_cluster.a", &cluster).keep(&annotated("orders"));
+    plan.clone().updated("aws_iam_role.a", &own, &other).fires(RULE, Danger, "no longer trusts this cluster's tokens");
+    plan.updated("aws_iam_role.a", &other, &own).quiet(RULE);
+}
+
+#[test]
+fn a_statement_for_a_ci_system_admits_no_service_account() {
+    let mut widened = trusting("shop:orders");
+    let mut policy: Json = serde_json::from_str(widened["assume_role_policy"].as_str().unwrap()).unwrap();
+    policy["Statement"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"Effect": "Allow", "Action": "sts:AssumeRoleWithWebIdentity",
+        "Condition": {"StringLike": {"token.actions.githubusercontent.com:job_workflow_ref": "acme/ci/*"}}}));
+    widened["assume_role_policy"] = policy.to_string().into();
+    TestPlan::new().updated("aws_iam_role.a", &trusting("shop:orders"), &widened).quiet("privilege-escalation");
+}
