@@ -1,4 +1,5 @@
-# Atlantis's server-side repos.yaml. Its image has helm and kubeplan, and its environment KUBEPLAN_SERVER and KUBEPLAN_TOKEN.
+# Atlantis's server-side repos.yaml. Its image has helm and kubeplan. Its environment has KUBEPLAN_SERVER, KUBEPLAN_TOKEN,
+# and KUBEPLAN_FINGERPRINT_KEY (from `openssl rand -hex 32`), without which `verify` refuses any change to a hidden value.
 # Once: kubeplan token create atlantis --repo OWNER/NAME --scope upload,read
 # Atlantis plans one project at a time, so list the stacks in .github/kubeplan.yml: the check passes only then.
 workflows:
@@ -14,6 +15,6 @@ workflows:
         - run: kubeplan upload --render || true
     apply:
       steps:
-        # Atlantis applies the very plan that was reviewed, so this only asks whether its check passed.
+        # This stops the apply unless the plan is one whose check has passed.
         - run: kubeplan verify "$PLANFILE"
         - apply

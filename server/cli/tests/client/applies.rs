@@ -244,6 +244,26 @@ async fn a_queue_that_plans_again_approves_its_own_plan() {
     team.verify(&pull.merge_as(&[entry.commit]), &of_queue).expect(0);
 }
 
+#[tokio::test]
+async fn without_the_app_a_closed_pull_request_stays_refused_and_a_merged_one_approved() {
+    let server = TestServer::builder().start().await;
+    let mut job = Job::new(&server.url);
+    job.set(&[("KUBEPLAN_REPO", "acme/infra"), ("KUBEPLAN_STACK", "prod")]);
+    job.write("plan.json", setting(&[("a", "v1", "v2")]));
+    job.write("late.json", setting(&[("a", "v1", "v3")]));
+    let verify = |pull: u8| job.run(&format!("kubeplan verify plan.json --pull {pull} --branch main --commit 9999999"));
+
+    job.run("kubeplan upload plan.json --expect prod --pull 1 --commit 1111111 && kubeplan close --pull 1").expect(0);
+    for _ in 0..2 {
+        assert_has(&verify(1).expect(2).output, &["closed without a merge"]);
+    }
+
+    job.run("kubeplan upload plan.json --expect prod --pull 2 --commit 2222222 && kubeplan close --pull 2 --merged")
+        .expect(0);
+    job.run("kubeplan upload late.json --expect prod --pull 2 --commit 3333333").expect(0);
+    verify(2).expect(0);
+}
+
 #[test]
 fn verify_against_a_saved_report_needs_no_server() {
     let mut job = Job::new("");
@@ -302,7 +322,7 @@ fn with_no_server_applied_comments_by_itself() {
     job.write("failed", apply_log(&scenario(DANGEROUS), Some("field is immutable")));
     job.run("kubeplan applied ok --plan plan.json --stack eu").expect(0);
     job.run("kubeplan applied failed --plan danger.json --stack us").expect(1);
-    job.run("kubeplan applied failed --plan plan.json --stack us").expect_failure("which the plan does not change");
+    job.run("kubeplan applied failed --plan plan.json --stack us").expect_failure("in a way that the plan does not");
     let comments = pull.job_comments();
     assert_eq!(comments.len(), 1);
     assert_has(&comments[0].body, &["failed in 1 of 2 stacks", "field is immutable", "`eu` at"]);

@@ -32,8 +32,8 @@ pub struct ApplyLog {
 #[derive(Default)]
 struct Progress {
     actions: Vec<String>,
-    /// How many `apply_complete` events the resource gets. A move, an import and a `forget` get none.
-    steps: usize,
+    /// The actions that get an `apply_complete` event. A move, an import and a `forget` get none.
+    steps: Vec<String>,
     /// Terraform moves a resource in the state before it changes anything.
     is_only_moved: bool,
     is_started: bool,
@@ -51,8 +51,10 @@ pub enum LogError {
     NotALog,
     #[error("The log is that of `terraform plan -json`. Give the log of `terraform apply -json tfplan`.")]
     OnlyPlanned,
-    #[error("The log applies `{0}`, which the plan does not change. Give the plan file that was applied.")]
+    #[error("The log changes `{0}` in a way that the plan does not. Give the plan file that was applied.")]
     OtherPlan(String),
+    #[error("The log finishes without applying `{0}`. Give the plan file that was applied.")]
+    LeftOut(String),
 }
 
 #[derive(Default, Deserialize)]
@@ -105,7 +107,7 @@ impl ApplyLog {
             if resource.operation != Operation::Read && resource.deferred.is_none() {
                 let progress = log.resources.entry(resource.address.clone()).or_default();
                 let has_event = |action: &&String| ["create", "update", "delete"].contains(&action.as_str());
-                progress.steps += resource.actions.iter().filter(has_event).count();
+                progress.steps.extend(resource.actions.iter().filter(has_event).cloned());
                 progress.is_only_moved = resource.operation == Operation::Keep && !resource.importing;
                 // The objects that an earlier replacement left over share the resource's address.
                 if resource.deposed.is_none() || progress.actions.is_empty() {
@@ -155,7 +157,9 @@ impl ApplyLog {
                 self.summary = Some(event.changes.operation);
                 self.text(&event.message)
             }
-            "version" | "log" | "provision_progress" => self.text(&event.message),
+            // A provisioner's output comes a line at a time, in which a secret of several lines cannot be recognised.
+            "provision_start" => Some(format!("{}: running a provisioner", self.name(&event.hook.resource.addr))),
+            "version" | "log" => self.text(&event.message),
             _ => None,
         }
     }
@@ -178,16 +182,16 @@ impl ApplyLog {
         };
         let is_change = done != "read";
         self.has_started |= is_change;
-        match self.resources.get_mut(&hook.resource.addr) {
-            Some(progress) if is_change => {
+        match self.resources.get_mut(&hook.resource.addr).filter(|progress| progress.steps.contains(&hook.action)) {
+            Some(progress) => {
                 progress.is_started = true;
                 progress.has_failed |= kind == "apply_errored";
-                if kind == "apply_complete" && progress.completed.len() < progress.steps {
+                if kind == "apply_complete" && progress.completed.len() < progress.steps.len() {
                     progress.completed.push(action.to_owned());
                 }
             }
             None if is_change && self.masker.is_some() => _ = self.foreign_address.get_or_insert(address.clone()),
-            _ => {}
+            None => {}
         }
         let seconds = hook.elapsed_seconds.round();
         match kind.as_str() {
@@ -237,12 +241,17 @@ impl ApplyLog {
             }
             None => {}
         }
+        // An update gets no event if its unknown values turn out to be the old ones.
+        let is_left_out = |it: &Progress| it.completed.is_empty() && it.steps.iter().any(|step| step != "update");
+        if let Some((address, _)) = self.resources.iter().find(|(_, progress)| succeeded && is_left_out(progress)) {
+            return Err(LogError::LeftOut(self.name(address)));
+        }
         let result = |(address, progress): (&String, &Progress)| ResourceResult {
             address: self.name(address),
             actions: progress.actions.clone(),
-            status: match progress.completed.len() == progress.steps {
+            status: match progress.completed.len() == progress.steps.len() {
                 _ if progress.has_failed => ApplyStatus::Failed,
-                is_done if succeeded || is_done && progress.steps > 0 => ApplyStatus::Applied,
+                is_done if succeeded || is_done && !progress.steps.is_empty() => ApplyStatus::Applied,
                 _ if progress.is_only_moved && self.has_started => ApplyStatus::Applied,
                 _ if progress.is_started => ApplyStatus::Unfinished,
                 _ => ApplyStatus::NotReached,

@@ -57,7 +57,9 @@ impl Collector<'_> {
                 map.iter().for_each(|(key, member)| self.add_hidden(&place.field(key), member, shown.get(key)));
             }
             (Value::List(items), Some(Shown::List(shown))) if items.len() == shown.len() => {
-                items.iter().zip(shown).for_each(|(item, shown)| self.add_hidden(&place.item(item), item, Some(shown)));
+                for (index, (item, shown)) in items.iter().zip(shown).enumerate() {
+                    self.add_hidden(&place.item(index, item), item, Some(shown));
+                }
             }
             (_, Some(Shown::Document(syntax, shown))) if let Some(content) = document::content(value, *syntax) => {
                 self.add_hidden(place, &content, Some(shown));

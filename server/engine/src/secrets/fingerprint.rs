@@ -81,8 +81,8 @@ fn finish(mac: Hmac<Sha256>) -> String {
     hex::encode(&mac.finalize().into_bytes()[..DIGEST_BYTES])
 }
 
-/// Where a value is. A list item counts by its `name` and not by its position, so a value has the same place whether a
-/// plan changes only that value or adds the whole list.
+/// Where a value is. A list item counts by its `name` if it has one, so a value has the same place whether a plan changes
+/// only that value or adds the whole list.
 #[derive(Clone)]
 pub struct Place(String);
 
@@ -95,15 +95,16 @@ impl Place {
         Place(format!("{}\0{name}", self.0))
     }
 
-    pub fn item(&self, item: &Value) -> Self {
-        item.get("name").scalar_text().map_or_else(|| self.clone(), |name| self.field(&name))
+    pub fn item(&self, index: usize, item: &Value) -> Self {
+        self.field(&item.get("name").scalar_text().unwrap_or_else(|| index.to_string().into()))
     }
 
     pub fn at(&self, path: &Path) -> Self {
         path.0.iter().fold(self.clone(), |place, step| match step {
             Step::Field(name) => place.field(name),
             Step::Item(key) if key.contains_key("name") => place.field(&key["name"].to_string()),
-            Step::Item(_) | Step::Index(_) => place,
+            Step::Item(_) => place,
+            Step::Index(index) => place.field(&index.to_string()),
         })
     }
 }

@@ -91,10 +91,14 @@ fn check_fields(approved: &Approved<'_>, planned: &DiffedChange, subject: &Subje
     for (fields, edits, state, root) in parts {
         let mask = |edit: &Edit| approved.comparer.builder.redactor.show_path(&edit.path);
         let edited: Vec<_> = edits.iter().map(mask).collect();
-        let is_edited = |field: &Field| edited.iter().any(|path| paths::overlap(path, &field.path));
+        let is_edited =
+            |field: &Field| edited.iter().any(|path| path.starts_with(&field.path) || field.path.starts_with(path));
         let is_login = |field: &Field| fingerprints::REPOSITORY_LOGIN.iter().any(|name| field.path.is_within(name));
         for field in fields.iter().filter(|field| field.variation.is_none() && !is_edited(field) && !is_login(field)) {
-            match progress(approved, field, state, &root) {
+            // The plan may make the change at another position in the list.
+            let has_moved = edited.iter().any(|path| paths::overlap(path, &field.path));
+            match item_progress(approved, field, state).unwrap_or_else(|| progress(approved, field, state, &root)) {
+                Progress::Applied | Progress::Unclear if has_moved => {}
                 Progress::Applied => applied += 1,
                 Progress::NotApplied => dropped.push(field.clone()),
                 Progress::Unclear => unclear.push(&field.path),
@@ -123,6 +127,23 @@ fn check_fields(approved: &Approved<'_>, planned: &DiffedChange, subject: &Subje
     }
 }
 
+/// A plain item of a list counts wherever it is in that list. `None` for any other field.
+fn item_progress(approved: &Approved<'_>, field: &Field, state: &Value) -> Option<Progress> {
+    let is_plain = |item: &Shown| matches!(item, Shown::String(_) | Shown::Number(_)) && !item.hides_something();
+    let (Step::Index(_), list) = field.path.0.split_last()? else { return None };
+    let Some(Shown::List(wanted)) = paths::in_shown(approved.change.object.as_ref(), list).0 else { return None };
+    let current = paths::in_value(state, list).filter(|current| !current.holds_unknown())?;
+    let is_nested = list.iter().any(|step| matches!(step, Step::Index(_)));
+    if !field.before.iter().chain(&field.after).all(is_plain) || is_nested && may_have_moved(approved, field, state) {
+        return None;
+    }
+    let count = |item: &Shown| current.items().iter().filter(|own| own.to_string() == item.to_string()).count();
+    let is_kept = |old: &Shown| count(old) > wanted.iter().filter(|own| *own == old).count();
+    let is_lacking =
+        field.before.as_ref().is_some_and(is_kept) || field.after.as_ref().is_some_and(|new| count(new) == 0);
+    Some(if is_lacking { Progress::NotApplied } else { Progress::Applied })
+}
+
 fn progress(approved: &Approved<'_>, field: &Field, state: &Value, root: &Place) -> Progress {
     if field.after == Some(Shown::Unknown) {
         return Progress::Applied;
@@ -134,15 +155,22 @@ fn progress(approved: &Approved<'_>, field: &Field, state: &Value, root: &Place)
         paths::in_value(state, &field.path.0).filter(|value| !value.is_null() || field.after == Some(Shown::Null));
     let at = Position::new(root, &field.path);
     let with_new = approved.comparer.compare(&at, field.after.as_ref(), current.as_ref());
+    // Only these read their values back, where the others keep what the code says.
+    let is_read_back = matches!(approved.change.route, Route::Typed | Route::Other);
     let is_as_stored = |found: &Field| match (&found.before, &found.after) {
         // The state of a typed resource also holds defaults that the diff leaves out.
         (None, _) => found.path != field.path || field.before != found.after,
         // The API server drops `false`, `0` and empty values, and writes `0.5` as `500m`.
-        (Some(approved), None) => is_zero(approved),
+        (Some(approved), None) => {
+            is_empty(approved) || is_read_back && ["false", "0"].contains(&&*approved.to_string())
+        }
         (Some(approved), Some(stored)) => {
             let [approved, stored] = [approved, stored].map(Shown::to_string);
+            // The versions `1.1` and `1.10` are the same amount.
+            let may_be_respelled = is_read_back || stored.ends_with(char::is_alphabetic);
             !approved.contains(HIDDEN_PART) && approved == stored
-                || Quantity::parse(&approved).is_some_and(|amount| Some(amount) == Quantity::parse(&stored))
+                || may_be_respelled
+                    && Quantity::parse(&approved).is_some_and(|amount| Some(amount) == Quantity::parse(&stored))
         }
     };
     match with_new.different.iter().all(is_as_stored) {
@@ -165,6 +193,6 @@ fn may_have_moved(approved: &Approved<'_>, field: &Field, state: &Value) -> bool
     length != items.len() && length + added != items.len() + removed
 }
 
-fn is_zero(value: &Shown) -> bool {
-    ["false", "0", "", "[]", "{}", "null"].contains(&value.to_string().as_str())
+fn is_empty(value: &Shown) -> bool {
+    ["", "[]", "{}", "null"].contains(&value.to_string().as_str())
 }

@@ -81,7 +81,11 @@ impl Position {
     fn item(&self, index: usize, item: &Value) -> Self {
         let name = item.get("name").as_str().filter(|_| !item.get("name").is_sensitive());
         let key = |name: &str| Step::Item([("name".into(), Shown::String(name.into()))].into());
-        Position { place: self.place.item(item), path: self.path.with(name.map_or(Step::Index(index), key)), ..*self }
+        Position {
+            place: self.place.item(index, item),
+            path: self.path.with(name.map_or(Step::Index(index), key)),
+            ..*self
+        }
     }
 }
 
@@ -146,7 +150,9 @@ impl<'a> Comparer<'a> {
             (Some(Shown::String(shown)), Some(Value::String(text))) => {
                 Ok(shown == text || self.differ_only_in_plan_time(shown, text))
             }
-            (Some(Shown::Number(shown)), Some(Value::Number(number))) => Ok(shown == number),
+            (Some(Shown::Number(shown)), Some(Value::Number(number))) => {
+                Ok(shown == number || self.differ_only_in_plan_time(&shown.to_string(), &number.to_string()))
+            }
             (Some(Shown::Bool(shown)), Some(Value::Bool(flag))) => Ok(shown == flag),
             (Some(Shown::Null), Some(Value::Null)) => Ok(true),
             _ => Ok(false),

@@ -62,7 +62,8 @@ fn a_failed_apply_says_what_failed_what_changed_and_what_was_never_reached() {
 
 #[test]
 fn only_the_summary_of_an_apply_means_success() {
-    assert!(read(&[summary("plan"), summary("apply")]).0.unwrap().succeeded);
+    let [deleted, created] = ["delete", "create"].map(|action| hook("apply_complete", "b", action));
+    assert!(read(&[summary("plan"), deleted, created, summary("apply")]).0.unwrap().succeeded);
     let killed = read(&[hook("apply_start", "a", "update")]).0.unwrap();
     assert!(!killed.succeeded && killed.errors[0].contains("stopped"));
     assert_eq!(killed.resources[0].status, ApplyStatus::Unfinished);
@@ -73,6 +74,9 @@ fn only_the_summary_of_an_apply_means_success() {
 fn a_log_that_is_not_of_this_apply_is_refused() {
     assert_eq!(read(&[]).0, Err(LogError::NotALog));
     assert_eq!(read(&[summary("plan")]).0, Err(LogError::OnlyPlanned));
+    assert_eq!(read(&[summary("apply")]).0, Err(LogError::LeftOut("kubernetes_config_map_v1.b".into())));
+    let destroyed = read(&[hook("apply_complete", "a", "delete"), summary("destroy")]).0;
+    assert_eq!(destroyed, Err(LogError::OtherPlan("kubernetes_config_map_v1.a".into())));
     let (result, shown) = read(&[hook("apply_start", "other", "create"), error("other", "a secret of another plan")]);
     assert_eq!(result, Err(LogError::OtherPlan("kubernetes_config_map_v1.other".into())));
     assert!(!shown.contains("a secret"), "{shown}");
@@ -111,4 +115,13 @@ fn a_password_that_the_apply_generates_is_hidden() {
         });
         assert_eq!(leaks.count(), 0, "{length} characters");
     }
+}
+
+#[test]
+fn a_provisioners_output_is_not_shown() {
+    let output = json!({"type": "provision_progress", "@message": "a (local-exec): one line of a secret"});
+    assert_eq!(
+        read(&[hook("provision_start", "a", ""), output]).1,
+        "kubernetes_config_map_v1.a: running a provisioner"
+    );
 }

@@ -387,7 +387,11 @@ fn an_address_that_stands_for_another_object_differs() {
 #[test]
 fn the_time_of_the_plan_is_no_difference() {
     let at = |time: &str, compact: &str, tag: &str| {
-        let mut made = settings(json!({}), json!({"at": format!("built {time}"), "id": compact, "tag": tag}));
+        let mut made = settings(
+            json!({}),
+            json!({"at": format!("built {time}"), "id": compact, "tag": tag,
+"build": compact[3..].parse::<u64>().unwrap()}),
+        );
         let secret = object("Secret", json!({"at": time}));
         made["resource_changes"].as_array_mut().unwrap().push(manifest("secret", Value::Null, secret));
         made["timestamp"] = json!(time);
@@ -397,4 +401,70 @@ fn the_time_of_the_plan_is_no_difference() {
     expect(&verify(&approved, &at("2026-03-02T11:30:09Z", "v1-202603021130", "20260301")), Match::Same, "");
     expect(&verify(&approved, &at("2026-03-02T11:30:09Z", "v2-202603021130", "20260301")), Match::Different, "v2");
     expect(&verify(&approved, &at("2026-03-02T11:30:09Z", "v1-202603021130", "20260302")), Match::Different, "tag");
+}
+
+fn widget(before: Value, after: Value) -> Value {
+    let side =
+        |spec| json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}, "spec": spec});
+    plan([manifest("w", side(before), side(after))])
+}
+
+#[test]
+fn one_edit_to_a_list_does_not_stand_for_another() {
+    let step =
+        |from: &[&str], to: &[&str]| widget(json!({"rules": [{"verbs": from}]}), json!({"rules": [{"verbs": to}]}));
+    let approved = step(&["get", "delete", "patch"], &["get"]);
+    expect(&verify(&approved, &step(&["get", "delete", "patch"], &["get", "delete"])), Match::Different, "delete");
+    expect(&verify(&approved, &step(&["get", "patch"], &["get"])), Match::Same, "");
+    let approved = step(&["a=1", "b=1"], &["a=2", "b=2"]);
+    expect(&verify(&approved, &step(&["a=1", "b=1"], &["a=2", "b=1"])), Match::Different, "does not make");
+}
+
+#[test]
+fn an_absent_field_is_not_false_and_a_version_is_not_an_amount() {
+    let old = json!({"version": "1.1"});
+    for new in [json!({"version": "1.1", "anonymous": false}), json!({"version": "1.10"})] {
+        expect(
+            &verify(&widget(old.clone(), new), &widget(old.clone(), old.clone())),
+            Match::Different,
+            "does not make",
+        );
+    }
+}
+
+#[test]
+fn an_approved_line_counts_only_in_its_place() {
+    let text = |note: &str, public: &str, admin: &str| json!({"nginx.conf": format!("# {note}\nlocation /public {{\n{public}}}\nlocation /admin {{\n{admin}}}\n")});
+    let approved = settings(text("old", "", ""), text("old", "allow all;\n", ""));
+    expect(&verify(&approved, &settings(text("new", "", ""), text("new", "allow all;\n", ""))), Match::Same, "");
+    expect(&verify(&approved, &settings(text("new", "", ""), text("new", "", "allow all;\n"))), Match::Different, "");
+}
+
+#[test]
+fn two_hidden_items_cannot_change_places() {
+    let with = |args: [&str; 2]| {
+        let mut plan = widget(json!({"args": ["a", "b"]}), json!({"args": args}));
+        plan["resource_changes"][0]["change"]["after_sensitive"] =
+            json!({"manifest": {"spec": {"args": [true, true]}}});
+        plan
+    };
+    let (approved, swapped) = (with(["Mango-Stilt-77", "Zebra-Quilt-88"]), with(["Zebra-Quilt-88", "Mango-Stilt-77"]));
+    expect(&verify(&approved, &approved), Match::Same, "");
+    expect(&verify(&approved, &swapped), Match::Different, "args");
+}
+
+#[test]
+fn an_approved_create_does_not_undo_a_later_change_in_the_cluster() {
+    let side = |text: &str| json!({"metadata": [{"name": "app", "namespace": "shop"}], "data": {"a": text}});
+    let resource = |action: &str, before: Value, after: Value| {
+        json!({"address": "kubernetes_config_map_v1.app", "mode": "managed", "type": "kubernetes_config_map_v1",
+            "change": {"actions": [action], "before": before, "after": after}})
+    };
+    let mut undoing = plan([resource("update", side("hotfix"), side("1"))]);
+    undoing["resource_drift"] = json!([resource("update", side("1"), side("hotfix"))]);
+    expect(
+        &verify(&plan([resource("create", Value::Null, side("1"))]), &undoing),
+        Match::Different,
+        "outside Terraform",
+    );
 }

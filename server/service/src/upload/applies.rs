@@ -9,7 +9,7 @@ use super::merge::{self, Deployment};
 use super::repository::{self, RepositoryRef};
 use crate::auth::caller::Caller;
 use crate::db::applies::{self, Key, Prediction, Predictions};
-use crate::db::pulls::{self, Pull};
+use crate::db::pulls::{self, Pull, PullState};
 use crate::db::repositories::Repository;
 use crate::db::{self, approvals, change_summaries, plans, reports, verifications};
 use crate::error::Result;
@@ -48,7 +48,7 @@ impl Reporter {
     /// Without a GitHub App, a job that names both a pull request and a branch is the only news of the merge.
     async fn note_merge(&mut self, state: &State) -> Result<()> {
         let is_merged = self.repository.installation().is_none() && self.deployment.branch.is_some();
-        if let Some(pull) = self.pull.as_mut().filter(|pull| is_merged && pull.merged_at.is_none()) {
+        if let Some(pull) = self.pull.as_mut().filter(|pull| is_merged && pull.state == PullState::Open) {
             *pull = pulls::note_merge(&state.db, pull.id, Some(&self.deployment.commit)).await?;
             let review = Review::of_pull(&state.db, &self.repository, pull, &pull.head_sha).await?;
             review::approval::record(&state.db, &self.repository, pull, &review).await?.ok();

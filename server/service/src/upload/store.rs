@@ -286,6 +286,8 @@ async fn pull(
     if !pulls::has_push(&mut *transaction, pull.id, commit).await? {
         match repository.installation() {
             Some(_) => pulls::note_push(transaction, pull.id, commit).await?,
+            // A late job must not move the head away from the commit that was approved and merged.
+            None if pull.state == PullState::Merged => pulls::note_push(transaction, pull.id, commit).await?,
             // With no GitHub to ask, the commit last seen for the first time is the head, and reopens a closed one.
             None => {
                 pulls::move_head(&mut *transaction, pull.id, commit, Utc::now()).await?;

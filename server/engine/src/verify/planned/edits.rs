@@ -170,12 +170,14 @@ impl ChangeCheck<'_> {
         let around = fields(approved, part).iter().filter(|approved| field.path.starts_with(&approved.path));
         // A list can have one field for its new order and others for its items.
         let around = around.filter(|approved| approved.variation.is_none() || approved.path == field.path);
+        // Nobody who approved a new object has seen what was changed in it later.
+        let is_later_drift = edit.drifted && approved.change.actions == ["create"];
         let is_whole = approved.does("create")
             || approved.change.whole == Some(Side::After)
             || approved.change.object == Some(Shown::Unknown);
         let mut starts: Vec<(usize, Option<&Shown>)> =
             around.map(|approved| (approved.path.0.len(), approved.after.as_ref())).collect();
-        if starts.is_empty() && is_whole && part == Part::Object {
+        if starts.is_empty() && is_whole && !is_later_drift && part == Part::Object {
             starts.push((0, approved.change.object.as_ref()));
         }
         best(starts.into_iter().map(|(start, value)| {

@@ -5,7 +5,7 @@
 //! neither plan had.
 
 use super::ChangeCheck;
-use crate::report::{Field, Shown, Step, TextLine};
+use crate::report::{Field, Shown, Step};
 use crate::verify::{Approved, Merge, paths};
 
 impl ChangeCheck<'_> {
@@ -40,13 +40,15 @@ fn has_only_approved_lines(approvals: &[&Approved<'_>], field: &Field) -> bool {
     if matches!(edits[..], [(_, only)] if only.before == field.before) {
         return false;
     }
-    let mut approved: Vec<_> = edits.iter().flat_map(|(_, own)| changed_lines(own)).collect();
-    let is_approved = |line: (bool, &str)| {
-        let position =
-            approved.iter().position(|known| *known == line).filter(|_| !line.1.contains(crate::report::HIDDEN_PART));
+    let count = |text: &str, wanted: &str| text.lines().filter(|line| *line == wanted).count();
+    let mut approved: Vec<_> = edits.iter().flat_map(|(_, own)| placed_lines(own)).collect();
+    let is_approved = |(line, above): ((bool, &str), Option<&str>)| {
+        // The line must follow the line that it followed in the approval, unless another merge has changed that one.
+        let is_in_place = |known: Option<&str>| known == above || known.is_none_or(|known| count(text, known) == 0);
+        let position = approved.iter().position(|known| known.0 == line && is_in_place(known.1));
+        let position = position.filter(|_| !line.1.contains(crate::report::HIDDEN_PART));
         position.map(|position| approved.swap_remove(position)).is_some()
     };
-    let count = |text: &str, wanted: &str| text.lines().filter(|line| *line == wanted).count();
     let is_made = |own: &Field| {
         let old = own.before.as_ref().map(Shown::to_string).unwrap_or_default();
         let has_line =
@@ -54,12 +56,23 @@ fn has_only_approved_lines(approvals: &[&Approved<'_>], field: &Field) -> bool {
         // A line that only moves is both removed and added.
         changed_lines(own).all(|line| has_line(line) || changed_lines(own).any(|other| other == (!line.0, line.1)))
     };
-    changed_lines(field).all(is_approved)
+    placed_lines(field).all(is_approved)
         && edits.iter().filter(|(merge, _)| *merge == Merge::Own).all(|(_, own)| is_made(own))
 }
 
 /// Each line's text, with whether the line is added.
 fn changed_lines(field: &Field) -> impl Iterator<Item = (bool, &str)> {
-    let is_changed = |line: &&TextLine| line.before.is_none() || line.after.is_none();
-    field.lines.iter().filter(is_changed).map(|line| (line.before.is_none(), line.text.as_str()))
+    placed_lines(field).map(|(line, _)| line)
+}
+
+/// Each changed line, with the nearest unchanged line above it.
+fn placed_lines(field: &Field) -> impl Iterator<Item = ((bool, &str), Option<&str>)> {
+    let mut above = None;
+    field.lines.iter().filter_map(move |line| {
+        if line.before.is_some() && line.after.is_some() {
+            above = Some(line.text.as_str());
+            return None;
+        }
+        Some(((line.before.is_none(), line.text.as_str()), above))
+    })
 }
