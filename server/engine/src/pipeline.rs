@@ -62,11 +62,12 @@ pub fn review_with(input: impl AsRef<[u8]>, evidence: &Evidence, config: &Config
 pub fn clusters_to_ask(input: &[u8], config: &Config) -> Result<Vec<ClusterRequest>, InputError> {
     let _budget = AliasBudget::for_plan(input);
     let text = plan::decode(input)?;
-    let PlanOnly { plan, objects, releases, .. } = plan_only(&text, config)?;
+    let FirstStages { plan, objects, releases, .. } = first_stages(&text, &Evidence::default(), config)?;
     Ok(objects::cluster_requests(&objects.changes, &releases, &plan, plan::provider_settings(&text)?))
 }
 
-/// The Helm releases whose charts [`review_with`] can use. It runs stages 1 and 2, to learn which values are secret.
+/// The Helm releases whose charts [`review_with`] can use. It runs stages 1 and 2, to learn which values are secret. Ask
+/// again with their renders in `evidence`, for the releases that may rely on what those charts remove.
 pub fn releases_to_render(
     input: &[u8],
     evidence: &Evidence,
@@ -77,7 +78,7 @@ pub fn releases_to_render(
     if !text.contains("helm_release") {
         return Ok(Vec::new());
     }
-    let PlanOnly { plan, objects, releases, secrets } = plan_only(&text, config)?;
+    let FirstStages { plan, objects, releases, secrets } = first_stages(&text, evidence, config)?;
     Ok(objects::render_requests(&objects, releases, &plan, evidence, config, &Redactor::new(&secrets)))
 }
 
@@ -130,8 +131,8 @@ fn diffs<'e>(
     Ok((plan, diffs, redactor, clusters))
 }
 
-/// Stages 1 and 2 without evidence, from which the requests for evidence are made.
-struct PlanOnly {
+/// Stages 1 and 2 without the clusters, from which the requests for evidence are made.
+struct FirstStages {
     plan: Plan,
     objects: Objects,
     /// The attributes of each `helm_release`, by address.
@@ -139,11 +140,10 @@ struct PlanOnly {
     secrets: KnownSecrets,
 }
 
-fn plan_only(text: &str, config: &Config) -> Result<PlanOnly, InputError> {
-    let (mut secrets, evidence) = (KnownSecrets::default(), Evidence::default());
+fn first_stages(text: &str, evidence: &Evidence, config: &Config) -> Result<FirstStages, InputError> {
+    let mut secrets = KnownSecrets::default();
     let (plan, entries) = plan::read(text, &mut secrets)?;
     let releases = entries.sides_of_type("helm_release", &mut secrets);
-    let clusters = Clusters::new(&evidence, config, &mut secrets);
-    let objects = objects::read(entries, &plan, &evidence, &clusters, config, &mut secrets);
-    Ok(PlanOnly { plan, objects, releases, secrets })
+    let objects = objects::read(entries, &plan, evidence, &Clusters::none(), config, &mut secrets);
+    Ok(FirstStages { plan, objects, releases, secrets })
 }

@@ -28,12 +28,13 @@ pub fn render_planned(side: &mut Side<'_>, is_old_missing: bool) -> Result<(Opti
     let looks_outside = side.looks_outside || is_old_missing && side.chart.mentions("lookup");
 
     let is_schema_error = message.contains("specifications of the schema");
-    if is_schema_error && !side.release.unknown.is_empty() {
+    if is_schema_error {
         // Each line names one value. A line that is about a guess says nothing of the real value.
         let is_about_guess = |line: &str| {
             side.release.unknown.iter().any(|it| line.contains(it) || line.contains(&it[1..].replace('/', ".")))
         };
-        if message.lines().filter(|line| line.starts_with("- ")).all(is_about_guess) {
+        let mut lines = message.lines().filter(|line| line.starts_with("- ")).peekable();
+        if lines.peek().is_some() && lines.all(|line| is_about_guess(line) || misses_null_default(side, line)) {
             side.checks_schemas = false;
             return render_planned(side, is_old_missing);
         }
@@ -69,9 +70,26 @@ pub fn render_planned(side: &mut Side<'_>, is_old_missing: bool) -> Result<(Opti
         depends_on_values |=
             side.release.unknown.iter().any(|it| message.contains(it.rsplit('/').next().unwrap_or_default()));
     }
-    let doubt =
-        depends_on_values.then_some(NEEDS_VALUES).or((looks_outside && !is_schema_error).then_some(NEEDS_OBJECTS));
+    // What `lookup` finds here lacks the server's fields, and has floats for integers. Only `fail` and `required` are meant.
+    let trips_on_lookup = !is_schema_error
+        && !message.contains("execution error at")
+        && side.chart.mentions("lookup")
+        && !is_same_with(&Run { live_objects: &[], ..side.run(&side.values) })?;
+    let depends_on_objects = looks_outside && !is_schema_error || trips_on_lookup;
+    let doubt = depends_on_values.then_some(NEEDS_VALUES).or(depends_on_objects.then_some(NEEDS_OBJECTS));
     Ok((None, failure(doubt)))
+}
+
+/// Helm 4 drops a `null` default before it checks the schema, and the provider's Helm 3 does not. The line is such as
+/// `- at '/image': missing property 'tag'`.
+fn misses_null_default(side: &Side<'_>, line: &str) -> bool {
+    let mut quoted = line.split('\'').skip(1).step_by(2);
+    let parent = quoted.next().unwrap_or_default();
+    let is_null_default = |key: &str| {
+        let pointer = format!("{parent}/{key}");
+        side.chart.defaults.pointer(&pointer).is_some_and(|it| it.is_null()) && side.values.pointer(&pointer).is_none()
+    };
+    line.contains("': missing propert") && quoted.all(is_null_default)
 }
 
 /// Whether the message has a version such as `1.30.2` for the minor version 30. A chart is rendered for `1.30.0`.

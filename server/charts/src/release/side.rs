@@ -236,7 +236,7 @@ impl<'a> Side<'a> {
     }
 
     pub fn other_guesses(&self) -> Vec<Json> {
-        stand_ins::other_guesses(&self.values, &self.release.unknown, &self.hidden)
+        stand_ins::other_guesses(&self.values, &self.release.unknown, &self.hidden, &self.chart)
     }
 }
 

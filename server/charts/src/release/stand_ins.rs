@@ -7,6 +7,7 @@ use kubeplan_engine::evidence::{GUESS, Hiding, Release};
 use serde_json::Value as Json;
 
 use crate::chart::{Chart, scalar_text};
+use crate::template::rewrite;
 
 /// It differs from `GUESS` as a number too.
 const SECOND_GUESS: &str = "17";
@@ -35,7 +36,7 @@ fn is_within(pointer: &str, outer: &str) -> bool {
 }
 
 /// The values with another guess for each unknown one, and then values to fall back on if the chart refuses those.
-pub fn other_guesses(values: &Json, unknown: &[String], hidden: &[(String, Hiding)]) -> Vec<Json> {
+pub fn other_guesses(values: &Json, unknown: &[String], hidden: &[(String, Hiding)], chart: &Chart) -> Vec<Json> {
     let with = |guess: &dyn Fn(&str, &Json) -> Json| {
         let mut values = values.clone();
         for pointer in unknown {
@@ -45,6 +46,7 @@ pub fn other_guesses(values: &Json, unknown: &[String], hidden: &[(String, Hidin
     };
     let flipped = |pointer: &str, value: &Json| match value {
         Json::Bool(flag) => Json::Bool(!flag),
+        Json::String(text) if let Some(literal) = compared_literal(chart, pointer, text) => literal.into(),
         Json::String(text) if text == GUESS => SECOND_GUESS.into(),
         // A key of this render may be shown, and `other` is easy to undo.
         Json::String(text) if hidden.iter().any(|(own, _)| own == pointer) => blanked(text).into(),
@@ -54,6 +56,22 @@ pub fn other_guesses(values: &Json, unknown: &[String], hidden: &[(String, Hidin
     let mut guesses = vec![with(&flipped), with(&|_, _| GUESS.replace('0', "1").into()), values.clone()];
     guesses.dedup();
     guesses
+}
+
+/// The text that a template compares a value with, as `s3` in `{{ if ne .Values.storage.type "s3" }}`. No other guess would
+/// take the other branch. `None` if the present guess is such a text.
+fn compared_literal<'c>(chart: &'c Chart, pointer: &str, guess: &str) -> Option<&'c str> {
+    let chain = format!(".Values{}", pointer.replace('/', "."));
+    let mut literals = Vec::new();
+    for (_, text) in chart.template_texts().filter(|(_, text)| text.contains(&chain)) {
+        for call in rewrite::tokens(text).collect::<Vec<_>>().windows(3) {
+            if matches!(call[0], "eq" | "ne") && call.iter().any(|token| token.ends_with(&chain)) {
+                literals.extend(call.iter().filter_map(|token| token.strip_prefix('"')?.strip_suffix('"')));
+            }
+        }
+    }
+    literals.retain(|literal| !literal.is_empty());
+    literals.first().copied().filter(|_| !literals.contains(&guess))
 }
 
 /// A text of the same length and punctuation. As base64 it is still text.

@@ -5,6 +5,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use kubeplan_engine::evidence::GUESS;
 use serde_json::{Map, Value as Json, json};
 
 use super::rewrite::OUTSIDE_LOOKUP;
@@ -12,12 +13,13 @@ use super::{OutsideLookups, Run};
 use crate::chart::{Chart, scalar_text};
 
 /// Applies `.fix` to `.map`'s member `.key`. A fix is the digits of an integer, `true` to put back a `null`, `false` to
-/// remove a `null`, or a map of the fixes below.
+/// remove a `null`, 0 to remove any other value, or a map of the fixes below.
 const CORRECT: &str = r#"
 {{- define "kubeplan.correct" }}{{ $value := index .map .key }}
   {{- if kindIs "string" .fix }}{{ if kindIs "float64" $value }}{{ $_ := set .map .key (int64 .fix) }}{{ end }}
   {{- else if kindIs "bool" .fix }}{{ if kindIs "invalid" $value }}
     {{- if .fix }}{{ $_ := set .map .key nil }}{{ else }}{{ $_ := unset .map .key }}{{ end }}{{ end }}
+  {{- else if kindIs "float64" .fix }}{{ if not (kindIs "invalid" $value) }}{{ $_ := unset .map .key }}{{ end }}
   {{- else if kindIs "map" $value }}
     {{- range $key, $fix := .fix }}{{ include "kubeplan.correct" (dict "map" $value "key" $key "fix" $fix) }}{{ end }}
   {{- else if kindIs "slice" $value }}{{ $items := list }}{{ $fixes := .fix }}
@@ -103,7 +105,8 @@ fn lookup(run: &Run<'_>) -> String {
 /// The object with what Helm and the API server add to it.
 fn as_stored(object: &Json, run: &Run<'_>) -> Json {
     let mut object = object.clone();
-    let mut added = json!({"metadata": {
+    let mut added = json!({"status": {}, "metadata": {
+        "uid": GUESS,
         "labels": {"app.kubernetes.io/managed-by": "Helm"},
         "annotations": {"meta.helm.sh/release-name": run.release.name, "meta.helm.sh/release-namespace": run.release.namespace},
     }});
@@ -144,6 +147,7 @@ fn add_subchart_fixes(fixes: &mut Json, chart: &Chart, values: &Json, global: &O
             merge(&mut given, &values[key]);
         }
         fixes[key] = null_defaults(&subchart.defaults, &given, false);
+        merge(&mut fixes[key], &nulled_by_parent(&chart.defaults[key], &values[key]));
         if let Some(global) = global {
             merge(&mut fixes[key], &json!({"global": global}));
         }
@@ -158,6 +162,15 @@ fn null_defaults(defaults: &Json, given: &Json, is_kept: bool) -> Json {
             Some((key.clone(), null_defaults(default, &given[key], is_kept))).filter(|(_, it)| *it != json!({}))
         }
         _ => None,
+    };
+    defaults.as_object().into_iter().flatten().filter_map(fix).collect::<Map<_, _>>().into()
+}
+
+/// In Helm 3, a parent's `null` default removes the subchart's default.
+fn nulled_by_parent(defaults: &Json, given: &Json) -> Json {
+    let fix = |(key, default): (&String, &Json)| match default {
+        Json::Null if given.get(key).is_none() => Some((key.clone(), 0.into())),
+        _ => Some((key.clone(), nulled_by_parent(default, &given[key]))).filter(|(_, it)| *it != json!({})),
     };
     defaults.as_object().into_iter().flatten().filter_map(fix).collect::<Map<_, _>>().into()
 }

@@ -97,7 +97,7 @@ fn is_one_test(text: &str) -> bool {
 
 pub fn template(text: &str, run: &Run<'_>) -> String {
     let is_worth_reading =
-        ["lookup", "keys", ".Capabilities."].iter().chain(&RANDOM_FUNCTIONS).any(|word| text.contains(word));
+        ["lookup", "keys", ".Capabilities.", ".Has"].iter().chain(&RANDOM_FUNCTIONS).any(|word| text.contains(word));
     if !is_worth_reading {
         return text.to_owned();
     }
@@ -140,7 +140,8 @@ pub fn template(text: &str, run: &Run<'_>) -> String {
             // Two draws from a small range are often the same, so these are its two ends.
             ("randInt", "") if run.is_deployed == run.is_probe => call("min", " | int "),
             ("randInt", "") => call("max", " | add -1 | int "),
-            _ if is_whole && token.ends_with(".Capabilities.APIVersions.Has") => {
+            // Only `.Capabilities.APIVersions` has this method, and a template may hold that list in a variable.
+            _ if is_whole && token.starts_with(['.', '$']) && token.ends_with(".Has") => {
                 r#"regexMatch (include "kubeplan.apis" 0)"#.to_owned()
             }
             _ if is_whole && token.ends_with(".Capabilities.HelmVersion.Version") => {

@@ -84,3 +84,9 @@ fn kube_version_counts_even_if_the_deployed_chart_needs_an_unstated_api() {
         "kubeVersion",
     );
 }
+
+#[test]
+fn the_list_of_apis_may_be_in_a_variable() {
+    let data = "{{- $apis := .Capabilities.APIVersions }}\nold: '{{ $apis.Has \"policy/v1beta1\" }}'\nnew: '{{ $apis.Has \"policy/v1\" }}'";
+    Job::of(Chart::with_settings(data)).review(Plan::install(json!({}))).has_settings(&["new: true", "old: false"]);
+}

@@ -1,6 +1,6 @@
 //! What Helm does with what it has rendered: hooks, CRDs, kept objects, uninstalls and failed upgrades.
 
-use kubeplan_engine::report::Severity::Warning;
+use kubeplan_engine::report::Severity::{Danger, Warning};
 
 use crate::support::*;
 
@@ -83,9 +83,52 @@ fn a_failed_upgrade_leaves_what_it_has_applied_and_deletes_nothing() {
 }
 
 #[test]
-fn an_atomic_upgrade_is_rolled_back() {
-    let review = failing_upgrade().review(Plan::new_version().with(json!({"atomic": true})));
-    review.has_effects(&["none settings", "fails web", "none data"]).notes_on("shop", "rolls all of that back");
+fn an_atomic_upgrade_is_rolled_back_as_far_as_the_first_object_that_it_meant_to_remove() {
+    let service = |port: u8| {
+        format!("apiVersion: v1\nkind: Service\nmetadata: {{name: front}}\nspec: {{ports: [{{port: {port}}}]}}\n")
+    };
+    let chart = |side: &str, port| {
+        Chart::with_settings(&format!("a: {side}"))
+            .template("web", &deployment(side, ""))
+            .template("front", &service(port))
+    };
+    let review =
+        |old: Chart| Job::of_versions(old, chart("new", 81)).review(Plan::new_version().with(json!({"atomic": true})));
+    review(chart("old", 80))
+        .has_effects(&["none settings", "none front", "fails web"])
+        .notes_on("shop", "rolls all of that back");
+    // Helm installs ConfigMaps, then claims, then Services.
+    review(chart("old", 80).template("data", &claim("data")))
+        .has_effects(&["none settings", "none data", "update front", "fails web"])
+        .notes_on("shop", "fails too, at PersistentVolumeClaim `prod/data`");
+}
+
+#[test]
+fn a_claim_that_is_a_hook_loses_its_data_at_each_upgrade() {
+    let upgrade = |annotations: &str| {
+        let chart = Chart::empty().template("data", &claim(&format!("data\n  annotations: {{{annotations}}}")));
+        Job::of_versions(chart.clone(), chart).review(Plan::new_version())
+    };
+    upgrade("helm.sh/hook: 'pre-install,pre-upgrade'").finds("data-loss", Danger, "loses the data of `data`");
+    upgrade("helm.sh/hook: pre-install").lacks("data-loss");
+    upgrade("helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-succeeded").lacks("data-loss");
+}
+
+#[test]
+fn a_renamed_release_cannot_adopt_what_the_old_one_keeps() {
+    let (job, renamed) = (Job::of(with_claims()), || Plan::replace(json!({}), json!({"name": "store"})));
+    job.review(renamed()).finds("invalid-object", Danger, "still belongs to the old name");
+    job.review(renamed().with(json!({"take_ownership": true}))).lacks("invalid-object");
+}
+
+#[test]
+fn helm_refuses_a_document_without_a_kind_and_a_kind_that_is_not_there_yet() {
+    let install = |chart: Chart| Job::of(chart).review(Plan::install(json!({})));
+    install(Chart::empty().template("stray", "a: b\n")).finds("invalid-object", Danger, "without `apiVersion`");
+    let definition = crd("vaults", "type: object").replace("group:", "names: {kind: Vault}, group:");
+    let vault = "apiVersion: example.com/v1\nkind: Vault\nmetadata: {name: a}\n";
+    let together = Chart::empty().template("crd", &definition).template("vault", vault);
+    install(together).finds("invalid-object", Warning, "looks up every kind");
 }
 
 #[test]

@@ -37,3 +37,30 @@ fn an_unchanged_release_that_cannot_be_fetched_is_only_a_note() {
     let review = Job::with(&[]).review(Plan::unchanged().and("delete", login_in("prod")));
     review.finds("evidence-missing", Note, "does not have the chart");
 }
+
+#[test]
+fn a_secret_that_another_chart_drops_is_found() {
+    let provider = Chart::with_settings("a: b");
+    let job = Job::with(&[
+        provider.clone().template("login", &secret("login", "a: Yg==")),
+        provider.version("2.0.0"),
+        chart().named("user"),
+    ]);
+    job.review(Plan::new_version().beside("user", &job.server.url)).finds("dangling-reference", Danger, "web");
+}
+
+#[test]
+fn an_upgrade_that_removes_nothing_fetches_no_other_chart() {
+    let job = Job::of_versions(Chart::with_settings("a: b"), Chart::with_settings("a: c"));
+    job.review(Plan::new_version().beside("absent", &job.server.url)).is_quiet();
+}
+
+#[test]
+fn a_second_release_of_a_chart_cannot_take_the_firsts_objects() {
+    let job = Job::of(Chart::with_settings("a: b"));
+    job.review(Plan::install(json!({})).beside("shop", &job.server.url)).finds(
+        "name-collision",
+        Danger,
+        "already exists",
+    );
+}

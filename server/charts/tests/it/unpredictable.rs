@@ -1,5 +1,7 @@
 //! Charts that draw at random, read the clock, count revisions or look into the cluster.
 
+use kubeplan_engine::report::Severity::Warning;
+
 use crate::support::*;
 
 const KEPT_PASSWORD: &str =
@@ -107,4 +109,18 @@ fn a_subchart_and_a_named_template_are_treated_like_the_chart() {
     let base = base.template("t", &config_map("base", "id: {{ include \"id\" . }}\nrun: r{{ $.Release.Revision }}"));
     let review = Job::of(sized("").subchart(&base)).review_with_each_helm(resize());
     review.changes(&[RESIZED, "base data.id: * -> ?", "base data.run: r1 -> r2"]);
+}
+
+#[test]
+fn what_the_server_adds_to_a_looked_up_object_causes_no_certain_failure() {
+    let review = |action: &str| {
+        let data =
+            format!("a: '{{{{ with lookup \"v1\" \"Service\" \"prod\" \"a\" }}}}{{{{ {action} }}}}{{{{ end }}}}'");
+        let service = "apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {ports: [{port: 80}]}\n";
+        let chart = Chart::with_settings(&data).template("a", service);
+        Job::of_versions(chart.clone(), chart).review(Plan::new_version())
+    };
+    review(".status.loadBalancer").is_quiet();
+    review(".metadata.uid").has_settings(&["a: ?"]);
+    review("gt (first .spec.ports).port 2").finds("render-failure", Warning, "may find what it needs");
 }

@@ -131,3 +131,11 @@ text: {{ tpl .Values.text . }}
                   workers: {mail: {queue: a}}}";
     Job::of(chart).review(Plan::install(json!({"values": [values]}))).is_quiet();
 }
+
+#[test]
+fn a_map_that_is_printed_through_a_variable_has_free_keys_and_a_dotted_key_is_to_be_nested() {
+    let data = "a: b\n{{- if .Values.on }}{{- $all := .Values.config }}\n{{ toYaml $all }}{{ end }}";
+    let job = Job::of(Chart::with_settings(data).defaults("{on: false, config: {level: 1}, disk: {size: 1}}"));
+    job.review(Plan::install(json!({"values": ["config: {queue: a}"]}))).is_quiet();
+    job.review(Plan::install(json!({"values": ["disk.size: 2"]}))).finds("unused-value", Warning, "a key of its own");
+}

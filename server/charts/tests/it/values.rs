@@ -1,5 +1,7 @@
 //! A chart gets the values that the provider, with its Helm 3, would give it.
 
+use kubeplan_engine::report::Severity::{Danger, Warning};
+
 use crate::support::*;
 
 /// A chart that prints each of its values.
@@ -166,4 +168,39 @@ fn a_namespace_that_is_unknown_is_not_taken_for_the_default_one() {
     let job = Job::of(Chart::with_settings("host: web.{{ .Release.Namespace }}.svc"));
     let review = job.review(Plan::install(json!({"namespace": UNKNOWN})).and("create", taken));
     review.has_settings(&["host: ?"]).has_effects(&["create settings"]).lacks("name-collision").lacks("two-owners");
+}
+
+#[test]
+fn a_parents_null_default_removes_a_subcharts_default_and_satisfies_a_schema() {
+    let base =
+        Chart::with_settings("keys: {{ keys .Values.map | join \"+\" }}").named("base").defaults("map: {a: 1, b: 1}");
+    let chart = Chart::empty().defaults("{empty: null, base: {map: {a: null}}}").subchart(&base);
+    let chart = chart.file("values.schema.json", r#"{"required": ["empty"]}"#);
+    Job::of(chart).review_with_each_helm(Plan::install(json!({}))).has_settings(&["keys: b"]).is_quiet();
+}
+
+#[test]
+fn an_upgrade_drops_write_only_values_unless_their_revision_rises() {
+    let review = |revision: u8| {
+        let side = |revision: u8, tag| json!({"set_wo_revision": revision, "set": set(&[("a", tag)])});
+        Job::of(printer()).review(Plan::upgrade(side(1, "old"), side(revision, "new")))
+    };
+    review(1).finds("change-ignored", Danger, "Set `set_wo_revision = 2`");
+    review(2).lacks("change-ignored");
+}
+
+#[test]
+fn an_unknown_value_is_tried_as_the_text_that_the_chart_compares_it_with() {
+    let chart = Chart::empty()
+        .template("data", &format!("{{{{ if ne .Values.storage \"s3\" }}}}\n{}{{{{ end }}}}", claim("data")));
+    let plan = Plan::upgrade(json!({"set": set(&[("storage", "disk")])}), json!({"set": set(&[("storage", UNKNOWN)])}));
+    Job::of(chart).review(plan).notes_on("shop", "Whether the release has `PersistentVolumeClaim data` depends");
+}
+
+#[test]
+fn an_unknown_document_may_hold_what_an_object_lacks() {
+    let service =
+        "apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {ports: [{name: a, port: {{ .Values.port }} }]}\n";
+    let review = Job::of(Chart::empty().template("a", service)).review(Plan::install(json!({"values": [UNKNOWN]})));
+    review.finds("invalid-object", Warning, "known only after apply, and may change that");
 }

@@ -85,7 +85,7 @@ impl ReviewFlags {
         let mut evidence = Evidence { fingerprint_key: fingerprint_key()?, ..Evidence::default() };
         let folders = self.folders(plan);
         let session = self.cluster.connect(json, &folders, self.rendering.render, &mut evidence, config)?;
-        evidence.releases = self.rendering.evidence(json, folders, &evidence, config)?.releases;
+        self.rendering.add_evidence(json, folders, &mut evidence, config)?;
         Ok((evidence, session))
     }
 }
@@ -130,18 +130,17 @@ struct RenderFlags {
 }
 
 impl RenderFlags {
-    /// Without `--render`, this reaches nothing and returns no evidence.
-    fn evidence(
+    /// Without `--render`, this reaches nothing and adds no evidence.
+    fn add_evidence(
         &self,
         plan: &[u8],
         folders: Vec<PathBuf>,
-        known: &Evidence,
+        evidence: &mut Evidence,
         config: &Config,
-    ) -> Result<Evidence, InputError> {
+    ) -> Result<(), InputError> {
         if !self.render {
-            return Ok(Evidence::default());
+            return Ok(());
         }
-        let requests = kubeplan_engine::releases_to_render(plan, known, config)?;
         let from_ci =
             || BASE_VARIABLES.iter().find_map(|name| std::env::var(name).ok().filter(|base| !base.is_empty()));
         let options = kubeplan_charts::Options {
@@ -154,11 +153,13 @@ impl RenderFlags {
         };
         let style =
             ProgressStyle::with_template("Rendering Helm releases: {pos} of {len}").expect("the template is valid");
-        let progress = ProgressBar::new(requests.len() as u64).with_style(style);
-        progress.tick();
-        let evidence = kubeplan_charts::render(&requests, &options, &|| progress.inc(1));
+        let progress = ProgressBar::new(0).with_style(style);
+        let result = kubeplan_charts::render(plan, config, &options, evidence, &|done, total| {
+            progress.set_length(total as u64);
+            progress.set_position(done as u64);
+        });
         progress.finish_and_clear();
-        Ok(evidence)
+        result
     }
 }
 

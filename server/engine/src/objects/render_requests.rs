@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::providers::Describer;
 use super::{ObjectChange, Objects};
@@ -42,9 +42,13 @@ pub fn render_requests(
 ) -> Vec<ReleaseRequest> {
     let all = &objects.changes;
     let changed: Vec<&ObjectChange> = all.iter().filter(|it| it.name().kind.is_some() && it.is_acted_on()).collect();
+    // A second release of one chart may bring an object of the same name. One earlier release is enough to show that.
+    let installs = all.iter().filter(|it| it.route == Route::HelmRelease && it.operation == Operation::Create);
+    let mut installed: HashSet<_> = installs.map(|it| (&it.name().cluster, it.after().get("chart").as_str())).collect();
     let mut served = HashMap::default();
     let mut requests = Vec::new();
-    for release in all.iter().filter(|change| change.route == Route::HelmRelease && change.lacks_manifest) {
+    let is_unseen = |it: &&ObjectChange| it.lacks_manifest && !evidence.releases.contains_key(&it.resource.address);
+    for release in all.iter().filter(|change| change.route == Route::HelmRelease).filter(is_unseen) {
         // Helm never gets values that the provider refuses.
         if release.provider_problems.iter().any(|it| it.is_refusal()) {
             continue;
@@ -52,6 +56,11 @@ pub fn render_requests(
         for resource in release.former_resource.iter().chain([&release.resource]) {
             let purpose = match resource.operation {
                 Operation::Keep if changed.iter().any(|object| may_bear_on(object, release)) => Purpose::Neighbour,
+                Operation::Keep
+                    if installed.remove(&(&release.name().cluster, release.after().get("chart").as_str())) =>
+                {
+                    Purpose::Neighbour
+                }
                 Operation::Keep => Purpose::LocalEdits,
                 Operation::Forget | Operation::Read | Operation::Unrecognised => continue,
                 _ => Purpose::Change,
@@ -94,11 +103,13 @@ fn may_add_apis(other: &ObjectChange, release: &ObjectChange) -> bool {
 /// Whether a rule could relate this changed object to one of an unchanged release's objects.
 fn may_bear_on(object: &ObjectChange, release: &ObjectChange) -> bool {
     let (own, of_release) = (object.name(), release.name());
-    let is_new = object.old.is_none();
+    let (is_new, is_removed) = (object.old.is_none(), object.new.is_none() || object.is_renamed());
     own.cluster == of_release.cluster
         && match object.kind() {
             "Namespace" => own.name == of_release.namespace && !is_new,
-            kind if SHARED.contains(&kind) => object.new.is_none() || object.is_renamed(),
+            kind if SHARED.contains(&kind) => is_removed,
+            // Nearly every upgrade changes such objects, if only in their labels.
+            _ if object.route == Route::Helm && object.provider_facts.is_rendered && !is_removed => false,
             kind => NEIGHBOURS.contains(&kind) && own.namespace == of_release.namespace,
         }
 }

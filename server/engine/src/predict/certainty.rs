@@ -64,6 +64,14 @@ pub fn of_expiring_job(problem: &mut Problem, change: &DiffedChange) {
     }
 }
 
+/// Doubts every refusal of an object that was rendered without some of its release's values.
+pub fn of_unknown_layers(problems: &mut [Problem], change: &DiffedChange) {
+    if change.provider_facts.is_rendered && change.provider_facts.has_unknown_layers {
+        let clause = ". However, a part of the release's values is known only after apply, and may change that";
+        problems.iter_mut().for_each(|problem| doubt(problem, Doubt::Possible, clause));
+    }
+}
+
 /// Explains a refusal of a field that the author has not edited, and that differs only by the provider's hashes.
 pub fn of_unedited(problem: &mut Problem, change: &DiffedChange, live: &Value) {
     if find(change.before(), &problem.path) != find(change.after(), &problem.path) {

@@ -1,7 +1,7 @@
 //! What becomes of a Helm release's other objects when one of them is refused.
 //!
 //! Helm goes through the objects in order. It stops at a create that fails, but carries on past an update that fails.
-//! Either way it then skips the deletions. Under `atomic` it undoes what it has done.
+//! Either way it then skips the deletions. Under `atomic` it undoes what it has done, as far as its rollback gets.
 
 use std::sync::Arc;
 
@@ -41,6 +41,8 @@ fn end_upgrade(objects: &mut [&mut PredictedChange], is_atomic: bool) -> String 
     let is_taken =
         |object: &PredictedChange| object.problems.iter().any(|it| it.kind == ProblemKind::Exists && it.is_refusal());
     let (mut has_stopped, mut applied) = (objects.iter().any(|object| is_taken(object)), 0);
+    let stops_rollback = |it: &&&mut PredictedChange| it.provider_facts.outlasts_rollback && it.new.is_none();
+    let obstacle = objects.iter().find(stops_rollback).filter(|_| !has_stopped).map(|it| it.label());
     for object in objects {
         match object.effect {
             Effect::Fails => has_stopped |= object.old.is_none(),
@@ -51,7 +53,7 @@ fn end_upgrade(objects: &mut [&mut PredictedChange], is_atomic: bool) -> String 
             }
             _ => {
                 applied += 1;
-                if is_atomic {
+                if is_atomic && !object.provider_facts.outlasts_rollback {
                     object.effect = Effect::None;
                     object.change.notes.push(ROLLED_BACK.into());
                 }
@@ -60,6 +62,10 @@ fn end_upgrade(objects: &mut [&mut PredictedChange], is_atomic: bool) -> String 
     }
     let others = counted(applied, "other object");
     match (applied, is_atomic) {
+        (_, true) if let Some(obstacle) = obstacle => format!(
+            "The upgrade fails after it has changed {others}. The rollback of `atomic = true` then fails too, at {obstacle}, \
+             which the upgrade has not removed. The changes to the objects that Helm installs after that one stay."
+        ),
         (0, true) => "The upgrade fails with no object changed, and `atomic = true` rolls the release back.".into(),
         (0, false) => "The upgrade fails with no object changed, and leaves the release in the state `failed`.".into(),
         (_, true) => {

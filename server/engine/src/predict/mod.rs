@@ -182,6 +182,7 @@ fn prediction(change: &DiffedChange, context: &PlanContext, cluster: Option<&Liv
         problem.fix =
             problem.fix.replace("`-replace`", "a `kubectl delete` before the apply").replace(". a `", ". A `");
     }
+    certainty::of_unknown_layers(&mut prediction.problems, change);
     let version = context.config.kubernetes_version.map(|version| version.0);
     prediction.problems.retain_mut(|problem| problem.holds_in(version));
     cluster.into_iter().for_each(|cluster| cluster.correct(&mut prediction, change, context));

@@ -1,6 +1,6 @@
 //! Collects the names of values that a chart's templates mention, without running them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value as Json;
 
@@ -22,6 +22,9 @@ const PRINTS_WHOLE: [&str; 12] = [
     "omit",
     "deepCopy",
 ];
+
+/// Bounds the work for variables that are assigned from each other.
+const MOST_ENDS: usize = 20;
 
 #[derive(Default)]
 pub struct Mentions<'a> {
@@ -55,8 +58,13 @@ impl<'a> Mentions<'a> {
     fn read(&mut self, text: &'a str) {
         // The words and the ends of chains in this action, and the ends in the last `with`.
         let (mut words, mut ends, mut with_ends) = (Vec::new(), Vec::<&str>::new(), Vec::new());
+        // The ends of the chains that each variable was assigned, and the variable that this action begins with.
+        let (mut variables, mut assigned) = (HashMap::<&str, Vec<&str>>::new(), None);
         for token in rewrite::tokens(text) {
             if token.ends_with("}}") {
+                if let Some(variable) = assigned.take().filter(|_| words.contains(&"=")) {
+                    variables.entry(variable).or_default().extend(ends.iter().take(MOST_ENDS));
+                }
                 self.printed.extend(ends.iter().filter(|_| words.iter().any(|word| PRINTS_WHOLE.contains(word))));
                 self.walked.extend(ends.iter().filter(|_| words.contains(&"range")));
                 if words.contains(&"with") {
@@ -68,6 +76,11 @@ impl<'a> Mentions<'a> {
             } else if token == "." {
                 // Inside `with`, the dot is that action's value.
                 ends.extend(&with_ends);
+            } else if token.starts_with('$') && !token.contains('.') {
+                match words.iter().any(|word| *word != "-") {
+                    true => ends.extend(variables.get(token).into_iter().flatten().take(MOST_ENDS)),
+                    false => assigned = Some(token),
+                }
             } else if token.starts_with(['.', '$']) {
                 let names: Vec<&str> = token.split('.').skip(1).collect();
                 self.pairs.extend(names.windows(2).map(|pair| (pair[0], pair[1])));

@@ -8,6 +8,10 @@ use crate::release::value_paths::{self, Keys};
 /// A sibling that is spelled almost alike, or else the one other place where the chart has this key.
 pub fn meant(chart: &Chart, keys: &[String]) -> Option<Keys> {
     let (key, parents) = keys.split_last()?;
+    let nested: Keys = parents.iter().cloned().chain(key.split('.').map(str::to_owned)).collect();
+    if value_paths::at(&chart.defaults, &nested).is_some() {
+        return Some(nested);
+    }
     let shares_stem = |sibling: &&str| {
         let shared = key.bytes().zip(sibling.bytes()).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count();
         shared >= 5 && shared + 1 >= key.len().min(sibling.len())

@@ -113,8 +113,8 @@ impl Job {
     }
 
     fn review_json(&self, plan: &[u8]) -> Review {
-        let requests = kubeplan_engine::releases_to_render(plan, &Default::default(), &self.config).unwrap();
-        let evidence = kubeplan_charts::render(&requests, &self.options, &|| {});
+        let mut evidence = Default::default();
+        kubeplan_charts::render(plan, &self.config, &self.options, &mut evidence, &|_, _| {}).unwrap();
         Review { report: kubeplan_engine::review_with(plan, &evidence, &self.config).unwrap() }
     }
 

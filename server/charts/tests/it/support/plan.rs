@@ -117,6 +117,16 @@ impl Plan {
         self
     }
 
+    /// Adds an unchanged release `prod/other` of this chart.
+    pub fn beside(mut self, chart: &str, repository: &str) -> Self {
+        let attributes = self.attributes(&json!({"name": "other", "chart": chart}), repository);
+        self.others.push(json!({
+            "address": "helm_release.other", "mode": "managed", "type": "helm_release", "name": "other",
+            "change": {"actions": ["no-op"], "before": attributes, "after": attributes},
+        }));
+        self
+    }
+
     pub fn to_json(&self, repository: &str) -> Vec<u8> {
         let [mut before, mut after] = [&self.before, &self.after].map(|side| self.attributes(side, repository));
         if self.actions != json!(["no-op"]) && !after.is_null() {

@@ -18,6 +18,13 @@ pub struct ProviderFacts {
     pub is_rendered: bool,
     /// The chart uses `lookup` on objects outside the release, so a field that seems random may keep its value.
     pub looks_outside: bool,
+    /// A whole entry of the release's `values` or `set` is known only after apply, and a render has to do without it.
+    pub has_unknown_layers: bool,
+    /// A rollback goes through the old objects in order, and fails at the first that the failed upgrade meant to remove.
+    /// This object is that one, comes after it, or is new.
+    pub outlasts_rollback: bool,
+    /// The names of the claims that are hooks, and that Helm deletes and creates again in this upgrade.
+    pub recreated_claims: Arc<[String]>,
     /// Helm waited until the release's objects were ready.
     pub was_awaited: bool,
     /// The release's last operation did not succeed, so its old manifest may never have reached the cluster.

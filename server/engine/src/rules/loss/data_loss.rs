@@ -34,6 +34,7 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         ("", "PersistentVolumeClaim") if change.loses_old() => claim(context.graph(), change),
         ("", "PersistentVolume") => volume(change),
         ("apps", "StatefulSet") if change.route != Route::Patch => stateful_set(change),
+        _ if change.route == Route::HelmRelease => claims_of_hooks(change),
         _ => None,
     };
     context.with_effect().filter_map(check).chain(cloud::loss::lost_data(context)).collect()
@@ -92,6 +93,10 @@ fn claim(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
     if !users.is_empty() {
         message += &format!(" The deletion waits for as long as the pods of {} mount the claim.", listed(users));
     }
+    if change.provider_facts.has_unknown_layers && change.resource.operation == Operation::Update {
+        message +=
+            " A part of the release's values is known only after apply, so check whether that part keeps the claim.";
+    }
     let remedy = match change.route {
         Route::Helm => {
             format!("{RETAIN_VOLUME} To keep the claim, annotate it with `helm.sh/resource-policy: keep` first.")
@@ -107,6 +112,17 @@ fn claim(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
             .severity(severity)
             .at(change.forcing_paths.first().cloned().unwrap_or_default()),
     )
+}
+
+fn claims_of_hooks(release: &PredictedChange) -> Option<RawFinding> {
+    let claims = &release.provider_facts.recreated_claims;
+    let message = format!(
+        "{} loses the data of {}. A PersistentVolumeClaim that is a hook is deleted and created again by every upgrade.",
+        release.label(),
+        listed(claims.iter().map(code))
+    );
+    let remedy = format!("{RETAIN_VOLUME} To keep a claim, run its hook only at `pre-install`.");
+    (!claims.is_empty()).then(|| RawFinding::new(release, message, remedy))
 }
 
 fn volume(change: &PredictedChange) -> Option<RawFinding> {

@@ -11,6 +11,7 @@ mod reuse_values;
 mod set;
 mod strvals;
 mod values;
+mod write_only;
 
 use std::sync::Arc;
 
@@ -80,6 +81,7 @@ pub fn changes(
     release.provider_facts = ProviderFacts {
         is_put: is_upgrade && release.setting("force_update").is_true(),
         was_awaited: status.is_none() && release.old.as_ref().is_some_and(|old| old.settings.get("wait").is_true()),
+        has_unknown_layers: merging.is_partial,
         retry,
         untried_values: failed_upgrade::untried_values(&release, tried_values.as_deref()).into(),
         release: release.name().name.clone().map(|name| {
@@ -98,6 +100,9 @@ pub fn changes(
         notes.push(NOT_DEPLOYED.into());
         release.provider_problems.extend(failed_upgrade::problem(&release, &status, retry));
         release.provider_problems.extend(stale_revision);
+    }
+    if is_upgrade {
+        release.provider_problems.extend(write_only::problem(&release));
     }
     if is_upgrade && !merging.is_partial {
         release.provider_problems.extend(reuse_values::problems(&release));
@@ -197,6 +202,11 @@ fn objects(
     Some(objects.map(|(_, object)| object_state(resource, object, Value::Null, namespace)).collect())
 }
 
+/// Whether Helm leaves the object in the cluster when the object leaves the release.
+fn is_kept(object: &Value) -> bool {
+    object.at("metadata.annotations").get("helm.sh/resource-policy").as_str() == Some("keep")
+}
+
 fn pair(release: &ObjectChange, old: Vec<ObjectState>, new: Vec<ObjectState>) -> Vec<ObjectChange> {
     let places: HashMap<ObjectName, usize> = old
         .iter()
@@ -207,10 +217,12 @@ fn pair(release: &ObjectChange, old: Vec<ObjectState>, new: Vec<ObjectState>) ->
     let mut old: Vec<Option<ObjectState>> = old.into_iter().map(Some).collect();
     let mut pairs: Vec<_> =
         new.into_iter().map(|new| (places.get(&new.name).and_then(|at| old[*at].take()), Some(new))).collect();
+    let first_removed = old.iter().position(Option::is_some);
     pairs.extend(old.into_iter().flatten().map(|old| (Some(old), None)));
     let change = |(old, new): (Option<ObjectState>, Option<ObjectState>)| {
-        let policy = old.as_ref().map(|old| old.body.at("metadata.annotations").get("helm.sh/resource-policy"));
-        let is_kept = policy.and_then(Value::as_str) == Some("keep");
+        let is_kept = old.as_ref().is_some_and(|old| is_kept(&old.body));
+        let place = old.as_ref().and_then(|old| places.get(&old.name));
+        let outlasts_rollback = first_removed.is_some_and(|first| place.is_none_or(|place| *place >= first));
         let operation = match (release.operation, &old, &new) {
             (whole @ (Operation::Keep | Operation::Unrecognised), ..) => whole,
             (Operation::Forget, ..) => Operation::Forget,
@@ -223,7 +235,7 @@ fn pair(release: &ObjectChange, old: Vec<ObjectState>, new: Vec<ObjectState>) ->
             }
             _ => Operation::Update,
         };
-        let provider_facts = release.provider_facts.clone();
+        let provider_facts = ProviderFacts { outlasts_rollback, ..release.provider_facts.clone() };
         ObjectChange { operation, provider_facts, ..ObjectChange::new(&release.resource, Route::Helm, old, new) }
     };
     let is_forgotten = release.operation == Operation::Forget;

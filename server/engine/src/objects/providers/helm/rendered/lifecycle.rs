@@ -18,6 +18,9 @@ pub fn describe(release: &mut ObjectChange, old: &[Document<'_>], new: &[Documen
     if !release.setting("disable_webhooks").is_true() {
         let runs_in_apply = |event: &str| event.ends_with("-install") || event.ends_with("-upgrade");
         release.provider_facts.has_hooks = new.iter().any(|document| document.hook_events().any(runs_in_apply));
+        if upgrades {
+            release.provider_facts.recreated_claims = recreated_claims(old, new).collect();
+        }
         let operations = [
             (uninstalls, old, "delete", "uninstall"),
             (installs, new, "install", "install"),
@@ -52,6 +55,19 @@ fn hooks(documents: &[Document<'_>], event: &str) -> Option<String> {
     let label =
         |hook: &&Document<'_>| code(format_args!("{} {}", hook.body.get("kind"), hook.body.at("metadata.name")));
     some_of(hooks.iter().map(label).collect())
+}
+
+/// Helm deletes a hook's old object before it runs the hook, unless the hook has another policy. A claim that the hook itself
+/// deletes afterwards is only scratch space.
+fn recreated_claims(old: &[Document<'_>], new: &[Document<'_>]) -> impl Iterator<Item = String> {
+    let is_claim = |it: &&Document<'_>| it.body.get("kind").as_str() == Some("PersistentVolumeClaim");
+    let is_recreated = move |claim: &&Document<'_>| {
+        let policy = claim.body.at("metadata.annotations").get("helm.sh/hook-delete-policy").as_str();
+        claim.hook_events().any(|event| event.ends_with("-upgrade"))
+            && policy.is_none_or(|policy| policy.contains("before-hook-creation") && !policy.contains("hook-succeeded"))
+            && old.iter().filter(is_claim).any(|old| name(&old.body) == name(&claim.body))
+    };
+    new.iter().filter(is_claim).filter(is_recreated).map(|claim| claim.body.at("metadata.name").to_string())
 }
 
 fn crds<'a>(documents: &'a [Document<'_>]) -> impl Iterator<Item = &'a Value> {

@@ -1,8 +1,8 @@
 //! Turns a chart that the CI job has rendered into the release's objects, and into what else a reviewer must know.
 //!
 //! `probes` compares renders, by their `counterparts`, to find the fields that are `hidden` or `unknown`. `lifecycle`
-//! describes hooks and the `crds/` folder, `causes` names the value behind each change, and `problems` words what went
-//! wrong in rendering.
+//! describes hooks and the `crds/` folder, `causes` names the value behind each change, `problems` words what went
+//! wrong in rendering, and `refusals` finds what Helm refuses afterwards.
 
 mod causes;
 mod counterparts;
@@ -10,6 +10,7 @@ mod hidden;
 mod lifecycle;
 mod probes;
 mod problems;
+mod refusals;
 mod unknown;
 
 use super::super::{UNKNOWN_NAMESPACE, object_state};
@@ -61,6 +62,9 @@ pub fn objects(release: &mut ObjectChange, rendering: &Rendering, secrets: &mut 
     }
     if !is_refused {
         lifecycle::describe(release, &old, &new);
+    }
+    if release.is_acted_on() {
+        release.provider_problems.extend(refusals::all(release, &old, &new));
     }
     let mut old = states(release, release.old.as_ref(), old);
     let new = states(release, release.new.as_ref(), new);

@@ -43,6 +43,9 @@ fn unused(value: &UnusedValue) -> Problem {
         false => format!("{}, which its chart never reads", code(path(&value.keys))),
     };
     let fix = match &value.meant {
+        Some(meant) if meant.len() > value.keys.len() && meant.join(".") == value.keys.join(".") => {
+            format!("You probably mean {}. In `values`, write each part as a key of its own.", code(path(meant)))
+        }
         Some(meant) => format!("You probably mean {}. Rename the key, or remove it.", code(path(meant))),
         None => "Look up the right key with `helm show values`, or remove this one.".into(),
     };
