@@ -80,7 +80,7 @@ pub fn of(change: &PredictedChange, left_out: LeftOut) -> Vec<String> {
     if change.route == Route::Kubectl && change.name().kind.is_none() {
         notes.push("The plan does not show the object's kind or name.".into());
     }
-    if resource.cluster.is_uncertain && change.route != Route::Other {
+    if change.may_be_in_any_cluster && change.route != Route::Other {
         notes
             .push("The object may be in any of the plan's clusters, because the code no longer says which one.".into());
     }

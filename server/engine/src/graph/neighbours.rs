@@ -131,6 +131,7 @@ fn what_needs_it(view: &ClusterView<'_>, node: &Node<'_>) {
             }
         }
         ("", "ServiceAccount") => list(view, &WORKLOADS, namespace),
+        ("", "LimitRange") if is_lost => list(view, &[&WORKLOADS[..], &LIMITS].concat(), namespace),
         CLAIM if is_lost => {
             list(view, &WORKLOADS, namespace);
             list(view, &[STORAGE_CLASS], None);

@@ -55,6 +55,8 @@ pub struct ObjectChange {
     pub provider_facts: ProviderFacts,
     /// The cluster's copy of the object, with its status, if the job has read more than its metadata.
     pub live: Option<Arc<Value>>,
+    /// The resource is no longer in the code, and the code's provider aliases may lead to different clusters.
+    pub may_be_in_any_cluster: bool,
     /// True for a Helm release whose rendered objects are not in the plan.
     pub lacks_manifest: bool,
     pub notes: Vec<String>,
@@ -89,6 +91,7 @@ impl ObjectChange {
             replace_paths: Vec::new(),
             provider_facts: ProviderFacts::default(),
             live: None,
+            may_be_in_any_cluster: resource.cluster.is_uncertain,
             hashed_drift: None,
             lacks_manifest: false,
             notes: Vec::new(),
@@ -143,6 +146,19 @@ impl ObjectChange {
     /// A Terraform-only attribute, such as `force_new`.
     pub fn setting(&self, name: &str) -> &Value {
         self.latest().settings.get(name)
+    }
+
+    /// The name under which the resource writes with a server-side apply, if it does and the name is known.
+    pub fn field_manager(&self) -> Option<&str> {
+        let (name, default) = match self.route {
+            Route::Patch => (self.setting("field_manager"), "Terraform"),
+            Route::Manifest => {
+                (self.setting("field_manager").items().first().map_or(&ABSENT, |it| it.get("name")), "Terraform")
+            }
+            Route::Kubectl if self.setting("server_side_apply").is_true() => (self.setting("field_manager"), "kubectl"),
+            _ => return None,
+        };
+        (!name.is_unknown()).then(|| name.as_str().filter(|name| !name.is_empty()).unwrap_or(default))
     }
 
     /// Whether the new object has a different identity from the old one, or may have.

@@ -111,7 +111,7 @@ fn predictions_with_clusters(
     let configs: Vec<Config> = clusters.views().map(|view| config.for_version(view.cluster.version)).collect();
     let of_clusters: Vec<_> = (clusters.views().zip(&configs))
         .map(|(view, config)| {
-            let cluster = LiveCluster::new(view, changes, &plan.configuration, redactor);
+            let cluster = LiveCluster::new(view, clusters, changes, &plan.configuration, redactor);
             (view.alias, PlanContext::of(changes, crds, config), cluster)
         })
         .collect();

@@ -75,7 +75,7 @@ impl RawFinding {
 
     /// Adds a caveat and lowers the severity if the plan does not say which cluster `cause` was in.
     pub fn if_same_cluster(mut self, cause: &PredictedChange) -> Self {
-        if cause.resource.cluster.is_uncertain {
+        if cause.may_be_in_any_cluster {
             self.message.push_str(
                 " This may not happen, because the plan does not say which cluster the changed object was in.",
             );

@@ -42,7 +42,7 @@ fn write_code(job: &Job, cases: &[Case], side: fn(&Case) -> &Vec<(&'static str, 
     let providers = json!({"kubectl": {"source": "alekc/kubectl"}});
     job.write(
         "main.tf.json",
-        json!({"terraform": {"required_providers": providers}, "resource": resources}).to_string(),
+        json!({"terraform": {"required_providers": providers}, "provider": {"kubectl": {"alias": "other"}}, "resource": resources}).to_string(),
     );
 }
 
@@ -82,10 +82,10 @@ fn the_review_foresees_what_the_apply_meets_and_changes_nothing() {
     job.run(PLAN).expect(0);
 
     let contents = job.run(CONTENTS).expect(0).output;
-    let by_reading = review(&job, "--render --cluster --context reviewer");
+    let by_reading = review(&job, "--render --cluster --context reviewer --context other=reviewer");
     let reads = lab.audit_log();
-    let report = review(&job, "--render --cluster-dry-run --context reviewer");
-    assert_eq!(review(&job, "--render --cluster-dry-run --context reviewer"), report);
+    let report = review(&job, "--render --cluster-dry-run --context reviewer --context other=reviewer");
+    assert_eq!(review(&job, "--render --cluster-dry-run --context reviewer --context other=reviewer"), report);
     assert_eq!(job.run(CONTENTS).output, contents);
 
     let is_read = |event: &Value| event["verb"] == "get" || event["verb"] == "list";
@@ -127,7 +127,9 @@ fn the_review_foresees_what_the_apply_meets_and_changes_nothing() {
             };
             let is_right = match case.says.as_slice() {
                 _ if !is_complete => !fails || error.is_some(),
-                _ if fails != error.is_some() => false,
+                says if (fails || says.iter().any(|words| words.contains("…may fail…"))) != error.is_some() => {
+                    false
+                }
                 [] => found.iter().all(|finding| finding.starts_with("note")),
                 says => says.iter().all(is_said) && found.iter().all(is_expected),
             };

@@ -65,10 +65,24 @@ impl<'e> Clusters<'e> {
         self.views.values()
     }
 
+    /// The aliases that lead to the same context or server as this view's, with its own.
+    pub fn aliases_of(&self, view: &ClusterView<'_>) -> impl Iterator<Item = &'e Alias> {
+        self.views().filter(|other| other.cluster.name == view.cluster.name).map(|other| other.alias)
+    }
+
+    /// Whether every alias of the code leads to the same cluster.
+    pub fn are_one(&self) -> bool {
+        let is_everywhere = |view| self.aliases_of(view).count() == self.evidence.len();
+        self.views().next().is_some_and(is_everywhere)
+    }
+
     /// The cluster of a change, if that cluster was reached.
     pub fn of(&self, change: &ObjectChange) -> Option<&ClusterView<'e>> {
         if !change.resource.cluster.is_uncertain {
             return self.views.get(&change.name().cluster);
+        }
+        if self.are_one() {
+            return self.views().next();
         }
         // The code no longer says where a deleted resource was, but the object itself may.
         let old = change.old.as_ref()?;
@@ -76,10 +90,8 @@ impl<'e> Clusters<'e> {
             Lookup::Found(live) => old.uid.is_none() || live.at("metadata.uid").scalar_text() == old.uid,
             _ => false,
         };
-        match self.views().filter(has_it).collect::<Vec<_>>()[..] {
-            [only] => Some(only),
-            _ => None,
-        }
+        let having: Vec<_> = self.views().filter(has_it).collect();
+        having.first().copied().filter(|first| having.iter().all(|other| other.cluster.name == first.cluster.name))
     }
 
     /// The clusters that gave no answers, or stopped giving them.

@@ -32,6 +32,9 @@ pub fn name_of(alias: &Alias, question: &Question, object: &Value) -> ObjectName
 
 /// Also gives each of the plan's objects its live copy, if that has been read whole.
 pub fn add_outside_objects(changes: &mut Vec<ObjectChange>, clusters: &Clusters<'_>) {
+    if clusters.are_one() {
+        changes.iter_mut().for_each(|change| change.may_be_in_any_cluster = false);
+    }
     for view in clusters.views() {
         let found = most_detailed_copies(view);
         let (mut planned, mut unrendered) = (HashSet::default(), HashSet::default());
@@ -44,9 +47,7 @@ pub fn add_outside_objects(changes: &mut Vec<ObjectChange>, clusters: &Clusters<
             let identities: Vec<Identity> =
                 change.old.iter().chain(&change.new).filter_map(|state| identity_of(view, change, state)).collect();
             let live = identities.first().and_then(|identity| found.get(identity));
-            if let Some((.., object)) =
-                live.filter(|it| it.0 != Detail::Metadata && !change.resource.cluster.is_uncertain)
-            {
+            if let Some((.., object)) = live.filter(|it| it.0 != Detail::Metadata && !change.may_be_in_any_cluster) {
                 change.live = Some(Arc::clone(object));
             }
             if change.route != Route::Patch {

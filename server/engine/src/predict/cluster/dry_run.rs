@@ -71,6 +71,9 @@ pub fn of_write(
     match cluster.view.dry_run(api, namespace, write) {
         None => {}
         Some((_, Some(stored))) => attempt.accepted(prediction, Some(stored).filter(|_| is_whole)),
+        Some((answer, None)) if !is_whole && sort_of(answer) == Refusal::Policy && pods::is_about_left_out(answer) => {
+            cluster.note_untried(change, pods::NEEDS_NEW_OBJECT)
+        }
         Some((answer, None)) => attempt.refused(prediction, answer),
     }
 }

@@ -36,11 +36,13 @@ pub struct LiveCluster<'a> {
 impl<'a> LiveCluster<'a> {
     pub fn new(
         view: &'a ClusterView<'a>,
+        clusters: &Clusters<'_>,
         changes: &'a [DiffedChange],
         code: &'a Configuration,
         redactor: &'a Redactor,
     ) -> Self {
-        LiveCluster { view, same_plan: SamePlan::new(changes, view.alias, code), redactor }
+        let aliases: Vec<_> = clusters.aliases_of(view).collect();
+        LiveCluster { view, same_plan: SamePlan::new(changes, &aliases, code), redactor }
     }
 
     fn note_untried(&self, change: &DiffedChange, reason: &'static str) {
@@ -73,6 +75,7 @@ impl<'a> LiveCluster<'a> {
         if let Some(live) = live.found().filter(|_| matches!(change.operation, Operation::Create | Operation::Update)) {
             let is_adopted = change.operation == Operation::Create;
             prediction.cluster_notes.extend(is_adopted.then(|| ADOPTED.to_owned()));
+            prediction.problems.extend(preconditions::being_deleted(live));
             conflicts::correct(prediction, change, live);
         }
         node_ports::correct(self, prediction, change);
@@ -93,7 +96,8 @@ impl<'a> LiveCluster<'a> {
     /// The problems of a Helm release itself, and of deleting the old object.
     pub(super) fn add_other_problems(&self, prediction: &mut Prediction, change: &DiffedChange) {
         if change.route == Route::HelmRelease {
-            return prediction.problems.extend(preconditions::of_release(self, change));
+            let problem = preconditions::of_release(self, change).or_else(|| preconditions::of_revision(self, change));
+            return prediction.problems.extend(problem);
         }
         if change.new.is_some() && change.after().get("apiVersion").as_str().is_none() {
             self.note_untried(change, request::UNKNOWN_VALUES);

@@ -3,13 +3,16 @@
 use super::refusal::{Refusal, Refused, sort_of};
 use super::{LiveCluster, request};
 use crate::diff::DiffedChange;
-use crate::evidence::cluster::{Detail, Write};
+use crate::evidence::cluster::{Answer, Detail, Write};
 use crate::kube::workload::{Pods, template_path};
 use crate::objects::{Problem, ProblemKind};
 use crate::plan::Operation;
 use crate::predict::Prediction;
 use crate::report::{Basis, Path};
 use crate::value::{Map, Value};
+
+pub const NEEDS_NEW_OBJECT: &str = "a policy asks about a ServiceAccount or a class that does not exist yet";
+const CLAIM: &str = "PersistentVolumeClaim";
 
 /// What admission looks up for a pod: the field that names it, its group and its kind.
 const NEEDED: [(&str, &str, &str); 4] = [
@@ -38,7 +41,7 @@ pub fn try_pod(
         return;
     }
     let mut pod = pod_of(workload, pods, namespace.unwrap_or_default());
-    leave_out_new_objects(cluster, &mut pod, namespace);
+    let mut is_whole = leave_out_new_objects(cluster, &mut pod, namespace);
     // `dangling-reference` reports what the cluster lacks.
     for (field, group, kind) in NEEDED {
         let name = pod.get("spec").get(field).as_str().filter(|name| !name.is_empty());
@@ -46,6 +49,7 @@ pub fn try_pod(
             cluster.view.get((group, kind), namespace.unwrap_or_default(), name, Detail::Whole).is_absent()
         }) {
             pod.get_mut("spec").map(|spec| spec.take(field));
+            is_whole = false;
         }
     }
     let write = Write::Create { body: request::text(&pod), refuses_unknown_fields: false };
@@ -55,12 +59,16 @@ pub fn try_pod(
     let may_have_room = || {
         let frees = |kind| cluster.same_plan.frees_quota(kind, namespace.unwrap_or_default(), change);
         let is_replaced = change.old.is_some() && change.operation != Operation::Update;
-        !grows || is_replaced || ["DaemonSet", "Deployment", "Job", "Pod", "StatefulSet"].into_iter().any(frees)
+        let replaces_pods = live.is_some() && has_new_template;
+        replaces_pods || is_replaced || ["DaemonSet", "Deployment", "Job", "Pod", "StatefulSet"].into_iter().any(frees)
     };
     match sort_of(answer) {
         _ if stored.is_some() => prediction.are_pods_admitted = true,
         Refusal::Quota if may_have_room() => prediction.are_pods_admitted = true,
         Refusal::Inconclusive(reason) => cluster.view.note_untried(format!("the pods of {}", change.label()), reason),
+        Refusal::Policy if !is_whole && is_about_left_out(answer) => {
+            cluster.view.note_untried(format!("the pods of {}", change.label()), NEEDS_NEW_OBJECT)
+        }
         Refusal::Exists | Refusal::Conflict => {}
         Refusal::Invalid => {
             let description = format!("refuses such a pod in a dry run: {}", refused.quoted());
@@ -74,6 +82,45 @@ pub fn try_pod(
         }
         _ => prediction.problems.push(refused.by_admission(ProblemKind::PodsRefused, "refuses such a pod")),
     }
+    if grows {
+        prediction.problems.extend(refused_claim(cluster, change, namespace, workload, count(workload) - 1));
+    }
+}
+
+/// A StatefulSet's controller creates a pod's claims first, and no pod without them.
+fn refused_claim(
+    cluster: &LiveCluster,
+    change: &DiffedChange,
+    namespace: Option<&str>,
+    workload: &Value,
+    ordinal: i64,
+) -> Option<Problem> {
+    let (api, in_namespace) = (cluster.view.api("", CLAIM)?, namespace?);
+    workload.at("spec.volumeClaimTemplates").items().iter().find_map(|template| {
+        let name =
+            format!("{}-{}-{ordinal}", template.at("metadata.name").as_str()?, workload.at("metadata.name").as_str()?);
+        let is_free = cluster.view.get(("", CLAIM), in_namespace, &name, Detail::Whole).is_absent();
+        let mut claim = Some(template.clone()).filter(|_| is_free)?;
+        for (field, text) in
+            [("apiVersion", "v1"), ("kind", CLAIM), ("metadata.name", &name), ("metadata.namespace", in_namespace)]
+        {
+            claim.set(field, text.into());
+        }
+        let write = Write::Create { body: request::text(&claim), refuses_unknown_fields: false };
+        let (answer, None) = cluster.view.dry_run(api, namespace, write)? else { return None };
+        let is_refused = match sort_of(answer) {
+            Refusal::Quota => !cluster.same_plan.frees_quota(CLAIM, in_namespace, change),
+            sort => sort == Refusal::Plugin,
+        };
+        let refused = Refused { cluster, change, namespace, answer, objects: [&claim, change.after()] };
+        is_refused.then(|| refused.by_admission(ProblemKind::PodsRefused, "refuses a pod's claim"))
+    })
+}
+
+/// Whether a policy may refuse a pod only because a field was left out of its dry run.
+pub fn is_about_left_out(answer: &Answer) -> bool {
+    let message = answer.message().to_lowercase().replace([' ', '-', '_'], "");
+    ["serviceaccount", "priority", "runtimeclass"].iter().any(|words| message.contains(words))
 }
 
 /// Takes out of a Pod what the same plan creates, so that admission goes on to its other checks. Returns whether the object

@@ -3,6 +3,7 @@
 use super::LiveCluster;
 use crate::diff::DiffedChange;
 use crate::evidence::cluster::{Api, Detail, Filter};
+use crate::kube::quantity::Quantity;
 use crate::kube::schema;
 use crate::objects::{Doubt, Lookup, Problem, ProblemKind, UNKNOWN_NAMESPACE};
 use crate::plan::Operation;
@@ -194,4 +195,34 @@ pub fn of_release(cluster: &LiveCluster, release: &DiffedChange) -> Option<Probl
     let fix = "Give the release another name. To manage the existing release here, add this `import` block.";
     (!may_replace && !release.setting("upgrade_install").is_true())
         .then(|| problem(ProblemKind::Exists, "", description, fix))
+}
+
+/// A write to such an object succeeds, and does not stop the delete.
+pub fn being_deleted(live: &Value) -> Option<Problem> {
+    let description = "is being deleted in the cluster, and disappears as soon as its finalizers are done";
+    let fix = "Wait until the object is gone, and plan again.";
+    (!live.at("metadata.deletionTimestamp").is_null()).then(|| problem(ProblemKind::Lost, "", description, fix))
+}
+
+/// Helm stores each revision in a Secret of its own, which a quota counts.
+pub fn of_revision(cluster: &LiveCluster, release: &DiffedChange) -> Option<Problem> {
+    let is_pruned = release.operation == Operation::Update && release.setting("max_history").as_i64() > Some(0);
+    let adds_secret = matches!(release.operation, Operation::Create | Operation::Update) && !is_pruned;
+    let (own, plan) = (release.provider_facts.release.as_ref().filter(|_| adds_secret)?, &cluster.same_plan);
+    let quotas = cluster.view.list(("", "ResourceQuota"), Some(&own.namespace), Detail::Whole, Filter::None)?;
+    let is_full = |quota: &Value, name| {
+        let [used, hard] = ["status.used", "spec.hard"].map(|part| Quantity::of(quota.at(part).get(name)));
+        used.zip(hard).is_some_and(|(used, hard)| used >= hard)
+    };
+    let full = quotas.iter().find(|quota| is_full(quota, "secrets") || is_full(quota, "count/secrets"))?;
+    if plan.in_namespace("ResourceQuota", &own.namespace).next().is_some() {
+        return None;
+    }
+    let description = format!(
+        "has no room under the quota {} for the Secret in which Helm stores the new revision",
+        code(full.at("metadata.name"))
+    );
+    let fix = "Raise the quota first, or set `max_history` so that Helm deletes old revisions.";
+    // The provider's `helm_driver` can name another store.
+    Some(problem(ProblemKind::Admission, "namespace", description, fix).doubted(Some(Doubt::Possible)))
 }

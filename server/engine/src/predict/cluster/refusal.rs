@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::{LiveCluster, message, request};
 use crate::diff::DiffedChange;
 use crate::evidence::cluster::{Answer, Detail};
-use crate::objects::{Doubt, Problem, ProblemKind};
+use crate::objects::{Doubt, Problem, ProblemKind, label};
 use crate::report::{Basis, Path, Step};
 use crate::value::Value;
 
@@ -92,8 +92,9 @@ impl<'r> Refused<'r> {
         } else if let Some(other) = self.lifted_by(sort) {
             let is_first = self.cluster.same_plan.is_applied_after(self.change, other)
                 || other.resource.address == self.change.resource.address;
+            let name = other.old.as_ref().map_or(other.name(), |old| &old.name);
             problem.description +=
-                &format!(". However, this plan also changes {}, which may lift the refusal", other.label());
+                &format!(". However, this plan also changes {}, which may lift the refusal", label(name));
             problem.doubt = Some(if is_first { Doubt::Remote } else { Doubt::Possible });
         }
         problem
@@ -112,8 +113,8 @@ impl<'r> Refused<'r> {
             Refusal::Policy => plan
                 .changes_policy_in(message)
                 .or_else(|| self.changed_parameter())
-                .or_else(|| plan.relabels_namespace(namespace)),
-            _ if message.contains("PodSecurity") => plan.relabels_namespace(namespace),
+                .or_else(|| plan.relabels_namespace(namespace, message)),
+            _ if message.contains("PodSecurity") => plan.relabels_namespace(namespace, message),
             _ if message.contains("quota") => of_kind("ResourceQuota").or_else(|| of_kind("LimitRange")),
             _ if message.contains(" per ") => of_kind("LimitRange"),
             _ if change.kind() == "PriorityClass" => {
@@ -121,7 +122,8 @@ impl<'r> Refused<'r> {
             }
             _ => class(),
         };
-        by_cause.or_else(|| plan.creates_object_in(message, change)).filter(|other| other.index != change.index)
+        let other = by_cause.or_else(|| plan.creates_object_in(message, change)).filter(|it| it.index != change.index);
+        other.or_else(|| plan.changes_rival_in(message, change).filter(|_| sort == Refusal::Policy))
     }
 
     /// The object from which the refusing ValidatingAdmissionPolicy takes its parameters.

@@ -18,9 +18,11 @@ pub struct SamePlan<'a> {
 }
 
 impl<'a> SamePlan<'a> {
-    pub fn new(changes: &'a [DiffedChange], alias: &Alias, code: &'a Configuration) -> Self {
+    /// `aliases` all lead to the one cluster.
+    pub fn new(changes: &'a [DiffedChange], aliases: &[&Alias], code: &'a Configuration) -> Self {
         let mut plan = SamePlan { by_kind: HashMap::default(), releases: Vec::new(), unseen: None, code };
-        let is_here = |change: &DiffedChange| change.resource.cluster.is_uncertain || change.name().cluster == *alias;
+        let is_here =
+            |change: &DiffedChange| change.resource.cluster.is_uncertain || aliases.contains(&&change.name().cluster);
         for change in changes.iter().filter(|it| it.is_acted_on() && it.route != Route::Other && is_here(it)) {
             match change.route {
                 Route::HelmRelease => plan.releases.push(change),
@@ -68,9 +70,10 @@ impl<'a> SamePlan<'a> {
         self.of_kind(kind).filter(move |change| change.name().namespace.as_deref() == Some(namespace))
     }
 
-    pub fn relabels_namespace(&self, namespace: &str) -> Option<&'a DiffedChange> {
+    pub fn relabels_namespace(&self, namespace: &str, message: &str) -> Option<&'a DiffedChange> {
+        let field = if message.to_lowercase().contains("annotation") { "metadata" } else { "metadata.labels" };
         let is_it = |change: &&DiffedChange| change.name().name.as_deref() == Some(namespace);
-        self.of_kind("Namespace").filter(is_it).find(|change| change.changes("metadata"))
+        self.of_kind("Namespace").filter(is_it).find(|change| change.changes(field))
     }
 
     /// A policy or a webhook that the message names, and that the apply changes or deletes.
@@ -96,6 +99,17 @@ impl<'a> SamePlan<'a> {
             name.is_some_and(|name| has_name(message, name)) && lower_case.contains(&change.kind().to_lowercase())
         };
         self.all().filter(|it| it.operation == Operation::Create).filter(is_named).min_by_key(|change| change.index)
+    }
+
+    /// An object of the same kind that the message names, and that the apply removes or changes. A webhook names the Ingress
+    /// that has a host now. After a rename, that object is the asking change's own old one.
+    pub fn changes_rival_in(&self, message: &str, asking: &DiffedChange) -> Option<&'a DiffedChange> {
+        let is_named = |rival: &&DiffedChange| {
+            let name = rival.old.as_ref().and_then(|old| old.name.name.as_deref());
+            name.is_some_and(|name| Some(name) != asking.name().name.as_deref() && has_name(message, name))
+        };
+        let goes_first = |rival: &&DiffedChange| rival.operation != Operation::Replace { create_first: true };
+        self.of_kind(asking.kind()).filter(goes_first).find(is_named)
     }
 
     pub fn is_applied_after(&self, change: &DiffedChange, other: &DiffedChange) -> bool {

@@ -21,6 +21,9 @@ pub fn all() -> Vec<Case> {
     let requests = |cpu: &str| format!("resources: {{requests: {{cpu: {cpu}}}}}");
     let probe = |probe: &str| deployment("web", 1, &format!("livenessProbe: {{{probe}}}"), "");
     let refused = "danger admission-refusal…failed expression: object.spec.replicas <= 4";
+    let claims = "volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 8Gi}}}}]";
+    let with_claims =
+        web(1).replace("Deployment", "StatefulSet").replace("spec: {replicas", &format!("spec: {{{claims}, replicas"));
     vec![
         few("policy-typed").update(typed_web(1), typed_web(6)).says(refused).in_dry_run(),
         few("policy-kubectl").update(kubectl(&web(1)), kubectl(&web(6))).says(refused).in_dry_run(),
@@ -63,6 +66,20 @@ pub fn all() -> Vec<Case> {
             .in_dry_run(),
         case("pods-need-owner").policy(&format!("{WRITES}: [pods]"), "expression: has(object.metadata.ownerReferences)").create(kubectl(&web(1))),
         case("pods-lack-requests").outside(&quota("requests.cpu: '2'")).create(kubectl(&web(1))).says("danger pods-forbidden…sets no `requests.cpu`"),
+        case("pods-lose-defaults")
+            .outside(&quota("requests.cpu: '2'"))
+            .outside(&web(1))
+            .delete(kubectl(&object("v1/LimitRange", "defaults", "spec: {limits: [{type: Container, defaultRequest: {cpu: 100m}}]}")))
+            .says("danger pods-forbidden…sets no `requests.cpu`"),
+        case("claim-template-over-quota")
+            .outside(&quota("requests.storage: 5Gi"))
+            .create(kubectl(&with_claims))
+            .says("danger pods-forbidden…refuses a pod's claim")
+            .in_dry_run(),
+        case("no-room-for-revision")
+            .outside(&quota("secrets: '0'"))
+            .create(helm(&[&config_map("1")], ""))
+            .says("warning admission-refusal…may fail…stores the new revision"),
         case("pods-over-quota")
             .outside(&quota("requests.cpu: '2'"))
             .outside(&deployment("other", 1, &requests("1200m"), ""))

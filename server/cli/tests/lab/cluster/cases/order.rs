@@ -28,6 +28,12 @@ pub fn all() -> Vec<Case> {
     let waiting = |(resource_type, body): Resource| {
         (resource_type, body.replacen('{', "{depends_on: [kubectl_manifest.$ns-0, terraform_data.$ns-1], ", 1))
     };
+    let through_other_alias =
+        |(resource_type, body): Resource| (resource_type, body.replacen('{', "{provider: kubectl.other, ", 1));
+    let recreated = |replicas, cpu| {
+        let web = deployment("web", replicas, &format!("resources: {{requests: {{cpu: {cpu}}}}}"), "");
+        web.replace("spec: {replicas", "spec: {strategy: {type: Recreate}, replicas")
+    };
     vec![
         without_namespace("new-namespace")
             .create(namespace())
@@ -47,6 +53,23 @@ pub fn all() -> Vec<Case> {
             .create(kubectl(&object("v1/ServiceAccount", "web", "")))
             .create(kubectl(&deployment("web", 1, "", "serviceAccountName: web")))
             .after_first(),
+        case("new-account-under-policy")
+            .policy(
+                "operations: [CREATE], resources: [pods]",
+                "expression: \"object.spec.serviceAccountName != 'default'\"",
+            )
+            .create(kubectl(&object("v1/ServiceAccount", "web", "")))
+            .create(kubectl(&deployment("web", 1, "", "serviceAccountName: web")))
+            .after_first(),
+        without_namespace("other-alias")
+            .create(through_other_alias(namespace()))
+            .create(through_other_alias(kubectl(&config_map("1"))))
+            .after_first()
+            .create(kubectl(&deployment("web", 1, "envFrom: [{configMapRef: {name: conf}}]", "")))
+            .after_first(),
+        case("more-but-smaller-pods")
+            .outside(&quota("requests.cpu: '1'"))
+            .update(kubectl(&recreated(2, "500m")), kubectl(&recreated(4, "200m"))),
         case("replaced-port")
             .update(typed_service(""), typed_service("cluster_ip: 10.96.0.99"))
             .says("forced-replacement"),

@@ -1,7 +1,7 @@
 //! Finds new references to objects that neither the plan nor the cluster has.
 
 use super::{consequence, is_new};
-use crate::graph::{self, Need, Node, Reference, Relation};
+use crate::graph::{self, Key, Need, Node, Reference, Relation};
 use crate::objects::label;
 use crate::report::{Basis, Severity};
 use crate::rules::support::replicas::as_count;
@@ -20,7 +20,12 @@ pub fn finding<'a>(context: &Context<'a>, referrer: &Node<'a>, reference: &Refer
         return None;
     }
     let view = context.clusters.of(change)?;
-    graph::look_up(view, reference).is_absent().then_some(())?;
+    let has_it = |alias: &'a Option<String>| {
+        graph.after.find(Key { cluster: alias.as_deref().unwrap_or_default(), ..target }).is_some()
+    };
+    if context.clusters.aliases_of(view).any(has_it) || !graph::look_up(view, reference).is_absent() {
+        return None;
+    }
     let what = label(&target.to_name());
     let mut message = format!(
         "{} {} {what}, which neither this plan nor the cluster has. {}",

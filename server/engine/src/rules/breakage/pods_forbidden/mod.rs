@@ -110,9 +110,15 @@ fn in_namespace<'a>(graph: &Graph<'a>, place: Key<'a>) -> Vec<RawFinding> {
                 before.refusals(old, &before).iter().any(|old| old.policy_label == refusal.policy_label)
             });
             let runs_once = workload.key.kind == "Job" || workload.key.kind == "Pod";
-            if was_refused || runs_once || !refusal.policy.is_reported() {
-                continue;
-            }
+            // A quota that stays as it is starts to refuse pods when a LimitRange stops giving them defaults.
+            let ranges = before
+                .limit_ranges
+                .iter()
+                .map(|range| range.change)
+                .filter(|_| refusal.policy.kind() == "ResourceQuota");
+            let cause = [refusal.policy].into_iter().chain(ranges).find(|cause| cause.is_reported());
+            let Some(cause) = cause.filter(|_| !was_refused && !runs_once) else { continue };
+            let refusal = Refusal { policy: cause, ..refusal };
             match refused_later_by_policy.iter_mut().find(|(first, _)| first.policy_label == refusal.policy_label) {
                 Some((_, workloads)) => workloads.push(workload.label()),
                 None => refused_later_by_policy.push((refusal, vec![workload.label()])),
