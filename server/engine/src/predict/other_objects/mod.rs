@@ -2,6 +2,7 @@
 
 mod allocation;
 mod claim_limits;
+mod patches;
 mod quota;
 
 use crate::diff::DiffedChange;
@@ -13,6 +14,7 @@ use crate::report::Route;
 pub fn problems(changes: &[DiffedChange], code: &Configuration) -> Vec<(usize, Problem)> {
     let objects: Vec<&DiffedChange> = changes.iter().filter(|change| is_object_in_known_cluster(change)).collect();
     let mut found = allocation::problems(&objects, code);
+    found.extend(patches::problems(changes, &objects));
     let mut namespaces: foldhash::HashMap<_, Vec<&DiffedChange>> = foldhash::HashMap::default();
     for change in &objects {
         if let Some(namespace) = change.name().namespace.as_deref().filter(|it| *it != UNKNOWN_NAMESPACE) {

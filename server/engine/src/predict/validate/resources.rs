@@ -88,7 +88,8 @@ pub fn requirements(check: &mut Check, at: &Cursor) {
             }
             Some((asked, most)) if asked > most => {
                 let description = format!("is {}, which is above its limit of {}", code(request.value), code(limit));
-                check.refuse(&request, description, "Lower the request, or raise the limit.");
+                let fix = "Lower the request, or raise the limit. A typed resource keeps limits that you only remove from the code.";
+                check.refuse(&request, description, fix);
             }
             None if is_exact && limit.is_null() && (at.lacks("limits") || limits.as_map().is_some()) => {
                 check.refuse(&request, "needs a limit of the same amount", "Set the same amount under `limits`.");

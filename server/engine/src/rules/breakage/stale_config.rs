@@ -111,6 +111,7 @@ fn is_reloaded(object: &crate::value::Value, config: Key<'_>) -> bool {
 
 fn checksum(config: &PredictedChange) -> Option<String> {
     let content = match config.route {
+        _ if config.resource.operation == crate::plan::Operation::Delete => return None,
         Route::Typed | Route::Patch => "data",
         Route::Manifest => "manifest",
         Route::Kubectl => "yaml_body",

@@ -28,9 +28,15 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
             .is_some_and(|fields| fields.is_empty() || fields.iter().any(|field| field == "spec.replicas"));
         let differs =
             live_replicas(change).is_some_and(|live| as_count(live) != as_count(change.after().at("spec.replicas")));
-        change.old.is_some() && (change.changes("spec.replicas") || has_drifted || differs)
+        change.old.is_some() && (change.changes("spec.replicas") || has_drifted || differs || is_sent_unseen(change))
     };
     context.with_effect().filter(may_reset).filter_map(|change| conflict(context.graph(), change)).collect()
+}
+
+/// `ignore_fields` hides the live count from the plan, but an update for any other reason still sends the code's count.
+fn is_sent_unseen(change: &PredictedChange) -> bool {
+    let is_ignored = change.setting("ignore_fields").items().iter().any(|it| it.as_str() == Some("spec.replicas"));
+    is_ignored && change.live.is_none() && as_count(change.after().at("spec.replicas")).is_some()
 }
 
 /// The cluster's count, if the job has read it and the provider sends the code's count with every update.
@@ -46,11 +52,19 @@ fn conflict(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
     let (from, to) =
         (live_replicas(change).unwrap_or(change.before().at("spec.replicas")), change.after().at("spec.replicas"));
     let message = match () {
-        // Only a client-side apply takes a dropped field out of the live object.
-        () if to.is_empty() && (change.route != Route::Kubectl && change.route != Route::Helm || from.is_empty()) => {
-            return None;
+        () if to.is_empty() && (from.is_empty() || matches!(change.route, Route::Typed | Route::Patch)) => return None,
+        // A server-side apply removes a dropped field only if no autoscaler has taken the field over.
+        () if to.is_empty() && change.field_manager().is_some() => {
+            let message = format!(
+                "{label} drops from {} replicas to one until {owner} scales it. The autoscaler is new, so removing \
+                 `replicas` resets the count.",
+                code(from)
+            );
+            let remedy = "Add the autoscaler first, and remove `replicas` after it has scaled the workload once.";
+            let finding = RawFinding::new(change, message, remedy).severity(Severity::Warning);
+            let is_reset = scaler.change.old_state().is_none() && as_count(from) > Some(1);
+            return is_reset.then(|| finding.at(Path::dotted("spec.replicas")));
         }
-        () if to.is_empty() && change.setting("server_side_apply").is_true() => return None,
         () if to.is_empty() => {
             let message = format!(
                 "{label} may drop to one replica until {owner} scales it again. Removing `replicas` from the last \
@@ -80,6 +94,9 @@ fn conflict(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
              here, since the provider sends all of `manifest`.",
             Some("computed_fields = [\"spec.replicas\", \"metadata.labels\", \"metadata.annotations\"]\n"),
         ),
+        Route::Kubectl if is_sent_unseen(change) => {
+            ("Remove `replicas` from the YAML. Every update sends it, even with `ignore_fields`.", None)
+        }
         Route::Kubectl => (
             "Remove `replicas` from the YAML, because every apply sends it. Until then, add this line, which is the \
              provider's form of `ignore_changes`. It stops the autoscaler's changes from causing an update.",
@@ -122,6 +139,19 @@ mod tests {
         let plan = TestPlan::new().keep(&autoscaler("web", 2)).update(&web(2), &web(2));
         let plan = plan.with("change/before/yaml_incluster", json!("spec.replicas=1a"));
         plan.with("change/before/live_manifest_incluster", json!("spec.replicas=2b")).fires(RULE, Warning, "resets");
+    }
+
+    #[test]
+    fn an_update_sends_an_ignored_count() {
+        let plan = TestPlan::new().keep(&autoscaler("web", 2)).update(&web(2), &web(2).replace("web:1", "web:2"));
+        plan.with("change/after/ignore_fields", json!(["spec.replicas"])).fires(RULE, Warning, "resets");
+    }
+
+    #[test]
+    fn a_new_autoscaler_does_not_own_the_dropped_count_yet() {
+        let dropped = TestPlan::new().update_manifest(&web(8), &web(8).replace("replicas: 8,", ""));
+        dropped.clone().create(&autoscaler("web", 2)).fires(RULE, Warning, "from `8` replicas to one");
+        dropped.keep(&autoscaler("web", 2)).quiet(RULE);
     }
 
     #[test]

@@ -58,6 +58,13 @@ fn cascade<'a>(graph: &Graph<'a>, container: &Node<'a>) -> RawFinding {
             listed(names.iter().cloned())
         ),
     };
+    let arrives = |node: &&Node| graph.before.node(node.change).is_none_or(|old| old.key != node.key);
+    let is_gone = container.key.kind == "Namespace" && graph.after.find(container.key).is_none();
+    let arrivals =
+        listed(graph.after.members(container).into_iter().filter(|it| is_gone && arrives(it)).map(Node::label));
+    if !arrivals.is_empty() {
+        message += &format!(" The plan creates {arrivals} there, which either fails or is deleted with the Namespace.");
+    }
     let claims: Vec<String> = members.iter().filter(|node| is_claim(node)).map(|node| code(node.key.name)).collect();
     if !claims.is_empty() {
         message += &format!(
@@ -74,14 +81,13 @@ fn cascade<'a>(graph: &Graph<'a>, container: &Node<'a>) -> RawFinding {
         (_, Operation::Replace { .. }) if !change.is_renamed() => "Undo the change that forces the replacement.",
         _ => "To stop managing the resource without deleting it, use a `removed` block with `destroy = false`.",
     };
-    let is_teardown = names.is_empty() && change.operation == Operation::Delete;
+    let is_teardown = names.is_empty() && arrivals.is_empty() && change.operation == Operation::Delete;
     let mut finding = RawFinding::new(change, message, remedy).naming(names);
     if change.operation == Operation::Delete && change.route != Route::Helm && !change.resource.address.ends_with(']') {
         finding = finding.snippet(crate::rules::support::hcl::removed(&change.resource));
     }
-    let is_certain = is_teardown || !change.resource.cluster.is_uncertain;
     let finding = finding.severity(if is_teardown { Severity::Warning } else { Severity::Danger });
-    if is_certain { finding } else { finding.if_same_cluster(change) }
+    if is_teardown { finding } else { finding.if_same_cluster(change) }
 }
 
 #[cfg(test)]
@@ -124,5 +130,11 @@ mod tests {
     fn forgetting_or_labelling_deletes_nothing() {
         TestPlan::new().kubectl(&["forget"], Some(&namespace("")), None).quiet(RULE);
         TestPlan::new().update(&namespace(""), &namespace("team: web")).quiet(RULE);
+    }
+
+    #[test]
+    fn an_object_cannot_arrive_in_a_namespace_that_goes() {
+        let plan = TestPlan::new().delete(&namespace("")).create(&deployment("web", "", ""));
+        plan.fires(RULE, Danger, "The plan creates Deployment `shop/web` there");
     }
 }

@@ -2,6 +2,7 @@
 //! the same for databases, buckets, disks, queues and keys.
 
 use crate::graph::{Graph, Node};
+use crate::kube::workload::{Pods, named};
 use crate::plan::Operation;
 use crate::predict::PredictedChange;
 use crate::report::listed;
@@ -37,7 +38,11 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         _ if change.route == Route::HelmRelease => claims_of_hooks(change),
         _ => None,
     };
-    context.with_effect().filter_map(check).chain(cloud::loss::lost_data(context)).collect()
+    context
+        .with_effect()
+        .flat_map(|change| check(change).into_iter().chain(volume_turns_temporary(change)))
+        .chain(cloud::loss::lost_data(context))
+        .collect()
 }
 
 fn how_it_is_lost(change: &PredictedChange) -> String {
@@ -112,6 +117,24 @@ fn claim(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
             .severity(severity)
             .at(change.forcing_paths.first().cloned().unwrap_or_default()),
     )
+}
+
+fn volume_turns_temporary(workload: &PredictedChange) -> Option<RawFinding> {
+    let (old, new) = Pods::of(workload.before()).zip(Pods::of(workload.after()))?;
+    let (volume, claim) = new.spec().get("volumes").items().iter().find_map(|volume| {
+        let was = old.spec().get("volumes").items().iter().find(|old| old.get("name") == volume.get("name"))?;
+        let claim = was.at("persistentVolumeClaim.claimName");
+        (volume.get("emptyDir").as_map().is_some() && !claim.is_empty()).then_some((volume, claim))
+    })?;
+    let message = format!(
+        "The volume {} of {} changes from the claim {} to an `emptyDir`. The pods start without their data, and lose \
+         what they write whenever a pod is replaced.",
+        code(volume.get("name")),
+        workload.label(),
+        code(claim)
+    );
+    let finding = RawFinding::new(workload, message, "Keep the claim, unless the volume holds only a cache.");
+    Some(finding.severity(Severity::Warning).at(new.path("spec.volumes").with(named(volume))))
 }
 
 fn claims_of_hooks(release: &PredictedChange) -> Option<RawFinding> {
@@ -269,5 +292,14 @@ mod tests {
     fn a_renamed_template_starts_empty() {
         let renamed = database(3, "").replace("name: data", "name: storage");
         TestPlan::new().replace(&database(3, ""), &renamed).fires(RULE, Warning, "empty volumes");
+    }
+
+    #[test]
+    fn a_claim_that_becomes_an_empty_dir_leaves_the_pods_without_data() {
+        let [claim, empty] = ["persistentVolumeClaim: {claimName: data}", "emptyDir: {}"].map(|source| {
+            crate::tests::support::deployment("web", "", &format!("volumes: [{{name: data, {source}}}]"))
+        });
+        TestPlan::new().update(&claim, &empty).fires(RULE, Warning, "from the claim `data` to an `emptyDir`");
+        TestPlan::new().update(&empty, &claim).quiet(RULE);
     }
 }

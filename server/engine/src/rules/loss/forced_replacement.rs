@@ -107,6 +107,9 @@ fn cost(change: &PredictedChange, create_first: bool) -> (Severity, &'static str
 
 fn alternative(change: &PredictedChange) -> &'static str {
     match change.operation {
+        _ if change.is("", "Namespace") => {
+            "Otherwise add a second Namespace, move every object to it, and remove the old one in a later apply."
+        }
         Operation::Replace { create_first: false } if change.is_renamed() => {
             "Otherwise add the new object first and remove the old one in a later apply, or set \
              `create_before_destroy`."

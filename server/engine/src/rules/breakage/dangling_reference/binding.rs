@@ -1,24 +1,31 @@
 //! Finds workloads whose ServiceAccount the plan removes from a RoleBinding or ClusterRoleBinding.
 
 use crate::graph::{Graph, Key, Node, Relation, View};
-use crate::objects::label;
+use crate::objects::{UNKNOWN_NAMESPACE, label};
 use crate::predict::PredictedChange;
 use crate::report::listed;
 use crate::report::{Path, Severity, code};
 use crate::rules::RawFinding;
 use crate::rules::support::replicas::as_count;
 use crate::rules::support::wording::singular_or_plural;
+use crate::value::Value;
 
 const KINDS: [&str; 2] = ["RoleBinding", "ClusterRoleBinding"];
 
 pub fn findings(graph: &Graph<'_>, change: &PredictedChange) -> Vec<RawFinding> {
     let Some(old) = graph.before.node(change).filter(|old| KINDS.contains(&old.key.kind)) else { return Vec::new() };
     let is_unknown = graph.after.node(change).is_some_and(|new| new.body.at("subjects").holds_unknown());
-    let is_kept = |account: &Key| graph.after.node(change).is_some_and(|new| accounts(new).any(|own| own == *account));
+    let in_place = graph.after.node(change).filter(|new| covers(new, old));
+    let is_kept = |account: &Key| in_place.is_some_and(|new| binds(new, *account));
     accounts(old)
         .filter(|account| !is_unknown && !is_kept(account))
         .filter_map(|account| finding(graph, old, account))
         .collect()
+}
+
+/// Whether a binding applies in the old one's namespace. To narrow a ClusterRoleBinding is taken to be intended.
+fn covers(binding: &Node<'_>, old: &Node<'_>) -> bool {
+    ["", UNKNOWN_NAMESPACE, old.key.namespace].contains(&binding.key.namespace) || old.key.namespace.is_empty()
 }
 
 fn accounts<'a>(binding: &Node<'a>) -> impl Iterator<Item = Key<'a>> {
@@ -29,11 +36,20 @@ fn accounts<'a>(binding: &Node<'a>) -> impl Iterator<Item = Key<'a>> {
         .map(|reference| reference.target)
 }
 
-fn bindings_of<'v, 'a>(view: &'v View<'a>, account: Key<'a>) -> impl Iterator<Item = &'v Node<'a>> {
-    let is_account = move |own: Key| {
-        (own.namespace, own.name) == (account.namespace, account.name) && own.may_share_cluster(account)
+/// Whether the binding names the account, as a ServiceAccount, as a user or through a group of ServiceAccounts.
+fn binds(binding: &Node<'_>, account: Key<'_>) -> bool {
+    let Key { namespace, name, .. } = account;
+    let includes_it = |subject: &Value| {
+        let own = subject.get("name").as_str().and_then(|own| own.strip_prefix("system:serviceaccount"));
+        own.is_some_and(|own| own == "s" || own == format!("s:{namespace}") || own == format!(":{namespace}:{name}"))
     };
-    KINDS.into_iter().flat_map(|kind| view.of_kind(kind)).filter(move |binding| accounts(binding).any(is_account))
+    binding.key.may_share_cluster(account)
+        && (accounts(binding).any(|own| (own.namespace, own.name) == (namespace, name))
+            || binding.body.get("subjects").items().iter().any(includes_it))
+}
+
+fn bindings_of<'v, 'a>(view: &'v View<'a>, account: Key<'a>) -> impl Iterator<Item = &'v Node<'a>> {
+    KINDS.into_iter().flat_map(|kind| view.of_kind(kind)).filter(move |binding| binds(binding, account))
 }
 
 fn runs_as(workload: &Node<'_>, account: Key<'_>) -> bool {
@@ -59,10 +75,10 @@ fn finding<'a>(graph: &Graph<'a>, binding: &Node<'a>, account: Key<'a>) -> Optio
     }
     let remaining: Vec<&Node> = bindings_of(&graph.after, account).collect();
     let replaces_binding = |other: &&Node| {
-        let is_new = graph.before.node(other.change).is_none_or(|old| accounts(old).all(|own| own != account));
-        let covers = other.key.namespace.is_empty() || other.key.namespace == binding.key.namespace;
-        is_new
-            || covers
+        let is_new = graph.before.node(other.change).is_none_or(|old| !binds(old, account));
+        let is_as_wide = other.key.namespace.is_empty() || other.key.namespace == binding.key.namespace;
+        is_new && covers(other, binding)
+            || is_as_wide
                 && ["roleRef.kind", "roleRef.name"].iter().all(|path| other.body.at(path) == binding.body.at(path))
     };
     if remaining.iter().any(replaces_binding) {
@@ -109,6 +125,16 @@ mod tests {
         deleted.clone().keep(&binding("write", "writer", "robot")).fires(RULE, Warning, "removes from");
         deleted.clone().keep(&binding("again", "reader", "robot")).quiet(RULE);
         deleted.create(&binding("write", "writer", "robot")).quiet(RULE);
+    }
+
+    #[test]
+    fn a_group_keeps_the_permissions_and_a_binding_elsewhere_does_not() {
+        let web = TestPlan::new().keep(&deployment("web", "", "serviceAccountName: robot"));
+        let read = binding("read", "reader", "robot");
+        let by_group = binding("read", "reader", "'system:serviceaccounts:shop'").replace("ServiceAccount", "Group");
+        web.clone().update(&read, &by_group).quiet(RULE);
+        let elsewhere = binding("read", "reader", "robot, namespace: shop").replacen("shop", "default", 1);
+        web.delete(&read).create(&elsewhere).fires(RULE, Warning, "lose the permissions");
     }
 
     #[test]

@@ -1,11 +1,12 @@
 //! `dangling-reference`: the plan removes something that another object still needs. This file checks references to
-//! objects, keys and Service ports. The submodules check role bindings, CRDs and container ports, and `cloud` checks
+//! objects, keys and Service ports. The submodules check role bindings, CRDs, labels and container ports, and `cloud` checks
 //! cloud identities. `missing` checks new references against the cluster.
 
 mod binding;
 mod definition;
 mod missing;
 mod ports;
+mod selectors;
 
 use foldhash::HashSet;
 
@@ -20,7 +21,7 @@ pub static RULE: Rule = Rule {
     id: "dangling-reference",
     severity: Severity::Danger,
     checklist: false,
-    summary: "Something that is still in use is removed: an object, a key, a port, a role binding, or a CRD's version \
+    summary: "Something that is still in use is removed: an object, a key, a port, a pod label, a role binding, or a CRD's version \
               or field. The rule also covers a ServiceAccount that loses its cloud identity, and a role that loses its \
               `aws-auth` mapping or EKS access entry.",
     why: "Kubernetes does not check references, so the apply succeeds. Running pods often keep working until their \
@@ -43,9 +44,11 @@ fn check(context: &Context<'_>) -> Vec<RawFinding> {
         if node.key.is("", "Service") {
             let ports = node.body.at("spec.ports").items().iter();
             findings.extend(ports.filter_map(|port| ports::lost_target_port(graph, node, port)));
+            findings.extend(ports::shifted_target_port(context, node));
         }
         if node.change.old.is_some() {
             findings.extend(ports::lost_probe_ports(node));
+            findings.extend(selectors::lost(graph, node));
         }
     }
     findings.extend(context.with_effect().flat_map(|change| binding::findings(graph, change)));

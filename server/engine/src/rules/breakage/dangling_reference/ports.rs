@@ -1,10 +1,12 @@
-//! Finds a Service's `targetPort`, or a probe's port, that the containers no longer declare.
+//! Finds a Service's `targetPort`, or a probe's port, that the containers no longer declare, and a `targetPort` that
+//! moves to another port.
 
 use crate::graph::{Graph, Node};
 use crate::kube::workload::Pods;
-use crate::report::{Path, Severity, code};
-use crate::rules::RawFinding;
+use crate::plan::Operation;
+use crate::report::{Path, Route, Severity, code};
 use crate::rules::support::replicas::as_count;
+use crate::rules::{Context, RawFinding};
 use crate::value::Value;
 
 /// Whether a container declares the port, by name or number. `None` if an unknown port may be the one.
@@ -25,10 +27,52 @@ fn target_of(port: &Value) -> &Value {
     if target.is_empty() { port.at("port") } else { target }
 }
 
+fn ports_of<'a>(service: &Node<'a>) -> &'a [Value] {
+    service.body.at("spec.ports").items()
+}
+
+/// The port as it was: the one with the same number, or else the same name, or else the Service's only port.
+fn former_port<'v>(old: &'v [Value], new: &[Value], port: &Value) -> Option<&'v Value> {
+    let by = |field| old.iter().find(|old| !port.get(field).is_empty() && old.get(field) == port.get(field));
+    by("port").or_else(|| by("name")).or(old.first().filter(|_| old.len() == 1 && new.len() == 1))
+}
+
+/// A typed Service keeps a `target_port` that the code leaves out at its position in the list, whichever port moves there.
+pub fn shifted_target_port(context: &Context<'_>, service: &Node<'_>) -> Option<RawFinding> {
+    let change = Some(service.change).filter(|it| it.route == Route::Typed && it.operation == Operation::Update)?;
+    let (old, new) = (change.before().at("spec.ports").items(), ports_of(service));
+    let block = context.plan.configuration.block(&change.resource.address);
+    let in_code = block.and_then(|block| block.expressions.get("spec").items().first()).map(|spec| spec.get("port"));
+    let (port, was) = new.iter().zip(old).enumerate().find_map(|(at, (port, was))| {
+        let number = port.get("port");
+        let is_carried_over =
+            number != was.get("port") && target_of(port) == target_of(was) && target_of(port) != number;
+        let own = old.iter().find(|old| old.get("port") == number);
+        let is_unintended = match in_code.and_then(|ports| ports.items().get(at)) {
+            Some(port) => port.get("target_port").is_null(),
+            // A plan does not hold the expressions of a `dynamic` block.
+            None => own.is_some_and(|own| target_of(own) == number),
+        };
+        let has_shifted = own
+            .map_or(new.iter().any(|new| new.get("port") == was.get("port")), |own| target_of(own) != target_of(port));
+        (is_carried_over && is_unintended && has_shifted).then_some((port, was))
+    })?;
+    let message = format!(
+        "Port {} of {} will send its traffic to port {} of the pods. The provider keeps `target_port` and `node_port` by \
+         position in the list, so this port takes over those of port {}.",
+        code(port.get("port")),
+        service.label(),
+        code(target_of(port)),
+        code(was.get("port"))
+    );
+    let remedy = "Set `target_port` in every `port` block, and `node_port` too if clients depend on it.";
+    Some(RawFinding::new(change, message, remedy).at(Path::dotted("spec.ports")))
+}
+
 pub fn lost_target_port<'a>(graph: &Graph<'a>, service: &Node<'a>, port: &Value) -> Option<RawFinding> {
     let target = Some(target_of(port)).filter(|target| target.scalar_text().is_some())?;
     let old_service = graph.before.node(service.change)?;
-    let old_port = old_service.body.at("spec.ports").items().iter().find(|old| old.get("port") == port.get("port"))?;
+    let old_port = former_port(ports_of(old_service), ports_of(service), port)?;
     let was_served = |old: &Node| declares_port(&containers(old.pods), target_of(old_port)) == Some(true);
     let workloads: Vec<&Node> = graph.after.selected(service).collect();
     let workload = workloads.first()?;
@@ -86,4 +130,39 @@ pub fn lost_probe_ports(workload: &Node<'_>) -> Vec<RawFinding> {
         Some(finding.at(pods.container_path(list, container).with("ports")))
     };
     pods.containers().filter_map(lost).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::report::Severity::{Danger, Warning};
+    use crate::tests::support::{TestPlan, deployment, service};
+
+    const RULE: &str = super::super::RULE.id;
+
+    #[test]
+    fn a_new_service_port_takes_its_default_target_along() {
+        let plan = TestPlan::new().keep(&deployment("web", "ports: [{containerPort: 80}]", ""));
+        let moved = |port| service("web", port).replace("port: 80", "port: 8080");
+        plan.clone().update(&service("web", ""), &moved("")).fires(RULE, Warning, "sends traffic to port `8080`");
+        plan.update(&service("web", ""), &moved("targetPort: 80")).quiet(RULE);
+    }
+
+    #[test]
+    fn a_typed_port_inherits_the_target_at_its_new_position() {
+        let side = |ports: &[(u16, &str)]| {
+            let ports: Vec<_> =
+                ports.iter().map(|(port, target)| json!({"port": port, "target_port": target})).collect();
+            json!({"metadata": [{"name": "web", "namespace": "shop"}], "spec": [{"port": ports}]})
+        };
+        let plan = |after| {
+            let change =
+                json!({"actions": ["update"], "before": side(&[(80, "80"), (443, "443")]), "after": side(after)});
+            TestPlan::new().resource("kubernetes_service_v1.web", change)
+        };
+        plan(&[(443, "80")]).fires(RULE, Danger, "Port `443` of Service `shop/web` will send its traffic to port `80`");
+        plan(&[(443, "443")]).quiet(RULE);
+        plan(&[(8080, "80"), (443, "443")]).quiet(RULE);
+    }
 }

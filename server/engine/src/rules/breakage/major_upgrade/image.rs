@@ -7,8 +7,19 @@ use crate::rules::RawFinding;
 use crate::value::Value;
 
 /// Images whose tags are often just the major version, and whose data needs a migration between major versions.
-const DATA_STORES: [&str; 10] =
-    ["cassandra", "mariadb", "mongo", "mongodb", "mysql", "postgres", "postgresql", "rabbitmq", "redis", "valkey"];
+const DATA_STORES: [&str; 11] = [
+    "cassandra",
+    "mariadb",
+    "mongo",
+    "mongodb",
+    "mysql",
+    "postgis",
+    "postgres",
+    "postgresql",
+    "rabbitmq",
+    "redis",
+    "valkey",
+];
 /// A tag whose first number is at least this is a year or a date.
 const YEARS_FROM: u64 = 1000;
 
@@ -23,12 +34,21 @@ pub fn version_jump(change: &PredictedChange, edit: &Edit) -> Option<RawFinding>
         (Route::HelmRelease, ..) if !change.lacks_manifest => return None,
         (_, "image" | "imageName", _) => {
             let ((old_name, old_tag), (new_name, new_tag)) = name_and_tag(old).zip(name_and_tag(new))?;
-            (Some(new_name).filter(|_| old_name == new_name)?, old_tag, new_tag)
+            (
+                Some(new_name).filter(|_| {
+                    [old_name, new_name].iter().all(|it| it.starts_with("postgres") && DATA_STORES.contains(it))
+                        || old_name == new_name
+                })?,
+                old_tag,
+                new_tag,
+            )
         }
         (_, "tag", Some("image")) => (image_name_in_values(change, edit)?, old, new),
         _ => return None,
     };
-    let (from, to) = major(name, old_tag).zip(major(name, new_tag)).filter(|(from, to)| from != to)?;
+    let versions =
+        [major(name, old_tag).zip(major(name, new_tag)), postgres_major(old_tag).zip(postgres_major(new_tag))];
+    let (from, to) = versions.into_iter().flatten().find(|(from, to)| from != to)?;
     let why = if to > from {
         "A new major version usually has breaking changes."
     } else {
@@ -66,6 +86,11 @@ fn major(name: &str, tag: &str) -> Option<u64> {
     is_version.then_some(major)
 }
 
+/// An extension's image has PostgreSQL's version in a part of its tag, as in `2.14.2-pg16`.
+fn postgres_major(tag: &str) -> Option<u64> {
+    tag.split('-').find_map(|part| part.strip_prefix("pg")?.split('.').next()?.parse().ok())
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -88,6 +113,13 @@ mod tests {
             "major version",
         );
         image("postgres:15-alpine", "postgres:16-alpine").fires(RULE, Warning, "from `postgres:15-alpine`");
+        for (from, to) in [
+            ("postgis/postgis:15-3.4", "postgis/postgis:16-3.4"),
+            ("timescaledb:2.14.2-pg15", "timescaledb:2.14.2-pg16"),
+            ("postgres:15.4", "bitnami/postgresql:16.1.0"),
+        ] {
+            image(from, to).fires(RULE, Warning, "major version");
+        }
         image("web:2.0", "web:1.9").fires(RULE, Warning, "older version");
         let tag = |tag: &str| json!({"set": [{"name": "image.tag", "value": tag}]});
         TestPlan::new().helm(tag("1.9.0"), tag("2.0.0")).fires(RULE, Warning, "major version");

@@ -1,4 +1,7 @@
-//! `two-owners`: Terraform changes an object that Argo CD, Flux, Helm or Crossplane also manages.
+//! `two-owners`: Terraform changes an object that Argo CD, Flux, Helm or Crossplane also manages. `field_manager`
+//! finds two of Terraform's own resources that write one object under one name.
+
+mod field_manager;
 
 use crate::graph::{Graph, Node, Relation};
 use crate::plan::Operation;
@@ -11,7 +14,9 @@ pub static RULE: Rule = Rule {
     id: "two-owners",
     severity: Severity::Warning,
     checklist: false,
-    summary: "Argo CD, Flux, Helm or Crossplane also manages an object that Terraform changes.",
+    summary: "Argo CD, Flux, Helm or Crossplane also manages an object that Terraform changes. Or two resources, \
+              such as `kubernetes_labels` and `kubernetes_annotations`, write one object under the same field manager, \
+              so that each erases the other's fields.",
     why: "Each owner resets the object to its own configuration. Minutes after a successful apply, the other owner \
           undoes the change or prunes the object.",
     remedy: "Choose one owner. To hand the object over to the other owner, use a `removed` block with `destroy = \
@@ -41,7 +46,12 @@ static OWNER_MARKERS: [OwnerMarker; 6] = [
 fn check(context: &Context<'_>) -> Vec<RawFinding> {
     let graph = context.graph();
     let objects = context.with_effect().filter(|change| change.route != Route::Other);
-    objects.filter_map(|change| owner_by_marker(graph, change).or_else(|| owner_by_reference(graph, change))).collect()
+    let finding = |change| {
+        field_manager::erased_fields(graph, change)
+            .or_else(|| owner_by_marker(graph, change))
+            .or_else(|| owner_by_reference(graph, change))
+    };
+    objects.filter_map(finding).collect()
 }
 
 fn owner_by_marker(graph: &Graph<'_>, change: &PredictedChange) -> Option<RawFinding> {
