@@ -43,7 +43,7 @@ inputs:
   expect:
     description: All the stacks that this commit's jobs will upload, separated by commas. With this list, the check can pass before the workflow run ends.
   failed:
-    description: Set to true to report that planning failed for the stack. By default the action reports that if an earlier step has failed and the plan is missing.
+    description: Set to true to report that planning failed for the stack. By default the action reports that if an earlier step has failed and the plan is missing or empty. For a folder or several plans, it then sends nothing and fails.
   allow-empty:
     description: Set to true to report that the commit has no stacks if there is no plan to upload, so that the check can pass.
     default: "false"

@@ -104,6 +104,11 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
 
 /// SARIF takes only paths inside the repository.
 fn plan_file(path: &Path) -> String {
+    let in_repository = path.canonicalize().ok().and_then(|file| {
+        let root = file.ancestors().find(|above| above.join(".git").exists())?;
+        Some(file.strip_prefix(root).ok()?.to_owned())
+    });
+    let path = in_repository.as_deref().unwrap_or(path);
     match path.file_name().filter(|_| path.is_absolute()).map_or(path, Path::new).display().to_string() {
         name if name == plans::STANDARD_INPUT => "standard-input".into(),
         name => name,

@@ -64,7 +64,12 @@ impl ReviewFlags {
         }
         let own_folder = plan.path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let named: Vec<&Path> = self.reading.chdir.as_deref().into_iter().chain([own_folder]).collect();
-        let source = Source::find(json.as_ref(), &self.folders(plan), &named);
+        // One `--chdir` can serve the plans of several environments, each of which lies beside its own code.
+        let mut folders = self.folders(plan);
+        if self.reading.chdir.is_some() && plan.path != Path::new(crate::plans::STANDARD_INPUT) {
+            folders.insert(0, own_folder.to_owned());
+        }
+        let source = Source::find(json.as_ref(), &folders, &named);
         let mut report = kubeplan_engine::review_with(ReturnedOnDrop::new(json), &evidence, config)?;
         if let Some(source) = source {
             source.locate(&mut report);

@@ -18,6 +18,9 @@ pub fn find(scope: &Scope<'_>, block: &Rc<Node>, change: &Change, path: &Path) -
         Route::HelmRelease if steps.len() > 1 && steps[0].as_field() == Some("values") => {
             return release_value(scope, block, &steps[1..]);
         }
+        Route::Kubectl if path.is_within("metadata.namespace") && block.member("override_namespace").is_some() => {
+            return block.member("override_namespace");
+        }
         Route::Manifest => block.member("manifest")?,
         Route::Kubectl => block.member("yaml_body")?,
         Route::Typed | Route::HelmRelease | Route::Other => block.clone(),
@@ -95,7 +98,12 @@ fn release_value(scope: &Scope<'_>, block: &Node, steps: &[Step]) -> Option<Rc<N
     for sort in ["set_sensitive", "set_list", "set"] {
         let Some(settings) = block.member(sort) else { continue };
         for setting in scope.open(&settings)?.items()?.iter().rev() {
-            let own = scope.open(setting)?.member("name")?;
+            let opened = scope.open(setting)?;
+            let (own, also_set) = (opened.member("name")?, format!(",{}=", name.join(".")));
+            // Helm reads what follows a comma in a value as another setting.
+            if opened.member("value").is_some_and(|value| value.text().is_some_and(|text| text.contains(&also_set))) {
+                return Some(setting.clone());
+            }
             match own.text()?.strip_prefix(&name.join(".")) {
                 Some("") => return Some(setting.clone()),
                 // It sets an item of the list, and which one the finding means cannot be told.

@@ -244,6 +244,10 @@ fn the_action_reports_a_plan_that_an_earlier_step_failed_to_make() {
     workflow.job.run(&format!("JOB_STATUS=failure PLAN=tfplan STACK=prod '{ACTION}'")).expect(1);
     assert_has(&workflow.comment(), &["CI failed before it produced a plan for:** `prod`"]);
     workflow.job.write("empty.json", "");
+    workflow.job.run(&format!("JOB_STATUS=failure PLAN=$'plan.json\\nempty.json' STACK=dev '{ACTION}'")).expect(1);
+    assert_has(&workflow.comment(), &["CI failed before it produced a plan for:** `dev`"]);
+    workflow.job.run(&format!("JOB_STATUS=failure PLAN=. '{ACTION}'")).expect(1);
+    assert!(!workflow.comment().contains("default"));
     workflow.job.run("kubeplan comment empty.json --stack prod").expect_failure("The input is empty");
     workflow.job.run("GITHUB_TOKEN= kubeplan comment plan.json").expect_failure("GITHUB_TOKEN is not set");
 }

@@ -60,7 +60,7 @@ fn label(change: &Change) -> String {
 fn images<'c>(changes: impl Iterator<Item = &'c Change>) -> Vec<String> {
     let mut users: BTreeMap<(Option<String>, String), Vec<&Change>> = BTreeMap::new();
     for change in changes.filter(|change| change.name.is_workload()) {
-        let mut found = BTreeSet::new();
+        let (mut found, mut removed) = (BTreeSet::new(), Vec::new());
         for field in &change.fields {
             let mut names = field.path.fields().rev();
             match (names.next(), names.next(), &field.after) {
@@ -70,8 +70,18 @@ fn images<'c>(changes: impl Iterator<Item = &'c Change>) -> Vec<String> {
                 (Some(name), _, Some(after)) if field.before.is_none() => {
                     each_image(name, after, &mut |it| _ = found.insert((None, it)))
                 }
+                (Some(name), _, None) => {
+                    field.before.iter().for_each(|before| each_image(name, before, &mut |it| removed.push(it)))
+                }
                 _ => {}
             }
+        }
+        // One container goes and one comes: it has been renamed.
+        if let ([old], [(None, new)]) =
+            (&removed[..], &found.iter().filter(|it| it.0.is_none()).cloned().collect::<Vec<_>>()[..])
+        {
+            found.remove(&(None, new.clone()));
+            found.extend((old != new).then(|| (Some(old.clone()), new.clone())));
         }
         if let Some(object) = change.object.as_ref().filter(|_| change.whole == Some(Side::After)) {
             each_image("", object, &mut |image| _ = found.insert((None, image)));
@@ -121,6 +131,10 @@ fn permissions<'c>(
 ) -> Vec<String> {
     let (mut gains, mut losses) = (Vec::new(), Vec::new());
     for change in changes.filter(|change| change.name.group.as_deref() == Some("rbac.authorization.k8s.io")) {
+        let is_aggregation = |name: &str| name == "aggregationRule" || name.contains("aggregate-to-");
+        if change.fields.iter().any(|field| field.path.fields().any(is_aggregation)) {
+            gains.push(format!("{} changes which roles it is aggregated with.", label(change)));
+        }
         let Some(outline) = &change.outline else { continue };
         let is_binding = change.name.kind.as_deref().is_some_and(|kind| kind.ends_with("Binding"));
         let bound = holders

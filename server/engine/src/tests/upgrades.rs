@@ -194,3 +194,40 @@ fn findings_whose_headlines_name_other_values_have_other_causes() {
     let text = render::text_of(&upgrades.into_iter().fold(TestPlan::new(), upgraded).review(), Extent::Summary, false);
     assert!(text.matches("[major-upgrade]").count() == 2 && text.contains("3 more like it"), "{text}");
 }
+
+#[test]
+fn a_grant_on_every_object_is_not_shown_as_a_grant_on_named_ones() {
+    let named = "{apiGroups: [''], resources: [secrets], resourceNames: [db], verbs: [get]}";
+    let both = role(&format!("{named}, {{apiGroups: [''], resources: [secrets], verbs: [get]}}"));
+    assert!(outline(&TestPlan::new().update(&role(""), &both)).contains(&"added secrets: get".to_owned()));
+}
+
+#[test]
+fn a_pattern_covers_a_subresource_and_a_url() {
+    let rules = |resource: &str, url: &str| {
+        format!(
+            "{{apiGroups: [apps], resources: ['{resource}'], verbs: [get]}}, {{nonResourceURLs: ['{url}'], verbs: [get]}}"
+        )
+    };
+    let plan =
+        TestPlan::new().update(&role(&rules("deployments/scale", "/logs/a")), &role(&rules("*/scale", "/logs/*")));
+    assert_eq!(outline(&plan), ["added *.apps/scale, the URL /logs/*: get"]);
+}
+
+#[test]
+fn the_overview_follows_an_image_through_a_renamed_container_and_names_a_new_aggregation() {
+    let renamed = with_image("web", "example.org/web:1").replace("name: app", "name: main");
+    let reader = |labels: &str| {
+        format!(
+            "{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {{name: reader, labels: {{a: b, {labels}}}}}}}"
+        )
+    };
+    let plan = TestPlan::new().update(&with_image("web", "web:1"), &renamed).create(&config_map("a", "b"));
+    let overview =
+        plan.update(&reader(""), &reader("rbac.authorization.k8s.io/aggregate-to-view: 'true'")).review().overview;
+    assert_eq!(
+        overview.images,
+        ["`web:1` becomes `example.org/web:1`, from another registry, in Deployment `shop/web`."]
+    );
+    assert_eq!(overview.permissions, ["ClusterRole `reader` changes which roles it is aggregated with."]);
+}

@@ -26,8 +26,21 @@ impl Grant {
     fn is_in(&self, all: &BTreeSet<Grant>) -> bool {
         let or_any = |own: &String| [own.clone(), "*".to_owned()];
         let groups = [self.group.clone(), self.group.as_ref().map(|_| "*".to_owned())];
+        // `*/scale` is that subresource of every resource, and `/logs/*` is every URL that starts so.
+        let mut resources = or_any(&self.resource).to_vec();
+        match &self.group {
+            Some(_) => {
+                resources.extend(self.resource.split_once('/').map(|(_, subresource)| format!("*/{subresource}")))
+            }
+            None => {
+                let patterns = all.iter().take_while(|it| it.group.is_none()).map(|it| &it.resource);
+                let matches =
+                    |url: &&String| url.strip_suffix('*').is_some_and(|start| self.resource.starts_with(start));
+                resources.extend(patterns.filter(matches).cloned());
+            }
+        }
         groups.iter().any(|group| {
-            or_any(&self.resource).iter().any(|resource| {
+            resources.iter().any(|resource| {
                 [&self.name, &None].into_iter().any(|name| {
                     let with =
                         |verb| Grant { group: group.clone(), resource: resource.clone(), name: name.clone(), verb };
@@ -94,12 +107,12 @@ fn describe<'g>(grants: impl Iterator<Item = &'g Grant>) -> Vec<String> {
         };
         verbs.entry((target, name)).or_default().push(verb);
     }
-    let mut names: BTreeMap<(Vec<&str>, String), Vec<&str>> = BTreeMap::new();
+    let mut names: BTreeMap<(Vec<&str>, String, bool), Vec<&str>> = BTreeMap::new();
     for ((target, name), verbs) in verbs {
-        names.entry((verbs, target)).or_default().extend(name.as_deref());
+        names.entry((verbs, target, name.is_some())).or_default().extend(name.as_deref());
     }
     let mut targets: BTreeMap<(Vec<&str>, Vec<&str>), Vec<String>> = BTreeMap::new();
-    for ((verbs, target), names) in names {
+    for ((verbs, target, _), names) in names {
         targets.entry((verbs, names)).or_default().push(target);
     }
     let text = |((verbs, names), targets): ((Vec<&str>, Vec<&str>), Vec<String>)| {
