@@ -21,6 +21,9 @@ const PIECE_BYTES: usize = 48;
 const MIN_BASE64_DIGITS: usize = 12;
 /// How many nested layers of base64 or URL escapes are decoded.
 const MAX_ENCODING_LAYERS: usize = 4;
+/// How the usual writers of XML and HTML spell the two quotation marks.
+const XML_QUOTES: [[&str; 2]; 6] =
+    [["\"", "'"], ["&quot;", "'"], ["&quot;", "&apos;"], ["&quot;", "&#39;"], ["&quot;", "&#x27;"], ["&#34;", "&#39;"]];
 const URL_ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// Searches a string for all of a plan's secrets in one pass.
@@ -237,7 +240,7 @@ fn is_whole_number(text: &[u8], span: Span) -> bool {
     !goes_on(before.next(), before.next()) && !goes_on(after.next(), after.next())
 }
 
-/// The text itself, and how it looks once it is escaped for JSON, YAML, a URL or a message.
+/// The text itself, and how it looks once it is escaped for JSON, YAML, XML, a URL or a message.
 fn escaped_forms(text: &str) -> Vec<String> {
     let mut escaped_forms = vec![text.to_owned()];
     if text.len() < MIN_BASE64_DIGITS {
@@ -255,6 +258,10 @@ fn escaped_forms(text: &str) -> Vec<String> {
             url,
             on_one_line(text),
         ]);
+        if text.contains(['&', '<', '>', '"', '\'']) {
+            let xml = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+            escaped_forms.extend(XML_QUOTES.map(|[double, single]| xml.replace('"', double).replace('\'', single)));
+        }
         escaped_forms.sort_unstable();
         escaped_forms.dedup();
     }

@@ -246,3 +246,11 @@ fn a_plan_whose_aliases_pass_the_limit_says_so() {
     let shown = plan.create(&last).outputs();
     assert!(shown.contains("aliases of the whole plan") && !shown.contains("marmalade"));
 }
+
+#[test]
+fn a_copy_that_is_escaped_for_xml_is_hidden() {
+    for copy in ["Zebra&amp;Quilt's", "Zebra&amp;Quilt&apos;s", "Zebra&amp;Quilt&#39;s"] {
+        let plan = with_sensitive("Zebra&Quilt's").create(&config_map("page", &format!("<motto>{copy}</motto>")));
+        assert!(plan.outputs().contains("motto") && !plan.outputs().contains("Quilt"), "{copy}");
+    }
+}

@@ -75,9 +75,11 @@ fn pod(spec: &mut Value, kind: &str) {
         spec.set("serviceAccountName", account);
     }
     if kind == "Pod" && spec.get("hostNetwork").is_true() {
-        for container in spec.get_mut("containers").into_iter().flat_map(Value::items_mut) {
-            for port in container.get_mut("ports").into_iter().flat_map(Value::items_mut) {
-                port.set("hostPort", port.get("containerPort").clone());
+        for list in ["containers", "initContainers"] {
+            for container in spec.get_mut(list).into_iter().flat_map(Value::items_mut) {
+                for port in container.get_mut("ports").into_iter().flat_map(Value::items_mut) {
+                    port.set("hostPort", port.get("containerPort").clone());
+                }
             }
         }
     }

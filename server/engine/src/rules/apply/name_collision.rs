@@ -180,7 +180,10 @@ fn there_already<'a>(
         }
         ("", "Namespace", _) => {
             let mut members = context.graph().before.in_namespace_of(Key { namespace: name, ..key });
-            format!("{} is in this Namespace", members.find(|member| proves_namespace(member.change))?.label())
+            match members.find(|member| proves_namespace(member.change)) {
+                Some(member) => format!("{} is in this Namespace", member.label()),
+                None => format!("{} creates it first", release_that_creates(context, change, key)?.label()),
+            }
         }
         _ => return None,
     };
@@ -197,6 +200,20 @@ fn there_already<'a>(
         RawFinding::new(change, message, "Add this `import` block, so that Terraform adopts the existing object.")
             .snippet(hcl::import(change))
             .fails(false)
+    })
+}
+
+/// A release with `create_namespace`, for which the Namespace's own resource waits.
+fn release_that_creates<'a>(
+    context: &Context<'a>,
+    namespace: &PredictedChange,
+    key: Key<'a>,
+) -> Option<&'a PredictedChange> {
+    let members = context.graph().after.in_namespace_of(Key { namespace: key.name, ..key });
+    members.map(|member| member.change).find(|release| {
+        release.route == Route::HelmRelease
+            && release.setting("create_namespace").is_true()
+            && context.plan.configuration.waits_for(&namespace.resource.address, &release.resource.address)
     })
 }
 
@@ -314,5 +331,22 @@ mod tests {
         create_manifest(TestPlan::new().create(&settings("a")), &shop).quiet(RULE);
         create_manifest(TestPlan::new().keep(&object("example.com/v1/Global", "a", "")), &shop).quiet(RULE);
         TestPlan::new().keep(&settings("a")).create(&shop).quiet(RULE);
+    }
+
+    #[test]
+    fn a_namespace_that_waits_for_the_release_which_creates_it_exists_by_then() {
+        let release = json!({"name": "web", "namespace": "shop", "chart": "web", "create_namespace": true});
+        let namespace = json!({"metadata": [{"name": "shop"}]});
+        let plan = TestPlan::new()
+            .resource("helm_release.web", json!({"actions": ["create"], "after": release}))
+            .resource("kubernetes_namespace_v1.shop", json!({"actions": ["create"], "after": namespace}));
+        plan.quiet(RULE);
+        let block = json!({"address": "kubernetes_namespace_v1.shop", "mode": "managed", "type": "kubernetes_namespace_v1",
+            "provider_config_key": "kubernetes", "depends_on": ["helm_release.web"]});
+        plan.top("configuration", json!({"root_module": {"resources": [block]}})).fires(
+            RULE,
+            Danger,
+            "creates it first",
+        );
     }
 }

@@ -445,3 +445,10 @@ fn a_pod_has_the_labels_that_its_controller_adds() {
     let of_pods = policy("/pods CREATE", "'pod-template-hash' in object.metadata.labels", "");
     passes(&TestPlan::new().create(&web("a")).policies(&[&of_pods]));
 }
+
+#[test]
+fn a_pod_on_the_host_network_has_host_ports_in_its_init_containers_too() {
+    let spec = "spec: {hostNetwork: true, containers: [{name: a, image: a}], initContainers: [{name: b, image: b, ports: [{containerPort: 80}]}]}";
+    let no_host_port = policy("/pods CREATE", "!has(object.spec.initContainers[0].ports[0].hostPort)", "");
+    TestPlan::new().create(&object("v1/Pod", "web", spec)).policies(&[&no_host_port]).fires(RULE, Danger, "breaks");
+}
