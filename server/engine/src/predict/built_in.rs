@@ -72,7 +72,8 @@ fn update(change: &DiffedChange, root: &'static Type, old: &Old, context: &PlanC
     let Request { mut object, mut problems } = request::update(change, old.configured, root, live);
     api_server::prepare_update(&mut object, root, live);
     // A typed resource sends all of its attributes again, so the values known to be accepted are those in its state.
-    let accepted = if change.route == Route::Typed { change.before() } else { live };
+    // A Service's state also holds defaults that the provider has never sent.
+    let accepted = if change.route == Route::Typed && change.kind() != "Service" { change.before() } else { live };
     problems.extend(validate::problems(change, &object, Some(accepted), context.config));
     if change.provider_facts.retry.is_some() && !problems.is_empty() {
         // The cluster never took what was invalid in the failed revision, so the update cannot keep it.

@@ -127,8 +127,8 @@ impl Reconstruction<'_> {
         let others = self.applied_below(prefix).filter(|key| old.get(key).is_null());
         let entry = |key: &str| match (format!("{prefix}{key}"), old.get(key)) {
             (path, old) if self.hashes.ignores(&path) || key.ends_with("/last-applied-configuration") => old.clone(),
-            // Unlike an empty field, an empty entry gets no default, so another value means that it never arrived.
-            (path, old) if old.as_str() == Some("") && self.live.get(&*path).is_some_and(|it| !has_hash(old, it)) => {
+            // Unlike an empty field, an empty entry gets no default, so another value or none means that it never arrived.
+            (path, old) if old.as_str() == Some("") && self.live.get(&*path).is_none_or(|it| !has_hash(old, it)) => {
                 self.scalar(&path, &ANOTHER_VALUE.into(), new.get(key), None)
             }
             (path, old) => self.value(&path, old, new.get(key), None),
