@@ -218,6 +218,6 @@ async fn a_new_plan_does_not_wait_for_the_next_try() {
     fixture.github.fail_next("POST", "/comments", Fault::Status(502));
     fixture.server.upload_to(&fixture.pull, "dev", scenario(ROUTINE)).await.expect(201);
     eventually("the page to tell", async || fixture.page().await.contains("is trying again").then_some(())).await;
-    fixture.plan("prod", DANGEROUS).await;
+    fixture.send("prod", DANGEROUS).await;
     assert_has(&fixture.pull.bot_comment(), &["`dev`", "`prod`"]);
 }
