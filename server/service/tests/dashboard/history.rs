@@ -104,11 +104,15 @@ async fn an_object_has_a_history_and_overlaps_are_named() {
     team.upload("prod", setting(&[("shared", "early")])).await;
     team.push().await;
     team.upload("prod", setting(&[("shared", "one"), ("own", "x")])).await;
-    let [same_stack, other_stack, merged, reverted] = [(); 4].map(|()| team.repository.open_pull("writer", &["x.tf"]));
-    team.upload_to(&same_stack, "prod", setting(&[("shared", "two")])).await;
-    team.upload_to(&other_stack, "staging", setting(&[("shared", "three")])).await;
-    team.upload_to(&merged, "prod", setting(&[("shared", "four")])).await;
-    team.upload_to(&reverted, "prod", setting(&[("shared", "five")])).await;
+    // One at a time, since the history is in the order in which the server learns of the pushes.
+    let open = async |stack, value| {
+        let pull = team.repository.open_pull("writer", &["x.tf"]);
+        team.upload_to(&pull, stack, setting(&[("shared", value)])).await;
+        pull
+    };
+    open("prod", "two").await;
+    open("staging", "three").await;
+    let (merged, reverted) = (open("prod", "four").await, open("prod", "five").await);
     merged.merge();
     reverted.push();
     team.server.wait_until_idle().await;
