@@ -11,6 +11,7 @@ use kubeplan_engine::render::{self, Extent, Medium, SarifStack, StackSummary, Su
 use kubeplan_engine::report::Verdict;
 use kubeplan_engine::{Config, Report};
 
+use crate::ci::git;
 use crate::reviewing::ReviewFlags;
 use crate::{fail_on, plans, team_config};
 
@@ -105,7 +106,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
 /// SARIF takes only paths inside the repository.
 fn plan_file(path: &Path) -> String {
     let in_repository = path.canonicalize().ok().and_then(|file| {
-        let root = file.ancestors().find(|above| above.join(".git").exists())?;
+        let root = git::root_around(&file)?;
         Some(file.strip_prefix(root).ok()?.to_owned())
     });
     let path = in_repository.as_deref().unwrap_or(path);

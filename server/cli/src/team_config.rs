@@ -63,7 +63,7 @@ pub fn read(path: &Path) -> anyhow::Result<Config> {
 pub fn root_of(config_file: &Path) -> anyhow::Result<PathBuf> {
     let (file, here) = (path::absolute(config_file)?, path::absolute(".")?);
     let of_file = file.ancestors().nth(2).filter(|_| file.ends_with(Config::PATH));
-    Ok(of_file.or(here.ancestors().find(|folder| folder.join(".git").exists())).unwrap_or(&here).to_owned())
+    Ok(of_file.or(crate::ci::git::root_around(&here)).unwrap_or(&here).to_owned())
 }
 
 /// For `--policy`. A file that is named counts, whatever its name.

@@ -8,6 +8,11 @@ use url::Url;
 /// Parts of the host names of services other than GitHub.
 const OTHER_HOSTS: [&str; 4] = ["gitlab", "bitbucket", "dev.azure.com", "codeberg"];
 
+/// The top folder of the repository that holds an absolute path.
+pub fn root_around(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|above| above.join(".git").exists())
+}
+
 /// A repository as a remote's address names it.
 pub struct Remote {
     /// The last two parts of its path.

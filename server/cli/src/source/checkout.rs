@@ -28,7 +28,7 @@ impl Checkout {
     /// Outside a git repository, paths start at the current folder if that holds `folder`.
     pub fn around(folder: &Path) -> Self {
         let here = env::current_dir().and_then(fs::canonicalize).ok().filter(|here| folder.starts_with(here));
-        let repository = folder.ancestors().find(|above| above.join(".git").exists());
+        let repository = git::root_around(folder);
         let head = repository.and_then(|root| git::object_id(root, "HEAD"));
         let commits = head.map(|head| ci::detect().commit.into_iter().chain([head]).collect()).unwrap_or_default();
         let root = repository.or(here.as_deref()).unwrap_or(folder).to_owned();
