@@ -31,8 +31,10 @@ async fn open(
     options: &Options,
     deadline: Instant,
 ) -> Result<(Client, Cluster)> {
+    let server = target.config.cluster_url.to_string();
     let client = Client::new(target.config, deadline).await?;
-    let mut cluster = Cluster { name: target.name, allows_dry_runs: options.allows_dry_runs, ..Cluster::default() };
+    let mut cluster =
+        Cluster { name: target.name, server, allows_dry_runs: options.allows_dry_runs, ..Cluster::default() };
     discovery::discover(&client, &mut cluster, deadline).await?;
     let has_secrets = releases::are_in_secrets(request, options);
     cluster.is_confirmed = identity::confirm(&client, &cluster, request, has_secrets, deadline).await?;

@@ -56,6 +56,8 @@ pub struct StateRelease {
 pub struct Cluster {
     /// The kubeconfig's context, or else the server's host.
     pub name: String,
+    /// The API server's address. It is only compared, and never shown.
+    pub server: String,
     /// The minor version of Kubernetes. `None` if the cluster was not reached, or is not the plan's.
     pub version: Option<u32>,
     /// Why the cluster gave no answers, or stopped giving them.
@@ -72,6 +74,13 @@ pub struct Cluster {
     /// Sentences on what could not be read while connecting.
     pub not_looked_at: Vec<String>,
     pub answers: BTreeMap<Question, Answer>,
+}
+
+impl Cluster {
+    /// The name alone does not tell, because two kubeconfigs can each have a context called `default`.
+    pub fn is_same_as(&self, other: &Cluster) -> bool {
+        self.name == other.name && self.server == other.server
+    }
 }
 
 /// One kind in one version.
@@ -171,5 +180,17 @@ impl Answer {
         matches!(self, Answer::Error { code: 403, .. })
             && !message.contains(" denied ")
             && (message.is_empty() || WORDS.iter().any(|words| message.contains(words)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Cluster;
+
+    #[test]
+    fn contexts_of_one_name_on_two_servers_are_two_clusters() {
+        let on = |server: &str| Cluster { name: "default".into(), server: server.into(), ..Cluster::default() };
+        assert!(on("https://east").is_same_as(&on("https://east")));
+        assert!(!on("https://east").is_same_as(&on("https://west")));
     }
 }

@@ -65,9 +65,9 @@ impl<'e> Clusters<'e> {
         self.views.values()
     }
 
-    /// The aliases that lead to the same context or server as this view's, with its own.
+    /// The aliases that lead to the same cluster as this view's, with its own.
     pub fn aliases_of(&self, view: &ClusterView<'_>) -> impl Iterator<Item = &'e Alias> {
-        self.views().filter(|other| other.cluster.name == view.cluster.name).map(|other| other.alias)
+        self.views().filter(|other| other.cluster.is_same_as(view.cluster)).map(|other| other.alias)
     }
 
     /// Whether every alias of the code leads to the same cluster.
@@ -91,7 +91,7 @@ impl<'e> Clusters<'e> {
             _ => false,
         };
         let having: Vec<_> = self.views().filter(has_it).collect();
-        having.first().copied().filter(|first| having.iter().all(|other| other.cluster.name == first.cluster.name))
+        having.first().copied().filter(|first| having.iter().all(|other| other.cluster.is_same_as(first.cluster)))
     }
 
     /// The clusters that gave no answers, or stopped giving them.
